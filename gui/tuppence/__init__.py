@@ -1,0 +1,1 @@
+"""Tuppence, a desktop coding agent."""

@@ -1,0 +1,1 @@
+"""The loop that calls a model and runs its tools."""

@@ -1,0 +1,1 @@
+"""Features that are installed into an agent."""

@@ -1,0 +1,1 @@
+"""The one API that the window and the terminal share."""

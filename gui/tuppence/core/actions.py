@@ -1,0 +1,56 @@
+"""What tools offer, what they are about to do, and the user's say in it."""
+
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+
+class Mode(StrEnum):
+    PLAN = "plan"
+    ASK = "ask"
+    AUTO = "auto"
+
+
+class ToolSpec(Struct, frozen=True):
+    """A tool as the model sees it. `parameters` is a JSON Schema."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class Label(Struct, frozen=True):
+    """A call in the user's words, such as "Read" and "src/app.py"."""
+
+    verb: str
+    subject: str = ""
+
+
+class Hunk(Struct, frozen=True):
+    """Each line starts with " ", "-" or "+" and has no line end. Lines count from 1."""
+
+    old_start: int
+    new_start: int
+    lines: tuple[str, ...]
+
+
+class FileDiff(Struct, frozen=True):
+    path: str
+    hunks: tuple[Hunk, ...]
+    added: int
+    removed: int
+
+
+class ApprovalRequest(Struct, frozen=True):
+    call_id: str
+    label: Label
+    reason: str = ""  # why it asks, when that is more than the mode's usual question
+    diff: FileDiff | None = None
+    grant: str = ""  # what "allow in this chat" would cover, such as "edits"; empty when not on offer
+
+
+class Approval(Struct, frozen=True):
+    allowed: bool
+    for_chat: bool = False
+    note: str = ""

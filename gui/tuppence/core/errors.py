@@ -1,0 +1,37 @@
+"""Failures that a user can understand and act on."""
+
+from enum import StrEnum
+
+
+class Remedy(StrEnum):
+    """A next step, which the window offers as a button."""
+
+    RETRY = "retry"
+    CONTINUE = "continue"
+    OPEN_SETTINGS = "open_settings"
+    CHOOSE_MODEL = "choose_model"
+    NEW_CHAT = "new_chat"
+
+    @property
+    def label(self) -> str:
+        return self.replace("_", " ").capitalize()
+
+
+class TuppenceError(Exception):
+    """Its text says what happened and what to do, and is safe to show."""
+
+    def __init__(self, text: str, *remedies: Remedy) -> None:
+        super().__init__(text)
+        self.remedies = remedies
+
+
+class SettingsError(TuppenceError):
+    """The settings or the command line must change before anything can run."""
+
+
+class ToolError(Exception):
+    """A tool could not do what was asked. Its text goes back to the model."""
+
+
+class ToolRefusedError(ToolError):
+    """The mode or the user did not allow a call."""

@@ -1,0 +1,99 @@
+"""All that comes out of a running agent. The window, `--json` and the tests read the same events."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from tuppence.core.actions import ApprovalRequest, Label
+from tuppence.core.messages import Message, ToolCall
+from tuppence.core.usage import Metrics, ModelCall
+
+
+class Status(StrEnum):
+    STARTING = "starting"
+    CALLING_MODEL = "calling_model"
+    LOADING_MODEL = "loading_model"
+    RETRYING = "retrying"
+    RUNNING_TOOL = "running_tool"
+    AWAITING_APPROVAL = "awaiting_approval"
+
+
+class Outcome(StrEnum):
+    DONE = "done"
+    FAILED = "failed"
+    STOPPED = "stopped"
+    ITERATION_LIMIT = "iteration_limit"
+
+
+class RunStarted(Struct, frozen=True):
+    pass
+
+
+class MessageAdded(Struct, frozen=True):
+    """An `AssistantMessage` replaces the deltas before it, and a `ToolResult` ends its call."""
+
+    message: Message
+
+
+class ModelCallStarted(Struct, frozen=True):
+    """Deltas of an earlier attempt that never became a message are void from here on."""
+
+
+class TextDelta(Struct, frozen=True):
+    text: str
+
+
+class ThinkingDelta(Struct, frozen=True):
+    text: str
+
+
+class ToolCallDelta(Struct, frozen=True):
+    """More of a call's arguments arrived."""
+
+
+class ModelCallEnded(Struct, frozen=True):
+    call: ModelCall
+
+
+class ApprovalRequested(Struct, frozen=True):
+    """Open until the call's `ToolStarted` or its result. One is open at a time."""
+
+    tool: str
+    request: ApprovalRequest
+
+
+class ToolStarted(Struct, frozen=True):
+    call: ToolCall
+    label: Label
+
+
+class StatusChanged(Struct, frozen=True):
+    status: Status
+    tool: str = ""
+
+
+class MetricsChanged(Struct, frozen=True):
+    metrics: Metrics
+
+
+class RunEnded(Struct, frozen=True):
+    """Every run ends with exactly one."""
+
+    outcome: Outcome
+    text: str = ""  # the run's last assistant message
+    error: Exception | None = None
+
+
+Delta = TextDelta | ThinkingDelta | ToolCallDelta
+Event = (
+    RunStarted
+    | MessageAdded
+    | ModelCallStarted
+    | Delta
+    | ModelCallEnded
+    | ApprovalRequested
+    | ToolStarted
+    | StatusChanged
+    | MetricsChanged
+    | RunEnded
+)

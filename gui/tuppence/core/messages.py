@@ -1,0 +1,74 @@
+"""The entries of a chat. They are stored as JSON, so a new field needs a default."""
+
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+from tuppence.core.actions import FileDiff, Label
+from tuppence.core.errors import Remedy
+
+
+class _Entry(Struct, frozen=True, omit_defaults=True, tag_field="role"):
+    pass
+
+
+class UserMessage(_Entry, frozen=True, tag="user"):
+    text: str
+    note: str = ""  # for the model only, such as a change of mode
+
+    @property
+    def content(self) -> str:
+        return f"{self.text}\n\n{self.note}" if self.note else self.text
+
+
+class ToolCall(Struct, frozen=True):
+    id: str
+    name: str
+    arguments: str  # JSON exactly as the model wrote it, so possibly malformed
+
+
+class Finish(StrEnum):
+    COMPLETE = "complete"
+    LENGTH = "length"
+    REFUSED = "refused"
+    INTERRUPTED = "interrupted"
+
+
+class AssistantMessage(_Entry, frozen=True, tag="assistant"):
+    model: str  # PROVIDER/MODEL, as requested
+    text: str = ""
+    thinking: str = ""
+    thinking_seconds: float = 0
+    tool_calls: tuple[ToolCall, ...] = ()
+    finish: Finish = Finish.COMPLETE
+    # The provider's own blocks, keyed by protocol. They go back unchanged, and to `model` alone.
+    native: dict[str, Any] | None = None
+
+
+class ToolStatus(StrEnum):
+    DONE = "done"
+    FAILED = "failed"
+    REFUSED = "refused"
+    INTERRUPTED = "interrupted"
+
+
+class ToolResult(_Entry, frozen=True, tag="tool"):
+    call_id: str
+    name: str
+    output: str  # all that the model sees
+    label: Label
+    status: ToolStatus = ToolStatus.DONE
+    summary: str = ""  # such as "84 lines"
+    diff: FileDiff | None = None
+
+
+class Notice(_Entry, frozen=True, tag="notice"):
+    """Tuppence speaking to the user. No model sees it."""
+
+    text: str
+    is_error: bool = False
+    remedies: tuple[Remedy, ...] = ()
+
+
+Message = UserMessage | AssistantMessage | ToolResult | Notice

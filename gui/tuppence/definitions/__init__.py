@@ -1,0 +1,1 @@
+"""Agent definitions and instruction files."""

@@ -1,0 +1,1 @@
+"""Providers, models and the executor that makes one model call."""

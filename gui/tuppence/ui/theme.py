@@ -1,0 +1,80 @@
+"""Colours, fonts and the style sheet."""
+
+import tomllib
+from functools import cache
+from string import Template
+
+from msgspec import Struct, convert, structs
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QPalette
+from PySide6.QtWidgets import QApplication
+
+from tuppence.core.resources import resource
+
+_PALETTE_ROLES = {
+    "background": (QPalette.ColorRole.Window, QPalette.ColorRole.Base),
+    "raised": (QPalette.ColorRole.Button, QPalette.ColorRole.AlternateBase, QPalette.ColorRole.ToolTipBase),
+    "text": (
+        QPalette.ColorRole.WindowText,
+        QPalette.ColorRole.Text,
+        QPalette.ColorRole.ButtonText,
+        QPalette.ColorRole.ToolTipText,
+        QPalette.ColorRole.HighlightedText,
+    ),
+    "muted": (QPalette.ColorRole.PlaceholderText,),
+    "accent": (QPalette.ColorRole.Link, QPalette.ColorRole.Accent),
+    "selection": (QPalette.ColorRole.Highlight,),
+}
+
+
+class Colors(Struct, frozen=True):
+    background: str
+    panel: str  # the side panels
+    raised: str  # the composer, buttons, card headers
+    tint: str  # message bubbles and code
+    selected: str
+    border: str
+    text: str
+    muted: str
+    accent: str
+    on_accent: str
+    selection: str
+    good: str
+    bad: str
+    added: str
+    removed: str
+    blue: str
+    purple: str
+
+
+@cache
+def _themes() -> dict[str, Colors]:
+    return convert(tomllib.loads(resource("themes/colors.toml").read_text("utf-8")), dict[str, Colors])
+
+
+def colors() -> Colors:
+    """The colours in force. Widgets that cache them renew on `QEvent.PaletteChange`."""
+    is_dark = QGuiApplication.palette().window().color().lightness() < 128
+    return _themes()["dark" if is_dark else "light"]
+
+
+def code_font() -> QFont:
+    font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+    font.setPointSizeF(QGuiApplication.font().pointSizeF() * 0.92)
+    return font
+
+
+def apply_theme(choice: str = "system") -> None:
+    """Use the "light" or "dark" theme, or the one that the system shows now."""
+    app = QApplication.instance()
+    assert isinstance(app, QApplication)
+    if choice == "system":
+        choice = "dark" if app.styleHints().colorScheme() == Qt.ColorScheme.Dark else "light"
+    values = structs.asdict(_themes()[choice])
+    palette = QPalette(QColor(values["raised"]), QColor(values["background"]))
+    for name, roles in _PALETTE_ROLES.items():
+        for role in roles:
+            palette.setColor(role, QColor(values[name]))
+    app.setPalette(palette)
+    sheet = Template(resource("themes/style.qss").read_text("utf-8"))
+    app.setStyleSheet(sheet.substitute(values, icons=resource("icons").as_posix(), theme=choice))

@@ -1,0 +1,1 @@
+"""The user's disk: paths, text files and permissions."""
