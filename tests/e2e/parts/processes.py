@@ -3,7 +3,6 @@
 import contextlib
 import os
 import shutil
-import signal
 import subprocess
 import time
 
@@ -24,16 +23,16 @@ def scratch_env(home):
 
 @contextlib.contextmanager
 def running(command, **options):
-    """Run `command` in a process group of its own, so that its children end with it."""
+    """Run `command` until the block ends. It stays in our process group, so Ctrl+C reaches it too."""
     options.setdefault("stdin", subprocess.DEVNULL)
-    with subprocess.Popen(command, start_new_session=True, text=True, **options) as process:
+    with subprocess.Popen(command, text=True, **options) as process:
         try:
             yield process
         finally:
-            for ending in (signal.SIGTERM, signal.SIGKILL):
-                with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
-                    os.killpg(process.pid, ending)
-                    process.wait(5)
+            process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(10)
+            process.kill()
 
 
 def wait_for(condition, what, seconds=30):
