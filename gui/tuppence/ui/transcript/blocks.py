@@ -1,0 +1,179 @@
+"""Markdown's block structure, flattened into rows that remember their source lines."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt, rules_block
+from markdown_it.rules_block import StateBlock
+from markdown_it.token import Token
+
+from tuppence.ui.transcript.rows import (
+    LIST,
+    QUOTE,
+    ROW_CHARS,
+    ROW_LINES,
+    Code,
+    Paragraph,
+    Prose,
+    Row,
+    Rule,
+    Table,
+    chunks,
+)
+
+# A noncharacter that starts each further piece of a line too long to parse at once.
+CONTINUED = "\ufdd2"
+_SEAM = re.compile(rf"(?:\n|^)[ \t>]*{CONTINUED}")
+
+_TABLE_ROWS = 8
+_MAX_COLUMNS = 24
+_MAX_LEVEL = 24
+_MAX_PARAGRAPH = 4000
+_BULLETS = "•◦▪"
+
+_BlockRule = Callable[[StateBlock, int, int, bool], bool]
+
+
+def _shallow(rule: _BlockRule) -> _BlockRule:
+    """Deeper containers stay text. The parser's own nesting limit would drop them."""
+    return lambda state, start, end, silent: (
+        (silent or state.level < _MAX_LEVEL) and rule(state, start, end, silent)
+    )
+
+
+def _narrow_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    bars = state.src.count("|", state.bMarks[start], state.eMarks[start])
+    return bars <= _MAX_COLUMNS + 1 and rules_block.table(state, start, end, silent)
+
+
+# A link definition could change rows that are long since final, so it stays text.
+_PARSER = MarkdownIt("js-default").disable(["inline", "text_join", "reference"])
+_PARSER.block.ruler.at("table", _narrow_table, {"alt": ["paragraph"]})
+_PARSER.block.ruler.at("list", _shallow(rules_block.list_block), {"alt": ["paragraph", "blockquote"]})
+_PARSER.block.ruler.at(
+    "blockquote", _shallow(rules_block.blockquote), {"alt": ["paragraph", "blockquote", "list"]}
+)
+
+
+class Leaf(NamedTuple):
+    row: Row
+    line: int
+    openers: tuple[int, ...]  # the first lines of its containers and, last, of its own block
+    number: int | None  # of its top-level list item
+    spare: range = range(0)  # its lines, if the text around them parses the same without them
+
+
+def leaves(source: str, nest: str, first_number: int | None) -> Iterator[Leaf]:
+    """`first_number` numbers the first item, when `source` takes up a list midway."""
+    openers: list[int] = []
+    numbers: list[int | None] = []
+    marker = ""
+    tokens = iter(_PARSER.parse(source))
+
+    def leaf(row: Row, start: int, line: int, spare: range = range(0)) -> Leaf:
+        return Leaf(row, line, (*openers, start), numbers[0] if numbers else None, spare)
+
+    for token in tokens:
+        kind = token.type
+        start = token.map[0] if token.map else 0
+        if marker and kind not in ("paragraph_open", "heading_open"):
+            yield leaf(_prose(Paragraph("", nest, marker, lead="\n")), openers[-1], openers[-1])
+            marker = ""
+        match kind:
+            case "bullet_list_open":
+                numbers.append(None)
+            case "ordered_list_open":
+                resumed = first_number if start == 0 and not openers else None
+                numbers.append((int(token.attrs.get("start", 1)) if resumed is None else resumed) - 1)
+            case "bullet_list_close" | "ordered_list_close":
+                numbers.pop()
+            case "list_item_open":
+                if (number := numbers[-1]) is None:
+                    marker = _BULLETS[nest.count(LIST) % len(_BULLETS)]
+                else:
+                    numbers[-1] = number + 1
+                    marker = f"{number + 1}."
+                nest += LIST
+                openers.append(start)
+            case "blockquote_open":
+                nest += QUOTE
+                openers.append(start)
+            case "list_item_close" | "blockquote_close":
+                nest = nest[:-1]
+                openers.pop()
+            case "paragraph_open" | "heading_open":
+                heading = int(token.tag[1]) if kind == "heading_open" else 0
+                for paragraph in _paragraphs(next(tokens).content, nest, marker, heading):
+                    yield leaf(_prose(paragraph), start, start)
+                marker = ""
+            case "hr":
+                yield leaf(Rule(), start, start)
+            case "fence" | "code_block" | "table_open":
+                slices = _table(tokens, nest) if kind == "table_open" else _code(token, nest)
+                body = start + (kind != "code_block")
+                for row, span in slices:
+                    lines = range(body + span.start, body + span.stop)
+                    line = start if row.first else lines.start
+                    yield leaf(row, start, line, range(0) if row.first or row.last else lines)
+
+
+def _prose(paragraph: Paragraph) -> Prose:
+    return Prose((paragraph,), lead=paragraph.lead)
+
+
+def _mended(text: str) -> str:
+    return _SEAM.sub("", text) if CONTINUED in text else text
+
+
+def _paragraphs(content: str, nest: str, marker: str, heading: int) -> Iterator[Paragraph]:
+    lead = "" if content.startswith(CONTINUED) else "\n" if marker else "\n\n"
+    source = _mended(content)
+    if len(source) <= _MAX_PARAGRAPH and source.count("\n") <= 2 * ROW_LINES:
+        yield Paragraph(source, nest, marker, heading, lead=lead)
+        return
+    for index, (seam, text, _) in enumerate(chunks(source)):
+        yield Paragraph(text, nest, "" if index else marker, literal=True, lead=seam if index else lead)
+
+
+def _spans(sizes: list[int], most: int) -> Iterator[range]:
+    """Group lines into rows. No boundary depends on the lines after it."""
+    start = total = 0
+    for end, size in enumerate(sizes, 1):
+        total += size
+        if end - start == most or total >= ROW_CHARS or end == len(sizes):
+            yield range(start, end)
+            start, total = end, 0
+
+
+def _code(token: Token, nest: str) -> Iterator[tuple[Code, range]]:
+    lines = token.content.removesuffix("\n").split("\n")
+    language = token.info.strip().partition(" ")[0][:40]
+    for span in _spans([len(line) for line in lines], ROW_LINES):
+        text = "\n".join(lines[span.start : span.stop])
+        first, last = span.start == 0, span.stop == len(lines)
+        lead = "\n\n" if first else "" if _SEAM.match(text) else "\n"
+        yield Code(_mended(text), language, nest, first=first, last=last, lead=lead), span
+
+
+def _table(tokens: Iterator[Token], nest: str) -> Iterator[tuple[Table, range]]:
+    lines: list[list[str]] = []
+    alignments = []
+    for token in takewhile(lambda token: token.type != "table_close", tokens):
+        if token.type == "tr_open":
+            lines.append([])
+        elif token.type == "th_open":
+            alignments.append(str(token.attrs.get("style", "left")).removeprefix("text-align:"))
+        elif token.type == "inline":
+            lines[-1].append(_mended(token.content))
+    weights: tuple[int, ...] = ()
+    for span in _spans([sum(map(len, line)) for line in lines], _TABLE_ROWS):
+        cells = tuple(map(tuple, lines[span.start : span.stop]))
+        # The first rows set the widths, so that columns hold still while the rest arrives.
+        weights = weights or tuple(
+            min(max(*map(len, column), 4), 40) + 4 for column in zip(*cells, strict=True)
+        )
+        first, last = span.start == 0, span.stop == len(lines)
+        lead = "\n\n" if first else "\n"
+        yield Table(cells, tuple(alignments), weights, nest, first=first, last=last, lead=lead), span

@@ -1,0 +1,295 @@
+"""The widgets of rows that can be pressed."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QEvent, QMargins, QPointF, QRectF, Qt, QTimer
+from PySide6.QtGui import QFontMetrics, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QAbstractButton, QLineEdit, QPushButton, QWidget
+
+from tuppence.core.actions import Approval
+from tuppence.ui.transcript.documents import GAP, indent
+from tuppence.ui.transcript.rows import Answers, Code, Disclosure, Fold, Remedies
+from tuppence.ui.transcript.widgets import (
+    MIDDLE_LEFT,
+    MIDDLE_RIGHT,
+    PADDING,
+    R,
+    RowWidget,
+    TextWidget,
+    counts_width,
+    draw_counts,
+)
+
+_SPACING = 8
+_ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+
+
+class Button(QPushButton):
+    def __init__(self, parent: QWidget, text: str, action: Callable[[], object], kind: str = "") -> None:
+        super().__init__(text.replace("&", "&&"), parent)
+        self.setProperty("kind", kind)
+        if kind == "flat":
+            self.setProperty("tone", "muted")
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.clicked.connect(lambda: action())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in _ENTER and not event.isAutoRepeat():
+            self.click()
+        else:
+            super().keyPressEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        """The second click must not answer a card that has just taken the place of the first."""
+
+
+class CodeWidget(TextWidget[Code]):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._copy = Button(self, "Copy", self._copied, "flat")
+
+    def _copied(self) -> None:
+        self.acted.emit(None)
+        self._set_caption("Copied")
+        QTimer.singleShot(1500, self, lambda: self._set_caption("Copy"))
+
+    def _set_caption(self, caption: str) -> None:
+        self._copy.setText(caption)
+        self._place_button(self.width())
+
+    def _place_button(self, width: int) -> None:
+        self._copy.adjustSize()
+        self._copy.move(width - self._copy.width() - 5, GAP + (self._head() - self._copy.height()) // 2)
+
+    def _head(self) -> int:
+        return self.theme.line + 13
+
+    def margins(self, width: int) -> QMargins:
+        top = GAP + self._head() + 8 if self.row.first else 0
+        return QMargins(indent(self.row.nest) + PADDING, top, PADDING, 10 if self.row.last else 0)
+
+    def fit(self, width: int) -> int:
+        self._copy.setVisible(self.row.first)
+        self._place_button(width)
+        return super().fit(width)
+
+    def controls(self) -> list[QWidget]:
+        return [self._copy] if self.row.first else []
+
+    def paint(self, painter: QPainter) -> None:
+        row, left = self.row, indent(self.row.nest)
+        self.draw_quote_bars(painter, row.nest, 0, self.height())
+        box = QRectF(self.rect()).adjusted(left, GAP * row.first, 0, 0)
+        self.draw_box(painter, box, "tint", "border", row.first, row.last)
+        if row.first:
+            painter.fillRect(QRectF(left, GAP + self._head(), box.width(), 1), self.theme.color("border"))
+            painter.setFont(self.theme.mono)
+            painter.setPen(self.theme.color("muted"))
+            area = QRectF(left + PADDING, GAP + 1, self._copy.x() - left - PADDING, self._head())
+            painter.drawText(area, MIDDLE_LEFT, row.language or "text")
+
+
+class _DisclosureButton(QAbstractButton):
+    def __init__(self, owner: "DisclosureWidget") -> None:
+        super().__init__(owner)
+        self._owner = owner
+        self.is_selected = False
+        self.setCheckable(True)
+        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in _ENTER:
+            self.click()
+        else:
+            super().keyPressEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        row, theme = self._owner.row, self._owner.theme
+        area = QRectF(self.rect())
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(theme.color("accent") if self.hasFocus() else Qt.PenStyle.NoPen)
+            painter.setBrush(theme.color("selection") if self.is_selected else Qt.BrushStyle.NoBrush)
+            painter.drawRoundedRect(area.adjusted(0.5, 2.5, -0.5, -2.5), 4, 4)
+            lit = "text" if self.underMouse() and self.isEnabled() else "muted"
+            self._draw_mark(painter, lit)
+            area.setLeft(14)
+            if row.counts:
+                draw_counts(painter, theme, area, row.counts)
+                area.setRight(area.right() - counts_width(theme, row.counts) - 2 * _SPACING)
+            for text, font, colour, share, side in (
+                (row.label.verb, theme.font, lit if row.quiet else "text", 0.6, MIDDLE_LEFT),
+                (row.summary, theme.font, row.tone, 0.5, MIDDLE_RIGHT),
+                (row.label.subject, theme.mono, lit, 1, MIDDLE_LEFT),
+            ):
+                metrics = QFontMetrics(font)
+                cut = Qt.TextElideMode.ElideMiddle if font is theme.mono else Qt.TextElideMode.ElideRight
+                text = metrics.elidedText(text, cut, int(area.width() * share))
+                painter.setFont(font)
+                painter.setPen(theme.color(colour))
+                painter.drawText(area, side, text)
+                taken = metrics.horizontalAdvance(text) + _SPACING
+                area.adjust(*((taken, 0, 0, 0) if side == MIDDLE_LEFT else (0, 0, -taken, 0)))
+
+    def _draw_mark(self, painter: QPainter, colour: str) -> None:
+        row, theme = self._owner.row, self._owner.theme
+        centre = QPointF(4.5, self.height() / 2 + 0.5)
+        if row.is_open is None:
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(theme.color("accent"))
+            painter.drawEllipse(centre, 3, 3)
+            return
+        painter.setPen(QPen(theme.color(colour), 1.2))
+        corners = ((-3, -1.5), (0, 1.5), (3, -1.5)) if row.is_open else ((-1.5, -3), (1.5, 0), (-1.5, 3))
+        painter.drawPolyline([centre + QPointF(*corner) for corner in corners])
+
+
+class DisclosureWidget(RowWidget[Disclosure]):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._button = _DisclosureButton(self)
+        self._button.clicked.connect(lambda: self.acted.emit(None))
+
+    def fill(self) -> None:
+        self._button.setAccessibleName(self.row.text)
+        self._button.setEnabled(self.row.is_open is not None)
+        self._button.setChecked(bool(self.row.is_open))
+
+    def fit(self, width: int) -> int:
+        self._button.setGeometry(0, 4, width, self.theme.line + 4)
+        return self.theme.line + 8
+
+    def show_selection(self, span: tuple[int, int] | None) -> None:
+        self._button.is_selected = span is not None
+        self._button.update()
+
+    def controls(self) -> list[QWidget]:
+        return [self._button]
+
+
+class FoldWidget(RowWidget[Fold]):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._button = Button(self, "", lambda: self.acted.emit(None), "flat")
+
+    def fit(self, width: int) -> int:
+        self._button.setText(self.row.caption)
+        self._button.adjustSize()
+        self._button.move(width - self._button.width() if self.row.on_right else 0, 2)
+        return self._button.height() + 2
+
+    def controls(self) -> list[QWidget]:
+        return [self._button]
+
+
+class _ButtonRow(RowWidget[R]):
+    """Makes new buttons for each row, so that no focus or half-made click passes from one to the next."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._controls: list[QWidget] = []
+
+    def controls(self) -> list[QWidget]:
+        return self._controls
+
+    def _replace(self, controls: list[QWidget]) -> None:
+        for control in self._controls:
+            if control.hasFocus() and (viewport := self.parentWidget()):
+                viewport.setFocus()
+            control.hide()
+            control.deleteLater()
+        self._controls = controls
+        for control in controls:
+            control.show()
+
+    def _flow(self, width: int, margin: int, top: int) -> int:
+        """Set the controls side by side, wrapping where they do not fit. Returns their bottom."""
+        x, y = margin, top
+        height = max(control.sizeHint().height() for control in self._controls)
+        for control in self._controls:
+            wide = min(control.sizeHint().width(), width - 2 * margin)
+            if x + wide > width - margin:
+                x, y = margin, y + height + _SPACING
+            control.setGeometry(x, y, wide, height)
+            x += wide + _SPACING
+        return y + height
+
+
+class RemediesWidget(_ButtonRow[Remedies]):
+    def fill(self) -> None:
+        self._replace([self._button(index) for index in range(len(self.row.remedies))])
+
+    def _button(self, index: int) -> QWidget:
+        remedy = self.row.remedies[index]
+        return Button(self, remedy.label, lambda: self.acted.emit(remedy), "" if index else "primary")
+
+    def fit(self, width: int) -> int:
+        return self._flow(width, 0, 4)
+
+
+class AnswersWidget(_ButtonRow[Answers]):
+    def fill(self) -> None:
+        self._replace(self._note_controls() if self.row.question.rejecting else self._choices())
+
+    def _choices(self) -> list[QWidget]:
+        request = self.row.question.request
+        verb = "Apply" if request.diff else "Allow"
+        choices: list[QWidget] = [Button(self, verb, lambda: self.acted.emit(Approval(True)), "primary")]
+        if request.grant:
+            caption = f"{verb}, and allow {request.grant} in this chat"
+            choices.append(Button(self, caption, lambda: self.acted.emit(Approval(True, for_chat=True))))
+        return [*choices, Button(self, "Reject…", lambda: self._set_rejecting(True))]
+
+    def _note_controls(self) -> list[QWidget]:
+        question = self.row.question
+        note = QLineEdit(question.note, self, placeholderText="What should it do instead? (optional)")
+        note.setAccessibleName("Note for the model")
+        note.textChanged.connect(lambda text: setattr(question, "note", text))
+        reject = Button(
+            self, "Reject", lambda: self.acted.emit(Approval(False, note=note.text().strip())), "primary"
+        )
+        note.returnPressed.connect(reject.click)
+        return [note, Button(self, "Cancel", lambda: self._set_rejecting(False)), reject]
+
+    def _set_rejecting(self, rejecting: bool) -> None:
+        self.row.question.rejecting = rejecting
+        self.fill()
+        self.resize(self.width(), self.fit(self.width()))
+        self.acted.emit(None)
+        self._controls[0 if rejecting else -1].setFocus()
+
+    def event(self, event: QEvent) -> bool:
+        # Claiming the key first keeps it from the window's shortcut, which would stop the run.
+        keys = (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
+        if (
+            isinstance(event, QKeyEvent)
+            and event.type() in keys
+            and event.key() == Qt.Key.Key_Escape
+            and self.row.question.rejecting
+        ):
+            event.accept()
+            if event.type() == QEvent.Type.KeyPress:
+                self._set_rejecting(False)
+            return True
+        return super().event(event)
+
+    def fit(self, width: int) -> int:
+        bottom = self._flow(width, PADDING, 9)
+        first, *_, last = self._controls
+        slack = width - PADDING - last.geometry().right() - 1
+        if not self.row.question.rejecting:
+            last.move(last.x() + slack, last.y())
+        elif first.y() == last.y():
+            first.resize(first.width() + slack, first.height())
+            for control in self._controls[1:]:
+                control.move(control.x() + slack, control.y())
+        return bottom + 9
+
+    def paint(self, painter: QPainter) -> None:
+        self.draw_box(painter, QRectF(self.rect()), "raised", "accent", False, True)
+        request = self.row.question.request
+        if request.diff or request.reason:
+            painter.fillRect(1, 0, self.width() - 2, 1, self.theme.color("border"))

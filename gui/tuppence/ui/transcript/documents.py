@@ -1,0 +1,208 @@
+"""Rows written into text documents. Text goes in as text, never as HTML, so nothing in it can load."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QFontMetricsF,
+    QGuiApplication,
+    QTextBlockFormat,
+    QTextCharFormat,
+    QTextCursor,
+    QTextDocument,
+    QTextFormat,
+    QTextLength,
+    QTextTableCellFormat,
+    QTextTableFormat,
+)
+
+from tuppence.ui.theme import Colors, code_font, colors
+from tuppence.ui.transcript.highlight import colourings, file_kind, lexer_for
+from tuppence.ui.transcript.inline import Style, styled
+from tuppence.ui.transcript.rows import (
+    LIST,
+    QUOTE,
+    CardHead,
+    Code,
+    Colouring,
+    Diff,
+    Paragraph,
+    Plain,
+    Prose,
+    Row,
+    Table,
+)
+
+GAP = 10
+CELL_START, TABLE_END, BLOCK_END, LINE_BREAK = "\ufdd0", "\ufdd1", "\u2029", "\u2028"  # Qt's own marks
+
+_HEADING_SCALES = {1: 1.4, 2: 1.22, 3: 1.08}
+_ALIGNMENTS = {
+    "left": Qt.AlignmentFlag.AlignLeft,
+    "center": Qt.AlignmentFlag.AlignHCenter,
+    "right": Qt.AlignmentFlag.AlignRight,
+}
+# Characters that would hide, reorder or restructure the text around them.
+_UNSEEN = re.compile("[\0-\b\v-\x1f\x7f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufdd0-\ufdef\ufffc]")
+
+
+class Theme(NamedTuple):
+    """The colours, fonts and line heights in force."""
+
+    colors: Colors
+    font: QFont
+    mono: QFont
+    line: int
+    mono_line: int
+
+    @staticmethod
+    def current() -> "Theme":
+        font, mono = QGuiApplication.font(), code_font()
+        line, mono_line = (round(QFontMetricsF(each).height() * 1.26) for each in (font, mono))
+        return Theme(colors(), font, mono, line, max(mono_line, line - 2))
+
+    def color(self, name: str) -> QColor:
+        return QColor(getattr(self.colors, name))
+
+
+def indent(nest: str) -> int:
+    return 24 * nest.count(LIST) + 16 * nest.count(QUOTE)
+
+
+def gap_above(paragraph: Paragraph) -> int:
+    if paragraph.heading and not paragraph.marker:
+        return GAP + 6
+    return 4 if paragraph.marker else GAP if paragraph.lead == "\n\n" else 0
+
+
+def _visible(text: str) -> str:
+    return _UNSEEN.sub("\ufffd", text)
+
+
+def _unix(text: str) -> str:
+    return text.replace("\r\n", "\n").removesuffix("\r")
+
+
+@lru_cache(maxsize=256)
+def _format(theme: Theme, colour: str, style: Style, scale: float = 1) -> QTextCharFormat:
+    font = QFont(theme.mono if style.code else theme.font)
+    font.setPointSizeF(font.pointSizeF() * scale)
+    font.setWeight(QFont.Weight.DemiBold if style.strong else QFont.Weight.Normal)
+    font.setItalic(style.em)
+    font.setStrikeOut(style.s)
+    font.setUnderline(bool(style.link))
+    result = QTextCharFormat()
+    result.setFont(font)
+    result.setForeground(theme.color("accent" if style.link else colour))
+    if style.link:
+        result.setAnchor(True)
+        result.setAnchorHref(style.link)
+    return result
+
+
+def _lines(height: float) -> QTextBlockFormat:
+    block = QTextBlockFormat()
+    block.setLineHeight(round(height), QTextBlockFormat.LineHeightTypes.FixedHeight.value)
+    return block
+
+
+class Writer:
+    """Fills a document with one row."""
+
+    def __init__(self, document: QTextDocument, theme: Theme, row: Row) -> None:
+        self.chips: list[tuple[int, int]] = []  # where inline code is
+        self.awaited = ""  # a lexer that was not ready
+        self._theme = theme
+        document.clear()
+        self._cursor = cursor = QTextCursor(document)
+        cursor.beginEditBlock()
+        match row:
+            case Prose(paragraphs):
+                for index, paragraph in enumerate(paragraphs):
+                    self._paragraph(paragraph, index == 0)
+            case Table():
+                self._table(row)
+            case Code(text, language, _, colouring):
+                self._code(_unix(text), language, colouring)
+            case Diff(hunk, path):
+                self._code(_unix("\n".join(line[1:] for line in hunk.lines)), file_kind(path))
+            case Plain(text):
+                cursor.setBlockFormat(_lines(theme.line))
+                cursor.insertText(_visible(_unix(text)), _format(theme, "text", Style()))
+            case CardHead(label):
+                cursor.setBlockFormat(_lines(theme.line))
+                cursor.insertText(_visible(label.verb) + "  ", _format(theme, "text", Style(strong=True)))
+                cursor.insertText(_visible(label.subject), _format(theme, "text", Style(code=True)))
+        cursor.endEditBlock()
+
+    def _paragraph(self, paragraph: Paragraph, is_first: bool) -> None:
+        scale = _HEADING_SCALES.get(paragraph.heading, 1)
+        block = _lines(self._theme.line * scale)
+        # The marker is text that hangs in the margin, so that it is copied with its item.
+        marker = paragraph.marker and "  " * (paragraph.nest.count(LIST) - 1) + paragraph.marker + " "
+        marker_format = _format(self._theme, "muted", Style())
+        hang = QFontMetricsF(marker_format.font()).horizontalAdvance(marker)
+        block.setLeftMargin(max(indent(paragraph.nest), hang))
+        block.setTextIndent(-hang)
+        if is_first:
+            self._cursor.setBlockFormat(block)
+        else:
+            block.setTopMargin(gap_above(paragraph))
+            self._cursor.insertBlock(block)
+        self._cursor.insertText(marker, marker_format)
+        runs = ((paragraph.source, Style()),) if paragraph.literal else styled(paragraph.source)
+        self._inline(runs, "muted" if QUOTE in paragraph.nest else "text", paragraph.heading > 0, scale)
+
+    def _inline(
+        self, runs: tuple[tuple[str, Style], ...], colour: str, strong: bool, scale: float = 1
+    ) -> None:
+        for text, style in runs:
+            start = self._cursor.position()
+            look = _format(self._theme, colour, style._replace(strong=True) if strong else style, scale)
+            self._cursor.insertText(_visible(text).replace("\n", LINE_BREAK), look)
+            if style.code:
+                self.chips.append((start, self._cursor.position()))
+
+    def _table(self, row: Table) -> None:
+        shape = QTextTableFormat()
+        shape.setBorder(0)
+        shape.setCellSpacing(0)
+        shape.setBorderCollapse(False)
+        shares = [100 * weight / sum(row.weights) for weight in row.weights]
+        shape.setColumnWidthConstraints([QTextLength(QTextLength.Type.PercentageLength, s) for s in shares])
+        padding = QTextTableCellFormat()
+        padding.setPadding(10 if len(shares) <= 8 else 3)
+        padding.setTopPadding(5)
+        padding.setBottomPadding(5)
+        blocks = [_lines(self._theme.line) for _ in shares]
+        for block, alignment in zip(blocks, row.alignments, strict=True):
+            block.setAlignment(_ALIGNMENTS[alignment])
+        table = self._cursor.insertTable(len(row.cells), len(shares), shape)
+        for line, sources in enumerate(row.cells):
+            for column, source in enumerate(sources):
+                cell = table.cellAt(line, column)
+                cell.setFormat(padding)
+                self._cursor.setPosition(cell.firstPosition())
+                self._cursor.setBlockFormat(blocks[column])
+                self._inline(styled(source), "text", row.first and line == 0)
+
+    def _code(self, text: str, language: str, colouring: Colouring | None = None) -> None:
+        if colouring is None:
+            loading = lexer_for(language)
+            if not loading.done():
+                self.awaited = language or "text"
+            elif lexer := loading.result():
+                colouring = next(colourings(lexer, [text]), None)
+        block = _lines(self._theme.mono_line)
+        block.setProperty(QTextFormat.Property.LayoutDirection, Qt.LayoutDirection.LeftToRight.value)
+        self._cursor.setBlockFormat(block)
+        text, start = _visible(text), 0
+        runs = colouring or ((len(text), "text"),)
+        looks = {colour: _format(self._theme, colour, Style(code=True)) for colour in {c for _, c in runs}}
+        for length, colour in runs:
+            self._cursor.insertText(text[start : start + length], looks[colour])
+            start += length

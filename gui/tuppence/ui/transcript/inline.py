@@ -1,0 +1,57 @@
+"""Markdown inside a paragraph or cell. It is parsed only for rows that are shown or copied."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+
+_PARSER = MarkdownIt("js-default", {"maxNesting": 4})
+_WEB_ADDRESS = re.compile(r"https?://[^\s/]", re.IGNORECASE)
+_BARE_ADDRESS = re.compile(r"(\bhttps?://(?:[^\s<>()\"]|\([^\s()]*\))+(?<![.,;:!?'\]*]))")
+_MARKUP = re.compile(r"[*_~`\[<&\\]")
+_MAX_MARKUP = 500  # more than any prose has, and slow to parse
+
+
+class Style(NamedTuple):
+    strong: bool = False
+    em: bool = False
+    s: bool = False
+    code: bool = False
+    link: str = ""
+
+
+@lru_cache(maxsize=256)
+def styled(source: str) -> tuple[tuple[str, Style], ...]:
+    if len(_MARKUP.findall(source)) > _MAX_MARKUP:
+        return ((source, Style()),)
+    runs: list[tuple[str, Style]] = []
+    styles = [Style()]
+    for token in _PARSER.parseInline(source)[0].children or ():
+        style = styles[-1]
+        match token.type:
+            case "link_open":
+                styles.append(style._replace(link=_web_only(token.attrs["href"])))
+            case "strong_open":
+                styles.append(style._replace(strong=True))
+            case "em_open":
+                styles.append(style._replace(em=True))
+            case "s_open":
+                styles.append(style._replace(s=True))
+            case "link_close" | "strong_close" | "em_close" | "s_close":
+                styles.pop()
+            case "code_inline":
+                runs.append((token.content, style._replace(code=True)))
+            case "softbreak" | "hardbreak":
+                runs.append(("\n", style))
+            case "image":
+                link = style.link or _web_only(token.attrs["src"])
+                runs.append((f"[image: {token.content or token.attrs['src']}]", style._replace(link=link)))
+            case _:
+                for index, text in enumerate(_BARE_ADDRESS.split(token.content)):
+                    runs.append((text, style._replace(link=style.link or text) if index % 2 else style))
+    return tuple(runs)
+
+
+def _web_only(address: object) -> str:
+    return str(address) if _WEB_ADDRESS.match(str(address)) else ""

@@ -1,0 +1,254 @@
+"""One chat as rows, with all the state that must outlive a widget."""
+
+import time
+from collections import OrderedDict, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject, Signal
+
+from tuppence.core.actions import Label
+from tuppence.core.events import (
+    ApprovalRequested,
+    Event,
+    MessageAdded,
+    ModelCallStarted,
+    RunEnded,
+    RunStarted,
+    TextDelta,
+    ThinkingDelta,
+    ToolStarted,
+)
+from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult, UserMessage
+from tuppence.ui.transcript import sections
+from tuppence.ui.transcript.rows import QUOTE, Code, Fold, Place, Question, Row
+from tuppence.ui.transcript.sections import HEAD, NOTHING, TAIL, MarkdownSection, Section, Sections
+
+_CACHED_ENTRIES = 256
+
+
+class Anchor(NamedTuple):
+    """A row, and how far its top is below the top of the view."""
+
+    place: Place
+    y: float
+
+
+class Point(NamedTuple):
+    """One end of a selection."""
+
+    place: Place
+    offset: int
+
+
+class _Reply:
+    """The reply that is being streamed."""
+
+    def __init__(self) -> None:
+        self.text = MarkdownSection()
+        self.thinking = MarkdownSection(nest=QUOTE)
+        self.text_deltas: list[str] = []
+        self.thinking_deltas: list[str] = []
+        self.started = time.monotonic()
+        self.seconds: float | None = None  # of thinking, once the text has begun
+
+    def sections(self, opened: set[int]) -> Sections:
+        if not any(map(str.strip, self.thinking_deltas)):
+            return NOTHING, NOTHING, self.text
+        body = self.thinking if HEAD in opened else NOTHING
+        return sections.thinking_head(self.seconds, opened), body, self.text
+
+    def became(self, message: AssistantMessage) -> bool:
+        text, thinking = "".join(self.text_deltas), "".join(self.thinking_deltas)
+        return (text.strip(), thinking.strip()) == (message.text.strip(), message.thinking.strip())
+
+
+class TranscriptModel(QObject):
+    """Its entries are the stored messages, then the streamed reply, running tools and the open approval.
+
+    A live entry has the index that its message will get, so the view and the selection carry over.
+    """
+
+    changed = Signal()
+
+    def __init__(self, messages: Sequence[Message]) -> None:
+        super().__init__()
+        self.messages = messages
+        self.anchor: Anchor | None = None  # None follows the end
+        self.selection: tuple[Point, Point] | None = None  # where it began, and where it reaches
+        self.question: Question | None = None
+        self._count = len(messages)
+        self._running = False
+        self._reply: _Reply | None = None
+        self._tools: dict[str, Label] = {}
+        self._opened: defaultdict[int, set[int]] = defaultdict(set)
+        self._cache: OrderedDict[int, Sections] = OrderedDict()
+
+    def __len__(self) -> int:
+        return self._count + (self._reply is not None) + len(self._tools) + (self.question is not None)
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case TextDelta(text):
+                reply = self._reply or self._start_reply()
+                reply.text_deltas.append(text)
+                reply.text.stream.feed(text)
+                if reply.seconds is None:
+                    reply.seconds = time.monotonic() - reply.started
+                    self._renew(self._count)
+            case ThinkingDelta(text):
+                reply = self._reply or self._start_reply()
+                reply.thinking_deltas.append(text)
+                reply.thinking.stream.feed(text)
+                if self._cache.get(self._count, (NOTHING,))[HEAD] is NOTHING:
+                    self._renew(self._count)
+            case MessageAdded(message):
+                self._add(message)
+            case ModelCallStarted():
+                self._drop_reply()
+            case ToolStarted(call, label):
+                self._tools[call.id] = label
+                self.close_question(call.id)
+            case ApprovalRequested(request=request):
+                self.question = Question(request)
+                self._renew_from(self._count)
+            case RunStarted() | RunEnded():
+                self._running = isinstance(event, RunStarted)
+                self._tools.clear()
+                self.question = None
+                self._drop_reply()
+                self._renew_notice()
+            case _:
+                return
+        self.changed.emit()
+
+    def close_question(self, call_id: str) -> None:
+        if self.question and self.question.request.call_id == call_id:
+            self.question = None
+        self._renew_from(self._count)
+
+    def toggle(self, place: Place) -> None:
+        self._opened[place.entry] ^= {place.section}
+        kept = self.entry(place.entry)[TAIL]
+        head, body, _ = self.build(place.entry)
+        self._cache[place.entry] = head, body, kept
+
+    def entry(self, index: int) -> Sections:
+        if index not in self._cache:
+            self._cache[index] = self.build(index)
+            if len(self._cache) > _CACHED_ENTRIES:
+                self._cache.popitem(last=False)
+        self._cache.move_to_end(index)
+        return self._cache[index]
+
+    def build(self, index: int) -> Sections:
+        """An entry's rows, made afresh."""
+        opened = self._opened.get(index, set())
+        if index >= self._count:
+            live = index - self._count
+            if self._reply and live == 0:
+                return self._reply.sections(opened)
+            labels = list(self._tools.values())[live - (self._reply is not None) :]
+            if labels:
+                return sections.running_tool(labels[0])
+            return sections.approval(self.question) if self.question else (NOTHING, NOTHING, NOTHING)
+        match message := self.messages[index]:
+            case UserMessage():
+                return sections.user(message, opened)
+            case AssistantMessage():
+                return sections.reply(message, opened)
+            case ToolResult():
+                return sections.tool_result(message, opened)
+            case Notice():
+                return sections.notice(message, index == self._count - 1 and not self._running)
+
+    def section(self, place: Place) -> Section:
+        return self.entry(place.entry)[place.section]
+
+    def row(self, place: Place) -> Row:
+        return self.section(place).rows[place.row]
+
+    def after(self, place: Place) -> Place | None:
+        entry, section, row = place.entry, place.section, place.row + 1
+        while entry < len(self):
+            if row < len(self.entry(entry)[section].rows):
+                return Place(entry, section, row)
+            entry, section, row = (entry + 1, HEAD, 0) if section == TAIL else (entry, section + 1, 0)
+        return None
+
+    def before(self, place: Place) -> Place | None:
+        """The last row that precedes `place`, which need not exist itself."""
+        entry, section, limit = place if place.entry < len(self) else (len(self), HEAD, 0)
+        if limit and (count := len(self.entry(entry)[section].rows)):
+            return Place(entry, section, min(limit, count) - 1)
+        while (entry, section) > (0, HEAD):
+            entry, section = (entry - 1, TAIL) if section == HEAD else (entry, section - 1)
+            if count := len(self.entry(entry)[section].rows):
+                return Place(entry, section, count - 1)
+        return None
+
+    def first(self) -> Place | None:
+        return self.after(Place(0, HEAD, -1))
+
+    def last(self) -> Place | None:
+        return self.before(Place(len(self), HEAD, 0))
+
+    def source(self, index: int) -> str:
+        """An entry's text as it was written."""
+        if index >= self._count:
+            return "".join(self._reply.text_deltas) if self._reply and index == self._count else ""
+        message = self.messages[index]
+        return message.output if isinstance(message, ToolResult) else message.text
+
+    def code_block(self, place: Place) -> str:
+        """All of the block that starts at `place`, its folded part included."""
+        pieces = []
+        for row in self.section(place).rows[place.row :]:
+            if isinstance(row, Code) and not (pieces and row.first):
+                pieces.append(row.lead + row.text if pieces else row.text)
+            else:
+                pieces.append(row.hidden if isinstance(row, Fold) else "")
+                break
+        return "".join(pieces)
+
+    def _start_reply(self) -> _Reply:
+        self._reply = _Reply()
+        self._renew_from(self._count)
+        return self._reply
+
+    def _drop_reply(self) -> None:
+        if self._reply:
+            self._reply = None
+            self._opened.pop(self._count, None)
+            if self.selection and max(self.selection).place.entry >= self._count:
+                self.selection = None
+        self._renew_from(self._count)
+
+    def _add(self, message: Message) -> None:
+        self._renew_notice()
+        self._renew_from(self._count)
+        self._count = len(self.messages)
+        if isinstance(message, UserMessage):
+            self.anchor = None
+        elif isinstance(message, ToolResult):
+            self._tools.pop(message.call_id, None)
+            self.close_question(message.call_id)
+        elif isinstance(message, AssistantMessage) and (reply := self._reply):
+            self._reply = None
+            if reply.became(message):  # keep its rows, which a long reply could not remake in one frame
+                reply.text.stream.end()
+                reply.thinking.stream.end()
+                reply.seconds = message.thinking_seconds or reply.seconds or 0
+                self._cache[self._count - 1] = reply.sections(self._opened.get(self._count - 1, set()))
+
+    def _renew(self, index: int) -> None:
+        self._cache.pop(index, None)
+
+    def _renew_from(self, start: int) -> None:
+        for index in [index for index in self._cache if index >= start]:
+            self._renew(index)
+
+    def _renew_notice(self) -> None:
+        """Whether the last message offers its remedies may have changed."""
+        if self._count - 1 in self._cache and isinstance(self.messages[self._count - 1], Notice):
+            self._renew(self._count - 1)

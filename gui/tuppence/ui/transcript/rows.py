@@ -1,0 +1,159 @@
+"""What the transcript shows, as plain data. Every row is small enough to lay out within a frame."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from tuppence.core.actions import ApprovalRequest, Hunk, Label
+from tuppence.core.errors import Remedy
+
+ROW_LINES = 32
+ROW_CHARS = 1500
+
+# The containers around a Markdown block, outermost first, one letter each.
+LIST = "l"
+QUOTE = "q"
+
+Colouring = tuple[tuple[int, str], ...]  # runs of text: a length and the name of a theme colour
+
+
+class Place(NamedTuple):
+    """A row's address. Sections keep it steady while another part of the entry opens or grows."""
+
+    entry: int
+    section: int
+    row: int
+
+
+class Row(Struct, frozen=True, kw_only=True):
+    lead: str = "\n"  # what parts it from the row before in copied text
+
+
+class Slice(Row, frozen=True, kw_only=True):
+    """A part of something tall that is drawn as one box."""
+
+    first: bool = True
+    last: bool = True
+
+
+class Paragraph(Struct, frozen=True):
+    source: str
+    nest: str = ""
+    marker: str = ""
+    heading: int = 0
+    literal: bool = False
+    lead: str = "\n\n"
+
+
+class Prose(Row, frozen=True):
+    paragraphs: tuple[Paragraph, ...]
+
+
+class Rule(Row, frozen=True):
+    pass
+
+
+class Code(Slice, frozen=True):
+    text: str
+    language: str = ""
+    nest: str = ""
+    colouring: Colouring | None = None  # from lexing the whole block; until then the row is lexed alone
+
+
+class Table(Slice, frozen=True):
+    cells: tuple[tuple[str, ...], ...]
+    alignments: tuple[str, ...]
+    weights: tuple[int, ...]
+    nest: str = ""
+
+
+class Look(Enum):
+    BUBBLE = auto()
+    NOTICE = auto()
+    ERROR = auto()
+    APPROVAL = auto()
+
+
+class Plain(Slice, frozen=True):
+    text: str
+    look: Look
+
+
+class Disclosure(Row, frozen=True):
+    """One line that opens into thinking or a tool's result."""
+
+    label: Label
+    summary: str = ""
+    tone: str = "muted"
+    counts: tuple[int, int] | None = None
+    quiet: bool = False
+    is_open: bool | None = None  # None while a tool runs
+
+    @property
+    def text(self) -> str:
+        counts = "+{} −{}".format(*self.counts) if self.counts else ""
+        return " ".join(filter(None, (self.label.verb, self.label.subject, self.summary, counts)))
+
+
+class Fold(Row, frozen=True):
+    caption: str
+    hidden: str
+    on_right: bool
+
+
+class CardHead(Slice, frozen=True):
+    label: Label
+    counts: tuple[int, int] | None
+
+
+class Diff(Slice, frozen=True):
+    hunk: Hunk
+    path: str
+    digits: int
+    heading: str
+    asking: bool
+
+
+@dataclass(eq=False)
+class Question:
+    """An open approval. It outlives its widget, so that scrolling away keeps the note."""
+
+    request: ApprovalRequest
+    note: str = ""
+    rejecting: bool = False
+
+
+class Answers(Row, frozen=True):
+    question: Question
+
+
+class Remedies(Row, frozen=True):
+    remedies: tuple[Remedy, ...]
+
+
+class Loading(Row, frozen=True):
+    """Stands in for a section that takes more than a frame to cut into rows."""
+
+
+_WHOLE_LINES = re.compile(rf"(?:.*\n){{1,{ROW_LINES}}}")
+
+
+def break_point(text: str, start: int, length: int) -> int:
+    """Where to cut a line that is longer than `length`: before a space, if one is near."""
+    space = text.rfind(" ", start + length // 2, start + length)
+    return space if space > 0 else start + length
+
+
+def chunks(text: str) -> Iterator[tuple[str, str, int]]:
+    """Row-sized pieces of `text`, each as its lead, its text and the offset of its end."""
+    start, lead = 0, "\n"
+    while len(text) - start > ROW_CHARS or text.count("\n", start) >= ROW_LINES:
+        lines = _WHOLE_LINES.match(text, start, start + ROW_CHARS)
+        end = lines.end() - 1 if lines else break_point(text, start, ROW_CHARS)
+        yield lead, text[start:end], end
+        start, lead = (end + 1, "\n") if lines else (end, "")
+    yield lead, text[start:], len(text)

@@ -1,0 +1,223 @@
+"""The scrolling half of the transcript: what is in sight, and the work that keeps it current."""
+
+import time
+from collections.abc import Iterator
+
+from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent, QWheelEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QApplication, QFrame, QWidget
+
+from tuppence.ui.transcript.column import BOTTOM_MARGIN, Column
+from tuppence.ui.transcript.controls import Button
+from tuppence.ui.transcript.copying import span_in
+from tuppence.ui.transcript.documents import Theme
+from tuppence.ui.transcript.model import Anchor, TranscriptModel
+from tuppence.ui.transcript.rows import Answers, Place
+from tuppence.ui.transcript.scale import Scale
+from tuppence.ui.transcript.sections import Section
+
+_FRAME_MS = 16
+_WORK_SECONDS = 0.004
+_START = Anchor(Place(0, 0, 0), 0)
+_Action = QAbstractSlider.SliderAction
+
+
+class Scroller(QAbstractScrollArea):
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self._model = TranscriptModel(())
+        self._model.changed.connect(self._schedule)
+        self._scale = Scale(self._model)
+        self._column = Column(self, self.viewport(), self._act)
+        self._holding = False  # the mouse is down on the text, which must not move under it
+        self._syncing = False
+        self._job: Iterator[None] | None = None
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.setTimerType(Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._tick)
+        self._jump = Button(self, "", lambda: self._go(None))
+        self._jump.hide()
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        bar = self.verticalScrollBar()
+        bar.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)  # Qt's own runs a nested event loop
+        bar.actionTriggered.connect(self._bar_pressed)
+        bar.valueChanged.connect(self._bar_moved)
+        bar.sliderReleased.connect(self._schedule)
+
+    def set_model(self, model: TranscriptModel) -> None:
+        self._model.changed.disconnect(self._schedule)
+        self._model, self._scale = model, Scale(model)
+        model.changed.connect(self._schedule)
+        self._column.clear()
+        self._refresh()
+
+    def _act(self, place: Place, value: object) -> None:
+        """A row's control was used."""
+        raise NotImplementedError
+
+    def _schedule(self) -> None:
+        if not self._timer.isActive():
+            self._timer.start(_FRAME_MS)
+
+    def _busy_sections(self) -> list[Section]:
+        """Those in sight, and those about to be: a reply has no row until its first step."""
+        model = self._model
+        entries = {place.entry for place in self._column.shown if place.entry < len(model)}
+        entries.update(
+            range(max(0, len(model.messages) - 1), len(model))
+            if model.anchor is None or self._column.at_end or len(model) > len(model.messages)
+            else ()
+        )
+        return [section for entry in sorted(entries) for section in model.entry(entry) if section.busy]
+
+    def _tick(self) -> None:
+        deadline = time.perf_counter() + _WORK_SECONDS
+        spent = False
+        for section in self._busy_sections() if self.isVisible() else ():
+            while section.busy and section.step() and not (spent := time.perf_counter() > deadline):
+                pass
+        spent |= self._run_job()
+        self._refresh()
+        if spent:  # a backlog goes on as soon as input and painting have had their turn
+            self._timer.start(1)
+
+    def _run_job(self) -> bool:
+        """Give the background job a slice of time. Says whether it needs more."""
+        deadline = time.perf_counter() + _WORK_SECONDS
+        for _ in self._job or ():
+            if time.perf_counter() > deadline:
+                return True
+        self._job = None
+        return False
+
+    def _refresh(self) -> None:
+        if not self.isVisible():
+            return
+        model, column = self._model, self._column
+        column.lay_out(model, model.anchor)
+        model.anchor = None if column.at_end and not self._holding else column.top()
+        self._show_selection()
+        self._sync_bar()
+        self._sync_jump()
+        if self._busy_sections() or any(widget.is_waiting() for widget in column.shown.values()):
+            self._schedule()
+
+    def _show_selection(self) -> None:
+        ends = self._model.selection
+        for place, widget in self._column.shown.items():
+            widget.select(span_in(place, *sorted(ends)) if ends else None)
+
+    def _sync_jump(self) -> None:
+        in_sight = any(
+            isinstance(widget.row, Answers) and widget.geometry().center().y() < self.viewport().height()
+            for widget in self._column.shown.values()
+        )
+        waiting = self._model.question is not None and not in_sight
+        caption = "↓  Waiting for your approval" if waiting else "↓  Jump to latest"
+        if caption != self._jump.text():
+            self._jump.setText(caption)
+            self._jump.setProperty("kind", "primary" if waiting else "")
+            self._jump.style().unpolish(self._jump)
+            self._jump.style().polish(self._jump)
+        self._jump.adjustSize()
+        self._jump.move((self.width() - self._jump.width()) // 2, self.height() - self._jump.height() - 10)
+        wanted = not self._column.at_end and not in_sight
+        if not wanted and self._jump.hasFocus():
+            self.setFocus()
+        self._jump.setVisible(wanted)
+
+    def _go(self, anchor: Anchor | None) -> None:
+        self._model.anchor = anchor
+        self._refresh()
+
+    def _scroll(self, pixels: float) -> None:
+        if top := self._model.anchor or self._column.top():
+            self._go(Anchor(top.place, top.y - pixels))
+
+    def _page(self) -> int:
+        return max(self._column.theme.line, self.viewport().height() - 2 * self._column.theme.line)
+
+    def _sync_bar(self) -> None:
+        bar, column = self.verticalScrollBar(), self._column
+        if bar.isSliderDown():  # the scale holds still under the hand
+            return
+        self._scale.learn(column.shown)
+        top, height = column.top(), self.viewport().height()
+        value = 0 if column.at_start or top is None else max(1, self._scale.position(top))
+        self._syncing = True
+        bar.setRange(
+            0, value if column.at_end else max(value + 1, self._scale.total() + BOTTOM_MARGIN - height)
+        )
+        bar.setPageStep(height)
+        bar.setSingleStep(column.theme.line)
+        bar.setValue(value)
+        self._syncing = False
+
+    def _bar_pressed(self, action: int) -> None:
+        """Steps go by true pixels, where the bar's own would go by its guesses."""
+        line, page = self._column.theme.line, self._page()
+        steps = {
+            _Action.SliderSingleStepAdd: line,
+            _Action.SliderSingleStepSub: -line,
+            _Action.SliderPageStepAdd: page,
+            _Action.SliderPageStepSub: -page,
+        }
+        if pixels := steps.get(_Action(action)):
+            self._scroll(pixels)
+
+    def _bar_moved(self, value: int) -> None:
+        if self._syncing or self._model.first() is None:
+            return
+        if value in (0, self.verticalScrollBar().maximum()):
+            self._go(None if value else _START)
+            return
+        place, share = self._scale.locate(value)
+        self._go(
+            Anchor(place, -share * self._column.widget(self._model, place).height())
+            if place != _START.place or self._model.section(place).rows
+            else _START
+        )
+
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        """The rows are moved by the layout, not by the bar."""
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        lines = event.angleDelta().y() / 120 * QApplication.wheelScrollLines()
+        # X11 reports a pixel delta that depends on the driver, and Qt advises against using it.
+        exact = QApplication.platformName() != "xcb" and event.pixelDelta().y()
+        self._scroll(-(exact or lines * self._column.theme.line))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        line, page = 2 * self._column.theme.line, self._page()
+        steps = {
+            Qt.Key.Key_Up: -line,
+            Qt.Key.Key_Down: line,
+            Qt.Key.Key_PageUp: -page,
+            Qt.Key.Key_PageDown: page,
+        }
+        key = Qt.Key(event.key())
+        if key in steps:
+            self._scroll(steps[key])
+        elif key in (Qt.Key.Key_Home, Qt.Key.Key_End):
+            self._go(_START if key == Qt.Key.Key_Home else None)
+        else:
+            event.ignore()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        anchor = self._model.anchor
+        if anchor and anchor.y < 0 and (widget := self._column.shown.get(anchor.place)):
+            # The top row wraps anew, so the same share of it stays above the view.
+            before = widget.height()
+            widget.present(widget.row, widget.theme, self._column.width)
+            self._model.anchor = Anchor(anchor.place, anchor.y * widget.height() / before)
+        self._refresh()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() in (QEvent.Type.PaletteChange, QEvent.Type.FontChange, QEvent.Type.StyleChange):
+            self._column.theme = Theme.current()
+            self._timer.start(0)
+        super().changeEvent(event)

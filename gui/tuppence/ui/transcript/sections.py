@@ -1,0 +1,252 @@
+"""How each entry of a chat becomes rows: a head, a body that may be closed, and a tail."""
+
+from collections.abc import Callable, Container, Iterable, Iterator
+from itertools import islice
+
+from msgspec.structs import replace
+
+from tuppence.core.actions import FileDiff, Hunk, Label
+from tuppence.core.messages import AssistantMessage, Notice, ToolResult, ToolStatus, UserMessage
+from tuppence.core.text import counted, shortened
+from tuppence.ui.transcript.highlight import colourings, lexer_for
+from tuppence.ui.transcript.markdown import MarkdownStream
+from tuppence.ui.transcript.rows import (
+    QUOTE,
+    ROW_CHARS,
+    ROW_LINES,
+    Answers,
+    CardHead,
+    Code,
+    Diff,
+    Disclosure,
+    Fold,
+    Loading,
+    Look,
+    Plain,
+    Question,
+    Remedies,
+    Row,
+    chunks,
+)
+
+HEAD, BODY, TAIL = range(3)
+OUTPUT = "output"
+
+_FIRST_STEPS = 4  # what a section may spend at once, before it has to wait its turn
+_FOLDED_LINES = 12
+_MAX_LEXED_ROWS = 200
+_MAX_SUBJECT = 300
+
+
+class Section:
+    """Rows that are made in short steps."""
+
+    def __init__(self, rows: Iterable[Row] = ()) -> None:
+        self._source = iter(rows)
+        self._rows: list[Row] = []
+        self.heights: dict[int, int] = {}  # of the rows that have been laid out
+        self.loading = True
+        self._start()
+
+    def _start(self) -> None:
+        for _ in range(_FIRST_STEPS):
+            if self.loading:
+                self.step()
+
+    @property
+    def rows(self) -> list[Row]:
+        return [Loading()] if self.loading else self._rows
+
+    @property
+    def busy(self) -> bool:
+        return self.loading
+
+    def step(self) -> bool:
+        """Do a little work. False means that it has to wait for something first."""
+        more = list(islice(self._source, 50))
+        self._rows += more
+        self.loading = len(more) == 50
+        return True
+
+
+class MarkdownSection(Section):
+    """Given no text, it is fed through `stream`."""
+
+    def __init__(self, text: str | None = None, nest: str = "") -> None:
+        self.stream = MarkdownStream(nest)
+        self._rows = self.stream.rows
+        self.heights = {}
+        self._checked = 0  # rows before this are coloured, or need not be
+        self._block: list[Code] = []
+        self._colouring: Iterator[bool] | None = None
+        self.loading = text is not None
+        if text is not None:
+            self.stream.feed(text)
+            self.stream.end()
+            self._start()
+
+    @property
+    def busy(self) -> bool:
+        return self.stream.busy or self._checked < self.stream.final or self._colouring is not None
+
+    def step(self) -> bool:
+        if self.stream.busy:
+            self.stream.step()
+            self.loading &= self.stream.busy
+            return True
+        self._colouring = self._colouring or self._colour_blocks()
+        progress = next(self._colouring, None)
+        if progress is None:
+            self._colouring = None
+        return progress is not False
+
+    def _colour_blocks(self) -> Iterator[bool]:
+        """A string or comment can span rows, so a long block is lexed again as a whole once it ends."""
+        while self._checked < self.stream.final:
+            row = self._rows[self._checked]
+            self._checked += 1
+            if not isinstance(row, Code):
+                continue
+            self._block.append(row)
+            if not row.last:
+                continue
+            block, self._block = self._block, []
+            if not 1 < len(block) <= _MAX_LEXED_ROWS:
+                continue
+            while not (loading := lexer_for(row.language)).done():
+                yield False
+            if lexer := loading.result():
+                start = self._checked - len(block)
+                for index, colouring in enumerate(colourings(lexer, [each.text for each in block])):
+                    self._rows[start + index] = replace(block[index], colouring=colouring)
+                    yield True
+
+
+Sections = tuple[Section, Section, Section]
+NOTHING = Section()
+
+
+def user(message: UserMessage, opened: Container[int]) -> Sections:
+    rows = _folded(message.text, BODY in opened, lambda text: Plain(text, Look.BUBBLE), on_right=True)
+    return NOTHING, Section(rows), NOTHING
+
+
+def reply(message: AssistantMessage, opened: Container[int]) -> Sections:
+    text = MarkdownSection(message.text) if message.text else NOTHING
+    if not message.thinking.strip():
+        return NOTHING, NOTHING, text
+    body = MarkdownSection(message.thinking, QUOTE) if HEAD in opened else NOTHING
+    return thinking_head(message.thinking_seconds, opened), body, text
+
+
+def thinking_head(seconds: float | None, opened: Container[int]) -> Section:
+    if seconds is None:
+        title = "Thinking…"
+    elif seconds:
+        minutes, rest = divmod(max(1, round(seconds)), 60)
+        title = f"Thought for {minutes} min {rest} s" if minutes else f"Thought for {rest} s"
+    else:
+        title = "Thought"
+    return Section([Disclosure(Label(title), quiet=True, is_open=HEAD in opened)])
+
+
+def running_tool(label: Label) -> Sections:
+    return Section([Disclosure(_brief(label), "running…")]), NOTHING, NOTHING
+
+
+def tool_result(result: ToolResult, opened: Container[int]) -> Sections:
+    summary = shortened(result.summary, _MAX_SUBJECT)
+    counts = _counts(result.diff) if result.status is ToolStatus.DONE else None
+    if result.status is not ToolStatus.DONE and result.status not in summary.lower():
+        summary = f"{result.status} · {summary}" if summary else result.status
+    tone = "bad" if result.status is ToolStatus.FAILED else "muted"
+    head = Disclosure(_brief(result.label), "" if counts else summary, tone, counts, is_open=HEAD in opened)
+    body: Iterable[Row] = ()
+    if HEAD in opened and result.diff and result.diff.hunks:
+        body = _diff(result.diff, asking=False)
+    elif HEAD in opened:
+        body = _folded(result.output, BODY in opened, lambda text: Code(text, OUTPUT), on_right=False)
+    return Section([head]), Section(body), NOTHING
+
+
+def notice(message: Notice, with_remedies: bool) -> Sections:
+    look = Look.ERROR if message.is_error else Look.NOTICE
+    tail = Section([Remedies(message.remedies)]) if with_remedies and message.remedies else NOTHING
+    return NOTHING, Section(_sliced(message.text, lambda text: Plain(text, look))), tail
+
+
+def approval(question: Question) -> Sections:
+    return NOTHING, Section(_card(question)), NOTHING
+
+
+def _card(question: Question) -> Iterator[Row]:
+    request = question.request
+    label = request.label
+    fits = len(label.subject) <= _MAX_SUBJECT
+    yield CardHead(label if fits else Label(label.verb), _counts(request.diff), last=False, lead="\n\n")
+    for text in filter(None, ("" if fits else label.subject, request.reason)):
+        for lead, piece, _ in chunks(text):
+            yield Plain(piece, Look.APPROVAL, first=False, last=False, lead=lead)
+    if request.diff:
+        yield from _diff(request.diff, asking=True)
+    yield Answers(question)
+
+
+def _brief(label: Label) -> Label:
+    return Label(shortened(label.verb, _MAX_SUBJECT), shortened(label.subject, _MAX_SUBJECT))
+
+
+def _counts(diff: FileDiff | None) -> tuple[int, int] | None:
+    return (diff.added, diff.removed) if diff else None
+
+
+def _sliced(text: str, make: Callable[[str], Plain | Code]) -> Iterator[Row]:
+    for index, (lead, piece, end) in enumerate(chunks(text)):
+        yield replace(make(piece), first=index == 0, last=end == len(text), lead=lead if index else "\n\n")
+
+
+def _folded(text: str, is_open: bool, make: Callable[[str], Plain | Code], on_right: bool) -> Iterator[Row]:
+    text = text.rstrip("\r\n")
+    lines = text.count("\n") + 1
+    if lines <= ROW_LINES and len(text) <= 2 * ROW_CHARS:
+        yield from _sliced(text, make)
+    elif is_open:
+        yield from _sliced(text, make)
+        yield Fold("Show less", "", on_right, lead="")
+    else:
+        start = "\n".join(text[: ROW_CHARS // 2].split("\n")[:_FOLDED_LINES])
+        size = counted(lines, "line") if lines > _FOLDED_LINES else counted(len(text), "character")
+        yield from _sliced(start, make)
+        yield Fold(f"Show all {size}", text[len(start) :], on_right, lead="")
+
+
+def _diff(diff: FileDiff, asking: bool) -> Iterator[Row]:
+    highest = max((max(h.old_start, h.new_start) + len(h.lines) for h in diff.hunks[-1:]), default=0)
+    for number, hunk in enumerate(diff.hunks, 1):
+        heading = f"Change {number:,} of {len(diff.hunks):,}" if len(diff.hunks) > 1 else ""
+        for index, (lead, piece, is_last) in enumerate(_hunk_pieces(hunk)):
+            yield Diff(
+                piece,
+                diff.path,
+                len(str(highest)),
+                "" if index else heading,
+                asking,
+                first=not asking and number == 1 and index == 0,
+                last=not asking and number == len(diff.hunks) and is_last,
+                lead=lead,
+            )
+
+
+def _hunk_pieces(hunk: Hunk) -> Iterator[tuple[str, Hunk, bool]]:
+    """Row-sized hunks, each with its lead and whether it is the last."""
+    old, new = hunk.old_start, hunk.new_start
+    text = "\n".join(hunk.lines)
+    sign = ""
+    for lead, piece, end in chunks(text):
+        if not lead:  # the rest of a very long line
+            piece = sign + piece
+            old, new = old - (sign != "+"), new - (sign != "-")
+        lines = tuple(piece.split("\n"))
+        yield lead, Hunk(old, new, lines), end == len(text)
+        signs = [line[:1] for line in lines]
+        old, new, sign = old + len(lines) - signs.count("+"), new + len(lines) - signs.count("-"), signs[-1]
