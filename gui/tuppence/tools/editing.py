@@ -1,0 +1,119 @@
+"""The edit and write tools."""
+
+import os
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from tuppence.core.errors import ToolError
+from tuppence.tools.tool import Context, Filled, Plan, Tool, ToolOutput
+from tuppence.workspace import files
+from tuppence.workspace.access import access_to
+from tuppence.workspace.background import stop_if_cancelled
+from tuppence.workspace.diffs import file_diff
+from tuppence.workspace.edits import replaced, rewritten
+from tuppence.workspace.permissions import Access, Use
+from tuppence.workspace.textfile import BinaryFileError, TextFile
+
+
+class Replacement(Struct, frozen=True, forbid_unknown_fields=True):
+    old: Filled
+    new: str
+    all: bool = False
+
+
+class Edit(Tool, frozen=True):
+    name = "edit"
+    verb = "Edit"
+    description = (
+        "Replace text in a file. Each old is copied exactly and occurs once, unless all is set. "
+        "Edits apply in order, all or none."
+    )
+
+    path: Filled
+    edits: Annotated[list[Replacement], Meta(min_length=1)]
+
+    def subject(self) -> str:
+        return self.path
+
+    def accesses(self, context: Context) -> tuple[Access, ...]:
+        return (access_to(context.permissions, self.path, Use.CHANGE),)
+
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
+        (access,) = accesses
+        file = _current(context, access)
+        text = file.text
+        for number, edit in enumerate(self.edits, 1):
+            stop_if_cancelled()
+            try:
+                text = replaced(text, edit.old, edit.new, everywhere=edit.all)
+            except ToolError as error:
+                which = f"Edit {number} of {len(self.edits)}: " if len(self.edits) > 1 else ""
+                raise ToolError(f"{which}{error} Nothing was changed.") from None
+        if text == file.text:
+            raise ToolError("The edits would leave the file as it is.")
+        return _change(context, access, file, text, "Edited")
+
+
+class Write(Tool, frozen=True):
+    name = "write"
+    verb = "Write"
+    description = (
+        "Create a file and its folders, or replace a file you have read in full. Prefer edit for changes."
+    )
+
+    path: Filled
+    content: str
+
+    def subject(self) -> str:
+        return self.path
+
+    def accesses(self, context: Context) -> tuple[Access, ...]:
+        if self.path.endswith(("/", os.sep)):
+            raise ToolError(f"{self.path} names a folder. Give a file name, or use mkdir.")
+        return (access_to(context.permissions, self.path, Use.CHANGE),)
+
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
+        (access,) = accesses
+        if not os.path.lexists(access.path):
+            return _change(context, access, None, self.content, "Created")
+        file = _current(context, access)
+        if file.text and (line := context.memory.first_unread_line(access.path)):
+            unread = "it" if line == 1 else f"all of it (line {line} is the first unread)"
+            raise ToolError(f"{self.path} exists and you have not read {unread}. Read it first, or use edit.")
+        return _change(context, access, file, rewritten(file.text, self.content), "Replaced")
+
+
+def _current(context: Context, access: Access) -> TextFile:
+    file = TextFile.load(access.path)
+    if file.is_binary:
+        raise BinaryFileError
+    if context.memory.is_stale(access.path, file.content):
+        raise _changed(context, access, "since you last saw it")
+    return file
+
+
+def _changed(context: Context, access: Access, when: str) -> ToolError:
+    return ToolError(f"{context.shown(access.path)} changed {when}, so nothing was written. Read it again.")
+
+
+def _change(context: Context, access: Access, before: TextFile | None, text: str, done: str) -> Plan:
+    path, name = access.path, context.shown(access.path)
+    content = before.encode(text) if before else text.encode()
+    # A diff is saved with the chat, which is no place for the secrets on neighbouring lines.
+    around = 3 if context.permissions.reads_freely(access) else 0
+    diff = file_diff(name, before.text if before else "", text, around)
+
+    def run() -> ToolOutput:
+        now = TextFile.load(path).content if os.path.lexists(path) else None
+        if now != (before.content if before else None):
+            raise _changed(context, access, "while this call waited")
+        if now is None:
+            files.create(path, content)
+        elif now != content:
+            files.overwrite(path, now, content)
+        known_in_full = not now or not context.memory.first_unread_line(path)
+        context.memory.note_written(path, content, known_in_full=known_in_full)
+        return ToolOutput(f"{done} {name} (+{diff.added} -{diff.removed} lines).", diff=diff)
+
+    return Plan(run, diff)

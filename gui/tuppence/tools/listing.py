@@ -1,0 +1,100 @@
+"""The list tool."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from stat import filemode
+
+from tuppence.core.text import counted
+from tuppence.tools.tool import Context, Count, Plan, Tool, ToolOutput
+from tuppence.workspace.access import access_to
+from tuppence.workspace.paths import is_real_folder, size_in_words
+from tuppence.workspace.permissions import Access, Use
+from tuppence.workspace.walk import Kind, Listing, Walk
+
+MOST_ENTRIES = 400
+_DEPTH = 2
+_DEEPEST = 20
+
+
+class List(Tool, frozen=True):
+    name = "list"
+    verb = "List"
+    description = "Show a folder as a tree with sizes (default: the project, depth 2), or a file's details."
+    only_reads = True
+
+    path: str = ""
+    depth: Count = _DEPTH
+
+    def subject(self) -> str:
+        return self.path or "."
+
+    def accesses(self, context: Context) -> tuple[Access, ...]:
+        return (access_to(context.permissions, self.path, Use.READ),)
+
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
+        return Plan(partial(self._run, context, accesses[0].path))
+
+    def _run(self, context: Context, path: Path) -> ToolOutput:
+        if not path.is_dir():
+            status = path.stat()
+            size = size_in_words(status.st_size)
+            changed = time.strftime("%Y-%m-%d %H:%M", time.localtime(status.st_mtime))
+            return ToolOutput(
+                f"{context.shown(path)}: {size}, {filemode(status.st_mode)}, changed {changed}", size
+            )
+
+        # Level by level, so that one crowded folder cannot push its neighbours out.
+        walk = Walk(path, context.permissions)
+        opened: dict[str, Listing] = {}
+        pending = deque([(walk.root, walk.inherited, min(self.depth or _DEPTH, _DEEPEST))])
+        notes: dict[str, str] = {}
+        room = MOST_ENTRIES
+        while pending and room:
+            folder, inherited, depth = pending.popleft()
+            try:
+                listing, rules = walk.listing(folder, inherited)
+            except OSError:
+                if not opened:
+                    raise
+                notes[folder] = "unreadable"
+                continue
+            if len(listing) > room:
+                notes[folder] = counted(len(listing), "entry", "entries")
+                if opened:
+                    continue
+                listing = sorted(listing, key=lambda item: item[1] is not Kind.FOLDER)[:room]
+            opened[folder] = listing
+            room -= len(listing)
+            if not listing:
+                notes[folder] = "empty"
+            if depth > 1:
+                pending += ((entry.path, rules, depth - 1) for entry, kind in listing if kind is Kind.FOLDER)
+
+        lines = [_noted(os.path.join(path, ""), notes.get(walk.root)), *_tree(walk.root, opened, notes, " ")]
+        if pending or any(note[0].isdigit() for note in notes.values()):
+            lines.append("[Not all is shown. List a subfolder, or use glob.]")
+        return ToolOutput("\n".join(lines), counted(MOST_ENTRIES - room, "entry", "entries"))
+
+
+def _tree(folder: str, opened: dict[str, Listing], notes: dict[str, str], indent: str) -> Iterator[str]:
+    for entry, kind in opened.get(folder, ()):
+        note = kind.name.lower() if kind in (Kind.IGNORED, Kind.SECRET) else notes.get(entry.path)
+        try:
+            if is_real_folder(entry):
+                text = f"{entry.name}/"
+            elif entry.is_symlink():
+                text = f"{entry.name} -> {os.readlink(entry.path)[:200]}"
+            else:
+                text = f"{entry.name} {size_in_words(entry.stat(follow_symlinks=False).st_size)}"
+        except OSError:
+            text, note = entry.name, "unreadable"
+        yield indent + _noted(text, note)
+        yield from _tree(entry.path, opened, notes, indent + "  ")
+
+
+def _noted(text: str, note: str | None) -> str:
+    return f"{text} ({note})" if note else text

@@ -1,0 +1,117 @@
+"""The read tool."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from msgspec import Struct
+
+from tuppence.core.errors import ToolError
+from tuppence.core.text import counted
+from tuppence.tools.tool import Context, Count, Filled, Plan, Tool, ToolOutput
+from tuppence.workspace.access import access_to
+from tuppence.workspace.edits import with_lf
+from tuppence.workspace.files import open_regular
+from tuppence.workspace.paths import size_in_words
+from tuppence.workspace.permissions import Access, Use
+from tuppence.workspace.textfile import LARGEST_EDITABLE, BinaryFileError, TextFile, blocks
+
+PAGE_LINES = 2_000
+PAGE_BYTES = 50_000
+LINE_BYTES = 4_000
+_SLICE = 100_000
+
+
+class _Page(Struct):
+    lines: list[str]
+    whole: int = 0  # one bit for each of them that is not cut
+    has_more: bool = False
+
+
+class Read(Tool, frozen=True):
+    name = "read"
+    verb = "Read"
+    description = (
+        "Read a text file, up to 2000 lines or 50 KB a call. offset: first line, from 1. limit: line count."
+    )
+    only_reads = True
+
+    path: Filled
+    offset: Count = 1
+    limit: Count = PAGE_LINES
+
+    def subject(self) -> str:
+        return self.path
+
+    def accesses(self, context: Context) -> tuple[Access, ...]:
+        return (access_to(context.permissions, self.path, Use.READ),)
+
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
+        return Plan(partial(self._run, context, accesses[0].path))
+
+    def _run(self, context: Context, path: Path) -> ToolOutput:
+        skip = max(self.offset, 1) - 1
+        with open_regular(path) as file:
+            if (size := os.fstat(file.fileno()).st_size) > LARGEST_EDITABLE:
+                page = self._page((TextFile.decode(block).text for block in blocks(file.read)), skip)
+                return _output(page, skip, f"a file of {size_in_words(size)}")
+            loaded = TextFile.decode(file.readall())
+        if loaded.is_binary:
+            raise BinaryFileError
+        text = with_lf(loaded.text)
+        total = text.count("\n") + (text[-1:] not in ("", "\n"))
+        page = self._page((text[at : at + _SLICE] for at in range(0, len(text), _SLICE)), skip)
+        output = _output(page, skip, counted(total, "line"))
+        context.memory.note_read(path, loaded.content, total, page.whole << skip)
+        if loaded.is_legacy:
+            note = "[Not UTF-8: shown as Windows-1252. Edits keep the file's own bytes.]"
+            return ToolOutput(f"{output.text}\n{note}", output.summary)
+        return output
+
+    def _page(self, pieces: Iterable[str], skip: int) -> _Page:
+        limit = min(self.limit or PAGE_LINES, PAGE_LINES)
+        longest = PAGE_BYTES if limit == 1 else LINE_BYTES
+        page, room = _Page([]), PAGE_BYTES
+        for index, line in enumerate(_lines(pieces, skip)):
+            encoded = line.encode()
+            room -= min(len(encoded), longest)
+            if index == limit or room < 0:
+                page.has_more = True
+                break
+            if len(encoded) > longest:
+                more = (
+                    "grep shows any part" if limit == 1 else f"offset={skip + index + 1} limit=1 shows more"
+                )
+                line = f"{encoded[:longest].decode(errors='ignore')}[… line cut; {more}]\n"
+            else:
+                page.whole |= 1 << index
+            page.lines.append(line)
+        return page
+
+
+def _lines(pieces: Iterable[str], skip: int) -> Iterator[str]:
+    """The lines after the first `skip`. One that no page could hold is not gathered in full."""
+    start = ""
+    for piece in pieces:
+        if skip > (count := piece.count("\n")):
+            skip -= count
+            continue
+        *ended, rest = piece.split("\n")
+        for line in islice(ended, skip, None):
+            yield f"{start}{line}\n"
+            start = ""
+        skip, start = 0, (start + rest)[: PAGE_BYTES + 1]
+    if start:
+        yield start
+
+
+def _output(page: _Page, skip: int, extent: str) -> ToolOutput:
+    if skip and not page.lines:
+        raise ToolError(f"offset {skip + 1} is past the end of {extent}.")
+    text, last = "".join(page.lines), skip + len(page.lines)
+    if page.has_more:
+        text += f"[Lines {skip + 1}-{last} of {extent}. Continue with offset={last + 1}.]"
+    summary = f"lines {skip + 1:,}–{last:,}" if skip or page.has_more else counted(last, "line")
+    return ToolOutput(text or "[The file is empty.]", summary)

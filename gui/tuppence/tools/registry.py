@@ -1,0 +1,118 @@
+"""The tools of one chat, and the way from a model's call to its result."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from typing import NoReturn
+
+from tuppence.core.actions import Label, ToolSpec
+from tuppence.core.errors import ToolError
+from tuppence.core.messages import ToolCall
+from tuppence.core.text import shortened, well_formed
+from tuppence.tools.arguments import parse, schema_of
+from tuppence.tools.editing import Edit, Write
+from tuppence.tools.listing import List
+from tuppence.tools.organising import Delete, MakeFolder, Move
+from tuppence.tools.reading import Read
+from tuppence.tools.searching import Glob, Grep
+from tuppence.tools.tool import Context, Plan, Tool, ToolOutput, explanation
+from tuppence.workspace.background import in_background, stop_if_cancelled
+from tuppence.workspace.memory import FileMemory
+from tuppence.workspace.permissions import Access, Decision, Permissions
+
+__all__ = ["Action", "ToolOutput", "ToolRegistry", "builtin_tools"]
+
+_LONGEST_SUBJECT = 300
+_LONGEST_ERROR = 2_000
+
+# Across all chats, so that none comes between another's last check and its write.
+_changing = threading.Lock()
+
+
+class Action:
+    """A call that is checked and previewed, and waits for its verdict."""
+
+    def __init__(self, accesses: tuple[Access, ...], plan: Plan) -> None:
+        self.accesses = accesses
+        self.diff = plan.diff
+        self._run: Callable[[], ToolOutput] = plan.run
+
+    async def run(self) -> ToolOutput:
+        with _explained():
+            output = await in_background(self._run)
+        return ToolOutput(well_formed(output.text), output.summary, output.diff)
+
+
+class ToolRegistry:
+    def __init__(self, tools: Sequence[type[Tool]], context: Context) -> None:
+        self.specs = tuple(ToolSpec(tool.name, tool.description, schema_of(tool)) for tool in tools)
+        self._tools = {tool.name: tool for tool in tools}
+        self._context = context
+
+    def only_reads(self, call: ToolCall) -> bool:
+        return call.name in self._tools and self._tools[call.name].only_reads
+
+    def label(self, call: ToolCall) -> Label:
+        if (tool := self._tools.get(call.name)) is None:
+            return Label("Call", _one_line(call.name))
+        try:
+            return Label(tool.verb, _one_line(parse(tool, call.arguments).subject()))
+        except ToolError:
+            return Label(tool.verb)
+
+    async def prepare(self, call: ToolCall) -> Action:
+        with _explained():
+            if (tool := self._tools.get(call.name)) is None:
+                known = ", ".join(self._tools)
+                raise ToolError(f"There is no tool {_one_line(call.name)!r}. The tools are: {known}.")
+            return await in_background(lambda: self._prepare(parse(tool, call.arguments)))
+
+    def _prepare(self, tool: Tool) -> Action:
+        permissions = self._context.permissions
+        accesses = tool.accesses(self._context)
+        in_the_open = all(map(permissions.reads_freely, accesses))
+        try:
+            plan = tool.plan(self._context, accesses)
+        except (ToolError, OSError, UnicodeError) as error:
+            if in_the_open and permissions.judge(accesses).decision is not Decision.DENY:
+                raise
+            # Even "no match" tells the model something about a file, so the error waits for the verdict.
+            return Action(accesses, Plan(partial(_fail, error)))
+        if tool.only_reads and in_the_open:
+            return Action(accesses, plan)
+        return Action(accesses, Plan(partial(self._run_as_judged, tool, accesses, plan), plan.diff))
+
+    def _run_as_judged(self, tool: Tool, accesses: tuple[Access, ...], plan: Plan) -> ToolOutput:
+        """A card can stay open for hours, and the disk moves on."""
+        with nullcontext() if tool.only_reads else _changing:
+            if tool.accesses(self._context) != accesses:
+                raise ToolError("The files changed while this call waited, so it did not run. Look again.")
+            stop_if_cancelled()
+            return plan.run()
+
+
+def builtin_tools(permissions: Permissions) -> ToolRegistry:
+    """One for each chat, as it remembers what the model has read."""
+    tools = (Read, List, Glob, Grep, Edit, Write, MakeFolder, Move, Delete)
+    return ToolRegistry(tools, Context(permissions, FileMemory()))
+
+
+def _fail(error: Exception) -> NoReturn:
+    raise error
+
+
+def _one_line(text: str) -> str:
+    return well_formed(shortened(text, _LONGEST_SUBJECT))
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (ToolError, OSError, UnicodeError) as error:
+        if isinstance(error, UnicodeError):
+            text = "The arguments hold half of a surrogate pair. Send whole characters."
+        else:
+            text = explanation(error)
+        raise ToolError(well_formed(shortened(text, _LONGEST_ERROR))) from error

@@ -1,0 +1,67 @@
+"""What every tool is made of."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, ClassVar
+
+from msgspec import Meta, Struct
+
+from tuppence.core.actions import FileDiff
+from tuppence.core.errors import ToolError
+from tuppence.workspace.memory import FileMemory
+from tuppence.workspace.paths import shown
+from tuppence.workspace.permissions import Access, Permissions
+
+Filled = Annotated[str, Meta(min_length=1)]
+Count = Annotated[int, Meta(ge=0)]  # models send 0 to mean "the default"
+
+
+class ToolOutput(Struct, frozen=True):
+    text: str  # for the model
+    summary: str = ""  # for the finished row, such as "84 lines"
+    diff: FileDiff | None = None
+
+
+class Plan(Struct, frozen=True):
+    run: Callable[[], ToolOutput]
+    diff: FileDiff | None = None
+
+
+class Context(Struct, frozen=True):
+    """What the calls of one chat share."""
+
+    permissions: Permissions
+    memory: FileMemory
+
+    def shown(self, path: Path) -> str:
+        return shown(path, self.permissions.project)
+
+
+class Tool(Struct, frozen=True, forbid_unknown_fields=True):
+    """The class is a tool and its fields are the parameters; an instance is one call.
+
+    `accesses`, `plan` and the plan's `run` are called off the event loop.
+    """
+
+    name: ClassVar[str]
+    verb: ClassVar[str]
+    description: ClassVar[str]
+    only_reads: ClassVar[bool] = False
+
+    def subject(self) -> str:
+        raise NotImplementedError
+
+    def accesses(self, context: Context) -> tuple[Access, ...]:
+        raise NotImplementedError
+
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
+        """Check and preview the call. It is not yet allowed, so this changes nothing."""
+        raise NotImplementedError
+
+
+def explanation(error: ToolError | OSError) -> str:
+    if isinstance(error, ToolError):
+        return str(error)
+    if isinstance(error, FileNotFoundError):
+        return f"{error.filename} does not exist. Use glob or list to find the right path."
+    return f"{error.strerror or error}: {error.filename}" if error.filename else f"{error.strerror or error}."

@@ -1,0 +1,127 @@
+"""Opens, saves, moves and removes files so that a failure loses nothing."""
+
+import errno
+import os
+import shutil
+import stat
+import sys
+from contextlib import suppress
+from io import FileIO
+from pathlib import Path
+
+from tuppence.core.errors import ToolError
+from tuppence.workspace.paths import is_real_folder
+
+
+def open_regular(path: Path) -> FileIO:
+    """Refuses pipes and devices, which can block for ever or never end."""
+    mode = path.stat().st_mode
+    if stat.S_ISDIR(mode):
+        raise ToolError(f"{path} is a folder. Use list to see what is in it.")
+    if not stat.S_ISREG(mode):
+        raise ToolError(f"{path} is a pipe, socket or device, not a file.")
+    return FileIO(path)
+
+
+def create(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileIO(path, "x") as file:
+        try:
+            _write(file, content)
+        except OSError:
+            file.close()
+            path.unlink()
+            raise
+
+
+def overwrite(path: Path, old: bytes, new: bytes) -> None:
+    """Keeps the file's owner, mode, attributes and other names."""
+    status = path.stat()
+    # Swapping in a new file needs no right to the old one.
+    if not (status.st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise ToolError(f"{path} is read-only.")
+    if status.st_nlink > 1 or not _swap(path, status, new):
+        _write_in_place(path, status, old, new)
+
+
+def move(source: Path, destination: Path) -> None:
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        source.rename(destination)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        shutil.move(source, destination)
+
+
+def remove(path: Path) -> None:
+    if is_real_folder(path):
+        shutil.rmtree(path)
+    else:
+        path.unlink()
+
+
+def _swap(path: Path, status: os.stat_result, content: bytes) -> bool:
+    """Replace the file in one step, which survives a crash. False if a copy cannot stand in for it."""
+    if sys.platform == "linux":
+        twin = path.with_name(f".tuppence-{os.urandom(6).hex()}.tmp")
+        try:
+            with FileIO(twin, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                _write(file, content)
+            os.chown(twin, status.st_uid, status.st_gid)
+            _copy_attributes(path, twin)
+            twin.chmod(stat.S_IMODE(status.st_mode))
+            twin.replace(path)
+            return True
+        except OSError as error:
+            with suppress(OSError):
+                twin.unlink()
+            # These say: another user's file, a closed folder, or a file mounted on its own.
+            if error.errno not in (
+                errno.EPERM,
+                errno.EACCES,
+                errno.EINVAL,
+                errno.ENOTSUP,
+                errno.EBUSY,
+                errno.EROFS,
+            ):
+                raise
+    # Elsewhere Python cannot copy access lists and attributes.
+    return False
+
+
+if sys.platform == "linux":
+
+    def _copy_attributes(source: Path, target: Path) -> None:
+        names = os.listxattr(source)
+        for inherited in set(os.listxattr(target)).difference(names):
+            os.removexattr(target, inherited)
+        for name in names:
+            os.setxattr(target, name, os.getxattr(source, name))
+
+
+def _write_in_place(path: Path, status: os.stat_result, old: bytes, new: bytes) -> None:
+    with FileIO(path, "r+") as file:
+        try:
+            # Growing comes first, so that a full disk shows before any old byte is touched.
+            if len(new) > len(old):
+                file.seek(len(old))
+                _write(file, new[len(old) :])
+            file.seek(0)
+            _write(file, new[: len(old)])
+            file.truncate(len(new))
+        except OSError:
+            file.truncate(len(old))
+            file.seek(0)
+            _write(file, old)
+            raise
+    if status.st_mode & (stat.S_ISUID | stat.S_ISGID):  # a write clears these bits
+        with suppress(PermissionError):
+            path.chmod(stat.S_IMODE(status.st_mode))
+
+
+def _write(file: FileIO, content: bytes) -> None:
+    rest = memoryview(content)
+    while rest:
+        rest = rest[file.write(rest) :]
+    os.fsync(file.fileno())

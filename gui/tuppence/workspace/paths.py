@@ -1,0 +1,68 @@
+"""Turns the paths that a model writes into real ones, and back."""
+
+import os
+import re
+import stat
+import sys
+from pathlib import Path
+
+from tuppence.core.errors import ToolError
+
+_HOME = re.compile(r"~$|~[\w.-]*[/\\]")
+
+
+def as_named(project: Path, text: str) -> str:
+    """An absolute path, its links not yet followed."""
+    if "\0" in text:
+        raise ToolError("A path cannot hold a NUL character.")
+    named = os.path.join(project, os.path.expanduser(text) if _HOME.match(text) else text)
+    if sys.platform == "win32":
+        # Merely looking at a share sends the user's credentials to its host.
+        drive = Path(named).drive
+        if len(drive) > len("C:") and drive.casefold() != project.drive.casefold():
+            raise ToolError(f"{text} is a network or device path, which cannot be used.")
+    return named
+
+
+def resolved(named: str, *, follow: bool = True) -> Path:
+    """Where `named` really is, or would be. Without `follow`, a link at its end is itself meant."""
+    if not follow and (path := Path(named)).name not in ("", ".."):
+        return resolved(str(path.parent)) / path.name
+    try:
+        return Path(os.path.realpath(named, strict=True))
+    except OSError:
+        real = os.path.realpath(named)
+    # At a loop of links `realpath` gives up, and leaves the links after it unresolved.
+    if os.path.realpath(real) != real:
+        raise ToolError(f"{named} leads through a loop of links.")
+    return Path(real)
+
+
+def relative(path: Path, folder: Path) -> str | None:
+    """`path` from `folder` with forward slashes: "" for the folder itself, None when outside it."""
+    text, prefix = os.path.join(path, ""), os.path.join(folder, "")
+    if not os.path.normcase(text).startswith(os.path.normcase(prefix)):
+        return None
+    return text[len(prefix) : -1].replace(os.sep, "/")
+
+
+def shown(path: Path, project: Path) -> str:
+    inner = relative(path, project)
+    return path.as_posix() if inner is None else inner or "."
+
+
+def is_real_folder(entry: os.DirEntry[str] | Path) -> bool:
+    """False for a link to a folder, and for a Windows junction."""
+    if sys.platform != "win32" and not isinstance(entry, Path):
+        return entry.is_dir(follow_symlinks=False)
+    status = entry.stat(follow_symlinks=False)
+    if sys.platform == "win32" and status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
+        return False
+    return stat.S_ISDIR(status.st_mode)
+
+
+def size_in_words(size: int) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("KB", 1e3)):
+        if size >= scale:
+            return f"{size / scale:,.1f}".removesuffix(".0") + f" {unit}"
+    return f"{size} B"

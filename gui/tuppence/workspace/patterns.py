@@ -1,0 +1,109 @@
+"""Globs and regular expressions, matched in linear time."""
+
+import re
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from tuppence.core.errors import ToolError
+
+# pathspec's expressions match everything below a path too, whereas git judges each entry by itself. An end
+# mark, added to both pattern and path as one more name, holds a match to the entry and tells its kind.
+_FILE, _FOLDER, _EITHER = "/\0f", "/\0d", "/\0?"
+_NEGATED_CLASS = re.compile(r"(?<!\\)\[\^(\]?[^\]]*?)(-?)\]")
+_NAMED_CLASSES = {
+    "[:digit:]": "0-9", "[:lower:]": "a-z", "[:upper:]": "A-Z", "[:alpha:]": "a-zA-Z",
+    "[:alnum:]": "a-zA-Z0-9", "[:xdigit:]": "a-fA-F0-9", "[:space:]": " \t", "[:blank:]": " \t",
+}  # fmt: skip
+_BRACES = re.compile(r"(?<!\\)\{([^{}]*,[^{}]*)\}")
+_MOST_ALTERNATIVES = 1_000
+
+
+class Globs:
+    """Patterns in .gitignore syntax. The last match decides, and a malformed one matches nothing."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        import re2
+        from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+        options = _options(case_sensitive=sys.platform not in ("darwin", "win32"), dot_nl=True)
+        self._set = re2.Set.MatchSet(options)
+        self._selects: list[bool] = []
+        for pattern in patterns:
+            try:
+                regex, _ = GitIgnoreSpecPattern.pattern_to_regex(_marked(pattern.removeprefix("!")))
+                if regex:
+                    self._set.Add(_NEGATED_CLASS.sub(r"[^\1/\2]", regex))
+                    self._selects.append(not pattern.startswith("!"))
+            except (ValueError, re2.error):
+                continue
+        self._set.Compile()
+
+    @classmethod
+    def from_model(cls, pattern: str, *, anywhere: bool = False) -> "Globs":
+        """With `{a,b}` expanded. `anywhere` lets a pattern with a slash start at any depth."""
+        negated = pattern.startswith("!")
+        patterns = ["*"] if negated else []
+        for each in _expanded(pattern.removeprefix("!")):
+            each = each.strip().removeprefix("./")
+            each += "**" if each.endswith("/") else ""
+            patterns.append("!" * negated + ("**/" + each.lstrip("/") if anywhere else each))
+        globs = cls(patterns)
+        if len(globs._selects) < len(patterns):
+            raise ToolError(f"{pattern!r} is not a valid glob. Write \\[ for a literal bracket.")
+        return globs
+
+    def match(self, path: str, *, is_folder: bool = False) -> bool | None:
+        """False when a negated pattern decides, None when no pattern matches."""
+        found = self._set.Match((path + (_FOLDER if is_folder else _FILE)).encode("utf-8", "replace"))
+        return self._selects[max(found)] if found else None
+
+
+def line_pattern(pattern: str) -> Any:
+    """An RE2 expression over bytes whose matches stay within a line."""
+    import re2
+
+    try:
+        return re2.compile(b"(?m)" + pattern.encode(), _options(never_nl=True))
+    except re2.error as error:
+        problem = error.args[0].decode(errors="replace").replace("(?m)", "", 1)
+        raise ToolError(
+            f"Invalid pattern: {problem}. The syntax is RE2, without lookaround or backreferences. "
+            "Put a backslash before a literal ( [ { . * + ? or |."
+        ) from None
+
+
+def _options(**values: bool) -> Any:
+    import re2
+
+    options = re2.Options()
+    for name, value in {"log_errors": False, "never_capture": True, **values}.items():
+        setattr(options, name, value)
+    return options
+
+
+def _marked(pattern: str) -> str:
+    body = pattern.removesuffix("/")
+    if not body or (len(body) - len(body.rstrip("\\"))) % 2:
+        raise ValueError(pattern)
+    for name, members in _NAMED_CLASSES.items():
+        body = body.replace(name, members)
+    names = ["**" if name.startswith("**") and not name.strip("*") else name for name in body.split("/")]
+    if len(names) == 1:
+        names.insert(0, "**")
+    if names[-1] == "**":
+        names.append("*")
+    return "/" + "/".join(names).removeprefix("/") + (_FOLDER if pattern.endswith("/") else _EITHER)
+
+
+def _expanded(pattern: str) -> list[str]:
+    done, pending = [], [pattern]
+    while pending:
+        each = pending.pop()
+        if found := _BRACES.search(each):
+            pending += (each[: found.start()] + part + each[found.end() :] for part in found[1].split(","))
+        else:
+            done.append(each)
+        if len(done) > _MOST_ALTERNATIVES:
+            raise ToolError(f"The glob has over {_MOST_ALTERNATIVES:,} alternatives. Use fewer braces.")
+    return list(dict.fromkeys(done))

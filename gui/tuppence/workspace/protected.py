@@ -1,0 +1,43 @@
+"""Which names hold secrets, and which decide what other programs run."""
+
+_SECRET_FOLDERS = frozenset({".ssh", ".gnupg", ".aws", ".azure", ".kube"})
+_SECRET_FILES = frozenset({
+    ".envrc", ".dev.vars", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials",
+    "credentials.json", ".credentials.json",
+})  # fmt: skip
+_SECRET_STARTS = (".env.", ".env-", ".env_", ".env~", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
+_SECRET_ENDS = (".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore")
+_PUBLIC_ENDS = (".example", ".sample", ".template", ".dist", ".pub")
+_CONFIG = frozenset({
+    ".git", ".hg", ".jj", ".svn", ".tuppence",
+    ".agents", ".amazonq", ".claude", ".cline", ".clinerules", ".codex", ".continue", ".crush", ".cursor",
+    ".gemini", ".goose", ".junie", ".kilocode", ".kiro", ".knosh", ".opencode", ".pi", ".qwen", ".roo",
+    ".windsurf", ".aider.conf.yml", ".mcp.json", "opencode.json", "opencode.jsonc",
+})  # fmt: skip
+
+KEY_HEADER_BYTES = 64
+
+
+def is_secret_folder(name: str) -> bool:
+    return _plain(name) in _SECRET_FOLDERS
+
+
+def is_secret_file(name: str) -> bool:
+    name = _plain(name)
+    if name.startswith(_SECRET_STARTS):
+        return not name.endswith(_PUBLIC_ENDS)
+    return name.endswith(_SECRET_ENDS) or name in _SECRET_FILES
+
+
+def is_config(name: str) -> bool:
+    return _plain(name) in _CONFIG
+
+
+def is_private_key(content: bytes) -> bool:
+    """Keys often have names of the user's choosing, such as `deploy`."""
+    return content.startswith(b"-----BEGIN ") and b"PRIVATE KEY" in content[:KEY_HEADER_BYTES]
+
+
+def _plain(name: str) -> str:
+    # macOS and Windows ignore letter case; Windows also a ":stream" and final dots and spaces.
+    return name.casefold().partition(":")[0].rstrip(". ")
