@@ -9,6 +9,7 @@ class Remedy(StrEnum):
     RETRY = "retry"
     CONTINUE = "continue"
     OPEN_SETTINGS = "open_settings"
+    OPEN_BILLING = "open_billing"
     CHOOSE_MODEL = "choose_model"
     NEW_CHAT = "new_chat"
 

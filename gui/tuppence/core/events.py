@@ -13,6 +13,9 @@ class Status(StrEnum):
     STARTING = "starting"
     CALLING_MODEL = "calling_model"
     LOADING_MODEL = "loading_model"
+    THINKING = "thinking"
+    WRITING = "writing"
+    STALLED = "stalled"
     RETRYING = "retrying"
     RUNNING_TOOL = "running_tool"
     AWAITING_APPROVAL = "awaiting_approval"
@@ -51,6 +54,17 @@ class ToolCallDelta(Struct, frozen=True):
     """More of a call's arguments arrived."""
 
 
+class ModelWaiting(Struct, frozen=True):
+    """The call is silent, and `status` says why. The next delta ends the wait."""
+
+    status: Status
+
+
+class RetryScheduled(Struct, frozen=True):
+    seconds: float
+    reason: str
+
+
 class ModelCallEnded(Struct, frozen=True):
     call: ModelCall
 
@@ -67,9 +81,14 @@ class ToolStarted(Struct, frozen=True):
     label: Label
 
 
+class RunEnding(Struct, frozen=True):
+    """The work is over. Features have their last word before `RunEnded`."""
+
+
 class StatusChanged(Struct, frozen=True):
     status: Status
-    tool: str = ""
+    detail: str = ""  # the tool's name, or the reason for a retry
+    wait_seconds: float = 0
 
 
 class MetricsChanged(Struct, frozen=True):
@@ -90,9 +109,12 @@ Event = (
     | MessageAdded
     | ModelCallStarted
     | Delta
+    | ModelWaiting
+    | RetryScheduled
     | ModelCallEnded
     | ApprovalRequested
     | ToolStarted
+    | RunEnding
     | StatusChanged
     | MetricsChanged
     | RunEnded

@@ -2,8 +2,9 @@
 
 from decimal import Decimal
 from enum import StrEnum
+from typing import TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 
 class Usage(Struct, frozen=True):
@@ -27,11 +28,33 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     output: Decimal
     cache_read: Decimal | None = None
     cache_write: Decimal | None = None
+    cache_write_long: Decimal | None = None
+    reasoning: Decimal | None = None
+    request: Decimal | None = None  # dollars per call, on top of its tokens
 
     def __post_init__(self) -> None:
-        rates = (self.input, self.output, self.cache_read, self.cache_write)
-        if not all(rate is None or (rate.is_finite() and rate >= 0) for rate in rates):
+        if not all(rate is None or (rate.is_finite() and rate >= 0) for rate in structs.astuple(self)):
             raise ValueError("A price must be zero or more")
+
+    def of(self, usage: Usage) -> Decimal:
+        # OpenRouter can report more cached tokens than prompt tokens, or more reasoning than output.
+        read = min(usage.cache_read, usage.input)
+        written = min(usage.cache_write, usage.input - read)
+        written_long = min(usage.cache_write_long, written)
+        reasoning = min(usage.reasoning, usage.output)
+        millionths = (
+            (usage.input - read - written) * self.input
+            + read * _first(self.cache_read, self.input)
+            + (written - written_long) * _first(self.cache_write, self.input)
+            + written_long * _first(self.cache_write_long, self.cache_write, self.input)
+            + (usage.output - reasoning) * self.output
+            + reasoning * _first(self.reasoning, self.output)
+        )
+        return millionths.scaleb(-6) + (self.request or 0)
+
+
+def _first(*rates: Decimal | None) -> Decimal:
+    return next(rate for rate in rates if rate is not None)
 
 
 class CostBasis(StrEnum):
@@ -65,6 +88,15 @@ class ModelCall(Struct, frozen=True):
     cost: Cost | None  # None when the request was turned away, so that nothing is billed
     seconds: float
     first_token_seconds: float | None = None
+    rates: Price | None = None
+    context_window: int | None = None
+
+    @property
+    def tokens_per_second(self) -> float | None:
+        writing = self.seconds - (self.first_token_seconds or 0)
+        # An answer that came in one piece tells nothing of the time that writing it took.
+        seconds = writing if writing > 0.05 else self.seconds
+        return self.usage.output / seconds if self.usage and self.usage.output and seconds else None
 
 
 class Metrics(Struct, frozen=True):
@@ -76,3 +108,11 @@ class Metrics(Struct, frozen=True):
     usage: Usage | None = None
     cost: Cost | None = None
     last_call: ModelCall | None = None
+
+
+_Sum = TypeVar("_Sum", Usage, Cost)
+
+
+def added(total: _Sum | None, more: _Sum | None) -> _Sum | None:
+    """A sum in which None means "not known", never zero."""
+    return total + more if total and more else total or more

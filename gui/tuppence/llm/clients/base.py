@@ -1,0 +1,221 @@
+"""What all protocols share: sending a request, reading its answer, naming its failure."""
+
+import asyncio
+import json
+import ssl
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, ClassVar
+
+import httpx
+import msgspec
+
+from tuppence.core.secrets import masked
+from tuppence.core.text import well_formed
+from tuppence.llm.failures import Failure, ModelError, provider_error
+from tuppence.llm.framing import Lines, ServerSentEvents
+from tuppence.llm.models import Traits
+from tuppence.llm.prompt import Prompt
+from tuppence.llm.providers import Provider
+from tuppence.llm.reply import Reply
+from tuppence.llm.watchdog import Watchdog
+
+Json = dict[str, Any]
+
+MAX_RESPONSE_BYTES = 256 * 2**20
+LOOKUP_SECONDS = 20
+# What reading JSON of another shape than the protocol's raises.
+_WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError)
+
+
+class Reader(ABC):
+    """Turns one response into a `Reply`."""
+
+    def __init__(self, reply: Reply) -> None:
+        self.reply = reply
+
+    @abstractmethod
+    def event(self, data: Json) -> bool:
+        """Read one streamed event. False if it only keeps the connection alive."""
+
+    @abstractmethod
+    def whole(self, data: Json) -> None:
+        """Read a response that was not streamed."""
+
+
+class Client(ABC):
+    """Speaks one protocol, with one address and key."""
+
+    framing: ClassVar[type[Lines]] = ServerSentEvents
+    reader: ClassVar[type[Reader]]
+
+    def __init__(
+        self, http: httpx.AsyncClient, provider: Provider, secret: str = "", key_name: str = ""
+    ) -> None:
+        self.provider = provider
+        self.key_name = key_name
+        self._http = http
+        self._secret = secret
+
+    @abstractmethod
+    def request(self, prompt: Prompt) -> tuple[str, Json]:
+        """The path and body that ask for an answer."""
+
+    @abstractmethod
+    async def models(self) -> dict[str, Traits]:
+        """Every model on offer, by id."""
+
+    async def describe(self, model_id: str) -> Traits | None:
+        """Traits that must be fresh before a call, where a protocol has such."""
+        return None
+
+    async def check_key(self) -> dict[str, Traits]:
+        """Prove the address and key without spending tokens, and return the models."""
+        return await self.models()
+
+    def headers(self, secret: str) -> dict[str, str]:
+        return {"authorization": f"Bearer {secret}"} if secret else {}
+
+    async def complete(self, prompt: Prompt, reply: Reply) -> None:
+        path, body = self.request(prompt)
+        content = msgspec.json.encode(body)
+        reply.bytes_sent = len(content)
+        accepted = False
+        try:
+            async with asyncio.timeout(None) as deadline:
+                with Watchdog(reply, deadline) as watchdog:
+                    async with self._open(path, content) as response:
+                        accepted = True
+                        await self._read(response, reply, prompt.model.stream, watchdog)
+        except TimeoutError:
+            if not reply.ended:
+                raise self.error(Failure.STALLED, "nothing arrived for too long") from None
+        except ModelError as error:
+            if error.failure is Failure.WEB_PAGE or not (accepted or error.failure is Failure.CUT):
+                reply.bytes_sent = 0
+            if not (reply.ended and error.failure is Failure.CUT):
+                raise
+        if reply.finish is None and not reply.ended:
+            raise self.error(Failure.CUT)
+
+    async def lookup(self, path: str, body: Json | None = None) -> Any:
+        """A quick request for JSON: a GET, or a POST when there is a body."""
+        content = None if body is None else msgspec.json.encode(body)
+        try:
+            async with asyncio.timeout(LOOKUP_SECONDS), self._open(path, content) as response:
+                return self._decode(await response.aread())
+        except TimeoutError:
+            raise self.error(Failure.UNREACHABLE, f"no answer in {LOOKUP_SECONDS} seconds") from None
+
+    def error(self, failure: Failure, detail: str = "") -> ModelError:
+        return ModelError(failure, self.provider, masked(detail, [self._secret]))
+
+    @asynccontextmanager
+    async def _open(self, path: str, content: bytes | None) -> AsyncIterator[httpx.Response]:
+        method, headers = "GET", self.headers(self._secret)
+        if content is not None:
+            method, headers["content-type"] = "POST", "application/json"
+        try:
+            url = self.provider.base_url + path
+            async with self._http.stream(method, url, content=content, headers=headers) as response:
+                if not response.is_success:
+                    raise self._refusal(response, await response.aread())
+                yield response
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.InvalidURL) as error:
+            failure = Failure.UNTRUSTED if _is_untrusted(error) else Failure.UNREACHABLE
+            raise self.error(failure, str(error)) from None
+        except (httpx.HTTPError, ssl.SSLError) as error:
+            raise self.error(Failure.CUT, str(error)) from None
+
+    async def _read(self, response: httpx.Response, reply: Reply, stream: bool, watchdog: Watchdog) -> None:
+        reader = self.reader(reply)
+        try:
+            if not stream or "text/html" in response.headers.get("content-type", ""):
+                self._read_whole(reader, await response.aread())
+                return
+            framing = self.framing()
+            async for data in response.aiter_bytes():
+                if self._read_events(reader, framing.feed(data)):
+                    watchdog.heard()
+                reply.publish()
+                if response.num_bytes_downloaded > MAX_RESPONSE_BYTES:
+                    raise self.error(Failure.UNREADABLE, "it is larger than 256 MiB")
+            self._read_events(reader, [last for last in framing.close() if _is_whole(last)])
+            if framing.stray and not reply.ended:
+                self._read_whole(reader, framing.stray)
+        except _WRONG_SHAPE as error:
+            raise self.error(Failure.UNREADABLE, f"it is not {self.provider.protocol} ({error!r})") from error
+
+    def _read_events(self, reader: Reader, payloads: list[bytes]) -> bool:
+        heard = False
+        for payload in payloads:
+            if payload == b"[DONE]":
+                reader.reply.ended = True
+                continue
+            data = self._decode(payload)
+            heard |= reader.event(data)  # before the error, whose event can carry usage
+            self._raise_error_in(data)
+        return heard
+
+    def _read_whole(self, reader: Reader, body: bytes) -> None:
+        data = self._decode(body)
+        self._raise_error_in(data)
+        reader.whole(data)
+        reader.reply.ended = True
+
+    def _raise_error_in(self, data: Json) -> None:
+        if data.get("error") or data.get("type") == "error":
+            raise provider_error(self.provider, self._without_key(msgspec.json.encode(data)))
+
+    def _refusal(self, response: httpx.Response, body: bytes) -> ModelError:
+        if response.is_redirect:  # never followed: the key would go along
+            return self.error(Failure.WEB_PAGE, f"it redirects to {response.headers.get('location', '')}")
+        if _is_page(body):
+            error = self.error(Failure.WEB_PAGE, f"HTTP {response.status_code}")
+            error.is_transient = response.is_server_error
+            return error
+        return provider_error(self.provider, self._without_key(body), response.status_code, response.headers)
+
+    def _without_key(self, body: bytes) -> Any:
+        text = masked(body.decode(errors="replace"), [self._secret])
+        try:
+            return json.loads(text)
+        except ValueError:
+            return text
+
+    def _decode(self, payload: bytes) -> Any:
+        try:
+            return msgspec.json.decode(payload)
+        except ValueError:
+            pass
+        try:  # msgspec refuses half a surrogate pair, which one delta can hold
+            return json.loads(well_formed(json.dumps(json.loads(payload), ensure_ascii=False)))
+        except ValueError:
+            if _is_page(payload):
+                raise self.error(Failure.WEB_PAGE) from None
+            raise self.error(Failure.UNREADABLE, payload[:2000].decode(errors="replace")) from None
+
+
+def _is_page(body: bytes) -> bool:
+    return body.lstrip().startswith(b"<")
+
+
+def _is_whole(payload: bytes) -> bool:
+    """Whether a payload that ended with the connection was finished."""
+    try:
+        json.loads(payload)
+    except ValueError:
+        return payload == b"[DONE]"
+    return True
+
+
+def _is_untrusted(error: BaseException | None) -> bool:
+    if error is None or isinstance(error, ssl.SSLCertVerificationError):
+        return error is not None
+    return _is_untrusted(error.__cause__ or error.__context__)
+
+
+def present(**fields: Any) -> Json:
+    """The fields that have a value."""
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,134 @@
+"""Ollama's native API. Its /v1 endpoint can neither set the context nor refuse to truncate."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import suppress
+
+from tuppence.core.events import ModelWaiting, Status
+from tuppence.core.messages import Finish, ToolResult, UserMessage
+from tuppence.core.usage import Usage
+from tuppence.llm.clients.base import Client, Json, Reader, present
+from tuppence.llm.clients.openai_common import function
+from tuppence.llm.failures import ModelError
+from tuppence.llm.framing import Lines
+from tuppence.llm.models import Traits
+from tuppence.llm.prompt import Prompt, arguments_of
+from tuppence.llm.reply import Reply
+
+_LOAD_POLL_SECONDS = 0.3
+
+
+class OllamaReader(Reader):
+    def event(self, data: Json) -> bool:
+        reply, message = self.reply, data.get("message") or {}
+        reply.add_thinking(message.get("thinking") or "")
+        reply.add_text(message.get("content") or "")
+        for call in message.get("tool_calls") or ():
+            added = reply.add_call(call.get("id") or "", call["function"]["name"])
+            reply.add_arguments(added, call["function"].get("arguments") or {})
+        if data.get("done"):
+            reply.ended = True
+            reply.finish = Finish.LENGTH if data.get("done_reason") == "length" else Finish.COMPLETE
+            if "prompt_eval_count" in data or "eval_count" in data:
+                reply.usage = Usage(input=data.get("prompt_eval_count", 0), output=data.get("eval_count", 0))
+        return True
+
+    def whole(self, data: Json) -> None:
+        self.event(data | {"message": data["message"]})
+
+
+class OllamaClient(Client):
+    framing = Lines
+    reader = OllamaReader
+
+    def request(self, prompt: Prompt) -> tuple[str, Json]:
+        model = prompt.model
+        return "/api/chat", present(
+            model=model.id,
+            stream=model.stream,
+            truncate=False,  # or an overflow drops history in silence
+            think={"off": False, "on": True}.get(prompt.effort or "", prompt.effort),
+            options=present(
+                num_ctx=model.context_window, num_predict=prompt.max_output, temperature=prompt.temperature
+            ),
+            tools=[{"type": "function", "function": function(tool)} for tool in prompt.tools] or None,
+            messages=[{"role": "system", "content": prompt.system}, *_messages(prompt)],
+        )
+
+    async def complete(self, prompt: Prompt, reply: Reply) -> None:
+        loading = asyncio.create_task(self._report_loading(reply))
+        try:
+            await super().complete(prompt, reply)
+        finally:
+            loading.cancel()
+
+    async def models(self) -> dict[str, Traits]:
+        names = await self._names("/api/tags")
+        shown = await asyncio.gather(*map(self._show, names))
+        return {
+            name: _traits(details)
+            for name, details in zip(names, shown, strict=True)
+            if "completion" in (details.get("capabilities") or ["completion"])
+        }
+
+    async def describe(self, model_id: str) -> Traits | None:
+        details = await self._show(model_id)
+        return _traits(details) if details else None
+
+    async def _show(self, name: str) -> Json:
+        try:
+            details: Json = await self.lookup("/api/show", {"model": name})
+        except ModelError:
+            return {}  # the call itself will say what is wrong
+        return details | {"name": name}
+
+    async def _names(self, path: str) -> list[str]:
+        return [entry.get("name") or entry["model"] for entry in (await self.lookup(path))["models"] or ()]
+
+    async def _report_loading(self, reply: Reply) -> None:
+        await asyncio.sleep(_LOAD_POLL_SECONDS)
+        names, reported = {reply.model.id, f"{reply.model.id}:latest"}, False
+        with suppress(ModelError, LookupError):
+            while reply.model.is_local and not reply.first_token_at:
+                loading = names.isdisjoint(await self._names("/api/ps"))
+                if loading != reported and not reply.first_token_at:
+                    reply.emit(ModelWaiting(Status.LOADING_MODEL if loading else Status.CALLING_MODEL))
+                if not (reported := loading):
+                    return
+                await asyncio.sleep(_LOAD_POLL_SECONDS)
+
+
+def _messages(prompt: Prompt) -> Iterator[Json]:
+    for turn in prompt.turns():
+        if isinstance(turn, UserMessage):
+            yield {"role": "user", "content": turn.content}
+        elif isinstance(turn, ToolResult):
+            yield {
+                "role": "tool",
+                "content": turn.output,
+                "tool_name": turn.name,
+                "tool_call_id": turn.call_id,
+            }
+        else:
+            calls = [
+                {"id": call.id, "function": {"name": call.name, "arguments": arguments_of(call) or {}}}
+                for call in turn.tool_calls
+            ]
+            thinking = turn.thinking if turn.model == prompt.model.ref else None
+            yield present(
+                role="assistant", content=turn.text, thinking=thinking or None, tool_calls=calls or None
+            )
+
+
+def _traits(details: Json) -> Traits:
+    abilities = details.get("capabilities") or ["tools"]  # old servers list none
+    info = details.get("model_info") or {}
+    levels = ("low", "medium", "high") if "gptoss" in info.get("general.architecture", "") else ("off", "on")
+    return Traits(
+        context_length=next((value for key, value in info.items() if key.endswith(".context_length")), None),
+        tools="tools" in abilities,
+        vision="vision" in abilities,
+        thinking="thinking" in abilities,
+        efforts=levels if "thinking" in abilities else (),
+        remote=bool(details.get("remote_host")) or details.get("name", "").endswith((":cloud", "-cloud")),
+    )

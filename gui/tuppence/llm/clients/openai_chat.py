@@ -1,0 +1,185 @@
+"""Chat Completions, in all its dialects."""
+
+import hashlib
+from collections.abc import Iterator
+
+from tuppence.core.messages import AssistantMessage, Finish, ToolResult, UserMessage
+from tuppence.core.usage import Usage
+from tuppence.llm.clients.base import Client, Json, Reader, present
+from tuppence.llm.clients.chat_dialects import DIALECTS, GENERIC, Dialect
+from tuppence.llm.clients.openai_common import function, list_models, read_usage, reported_usd
+from tuppence.llm.failures import Failure, ModelError
+from tuppence.llm.models import Traits
+from tuppence.llm.prompt import Prompt, arguments_of
+from tuppence.llm.reply import PartialCall, Reply
+
+_FINISHES = {"length": Finish.LENGTH, "model_length": Finish.LENGTH, "content_filter": Finish.REFUSED}
+
+
+class ChatReader(Reader):
+    def __init__(self, reply: Reply) -> None:
+        super().__init__(reply)
+        self._dialect = DIALECTS.get(reply.model.provider.vendor, GENERIC)
+        self._calls: dict[int | None, PartialCall] = {}
+        self._refused = False
+        self._native: Json = {}
+        reply.native = self._native
+
+    def event(self, data: Json) -> bool:
+        reply = self.reply
+        reply.answered_by = data.get("model") or reply.answered_by
+        reply.service_tier = data.get("service_tier") or reply.service_tier
+        if usage := data.get("usage"):
+            self._usage(usage)
+        if not (choices := data.get("choices")):
+            return bool(usage)
+        choice = choices[0]
+        delta = choice.get("delta") or choice.get("message") or {}
+        if (content := delta.get("content")) and isinstance(content, str):
+            reply.add_text(content)
+            if len(delta) == 1 and not choice.get("finish_reason"):
+                return True  # the usual event, worth a short cut
+        elif content:
+            self._chunks(content)
+        heard = self._reasoning(delta)
+        if refusal := delta.get("refusal"):
+            self._refused = True
+            reply.add_text(refusal)
+        for fragment in delta.get("tool_calls") or ():
+            self._call(fragment)
+            heard = True
+        if reason := choice.get("finish_reason"):
+            if reason in ("error", "insufficient_system_resource") and not data.get("error"):
+                raise ModelError(
+                    Failure.SERVER_FAULT, reply.model.provider, f"the answer ended with {reason}"
+                )
+            reply.finish = Finish.REFUSED if self._refused else _FINISHES.get(reason, Finish.COMPLETE)
+        return heard or bool(content or refusal or reason)
+
+    def whole(self, data: Json) -> None:
+        for index, call in enumerate(data["choices"][0]["message"].get("tool_calls") or ()):
+            call["index"] = index
+        self.event(data)
+
+    def _usage(self, reported: Json) -> None:
+        usage = read_usage(reported, "prompt_tokens", "completion_tokens")
+        if self._dialect.reasoning_outside_output:
+            usage += Usage(output=usage.reasoning)
+        if usage.input or usage.output:  # servers that count nothing send zeros
+            self.reply.usage = usage
+        self.reply.reported_usd = reported_usd(reported)
+        self.reply.service_tier = reported.get("service_tier") or self.reply.service_tier
+
+    def _chunks(self, chunks: list[Json]) -> None:
+        for chunk in chunks:
+            if chunk.get("type") == "thinking":
+                for part in chunk.get("thinking") or ():
+                    self.reply.add_thinking(part.get("text") or "")
+                self._native.setdefault("content", {}).update(present(signature=chunk.get("signature")))
+            else:
+                self.reply.add_text(chunk.get("text") or "")
+
+    def _reasoning(self, delta: Json) -> bool:
+        field = "reasoning_content" if delta.get("reasoning_content") else "reasoning"
+        if thinking := delta.get(field):
+            self.reply.add_thinking(thinking)
+            self._native[field] = True  # the text itself is in the message
+        for fragment in delta.get("reasoning_details") or ():
+            self._detail(fragment, self._native.setdefault("reasoning_details", []))
+        return bool(thinking or delta.get("reasoning_details"))
+
+    @staticmethod
+    def _detail(fragment: Json, details: list[Json]) -> None:
+        """Text comes in pieces and its signature last; together they are one detail."""
+        last = details[-1] if details else {}
+        continues = all(fragment.get(key) == last.get(key) for key in ("type", "index"))
+        if not details or not continues or "data" in fragment or last.get("signature"):
+            details.append(fragment)
+            return
+        for key, value in fragment.items():
+            if value:
+                last[key] = (last.get(key) or "") + value if key in ("text", "summary") else value
+
+    def _call(self, fragment: Json) -> None:
+        named, id, index = fragment.get("function") or {}, fragment.get("id") or "", fragment.get("index")
+        call = self._calls.get(index)
+        # Some servers give every call the same index, or none.
+        if call is None or (named.get("name") and call.name and (id != call.id if id else index is None)):
+            call = self._calls[index] = self.reply.add_call(id, "")
+        call.id = call.id or id
+        call.name = call.name or named.get("name") or ""
+        self.reply.add_arguments(call, named.get("arguments") or "")
+        if signature := fragment.get("extra_content"):
+            self._native.setdefault("extra_content", {})[call.id] = signature
+
+
+class ChatClient(Client):
+    reader = ChatReader
+
+    @property
+    def _dialect(self) -> Dialect:
+        return DIALECTS.get(self.provider.vendor, GENERIC)
+
+    def request(self, prompt: Prompt) -> tuple[str, Json]:
+        dialect, model = self._dialect, prompt.model
+        effort = prompt.effort
+        return "/chat/completions", present(
+            model=model.id,
+            stream=model.stream,
+            stream_options={"include_usage": True} if model.stream and dialect.ask_for_usage else None,
+            temperature=prompt.temperature,
+            reasoning={"effort": effort} if effort and dialect.nested_effort else None,
+            reasoning_effort=None if dialect.nested_effort else effort,
+            prompt_cache_key=prompt.cache_key if prompt.cache_key and dialect.cache_key else None,
+            cache_control={"type": "ephemeral"} if model.id.startswith(dialect.cache_marked_models) else None,
+            tools=[{"type": "function", "function": function(tool)} for tool in prompt.tools] or None,
+            messages=[{"role": "system", "content": prompt.system}, *self._messages(prompt)],
+            **{dialect.output_limit: prompt.max_output},
+        )
+
+    async def models(self) -> dict[str, Traits]:
+        return await list_models(self)
+
+    async def check_key(self) -> dict[str, Traits]:
+        if self._dialect.key_check:
+            await self.lookup(self._dialect.key_check)
+        return await self.models()
+
+    def _messages(self, prompt: Prompt) -> Iterator[Json]:
+        after_tool = False
+        for turn in prompt.turns():
+            if isinstance(turn, UserMessage):
+                if after_tool and self._dialect.assistant_after_tools:
+                    yield {"role": "assistant", "content": "(interrupted)"}
+                yield {"role": "user", "content": turn.content}
+            elif isinstance(turn, ToolResult):
+                yield {"role": "tool", "tool_call_id": self._call_id(turn.call_id), "content": turn.output}
+            else:
+                yield self._assistant(turn, prompt.native(turn) or {})
+            after_tool = isinstance(turn, ToolResult)
+
+    def _assistant(self, turn: AssistantMessage, native: Json) -> Json:
+        message: Json = {"role": "assistant", "content": turn.text, **self._dialect.always_on_assistant}
+        for field in (field for field in self._dialect.echo if field in native):
+            if field == "content":
+                thinking = {"type": "thinking", "thinking": [{"type": "text", "text": turn.thinking}]}
+                text = [{"type": "text", "text": turn.text}] if turn.text else []
+                message[field] = [thinking | native[field], *text]
+            else:
+                message[field] = turn.thinking if native[field] is True else native[field]
+        if turn.tool_calls:
+            message["tool_calls"] = [
+                present(
+                    id=self._call_id(call.id),
+                    type="function",
+                    # Servers parse past arguments, and would refuse the whole chat over one bad call.
+                    function={"name": call.name, "arguments": call.arguments if arguments_of(call) else "{}"},
+                    extra_content=native.get("extra_content", {}).get(call.id),
+                )
+                for call in turn.tool_calls
+            ]
+        return message
+
+    def _call_id(self, id: str) -> str:
+        fits = len(id) == 9 and id.isalnum() if self._dialect.nine_character_ids else len(id) <= 40
+        return id if fits else hashlib.sha256(id.encode()).hexdigest()[:9]

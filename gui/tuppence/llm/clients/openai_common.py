@@ -1,0 +1,92 @@
+"""What Chat Completions, Responses and Ollama have in common."""
+
+from decimal import Decimal
+
+from tuppence.core.actions import ToolSpec
+from tuppence.core.usage import Price, Usage
+from tuppence.llm.clients.base import Client, Json
+from tuppence.llm.failures import Failure
+from tuppence.llm.models import Traits
+
+
+def function(tool: ToolSpec) -> Json:
+    return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+
+
+def read_usage(usage: Json, input_name: str, output_name: str) -> Usage:
+    cached = usage.get(f"{input_name}_details") or {}
+    output = usage.get(f"{output_name}_details") or {}
+    return Usage(
+        input=usage.get(input_name) or 0,
+        cache_read=cached.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0,
+        cache_write=cached.get("cache_write_tokens") or 0,
+        output=usage.get(output_name) or 0,
+        reasoning=output.get("reasoning_tokens") or 0,
+    )
+
+
+def reported_usd(usage: Json) -> Decimal | None:
+    match usage:
+        case {"cost_in_usd_ticks": int(ticks)}:
+            return Decimal(ticks).scaleb(-10)
+        case {"cost": int(usd) | float(usd)}:
+            # With the user's own upstream key, `cost` is only OpenRouter's fee.
+            upstream = usage.get("is_byok") and (usage.get("cost_details") or {}).get(
+                "upstream_inference_cost"
+            )
+            return Decimal(str(usd)) + Decimal(str(upstream or 0))
+    return None
+
+
+async def list_models(client: Client) -> dict[str, Traits]:
+    listing = await client.lookup("/models")
+    match listing:
+        case {"data": [*entries]} | [*entries]:
+            return {entry["id"]: _traits(entry) for entry in entries if _chats(entry)}
+        case {"data": None}:
+            return {}
+    raise client.error(Failure.UNREADABLE, "it is not a list of models")
+
+
+def _chats(entry: Json) -> bool:
+    return _abilities(entry).get("completion_chat", True) is not False
+
+
+def _abilities(entry: Json) -> Json:
+    return found if isinstance(found := entry.get("capabilities"), dict) else {}
+
+
+def _traits(entry: Json) -> Traits:
+    """Vendors add fields of their own to the list, which has none of these."""
+    abilities = _abilities(entry)
+    parameters = entry.get("supported_parameters")
+    context_fields = ("context_length", "context_window", "max_context_length", "max_model_len")
+    efforts = abilities.get("reasoning_efforts") or entry.get("reasoning_efforts") or ()
+    if not efforts and "reasoning" in (parameters or ()):
+        efforts = ("low", "medium", "high")
+    inputs = (entry.get("architecture") or {}).get("input_modalities") or ()
+    return Traits(
+        context_length=next((entry[name] for name in context_fields if entry.get(name)), None),
+        max_output=(entry.get("top_provider") or entry).get("max_completion_tokens"),
+        tools="tools" in parameters if parameters else abilities.get("function_calling") is not False,
+        vision=bool(abilities.get("vision")) or "image" in inputs,
+        thinking=bool(efforts or abilities.get("reasoning")),
+        efforts=tuple(efforts),
+        temperature=not parameters or "temperature" in parameters,
+        listed_price=_listed_price(entry.get("pricing") or {}),
+    )
+
+
+def _listed_price(per_token: Json) -> Price | None:
+    names = {
+        "input": "prompt",
+        "output": "completion",
+        "cache_read": "input_cache_read",
+        "cache_write": "input_cache_write",
+    }
+    try:
+        return Price(
+            **{ours: Decimal(per_token[it]).scaleb(6) for ours, it in names.items() if it in per_token}
+        )
+    except (TypeError, ValueError, ArithmeticError):  # no price, or -1 for a router that has no fixed one
+        return None

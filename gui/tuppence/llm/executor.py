@@ -1,0 +1,49 @@
+"""The one point that every model call passes."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+
+from tuppence.core.events import ModelCallEnded, ModelCallStarted
+from tuppence.core.usage import ModelCall
+from tuppence.llm import pricing
+from tuppence.llm.prompt import Prompt
+from tuppence.llm.providers import Provider
+from tuppence.llm.reply import Reply
+
+if TYPE_CHECKING:
+    from tuppence.llm.clients.base import Client
+
+
+class PromptExecutor:
+    """Sends one prompt to the client of its model's provider. It never runs a tool."""
+
+    def __init__(self, client_for: Callable[[Provider], Awaitable["Client"]]) -> None:
+        self._client_for = client_for
+
+    async def execute(self, prompt: Prompt, reply: Reply) -> None:
+        """Fill `reply`. However the call ends, its usage and cost are reported."""
+        client = await self._client_for(prompt.model.provider)
+        if pricing.needs_table(prompt.model) and not pricing.table_loaded.is_set():
+            await asyncio.to_thread(pricing.load_table)
+        started, clock = time.time(), time.monotonic()
+        reply.emit(ModelCallStarted())
+        try:
+            await client.complete(prompt, reply)
+        finally:
+            seconds = time.monotonic() - clock
+            cost, rates = pricing.cost_of(reply, started)
+            call = ModelCall(
+                started=started,
+                provider=prompt.model.provider.id,
+                model=reply.answered_by,
+                key_name=client.key_name,
+                usage=reply.usage,
+                cost=cost,
+                seconds=seconds,
+                first_token_seconds=reply.first_token_at and reply.first_token_at - clock,
+                rates=rates,
+                context_window=pricing.context_window(prompt.model),
+            )
+            reply.emit(ModelCallEnded(call))

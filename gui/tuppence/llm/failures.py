@@ -1,0 +1,154 @@
+"""Why a model call failed, in words that say what to do."""
+
+import re
+import time
+from collections.abc import Mapping
+from enum import Enum
+from typing import Any
+
+from tuppence.core.errors import Remedy, TuppenceError
+from tuppence.core.text import shortened, well_formed
+from tuppence.llm.providers import Provider
+
+_RETRY, _SETTINGS, _MODEL = Remedy.RETRY, Remedy.OPEN_SETTINGS, Remedy.CHOOSE_MODEL
+
+
+class Failure(Enum):
+    """What happened, what to do about it, and the buttons that help."""
+
+    BAD_KEY = ("{name} rejected the key", "Test or replace it in Settings.", _SETTINGS, _RETRY)
+    NO_CREDIT = (
+        "{name} says that the credit or quota is used up",
+        "Add credit there, or choose another model.",
+        Remedy.OPEN_BILLING,
+        _MODEL,
+        _RETRY,
+    )
+    NOT_FOUND = (
+        "{name} does not know this model",
+        "Choose another, or check the address ({url}) in Settings.",
+        _MODEL,
+        _SETTINGS,
+    )
+    OVERFLOW = (
+        "This chat is longer than the model's context",
+        "Start a new chat, or choose a model or setting with a larger context.",
+        Remedy.NEW_CHAT,
+        _MODEL,
+        _SETTINGS,
+    )
+    RATE_LIMITED = ("{name} is limiting requests", "Wait a little, then retry.", _RETRY, _MODEL)
+    SERVER_FAULT = ("{name} had a fault", "Retry, or choose another model.", _RETRY, _MODEL)
+    REJECTED = ("{name} refused the request", "Retry, or choose another model.", _RETRY, _MODEL)
+    UNREACHABLE = (
+        "Could not reach {name} at {url}",
+        "Check that the server is running, your network and any proxy, or change the address in Settings.",
+        _RETRY,
+        _SETTINGS,
+    )
+    UNTRUSTED = (
+        "The certificate of {url} is not trusted",
+        "If a company proxy inspects traffic, add its certificate to the system's.",
+        _RETRY,
+        _SETTINGS,
+    )
+    WEB_PAGE = (
+        "{url} answered with a web page, not as a model server",
+        "A proxy or sign-in page may be in the way. Sign in to the network, or check the address in Settings.",
+        _RETRY,
+        _SETTINGS,
+    )
+    UNREADABLE = (
+        "The answer from {url} could not be read",
+        "Check the address and protocol in Settings.",
+        _SETTINGS,
+        _RETRY,
+    )
+    CUT = ("The connection to {name} broke before the answer was complete", "Retry to go on.", _RETRY)
+    STALLED = ("The stream from {name} stalled", "Retry, or choose another model.", _RETRY, _MODEL)
+
+    def __init__(self, headline: str, advice: str, *remedies: Remedy) -> None:
+        self.headline, self.advice, self.remedies = headline, advice, remedies
+
+
+_TRANSIENT = {Failure.RATE_LIMITED, Failure.SERVER_FAULT, Failure.UNREACHABLE, Failure.CUT}
+
+# The status alone misleads: spent credit can be a 429, a bad key a 400, a missing server flag a 500.
+_PHRASES = {
+    Failure.NO_CREDIT: "credit balance is too low|API usage limits|billing_error|spend_limit|insufficient_quota"
+    "|credit_balance_exhausted|billing_hard_limit|usage_limit_exceeded|quotaId[^,]*PerDay|insufficient balance",
+    Failure.OVERFLOW: "prompt is too long|context_length_exceeded|input token count.*exceeds"
+    "|maximum context length|reduce the length of the messages|maximum prompt length|exceed_context_size"
+    "|greater than the context length|exceeded max context length|exceeds the context",
+    Failure.BAD_KEY: "api.key not valid|api_key_invalid|incorrect api key|invalid.api.key|api key expired",
+    Failure.NOT_FOUND: "model_not_found|invalid.model|not a valid model|model not (found|exist)",
+    Failure.REJECTED: "requires --jinja",
+    Failure.RATE_LIMITED: "rate.limit",
+    Failure.SERVER_FAULT: "overloaded|tool_use_failed",
+}
+_STATUSES = {
+    401: Failure.BAD_KEY,
+    402: Failure.NO_CREDIT,
+    404: Failure.NOT_FOUND,
+    407: Failure.WEB_PAGE,
+    408: Failure.SERVER_FAULT,
+    409: Failure.SERVER_FAULT,
+    413: Failure.OVERFLOW,
+    429: Failure.RATE_LIMITED,
+}
+
+
+class ModelError(TuppenceError):
+    def __init__(self, failure: Failure, provider: Provider, detail: str = "") -> None:
+        # An address can hold a user name and password.
+        names = {"name": provider.name, "url": re.sub("//[^/]*@", "//", provider.base_url)}
+        self.failure = failure
+        self.detail = shortened(well_formed(detail), 600)
+        self.headline = failure.headline.format_map(names)
+        self.is_transient = failure in _TRANSIENT
+        self.retry_after: float | None = None
+        self.happened = (f"{self.headline}: {self.detail}" if self.detail else self.headline).rstrip(
+            "."
+        ) + "."
+        remedies = [r for r in failure.remedies if r is not Remedy.OPEN_BILLING or provider.billing_page]
+        super().__init__(f"{self.happened} {failure.advice.format_map(names)}", *remedies)
+
+
+def provider_error(
+    provider: Provider, body: Any, status: int | None = None, headers: Mapping[str, str] | None = None
+) -> ModelError:
+    """Read an error body, JSON or plain text. One that came mid-stream has no status of its own."""
+    text, headers = str(body)[:20_000], headers or {}
+    if status is None:
+        code = re.search(r"'(?:status_)?code': ([45]\d\d)\b", text)
+        status = int(code[1]) if code else 400 if "invalid_" in text else 500
+    by_status = _STATUSES.get(status, Failure.SERVER_FAULT if status >= 500 else Failure.REJECTED)
+    failure = next((kind for kind, phrase in _PHRASES.items() if re.search(phrase, text, re.I)), by_status)
+    error = ModelError(failure, provider, _message_in(body) or f"HTTP {status}")
+    if should_retry := headers.get("x-should-retry"):
+        error.is_transient = should_retry == "true" and failure is not Failure.NO_CREDIT
+    error.retry_after = _retry_after(headers, text)
+    return error
+
+
+def _message_in(body: Any) -> str:
+    match body:
+        case {"message": message, "metadata": {"raw": upstream}}:
+            return f"{message}: {upstream}"
+        case {"error": inner} | {"message": inner} | {"detail": inner} | [inner, *_] if inner:
+            return _message_in(inner)
+    return str(body or "")
+
+
+def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
+    from email.utils import parsedate_to_datetime
+
+    try:
+        if milliseconds := headers.get("retry-after-ms"):
+            return float(milliseconds) / 1000
+        if when := headers.get("retry-after"):
+            return float(when) if when[0].isdigit() else parsedate_to_datetime(when).timestamp() - time.time()
+    except ValueError:
+        return None
+    in_body = re.search(r"'retryDelay': '(\d+(?:\.\d+)?)s'", body)
+    return float(in_body[1]) if in_body else None

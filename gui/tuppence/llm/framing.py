@@ -1,0 +1,56 @@
+"""Cut a response's bytes into its JSON payloads, wherever the network sliced them."""
+
+
+class Lines:
+    """One payload a line. Only CR and LF end a line: U+2028 is legal inside JSON strings."""
+
+    stray = b""  # whatever was not framed, such as a whole answer or a bare error
+
+    def __init__(self) -> None:
+        self._unfinished: list[bytes] = []
+        self._after_cr = False
+
+    def feed(self, data: bytes) -> list[bytes]:
+        return [line for line in self._lines(data) if line]
+
+    def close(self) -> list[bytes]:
+        return self.feed(b"\n\n\n")
+
+    def _lines(self, data: bytes) -> list[bytes]:
+        if self._after_cr:
+            data = data.removeprefix(b"\n")
+        self._after_cr = data.endswith(b"\r")
+        lines = data.splitlines()
+        rest = lines.pop() if lines and not data.endswith((b"\n", b"\r")) else b""
+        if lines:
+            lines[0] = b"".join([*self._unfinished, lines[0]])
+            self._unfinished.clear()
+        self._unfinished.append(rest)
+        return lines
+
+
+class ServerSentEvents(Lines):
+    """Each event's data. Names are dropped, since every protocol repeats them inside."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._data: list[bytes] = []
+        self._stray: list[bytes] = []
+
+    def feed(self, data: bytes) -> list[bytes]:
+        payloads = []
+        for line in self._lines(data):
+            if line.startswith(b"data:"):
+                self._data.append(line[5:])
+            elif not line:
+                if payload := b"\n".join(self._data).strip():
+                    payloads.append(payload)
+                self._data.clear()
+            elif not line.startswith((b":", b"event:", b"id:", b"retry:")):
+                self._stray.append(line)
+        return payloads
+
+    def close(self) -> list[bytes]:
+        payloads = super().close()
+        self.stray = b"\n".join(self._stray)
+        return payloads

@@ -1,0 +1,49 @@
+"""A model, and what it can do."""
+
+from msgspec import Struct
+
+from tuppence.core.usage import Price
+from tuppence.llm.providers import Protocol, Provider
+
+# Ollama's default of 4,096 is too small for an agent, and a model's maximum can exhaust memory.
+OLLAMA_CONTEXT = 32_768
+
+
+class Traits(Struct, frozen=True, omit_defaults=True):
+    """What a provider says about a model. Whatever it leaves unsaid is assumed to work."""
+
+    context_length: int | None = None
+    max_output: int | None = None
+    tools: bool = True
+    vision: bool = False
+    thinking: bool = False
+    efforts: tuple[str, ...] = ()
+    temperature: bool = True
+    remote: bool = False  # a local server relays it to a paid service
+    listed_price: Price | None = None
+
+
+class Model(Struct, frozen=True):
+    provider: Provider
+    id: str
+    traits: Traits = Traits()
+    # The user's own settings:
+    context_length: int | None = None
+    price: Price | None = None
+    stream: bool = True
+
+    @property
+    def ref(self) -> str:
+        return f"{self.provider.id}/{self.id}"
+
+    @property
+    def is_local(self) -> bool:
+        return self.provider.local and not self.traits.remote
+
+    @property
+    def context_window(self) -> int | None:
+        if self.context_length:
+            return self.context_length
+        if self.provider.protocol is Protocol.OLLAMA and not self.traits.remote:
+            return min(OLLAMA_CONTEXT, self.traits.context_length or OLLAMA_CONTEXT)
+        return self.traits.context_length

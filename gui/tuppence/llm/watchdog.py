@@ -1,0 +1,51 @@
+"""Notices when a model call goes silent."""
+
+import asyncio
+import time
+
+from tuppence.core.events import ModelWaiting, Status
+from tuppence.llm.reply import Reply
+
+NAMED_STALLED_AFTER = 20.0
+# A cancelled timer lives on under qasync until it is due, so one short tick serves every deadline.
+TICK = 0.25
+
+
+class Watchdog:
+    """Expires `deadline` after too long a silence. Keep-alive pings are not `heard`."""
+
+    def __init__(self, reply: Reply, deadline: asyncio.Timeout) -> None:
+        self._reply = reply
+        self._deadline = deadline
+        self._loop = asyncio.get_running_loop()
+        self.heard()
+
+    def heard(self) -> None:
+        self._last_heard = time.monotonic()
+        self._named = False
+
+    def __enter__(self) -> "Watchdog":
+        self._timer = self._loop.call_later(TICK, self._check)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._timer.cancel()
+
+    def _check(self) -> None:
+        silence = time.monotonic() - self._last_heard
+        if silence > self._patience():
+            self._deadline.reschedule(self._loop.time())
+            return
+        if silence > NAMED_STALLED_AFTER and self._reply.first_token_at and not self._named:
+            self._named = True
+            self._reply.emit(ModelWaiting(Status.STALLED))
+        self._timer = self._loop.call_later(TICK, self._check)
+
+    def _patience(self) -> float:
+        model = self._reply.model
+        if self._reply.ended:
+            return TICK  # only waiting for the connection to become reusable
+        if self._reply.first_token_at:
+            return model.provider.stall_seconds
+        # A local model may take any time to load and read; a hosted one to think or write unstreamed.
+        return float("inf") if model.is_local else model.provider.stall_seconds * 4
