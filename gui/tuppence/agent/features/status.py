@@ -1,0 +1,35 @@
+"""Says what the agent is doing."""
+
+from tuppence.agent.pipeline import Feature
+from tuppence.core import events
+from tuppence.core.events import Event, Status, StatusChanged
+
+
+class StatusFeature(Feature):
+    def __init__(self) -> None:
+        self._status: Status | None = None
+
+    def on_event(self, event: Event) -> None:
+        match event:
+            case events.TextDelta() | events.ToolCallDelta():
+                if self._status is not Status.WRITING:
+                    self._report(Status.WRITING)
+            case events.ThinkingDelta():
+                if self._status is not Status.THINKING:
+                    self._report(Status.THINKING)
+            case events.RunStarted():
+                self._report(Status.STARTING)
+            case events.ModelCallStarted():
+                self._report(Status.CALLING_MODEL)
+            case events.ModelWaiting(status):
+                self._report(status)
+            case events.RetryScheduled(seconds, reason):
+                self._report(Status.RETRYING, reason, seconds)
+            case events.ApprovalRequested(tool):
+                self._report(Status.AWAITING_APPROVAL, tool)
+            case events.ToolStarted(call):
+                self._report(Status.RUNNING_TOOL, call.name)
+
+    def _report(self, status: Status, detail: str = "", wait_seconds: float = 0) -> None:
+        self._status = status
+        self.emit(StatusChanged(status, detail, wait_seconds))

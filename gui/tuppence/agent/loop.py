@@ -1,0 +1,83 @@
+"""Call the model, run the tools it asks for, append their results, and repeat."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from tuppence.agent.pipeline import Pipeline
+from tuppence.agent.tool_runner import ToolRunner
+from tuppence.core.errors import Remedy, TuppenceError
+from tuppence.core.events import Outcome
+from tuppence.core.messages import AssistantMessage, Finish, Message, Notice
+from tuppence.core.text import counted
+from tuppence.llm.executor import PromptExecutor
+from tuppence.llm.failures import ModelError
+from tuppence.llm.prompt import Prompt
+from tuppence.llm.reply import Reply
+from tuppence.tools.registry import ToolRegistry
+
+_WHY_NO_ANSWER = {
+    Finish.COMPLETE: "The model sent an empty answer. Small models do so after a malformed tool call.",
+    Finish.LENGTH: "The model reached its output limit before it wrote an answer.",
+    Finish.REFUSED: "The model or its provider's filter declined to answer.",
+}
+
+
+class Agent:
+    def __init__(
+        self,
+        executor: PromptExecutor,
+        prompt: Prompt,
+        tools: ToolRegistry,
+        max_iterations: int,
+        features: Pipeline,
+    ) -> None:
+        self.features = features
+        self._executor = executor
+        self._messages: list[Message] = []
+        self._prompt = replace(prompt, messages=self._messages)
+        self._tools = ToolRunner(tools, features, self._add)
+        self._max_iterations = max_iterations
+
+    async def run(self, history: Iterable[Message]) -> Outcome:
+        self._messages[:] = history
+        for _ in range(self._max_iterations):
+            answer = await self._call_model()
+            self._add(answer)
+            await self._tools.run(answer)
+            if not answer.tool_calls or answer.finish is Finish.REFUSED:
+                self._check_final(answer)
+                return Outcome.DONE
+        calls = counted(self._max_iterations, "model call")
+        self._add(Notice(f"Paused after {calls}, the limit for one run.", remedies=(Remedy.CONTINUE,)))
+        return Outcome.ITERATION_LIMIT
+
+    async def _call_model(self) -> AssistantMessage:
+        reply = None
+        try:
+            while True:
+                prompt = await self.features.before_model_call(self._prompt)
+                reply = Reply(prompt.model, self.features.emit)
+                try:
+                    await self._executor.execute(prompt, reply)
+                except ModelError as error:
+                    if not await self.features.after_model_failure(error):
+                        raise
+                else:
+                    return reply.message()
+        except BaseException:
+            if reply and ((partial := reply.partial_message()).text or partial.thinking):
+                self._add(partial)
+            raise
+
+    def _check_final(self, answer: AssistantMessage) -> None:
+        if answer.finish is Finish.REFUSED or not answer.text.strip():
+            advice = "Retry, put it another way, or choose another model."
+            raise TuppenceError(
+                f"{_WHY_NO_ANSWER[answer.finish]} {advice}", Remedy.RETRY, Remedy.CHOOSE_MODEL
+            )
+        if answer.finish is Finish.LENGTH:
+            self._add(Notice("The answer was cut off at the output limit.", remedies=(Remedy.CONTINUE,)))
+
+    def _add(self, message: Message) -> None:
+        self._messages.append(self.features.add(message))

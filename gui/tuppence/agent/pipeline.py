@@ -1,0 +1,83 @@
+"""Features, and the pipeline that runs them in the order they were installed."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from tuppence.core.actions import Label
+from tuppence.core.events import Event, MessageAdded
+from tuppence.core.messages import Message, ToolCall
+from tuppence.llm.failures import ModelError
+from tuppence.llm.prompt import Prompt
+
+if TYPE_CHECKING:
+    from tuppence.tools.registry import Action
+
+
+class Feature:
+    """Sees every event of a run, and may step in at the points below."""
+
+    emit: Callable[[Event], None]  # set when it is installed
+
+    def on_event(self, event: Event) -> None:
+        pass
+
+    def before_adding(self, message: Message) -> Message:
+        return message
+
+    async def before_model_call(self, prompt: Prompt) -> Prompt:
+        return prompt
+
+    async def after_model_failure(self, error: ModelError) -> bool:
+        """Return True to have the call made again."""
+        return False
+
+    async def before_tool_call(self, call: ToolCall, label: Label, action: "Action") -> None:
+        """Raise `ToolError` to keep the call from running."""
+
+
+class Pipeline:
+    def __init__(self, listener: Callable[[Event], None]) -> None:
+        self._listener = listener
+        self._features: list[Feature] = []
+        self._undelivered: deque[Event] = deque()
+
+    def install(self, *features: Feature) -> None:
+        for feature in features:
+            feature.emit = self.emit
+            self._features.append(feature)
+
+    def emit(self, event: Event) -> None:
+        """Deliver now, unless a delivery is under way: everyone sees a cause before its effects."""
+        self._undelivered.append(event)
+        if len(self._undelivered) > 1:
+            return
+        try:
+            while self._undelivered:
+                for feature in self._features:
+                    feature.on_event(self._undelivered[0])
+                self._listener(self._undelivered[0])
+                self._undelivered.popleft()
+        finally:
+            self._undelivered.clear()
+
+    def add(self, message: Message) -> Message:
+        for feature in self._features:
+            message = feature.before_adding(message)
+        self.emit(MessageAdded(message))
+        return message
+
+    async def before_model_call(self, prompt: Prompt) -> Prompt:
+        for feature in self._features:
+            prompt = await feature.before_model_call(prompt)
+        return prompt
+
+    async def after_model_failure(self, error: ModelError) -> bool:
+        for feature in self._features:
+            if await feature.after_model_failure(error):
+                return True
+        return False
+
+    async def before_tool_call(self, call: ToolCall, label: Label, action: "Action") -> None:
+        for feature in self._features:
+            await feature.before_tool_call(call, label, action)

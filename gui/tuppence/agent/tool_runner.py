@@ -1,0 +1,80 @@
+"""Runs the tool calls of one answer, so that each gets exactly one result."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+
+from tuppence.agent.pipeline import Pipeline
+from tuppence.core.errors import ToolError, ToolRefusedError, TuppenceError
+from tuppence.core.events import ToolStarted
+from tuppence.core.messages import AssistantMessage, Finish, ToolCall, ToolResult, ToolStatus
+from tuppence.core.text import well_formed
+from tuppence.tools.registry import ToolRegistry
+
+_log = logging.getLogger(__name__)
+
+_CUT_OFF = "Not run: your answer was cut off before this call was complete. Send less at a time."
+_NOT_RUN = "Not run: the run was stopped first."
+_STOPPED = "Stopped while running, so it may or may not have taken effect. Check before repeating it."
+
+
+class ToolRunner:
+    def __init__(self, tools: ToolRegistry, features: Pipeline, add: Callable[[ToolResult], None]) -> None:
+        self._tools = tools
+        self._features = features
+        self._add = add
+        self._started: set[str] = set()
+        self._results: dict[str, ToolResult] = {}
+
+    async def run(self, answer: AssistantMessage) -> None:
+        """Results are added in the order of the calls, also when the run is stopped."""
+        self._started, self._results = set(), {}
+        answered = 0
+        try:
+            for batch in self._batches(answer.tool_calls) if answer.finish is Finish.COMPLETE else ():
+                await (self._call(batch[0]) if len(batch) == 1 else self._call_together(batch))
+                for call in batch:
+                    answered += 1
+                    self._add(self._results[call.id])
+        finally:
+            for call in answer.tool_calls[answered:]:
+                why = _STOPPED if call.id in self._started else _NOT_RUN
+                why = why if answer.finish is Finish.COMPLETE else _CUT_OFF
+                self._add(self._results.get(call.id) or self._ended(call, why, ToolStatus.INTERRUPTED))
+
+    def _batches(self, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
+        """Neighbouring reads run together; a change runs alone, in its place."""
+        for only_reads, group in groupby(calls, self._tools.only_reads):
+            neighbours = list(group)
+            yield from [neighbours] if only_reads else [[call] for call in neighbours]
+
+    async def _call_together(self, calls: list[ToolCall]) -> None:
+        for outcome in await asyncio.gather(*map(self._call, calls), return_exceptions=True):
+            if outcome:
+                raise outcome
+
+    async def _call(self, call: ToolCall) -> None:
+        label = self._tools.label(call)
+        try:
+            action = await self._tools.prepare(call)
+            await self._features.before_tool_call(call, label, action)
+            self._started.add(call.id)
+            self._features.emit(ToolStarted(call, label))
+            output = await action.run()
+            result = ToolResult(
+                call.id, call.name, output.text, label, summary=output.summary, diff=output.diff
+            )
+        except ToolRefusedError as error:
+            result = self._ended(call, str(error), ToolStatus.REFUSED)
+        except ToolError as error:
+            result = self._ended(call, str(error), ToolStatus.FAILED)
+        except TuppenceError:
+            raise  # a feature's, and no model can mend it
+        except Exception as error:
+            _log.exception("The %s tool broke", call.name)
+            result = self._ended(call, f"The tool broke: {error!r}", ToolStatus.FAILED)
+        self._results[call.id] = result
+
+    def _ended(self, call: ToolCall, why: str, status: ToolStatus) -> ToolResult:
+        return ToolResult(call.id, call.name, well_formed(why), self._tools.label(call), status, status.value)
