@@ -1,0 +1,113 @@
+"""Reads config.toml, and changes it without disturbing the user's comments."""
+
+import asyncio
+import re
+import threading
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tuppence.core.errors import Remedy, SettingsError
+from tuppence.settings.schema import Config
+
+Changes = Mapping[tuple[str, ...], Any]
+"""New values by their path of keys. None removes a value or a table."""
+
+
+class ConfigFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = Config()  # the last version that could be read
+        self._text = ""
+        self._writing = threading.Lock()
+
+    def load(self) -> Config:
+        """Pick up changes on disk. Raises `SettingsError` for as long as the file is wrong."""
+        text = self._read()
+        if text != self._text:
+            self.config, self._text = self._parse(text, f"{self.path} has a mistake"), text
+        return self.config
+
+    async def change(self, changes: Changes) -> None:
+        await asyncio.to_thread(self._change, changes)
+
+    def _change(self, changes: Changes) -> None:
+        import tomlkit
+
+        from tuppence.workspace import files
+
+        with self._writing:
+            self.load()  # a file that cannot be read is never overwritten
+            document = tomlkit.parse(self._text)
+            for keys, value in changes.items():
+                _assign(document, keys, value)
+            text = tomlkit.dumps(document)
+            config = self._parse(text, "That setting cannot be used")
+            try:
+                if (target := self.path.resolve()).exists():
+                    files.overwrite(target, target.read_bytes(), text.encode())
+                else:
+                    files.create(target, text.encode())
+            except OSError as error:
+                raise SettingsError(
+                    f"Could not save {self.path}: {error.strerror}. Mend that and retry."
+                ) from None
+            self.config, self._text = config, text
+
+    def _read(self) -> str:
+        try:
+            return self.path.read_text("utf-8-sig")
+        except FileNotFoundError:
+            return ""
+        except UnicodeDecodeError:
+            raise SettingsError(f"{self.path} is not UTF-8 text. Save it as UTF-8.", Remedy.RETRY) from None
+        except OSError as error:
+            raise SettingsError(f"{self.path} cannot be read: {error.strerror}.", Remedy.RETRY) from None
+
+    @staticmethod
+    def _parse(text: str, headline: str) -> Config:
+        try:
+            return msgspec.convert(tomllib.loads(text), Config, strict=False)
+        except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+            raise SettingsError(f"{headline}: {_explain(str(error), text)}. Correct it and retry.") from None
+
+
+def _explain(problem: str, text: str) -> str:
+    """Put msgspec's words, which speak of JSON, in the terms of a settings file."""
+    problem, _, place = problem.partition(" - at `$")
+    named = re.search("unknown field `(.+)`|enum value '(.+)'", problem)
+    word = (named[1] or named[2]) if named else place.strip("`").rpartition(".")[2]
+    lines = [
+        number for number, line in enumerate(text.splitlines(), 1) if word and word in line.split("#")[0]
+    ]
+    problem = problem.replace("Object contains unknown field", "there is no setting").replace(" | null", "")
+    problem = problem.replace("Invalid enum value", "it cannot be").replace(
+        "Object missing required field", "it lacks"
+    )
+    where = [f"line {lines[0]}"] if len(lines) == 1 else []
+    where += [place.strip("`.").replace("[...]", ".*")] if place else []
+    return f"{problem} ({', '.join(where)})" if where else problem
+
+
+def _assign(table: Any, keys: tuple[str, ...], value: Any) -> None:
+    import tomlkit
+    from tomlkit.items import InlineTable
+
+    key, *deeper = keys
+    if value is None and key not in table:
+        return
+    if deeper:
+        if key not in table:
+            table[key] = tomlkit.inline_table() if isinstance(table, InlineTable) else tomlkit.table()
+        _assign(table[key], tuple(deeper), value)
+    elif value is None:
+        del table[key]
+    elif isinstance(value, dict):
+        inline = tomlkit.inline_table()
+        inline.update(value)
+        table[key] = inline
+    else:
+        table[key] = value

@@ -1,0 +1,164 @@
+"""Which keys there are, which one applies, and its secret."""
+
+import os
+import unicodedata
+from concurrent.futures import Future
+from enum import StrEnum
+from itertools import chain, count
+from pathlib import Path
+
+from msgspec import Struct
+
+from tuppence.core.errors import Remedy, SettingsError
+from tuppence.llm.providers import BUILT_IN, Provider
+from tuppence.settings import system_keyring
+from tuppence.settings.config_file import ConfigFile
+
+MAX_KEY_LENGTH = 16_384
+
+
+class Source(StrEnum):
+    KEYRING = "keyring"
+    MEMORY = "memory"  # until Tuppence closes
+    ENVIRONMENT = "environment"
+
+
+class Key(Struct, frozen=True):
+    """Names a key. The secret itself is never in here."""
+
+    provider: str
+    name: str
+    source: Source
+
+    @property
+    def entry(self) -> str:
+        return f"{self.provider}/{self.name}"
+
+
+def clean_secret(pasted: str) -> str:
+    secret = pasted.strip().strip("\"'")
+    if not secret:
+        raise SettingsError("The key is empty. Paste it again.")
+    if len(secret) > MAX_KEY_LENGTH:
+        raise SettingsError(
+            f"That is longer than any key ({MAX_KEY_LENGTH:,} characters). Copy only the key."
+        )
+    for place, character in enumerate(secret, 1):
+        if not "!" <= character <= "~":
+            kind = "a stray" if character.isprintable() and not character.isspace() else "an invisible"
+            name = unicodedata.name(character, "line break or control").lower()
+            raise SettingsError(
+                f"The key holds {kind} character (U+{ord(character):04X}, {name}) at place {place}. "
+                "Copy it again from the provider's page."
+            )
+    return secret
+
+
+def key_variables(provider: Provider) -> tuple[str, ...]:
+    """A server that the user added reads TUPPENCE_NAME_API_KEY, so that no other tool's key goes to it."""
+    name = "".join(letter if letter.isalnum() else "_" for letter in provider.id.upper())
+    return provider.key_variables or (f"TUPPENCE_{name}_API_KEY",)
+
+
+class Credentials:
+    def __init__(self, settings: ConfigFile) -> None:
+        self._settings = settings
+        self._secrets: dict[Key, str] = {}
+        self._reads: dict[Key, Future[str | None]] = {}
+        for provider in BUILT_IN.values():
+            self.keys(provider)  # notes the environment's keys, so that they are masked
+
+    def keys(self, provider: Provider) -> list[Key]:
+        """In order of precedence. Listing never touches the keyring, and so never prompts."""
+        saved = [
+            Key(provider.id, name, Source.KEYRING)
+            for name in self._settings.config.provider(provider.id).keys
+        ]
+        held = [key for key in self._secrets if key.provider == provider.id and key.source is Source.MEMORY]
+        exported = {
+            Key(provider.id, name, Source.ENVIRONMENT): value
+            for name in key_variables(provider)
+            if (value := os.environ.get(name, "").strip())
+        }
+        self._secrets.update(exported)
+        return [*held, *saved, *exported]
+
+    def chosen(self, provider: Provider, project: Path | None = None) -> Key | None:
+        config, keys = self._settings.config, self.keys(provider)
+        own = config.projects.get(str(project))
+        if own and (name := own.keys.get(provider.id)):
+            if key := next((key for key in keys if key.name == name), None):
+                return key
+            raise SettingsError(  # another key would bill the wrong account
+                f"This project uses the {provider.name} key “{name}”, which is gone. Choose another in Settings.",
+                Remedy.OPEN_SETTINGS,
+            )
+        default = config.provider(provider.id).default_key
+        return next((key for key in keys if key.name == default), keys[0] if keys else None)
+
+    def free_name(self, provider: Provider) -> str:
+        taken = {key.name for key in self.keys(provider)}
+        return next(name for name in chain(["Default"], (f"Key {n}" for n in count(2))) if name not in taken)
+
+    async def secret(self, key: Key) -> str:
+        if key not in self._secrets:
+            self._secrets[key] = await self._read(key)
+        try:
+            return clean_secret(self._secrets[key])
+        except SettingsError as error:
+            raise SettingsError(f"{key.name}: {error}", Remedy.OPEN_SETTINGS) from None
+
+    def secret_if_known(self, key: Key) -> str:
+        return self._secrets.get(key, "")
+
+    def known_secrets(self) -> list[str]:
+        """Those that are safe to mask anywhere, which stand-ins such as "not-needed" are not."""
+        return [s for s in self._secrets.values() if len(s) >= 20 or any(map(str.isdigit, s))]
+
+    async def save(self, provider: Provider, name: str, secret: str) -> Key:
+        key = Key(provider.id, name, Source.KEYRING)
+        await system_keyring.write(key.entry, secret)
+        config = self._settings.load()
+        names = list(dict.fromkeys([*config.provider(provider.id).keys, name]))
+        await self._settings.change({("providers", config.provider_table(provider.id), "keys"): names})
+        self._secrets.pop(Key(provider.id, name, Source.MEMORY), None)
+        self._secrets[key] = secret
+        return key
+
+    def hold(self, provider: Provider, name: str, secret: str) -> Key:
+        key = Key(provider.id, name, Source.MEMORY)
+        self._secrets[key] = secret
+        return key
+
+    async def remove(self, key: Key) -> None:
+        if key.source is Source.KEYRING:
+            await system_keyring.delete(key.entry)
+            config = self._settings.load()
+            table, settings = (
+                ("providers", config.provider_table(key.provider)),
+                config.provider(key.provider),
+            )
+            await self._settings.change(
+                {
+                    (*table, "keys"): [name for name in settings.keys if name != key.name] or None,
+                    (*table, "default_key"): None
+                    if settings.default_key == key.name
+                    else settings.default_key,
+                }
+            )
+        self._secrets.pop(key, None)
+
+    async def _read(self, key: Key) -> str:
+        """Everyone waits on one request, since each may raise a password prompt."""
+        request = self._reads.get(key) or self._reads.setdefault(key, system_keyring.read(key.entry))
+        try:
+            secret = await system_keyring.answer(request)
+        finally:
+            if request.done():
+                self._reads.pop(key, None)
+        if secret is None:
+            raise SettingsError(
+                f"The key “{key.name}” is no longer in the system keyring. Replace it in Settings.",
+                Remedy.OPEN_SETTINGS,
+            )
+        return secret

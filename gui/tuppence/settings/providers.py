@@ -1,0 +1,47 @@
+"""The built-in providers with the user's settings laid over them."""
+
+import os
+from urllib.parse import urlsplit
+
+from msgspec.structs import asdict, replace
+
+from tuppence.llm.providers import BUILT_IN, Provider
+from tuppence.settings.schema import Config, ProviderSettings
+
+
+def configured_providers(config: Config) -> dict[str, Provider]:
+    ids = dict.fromkeys([*BUILT_IN, *(id.lower() for id in config.providers)])
+    return {id: _provider(id, config.provider_table(id), config.provider(id)) for id in ids}
+
+
+def _provider(id: str, name: str, settings: ProviderSettings) -> Provider:
+    own = {key: value for key, value in asdict(settings).items() if value is not None}
+    own = {key: own[key] for key in own.keys() & Provider.__struct_fields__}
+    if settings.base_url:
+        own["base_url"] = settings.base_url.strip().rstrip("/")
+    if id in BUILT_IN:
+        if id == "ollama" and not settings.base_url:
+            own["base_url"] = _ollama_address()
+        provider = replace(BUILT_IN[id], **own)
+    else:
+        provider = Provider(id, name, vendor=_vendor_at(own["base_url"]), **own)
+    if settings.local is None and provider.protocol == "ollama":
+        return replace(provider, local=urlsplit(provider.base_url).hostname != "ollama.com")
+    return provider
+
+
+def _vendor_at(url: str) -> str:
+    hosts = {urlsplit(known.base_url).hostname: known.id for known in BUILT_IN.values() if known.needs_key}
+    return hosts.get(urlsplit(url).hostname, "")
+
+
+def _ollama_address() -> str:
+    """OLLAMA_HOST may leave out the scheme, the host or the port, and is often the server's 0.0.0.0."""
+    value = os.environ.get("OLLAMA_HOST", "").strip().strip("\"'").rstrip("/")
+    scheme, found, rest = value.rpartition("://")
+    authority, slash, path = rest.partition("/")
+    host, colon, port = authority.rpartition(":")
+    if not colon or authority.endswith("]"):
+        host, port = authority, "" if found else "11434"
+    host = "127.0.0.1" if host in ("", "0.0.0.0", "[::]") else host
+    return f"{scheme or 'http'}://{host}{':' if port else ''}{port}{slash}{path}"

@@ -1,0 +1,70 @@
+"""What config.toml may hold."""
+
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from msgspec import Meta, Struct
+
+from tuppence.core.actions import Mode
+from tuppence.core.usage import Price
+from tuppence.llm.providers import BUILT_IN, Protocol
+
+Positive = Annotated[int, Meta(gt=0)]
+Temperature = Annotated[float, Meta(ge=0, le=2)]
+
+
+class _Table(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class ModelSettings(_Table, frozen=True):
+    context_length: Positive | None = None
+    price: Price | None = None
+    stream: bool | None = None
+
+
+class ProviderSettings(_Table, frozen=True):
+    protocol: Protocol | None = None
+    base_url: str | None = None
+    stream: bool | None = None
+    local: bool | None = None
+    stall_seconds: Annotated[float, Meta(gt=0)] | None = None
+    keys: tuple[str, ...] = ()  # the names of keys in the keyring, which cannot list its entries
+    default_key: str | None = None
+    models: dict[str, ModelSettings] = {}
+
+    def __post_init__(self) -> None:
+        if self.base_url is not None:
+            address = urlsplit(self.base_url.strip())
+            if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
+                raise ValueError("An address must start with http:// or https:// and name a host")
+
+
+class ProjectSettings(_Table, frozen=True):
+    keys: dict[str, str] = {}  # the key's name, by provider
+
+
+class Config(_Table, frozen=True):
+    default_model: str = ""
+    default_mode: Mode = Mode.ASK
+    temperature: Temperature | None = None
+    max_iterations: Positive = 50
+    theme: Literal["system", "light", "dark"] = "system"
+    providers: dict[str, ProviderSettings] = {}
+    projects: dict[str, ProjectSettings] = {}
+
+    def __post_init__(self) -> None:
+        for id, provider in self.providers.items():
+            if not id or "/" in id:
+                raise ValueError(f"A provider's name cannot be empty or hold a slash, as “{id}” does")
+            if id.lower() not in BUILT_IN and not (provider.protocol and provider.base_url):
+                raise ValueError(f"[providers.{id}] is not built in, so it needs a protocol and a base_url")
+        if len({id.lower() for id in self.providers}) < len(self.providers):
+            raise ValueError("Two providers have names that differ only in letter case")
+
+    def provider(self, id: str) -> ProviderSettings:
+        return self.providers.get(self.provider_table(id), ProviderSettings())
+
+    def provider_table(self, id: str) -> str:
+        """The provider's name as the user spelt it in the file."""
+        return next((name for name in self.providers if name.lower() == id.lower()), id)

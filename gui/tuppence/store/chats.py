@@ -1,0 +1,67 @@
+"""The list of chats."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from tuppence.core.actions import Mode
+from tuppence.core.usage import Cost, Metrics
+from tuppence.store.database import Database
+
+
+class ChatInfo(Struct, omit_defaults=True):
+    """Stored as JSON, so a new field needs a default."""
+
+    id: str
+    project: str
+    title: str = ""
+    updated: float = 0
+    model: str = ""
+    mode: Mode = Mode.ASK
+    effort: str = ""
+    cost: Cost | None = None
+    last_run: Metrics | None = None
+    running: bool = False  # still set on a chat that nobody holds: its process died
+
+
+_decode = msgspec.json.Decoder(ChatInfo).decode
+
+
+class ChatIndex:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def all(self) -> list[ChatInfo]:
+        """Newest first."""
+        return await self._database.in_background(
+            lambda connection: sorted(
+                (_info(*row) for row in connection.execute("SELECT id, CAST(info AS BLOB) FROM chats")),
+                key=lambda info: -info.updated,
+            )
+        )
+
+    def find(self, id: str) -> ChatInfo | None:
+        rows = self._database.read("SELECT id, CAST(info AS BLOB) FROM chats WHERE id = ?", id)
+        return _info(*rows[0]) if rows else None
+
+    def save(self, info: ChatInfo) -> None:
+        self._database.write("REPLACE INTO chats VALUES (?, ?)", info.id, msgspec.json.encode(info).decode())
+
+    def change(self, info: ChatInfo, **fields: object) -> None:
+        """Touches these fields alone, since another process may be running the chat."""
+        for name, value in fields.items():
+            setattr(info, name, value)
+        self._database.write(
+            "UPDATE chats SET info = json_patch(info, ?) WHERE id = ? AND json_valid(info)",
+            msgspec.json.encode(fields).decode(),
+            info.id,
+        )
+        self._database.commit()
+
+
+def _info(id: str, stored: bytes) -> ChatInfo:
+    try:
+        return _decode(stored)
+    except ValueError:
+        return ChatInfo(id, str(Path.home() / "unknown project"), "Recovered chat")

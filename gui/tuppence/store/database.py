@@ -1,0 +1,122 @@
+"""One SQLite file. Writes are queued and committed by a thread, so the event loop never waits for the disk."""
+
+import asyncio
+import sqlite3
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tuppence.core.errors import Remedy, TuppenceError
+from tuppence.store.migrations import MIGRATIONS
+
+T = TypeVar("T")
+
+_BUSY_SECONDS = 10
+
+
+class StoreError(TuppenceError):
+    pass
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._queued: deque[tuple[str, tuple[Any, ...]]] = deque()
+        self._thread = ThreadPoolExecutor(1, "database")
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.touch(0o600)
+            self._reader, self._writer = self._connect(), self._connect()
+            self._migrate()
+        except (sqlite3.Error, OSError) as error:
+            raise StoreError(
+                f"Could not open {path}: {error}. Nothing was changed. "
+                "Check the disk, or move that file away to start with no chats."
+            ) from None
+
+    def read(self, sql: str, *parameters: Any) -> list[Any]:
+        """For small, indexed queries: a reader never waits for a writer."""
+        try:
+            return self._reader.execute(sql, parameters).fetchall()
+        except sqlite3.Error as error:
+            raise StoreError(f"Could not read {self.path}: {error}. Check the disk.") from None
+
+    def write(self, sql: str, *parameters: Any) -> None:
+        """Queue a statement for the next `commit`."""
+        self._queued.append((sql, parameters))
+
+    def commit(self) -> Future[None]:
+        """Save all that is queued, or none. After a failure it stays queued for the next try."""
+        return self._thread.submit(self._guarded, self._commit)
+
+    async def committed(self) -> None:
+        if self._queued:
+            await asyncio.shield(asyncio.wrap_future(self.commit()))
+
+    async def in_background(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """For larger work. It runs after the commits that were asked for earlier."""
+        return await asyncio.wrap_future(self._thread.submit(self._guarded, work))
+
+    def close(self) -> None:
+        self.commit()
+        self._thread.shutdown()
+        self._reader.close()
+        self._writer.close()
+
+    def _guarded(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        try:
+            return work(self._writer)
+        except sqlite3.Error as error:
+            raise StoreError(
+                f"Could not save to {self.path}: {error}. Free some disk space or mend the cause, then retry: "
+                "what is unsaved is kept for as long as Tuppence stays open.",
+                Remedy.RETRY,
+            ) from None
+
+    def _commit(self, connection: sqlite3.Connection) -> None:
+        if statements := self._queued.copy():
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                for sql, parameters in statements:
+                    connection.execute(sql, parameters)
+            for _ in statements:
+                self._queued.popleft()
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        connection.execute("PRAGMA synchronous = NORMAL")
+        return connection
+
+    def _migrate(self) -> None:
+        if self._version() == len(MIGRATIONS):
+            return
+        self._use_write_ahead_log()
+        with self._writer:
+            self._writer.execute("BEGIN IMMEDIATE")  # another process may be doing the same
+            for statements in MIGRATIONS[self._version() :]:
+                for sql in statements:
+                    self._writer.execute(sql)
+            self._writer.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    def _use_write_ahead_log(self) -> None:
+        """The one statement for which SQLite does not wait when another process is starting too."""
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while True:
+            try:
+                self._writer.execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    def _version(self) -> int:
+        version: int = self._writer.execute("PRAGMA user_version").fetchone()[0]
+        if version > len(MIGRATIONS):
+            raise StoreError(
+                f"{self.path} was written by a newer Tuppence. Upgrade to open it; nothing was changed."
+            )
+        return version

@@ -1,0 +1,36 @@
+"""A lock between processes that the system frees when its holder dies."""
+
+import sqlite3
+from pathlib import Path
+
+from tuppence.store.database import StoreError
+
+
+class FileLock:
+    """SQLite already has portable file locking, so an open transaction on an empty file serves."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._connection: sqlite3.Connection | None = None
+
+    def acquire(self) -> bool:
+        """False if someone else holds it."""
+        if self._connection:
+            return True
+        try:
+            self._path.parent.mkdir(exist_ok=True)
+            self._connection = sqlite3.connect(self._path, 0, isolation_level=None, check_same_thread=False)
+            self._connection.execute("PRAGMA journal_mode = OFF")
+            self._connection.execute("BEGIN EXCLUSIVE")
+        except (sqlite3.Error, OSError) as error:
+            self.release()
+            if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY:
+                raise StoreError(
+                    f"Could not write to {self._path.parent}: {error}. Check the disk."
+                ) from None
+        return self._connection is not None
+
+    def release(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None

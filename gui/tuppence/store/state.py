@@ -1,0 +1,33 @@
+"""Small things that Tuppence remembers by itself, such as the last chat and model lists."""
+
+from typing import Any, TypeVar
+
+import msgspec
+
+from tuppence.store.database import Database
+
+T = TypeVar("T")
+
+
+class State:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._values: dict[str, Any] = {}
+
+    def get(self, name: str, kind: type[T], default: T) -> T:
+        if name not in self._values:
+            rows = self._database.read("SELECT value FROM state WHERE name = ?", name)
+            try:
+                self._values[name] = msgspec.json.decode(rows[0][0], type=kind)
+            except (IndexError, msgspec.DecodeError):
+                return default
+        value: T = self._values[name]
+        return value
+
+    def set(self, name: str, value: object) -> None:
+        if self._values.get(name) != value:
+            self._values[name] = value
+            self._database.write(
+                "REPLACE INTO state VALUES (?, ?)", name, msgspec.json.encode(value).decode()
+            )
+            self._database.commit()

@@ -1,0 +1,83 @@
+from decimal import Decimal
+
+import pytest
+
+from tuppence.core.errors import SettingsError
+from tuppence.settings.config_file import ConfigFile
+from tuppence.settings.providers import configured_providers
+from tuppence.settings.schema import Config
+
+TEXT = """# mine
+default_model = "lab/qwen3"  # the usual
+
+[providers.Lab]
+protocol = "openai-chat"
+base_url = "http://127.0.0.1:8080/v1/"
+
+[providers.Lab.models."qwen3.5"]
+price = { input = 0.1, output = 10 }
+"""
+
+
+@pytest.fixture
+def settings(tmp_path):
+    return ConfigFile(tmp_path / "config.toml")
+
+
+def test_a_byte_order_mark_crlf_and_letter_case_read_as_a_clean_file(settings):
+    settings.path.write_bytes(b"\xef\xbb\xbf" + TEXT.replace("\n", "\r\n").encode())
+    config = settings.load()
+    assert config.provider("lab").models["qwen3.5"].price.input == Decimal("0.1")
+    assert configured_providers(config)["lab"].base_url == "http://127.0.0.1:8080/v1"
+
+
+async def test_a_change_keeps_comments_and_a_link(settings, tmp_path):
+    (tmp_path / "dotfile").write_text(TEXT)
+    settings.path.symlink_to("dotfile")
+    await settings.change(
+        {("providers", "groq", "stream"): False, ("theme",): "dark", ("default_model",): "a/b"}
+    )
+    text = (tmp_path / "dotfile").read_text()
+    assert text.startswith('# mine\ndefault_model = "a/b"  # the usual\n')
+    config = ConfigFile(settings.path).load()
+    assert (config.theme, config.provider("groq").stream) == ("dark", False)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        (("default_model", "default_modle"), "no setting `default_modle`.*line 2"),
+        (("openai-chat", "openai"), "cannot be 'openai'.*line 5"),
+        (('"http://127', '"127'), "must start with http"),
+        (("0.1, output", "-1, output"), "zero or more"),
+        (('protocol = "openai-chat"', ""), "needs a protocol"),
+        (('"lab/qwen3"', "lab/qwen3"), "line 2"),
+    ],
+)
+async def test_a_mistake_is_named_and_the_file_is_never_overwritten(settings, mistake, cause):
+    settings.path.write_text(broken := TEXT.replace(*mistake))
+    with pytest.raises(SettingsError, match=cause):
+        await settings.change({("theme",): "dark"})
+    assert settings.path.read_text() == broken
+
+
+async def test_a_wrong_value_is_refused_before_it_is_written(settings):
+    with pytest.raises(SettingsError, match="temperature"):
+        await settings.change({("temperature",): 3})
+    assert not settings.path.exists()
+
+
+@pytest.mark.parametrize(
+    ("variable", "address"),
+    [
+        ("", "http://127.0.0.1:11434"),
+        ("0.0.0.0", "http://127.0.0.1:11434"),
+        (":500", "http://127.0.0.1:500"),
+        ("box", "http://box:11434"),
+        ("[::1]", "http://[::1]:11434"),
+        (" https://box/path/ ", "https://box/path"),
+    ],
+)
+def test_ollama_host_is_read_as_ollama_reads_it(monkeypatch, variable, address):
+    monkeypatch.setenv("OLLAMA_HOST", variable)
+    assert configured_providers(Config())["ollama"].base_url == address
