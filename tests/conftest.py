@@ -1,9 +1,18 @@
+import asyncio
 import inspect
 import os
+from concurrent.futures import ThreadPoolExecutor
 
+import keyring
 import pytest
 import qasync
 from hypothesis import settings
+
+from tests.fakes.keyrings import MemoryKeyring
+from tests.fakes.server import FakeServer
+from tests.harness import Harness, lab_config
+from tuppence.agent.features import retry
+from tuppence.ui.launch import prepare_qt
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
@@ -20,8 +29,80 @@ def pytest_collection_modifyitems(items):
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem):
     """Run each coroutine test on the qasync loop, as the window runs the agent."""
-    test = pyfuncitem.obj
-    if not inspect.iscoroutinefunction(test):
+    if not inspect.iscoroutinefunction(pyfuncitem.obj):
         return None
-    qasync.run(test(**{name: pyfuncitem.funcargs[name] for name in pyfuncitem._fixtureinfo.argnames}))
+
+    async def run():
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
+        try:
+            await pyfuncitem.obj(
+                **{name: pyfuncitem.funcargs[name] for name in pyfuncitem._fixtureinfo.argnames}
+            )
+        finally:
+            for close in pyfuncitem.funcargs.get("closers", ()):
+                await close()
+
+    qasync.run(run())
     return True
+
+
+@pytest.fixture(scope="session")
+def qapp():
+    return prepare_qt()
+
+
+@pytest.fixture
+def closers():
+    """Coroutine functions to await while the test's loop still runs."""
+    return []
+
+
+@pytest.fixture
+def server():
+    with FakeServer() as server:
+        yield server
+
+
+@pytest.fixture
+def vault():
+    vault = MemoryKeyring()
+    keyring.set_keyring(vault)
+    yield vault
+    vault.unlocked.set()
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch, server, vault):
+    """Tuppence's folder, cut off from the user's own keys, proxies and servers."""
+    for name in list(os.environ):
+        if name.upper().endswith(("_API_KEY", "_BASE_URL", "_PROXY")):
+            monkeypatch.delenv(name)
+    folder = tmp_path / "tuppence"
+    folder.mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("TUPPENCE_HOME", str(folder))
+    monkeypatch.setenv("OLLAMA_HOST", server.url)
+    monkeypatch.setattr(retry, "FIRST_WAIT", 0.001)
+    return folder
+
+
+@pytest.fixture
+def config(home, server):
+    path = home / "config.toml"
+    path.write_text(lab_config(server))
+    return path
+
+
+@pytest.fixture
+def project(tmp_path):
+    folder = tmp_path / "shop"
+    folder.mkdir()
+    (folder / "a.txt").write_text("alpha\n")
+    return folder
+
+
+@pytest.fixture
+def lab(config, project, closers):
+    harness = Harness(project)
+    closers.append(lambda: harness.app.close())
+    return harness

@@ -1,0 +1,64 @@
+"""Where both fronts begin."""
+
+import asyncio
+import importlib
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from tuppence.app.chat import Chat
+from tuppence.app.services import Services
+from tuppence.core.errors import SettingsError
+from tuppence.core.text import well_formed
+from tuppence.llm import pricing
+from tuppence.settings.folders import Folders, find_folders
+from tuppence.store.chats import ChatInfo
+
+
+class Application(Services):
+    def __init__(self, folders: Folders | None = None) -> None:
+        super().__init__(folders or find_folders())
+        self._open: dict[str, Chat] = {}
+
+    def new_chat(self, project: Path | None) -> Chat:
+        """It is stored with its first message."""
+        config = self.settings.config
+        folder = str(project_folder(project)) if project else ""
+        info = ChatInfo(os.urandom(6).hex(), folder, model=config.default_model, mode=config.default_mode)
+        return self._open.setdefault(info.id, Chat(self, info))
+
+    def open_chat(self, id: str) -> Chat:
+        if id not in self._open:
+            if not (info := self.index.find(id)):
+                raise SettingsError(f"There is no chat “{id}”. A run's --json result gives its chat's id.")
+            self._open[id] = Chat(self, info)
+        return self._open[id]
+
+    def forget(self, chat: Chat) -> None:
+        """Free the memory of a chat that is not running. It can be opened again."""
+        del self._open[chat.info.id]
+
+    async def warm_up(self, chat: Chat) -> None:
+        """Load what a run needs while the user is still typing. It makes no request."""
+        await asyncio.to_thread(importlib.import_module, "tuppence.app.agent_factory")
+        with suppress(SettingsError):  # the run will report it
+            await self.connections.warm_up()
+            if pricing.needs_table(self.catalog.model(chat.info.model)):
+                await asyncio.to_thread(pricing.load_table)
+
+    async def close(self) -> None:
+        runs = [chat.run for chat in self._open.values() if chat.run]
+        for chat in self._open.values():
+            chat.stop()
+        await asyncio.gather(*runs)
+        await self.connections.close()
+        self.database.close()
+
+
+def project_folder(path: Path) -> Path:
+    folder = path.expanduser().resolve()
+    if well_formed(str(folder)) != str(folder):
+        raise SettingsError(f"The name of {well_formed(str(folder))} is not valid text. Rename the folder.")
+    if not folder.is_dir():
+        raise SettingsError(f"{folder} is not a folder. Choose the folder of your project.")
+    return folder

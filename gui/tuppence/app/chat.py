@@ -1,0 +1,164 @@
+"""A conversation. Commands go in, and events come out."""
+
+import asyncio
+import importlib
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tuppence.agent.features.metrics import MetricsFeature
+from tuppence.agent.features.secrets import SecretsFeature
+from tuppence.agent.features.status import StatusFeature
+from tuppence.agent.pipeline import Pipeline
+from tuppence.app import turns
+from tuppence.app.run_options import RunOptions
+from tuppence.app.saving import SavingFeature
+from tuppence.app.services import Services
+from tuppence.core.actions import Approval, Mode
+from tuppence.core.errors import Remedy, TuppenceError
+from tuppence.core.events import Event, MessageAdded, Outcome, RunEnded, RunEnding, RunStarted
+from tuppence.core.messages import Notice, UserMessage
+from tuppence.core.secrets import masked
+from tuppence.core.text import well_formed
+from tuppence.store.chats import ChatInfo
+from tuppence.store.database import StoreError
+from tuppence.store.messages import MessageLog
+from tuppence.workspace.permissions import Permissions
+
+if TYPE_CHECKING:
+    from tuppence.app.agent_factory import AgentFactory
+
+_log = logging.getLogger(__name__)
+
+
+class Chat:
+    def __init__(self, services: Services, info: ChatInfo) -> None:
+        self.info = info
+        self.messages = MessageLog(services.database, info.id)
+        self.listeners: list[Callable[[Event], None]] = []
+        self.run: asyncio.Task[RunEnded] | None = None  # while one is under way
+        self._services = services
+        self._work: asyncio.Task[Outcome] | None = None
+        self._permissions: Permissions | None = None
+        self._factory: AgentFactory | None = None
+        self._answers: dict[str, asyncio.Future[Approval]] = {}
+        if info.running and self.messages.lock.acquire():
+            self._catch_up()
+            self.messages.lock.release()
+
+    @property
+    def project(self) -> Path | None:
+        return Path(self.info.project) if self.info.project else None
+
+    @property
+    def unanswered(self) -> str:
+        """The user's last words, if no answer to them has begun."""
+        last = turns.last_turn(self.messages)
+        return last.text if isinstance(last, UserMessage) else ""
+
+    def choose(self, model: str | None = None, mode: Mode | None = None, effort: str | None = None) -> None:
+        """A mode holds at once; a model or an effort ("" for the model's own) from the next run."""
+        choices = {"model": model, "mode": mode, "effort": effort}
+        self._services.index.change(self.info, **{name: it for name, it in choices.items() if it is not None})
+        if self._permissions:
+            self._permissions.mode = self.info.mode
+
+    def send(self, text: str, options: RunOptions) -> asyncio.Task[RunEnded]:
+        """Raises `TuppenceError` if the message was not taken. Any later failure is the run's outcome."""
+        text = turns.checked(text)
+        return self._start(lambda: turns.to_send(self.messages, text, self.info.mode), options)
+
+    def resume(self, options: RunOptions) -> asyncio.Task[RunEnded]:
+        """Go on after a failure, a limit or a Stop."""
+        return self._start(lambda: turns.to_resume(self.messages, self.info.mode), options)
+
+    def stop(self) -> None:
+        if self._work and not self._work.cancelling():
+            self._work.cancel()
+
+    def answer(self, call_id: str, approval: Approval) -> None:
+        if (question := self._answers.get(call_id)) and not question.done():
+            question.set_result(approval)
+
+    def _start(
+        self, opening: Callable[[], UserMessage | None], options: RunOptions
+    ) -> asyncio.Task[RunEnded]:
+        if self.run or not self.messages.lock.acquire():
+            where = "already" if self.run else "in another window or terminal"
+            raise TuppenceError(f"This chat is running {where}. Wait for it to end, or stop it.")
+        self._catch_up()
+        features = Pipeline(self._tell)
+        features.install(
+            SecretsFeature(self._services.credentials.known_secrets),
+            SavingFeature(self._services, self.info, self.messages),
+            StatusFeature(),
+            MetricsFeature(),
+        )
+        self._work = asyncio.create_task(self._run_agent(features, options))
+        self.run = asyncio.create_task(self._see_through(self._work, features, len(self.messages)))
+        features.emit(RunStarted())
+        if message := opening():
+            features.add(message)
+        return self.run
+
+    async def _run_agent(self, features: Pipeline, options: RunOptions) -> Outcome:
+        if self._factory is None:
+            await asyncio.to_thread(importlib.import_module, "tuppence.app.agent_factory")
+            from tuppence.app.agent_factory import AgentFactory
+
+            project, folders = Path(self.info.project), self._services.folders
+            self._permissions = Permissions(project, self.info.mode, (folders.config, folders.data))
+            self._factory = AgentFactory(self._services, project, self._permissions)
+        agent = await self._factory.create(self.info, options, features, self._answers)
+        return await agent.run(await self.messages.load())
+
+    async def _see_through(self, work: asyncio.Task[Outcome], features: Pipeline, start: int) -> RunEnded:
+        """Never cancelled itself, so that a run ends properly however its work does."""
+        await asyncio.wait([work])
+        error = None
+        if work.cancelled():
+            features.add(Notice("Stopped.", remedies=(Remedy.CONTINUE,)))
+        elif cause := work.exception():
+            error = self._report(cause, features)
+        features.emit(RunEnding())
+        self.info.running = False
+        self._services.index.save(self.info)
+        try:
+            await self._services.database.committed()
+            self.messages.lock.release()
+        except StoreError as unsaved:
+            error = error if isinstance(error, StoreError) else self._report(unsaved, features)
+        outcome = Outcome.FAILED if error else Outcome.STOPPED if work.cancelled() else work.result()
+        ended = RunEnded(outcome, turns.last_answer(self.messages[start:]), error)
+        self.run = self._work = None
+        features.emit(ended)
+        return ended
+
+    def _report(self, error: BaseException, features: Pipeline) -> TuppenceError:
+        if not isinstance(error, TuppenceError):
+            _log.error("A run broke", exc_info=error)
+            fault = masked(well_formed(repr(error)), self._services.credentials.known_secrets())
+            error = TuppenceError(
+                f"Tuppence itself had a fault: {fault}. Your chat is safe; retry.", Remedy.RETRY
+            )
+        features.add(Notice(well_formed(str(error)), is_error=True, remedies=error.remedies))
+        return error
+
+    def _catch_up(self) -> None:
+        """Take in what another process added, and close a run whose process died. Needs the lock."""
+        stored = self._services.index.find(self.info.id)
+        if added := self.messages.added_elsewhere():
+            self.info.cost = stored.cost if stored else self.info.cost
+        for message in added:
+            self.messages.append(message)
+            self._tell(MessageAdded(message))
+        if stored and stored.running and (added or self.info.running):
+            for message in turns.after_crash(self.messages):
+                self.messages.append(message)
+                self._tell(MessageAdded(message))
+            self._services.index.change(self.info, running=False)
+
+    def _tell(self, event: Event) -> None:
+        for listener in self.listeners:
+            listener(event)

@@ -1,0 +1,43 @@
+"""How costs, counts and times are written."""
+
+from decimal import Decimal
+
+from tuppence.core.usage import Cost, CostBasis
+
+NOT_REPORTED = "not reported"
+
+
+def dollars(usd: Decimal, places: int = 4) -> str:
+    """Never rounds something to nothing."""
+    smallest = Decimal(1).scaleb(-places)
+    return f"<${smallest}" if 0 < usd < smallest else f"${usd:,.{places}f}"
+
+
+def cost_text(cost: Cost | None, places: int = 4) -> str:
+    if cost is None:
+        return ""
+    if cost.usd is None:
+        return "price unknown"
+    if cost.basis is CostBasis.LOCAL and not cost.usd:
+        return "local"
+    if cost.basis is CostBasis.UNKNOWN and not cost.usd:
+        return "price unknown"
+    sign = {CostBasis.ESTIMATED: "≈ ", CostBasis.UNKNOWN: "≥ "}.get(cost.basis, "")
+    text = dollars(cost.usd, places)
+    return text if text.startswith("<") and cost.basis is not CostBasis.UNKNOWN else sign + text
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 60 else clock(seconds)
+
+
+def compact(count: int) -> str:
+    """131072 as 131K."""
+    if count >= 1_000_000:
+        return f"{count / 1_000_000:.3g}M"
+    return f"{count // 1000}K" if count >= 1000 else str(count)

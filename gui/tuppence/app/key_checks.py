@@ -1,0 +1,86 @@
+"""Tests keys and addresses, and remembers how that went."""
+
+import time
+
+from msgspec import Struct
+
+from tuppence.app.catalog import Catalog
+from tuppence.app.connections import Connections
+from tuppence.core.errors import SettingsError, TuppenceError
+from tuppence.core.secrets import last_four
+from tuppence.llm.failures import Failure, ModelError
+from tuppence.llm.providers import Provider
+from tuppence.settings.credentials import Credentials, Key, Source
+from tuppence.store.state import State
+
+
+class Check(Struct, frozen=True):
+    when: float
+    last_four: str = ""
+    models: int = 0
+    problem: str = ""
+    key_rejected: bool = False
+
+
+class KeyChecks:
+    def __init__(
+        self, credentials: Credentials, connections: Connections, catalog: Catalog, state: State
+    ) -> None:
+        self._credentials = credentials
+        self._connections = connections
+        self._catalog = catalog
+        self._state = state
+
+    async def test(self, provider: Provider, key: Key | None) -> Check:
+        """Test a known key, or with None a server that needs none."""
+        secret = await self._credentials.secret(key) if key else ""
+        check = await self.try_secret(provider, key, secret)
+        self.remember(provider, key, check)
+        return check
+
+    async def try_secret(self, provider: Provider, key: Key | None, secret: str) -> Check:
+        try:
+            client = await self._connections.client_with(provider, key, secret)
+            models = await client.check_key()
+        except TuppenceError as error:
+            failure = error.failure if isinstance(error, ModelError) else None
+            problem = error.happened if isinstance(error, ModelError) else str(error)
+            if failure is Failure.NOT_FOUND:
+                problem = f"{provider.name} has no list of models at this address. Check the address."
+            return Check(time.time(), last_four(secret), 0, problem, failure is Failure.BAD_KEY)
+        self._catalog.remember(provider, models)
+        return Check(time.time(), last_four(secret), len(models))
+
+    async def move_to_keyring(self, provider: Provider, key: Key) -> str:
+        """Returns what is left for the user to do."""
+        secret, is_variable = await self._credentials.secret(key), key.source is Source.ENVIRONMENT
+        if self._connections.address(provider, key) != provider.base_url:
+            raise SettingsError(
+                f"This key goes to the address in {provider.address_variable}, and a saved key would not. "
+                "Save that address below first."
+            )
+        name = self._credentials.free_name(provider) if is_variable else key.name
+        saved = await self._credentials.save(provider, name, secret)
+        self.remember(provider, saved, self.last(provider, key) or Check(0, last_four(secret)))
+        return (
+            f"Saved as “{name}”. You can now remove {key.name} from your shell's profile."
+            if is_variable
+            else ""
+        )
+
+    def remember(self, provider: Provider, key: Key | None, check: Check) -> None:
+        self._state.set(_name(provider, key), check)
+
+    def last(self, provider: Provider, key: Key | None) -> Check | None:
+        check = self._state.get(_name(provider, key), Check, Check(0))
+        secret = key and self._credentials.secret_if_known(key)
+        # A variable may hold another key than when it was tested.
+        return check if check.when and (not secret or last_four(secret) == check.last_four) else None
+
+    def last_four(self, provider: Provider, key: Key) -> str:
+        known = last_four(self._credentials.secret_if_known(key))
+        return known or self._state.get(_name(provider, key), Check, Check(0)).last_four
+
+
+def _name(provider: Provider, key: Key | None) -> str:
+    return f"check/{key.entry if key else provider.id}"

@@ -1,0 +1,13 @@
+"""What a front may choose for one run."""
+
+from msgspec import Struct
+
+
+class RunOptions(Struct, frozen=True):
+    """None leaves the choice to the settings."""
+
+    temperature: float | None = None
+    max_iterations: int | None = None
+    max_retries: int = 4
+    stream: bool = True
+    can_ask: bool = True

@@ -1,0 +1,46 @@
+"""Stores a chat as it goes."""
+
+import time
+from typing import TYPE_CHECKING
+
+from tuppence.agent.pipeline import Feature
+from tuppence.app.services import Services
+from tuppence.core import events
+from tuppence.core.actions import Label
+from tuppence.core.messages import ToolCall, UserMessage
+from tuppence.core.text import shortened
+from tuppence.core.usage import added
+from tuppence.store.chats import ChatInfo
+from tuppence.store.messages import MessageLog
+from tuppence.workspace.permissions import Use
+
+if TYPE_CHECKING:
+    from tuppence.tools.registry import Action
+
+
+class SavingFeature(Feature):
+    def __init__(self, services: Services, info: ChatInfo, messages: MessageLog) -> None:
+        self._services = services
+        self._info = info
+        self._messages = messages
+
+    def on_event(self, event: events.Event) -> None:
+        info = self._info
+        match event:
+            case events.RunStarted():
+                info.running, info.updated = True, time.time()
+            case events.MessageAdded(message):
+                self._messages.append(message)
+                if isinstance(message, UserMessage):
+                    info.title = info.title or shortened(message.text, 60)
+                self._services.index.save(info)
+                self._services.database.commit()
+            case events.ModelCallEnded(call):
+                info.cost = added(info.cost, call.cost)
+            case events.MetricsChanged(metrics):
+                info.last_run = metrics
+
+    async def before_tool_call(self, call: ToolCall, label: Label, action: "Action") -> None:
+        """Nothing changes on disk without a record of it."""
+        if any(access.use is not Use.READ for access in action.accesses):
+            await self._services.database.committed()

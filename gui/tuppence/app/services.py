@@ -1,0 +1,24 @@
+"""What all chats share."""
+
+from tuppence.app.catalog import Catalog
+from tuppence.app.connections import Connections
+from tuppence.app.key_checks import KeyChecks
+from tuppence.settings.config_file import ConfigFile
+from tuppence.settings.credentials import Credentials
+from tuppence.settings.folders import Folders
+from tuppence.store.chats import ChatIndex
+from tuppence.store.database import Database
+from tuppence.store.state import State
+
+
+class Services:
+    def __init__(self, folders: Folders) -> None:
+        self.folders = folders
+        self.settings = ConfigFile(folders.config / "config.toml")
+        self.database = Database(folders.data / "tuppence.db")
+        self.state = State(self.database)
+        self.index = ChatIndex(self.database)
+        self.credentials = Credentials(self.settings)
+        self.connections = Connections(self.settings, self.credentials)
+        self.catalog = Catalog(self.settings, self.credentials, self.state)
+        self.checks = KeyChecks(self.credentials, self.connections, self.catalog, self.state)

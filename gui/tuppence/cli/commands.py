@@ -1,0 +1,75 @@
+"""The command line's grammar and exit statuses."""
+
+import argparse
+import asyncio
+import io
+import os
+import sys
+from collections.abc import Callable
+from typing import TypeVar
+
+from tuppence.app.application import Application
+from tuppence.cli.run import run
+from tuppence.cli.terminal import printable
+from tuppence.core.actions import Mode
+from tuppence.core.errors import SettingsError, TuppenceError
+
+Number = TypeVar("Number", int, float)
+
+
+def run_command(arguments: list[str]) -> int:
+    options = _parser().parse_args(arguments)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        return asyncio.run(_with_application(options))
+    except TuppenceError as error:
+        print(f"tuppence: {printable(str(error))}", file=sys.stderr)
+        return 2 if isinstance(error, SettingsError) else 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+
+
+async def _with_application(options: argparse.Namespace) -> int:
+    app = Application()
+    try:
+        status: int = await options.handler(app, options)
+        return status
+    finally:
+        await app.close()
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "tuppence",
+        usage="tuppence [FOLDER]\n       tuppence COMMAND [OPTIONS]",
+        description="A coding agent. With no command it opens its window: a new chat in FOLDER, or the last chat.",
+    )
+    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND", prog="tuppence")
+    command = commands.add_parser("run", help="answer one prompt in the current folder")
+    command.set_defaults(handler=run)
+    add = command.add_argument
+    add("prompt", nargs="*", metavar="PROMPT")
+    add("--prompt-file", metavar="PATH", help="read the prompt from a file, or with - from standard input")
+    add("--model", metavar="PROVIDER/MODEL")
+    add("--chat", metavar="ID", help="continue this chat")
+    add("--mode", type=str.lower, choices=[mode.value for mode in Mode], help="whatever would ask is refused")
+    add("--temperature", type=_between(float, 0, 2), metavar="T")
+    add("--max-iterations", type=_between(int, 1, 10**6), metavar="N", help="model calls (default 50)")
+    add("--max-retries", type=_between(int, 0, 100), default=4, metavar="N", help="for each call (default 4)")
+    add("--no-stream", action="store_true", help="ask for each answer in one piece")
+    add("--json", action="store_true", help="print events, one JSON object a line")
+    return parser
+
+
+def _between(kind: type[Number], lowest: int, highest: int) -> Callable[[str], Number]:
+    def number(text: str) -> Number:
+        if not lowest <= kind(text) <= highest:
+            raise argparse.ArgumentTypeError(f"must be from {lowest} to {highest:,}")
+        return kind(text)
+
+    return number

@@ -1,0 +1,63 @@
+"""A run's events as JSON, one object a line."""
+
+import json
+from typing import Any
+
+from tuppence.app.chat import Chat
+from tuppence.core.events import Event, MessageAdded, MetricsChanged, RunEnded, Status, StatusChanged
+from tuppence.core.messages import AssistantMessage
+from tuppence.core.usage import Cost, CostBasis, Metrics, Usage
+from tuppence.llm.prompt import arguments_of
+
+
+class JsonLines:
+    def __init__(self) -> None:
+        self._chat: Chat | None = None
+        self._metrics = Metrics()
+
+    def follow(self, chat: Chat) -> None:
+        self._chat = chat
+        chat.listeners.append(self.on_event)
+
+    def on_event(self, event: Event) -> None:
+        match event:
+            case StatusChanged(Status.RETRYING, reason, seconds):
+                self._print(type="status", status=event.status, reason=reason, wait_s=round(seconds, 3))
+            case StatusChanged(status, tool):
+                self._print(type="status", status=status, **({"tool": tool} if tool else {}))
+            case MessageAdded(AssistantMessage(tool_calls=calls)) if self._chat and self._chat.run:
+                for call in calls:
+                    arguments = arguments_of(call)
+                    malformed = {"raw_arguments": call.arguments} if arguments is None else {}
+                    self._print(type="tool_call", name=call.name, arguments=arguments, **malformed)
+            case MetricsChanged(metrics):
+                self._metrics = metrics
+            case RunEnded(outcome, text, error):
+                self._print(
+                    type="result",
+                    chat=self._chat and self._chat.info.id,
+                    outcome=outcome,
+                    text=text,
+                    error=error and str(error),
+                    model_calls=self._metrics.model_calls,
+                    tool_calls=self._metrics.tool_calls,
+                    duration_s=round(self._metrics.seconds, 3),
+                    **spending(self._metrics.usage, self._metrics.cost),
+                )
+
+    def _print(self, **fields: Any) -> None:
+        try:
+            print(json.dumps(fields), flush=True)
+        except BrokenPipeError:  # nobody is listening any more
+            if self._chat:
+                self._chat.stop()
+
+
+def spending(usage: Usage | None, cost: Cost | None) -> dict[str, Any]:
+    counters = ("input", "cache_read", "cache_write", "output", "reasoning")
+    return {
+        "usage": usage and {name: getattr(usage, name) for name in counters},
+        # With no cost at all, every request was turned away unbilled.
+        "cost_usd": 0.0 if cost is None else None if cost.usd is None else float(cost.usd),
+        "cost_basis": cost.basis if cost else CostBasis.PRICED,
+    }

@@ -1,0 +1,79 @@
+"""A run for a person at a terminal: the answer on stdout, all else on stderr."""
+
+import asyncio
+import os
+import re
+import sys
+
+from tuppence.app.chat import Chat
+from tuppence.app.figures import NOT_REPORTED, clock, cost_text, duration
+from tuppence.app.spinner import Spinner
+from tuppence.core.events import Event, MessageAdded, MetricsChanged, RunEnded, RunStarted
+from tuppence.core.messages import Notice, ToolResult, ToolStatus
+from tuppence.core.text import counted
+from tuppence.core.usage import Metrics
+
+_CLEAR_LINE = "\r\x1b[K"
+
+
+def printable(text: str) -> str:
+    """A model's words must not steer the terminal."""
+    return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text.replace("\r\n", "\n"))
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self._spinner = Spinner()
+        self._metrics = Metrics()
+        self._remarks: list[str] = []
+        self._is_live = sys.stderr.isatty()
+        self._chat_id = ""
+
+    def follow(self, chat: Chat) -> None:
+        self._chat_id = chat.info.id
+        chat.listeners.append(self.on_event)
+
+    def on_event(self, event: Event) -> None:
+        if self._is_live and self._spinner.follow(event):
+            self._draw()
+        match event:
+            case RunStarted() if self._is_live:
+                asyncio.get_running_loop().call_later(1, self._tick)
+            case MetricsChanged(metrics):
+                self._metrics = metrics
+            case MessageAdded(Notice(text)):
+                self._remarks.append(text)
+            case MessageAdded(ToolResult(label=label, status=ToolStatus.REFUSED, output=why)):
+                self._remarks.append(f"{label.verb} {label.subject}: {why}")
+            case RunEnded(_, text):
+                self._finish(text)
+
+    def _tick(self) -> None:
+        if self._spinner.status:
+            self._draw()
+            asyncio.get_running_loop().call_later(1, self._tick)
+
+    def _draw(self) -> None:
+        spinner = self._spinner
+        line = f"{spinner.frame} {spinner.label} {clock(spinner.seconds)}" if spinner.status else ""
+        width = os.get_terminal_size(sys.stderr.fileno()).columns or 80  # a wrapped line cannot be rewritten
+        print(_CLEAR_LINE + printable(line)[: width - 1], end="", file=sys.stderr, flush=True)
+
+    def _finish(self, answer: str) -> None:
+        if answer:
+            print(printable(answer) if sys.stdout.isatty() else answer, flush=True)
+        for remark in self._remarks:
+            print(f"tuppence: {printable(remark)}", file=sys.stderr)
+        print(self._summary(), file=sys.stderr)
+
+    def _summary(self) -> str:
+        metrics, usage = self._metrics, self._metrics.usage
+        parts = (
+            duration(metrics.seconds),
+            counted(metrics.model_calls, "model call"),
+            counted(metrics.tool_calls, "tool call"),
+            f"{usage.input:,} tokens in, {usage.output:,} out" if usage else f"tokens {NOT_REPORTED}",
+            cost_text(metrics.cost),
+            f"chat {self._chat_id}",
+        )
+        return " · ".join(filter(None, parts))

@@ -1,0 +1,51 @@
+"""A real application, in a scratch home, that talks to the fake server."""
+
+from tuppence.app.application import Application
+from tuppence.app.run_options import RunOptions
+from tuppence.core.actions import Mode
+from tuppence.core.events import StatusChanged
+
+
+def lab_config(server, protocol="openai-chat", extra=""):
+    path = "/v1" if protocol.startswith("openai") else ""
+    return f"""default_model = "lab/m"
+[providers.lab]
+protocol = "{protocol}"
+base_url = "{server.url}{path}"
+local = false
+{extra}
+[providers.lab.models.m]
+price = {{ input = 2.0, cache_read = 0.2, output = 10.0 }}
+"""
+
+
+class Harness:
+    def __init__(self, project):
+        self.project = project
+        self.events = []
+        self.app = Application()
+        self.app.settings.load()
+        self.use(self.app.new_chat(project))
+
+    def use(self, chat):
+        self.chat = chat
+        chat.listeners.append(self.events.append)
+
+    def send(self, text="Go", mode=Mode.AUTO, model=None, **options):
+        self.chat.choose(model, mode)
+        return self.chat.send(text, RunOptions(**options))
+
+    def seen(self, kind):
+        return [event for event in self.events if isinstance(event, kind)]
+
+    def statuses(self):
+        return [event.status.value for event in self.seen(StatusChanged)]
+
+    def messages(self, kind):
+        return [message for message in self.chat.messages if isinstance(message, kind)]
+
+    async def restart(self):
+        await self.app.close()
+        self.app = Application()
+        self.app.settings.load()
+        self.use(self.app.open_chat(self.chat.info.id))
