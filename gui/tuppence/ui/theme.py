@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication
 
 from tuppence.core.resources import resource
 
+_SIZES = (82, 125, 160, 220)
 _PALETTE_ROLES = {
     "background": (QPalette.ColorRole.Window, QPalette.ColorRole.Base),
     "raised": (QPalette.ColorRole.Button, QPalette.ColorRole.AlternateBase, QPalette.ColorRole.ToolTipBase),
@@ -76,5 +77,6 @@ def apply_theme(choice: str = "system") -> None:
         for role in roles:
             palette.setColor(role, QColor(values[name]))
     app.setPalette(palette)
+    sizes = {f"size{percent}": f"{app.font().pointSizeF() * percent / 100:.1f}pt" for percent in _SIZES}
     sheet = Template(resource("themes/style.qss").read_text("utf-8"))
-    app.setStyleSheet(sheet.substitute(values, icons=resource("icons").as_posix(), theme=choice))
+    app.setStyleSheet(sheet.substitute(values | sizes, icons=resource("icons").as_posix(), theme=choice))

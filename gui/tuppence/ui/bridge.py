@@ -1,0 +1,91 @@
+"""Turns the events of every open chat into Qt signals."""
+
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+
+from tuppence.app.application import Application
+from tuppence.app.chat import Chat
+from tuppence.app.spinner import Spinner
+from tuppence.core.events import Event, MessageAdded, MetricsChanged, Outcome, RunEnded, Status, StatusChanged
+from tuppence.core.messages import UserMessage
+
+if TYPE_CHECKING:
+    from tuppence.ui.transcript import TranscriptModel
+
+_IDLE_CHATS_KEPT = 6
+
+
+class OpenChat:
+    """A chat with all that the window remembers about it."""
+
+    def __init__(self, chat: Chat) -> None:
+        self.chat = chat
+        self.spinner = Spinner()
+        self.unseen_outcome: Outcome | None = None
+
+    @cached_property
+    def transcript(self) -> "TranscriptModel":
+        from tuppence.ui.transcript import TranscriptModel
+
+        model = TranscriptModel(self.chat.messages)
+        self.chat.listeners.insert(0, model.apply)
+        return model
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self.spinner.status and self.spinner.status.status is Status.AWAITING_APPROVAL)
+
+
+class Bridge(QObject):
+    switched = Signal()
+    # Of the current chat:
+    status_changed = Signal()
+    metrics_changed = Signal()
+    message_added = Signal()
+    # Of any chat:
+    chat_changed = Signal(OpenChat)
+    run_ended = Signal(OpenChat, object)
+
+    def __init__(self, app: Application, first: Chat) -> None:
+        super().__init__()
+        self._app = app
+        self.open: dict[str, OpenChat] = {}  # the least recently shown first
+        self.current = self._opened(first)
+
+    def switch_to(self, chat: Chat) -> None:
+        self.current = self._opened(chat)
+        self.current.unseen_outcome = None
+        idle = [other for other in self.open.values() if not (other.chat.run or other.unseen_outcome)]
+        for other in idle[:-_IDLE_CHATS_KEPT]:
+            self._app.forget(self.open.pop(other.chat.info.id).chat)
+        self.switched.emit()
+
+    def _opened(self, chat: Chat) -> OpenChat:
+        opened = self.open.pop(chat.info.id, None)
+        if opened is None:
+            opened = OpenChat(chat)
+            chat.listeners.append(partial(self._relay, opened))
+        return self.open.setdefault(chat.info.id, opened)
+
+    def _relay(self, source: OpenChat, event: Event) -> None:
+        was_waiting, is_current = source.is_waiting, source is self.current
+        if source.spinner.follow(event) and is_current:
+            self.status_changed.emit()
+        match event:
+            case MessageAdded(message):
+                if is_current:
+                    self.message_added.emit()
+                if isinstance(message, UserMessage):
+                    self.chat_changed.emit(source)
+            case MetricsChanged():
+                if is_current:
+                    self.metrics_changed.emit()
+                self.chat_changed.emit(source)
+            case StatusChanged() if source.is_waiting != was_waiting:
+                self.chat_changed.emit(source)
+            case RunEnded(outcome):
+                source.unseen_outcome = None if is_current else outcome
+                self.chat_changed.emit(source)
+                self.run_ended.emit(source, event)

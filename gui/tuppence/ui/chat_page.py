@@ -1,0 +1,194 @@
+"""One chat: its title, transcript, status line and composer."""
+
+import asyncio
+import importlib
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, QUrl, Signal
+from PySide6.QtGui import QDesktopServices, QShortcut
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.chat import Chat
+from tuppence.app.run_options import RunOptions
+from tuppence.core.actions import Approval
+from tuppence.core.errors import Remedy, TuppenceError
+from tuppence.ui.bridge import Bridge
+from tuppence.ui.composer.composer import Composer
+from tuppence.ui.composer.status_line import StatusLine
+from tuppence.ui.drafts import Drafts
+from tuppence.ui.tasks import spawn
+from tuppence.ui.widgets import (
+    STRETCH,
+    ElidedLabel,
+    Remark,
+    centred,
+    column,
+    frame,
+    home_relative,
+    label,
+    row,
+)
+
+if TYPE_CHECKING:
+    from tuppence.ui.transcript import Transcript
+
+_COLUMN_WIDTH = 760
+
+
+class ChatPage(QWidget):
+    settings_wanted = Signal()
+
+    def __init__(
+        self, app: Application, bridge: Bridge, recent_projects: Callable[[], Iterable[str]]
+    ) -> None:
+        super().__init__()
+        self._app, self._bridge = app, bridge
+        self._is_warm = False
+        self.title, self._folder = ElidedLabel(kind="strong"), ElidedLabel(tone="muted")
+        self.header = row(self.title, self._folder, STRETCH, margins=(24, 0, 14, 0))
+        self.transcript: Transcript | None = None
+        self._greeting = label(kind="headline", tone="muted", wrap=True)
+        self._greeting.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._body = QStackedWidget()
+        self._body.addWidget(self._greeting)
+        self.banner = Remark("banner")
+        self.status_line = StatusLine(bridge)
+        self.composer = Composer(app, bridge, recent_projects)
+        self.drafts = Drafts(app, bridge, self.composer.editor)
+        header, bottom = (
+            frame(self.header, "header"),
+            frame(column(self.banner, self.status_line, self.composer, spacing=4)),
+        )
+        header.setFixedHeight(45)
+        layout = column(header, self._body, centred(bottom, _COLUMN_WIDTH, (24, 0, 24, 18)), spacing=0)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.setFocusProxy(self.composer)
+        self.composer.submitted.connect(self._send)
+        self.composer.project_chosen.connect(self._move_to)
+        self.composer.failed.connect(self.complain)
+        self.composer.editor.textChanged.connect(self._warm_up)
+        self.status_line.retry_wanted.connect(lambda: spawn(self, self._stop_and_retry()))
+        QShortcut(Qt.Key.Key_Escape, self, lambda: self._chat.stop())
+        bridge.switched.connect(self._switch)
+        bridge.message_added.connect(self._show_chat)
+        self._show_chat()
+
+    @property
+    def _chat(self) -> Chat:
+        return self._bridge.current.chat
+
+    async def load(self) -> None:
+        """Markdown and highlighting take a while to import, so they follow the first paint."""
+        await asyncio.to_thread(importlib.import_module, "tuppence.ui.transcript")
+        self._show_transcript()
+
+    def new_chat(self, project: Path | None = None) -> None:
+        try:
+            same = self._chat.project if self._chat.project and self._chat.project.is_dir() else None
+            self._bridge.switch_to(self._app.new_chat(project or same))
+        except TuppenceError as error:
+            self.complain(error)
+
+    def complain(self, error: TuppenceError) -> None:
+        self.banner.say(str(error), "bad", {"Dismiss": self.banner.hide})
+
+    def _switch(self) -> None:
+        self.banner.hide()
+        self._show_transcript()
+        self.composer.setFocus()
+
+    def _show_transcript(self) -> None:
+        if self.transcript is None:
+            from tuppence.ui.transcript import Transcript
+
+            self.transcript = Transcript()
+            self.transcript.approval_answered.connect(self._answer)
+            self.transcript.remedy_chosen.connect(self._apply)
+            self._body.addWidget(self.transcript)
+        self.transcript.set_model(self._bridge.current.transcript)
+        self._show_chat()
+
+    def _show_chat(self) -> None:
+        project, is_empty = self._chat.project, not self._chat.messages
+        self.title.setText(self._chat.info.title or "New chat")
+        self._folder.setText(home_relative(project) if project else "")
+        self._greeting.setText(
+            f"What shall we do{f' in {project.name}' if project else ''}?" if is_empty else ""
+        )
+        self._body.setCurrentWidget(self._greeting if is_empty or not self.transcript else self.transcript)
+
+    def _warm_up(self) -> None:
+        if not self._is_warm and not self.composer.editor.document().isEmpty():
+            self._is_warm = True
+            spawn(self, self._app.warm_up(self._chat))
+
+    def _move_to(self, project: Path) -> None:
+        """A chat keeps its project, so another project means a new chat, which takes the draft along."""
+        before, draft = self._chat, self.composer.editor.text
+        if project != before.project:
+            self.new_chat(project)
+        if self._chat is not before:
+            self._chat.choose(
+                before.info.model, None if before.messages else before.info.mode, before.info.effort
+            )
+            self.composer.show_choices()
+            self.composer.editor.text = self.composer.editor.text or draft
+
+    def _send(self) -> None:
+        text = self.composer.editor.text
+        if not text.strip() or self._chat.run:
+            return
+        if not self._chat.info.model:
+            self.composer.pick_model()
+        elif not self._chat.project:
+            self.composer.pick_project(then=self._send)
+        elif self._start(lambda: self._chat.send(text, RunOptions())):
+            self.drafts.sent()
+
+    def _resume(self) -> None:
+        given_back = self._chat.unanswered
+        if self._start(lambda: self._chat.resume(RunOptions())) and self.composer.editor.text == given_back:
+            self.drafts.sent()
+
+    def _start(self, start: Callable[[], object]) -> bool:
+        self.banner.hide()
+        if self.transcript is None:
+            self._show_transcript()
+        try:
+            start()
+        except TuppenceError as error:
+            self.complain(error)
+            return False
+        self.composer.setFocus()
+        return True
+
+    async def _stop_and_retry(self) -> None:
+        chat = self._chat
+        if run := chat.run:
+            chat.stop()
+            await asyncio.shield(run)
+            self._start(lambda: chat.resume(RunOptions()))
+
+    def _answer(self, call_id: str, approval: Approval) -> None:
+        self._chat.answer(call_id, approval)
+        self.composer.setFocus()
+
+    def _apply(self, remedy: Remedy) -> None:
+        match remedy:
+            case Remedy.RETRY | Remedy.CONTINUE:
+                self._resume()
+            case Remedy.OPEN_SETTINGS:
+                self.settings_wanted.emit()
+            case Remedy.OPEN_BILLING:
+                provider = self._app.catalog.providers().get(self._chat.info.model.partition("/")[0])
+                QDesktopServices.openUrl(QUrl(provider.billing_page if provider else ""))
+            case Remedy.CHOOSE_MODEL:
+                self.composer.pick_model()
+            case Remedy.NEW_CHAT:
+                draft = self.composer.editor.text
+                self.new_chat()
+                self.composer.editor.text = self.composer.editor.text or draft

@@ -1,0 +1,130 @@
+"""The text box with its pickers."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFileDialog, QFrame
+
+from tuppence.app.application import Application
+from tuppence.app.chat import Chat
+from tuppence.core.actions import Mode
+from tuppence.core.errors import SettingsError, TuppenceError
+from tuppence.ui.bridge import Bridge
+from tuppence.ui.composer.editor import Editor
+from tuppence.ui.tasks import spawn
+from tuppence.ui.widgets import STRETCH, Menu, Picker, button, column, home_relative, row, styled
+
+MODES = {
+    Mode.PLAN: ("Plan", "reads, and changes nothing"),
+    Mode.ASK: ("Ask first", "shows each change for approval"),
+    Mode.AUTO: ("Auto", "edits the project without asking"),
+}
+
+
+class Composer(QFrame):
+    submitted = Signal()
+    project_chosen = Signal(Path)
+    choices_changed = Signal()
+    failed = Signal(TuppenceError)
+
+    def __init__(
+        self, app: Application, bridge: Bridge, recent_projects: Callable[[], Iterable[str]]
+    ) -> None:
+        super().__init__()
+        self._app, self._bridge, self._recent_projects = app, bridge, recent_projects
+        self.editor = Editor()
+        self.editor.setPlaceholderText("Describe a task, or ask about the code")
+        self.project = Picker("Project", self._projects)
+        self.model = Picker("Model")
+        self.effort = Picker("Thinking effort", self._efforts)
+        self.mode = Picker("Mode", self._modes)
+        self.send = button("↑", self.submitted.emit, "primary")
+        self.send.setAccessibleName("Send")
+        self.send.setToolTip("Send (Enter). Shift+Enter breaks the line.")
+        pickers = row(self.project, self.model, self.effort, self.mode, STRETCH, self.send, spacing=4)
+        self.setLayout(column(self.editor, pickers, margins=(10, 10, 12, 8), spacing=4))
+        self.setFocusProxy(self.editor)
+        styled(self, "composer")
+        self.model.clicked.connect(self.pick_model)
+        self.editor.submitted.connect(self.submitted)
+        self.editor.textChanged.connect(self._enable_send)
+        self.choices_changed.connect(self.show_choices)
+        bridge.status_changed.connect(self._enable_send)
+        bridge.switched.connect(self.show_choices)
+        self.show_choices()
+
+    @property
+    def _chat(self) -> Chat:
+        return self._bridge.current.chat
+
+    def show_choices(self) -> None:
+        info, project = self._chat.info, self._chat.project
+        self.project.show_choice(
+            (project.name or str(project)) if project else "Choose a project", info.project
+        )
+        self.model.show_choice(info.model.partition("/")[2] or "Choose a model", info.model)
+        self.mode.show_choice(*MODES[info.mode])
+        levels = self._effort_levels()
+        self.effort.show_choice(info.effort.capitalize() if info.effort in levels else "Effort")
+        self.effort.setVisible(bool(levels))
+        self._enable_send()
+
+    def pick_model(self) -> None:
+        from tuppence.ui.composer.model_picker import ModelPicker
+
+        picker = ModelPicker(self._app, self._chat, self.model)
+        picker.chosen.connect(self.choose_model)
+        picker.show()
+
+    def choose_model(self, ref: str) -> None:
+        if not ref:
+            return
+        self._choose(model=ref)
+        spawn(self, self._app.settings.change({("default_model",): ref}), self.failed.emit)
+
+    def pick_project(self, then: Callable[[], object] | None = None) -> None:
+        dialog = QFileDialog(self, "Choose the project's folder", str(self._chat.project or Path.home()))
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.fileSelected.connect(lambda folder: self.project_chosen.emit(Path(folder)))
+        if then:
+            dialog.fileSelected.connect(lambda _: then())
+        dialog.open()
+
+    def _choose(self, model: str | None = None, mode: Mode | None = None, effort: str | None = None) -> None:
+        self._chat.choose(model, mode, effort)
+        self.choices_changed.emit()
+
+    def _enable_send(self) -> None:
+        self.send.setEnabled(not (self.editor.document().isEmpty() or self._chat.run))
+
+    def _projects(self, menu: Menu) -> None:
+        for folder in map(Path, list(self._recent_projects())[:12]):
+            menu.add(
+                home_relative(folder), partial(self.project_chosen.emit, folder), folder == self._chat.project
+            )
+        menu.addSeparator()
+        menu.add("Open a folder…", self.pick_project)
+
+    def _modes(self, menu: Menu) -> None:
+        for mode, (name, meaning) in MODES.items():
+            menu.add(f"{name}: {meaning}", partial(self._choose, mode=mode), mode is self._chat.info.mode)
+
+    def _efforts(self, menu: Menu) -> None:
+        levels = self._effort_levels()
+        current = self._chat.info.effort if self._chat.info.effort in levels else ""
+        for level in ("", *levels):
+            menu.add(
+                level.capitalize() or "The model's default",
+                partial(self._choose, effort=level),
+                level == current,
+            )
+
+    def _effort_levels(self) -> tuple[str, ...]:
+        try:
+            return self._app.catalog.model(self._chat.info.model).traits.efforts
+        except SettingsError:
+            return ()

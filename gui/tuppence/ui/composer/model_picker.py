@@ -1,0 +1,135 @@
+"""A searchable list of every model that the user can reach."""
+
+import asyncio
+import time
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QFrame, QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.chat import Chat
+from tuppence.app.figures import compact
+from tuppence.core.errors import TuppenceError
+from tuppence.llm import pricing
+from tuppence.llm.failures import ModelError
+from tuppence.llm.models import Model
+from tuppence.llm.providers import Provider
+from tuppence.ui.row_list import Row, RowList
+from tuppence.ui.tasks import spawn
+from tuppence.ui.widgets import ElidedLabel, beside, button, column, field, row, styled, tooltip
+
+_LIST_KEYS = (
+    Qt.Key.Key_Up,
+    Qt.Key.Key_Down,
+    Qt.Key.Key_PageUp,
+    Qt.Key.Key_PageDown,
+    Qt.Key.Key_Return,
+    Qt.Key.Key_Enter,
+)
+
+
+class ModelPicker(QFrame):
+    chosen = Signal(str)
+
+    def __init__(self, app: Application, chat: Chat, anchor: QWidget) -> None:
+        super().__init__(anchor, Qt.WindowType.Popup)
+        self._app, self._chat = app, chat
+        self._rows: dict[str, list[Row]] = {provider.id: [] for provider in app.catalog.usable_providers()}
+        self._news: dict[str, str] = {}
+        self.search = field("Search models", placeholder="Search, or type any model's id")
+        self.list = RowList("Models", two_lines=True)
+        self.news = ElidedLabel(tone="muted")
+        footer = row(self.news, button("Refresh", lambda: self._load(always=True), "flat", "accent"))
+        footer.setStretch(0, 1)
+        self.setLayout(column(self.search, self.list, footer, margins=(8, 8, 8, 6)))
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        styled(self, "popup").resize(QSize(520, 420))
+        self.move(beside(anchor, self.size()))
+        self.search.setFocus()
+        self.search.textChanged.connect(self._show)
+        self.list.chosen.connect(self.chosen)
+        self.list.chosen.connect(self.close)
+        self._load(always=False)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in _LIST_KEYS:
+            self.list.keyPressEvent(event)
+        else:
+            super().keyPressEvent(event)
+
+    def _load(self, always: bool) -> None:
+        for provider in self._app.catalog.usable_providers():
+            spawn(self, self._load_provider(provider, always or self._app.catalog.is_stale(provider)))
+
+    async def _load_provider(self, provider: Provider, refresh: bool) -> None:
+        await self._describe(provider)
+        if not refresh:
+            return
+        self._tell(provider, f"Asking {provider.name}…")
+        try:
+            client = await self._app.connections.client_for(provider, self._chat.project)
+            await self._app.catalog.refresh(provider, client)
+        except TuppenceError as error:
+            unused = provider.id == "ollama" and not self._rows[provider.id]
+            self._tell(
+                provider, "" if unused else error.happened if isinstance(error, ModelError) else str(error)
+            )
+        else:
+            await self._describe(provider)
+            self._tell(provider, "")
+
+    async def _describe(self, provider: Provider) -> None:
+        models = self._app.catalog.models(provider)
+        self._rows[provider.id] = await asyncio.to_thread(lambda: [_row(model) for model in models])
+        self._show()
+
+    def _tell(self, provider: Provider, news: str) -> None:
+        self._news[provider.id] = news
+        text = " ".join(filter(None, self._news.values()))
+        is_empty = not any(self._rows.values())
+        self.news.setText(
+            text or ("No models yet. Add a key in Settings, or start Ollama." if is_empty else "")
+        )
+        self.news.setToolTip(tooltip(text))
+
+    def _show(self) -> None:
+        typed = self.search.text().strip()
+        words = typed.lower().split()
+        rows = [
+            row for rows in self._rows.values() for row in rows if all(w in row.key.lower() for w in words)
+        ]
+        if len(words) == 1:
+            listed = {row.key for row in rows}
+            rows += [
+                Row(ref, ref, subtitle="Not listed. Try it anyway", quiet=True)
+                for ref in self._refs_for(typed)
+                if ref not in listed
+            ]
+        current = rows[0].key if rows and typed else self._chat.info.model
+        self.list.show_rows(rows, current)
+        self.list.scrollTo(self.list.currentIndex())
+
+    def _refs_for(self, typed: str) -> list[str]:
+        provider, _, id = typed.partition("/")
+        if id and provider.lower() in self._app.catalog.providers():
+            return [f"{provider.lower()}/{id}"]
+        return [f"{provider}/{typed}" for provider in self._rows]
+
+
+def _row(model: Model) -> Row:
+    traits, price = model.traits, pricing.price_for(model, time.time())
+    context = pricing.context_window(model)
+    abilities = (
+        model.provider.name,
+        context and f"{compact(context)} context",
+        "tools" if traits.tools else "chat only, no tools",
+        traits.vision and "vision",
+        traits.thinking and "thinking",
+    )
+    if model.is_local:
+        cost = "local"
+    else:
+        cost = f"${float(price.input):g} in · ${float(price.output):g} out" if price else "price unknown"
+    subtitle = " · ".join(ability for ability in abilities if ability)
+    return Row(model.ref, model.id, cost, subtitle, tip=f"{model.ref}\nPrices are per million tokens.")

@@ -1,0 +1,52 @@
+"""Keeps what the user has typed but not sent, for each chat and across restarts."""
+
+from PySide6.QtCore import QObject, QTimer
+
+from tuppence.app.application import Application
+from tuppence.core.events import Outcome, RunEnded
+from tuppence.core.text import well_formed
+from tuppence.ui.bridge import Bridge, OpenChat
+from tuppence.ui.composer.editor import Editor
+
+
+class Drafts(QObject):
+    def __init__(self, app: Application, bridge: Bridge, editor: Editor) -> None:
+        super().__init__(editor)
+        self._state, self._bridge, self._editor = app.state, bridge, editor
+        self._name = _name(bridge.current)
+        editor.text = self._state.get(self._name, str, "")
+        self._pause = QTimer(self, singleShot=True, interval=400)
+        self._pause.timeout.connect(self.save)
+        editor.textChanged.connect(self._pause.start)
+        bridge.switched.connect(self._switch)
+        bridge.run_ended.connect(self._give_back)
+
+    def save(self) -> None:
+        self._pause.stop()
+        self._keep(self._name, self._editor.text)
+
+    def sent(self) -> None:
+        self._editor.clear()
+        self.save()
+        self._name = _name(self._bridge.current)
+
+    def _switch(self) -> None:
+        self.save()
+        self._name = _name(self._bridge.current)
+        self._editor.text = self._state.get(self._name, str, "")
+
+    def _give_back(self, source: OpenChat, ended: RunEnded) -> None:
+        """A message that failed unanswered returns to the box, to be sent again or changed."""
+        if ended.outcome is Outcome.FAILED and (text := source.chat.unanswered):
+            if source is not self._bridge.current:
+                self._keep(_name(source), self._state.get(_name(source), str, "") or text)
+            elif not self._editor.text:
+                self._editor.text = text
+
+    def _keep(self, name: str, text: str) -> None:
+        if text != self._state.get(name, str, ""):
+            self._state.set(name, well_formed(text))
+
+
+def _name(opened: OpenChat) -> str:
+    return f"draft/{opened.chat.info.id if opened.chat.messages else 'new'}"

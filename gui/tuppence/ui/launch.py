@@ -1,0 +1,89 @@
+"""Opens the window, and runs the event loop until it closes."""
+
+import asyncio
+import gc
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import qasync
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from tuppence.app.application import Application, project_folder
+from tuppence.app.chat import Chat
+from tuppence.core.errors import TuppenceError
+from tuppence.ui.garbage import collect_garbage_on_this_thread
+from tuppence.ui.tasks import spawn
+from tuppence.ui.theme import apply_theme
+from tuppence.ui.window import Window
+
+
+def open_window(folder: str | None) -> int:
+    try:
+        project = project_folder(Path(folder)) if folder else None
+    except TuppenceError as error:
+        print(f"tuppence: {error} For the commands, see tuppence --help.", file=sys.stderr)
+        return 2
+    qt = prepare_qt()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler would wait for Qt to wake
+    try:
+        app = Application()
+    except TuppenceError as error:
+        print(f"tuppence: {error}", file=sys.stderr)
+        box = QMessageBox(QMessageBox.Icon.Critical, "Tuppence", str(error))
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.exec()
+        return 1
+    with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(qt)) as runner:
+        runner.get_loop().set_default_executor(ThreadPoolExecutor())
+        runner.run(_run(app, project))
+    return 0
+
+
+def prepare_qt() -> QApplication:
+    # A thread that imports or searches must hand the interpreter back well within a frame.
+    sys.setswitchinterval(0.0005)
+    qt = QApplication(["tuppence", "-style", "fusion"])
+    collect_garbage_on_this_thread()
+    qt.setApplicationName("Tuppence")
+    qt.setDesktopFileName("tuppence")
+    qt.setQuitOnLastWindowClosed(False)
+    font = qt.font()
+    font.setPointSizeF(max(font.pointSizeF(), 10))
+    qt.setFont(font)
+    return qt
+
+
+def show_window(app: Application, project: Path | None) -> Window:
+    mistake = None
+    try:
+        app.settings.load()
+    except TuppenceError as error:
+        mistake = error
+    apply_theme(app.settings.config.theme)
+    window = Window(app, _first_chat(app, project))
+    if mistake:
+        window.chat_page.complain(mistake)
+    elif not window.bridge.current.chat.info.model:
+        window.welcome()
+    window.show()
+    return window
+
+
+async def _run(app: Application, project: Path | None) -> None:
+    window = show_window(app, project)
+    # What start-up made lives on, and scanning it again would cost frames.
+    spawn(window, window.load(), window.chat_page.complain).add_done_callback(lambda _: gc.freeze())
+    await window.closed.wait()
+    window.hide()
+    await app.close()
+
+
+def _first_chat(app: Application, project: Path | None) -> Chat:
+    last = app.state.get("last_chat", str, "")
+    if project is None and app.index.find(last):
+        return app.open_chat(last)
+    here = Path.cwd()
+    return app.new_chat(project or (here if (here / ".git").exists() else None))

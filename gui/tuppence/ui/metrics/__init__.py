@@ -1,0 +1,1 @@
+"""The panel of figures beside the chat."""

@@ -1,0 +1,154 @@
+"""The list that shows chats, providers and models. Only visible rows cost anything."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from PySide6.QtCore import (
+    QAbstractListModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QPoint,
+    QRect,
+    QSize,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QColor, QFont, QKeyEvent, QPainter
+from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+
+from tuppence.ui.theme import colors
+from tuppence.ui.widgets import styled, tooltip
+
+Index = QModelIndex | QPersistentModelIndex
+
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+class Row(Struct, frozen=True):
+    key: str  # empty for a heading
+    title: str
+    detail: str = ""
+    subtitle: str = ""
+    dot: str = ""  # the name of a theme colour
+    tip: str = ""
+    quiet: bool = False
+
+
+class _Model(QAbstractListModel):
+    rows: Sequence[Row] = ()
+
+    def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
+        return 0 if parent.isValid() else len(self.rows)
+
+    def data(self, index: Index, role: int = 0) -> str | None:
+        row = self.rows[index.row()]
+        if role == Qt.ItemDataRole.DisplayRole:
+            return row.title
+        if role == Qt.ItemDataRole.AccessibleDescriptionRole:
+            return f"{row.detail} {row.subtitle}"
+        return tooltip(row.tip) if role == Qt.ItemDataRole.ToolTipRole else None
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        if index.isValid() and self.rows[index.row()].key:
+            return Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+        return Qt.ItemFlag.NoItemFlags
+
+
+class _Delegate(QStyledItemDelegate):
+    def __init__(self, view: "RowList", two_lines: bool) -> None:
+        super().__init__(view)
+        self._view = view
+        self._two_lines = two_lines
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return QSize(0, self._view.fontMetrics().height() * (2 if self._two_lines else 1) + 18)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        row, theme, box = self._view.rows[index.row()], colors(), option.rect.adjusted(0, 2, 0, -2)
+        small = QFont(option.font)
+        small.setPointSizeF(small.pointSizeF() * 0.88)
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        if not row.key:
+            small.setPointSizeF(small.pointSizeF() * 0.92)
+            small.setWeight(QFont.Weight.DemiBold)
+            _write(painter, box.adjusted(8, 10, -8, 0), row.title.upper(), small, theme.muted)
+            painter.restore()
+            return
+        if option.state & (QStyle.StateFlag.State_Selected | QStyle.StateFlag.State_MouseOver):
+            fill = QColor(theme.selected)
+            fill.setAlphaF(1 if option.state & QStyle.StateFlag.State_Selected else 0.5)
+            painter.setBrush(fill)
+            painter.drawRoundedRect(box, 6, 6)
+        if row.dot:
+            painter.setBrush(QColor(getattr(theme, row.dot)))
+            painter.drawEllipse(box.left() + 8, box.center().y() - 3, 7, 7)
+        text = box.adjusted(10 if self._two_lines else 23, 0, -8, 0)
+        if row.subtitle:
+            _write(painter, text.adjusted(0, text.height() // 2, 0, -3), row.subtitle, small, theme.muted)
+            text.adjust(0, 3, 0, -text.height() // 2)
+        if row.detail:
+            text.adjust(0, 0, -_write(painter, text, row.detail, small, theme.muted, _RIGHT) - 8, 0)
+        _write(painter, text, row.title, option.font, theme.muted if row.quiet else theme.text)
+        painter.restore()
+
+
+def _write(
+    painter: QPainter, box: QRect, text: str, font: QFont, color: str, align: Qt.AlignmentFlag = _LEFT
+) -> int:
+    painter.setFont(font)
+    painter.setPen(QColor(color))
+    text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, box.width())
+    return painter.drawText(box, align, text).width()
+
+
+class RowList(QListView):
+    chosen = Signal(str)  # a row's key, by click or Enter
+
+    def __init__(self, name: str, two_lines: bool = False) -> None:
+        super().__init__()
+        self._model = _Model(self)
+        self.setModel(self._model)
+        self.setItemDelegate(_Delegate(self, two_lines))
+        self.setAccessibleName(name)
+        self.setUniformItemSizes(True)
+        self.setMouseTracking(True)
+        self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        styled(self, "bare")
+        self.clicked.connect(self._choose)
+
+    @property
+    def rows(self) -> Sequence[Row]:
+        return self._model.rows
+
+    def show_rows(self, rows: Sequence[Row], current: str = "") -> None:
+        if rows != self.rows:
+            position = self.verticalScrollBar().value()
+            self._model.beginResetModel()
+            self._model.rows = rows
+            self._model.endResetModel()
+            self.doItemsLayout()
+            self.verticalScrollBar().setValue(position)
+        self.setAutoScroll(False)
+        self.setCurrentIndex(self.index_of(current))
+        self.setAutoScroll(True)
+
+    def index_of(self, key: str) -> QModelIndex:
+        return self._model.index(next((at for at, row in enumerate(self.rows) if key and row.key == key), -1))
+
+    def key_at(self, point: QPoint) -> str:
+        index = self.indexAt(point)
+        return self.rows[index.row()].key if index.isValid() else ""
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
+            self._choose(self.currentIndex())
+        else:
+            super().keyPressEvent(event)
+
+    def _choose(self, index: QModelIndex) -> None:
+        if index.isValid() and (key := self.rows[index.row()].key):
+            self.chosen.emit(key)

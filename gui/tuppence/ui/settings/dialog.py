@@ -1,0 +1,52 @@
+"""The dialog's frame and tabs."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QDialog, QStackedWidget, QTabBar, QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.chat import Chat
+from tuppence.core.errors import SettingsError
+from tuppence.ui.settings.forms import scrolled
+from tuppence.ui.settings.general_page import GeneralPage
+from tuppence.ui.settings.providers_tab import ProvidersTab
+from tuppence.ui.widgets import STRETCH, Remark, button, column, frame, row
+
+
+class SettingsDialog(QDialog):
+    def __init__(self, app: Application, chat: Chat, provider: str, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Tuppence settings")
+        mistake = Remark("banner")
+        try:
+            app.settings.load()
+        except SettingsError as error:
+            mistake.complain(error)
+        self._makers: dict[str, Callable[[], QWidget]] = {
+            "Providers": lambda: ProvidersTab(app, chat, provider, self._footer()),
+            "General": lambda: self._with_footer(GeneralPage(app)),
+        }
+        self._made: dict[str, QWidget] = {}
+        self.tabs = QTabBar(drawBase=False, expanding=False)
+        for name in self._makers:
+            self.tabs.addTab(name)
+        self._stack = QStackedWidget()
+        header = frame(row(self.tabs, STRETCH, margins=(12, 0, 12, 0)), "header")
+        self.setLayout(column(header, mistake, self._stack, spacing=0))
+        self.resize(self.screen().availableSize().boundedTo(QSize(900, 620)))
+        self.tabs.currentChanged.connect(self._show_tab)
+        self._show_tab(0)
+
+    def _show_tab(self, index: int) -> None:
+        name = self.tabs.tabText(index)
+        if name not in self._made:
+            self._made[name] = self._makers[name]()
+            self._stack.addWidget(self._made[name])
+        self._stack.setCurrentWidget(self._made[name])
+
+    def _with_footer(self, page: QWidget) -> QWidget:
+        return frame(column(scrolled(page), self._footer(), spacing=0))
+
+    def _footer(self) -> QWidget:
+        return frame(row(STRETCH, button("Close", self.accept), margins=(28, 8, 28, 20)))

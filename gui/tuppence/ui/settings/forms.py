@@ -1,0 +1,42 @@
+"""What the settings forms share."""
+
+import re
+from typing import TypeVar
+
+from PySide6.QtWidgets import QFormLayout, QLayout, QLineEdit, QScrollArea, QWidget
+
+from tuppence.core.errors import SettingsError
+from tuppence.ui.widgets import styled
+
+Number = TypeVar("Number", int, float)
+
+
+def form(*lines: tuple[str, QWidget | QLayout]) -> QFormLayout:
+    layout = QFormLayout(horizontalSpacing=14, verticalSpacing=8)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for name, control in lines:
+        layout.addRow(name, control)
+    return layout
+
+
+def number_in(box: QLineEdit, kind: type[Number]) -> Number | None:
+    """None when the box is empty."""
+    text = box.text().strip().removeprefix("$")
+    if kind is int:
+        text = re.sub(r"[,. ](?=\d{3}\b)", "", text)
+    elif re.fullmatch(r"\d*,\d{1,2}|0,\d+", text):  # 1,500 could mean either, and is refused
+        text = text.replace(",", ".")
+    if text and not re.fullmatch(r"\d+" if kind is int else r"\d+\.?\d*|\.\d+", text):
+        example = "a whole number, such as 50" if kind is int else "a number, such as 1.5"
+        raise SettingsError(f"{box.accessibleName()} must be {example}, not “{box.text()}”.")
+    return kind(text) if text else None
+
+
+def number_text(value: object) -> str:
+    return "" if value is None else str(value)
+
+
+def scrolled(page: QWidget) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setWidget(page)
+    return styled(area, "bare")

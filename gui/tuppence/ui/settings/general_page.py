@@ -1,0 +1,95 @@
+"""Settings that belong to no provider."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QWidget
+
+from tuppence.app.application import Application
+from tuppence.ui.composer.composer import MODES
+from tuppence.ui.settings.forms import form, number_in, number_text
+from tuppence.ui.tasks import spawn
+from tuppence.ui.theme import apply_theme
+from tuppence.ui.widgets import (
+    STRETCH,
+    Menu,
+    Picker,
+    Remark,
+    button,
+    column,
+    field,
+    home_relative,
+    label,
+    row,
+)
+
+_THEMES = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
+
+
+class GeneralPage(QWidget):
+    def __init__(self, app: Application) -> None:
+        super().__init__()
+        self._app = app
+        config = app.settings.config
+        self.theme = self._picker("Theme", "theme", _THEMES)
+        self.mode = self._picker("Mode of new chats", "default_mode", {m.value: MODES[m][0] for m in MODES})
+        self.temperature = field("Temperature", number_text(config.temperature), "The model's own")
+        self.iterations = field("Model calls per run", number_text(config.max_iterations), "50")
+        for box, name, kind in (
+            (self.temperature, "temperature", float),
+            (self.iterations, "max_iterations", int),
+        ):
+            box.setFixedWidth(160)
+            box.editingFinished.connect(partial(self._set, name, partial(number_in, box, kind)))
+        self.remark = Remark()
+        folder = app.folders.config
+        show = button(
+            home_relative(folder),
+            lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(folder)),
+            "flat",
+            "accent",
+        )
+        self.lines = form(
+            ("Theme", row(self.theme, STRETCH)),
+            ("Mode of new chats", row(self.mode, STRETCH)),
+            ("Temperature", row(self.temperature, label("0 to 2", tone="muted"), STRETCH)),
+            (
+                "Model calls per run",
+                row(self.iterations, label("Then it offers to continue", tone="muted"), STRETCH),
+            ),
+            ("Settings and AGENTS.md", row(show, STRETCH)),
+        )
+        self.setLayout(
+            column(
+                label("General", "title"),
+                self.lines,
+                self.remark,
+                STRETCH,
+                margins=(28, 24, 28, 12),
+                spacing=14,
+            )
+        )
+
+    def _picker(self, title: str, name: str, choices: dict[str, str]) -> Picker:
+        def choose(value: str) -> None:
+            picker.show_choice(choices[value])
+            self._set(name, lambda: value)
+
+        def fill(menu: Menu) -> None:
+            for value, text in choices.items():
+                menu.add(text, partial(choose, value), text == picker.choice)
+
+        picker = Picker(title, fill, "")
+        picker.show_choice(choices[getattr(self._app.settings.config, name)])
+        return picker
+
+    def _set(self, name: str, value: Callable[[], object]) -> None:
+        async def save() -> None:
+            await self._app.settings.change({(name,): value()})
+            self.remark.say("Saved.", "good")
+            if name == "theme":
+                apply_theme(self._app.settings.config.theme)
+
+        spawn(self, save(), self.remark.complain)

@@ -1,0 +1,83 @@
+"""The list of providers, beside the page of the chosen one."""
+
+from PySide6.QtWidgets import QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.chat import Chat
+from tuppence.core.text import counted
+from tuppence.llm.providers import Provider
+from tuppence.settings.credentials import Source
+from tuppence.ui.row_list import Row, RowList
+from tuppence.ui.settings.forms import scrolled
+from tuppence.ui.settings.key_row import verdict
+from tuppence.ui.settings.provider_page import ProviderPage
+from tuppence.ui.settings.server_form import ServerForm
+from tuppence.ui.widgets import STRETCH, button, column, frame, label, row
+
+NEW_SERVER = "+"
+
+
+class ProvidersTab(QWidget):
+    def __init__(self, app: Application, chat: Chat, first: str, footer: QWidget) -> None:
+        super().__init__()
+        self._app, self._chat = app, chat
+        self.list = RowList("Providers")
+        add = button("+ Add a server", lambda: self.show_provider(NEW_SERVER), "wide")
+        sidebar = frame(column(self.list, add, margins=(12, 12, 12, 14)), "sidebar")
+        sidebar.setFixedWidth(240)
+        self.area = scrolled(QWidget())
+        self.setLayout(row(sidebar, column(self.area, footer, spacing=0), spacing=0))
+        self.list.chosen.connect(self.show_provider)
+        self.show_provider(first)
+
+    def show_provider(self, id: str) -> None:
+        providers = self._app.catalog.providers()
+        self._current = id if id in providers or id == NEW_SERVER else next(iter(providers))
+        if old := self.area.takeWidget():
+            old.hide()
+            old.setParent(self)  # kept until the dialog goes, so that a key being saved is saved
+        self.area.setWidget(self._new_server() if id == NEW_SERVER else self._page(providers[self._current]))
+        self._show_list()
+
+    def _page(self, provider: Provider) -> QWidget:
+        page = ProviderPage(self._app, provider, self._chat)
+        page.changed.connect(self._changed)
+        return page
+
+    def _new_server(self) -> QWidget:
+        server = ServerForm(self._app, None)
+        server.saved.connect(self._added)
+        about = label(
+            "LM Studio, llama.cpp, vLLM, a company gateway or any compatible server.", tone="muted", wrap=True
+        )
+        return frame(
+            column(
+                label("Add a server", "title"), about, server, STRETCH, margins=(28, 24, 28, 12), spacing=12
+            )
+        )
+
+    def _added(self, id: str) -> None:
+        self.show_provider(id)
+        if isinstance(page := self.area.widget(), ProviderPage):
+            page.test(None)
+
+    def _changed(self) -> None:
+        if self._current in (*self._app.catalog.providers(), NEW_SERVER):
+            self._show_list()
+        else:
+            self.show_provider("")
+
+    def _show_list(self) -> None:
+        self.list.show_rows([self._row(it) for it in self._app.catalog.providers().values()], self._current)
+
+    def _row(self, provider: Provider) -> Row:
+        keys, key = self._app.credentials.keys(provider), self._app.credentials.chosen(provider)
+        check = self._app.checks.last(provider, key) if key or not provider.needs_key else None
+        text, tone = verdict(check)
+        if check and check.problem:
+            detail = text.lower()
+        elif key:
+            detail = "environment" if key.source is Source.ENVIRONMENT else counted(len(keys), "key")
+        else:
+            detail = counted(check.models, "model") if check else ""
+        return Row(provider.id, provider.name, detail, dot=tone if check or key else "border")

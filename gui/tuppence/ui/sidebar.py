@@ -1,0 +1,97 @@
+"""The chats, by project."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QFrame
+
+from tuppence.app.application import Application
+from tuppence.app.figures import cost_text
+from tuppence.core.events import Outcome
+from tuppence.store.chats import ChatInfo
+from tuppence.ui.bridge import Bridge, OpenChat
+from tuppence.ui.row_list import Row, RowList
+from tuppence.ui.widgets import STRETCH, button, column, label, row, styled
+
+_SHOWN_PER_PROJECT = 8
+_MORE = "more:"
+
+
+class Sidebar(QFrame):
+    new_chat_wanted = Signal()
+    settings_wanted = Signal()
+
+    def __init__(self, app: Application, bridge: Bridge) -> None:
+        super().__init__()
+        self._app, self._bridge = app, bridge
+        self._chats: dict[str, ChatInfo] = {}
+        self._expanded: set[str] = set()
+        self.list = RowList("Chats")
+        self.list.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        new = button("+ New chat", self.new_chat_wanted.emit, "wide")
+        keys = QKeySequence("Ctrl+N").toString(QKeySequence.SequenceFormat.NativeText)
+        new.setLayout(row(STRETCH, label(keys, tone="muted"), margins=(0, 0, 12, 0)))
+        self.footer = column(button("Settings", self.settings_wanted.emit, "flat"), spacing=4)
+        self.setLayout(column(new, self.list, self.footer, margins=(12, 14, 12, 14)))
+        self.setFixedWidth(240)
+        styled(self, "sidebar")
+        # A fast run changes its row many times a frame.
+        self._redraw = QTimer(self, singleShot=True, interval=30)
+        self._redraw.timeout.connect(self._show)
+        self.list.chosen.connect(self._choose)
+        bridge.switched.connect(self._show)
+        bridge.chat_changed.connect(self._changed)
+
+    async def load(self) -> None:
+        stored = {info.id: info for info in await self._app.index.all()}
+        self._chats = stored | {id: it.chat.info for id, it in self._bridge.open.items() if it.chat.messages}
+        self._show()
+
+    def projects(self) -> dict[str, list[ChatInfo]]:
+        """The most recently used first."""
+        projects: dict[str, list[ChatInfo]] = {}
+        for info in sorted(self._chats.values(), key=lambda info: -info.updated):
+            projects.setdefault(info.project, []).append(info)
+        return projects
+
+    def _changed(self, source: OpenChat) -> None:
+        self._chats[source.chat.info.id] = source.chat.info
+        if not self._redraw.isActive():
+            self._redraw.start()
+
+    def _choose(self, key: str) -> None:
+        if key.startswith(_MORE):
+            self._expanded.add(key.removeprefix(_MORE))
+            self._show()
+        else:
+            self._bridge.switch_to(self._app.open_chat(key))
+
+    def _show(self) -> None:
+        rows = []
+        for project, chats in self.projects().items():
+            everything = project in self._expanded
+            shown = [
+                info
+                for rank, info in enumerate(chats)
+                if everything or rank < _SHOWN_PER_PROJECT or info.id in self._bridge.open
+            ]
+            rows += [Row("", Path(project).name or project, tip=project), *map(self._row, shown)]
+            if len(shown) < len(chats):
+                rows.append(Row(_MORE + project, f"Show {len(chats) - len(shown):,} more", quiet=True))
+        self.list.show_rows(rows, self._bridge.current.chat.info.id)
+
+    def _row(self, info: ChatInfo) -> Row:
+        dot, state = _state(self._bridge.open.get(info.id))
+        tip = f"{info.title}\n{state}" if state else info.title
+        return Row(
+            info.id, info.title, cost_text(info.cost, 2).replace("price unknown", "$?"), dot=dot, tip=tip
+        )
+
+
+def _state(opened: OpenChat | None) -> tuple[str, str]:
+    if opened and opened.chat.run:
+        return ("accent", "Waiting for you") if opened.is_waiting else ("good", "Working")
+    if opened and opened.unseen_outcome:
+        return ("bad", "Failed") if opened.unseen_outcome is Outcome.FAILED else ("blue", "Ended")
+    return "", ""

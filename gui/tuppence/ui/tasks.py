@@ -1,0 +1,35 @@
+"""Running coroutines from Qt's signals."""
+
+import asyncio
+import sys
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from PySide6.QtCore import QObject
+
+from tuppence.core.errors import TuppenceError
+
+_running: set[asyncio.Task[Any]] = set()  # the loop keeps only weak references
+
+
+def spawn(
+    owner: QObject, work: Coroutine[Any, Any, Any], on_error: Callable[[TuppenceError], object] | None = None
+) -> asyncio.Task[Any]:
+    """Run `work` for as long as `owner` lives."""
+
+    def finished(task: asyncio.Task[Any]) -> None:
+        _running.discard(task)
+        if task.cancelled():
+            return
+        QObject.disconnect(link)
+        error = task.exception()
+        if isinstance(error, TuppenceError) and on_error:
+            on_error(error)
+        elif error:
+            sys.excepthook(type(error), error, error.__traceback__)
+
+    task = asyncio.ensure_future(work)
+    link = owner.destroyed.connect(lambda: task.done() or task.cancel())
+    _running.add(task)
+    task.add_done_callback(finished)
+    return task

@@ -1,0 +1,132 @@
+"""The first start: from nothing to a model in one click or one paste."""
+
+from functools import partial
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QWidget
+
+from tuppence.app.application import Application
+from tuppence.core.text import counted
+from tuppence.llm.providers import Provider
+from tuppence.ui.settings.key_form import KeyForm
+from tuppence.ui.tasks import spawn
+from tuppence.ui.widgets import (
+    STRETCH,
+    ElidedLabel,
+    Menu,
+    Picker,
+    Remark,
+    button,
+    centred,
+    clear,
+    column,
+    frame,
+    label,
+    row,
+)
+
+
+class Welcome(QWidget):
+    model_chosen = Signal(str)
+    settings_wanted = Signal(str)
+
+    def __init__(self, app: Application) -> None:
+        super().__init__()
+        self._app = app
+        self._found = column(spacing=0)
+        self._ollama_news, self._ollama_is_up = "Looking for it…", False
+        self.remark = Remark()
+        self.provider = Picker("Provider", self._providers, "")
+        self.provider.show_choice("Provider")
+        self.form = KeyForm(app, self.provider, "Test and start")
+        other = button(
+            "Use LM Studio, llama.cpp or a gateway…",
+            partial(self.settings_wanted.emit, "+"),
+            "link",
+        )
+        content = column(
+            label("Welcome to Tuppence", "headline"),
+            label(
+                "Choose who answers. You can add more providers later, in Settings.", tone="muted", wrap=True
+            ),
+            16,
+            label("ON THIS COMPUTER", "heading"),
+            frame(self._found, "card"),
+            self.remark,
+            16,
+            label("OR PASTE A KEY", "heading"),
+            self.form,
+            label("It is kept in your system keyring, never in a file.", tone="muted", wrap=True),
+            8,
+            row(other, STRETCH),
+        )
+        self.setLayout(column(STRETCH, centred(frame(content), 600, (24, 0, 24, 0)), STRETCH, 60))
+        self.setFocusProxy(self.form.secret)
+        self.form.secret.textChanged.connect(self._recognise)
+        self.form.saved.connect(self._start_with)
+        self._show_found()
+        QTimer.singleShot(0, self, self.look_again)
+
+    def look_again(self) -> None:
+        spawn(self, self._find_ollama())
+
+    async def _find_ollama(self) -> None:
+        ollama = self._app.catalog.providers()["ollama"]
+        check = await self._app.checks.test(ollama, None)
+        self._ollama_is_up = not check.problem
+        self._ollama_news = (
+            "Not running" if check.problem else f"Running, with {counted(check.models, 'model')}"
+        )
+        self._show_found()
+
+    def _show_found(self) -> None:
+        clear(self._found)
+        for provider in self._app.catalog.usable_providers():
+            keys = self._app.credentials.keys(provider)
+            news = f"Key found: {keys[0].name}" if keys else provider.base_url
+            action = button(f"Use {provider.name}", partial(self._use, provider), "primary")
+            if provider.id == "ollama":
+                news = self._ollama_news
+                if not self._ollama_is_up:
+                    action = button("Look again", self.look_again)
+                elif not self._app.catalog.models(provider):
+                    action = button("Get a model…", partial(self.settings_wanted.emit, provider.id))
+            line = row(
+                label(provider.name, "strong"),
+                ElidedLabel(news, tone="muted"),
+                STRETCH,
+                action,
+                margins=(14, 8, 10, 8),
+            )
+            self._found.addWidget(frame(line, "divided" if self._found.count() else ""))
+
+    def _use(self, provider: Provider) -> None:
+        async def test() -> None:
+            self.remark.say(f"Asking {provider.name} for its models…")
+            check = await self._app.checks.test(provider, self._app.credentials.chosen(provider))
+            if check.problem:
+                self.remark.say(
+                    check.problem, "bad", {"Open settings": partial(self.settings_wanted.emit, provider.id)}
+                )
+            else:
+                self._start_with(provider)
+
+        spawn(self, test(), self.remark.complain)
+
+    def _start_with(self, provider: Provider) -> None:
+        model = self._app.catalog.suggested(provider)
+        self.model_chosen.emit(model.ref if model else "")
+
+    def _providers(self, menu: Menu) -> None:
+        for provider in self._app.catalog.providers().values():
+            if provider.needs_key:
+                menu.add(provider.name, partial(self._choose, provider), provider == self.form.provider)
+
+    def _recognise(self, secret: str) -> None:
+        for provider in self._app.catalog.providers().values():
+            if secret.strip().startswith(provider.key_prefixes):
+                self._choose(provider)
+
+    def _choose(self, provider: Provider) -> None:
+        self.form.provider = provider
+        self.provider.show_choice(provider.name)

@@ -1,0 +1,223 @@
+"""Small building blocks. Whatever words they are given stay plain text."""
+
+import html
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import QPoint, QSize, Qt
+from PySide6.QtGui import QAction, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QCheckBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QLineEdit,
+    QMenu,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+W = TypeVar("W", bound=QWidget)
+
+STRETCH = None
+Item = QWidget | QLayout | int | None  # a number is a gap
+Margins = tuple[int, int, int, int]
+
+
+def styled(widget: W, kind: str = "", tone: str = "") -> W:
+    """Choose a look from the style sheet."""
+    widget.setProperty("kind", kind)
+    widget.setProperty("tone", tone)
+    if widget.testAttribute(Qt.WidgetAttribute.WA_WState_Polished):
+        widget.style().polish(widget)
+    return widget
+
+
+def label(text: str = "", kind: str = "", tone: str = "", wrap: bool = False) -> QLabel:
+    made = QLabel(wordWrap=wrap)
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setText(text)
+    return styled(made, kind, tone)
+
+
+def button(text: str, on_click: Callable[[], object], kind: str = "", tone: str = "") -> QPushButton:
+    made = QPushButton(literal(text), autoDefault=False)
+    made.setCursor(Qt.CursorShape.PointingHandCursor)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    made.clicked.connect(lambda: on_click())
+    return styled(made, kind, tone)
+
+
+def checkbox(text: str, checked: bool = False) -> QCheckBox:
+    made = QCheckBox(literal(text))
+    made.setChecked(checked)
+    return made
+
+
+def field(name: str, text: str = "", placeholder: str = "") -> QLineEdit:
+    made = QLineEdit(text, placeholderText=placeholder or name)
+    made.setAccessibleName(name)
+    return made
+
+
+def literal(text: str) -> str:
+    """For buttons and menus, which read & as a shortcut."""
+    return text.replace("&", "&&")
+
+
+def tooltip(text: str) -> str:
+    return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
+
+
+def home_relative(path: Path) -> str:
+    return str("~" / path.relative_to(Path.home())) if path.is_relative_to(Path.home()) else str(path)
+
+
+def row(*items: Item, margins: Margins = (0, 0, 0, 0), spacing: int = 8) -> QBoxLayout:
+    return _filled(QHBoxLayout(), items, margins, spacing)
+
+
+def column(*items: Item, margins: Margins = (0, 0, 0, 0), spacing: int = 8) -> QBoxLayout:
+    return _filled(QVBoxLayout(), items, margins, spacing)
+
+
+def _filled(layout: QBoxLayout, items: tuple[Item, ...], margins: Margins, spacing: int) -> QBoxLayout:
+    layout.setContentsMargins(*margins)
+    layout.setSpacing(spacing)
+    for item in items:
+        if item is None:
+            layout.addStretch(1)
+        elif isinstance(item, int):
+            layout.addSpacing(item)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item)
+    return layout
+
+
+def frame(layout: QLayout, kind: str = "") -> QFrame:
+    made = QFrame()
+    made.setLayout(layout)
+    return styled(made, kind)
+
+
+def centred(widget: QWidget, width: int, margins: Margins) -> QBoxLayout:
+    widget.setMaximumWidth(width)
+    layout = row(STRETCH, widget, STRETCH, margins=margins, spacing=0)
+    layout.setStretch(1, 10_000)
+    return layout
+
+
+def clear(layout: QLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+
+
+class ElidedLabel(QLabel):
+    """Shrinks with an ellipsis rather than widening its window."""
+
+    def __init__(self, text: str = "", kind: str = "", tone: str = "") -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setText(text)
+        styled(self, kind, tone)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, super().minimumSizeHint().height())
+
+    def sizeHint(self) -> QSize:
+        return super().sizeHint() + QSize(2, 0)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), text)
+
+
+class Menu(QMenu):
+    """Made when it is opened and gone when it closes. It never blocks the event loop."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setToolTipsVisible(True)
+
+    def add(self, text: str, on_choose: Callable[[], object], checked: bool | None = None) -> QAction:
+        action = self.addAction(literal(text))
+        action.setCheckable(checked is not None)
+        action.setChecked(bool(checked))
+        action.triggered.connect(lambda: on_choose())
+        return action
+
+
+def beside(anchor: QWidget, size: QSize) -> QPoint:
+    """Where a popup goes: under its button, or over it in the lower part of the window."""
+    corner, window = anchor.mapToGlobal(QPoint()), anchor.window().geometry()
+    screen = anchor.screen().availableGeometry()
+    below = corner.y() + anchor.height() + 4
+    y = below if below + size.height() <= window.bottom() else corner.y() - size.height() - 4
+    return QPoint(max(screen.left(), min(corner.x(), screen.right() - size.width())), max(screen.top(), y))
+
+
+class Picker(QPushButton):
+    """A button that shows a choice, and opens the others."""
+
+    def __init__(self, name: str, fill: Callable[[Menu], object] | None = None, kind: str = "flat") -> None:
+        super().__init__(autoDefault=False)
+        self._name, self._fill = name, fill
+        self.choice = ""
+        self.setAccessibleName(name)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        styled(self, kind)
+        if fill:
+            self.clicked.connect(self._open)
+
+    def show_choice(self, choice: str, detail: str = "") -> None:
+        self.choice = choice
+        self.setText(literal(self.fontMetrics().elidedText(choice, Qt.TextElideMode.ElideMiddle, 200)) + " ▾")
+        self.setToolTip(tooltip(f"{self._name}: {detail or choice}"))
+        self.setAccessibleName(f"{self._name}: {choice}")
+
+    def minimumSizeHint(self) -> QSize:
+        return super().minimumSizeHint().boundedTo(QSize(64, 100))
+
+    def _open(self) -> None:
+        menu = Menu(self)
+        assert self._fill
+        self._fill(menu)
+        menu.popup(beside(self, menu.sizeHint()))
+
+
+class Remark(QFrame):
+    """A line of news, good or bad, with buttons that act on it. Hidden while it has none."""
+
+    def __init__(self, kind: str = "") -> None:
+        super().__init__()
+        self.text = label(wrap=True)
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._actions = row()
+        self.setLayout(column(self.text, self._actions, margins=(12, 10, 12, 10) if kind else (0, 0, 0, 0)))
+        styled(self, kind).hide()
+
+    def say(
+        self, text: str, tone: str = "muted", actions: Mapping[str, Callable[[], object]] | None = None
+    ) -> None:
+        self.text.setText(text)
+        styled(self.text, tone=tone)
+        clear(self._actions)
+        for name, action in (actions or {}).items():
+            self._actions.addWidget(button(name, action))
+        if actions:
+            self._actions.addStretch()
+        self.setVisible(bool(text))
+
+    def complain(self, error: Exception) -> None:
+        self.say(str(error), "bad")

@@ -1,0 +1,131 @@
+"""The main window: chats on the left, the current one in the middle, its figures on the right."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QEvent, QSize, Signal
+from PySide6.QtGui import QCloseEvent, QGuiApplication, QIcon, QPaintEvent, QResizeEvent, QShortcut
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.chat import Chat
+from tuppence.core.resources import resource
+from tuppence.ui.bridge import Bridge
+from tuppence.ui.chat_page import ChatPage
+from tuppence.ui.metrics.panel import MetricsPanel
+from tuppence.ui.sidebar import Sidebar
+from tuppence.ui.tasks import spawn
+from tuppence.ui.theme import apply_theme
+from tuppence.ui.widgets import button, row
+
+if TYPE_CHECKING:
+    from tuppence.ui.settings.dialog import SettingsDialog
+
+_ROOM_FOR_BOTH_PANELS = 1040
+
+
+class Window(QWidget):
+    settings_closed = Signal()
+
+    def __init__(self, app: Application, chat: Chat) -> None:
+        super().__init__()
+        self._app = app
+        self.painted, self.closed = asyncio.Event(), asyncio.Event()
+        self.settings: SettingsDialog | None = None
+        self.bridge = Bridge(app, chat)
+        self.sidebar = Sidebar(app, self.bridge)
+        self.chat_page = ChatPage(app, self.bridge, self.sidebar.projects)
+        self.metrics = MetricsPanel(self.bridge)
+        self.pages = QStackedWidget()
+        self.pages.addWidget(self.chat_page)
+        self.chat_page.header.addWidget(button("Metrics", self._toggle_metrics, "flat", "muted"))
+        self.setLayout(row(self.sidebar, self.pages, self.metrics, spacing=0))
+        self.setMinimumSize(760, 520)
+        self.resize(QSize(1360, 860).boundedTo(self.screen().availableSize()))
+        self.sidebar.new_chat_wanted.connect(self.chat_page.new_chat)
+        self.sidebar.settings_wanted.connect(self.open_settings)
+        self.chat_page.settings_wanted.connect(self.open_settings)
+        self.settings_closed.connect(self.chat_page.composer.show_choices)
+        QShortcut("Ctrl+N", self, self.chat_page.new_chat)
+        QShortcut("Ctrl+,", self, self.open_settings)
+        QShortcut("Ctrl+Q", self, self.close)
+        self.bridge.switched.connect(self._show_chat_page)
+        self.bridge.switched.connect(self._note_chat)
+        self.bridge.message_added.connect(self._note_chat)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_theme)
+        self._note_chat()
+        self.chat_page.setFocus()
+
+    async def load(self) -> None:
+        """All that can wait until the window is on screen."""
+        await self.painted.wait()
+        await asyncio.gather(self.sidebar.load(), self.chat_page.load())
+        self.setWindowIcon(QIcon(str(resource("icons/tuppence.svg"))))
+
+    def open_settings(self, provider: str = "") -> None:
+        from tuppence.ui.settings.dialog import SettingsDialog
+
+        if self.settings:  # it outlived its closing, so that what it began could finish
+            self.settings.deleteLater()
+        chat = self.bridge.current.chat
+        self.settings = SettingsDialog(self._app, chat, provider or chat.info.model.partition("/")[0], self)
+        self.settings.finished.connect(self.settings_closed)
+        self.settings.open()
+
+    def welcome(self) -> None:
+        from tuppence.ui.welcome import Welcome
+
+        welcome = Welcome(self._app)
+        welcome.model_chosen.connect(self.chat_page.composer.choose_model)
+        welcome.model_chosen.connect(self._show_chat_page)
+        welcome.model_chosen.connect(welcome.deleteLater)
+        welcome.settings_wanted.connect(self.open_settings)
+        self.settings_closed.connect(welcome.look_again)
+        self.pages.setCurrentIndex(self.pages.addWidget(welcome))
+        self.metrics.hide()
+        welcome.setFocus()
+
+    def _show_chat_page(self) -> None:
+        if self.pages.currentWidget() is not self.chat_page:
+            self.pages.setCurrentWidget(self.chat_page)
+            self._fit_panels()
+            self.chat_page.setFocus()
+
+    def _note_chat(self) -> None:
+        chat = self.bridge.current.chat
+        self.setWindowTitle(
+            f"{chat.info.title.replace('[*]', '')} – Tuppence" if chat.info.title else "Tuppence"
+        )
+        if chat.messages:
+            self._app.state.set("last_chat", chat.info.id)
+
+    def _follow_theme(self) -> None:
+        apply_theme(self._app.settings.config.theme)
+
+    def _toggle_metrics(self) -> None:
+        self.metrics.setVisible(self.metrics.isHidden())
+        self.sidebar.setVisible(self.metrics.isHidden() or self.width() >= _ROOM_FOR_BOTH_PANELS)
+
+    def _fit_panels(self) -> None:
+        self.metrics.setVisible(
+            self.width() >= _ROOM_FOR_BOTH_PANELS and self.pages.currentWidget() is self.chat_page
+        )
+        self.sidebar.show()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        was_wide = event.oldSize().width() >= _ROOM_FOR_BOTH_PANELS
+        if was_wide != (self.width() >= _ROOM_FOR_BOTH_PANELS) or not event.oldSize().isValid():
+            self._fit_panels()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.painted.set()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and self.painted.is_set():
+            spawn(self, self.sidebar.load(), self.chat_page.complain)  # a terminal may have added chats
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        """Cleaning up needs the event loop, so whoever awaits `closed` ends it."""
+        event.ignore()
+        self.chat_page.drafts.save()
+        self.closed.set()
