@@ -52,7 +52,7 @@ class List(Tool, frozen=True):
         opened: dict[str, Listing] = {}
         pending = deque([(walk.root, walk.inherited, min(self.depth or _DEPTH, _DEEPEST))])
         notes: dict[str, str] = {}
-        room = MOST_ENTRIES
+        room, crowded = MOST_ENTRIES, False
         while pending and room:
             folder, inherited, depth = pending.popleft()
             try:
@@ -63,7 +63,7 @@ class List(Tool, frozen=True):
                 notes[folder] = "unreadable"
                 continue
             if len(listing) > room:
-                notes[folder] = counted(len(listing), "entry", "entries")
+                notes[folder], crowded = counted(len(listing), "entry", "entries"), True
                 if opened:
                     continue
                 listing = sorted(listing, key=lambda item: item[1] is not Kind.FOLDER)[:room]
@@ -75,7 +75,7 @@ class List(Tool, frozen=True):
                 pending += ((entry.path, rules, depth - 1) for entry, kind in listing if kind is Kind.FOLDER)
 
         lines = [_noted(os.path.join(path, ""), notes.get(walk.root)), *_tree(walk.root, opened, notes, " ")]
-        if pending or any(note[0].isdigit() for note in notes.values()):
+        if pending or crowded:
             lines.append("[Not all is shown. List a subfolder, or use glob.]")
         return ToolOutput("\n".join(lines), counted(MOST_ENTRIES - room, "entry", "entries"))
 

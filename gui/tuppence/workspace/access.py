@@ -71,7 +71,8 @@ def _stamp(path: str, status: os.stat_result) -> int:
 def _everything_in(folder: str) -> Iterator[os.DirEntry[str]]:
     pending = [folder]
     while pending:
-        with os.scandir(pending.pop()) as entries:
+        # What cannot be listed can be neither read nor deleted.
+        with suppress(PermissionError), os.scandir(pending.pop()) as entries:
             for entry in entries:
                 stop_if_cancelled()
                 yield entry

@@ -7,7 +7,8 @@ from itertools import pairwise
 
 from tuppence.core.errors import ToolError
 from tuppence.workspace.diffs import origins
-from tuppence.workspace.textfile import split_lines
+from tuppence.workspace.paths import size_in_words
+from tuppence.workspace.textfile import LARGEST_EDITABLE, split_lines
 
 
 def replaced(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
@@ -21,6 +22,9 @@ def replaced(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
         start, end, new = _loose_match(plain, old, new)
         spans = [(start, end)]
 
+    if len(text) + len(spans) * (len(new) - len(old)) > LARGEST_EDITABLE:
+        raise ToolError(f"The file would grow past {size_in_words(LARGEST_EDITABLE)}.")
+
     # Where each CRLF is in `plain`, to find the same places in `text`.
     shortened_at = [found.start() - count for count, found in enumerate(re.finditer("\r\n", text))]
     pieces = []
@@ -29,7 +33,7 @@ def replaced(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
         start, end = (index + bisect_left(shortened_at, index) for index in span)
         piece = new
         if shortened_at and "\n" in new:
-            piece = with_line_ends_of(text[start:end], new, _line_end_near(text, start))
+            piece = _with_line_ends_of(text[start:end], new, _line_end_near(text, start))
         pieces += [text[position:start], piece]
         position = end
     return "".join([*pieces, text[position:]])
@@ -37,24 +41,23 @@ def replaced(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
 
 def rewritten(text: str, new: str) -> str:
     """`new` in place of all of `text`. CRLF in `new` is deliberate, since the model is only shown LF."""
-    return new if "\r\n" in new else with_line_ends_of(text, new, _line_end_near(text, 0))
+    return new if "\r\n" in new else _with_line_ends_of(text, new, _line_end_near(text, 0))
 
 
 def with_lf(text: str) -> str:
     return text.replace("\r\n", "\n")
 
 
-def with_line_ends_of(old: str, new: str, line_end: str) -> str:
-    """Lines that stay keep their own end. Others end like the line before, the first with `line_end`."""
+def _with_line_ends_of(old: str, new: str, line_end: str) -> str:
+    """Each line ends like the line of `old` in whose place it stands; failing that, with `line_end`."""
     if old.count("\r\n") in (0, old.count("\n")):
         return new.replace("\n", line_end)
-    old_lines, lines = split_lines(old), split_lines(new)
+    ends = re.findall("\r?\n", old)
+    lines = split_lines(new)
+    place = -1
     for index, origin in enumerate(origins(split_lines(with_lf(old)), lines)):
-        if origin is None:
-            lines[index] = lines[index].replace("\n", line_end)
-        else:
-            lines[index] = old_lines[origin]
-            line_end = _line_end_near(old_lines[origin], 0)
+        place = place + 1 if origin is None else origin
+        lines[index] = lines[index].replace("\n", ends[min(place, len(ends) - 1)])
     return "".join(lines)
 
 

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from tuppence.core.errors import ToolError
@@ -17,6 +18,7 @@ _NAMED_CLASSES = {
 }  # fmt: skip
 _BRACES = re.compile(r"(?<!\\)\{([^{}]*,[^{}]*)\}")
 _MOST_ALTERNATIVES = 1_000
+_SET_SIZE = 200  # RE2 slows down, then runs out of memory, with many more patterns in one set
 
 
 class Globs:
@@ -27,17 +29,21 @@ class Globs:
         from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
         options = _options(case_sensitive=sys.platform not in ("darwin", "win32"), dot_nl=True)
-        self._set = re2.Set.MatchSet(options)
-        self._selects: list[bool] = []
+        self._sets: list[tuple[Any, list[bool]]] = []  # the latest patterns first
         for pattern in patterns:
-            try:
+            if not self._sets or len(self._sets[0][1]) == _SET_SIZE:
+                self._sets.insert(0, (re2.Set.MatchSet(options), []))
+            expressions, selects = self._sets[0]
+            with suppress(ValueError, re2.error):
                 regex, _ = GitIgnoreSpecPattern.pattern_to_regex(_marked(pattern.removeprefix("!")))
                 if regex:
-                    self._set.Add(_NEGATED_CLASS.sub(r"[^\1/\2]", regex))
-                    self._selects.append(not pattern.startswith("!"))
-            except (ValueError, re2.error):
-                continue
-        self._set.Compile()
+                    expressions.Add(_NEGATED_CLASS.sub(r"[^\1/\2]", regex))
+                    selects.append(not pattern.startswith("!"))
+        try:
+            for expressions, _ in self._sets:
+                expressions.Compile()
+        except re2.error:
+            raise ToolError("The glob, or a .gitignore file, has patterns too long to match.") from None
 
     @classmethod
     def from_model(cls, pattern: str, *, anywhere: bool = False) -> "Globs":
@@ -49,14 +55,17 @@ class Globs:
             each += "**" if each.endswith("/") else ""
             patterns.append("!" * negated + ("**/" + each.lstrip("/") if anywhere else each))
         globs = cls(patterns)
-        if len(globs._selects) < len(patterns):
+        if sum(len(selects) for _, selects in globs._sets) < len(patterns):
             raise ToolError(f"{pattern!r} is not a valid glob. Write \\[ for a literal bracket.")
         return globs
 
     def match(self, path: str, *, is_folder: bool = False) -> bool | None:
         """False when a negated pattern decides, None when no pattern matches."""
-        found = self._set.Match((path + (_FOLDER if is_folder else _FILE)).encode("utf-8", "replace"))
-        return self._selects[max(found)] if found else None
+        marked = (path + (_FOLDER if is_folder else _FILE)).encode("utf-8", "replace")
+        for expressions, selects in self._sets:
+            if found := expressions.Match(marked):
+                return selects[int(max(found))]
+        return None
 
 
 def line_pattern(pattern: str) -> Any:

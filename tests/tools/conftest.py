@@ -1,0 +1,45 @@
+import json
+
+import pytest
+
+from tuppence.core.actions import Mode
+from tuppence.core.messages import ToolCall
+from tuppence.tools.registry import builtin_tools
+from tuppence.workspace.permissions import Permissions
+
+
+class Project:
+    """A folder with the tools of one chat."""
+
+    def __init__(self, root):
+        self.root = root
+        root.mkdir()
+        self.permissions = Permissions(root, Mode.AUTO, private=[root / "state" / "home"])
+        self.tools = builtin_tools(self.permissions)
+
+    def __truediv__(self, name):
+        return self.root / name
+
+    def add(self, name, content="x\n"):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    async def prepare(self, tool, **arguments):
+        return await self.tools.prepare(ToolCall("1", tool, json.dumps(arguments)))
+
+    async def verdict(self, tool, **arguments):
+        return self.permissions.judge((await self.prepare(tool, **arguments)).accesses)
+
+    async def run(self, tool, **arguments):
+        """The call's text, as if the user approved it."""
+        return (await (await self.prepare(tool, **arguments)).run()).text
+
+    async def edit(self, path, old, new):
+        return await self.run("edit", path=path, edits=[{"old": old, "new": new}])
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path.resolve() / "project")
