@@ -1,0 +1,197 @@
+import asyncio
+
+import keyring
+import pytest
+from keyring.backends import fail
+from keyring.errors import InitError, KeyringLocked
+
+from tests.fakes.wire import Answer
+from tests.ui.looking import click, fill, find, see, shown
+from tests.ui.test_window import editor, idle, send
+from tests.waiting import until
+from tuppence.settings import system_keyring
+
+KEY = "sk-test-0123456789abcd"
+
+
+def nowhere_on_disk(home, secret):
+    return not any(secret.encode() in path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+
+async def paste_key(secret, name=None):
+    if name:
+        await fill("Name", name)
+    await fill("Key", secret)
+    await click("Test and save")
+
+
+async def back_to_chat(window):
+    await click("Close")
+    window.activateWindow()
+    await until(window.isActiveWindow)
+
+
+@pytest.fixture
+def with_saved_key(config, vault, server):
+    config.write_text(config.read_text().replace("local = false", 'keys = ["Work"]'))
+    vault.entries["tuppence", "lab/Work"] = server.key = KEY
+
+
+async def test_a_key_is_added_tested_replaced_and_removed(open_window, config, server, vault, home):
+    server.key = KEY
+    server.script("Hello")
+    window = await open_window()
+    await click("Settings")
+    await paste_key(f" {KEY}\n", "Work")
+    await see("Works · 2 models")
+    assert shown("••••abcd")
+    assert vault.entries == {("tuppence", "lab/Work"): KEY}
+    server.key = "sk-new-98765"
+    await click("Test")
+    await see("Key rejected")
+    assert not shown(KEY)
+    await click("More for Work")
+    await click("Replace…")
+    await paste_key(server.key)
+    await see("••••8765")
+    await back_to_chat(window)
+    send(window, "Go")
+    await see("Hello")
+    assert server.requests[0].headers["authorization"] == "Bearer sk-new-98765"
+    await click("Settings")
+    await click("More for Work")
+    await click("Remove…")
+    await click("Remove")
+    await until(lambda: "Work" not in config.read_text())
+    assert vault.entries == {}
+    assert nowhere_on_disk(home, KEY)
+    assert nowhere_on_disk(home, server.key)
+
+
+async def test_a_rejected_key_is_not_saved_or_echoed(open_window, config, server, vault):
+    server.key = KEY
+    await open_window()
+    await click("Settings")
+    await paste_key(" fake-123\n")
+    await see("rejected the key")
+    assert server.lookups[-1].headers["authorization"] == "Bearer fake-123"
+    assert not shown("fake-123")
+    assert vault.entries == {}
+
+
+async def test_an_invisible_character_is_named_and_nothing_is_sent(open_window, config, server):
+    await open_window()
+    await click("Settings")
+    await paste_key("fake\u200b-123")
+    await see("invisible character (U+200B, zero width space) at place 5")
+    assert not server.lookups
+
+
+@pytest.mark.parametrize("fault", ["no back end", "no collection"])
+async def test_without_a_keyring_the_key_can_be_kept_in_memory(
+    open_window, config, server, vault, home, fault
+):
+    vault.error = InitError("Failed to create the collection")
+    if fault == "no back end":
+        keyring.set_keyring(fail.Keyring())
+    server.key = KEY
+    server.script("Hello")
+    window = await open_window()
+    await click("Settings")
+    await paste_key(KEY)
+    [explanation] = await see("never writes a key to a file")
+    assert "TUPPENCE_LAB_API_KEY" in explanation
+    await click("Keep it until Tuppence closes")
+    await back_to_chat(window)
+    send(window, "Go")
+    await see("Hello")
+    assert nowhere_on_disk(home, KEY)
+
+
+async def test_a_keyring_that_hangs_never_freezes_the_window(
+    open_window, with_saved_key, server, vault, monkeypatch
+):
+    monkeypatch.setattr(system_keyring, "DEADLINE_SECONDS", 0.3)
+    vault.unlocked.clear()
+    server.script("Hello")
+    window = await open_window()
+    send(window, "Go")
+    await asyncio.sleep(0.05)
+    editor(window).text = "still typing"
+    await see("not answering, and is probably locked")
+    await idle(window)
+    vault.unlocked.set()
+    await click("Retry")
+    await see("Hello")
+    assert vault.reads == 1
+
+
+async def test_locked_differs_from_missing(open_window, with_saved_key, server, vault, monkeypatch):
+    monkeypatch.setenv("TUPPENCE_LAB_API_KEY", "another-account-1")
+    vault.error = KeyringLocked()
+    window = await open_window()
+    send(window, "Go")
+    await see("keyring is locked")
+    vault.error, vault.entries = None, {}
+    await click("Retry")
+    await see("no longer in the system keyring")
+    assert not server.requests
+
+
+async def test_a_server_is_added_with_its_address_and_a_price(open_window, config, server):
+    window = await open_window()
+    await click("Settings")
+    await click("+ Add a server")
+    await fill("Name", "My box")
+    await fill("Address", "127.0.0.1")
+    await click("Add server")
+    await see("must start with http")
+    await fill("Address", f"{server.url}/v1")
+    await click("Add server")
+    await see("Works · 2 models")
+    await fill("Model", "m")
+    await fill("Input", "0,5")
+    await fill("Output", "$1")
+    await click("Save model")
+    await see("It holds from the next message")
+    await back_to_chat(window)
+    server.script(Answer("Hi", usage=(1_000_000, 1_000_000)))
+    window.chat_page.composer.choose_model("my-box/m")
+    send(window, "Go")
+    await idle(window)
+    assert window.metrics.cost.text() == "$1.5000"
+
+
+async def test_the_first_start_finds_ollama_and_needs_no_keyring(open_window, server, vault):
+    keyring.set_keyring(fail.Keyring())
+    abilities = {"a-chat": ["completion"], "b-tools": ["completion", "tools"], "c-embed": ["embedding"]}
+    server.pages["/api/tags"] = {"models": [{"name": name} for name in abilities]}
+    server.pages["/api/show"] = lambda request: {"capabilities": abilities[request.body["model"]]}
+    server.script("Hello")
+    window = await open_window()
+    await see("Running, with 2 models")
+    await click("Use Ollama")
+    await until(editor(window).hasFocus)
+    send(window, "Go")
+    await see("Hello")
+    assert server.requests[0].body["model"] == "b-tools"
+
+
+async def test_the_first_start_finds_a_key_in_the_environment(open_window, home, server, monkeypatch):
+    (home / "config.toml").write_text(f'[providers.mistral]\nbase_url = "{server.url}/v1"')
+    monkeypatch.setenv("MISTRAL_API_KEY", KEY)
+    await open_window()
+    await see("Key found: MISTRAL_API_KEY")
+    await see("Not running")
+    assert not any(KEY in str(request.headers) for request in server.lookups)
+    await click("Use Mistral")
+    await find("Model: m")
+
+
+async def test_the_first_start_recognises_a_pasted_key(open_window, home, server, vault):
+    (home / "config.toml").write_text(f'[providers.groq]\nbase_url = "{server.url}/v1"')
+    await open_window()
+    await fill("Key", "gsk_0123456789")
+    await click("Test and start")
+    await find("Model: m")
+    assert vault.entries == {("tuppence", "groq/Default"): "gsk_0123456789"}
