@@ -1,0 +1,1 @@
+"""What runs in the measured processes. It imports little, since that would count or would hide a cost."""

@@ -1,0 +1,41 @@
+import asyncio
+import resource
+import time
+
+from tests.benchmarks.inside import user
+
+_IDLE_SECONDS = 2
+
+
+async def bare(window):
+    await window.painted.wait()
+    return {"launched": _pss(), "idle": await _idle()}
+
+
+async def real(window):
+    await user.settled(window)
+    figures = {"launched": _pss()}
+    await user.ask(window)
+    figures["caret"] = await _idle()
+    figures["ran"] = _pss()
+    window.focusWidget().clearFocus()
+    return figures | {"idle": await _idle()}
+
+
+def _pss():
+    with open("/proc/self/smaps_rollup") as file:
+        return next(int(line.split()[1]) for line in file if line.startswith("Pss:")) / 1024
+
+
+async def _idle():
+    await asyncio.sleep(0.7)
+    cpu, sleeps = time.process_time(), _sleeps()
+    await asyncio.sleep(_IDLE_SECONDS)
+    return {
+        "cpu": (time.process_time() - cpu) / _IDLE_SECONDS * 100,
+        "wakes": (_sleeps() - sleeps - 1) / _IDLE_SECONDS,  # one is this function's own
+    }
+
+
+def _sleeps():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw

@@ -1,0 +1,23 @@
+"""The `tuppence` command, with a scene started beside its window: SCENE JSON_ARGUMENTS [FOLDER]."""
+
+import asyncio
+import sys
+
+import msgspec
+
+from tests.benchmarks.inside.stage import play
+from tuppence.__main__ import main
+from tuppence.ui import launch
+
+scene, arguments = sys.argv.pop(1), msgspec.json.decode(sys.argv.pop(1))
+show_window = launch.show_window
+
+
+def show_and_play(*given):
+    window = show_window(*given)
+    window.scene = asyncio.create_task(play(scene, window, *arguments))
+    return window
+
+
+launch.show_window = show_and_play
+sys.exit(main())
