@@ -8,6 +8,7 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
+from msgspec.structs import replace
 
 from tuppence.ui.transcript.rows import (
     LIST,
@@ -105,7 +106,9 @@ def leaves(source: str, nest: str, first_number: int | None) -> Iterator[Leaf]:
                 openers.pop()
             case "paragraph_open" | "heading_open":
                 heading = int(token.tag[1]) if kind == "heading_open" else 0
-                for paragraph in _paragraphs(next(tokens).content, nest, marker, heading):
+                opens_quote = (QUOTE, start) in zip(reversed(nest), reversed(openers), strict=False)
+                shape = Paragraph("", nest, marker, heading, opens_quote=opens_quote)
+                for paragraph in _paragraphs(next(tokens).content, shape):
                     yield leaf(_prose(paragraph), start, start)
                 marker = ""
             case "hr":
@@ -127,14 +130,15 @@ def _mended(text: str) -> str:
     return _SEAM.sub("", text) if CONTINUED in text else text
 
 
-def _paragraphs(content: str, nest: str, marker: str, heading: int) -> Iterator[Paragraph]:
-    lead = "" if content.startswith(CONTINUED) else "\n" if marker else "\n\n"
+def _paragraphs(content: str, shape: Paragraph) -> Iterator[Paragraph]:
+    lead = "" if content.startswith(CONTINUED) else "\n" if shape.marker else "\n\n"
     source = _mended(content)
     if len(source) <= _MAX_PARAGRAPH and source.count("\n") <= 2 * ROW_LINES:
-        yield Paragraph(source, nest, marker, heading, lead=lead)
+        yield replace(shape, source=source, lead=lead)
         return
     for index, (seam, text, _) in enumerate(chunks(source)):
-        yield Paragraph(text, nest, "" if index else marker, literal=True, lead=seam if index else lead)
+        first = replace(shape, source=text, heading=0, literal=True, lead=lead)
+        yield Paragraph(text, shape.nest, literal=True, lead=seam) if index else first
 
 
 def _spans(sizes: list[int], most: int) -> Iterator[range]:

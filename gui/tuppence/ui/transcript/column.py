@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication, QWidget
 
-from tuppence.ui.transcript import controls, rows, widgets
+from tuppence.ui.transcript import content, controls, rows
 from tuppence.ui.transcript.documents import Theme
 from tuppence.ui.transcript.model import Anchor, TranscriptModel
 from tuppence.ui.transcript.rows import Loading, Place, Row
@@ -19,13 +19,13 @@ BOTTOM_MARGIN = 14
 _MAX_WIDTH = 760
 _SIDE_MARGIN = 24
 _WIDGETS: dict[type[Row], type[RowWidget[Any]]] = {
-    rows.Prose: widgets.ProseWidget,
-    rows.Rule: widgets.RuleWidget,
-    rows.Table: widgets.TableWidget,
-    rows.Plain: widgets.PlainWidget,
-    rows.CardHead: widgets.CardHeadWidget,
-    rows.Diff: widgets.DiffWidget,
-    rows.Loading: widgets.LoadingWidget,
+    rows.Prose: content.ProseWidget,
+    rows.Rule: content.RuleWidget,
+    rows.Table: content.TableWidget,
+    rows.Plain: content.PlainWidget,
+    rows.CardHead: content.CardHeadWidget,
+    rows.Diff: content.DiffWidget,
+    rows.Loading: content.LoadingWidget,
     rows.Code: controls.CodeWidget,
     rows.Disclosure: controls.DisclosureWidget,
     rows.Fold: controls.FoldWidget,
@@ -97,11 +97,7 @@ class Column:
     def _tops(self, model: TranscriptModel, anchor: Anchor | None) -> dict[Place, int]:
         """Grow a run of rows both ways from the anchor until it fills the view, with no gap at an end."""
         height = self._viewport.height()
-        start = (
-            model.last()
-            if anchor is None
-            else model.before(anchor.place._replace(row=anchor.place.row + 1)) or model.first()
-        )
+        start = model.nearest(anchor.place) if anchor else model.last()
         self.at_start = self.at_end = True
         if start is None:
             return {}

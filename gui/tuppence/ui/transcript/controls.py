@@ -1,6 +1,7 @@
 """The widgets of rows that can be pressed."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import QEvent, QMargins, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QFontMetrics, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
@@ -220,11 +221,12 @@ class _ButtonRow(RowWidget[R]):
 
 class RemediesWidget(_ButtonRow[Remedies]):
     def fill(self) -> None:
-        self._replace([self._button(index) for index in range(len(self.row.remedies))])
-
-    def _button(self, index: int) -> QWidget:
-        remedy = self.row.remedies[index]
-        return Button(self, remedy.label, lambda: self.acted.emit(remedy), "" if index else "primary")
+        self._replace(
+            [
+                Button(self, remedy.label, partial(self.acted.emit, remedy), "" if index else "primary")
+                for index, remedy in enumerate(self.row.remedies)
+            ]
+        )
 
     def fit(self, width: int) -> int:
         return self._flow(width, 0, 4)
@@ -263,13 +265,9 @@ class AnswersWidget(_ButtonRow[Answers]):
 
     def event(self, event: QEvent) -> bool:
         # Claiming the key first keeps it from the window's shortcut, which would stop the run.
-        keys = (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
-        if (
-            isinstance(event, QKeyEvent)
-            and event.type() in keys
-            and event.key() == Qt.Key.Key_Escape
-            and self.row.question.rejecting
-        ):
+        is_key = event.type() in (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
+        is_escape = is_key and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape
+        if is_escape and self.row.question.rejecting:
             event.accept()
             if event.type() == QEvent.Type.KeyPress:
                 self._set_rejecting(False)

@@ -1,8 +1,9 @@
 """Rows written into text documents. Text goes in as text, never as HTML, so nothing in it can load."""
 
 import re
+from concurrent.futures import Future
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import (
@@ -38,6 +39,7 @@ from tuppence.ui.transcript.rows import (
 )
 
 GAP = 10
+CELL_PADDING = 5
 CELL_START, TABLE_END, BLOCK_END, LINE_BREAK = "\ufdd0", "\ufdd1", "\u2029", "\u2028"  # Qt's own marks
 
 _HEADING_SCALES = {1: 1.4, 2: 1.22, 3: 1.08}
@@ -104,6 +106,12 @@ def _format(theme: Theme, colour: str, style: Style, scale: float = 1) -> QTextC
     return result
 
 
+def _wide_spaces() -> QTextCharFormat:
+    result = QTextCharFormat()
+    result.setFontWordSpacing(3)
+    return result
+
+
 def _lines(height: float) -> QTextBlockFormat:
     block = QTextBlockFormat()
     block.setLineHeight(round(height), QTextBlockFormat.LineHeightTypes.FixedHeight.value)
@@ -115,7 +123,7 @@ class Writer:
 
     def __init__(self, document: QTextDocument, theme: Theme, row: Row) -> None:
         self.chips: list[tuple[int, int]] = []  # where inline code is
-        self.awaited = ""  # a lexer that was not ready
+        self.awaited: Future[Any] | None = None  # a lexer that was not ready
         self._theme = theme
         document.clear()
         self._cursor = cursor = QTextCursor(document)
@@ -137,14 +145,23 @@ class Writer:
                 cursor.setBlockFormat(_lines(theme.line))
                 cursor.insertText(_visible(label.verb) + "  ", _format(theme, "text", Style(strong=True)))
                 cursor.insertText(_visible(label.subject), _format(theme, "text", Style(code=True)))
+        self._make_room_for_chips(document)
         cursor.endEditBlock()
+
+    def _make_room_for_chips(self, document: QTextDocument) -> None:
+        for position in {position for start, end in self.chips for position in (start - 1, end)}:
+            if document.characterAt(position) == " ":
+                self._cursor.setPosition(position)
+                self._cursor.setPosition(position + 1, QTextCursor.MoveMode.KeepAnchor)
+                self._cursor.mergeCharFormat(_wide_spaces())
 
     def _paragraph(self, paragraph: Paragraph, is_first: bool) -> None:
         scale = _HEADING_SCALES.get(paragraph.heading, 1)
         block = _lines(self._theme.line * scale)
         # The marker is text that hangs in the margin, so that it is copied with its item.
         marker = paragraph.marker and "  " * (paragraph.nest.count(LIST) - 1) + paragraph.marker + " "
-        marker_format = _format(self._theme, "muted", Style())
+        marker_format = QTextCharFormat(_format(self._theme, "muted", Style()))
+        marker_format.merge(_wide_spaces())
         hang = QFontMetricsF(marker_format.font()).horizontalAdvance(marker)
         block.setLeftMargin(max(indent(paragraph.nest), hang))
         block.setTextIndent(-hang)
@@ -176,8 +193,8 @@ class Writer:
         shape.setColumnWidthConstraints([QTextLength(QTextLength.Type.PercentageLength, s) for s in shares])
         padding = QTextTableCellFormat()
         padding.setPadding(10 if len(shares) <= 8 else 3)
-        padding.setTopPadding(5)
-        padding.setBottomPadding(5)
+        padding.setTopPadding(CELL_PADDING - 1)  # text sits low in its line
+        padding.setBottomPadding(CELL_PADDING + 1)
         blocks = [_lines(self._theme.line) for _ in shares]
         for block, alignment in zip(blocks, row.alignments, strict=True):
             block.setAlignment(_ALIGNMENTS[alignment])
@@ -194,7 +211,7 @@ class Writer:
         if colouring is None:
             loading = lexer_for(language)
             if not loading.done():
-                self.awaited = language or "text"
+                self.awaited = loading
             elif lexer := loading.result():
                 colouring = next(colourings(lexer, [text]), None)
         block = _lines(self._theme.mono_line)

@@ -1,17 +1,18 @@
 """Syntax colours."""
 
+import sys
+import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, lru_cache
 from pathlib import PurePath
-from typing import TYPE_CHECKING
 
+from pygments import lexers
+from pygments.lexer import Lexer
 from pygments.token import Token, _TokenType
+from pygments.util import ClassNotFound
 
 from tuppence.ui.transcript.rows import Colouring
-
-if TYPE_CHECKING:
-    from pygments.lexer import Lexer
 
 _MAX_LINE = 500  # longer lines are data, on which lexers can take quadratic time
 _COLOURS = {
@@ -34,11 +35,12 @@ _COLOURS = {
     Token.Generic.Subheading: "blue",
     Token.Generic.Prompt: "muted",
 }
-_LOADER = ThreadPoolExecutor(1, "lexers")
+# It starts late, so as not to compete with the first chat's first frame, which loads fonts too.
+_LOADER = ThreadPoolExecutor(1, "lexers", initializer=time.sleep, initargs=(0.05,))
 
 
 @lru_cache(maxsize=128)
-def lexer_for(name: str) -> "Future[Lexer | None]":
+def lexer_for(name: str) -> Future[Lexer | None]:
     """By language or file name. Importing and compiling a lexer takes several frames, hence the thread."""
     return _LOADER.submit(_load, name)
 
@@ -49,15 +51,17 @@ def file_kind(path: str) -> str:
     return f"file{file.suffix.lower()}" if file.suffix else file.name
 
 
-def _load(name: str) -> "Lexer | None":
-    from pygments import lexers
-    from pygments.util import ClassNotFound
-
+def _load(name: str) -> Lexer | None:
+    # Each time Qt calls into Python, the loop waits this long for the interpreter. A frame has dozens.
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(0.0002)
     try:
         return lexers.get_lexer_by_name(name or "text")
     except ClassNotFound:
         kind = lexers.find_lexer_class_for_filename(name)
         return kind() if kind else None
+    finally:
+        sys.setswitchinterval(interval)
 
 
 @cache
@@ -65,7 +69,7 @@ def _colour(token: _TokenType) -> str:
     return _COLOURS.get(token) or (_colour(token.parent) if token.parent else "text")
 
 
-def colourings(lexer: "Lexer", texts: list[str]) -> Iterator[Colouring]:
+def colourings(lexer: Lexer, texts: list[str]) -> Iterator[Colouring]:
     """Lex consecutive groups of lines as one text, a group at a time."""
     tokens = lexer.get_tokens_unprocessed("\n".join(texts) + "\n")
     left, colour = 0, "text"

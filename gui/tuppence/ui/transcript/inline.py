@@ -10,7 +10,9 @@ _PARSER = MarkdownIt("js-default", {"maxNesting": 4})
 _WEB_ADDRESS = re.compile(r"https?://[^\s/]", re.IGNORECASE)
 _BARE_ADDRESS = re.compile(r"(\bhttps?://(?:[^\s<>()\"]|\([^\s()]*\))+(?<![.,;:!?'\]*]))")
 _MARKUP = re.compile(r"[*_~`\[<&\\]")
-_MAX_MARKUP = 500  # more than any prose has, and slow to parse
+# More than any prose has, and slow to parse.
+_MAX_MARKUP = 500
+_MAX_BRACKETS = 80
 
 
 class Style(NamedTuple):
@@ -23,7 +25,7 @@ class Style(NamedTuple):
 
 @lru_cache(maxsize=256)
 def styled(source: str) -> tuple[tuple[str, Style], ...]:
-    if len(_MARKUP.findall(source)) > _MAX_MARKUP:
+    if len(_MARKUP.findall(source)) > _MAX_MARKUP or source.count("[") > _MAX_BRACKETS:
         return ((source, Style()),)
     runs: list[tuple[str, Style]] = []
     styles = [Style()]

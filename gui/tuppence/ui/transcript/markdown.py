@@ -75,7 +75,7 @@ class MarkdownStream:
         for _ in range(_STEP_LINES):
             start = self._offset
             found = _LINE_END.search(text, start, start + _MAX_LINE + 2)
-            if found and found.start() <= _MAX_LINE:
+            if found and found.start() - start <= _MAX_LINE:
                 if found.group() == "\r" and found.end() == len(text) and not self._ended:
                     return False
                 end, self._offset = found.span()

@@ -187,6 +187,10 @@ class TranscriptModel(QObject):
                 return Place(entry, section, count - 1)
         return None
 
+    def nearest(self, place: Place) -> Place | None:
+        """The row at `place` or, if there is none, the closest one."""
+        return self.before(place._replace(row=place.row + 1)) or self.first()
+
     def first(self) -> Place | None:
         return self.after(Place(0, HEAD, -1))
 
@@ -202,7 +206,7 @@ class TranscriptModel(QObject):
 
     def code_block(self, place: Place) -> str:
         """All of the block that starts at `place`, its folded part included."""
-        pieces = []
+        pieces: list[str] = []
         for row in self.section(place).rows[place.row :]:
             if isinstance(row, Code) and not (pieces and row.first):
                 pieces.append(row.lead + row.text if pieces else row.text)

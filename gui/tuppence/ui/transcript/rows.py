@@ -46,6 +46,7 @@ class Paragraph(Struct, frozen=True):
     marker: str = ""
     heading: int = 0
     literal: bool = False
+    opens_quote: bool = False
     lead: str = "\n\n"
 
 

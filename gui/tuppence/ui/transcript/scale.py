@@ -71,7 +71,7 @@ class Scale:
             - round(anchor.y)
         )
 
-    def locate(self, position: int) -> tuple[Place, float]:
+    def locate(self, position: int) -> tuple[Place | None, float]:
         """The row at `position`, and the share of it that lies above."""
         entry, rest = 0, float(position)
         for index, height in sorted(self._known.items()):
@@ -84,7 +84,7 @@ class Scale:
         skipped, share = divmod(rest / _USUAL_HEIGHT, 1)
         return self._within(entry + int(skipped), share)
 
-    def _within(self, entry: int, share: float) -> tuple[Place, float]:
+    def _within(self, entry: int, share: float) -> tuple[Place | None, float]:
         if entry < len(self._model):
             heights = [_heights(section) for section in self._model.entry(entry)]
             rest = share * sum(map(sum, heights))
@@ -93,7 +93,7 @@ class Scale:
                     if rest < height:
                         return Place(entry, section, row), rest / height
                     rest -= height
-        return self._model.before(Place(entry + 1, 0, 0)) or Place(0, 0, 0), 1
+        return self._model.before(Place(entry + 1, 0, 0)), 1
 
     def _start(self, entry: int) -> int:
         known = [height for index, height in self._known.items() if index < entry]

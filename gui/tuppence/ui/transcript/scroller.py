@@ -61,14 +61,10 @@ class Scroller(QAbstractScrollArea):
             self._timer.start(_FRAME_MS)
 
     def _busy_sections(self) -> list[Section]:
-        """Those in sight, and those about to be: a reply has no row until its first step."""
+        """Those in sight and those of the newest entries, which may have no row until their first step."""
         model = self._model
         entries = {place.entry for place in self._column.shown if place.entry < len(model)}
-        entries.update(
-            range(max(0, len(model.messages) - 1), len(model))
-            if model.anchor is None or self._column.at_end or len(model) > len(model.messages)
-            else ()
-        )
+        entries.update(range(max(0, len(model.messages) - 1), len(model)))
         return [section for entry in sorted(entries) for section in model.entry(entry) if section.busy]
 
     def _tick(self) -> None:
@@ -167,17 +163,15 @@ class Scroller(QAbstractScrollArea):
             self._scroll(pixels)
 
     def _bar_moved(self, value: int) -> None:
-        if self._syncing or self._model.first() is None:
-            return
-        if value in (0, self.verticalScrollBar().maximum()):
-            self._go(None if value else _START)
+        if self._syncing:
             return
         place, share = self._scale.locate(value)
-        self._go(
-            Anchor(place, -share * self._column.widget(self._model, place).height())
-            if place != _START.place or self._model.section(place).rows
-            else _START
-        )
+        if value == 0 or place is None:
+            self._go(_START)
+        elif value == self.verticalScrollBar().maximum():
+            self._go(None)
+        else:
+            self._go(Anchor(place, -share * self._column.widget(self._model, place).height()))
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         """The rows are moved by the layout, not by the bar."""

@@ -1,5 +1,6 @@
 """How each entry of a chat becomes rows: a head, a body that may be closed, and a tail."""
 
+import time
 from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import islice
 
@@ -32,10 +33,11 @@ from tuppence.ui.transcript.rows import (
 HEAD, BODY, TAIL = range(3)
 OUTPUT = "output"
 
-_FIRST_STEPS = 4  # what a section may spend at once, before it has to wait its turn
+_FIRST_SECONDS = 0.004  # what a section may spend at once, before it has to wait its turn
 _FOLDED_LINES = 12
 _MAX_LEXED_ROWS = 200
 _MAX_SUBJECT = 300
+_STEP_ROWS = 50
 
 
 class Section:
@@ -49,9 +51,10 @@ class Section:
         self._start()
 
     def _start(self) -> None:
-        for _ in range(_FIRST_STEPS):
-            if self.loading:
-                self.step()
+        deadline = time.perf_counter() + _FIRST_SECONDS
+        self.step()
+        while self.loading and time.perf_counter() < deadline:
+            self.step()
 
     @property
     def rows(self) -> list[Row]:
@@ -63,9 +66,9 @@ class Section:
 
     def step(self) -> bool:
         """Do a little work. False means that it has to wait for something first."""
-        more = list(islice(self._source, 50))
+        more = list(islice(self._source, _STEP_ROWS))
         self._rows += more
-        self.loading = len(more) == 50
+        self.loading = len(more) == _STEP_ROWS
         return True
 
 

@@ -84,12 +84,8 @@ class Transcript(Scroller):
             self._schedule()
 
     def _select_all(self) -> None:
-        first, last = self._model.first(), self._model.last()
-        if first and last:
-            self._model.selection = (
-                Point(first, 0),
-                Point(last._replace(row=END) if self._model.section(last).loading else last, END),
-            )
+        if last := self._model.last():
+            self._model.selection = Point(Place(0, 0, 0), 0), Point(last._replace(row=END), END)
             self._show_selection()
 
     def _span_at(self, position: QPoint) -> tuple[Point, Point] | None:
@@ -153,6 +149,8 @@ class Transcript(Scroller):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self._pointer = event.position().toPoint()
+        # A popup can swallow the release.
+        self._holding &= bool(event.buttons() & Qt.MouseButton.LeftButton)
         if self._holding:
             self._extend_selection()
             if self._overshoot() and not self._edge_timer.isActive():

@@ -1,4 +1,4 @@
-"""The widgets of rows that hold text. They only draw: the transcript handles the mouse for them all."""
+"""What the widgets of all rows share. The transcript handles the mouse for their text."""
 
 from collections.abc import Iterator
 from typing import Any, Generic, TypeVar
@@ -11,13 +11,11 @@ from PySide6.QtGui import (
     QTextBlock,
     QTextCursor,
     QTextOption,
-    QTextTable,
 )
 from PySide6.QtWidgets import QFrame, QTextBrowser, QTextEdit, QWidget
 
-from tuppence.ui.transcript.documents import GAP, Theme, Writer, gap_above, indent
-from tuppence.ui.transcript.highlight import lexer_for
-from tuppence.ui.transcript.rows import QUOTE, CardHead, Diff, Loading, Look, Plain, Prose, Row, Rule, Table
+from tuppence.ui.transcript.documents import Theme, Writer, indent
+from tuppence.ui.transcript.rows import QUOTE, Row
 
 R = TypeVar("R", bound=Row)
 
@@ -115,23 +113,6 @@ def draw_counts(painter: QPainter, theme: Theme, area: QRectF, counts: tuple[int
     )
 
 
-class RuleWidget(RowWidget[Rule]):
-    def fit(self, width: int) -> int:
-        return 2 * GAP + 1
-
-    def paint(self, painter: QPainter) -> None:
-        painter.fillRect(0, GAP + 5, self.width(), 1, self.theme.color("border"))
-
-
-class LoadingWidget(RowWidget[Loading]):
-    def fit(self, width: int) -> int:
-        return self.theme.line + GAP
-
-    def paint(self, painter: QPainter) -> None:
-        painter.setPen(self.theme.color("muted"))
-        painter.drawText(self.rect(), MIDDLE_LEFT, "Loading…")
-
-
 class TextWidget(RowWidget[R]):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
@@ -175,10 +156,10 @@ class TextWidget(RowWidget[R]):
         return round(self.document.size().height())
 
     def is_waiting(self) -> bool:
-        return bool(self._written.awaited)
+        return self._written.awaited is not None
 
     def is_stale(self) -> bool:
-        return self.is_waiting() and lexer_for(self._written.awaited).done()
+        return self._written.awaited is not None and self._written.awaited.done()
 
     def blocks(self) -> Iterator[QTextBlock]:
         block = self.document.begin()
@@ -209,10 +190,10 @@ class TextWidget(RowWidget[R]):
 
     def show_selection(self, span: tuple[int, int] | None) -> None:
         selections = []
+        first, last = span or (0, 0)
         # Block by block, as Qt would select a rectangle of a table's cells.
-        for block in self.blocks() if span else ():
-            assert span
-            start, end = max(span[0], block.position()), min(span[1], block.position() + block.length() - 1)
+        for block in self.blocks():
+            start, end = max(first, block.position()), min(last, block.position() + block.length() - 1)
             if start < end:
                 cursor = QTextCursor(self.document)
                 cursor.setPosition(start)
@@ -241,125 +222,3 @@ class TextWidget(RowWidget[R]):
                 painter.drawRoundedRect(
                     QRectF(left, origin.y() + line.y(), right + 2.5 - left, line.height() + 1), 4, 4
                 )
-
-
-class ProseWidget(TextWidget[Prose]):
-    def margins(self, width: int) -> QMargins:
-        return QMargins(0, gap_above(self.row.paragraphs[0]), 0, 0)
-
-    def paint(self, painter: QPainter) -> None:
-        top, before = 0, None
-        for paragraph, block in zip(self.row.paragraphs, self.blocks(), strict=False):
-            gap = gap_above(paragraph)
-            bottom = top + gap + block.layout().lineCount() * round(block.blockFormat().lineHeight())
-            opens = before is not None and QUOTE not in before
-            self.draw_quote_bars(painter, paragraph.nest, top + gap if opens else top, bottom)
-            top, before = bottom, paragraph.nest
-        self.draw_chips(painter)
-
-
-class TableWidget(TextWidget[Table]):
-    def margins(self, width: int) -> QMargins:
-        return QMargins(indent(self.row.nest), GAP if self.row.first else 0, 0, 0)
-
-    def _table(self) -> QTextTable:
-        table = self.document.rootFrame().childFrames()[0]
-        assert isinstance(table, QTextTable)
-        return table
-
-    def text_height(self) -> int:
-        return round(self.document.documentLayout().frameBoundingRect(self._table()).bottom()) + 1
-
-    def paint(self, painter: QPainter) -> None:
-        row, table, left, top = self.row, self._table(), self.browser.x(), self.browser.y()
-        box = QRectF(left, top, self.width() - left, self.height() - top)
-        self.draw_quote_bars(painter, row.nest, 0, self.height())
-        self.draw_box(painter, box, "background", "border", row.first, row.last)
-        for line in range(len(row.cells) - 1, -1, -1):
-            cells = (table.cellAt(line, column) for column in range(table.columns()))
-            lines = max(cell.firstCursorPosition().block().layout().lineCount() for cell in cells)
-            bottom = round(box.bottom())
-            box.setBottom(bottom - lines * self.theme.line - 10)
-            if row.first and line == 0:
-                painter.setClipRect(0, 0, self.width(), bottom)
-                head = QRectF(left, top, box.width(), bottom - top)
-                self.draw_box(painter, head, "tint", "border", True, row.last and len(row.cells) == 1)
-            if not (row.last and line == len(row.cells) - 1):
-                painter.fillRect(left, bottom - 1, round(box.width()), 1, self.theme.color("border"))
-        painter.setClipping(False)
-        self.draw_chips(painter)
-
-
-class PlainWidget(TextWidget[Plain]):
-    _BOXES = {  # noqa: RUF012
-        Look.BUBBLE: ("tint", "tint"),
-        Look.NOTICE: ("tint", "border"),
-        Look.ERROR: ("removed", "removed"),
-        Look.APPROVAL: ("background", "accent"),
-    }
-
-    def margins(self, width: int) -> QMargins:
-        row = self.row
-        if row.look is Look.APPROVAL:
-            return QMargins(PADDING, 8, PADDING, 8)
-        left, gap = PADDING, self._gap()
-        if row.look is Look.BUBBLE:
-            left += width // 7
-            if row.first and row.last:  # a short message gets a bubble that just fits
-                self.browser.setLineWrapColumnOrWidth(width - left - PADDING)
-                self.document.setLayoutEnabled(True)
-                left = max(left, width - PADDING - int(self.document.idealWidth()) - 2)
-        return QMargins(left, gap + 9 if row.first else 0, PADDING, 9 + 4 if row.last else 0)
-
-    def _gap(self) -> int:
-        return 2 * GAP if self.row.look is Look.BUBBLE else GAP
-
-    def paint(self, painter: QPainter) -> None:
-        row = self.row
-        box = QRectF(self.rect()).adjusted(
-            self.browser.x() - PADDING, self._gap() * row.first, 0, -4 * row.last
-        )
-        self.draw_box(painter, box, *self._BOXES[row.look], row.first, row.last)
-
-
-class CardHeadWidget(TextWidget[CardHead]):
-    def margins(self, width: int) -> QMargins:
-        counts = counts_width(self.theme, self.row.counts) + PADDING if self.row.counts else 0
-        return QMargins(PADDING, GAP + 8, PADDING + counts, 9)
-
-    def paint(self, painter: QPainter) -> None:
-        self.draw_box(painter, QRectF(self.rect()).adjusted(0, GAP, 0, 0), "raised", "accent", True, False)
-        painter.fillRect(1, self.height() - 1, self.width() - 2, 1, self.theme.color("border"))
-        if self.row.counts:
-            area = QRectF(0, self.browser.y(), self.width() - PADDING, self.theme.line)
-            draw_counts(painter, self.theme, area, self.row.counts)
-
-
-class DiffWidget(TextWidget[Diff]):
-    def _cell(self) -> int:
-        return QFontMetrics(self.theme.mono).horizontalAdvance("0")
-
-    def margins(self, width: int) -> QMargins:
-        row = self.row
-        top = (4 + 7) * row.first + (self.theme.mono_line + 2 if row.heading else 0)
-        return QMargins(PADDING + (row.digits + 3) * self._cell(), top, PADDING, (7 + 4) * row.last)
-
-    def paint(self, painter: QPainter) -> None:
-        row, theme = self.row, self.theme
-        box = QRectF(self.rect()).adjusted(0, 4 * row.first, 0, -4 * row.last)
-        self.draw_box(painter, box, "background", "accent" if row.asking else "border", row.first, row.last)
-        painter.setFont(theme.mono)
-        painter.setPen(theme.color("muted"))
-        height, y = theme.mono_line, self.browser.y()
-        painter.drawText(QRectF(PADDING, y - height - 1, self.width(), height), MIDDLE_LEFT, row.heading)
-        old, new = row.hunk.old_start, row.hunk.new_start
-        for index, (line, block) in enumerate(zip(row.hunk.lines, self.blocks(), strict=False)):
-            sign, tall = line[:1], height * block.layout().lineCount()
-            if sign in ("+", "-"):
-                painter.fillRect(
-                    1, y, self.width() - 2, tall, theme.color("added" if sign == "+" else "removed")
-                )
-            if index or row.lead:
-                gutter = f"{old if sign == '-' else new:>{row.digits}} {sign}"
-                painter.drawText(QPointF(PADDING, y + 0.8 * height), gutter)
-            old, new, y = old + (sign != "+"), new + (sign != "-"), y + tall

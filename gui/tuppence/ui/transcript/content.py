@@ -1,0 +1,155 @@
+"""The widgets of rows that are only read."""
+
+from itertools import accumulate
+
+from PySide6.QtCore import QMargins, QPointF, QRectF
+from PySide6.QtGui import (
+    QFontMetrics,
+    QPainter,
+)
+
+from tuppence.ui.transcript.documents import CELL_PADDING, GAP, gap_above, indent
+from tuppence.ui.transcript.rows import CardHead, Diff, Loading, Look, Plain, Prose, Rule, Table
+from tuppence.ui.transcript.widgets import (
+    MIDDLE_LEFT,
+    PADDING,
+    RowWidget,
+    TextWidget,
+    counts_width,
+    draw_counts,
+)
+
+_BOXES = {  # fill and edge
+    Look.BUBBLE: ("tint", "tint"),
+    Look.NOTICE: ("tint", "border"),
+    Look.ERROR: ("removed", "removed"),
+    Look.APPROVAL: ("background", "accent"),
+}
+
+
+class RuleWidget(RowWidget[Rule]):
+    def fit(self, width: int) -> int:
+        return 2 * GAP + 1
+
+    def paint(self, painter: QPainter) -> None:
+        painter.fillRect(0, GAP + 5, self.width(), 1, self.theme.color("border"))
+
+
+class LoadingWidget(RowWidget[Loading]):
+    def fit(self, width: int) -> int:
+        return self.theme.line + GAP
+
+    def paint(self, painter: QPainter) -> None:
+        painter.setPen(self.theme.color("muted"))
+        painter.drawText(self.rect(), MIDDLE_LEFT, "Loading…")
+
+
+class ProseWidget(TextWidget[Prose]):
+    def margins(self, width: int) -> QMargins:
+        return QMargins(0, gap_above(self.row.paragraphs[0]), 0, 0)
+
+    def paint(self, painter: QPainter) -> None:
+        top = 0
+        for paragraph, block in zip(self.row.paragraphs, self.blocks(), strict=False):
+            text_top = top + gap_above(paragraph)
+            bottom = text_top + block.layout().lineCount() * round(block.blockFormat().lineHeight())
+            self.draw_quote_bars(painter, paragraph.nest, text_top if paragraph.opens_quote else top, bottom)
+            top = bottom
+        self.draw_chips(painter)
+
+
+class TableWidget(TextWidget[Table]):
+    def margins(self, width: int) -> QMargins:
+        return QMargins(indent(self.row.nest), GAP if self.row.first else 0, 0, 0)
+
+    def _bottoms(self) -> list[int]:
+        """Of each line of cells, from the top of the text."""
+        counts = [block.layout().lineCount() for block in self.blocks()][1:-1]
+        columns = len(self.row.weights)
+        tallest = (max(counts[start : start + columns]) for start in range(0, len(counts), columns))
+        return list(accumulate(lines * self.theme.line + 2 * CELL_PADDING for lines in tallest))
+
+    def text_height(self) -> int:
+        self.document.size()  # completes the layout
+        return self._bottoms()[-1]
+
+    def paint(self, painter: QPainter) -> None:
+        row, left, top, bottoms = self.row, self.browser.x(), self.browser.y(), self._bottoms()
+        box = QRectF(self.rect()).adjusted(left, top, 0, 0)
+        self.draw_quote_bars(painter, row.nest, 0, self.height())
+        self.draw_box(painter, box, "background", "border", row.first, row.last)
+        if row.first:
+            painter.setClipRect(0, 0, self.width(), top + bottoms[0])
+            self.draw_box(painter, box, "tint", "border", True, row.last)
+            painter.setClipping(False)
+        for bottom in bottoms[:-1] if row.last else bottoms:
+            painter.fillRect(QRectF(left, top + bottom - 1, box.width(), 1), self.theme.color("border"))
+        self.draw_chips(painter)
+
+
+class PlainWidget(TextWidget[Plain]):
+    def margins(self, width: int) -> QMargins:
+        row = self.row
+        if row.look is Look.APPROVAL:
+            return QMargins(PADDING, 8, PADDING, 8)
+        left, gap = PADDING, self._gap()
+        if row.look is Look.BUBBLE:
+            left += width // 7
+            if row.first and row.last:  # a short message gets a bubble that just fits
+                self.browser.setLineWrapColumnOrWidth(width - left - PADDING)
+                self.document.setLayoutEnabled(True)
+                left = max(left, width - PADDING - int(self.document.idealWidth()) - 2)
+        return QMargins(left, gap + 9 if row.first else 0, PADDING, 9 + 4 if row.last else 0)
+
+    def _gap(self) -> int:
+        return 2 * GAP if self.row.look is Look.BUBBLE else GAP
+
+    def paint(self, painter: QPainter) -> None:
+        row = self.row
+        box = QRectF(self.rect()).adjusted(
+            self.browser.x() - PADDING, self._gap() * row.first, 0, -4 * row.last
+        )
+        self.draw_box(painter, box, *_BOXES[row.look], row.first, row.last)
+
+
+class CardHeadWidget(TextWidget[CardHead]):
+    def margins(self, width: int) -> QMargins:
+        counts = counts_width(self.theme, self.row.counts) + PADDING if self.row.counts else 0
+        return QMargins(PADDING, GAP + 8, PADDING + counts, 9)
+
+    def paint(self, painter: QPainter) -> None:
+        self.draw_box(painter, QRectF(self.rect()).adjusted(0, GAP, 0, 0), "raised", "accent", True, False)
+        painter.fillRect(1, self.height() - 1, self.width() - 2, 1, self.theme.color("border"))
+        if self.row.counts:
+            area = QRectF(0, self.browser.y(), self.width() - PADDING, self.theme.line)
+            draw_counts(painter, self.theme, area, self.row.counts)
+
+
+class DiffWidget(TextWidget[Diff]):
+    def _cell(self) -> int:
+        return QFontMetrics(self.theme.mono).horizontalAdvance("0")
+
+    def margins(self, width: int) -> QMargins:
+        row = self.row
+        top = (4 + 7) * row.first + (self.theme.mono_line + 2 if row.heading else 0)
+        return QMargins(PADDING + (row.digits + 3) * self._cell(), top, PADDING, (7 + 4) * row.last)
+
+    def paint(self, painter: QPainter) -> None:
+        row, theme = self.row, self.theme
+        box = QRectF(self.rect()).adjusted(0, 4 * row.first, 0, -4 * row.last)
+        self.draw_box(painter, box, "background", "accent" if row.asking else "border", row.first, row.last)
+        painter.setFont(theme.mono)
+        painter.setPen(theme.color("muted"))
+        height, y = theme.mono_line, self.browser.y()
+        painter.drawText(QRectF(PADDING, y - height - 1, self.width(), height), MIDDLE_LEFT, row.heading)
+        old, new = row.hunk.old_start, row.hunk.new_start
+        for index, (line, block) in enumerate(zip(row.hunk.lines, self.blocks(), strict=False)):
+            sign, tall = line[:1], height * block.layout().lineCount()
+            if sign in ("+", "-"):
+                painter.fillRect(
+                    1, y, self.width() - 2, tall, theme.color("added" if sign == "+" else "removed")
+                )
+            if index or row.lead:
+                gutter = f"{old if sign == '-' else new:>{row.digits}} {sign}"
+                painter.drawText(QPointF(PADDING, y + 0.8 * height), gutter)
+            old, new, y = old + (sign != "+"), new + (sign != "-"), y + tall

@@ -1,0 +1,106 @@
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from tuppence.core.actions import Approval, ApprovalRequest, FileDiff, Hunk, Label
+from tuppence.core.events import ApprovalRequested, Outcome, RunEnded
+from tuppence.core.messages import UserMessage
+
+
+def edit(call_id="c1", lines=("-old", "+new")):
+    diff = FileDiff("a.py", (Hunk(1, 1, tuple(lines)),), 1, 1)
+    return ApprovalRequested("edit", ApprovalRequest(call_id, Label("Edit", "a.py"), "Why", diff, "edits"))
+
+
+@pytest.fixture
+def chat(open_chat):
+    chat = open_chat([UserMessage(f"Message {n}") for n in range(30)])
+    chat.apply(edit())
+    return chat
+
+
+def type_text(text):
+    QTest.keyClicks(QApplication.focusWidget(), text)
+
+
+@pytest.mark.parametrize(
+    ("caption", "answer"),
+    [("Apply", Approval(True)), ("Apply, and allow edits in this chat", Approval(True, for_chat=True))],
+)
+def test_a_click_answers_and_closes_the_card(chat, caption, answer):
+    assert chat.text().endswith("Edit  a.py\nWhy\nold\nnew")
+    chat.click(caption)
+    assert chat.answers == [("c1", answer)]
+    assert not chat.buttons()
+
+
+def test_a_request_without_diff_or_grant_offers_allow_and_shows_its_whole_subject(chat):
+    subject = ", ".join(f"file{n}" for n in range(100))
+    chat.apply(ApprovalRequested("delete", ApprovalRequest("c2", Label("Delete", subject))))
+    assert set(chat.buttons()) == {"Allow", "Reject…"}
+    assert subject in chat.text()
+
+
+def test_typing_in_the_composer_cannot_approve(chat):
+    type_text("a y ")
+    chat.key(Qt.Key.Key_Return)
+    assert (chat.composer.text(), chat.answers) == ("a y ", [])
+
+
+def test_the_keyboard_reaches_the_buttons_and_does_not_stay_for_the_next_card(chat):
+    chat.press(Qt.Key.Key_Tab)
+    chat.key(Qt.Key.Key_Return)
+    chat.apply(edit("c2"))
+    chat.key(Qt.Key.Key_Return)
+    chat.key(Qt.Key.Key_Space)
+    assert chat.answers == [("c1", Approval(True))]
+
+
+def test_a_double_click_does_not_answer_the_next_card(chat):
+    def ask_again():
+        chat.model.apply(edit("c2"))
+        chat.wheel(pixels=-1)
+
+    chat.view.approval_answered.connect(ask_again)
+    button = chat.buttons()["Apply"]
+    chat.mouse(QTest.mouseDClick, button.mapTo(chat.view, button.rect().center()))
+    assert chat.answers == [("c1", Approval(True))]
+
+
+def test_a_note_survives_scrolling_away_and_goes_with_the_rejection(chat):
+    chat.key(Qt.Key.Key_Backtab, Qt.KeyboardModifier.ShiftModifier)
+    chat.key(Qt.Key.Key_Space)
+    type_text("Use Decimal")
+    chat.press(Qt.Key.Key_Home)
+    chat.click("↓  Waiting for your approval")
+    chat.click("Reject")
+    assert chat.answers == [("c1", Approval(False, note="Use Decimal"))]
+
+
+def test_escape_closes_the_note_and_otherwise_reaches_the_window(chat):
+    stops = []
+    QShortcut(QKeySequence(Qt.Key.Key_Escape), chat.window, lambda: stops.append(True))
+    chat.click("Reject…")
+    chat.key(Qt.Key.Key_Escape)
+    assert ("Apply" in chat.buttons(), stops) == (True, [])
+    chat.key(Qt.Key.Key_Escape)
+    assert (stops, chat.answers) == ([True], [])
+
+
+def test_all_of_a_long_diff_can_be_read(chat):
+    lines = [f"line {n}" for n in range(3000)] + ["z" * 9000]
+    chat.apply(edit("c2", [f"+{line}" for line in lines]))
+    chat.press(Qt.Key.Key_A, Qt.KeyboardModifier.ControlModifier)
+    assert "\n".join(lines) in chat.copy()
+
+
+def test_characters_that_reorder_code_are_made_visible(chat):
+    chat.apply(edit("c2", ["+a\u202eb\u2029c"]))
+    assert chat.text().endswith("a\ufffdb\ufffdc")
+
+
+def test_the_card_goes_when_the_run_ends(chat):
+    chat.apply(RunEnded(Outcome.STOPPED))
+    assert not chat.buttons()
