@@ -1,17 +1,16 @@
-import asyncio
 import inspect
 import os
-from concurrent.futures import ThreadPoolExecutor
 
 import keyring
 import pytest
-import qasync
 from hypothesis import settings
 
 from tests.fakes.keyrings import MemoryKeyring
 from tests.fakes.server import FakeServer
 from tests.harness import Harness, lab_config
 from tuppence.agent.features import retry
+from tuppence.settings import found_keys
+from tuppence.ui.event_loop import run_with_qt
 from tuppence.ui.launch import prepare_qt
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -33,7 +32,6 @@ def pytest_pyfunc_call(pyfuncitem):
         return None
 
     async def run():
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
         try:
             await pyfuncitem.obj(
                 **{name: pyfuncitem.funcargs[name] for name in pyfuncitem._fixtureinfo.argnames}
@@ -42,7 +40,7 @@ def pytest_pyfunc_call(pyfuncitem):
             for close in pyfuncitem.funcargs.get("closers", ()):
                 await close()
 
-    qasync.run(run())
+    run_with_qt(run())
     return True
 
 
@@ -82,6 +80,7 @@ def home(tmp_path, monkeypatch, server, vault):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("TUPPENCE_HOME", str(folder))
     monkeypatch.setenv("OLLAMA_HOST", server.url)
+    monkeypatch.setattr(found_keys, "taken", {})
     monkeypatch.setattr(retry, "FIRST_WAIT", 0.001)
     return folder
 

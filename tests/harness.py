@@ -24,7 +24,6 @@ class Harness:
         self.project = project
         self.events = []
         self.app = Application()
-        self.app.settings.load()
         self.use(self.app.new_chat(project))
 
     def use(self, chat):
@@ -47,5 +46,4 @@ class Harness:
     async def restart(self):
         await self.app.close()
         self.app = Application()
-        self.app.settings.load()
         self.use(self.app.open_chat(self.chat.info.id))

@@ -113,7 +113,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _send_raw(self, raw):
         body = json.dumps(raw.body) if isinstance(raw.body, dict) else raw.body
         self._begin(raw.status, raw.content_type, raw.headers)
-        for piece in body if isinstance(body, list) else [body]:
+        for piece in [body] if isinstance(body, str | bytes) else body:
             self._chunk(piece.encode() if isinstance(piece, str) else piece)
         self.wfile.write(b"0\r\n\r\n")
 

@@ -1,14 +1,12 @@
 """Call the model, run the tools it asks for, append their results, and repeat."""
 
-from collections.abc import Iterable
-
 from msgspec.structs import replace
 
 from tuppence.agent.pipeline import Pipeline
 from tuppence.agent.tool_runner import ToolRunner
 from tuppence.core.errors import Remedy, TuppenceError
 from tuppence.core.events import Outcome
-from tuppence.core.messages import AssistantMessage, Finish, Message, Notice
+from tuppence.core.messages import AssistantMessage, Finish, Notice
 from tuppence.core.text import counted
 from tuppence.llm.executor import PromptExecutor
 from tuppence.llm.failures import ModelError
@@ -34,22 +32,21 @@ class Agent:
     ) -> None:
         self.features = features
         self._executor = executor
-        self._messages: list[Message] = []
-        self._prompt = replace(prompt, messages=self._messages)
-        self._tools = ToolRunner(tools, features, self._add)
+        self._prompt = replace(prompt, messages=features.history)
+        self._tools = ToolRunner(tools, features)
         self._max_iterations = max_iterations
 
-    async def run(self, history: Iterable[Message]) -> Outcome:
-        self._messages[:] = history
+    async def run(self) -> Outcome:
         for _ in range(self._max_iterations):
-            answer = await self._call_model()
-            self._add(answer)
+            answer = self.features.add(await self._call_model())
             await self._tools.run(answer)
             if not answer.tool_calls or answer.finish is Finish.REFUSED:
                 self._check_final(answer)
                 return Outcome.DONE
         calls = counted(self._max_iterations, "model call")
-        self._add(Notice(f"Paused after {calls}, the limit for one run.", remedies=(Remedy.CONTINUE,)))
+        self.features.add(
+            Notice(f"Paused after {calls}, the limit for one run.", remedies=(Remedy.CONTINUE,))
+        )
         return Outcome.ITERATION_LIMIT
 
     async def _call_model(self) -> AssistantMessage:
@@ -67,7 +64,7 @@ class Agent:
                     return reply.message()
         except BaseException:
             if reply and ((partial := reply.partial_message()).text or partial.thinking):
-                self._add(partial)
+                self.features.add(partial)
             raise
 
     def _check_final(self, answer: AssistantMessage) -> None:
@@ -77,7 +74,6 @@ class Agent:
                 f"{_WHY_NO_ANSWER[answer.finish]} {advice}", Remedy.RETRY, Remedy.CHOOSE_MODEL
             )
         if answer.finish is Finish.LENGTH:
-            self._add(Notice("The answer was cut off at the output limit.", remedies=(Remedy.CONTINUE,)))
-
-    def _add(self, message: Message) -> None:
-        self._messages.append(self.features.add(message))
+            self.features.add(
+                Notice("The answer was cut off at the output limit.", remedies=(Remedy.CONTINUE,))
+            )

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from tuppence.core.actions import Label
 from tuppence.core.events import Event, MessageAdded
@@ -13,11 +13,15 @@ from tuppence.llm.prompt import Prompt
 if TYPE_CHECKING:
     from tuppence.tools.registry import Action
 
+AnyMessage = TypeVar("AnyMessage", bound=Message)
+
 
 class Feature:
     """Sees every event of a run, and may step in at the points below."""
 
-    emit: Callable[[Event], None]  # set when it is installed
+    # Set when it is installed:
+    emit: Callable[[Event], None]
+    add: Callable[[Message], object]
 
     def on_event(self, event: Event) -> None:
         pass
@@ -38,13 +42,14 @@ class Feature:
 
 class Pipeline:
     def __init__(self, listener: Callable[[Event], None]) -> None:
+        self.history: list[Message] = []
         self._listener = listener
         self._features: list[Feature] = []
         self._undelivered: deque[Event] = deque()
 
     def install(self, *features: Feature) -> None:
         for feature in features:
-            feature.emit = self.emit
+            feature.emit, feature.add = self.emit, self.add
             self._features.append(feature)
 
     def emit(self, event: Event) -> None:
@@ -61,9 +66,11 @@ class Pipeline:
         finally:
             self._undelivered.clear()
 
-    def add(self, message: Message) -> Message:
+    def add(self, message: AnyMessage) -> AnyMessage:
+        """Append to the history. Features may revise a message, but not change its kind."""
         for feature in self._features:
-            message = feature.before_adding(message)
+            message = cast(AnyMessage, feature.before_adding(message))
+        self.history.append(message)
         self.emit(MessageAdded(message))
         return message
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from tuppence.agent.pipeline import Pipeline
@@ -20,10 +20,9 @@ _STOPPED = "Stopped while running, so it may or may not have taken effect. Check
 
 
 class ToolRunner:
-    def __init__(self, tools: ToolRegistry, features: Pipeline, add: Callable[[ToolResult], None]) -> None:
+    def __init__(self, tools: ToolRegistry, features: Pipeline) -> None:
         self._tools = tools
         self._features = features
-        self._add = add
         self._started: set[str] = set()
         self._results: dict[str, ToolResult] = {}
 
@@ -36,12 +35,14 @@ class ToolRunner:
                 await (self._call(batch[0]) if len(batch) == 1 else self._call_together(batch))
                 for call in batch:
                     answered += 1
-                    self._add(self._results[call.id])
+                    self._features.add(self._results[call.id])
         finally:
             for call in answer.tool_calls[answered:]:
                 why = _STOPPED if call.id in self._started else _NOT_RUN
                 why = why if answer.finish is Finish.COMPLETE else _CUT_OFF
-                self._add(self._results.get(call.id) or self._ended(call, why, ToolStatus.INTERRUPTED))
+                self._features.add(
+                    self._results.get(call.id) or self._ended(call, why, ToolStatus.INTERRUPTED)
+                )
 
     def _batches(self, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
         """Neighbouring reads run together; a change runs alone, in its place."""

@@ -6,8 +6,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from tuppence.agent.features.adapting import AdaptingFeature
 from tuppence.agent.features.approvals import Answers, ApprovalFeature
+from tuppence.agent.features.context_check import ContextCheckFeature
 from tuppence.agent.features.retry import RetryFeature
+from tuppence.agent.features.text_calls import TextCallsFeature
 from tuppence.agent.loop import Agent
 from tuppence.agent.pipeline import Pipeline
 from tuppence.app.run_options import RunOptions
@@ -32,12 +35,14 @@ class AgentFactory:
         self._project = project
         self._permissions = permissions
         self._tools = builtin_tools(permissions)
+        self._refused: dict[str, set[str]] = {}  # request fields, by model
 
     async def create(
         self, chat: ChatInfo, options: RunOptions, features: Pipeline, answers: Answers
     ) -> Agent:
         config, definition, system = await asyncio.to_thread(self._read_files)
         model = await self._model(chat.model, definition, options)
+        self._tools.fit_to(model.context_window)
         temperatures = (options.temperature, config.temperature, definition.temperature)
         prompt = Prompt(
             model,
@@ -49,6 +54,9 @@ class AgentFactory:
         )
         features.install(
             ApprovalFeature(self._permissions, answers if options.can_ask else None),
+            ContextCheckFeature(),
+            TextCallsFeature(prompt.tools),
+            AdaptingFeature(self._refused.setdefault(model.ref, set())),
             RetryFeature(options.max_retries),
         )
         executor = PromptExecutor(partial(self._services.connections.client_for, project=self._project))

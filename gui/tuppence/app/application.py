@@ -7,18 +7,24 @@ from contextlib import suppress
 from pathlib import Path
 
 from tuppence.app.chat import Chat
+from tuppence.app.downloads import Download
 from tuppence.app.services import Services
 from tuppence.core.errors import SettingsError
 from tuppence.core.text import well_formed
 from tuppence.llm import pricing
+from tuppence.llm.providers import Provider
 from tuppence.settings.folders import Folders, find_folders
 from tuppence.store.chats import ChatInfo
+
+_SMALLEST_CONTEXT = 2048
 
 
 class Application(Services):
     def __init__(self, folders: Folders | None = None) -> None:
         super().__init__(folders or find_folders())
         self._open: dict[str, Chat] = {}
+        self.downloads: dict[str, Download] = {}  # the latest, by provider
+        self.log.start(self.settings.config.log_level)
 
     def new_chat(self, project: Path | None) -> Chat:
         """It is stored with its first message."""
@@ -38,6 +44,17 @@ class Application(Services):
         """Free the memory of a chat that is not running. It can be opened again."""
         del self._open[chat.info.id]
 
+    def download(self, provider: Provider, name: str) -> None:
+        self.downloads[provider.id] = Download(self.connections, self.catalog, provider, name)
+
+    async def halve_context(self, ref: str) -> None:
+        model = self.catalog.model(ref)
+        smaller = (model.context_window or 0) // 2
+        if smaller < _SMALLEST_CONTEXT:
+            raise SettingsError("A context any smaller is of no use to an agent. Choose a smaller model.")
+        table = self.settings.config.provider_table(model.provider.id)
+        await self.settings.change({("providers", table, "models", model.id, "context_length"): smaller})
+
     async def warm_up(self, chat: Chat) -> None:
         """Load what a run needs while the user is still typing. It makes no request."""
         await asyncio.to_thread(importlib.import_module, "tuppence.app.agent_factory")
@@ -50,9 +67,12 @@ class Application(Services):
         runs = [chat.run for chat in self._open.values() if chat.run]
         for chat in self._open.values():
             chat.stop()
+        for download in self.downloads.values():
+            download.task.cancel()
         await asyncio.gather(*runs)
         await self.connections.close()
         self.database.close()
+        self.log.stop()
 
 
 def project_folder(path: Path) -> Path:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from tuppence.core.errors import Remedy, SettingsError
+from tuppence.llm.families import with_known_traits
 from tuppence.llm.models import Model, Traits
 from tuppence.llm.providers import Provider
 from tuppence.settings.config_file import ConfigFile
@@ -73,7 +74,7 @@ class Catalog:
         self._state.set(f"models/{provider.id}", Listing(provider.base_url, time.time(), models))
 
     async def refresh(self, provider: Provider, client: "Client") -> None:
-        self.remember(provider, await client.models())
+        self.remember(provider, await client.list_models())
 
     def _listing(self, provider: Provider) -> Listing:
         listing = self._state.get(f"models/{provider.id}", Listing, Listing())
@@ -81,6 +82,6 @@ class Catalog:
 
     def _model(self, provider: Provider, id: str) -> Model:
         own = self._settings.config.provider(provider.id).models.get(id, ModelSettings())
-        traits = self._listing(provider).models.get(id, Traits())
+        traits = with_known_traits(provider, id, self._listing(provider).models.get(id, Traits()))
         stream = provider.stream if own.stream is None else own.stream
         return Model(provider, id, traits, own.context_length, own.price, stream)

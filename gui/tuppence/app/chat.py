@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tuppence.agent.features.logging import LoggingFeature
 from tuppence.agent.features.metrics import MetricsFeature
 from tuppence.agent.features.secrets import SecretsFeature
 from tuppence.agent.features.status import StatusFeature
@@ -94,6 +95,7 @@ class Chat:
             SavingFeature(self._services, self.info, self.messages),
             StatusFeature(),
             MetricsFeature(),
+            LoggingFeature(self.info.id, self._services.settings.config.log_content),
         )
         self._work = asyncio.create_task(self._run_agent(features, options))
         self.run = asyncio.create_task(self._see_through(self._work, features, len(self.messages)))
@@ -110,8 +112,9 @@ class Chat:
             project, folders = Path(self.info.project), self._services.folders
             self._permissions = Permissions(project, self.info.mode, (folders.config, folders.data))
             self._factory = AgentFactory(self._services, project, self._permissions)
+        features.history[:] = await self.messages.load()
         agent = await self._factory.create(self.info, options, features, self._answers)
-        return await agent.run(await self.messages.load())
+        return await agent.run()
 
     async def _see_through(self, work: asyncio.Task[Outcome], features: Pipeline, start: int) -> RunEnded:
         """Never cancelled itself, so that a run ends properly however its work does."""

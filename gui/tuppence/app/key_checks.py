@@ -11,6 +11,7 @@ from tuppence.core.secrets import last_four
 from tuppence.llm.failures import Failure, ModelError
 from tuppence.llm.providers import Provider
 from tuppence.settings.credentials import Credentials, Key, Source
+from tuppence.settings.found_keys import knosh_file
 from tuppence.store.state import State
 
 
@@ -41,7 +42,8 @@ class KeyChecks:
     async def try_secret(self, provider: Provider, key: Key | None, secret: str) -> Check:
         try:
             client = await self._connections.client_with(provider, key, secret)
-            models = await client.check_key()
+            await client.check_key()
+            models = await client.list_models()
         except TuppenceError as error:
             failure = error.failure if isinstance(error, ModelError) else None
             problem = error.happened if isinstance(error, ModelError) else str(error)
@@ -51,22 +53,30 @@ class KeyChecks:
         self._catalog.remember(provider, models)
         return Check(time.time(), last_four(secret), len(models))
 
+    def keys_with_offers(self, provider: Provider) -> list[Key]:
+        """The provider's keys, and Knosh's if it is not among them."""
+        keys, offer = self._credentials.keys(provider), self._credentials.knosh_key(provider)
+        endings = {self.last_four(provider, key) for key in keys}
+        return [*keys, offer] if offer and self.last_four(provider, offer) not in endings else keys
+
     async def move_to_keyring(self, provider: Provider, key: Key) -> str:
         """Returns what is left for the user to do."""
-        secret, is_variable = await self._credentials.secret(key), key.source is Source.ENVIRONMENT
+        secret = await self._credentials.secret(key)
         if self._connections.address(provider, key) != provider.base_url:
             raise SettingsError(
                 f"This key goes to the address in {provider.address_variable}, and a saved key would not. "
-                "Save that address below first."
+                "Save that address in Settings first."
             )
-        name = self._credentials.free_name(provider) if is_variable else key.name
+        name = key.name if key.source is Source.MEMORY else self._credentials.free_name(provider)
         saved = await self._credentials.save(provider, name, secret)
         self.remember(provider, saved, self.last(provider, key) or Check(0, last_four(secret)))
-        return (
-            f"Saved as “{name}”. You can now remove {key.name} from your shell's profile."
-            if is_variable
-            else ""
-        )
+        leftovers = {
+            Source.ENVIRONMENT: f"{key.name} from your shell's profile",
+            Source.KNOSH: f"it from {knosh_file()}",
+        }
+        if key.source not in leftovers:
+            return ""
+        return f"Saved as “{name}”. Unless another program needs it, remove {leftovers[key.source]}."
 
     def remember(self, provider: Provider, key: Key | None, check: Check) -> None:
         self._state.set(_name(provider, key), check)

@@ -1,8 +1,12 @@
 """What all chats share."""
 
+from contextlib import suppress
+
 from tuppence.app.catalog import Catalog
 from tuppence.app.connections import Connections
 from tuppence.app.key_checks import KeyChecks
+from tuppence.app.log import LogFile
+from tuppence.core.errors import SettingsError
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials
 from tuppence.settings.folders import Folders
@@ -15,10 +19,13 @@ class Services:
     def __init__(self, folders: Folders) -> None:
         self.folders = folders
         self.settings = ConfigFile(folders.config / "config.toml")
+        with suppress(SettingsError):  # whoever needs the settings loads them again, and reports it
+            self.settings.load()
         self.database = Database(folders.data / "tuppence.db")
         self.state = State(self.database)
         self.index = ChatIndex(self.database)
         self.credentials = Credentials(self.settings)
+        self.log = LogFile(folders.data / "logs", self.credentials.known_secrets)
         self.connections = Connections(self.settings, self.credentials)
         self.catalog = Catalog(self.settings, self.credentials, self.state)
         self.checks = KeyChecks(self.credentials, self.connections, self.catalog, self.state)

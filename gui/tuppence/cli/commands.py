@@ -6,13 +6,14 @@ import io
 import os
 import sys
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from tuppence.app.application import Application
 from tuppence.cli.run import run
 from tuppence.cli.terminal import printable
 from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError, TuppenceError
+from tuppence.settings.schema import LogLevel
 
 Number = TypeVar("Number", int, float)
 
@@ -61,6 +62,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--temperature", type=_between(float, 0, 2), metavar="T")
     add("--max-iterations", type=_between(int, 1, 10**6), metavar="N", help="model calls (default 50)")
     add("--max-retries", type=_between(int, 0, 100), default=4, metavar="N", help="for each call (default 4)")
+    add("--effort", type=str.lower, metavar="LEVEL", help="how hard the model thinks, such as low or high")
+    add("--log-level", type=str.lower, choices=get_args(LogLevel), help="for the log file")
     add("--no-stream", action="store_true", help="ask for each answer in one piece")
     add("--json", action="store_true", help="print events, one JSON object a line")
     return parser

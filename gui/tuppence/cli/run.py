@@ -42,8 +42,11 @@ def _chat(app: Application, options: argparse.Namespace) -> Chat:
     config = app.settings.load()
     chat = app.open_chat(options.chat) if options.chat else app.new_chat(Path.cwd())
     model = app.catalog.model(options.model or chat.info.model or config.default_model)
+    app.log.start(options.log_level or config.log_level)
+    if options.effort and options.effort not in (levels := model.traits.efforts) and levels:
+        raise SettingsError(f"{model.ref} takes the efforts {', '.join(levels)}.")
     # A script's rights are those on its command line, not those that the window last had.
-    chat.choose(model.ref, Mode(options.mode or Mode.ASK))
+    chat.choose(model.ref, Mode(options.mode or Mode.ASK), options.effort)
     return chat
 
 

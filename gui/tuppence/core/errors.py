@@ -11,6 +11,8 @@ class Remedy(StrEnum):
     OPEN_SETTINGS = "open_settings"
     OPEN_BILLING = "open_billing"
     CHOOSE_MODEL = "choose_model"
+    DOWNLOAD_MODEL = "download_model"
+    HALVE_THE_CONTEXT = "halve_the_context"
     NEW_CHAT = "new_chat"
 
     @property

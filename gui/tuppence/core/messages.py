@@ -69,6 +69,7 @@ class Notice(_Entry, frozen=True, tag="notice"):
     text: str
     is_error: bool = False
     remedies: tuple[Remedy, ...] = ()
+    resets_reasoning: bool = False  # signed reasoning from before it is no longer sent
 
 
 Message = UserMessage | AssistantMessage | ToolResult | Notice

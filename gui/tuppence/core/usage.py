@@ -90,13 +90,7 @@ class ModelCall(Struct, frozen=True):
     first_token_seconds: float | None = None
     rates: Price | None = None
     context_window: int | None = None
-
-    @property
-    def tokens_per_second(self) -> float | None:
-        writing = self.seconds - (self.first_token_seconds or 0)
-        # An answer that came in one piece tells nothing of the time that writing it took.
-        seconds = writing if writing > 0.05 else self.seconds
-        return self.usage.output / seconds if self.usage and self.usage.output and seconds else None
+    tokens_per_second: float | None = None
 
 
 class Metrics(Struct, frozen=True):

@@ -44,6 +44,18 @@ class PromptExecutor:
                 seconds=seconds,
                 first_token_seconds=reply.first_token_at and reply.first_token_at - clock,
                 rates=rates,
+                tokens_per_second=_speed(reply, clock),
                 context_window=pricing.context_window(prompt.model),
             )
             reply.emit(ModelCallEnded(call))
+
+
+def _speed(reply: Reply, started: float) -> float | None:
+    if not (reply.usage and reply.usage.output and reply.finish):
+        return None
+    now = time.monotonic()
+    streaming = now - (reply.first_token_at or started)
+    # An answer that came in one piece tells nothing of when its writing began.
+    return reply.usage.output / (
+        reply.writing_seconds or (streaming if streaming > 0.05 else now - started) or 1
+    )

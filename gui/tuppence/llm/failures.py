@@ -8,7 +8,7 @@ from typing import Any
 
 from tuppence.core.errors import Remedy, TuppenceError
 from tuppence.core.text import shortened, well_formed
-from tuppence.llm.providers import Provider
+from tuppence.llm.providers import Protocol, Provider
 
 _RETRY, _SETTINGS, _MODEL = Remedy.RETRY, Remedy.OPEN_SETTINGS, Remedy.CHOOSE_MODEL
 
@@ -29,6 +29,25 @@ class Failure(Enum):
         "Choose another, or check the address ({url}) in Settings.",
         _MODEL,
         _SETTINGS,
+    )
+    NOT_DOWNLOADED = (
+        "{name} does not have this model",
+        "Download it, or choose another.",
+        Remedy.DOWNLOAD_MODEL,
+        _MODEL,
+        _RETRY,
+    )
+    OUT_OF_MEMORY = (
+        "There is not enough memory for this model with this context",
+        "Use a smaller context or a smaller model.",
+        Remedy.HALVE_THE_CONTEXT,
+        _MODEL,
+    )
+    STALE_REASONING = (
+        "{name} refused the chat's earlier reasoning",
+        "Retry, or start a new chat.",
+        _RETRY,
+        Remedy.NEW_CHAT,
     )
     OVERFLOW = (
         "This chat is longer than the model's context",
@@ -82,9 +101,27 @@ _PHRASES = {
     "|greater than the context length|exceeded max context length|exceeds the context",
     Failure.BAD_KEY: "api.key not valid|api_key_invalid|incorrect api key|invalid.api.key|api key expired",
     Failure.NOT_FOUND: "model_not_found|invalid.model|not a valid model|model not (found|exist)",
+    Failure.STALE_REASONING: "bound to a different conversation|invalid .?signature|invalid_encrypted_content"
+    "|(corrupted|invalid) thought signature|type .{1,3}reasoning.{1,3} was provided without",
+    Failure.OUT_OF_MEMORY: "requires more (system )?memory|out of memory|unable to allocate|failed to allocate",
     Failure.REJECTED: "requires --jinja",
     Failure.RATE_LIMITED: "rate.limit",
     Failure.SERVER_FAULT: "overloaded|tool_use_failed",
+}
+_UNSUPPORTED = "support|not permitted|not allowed|unrecognized|unknown|extra_forbidden|deprecated|be verified"
+_OPTIONAL_FIELDS = {
+    "temperature": "temperature",
+    "stream_options": "stream_options",
+    "max_tokens": "max_completion_tokens",  # its newer name is used instead
+    "reasoning_effort": "effort",
+    "output_config": "effort|output_config",
+    "reasoning": "reasoning",
+    "include": "encrypted",
+    "thinking": "thinking",
+    "think": "think",
+    "cache_control": "cache_control",
+    "prompt_cache_key": "prompt_cache_key",
+    "tools": "support (tools|tool use|function calling)|(tool|function) calling.? is not supported",
 }
 _STATUSES = {
     401: Failure.BAD_KEY,
@@ -107,6 +144,7 @@ class ModelError(TuppenceError):
         self.headline = failure.headline.format_map(names)
         self.is_transient = failure in _TRANSIENT
         self.retry_after: float | None = None
+        self.refused_field: str | None = None
         self.happened = (f"{self.headline}: {self.detail}" if self.detail else self.headline).rstrip(
             "."
         ) + "."
@@ -124,6 +162,10 @@ def provider_error(
         status = int(code[1]) if code else 400 if "invalid_" in text else 500
     by_status = _STATUSES.get(status, Failure.SERVER_FAULT if status >= 500 else Failure.REJECTED)
     failure = next((kind for kind, phrase in _PHRASES.items() if re.search(phrase, text, re.I)), by_status)
+    if provider.protocol is Protocol.OLLAMA:
+        failure = Failure.NOT_DOWNLOADED if failure is Failure.NOT_FOUND and "model" in text else failure
+    elif failure is Failure.OUT_OF_MEMORY:  # only Ollama takes its context from the request
+        failure = by_status
     error = ModelError(failure, provider, _message_in(body) or f"HTTP {status}")
     if should_retry := headers.get("x-should-retry"):
         error.is_transient = should_retry == "true" and failure is not Failure.NO_CREDIT
@@ -131,10 +173,20 @@ def provider_error(
     return error
 
 
+def refused_field(error: ModelError, request: Mapping[str, Any]) -> str | None:
+    """The optional field of `request` that the error says is not supported, if any."""
+    if error.failure is not Failure.REJECTED or not re.search(_UNSUPPORTED, error.detail, re.I):
+        return None
+    named = (field for field, name in _OPTIONAL_FIELDS.items() if re.search(name, error.detail, re.I))
+    return next((field for field in named if field in request), None)
+
+
 def _message_in(body: Any) -> str:
     match body:
         case {"message": message, "metadata": {"raw": upstream}}:
             return f"{message}: {upstream}"
+        case {"loc": [*_, field], "msg": message}:
+            return f"{field}: {message}"
         case {"error": inner} | {"message": inner} | {"detail": inner} | [inner, *_] if inner:
             return _message_in(inner)
     return str(body or "")

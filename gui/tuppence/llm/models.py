@@ -7,6 +7,8 @@ from tuppence.llm.providers import Protocol, Provider
 
 # Ollama's default of 4,096 is too small for an agent, and a model's maximum can exhaust memory.
 OLLAMA_CONTEXT = 32_768
+THINKING_BUDGETS = {"low": 2048, "medium": 8192, "high": 24_576}
+_USUAL_OUTPUT, _MOST_OUTPUT = 8192, 64_000
 
 
 class Traits(Struct, frozen=True, omit_defaults=True):
@@ -17,6 +19,7 @@ class Traits(Struct, frozen=True, omit_defaults=True):
     tools: bool = True
     vision: bool = False
     thinking: bool = False
+    thinking_budget: bool = False  # its effort is sent as a number of tokens
     efforts: tuple[str, ...] = ()
     temperature: bool = True
     remote: bool = False  # a local server relays it to a paid service
@@ -39,6 +42,11 @@ class Model(Struct, frozen=True):
     @property
     def is_local(self) -> bool:
         return self.provider.local and not self.traits.remote
+
+    @property
+    def output_limit(self) -> int:
+        """For protocols that insist on one."""
+        return min(self.traits.max_output or _USUAL_OUTPUT, _MOST_OUTPUT)
 
     @property
     def context_window(self) -> int | None:

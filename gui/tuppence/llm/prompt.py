@@ -1,16 +1,28 @@
 """One request to a model, before any protocol has shaped it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tuppence.core.actions import Label, ToolSpec
-from tuppence.core.messages import AssistantMessage, Message, ToolCall, ToolResult, ToolStatus, UserMessage
+from tuppence.core.messages import (
+    AssistantMessage,
+    Message,
+    Notice,
+    ToolCall,
+    ToolResult,
+    ToolStatus,
+    UserMessage,
+)
 from tuppence.llm.models import Model
 
-Turn = UserMessage | AssistantMessage | ToolResult
+Turn = UserMessage | AssistantMessage | list[ToolResult]
+
+_SAFE_ID = re.compile(r"[\w-]{1,40}", re.ASCII)
 
 
 class Prompt(Struct, frozen=True):
@@ -22,30 +34,67 @@ class Prompt(Struct, frozen=True):
     effort: str | None = None
     max_output: int | None = None
     cache_key: str = ""
+    omitted: frozenset[str] = frozenset()  # request fields that this model has refused
 
     def turns(self) -> Iterator[Turn]:
-        """The history as providers accept it: each call followed by one result, and nothing empty."""
-        waiting: dict[str, ToolCall] = {}
-        for message in self.messages:
+        """The history as providers accept it: an answer's calls followed by all their results."""
+        ref, used_ids = self.model.ref, set[str]()
+        signed_from = max((at for at, it in enumerate(self.messages) if _resets_reasoning(it)), default=0)
+        calls: tuple[ToolCall, ...] = ()
+        sent_ids: list[str] = []
+        results: dict[str, ToolResult] = {}
+        for position, message in enumerate(self.messages):
             if isinstance(message, ToolResult):
-                if waiting.pop(message.call_id, None):
-                    yield message
-            elif isinstance(message, UserMessage | AssistantMessage):
-                if waiting:
-                    yield from map(interrupted_result, waiting.values())
-                    waiting = {}
-                if isinstance(message, UserMessage):
-                    yield message
-                elif message.tool_calls or message.text.strip():
-                    waiting = {call.id: call for call in message.tool_calls}
-                    yield message
-        yield from map(interrupted_result, waiting.values())
+                results.setdefault(message.call_id, message)
+                continue
+            if isinstance(message, Notice):
+                continue
+            if calls:
+                yield _paired(calls, sent_ids, results)
+            calls, results = (), {}
+            if isinstance(message, UserMessage):
+                yield message
+            elif message.tool_calls or message.text.strip():
+                calls = message.tool_calls
+                if message.model != ref or position < signed_from:
+                    message = _portable(message, position, used_ids)
+                sent_ids = [call.id for call in message.tool_calls]
+                used_ids.update(sent_ids)
+                yield message
+        if calls:
+            yield _paired(calls, sent_ids, results)
 
-    def native(self, message: AssistantMessage) -> Any:
-        """The provider's own form of a message, if this very model wrote it."""
-        if message.native and message.model == self.model.ref:
-            return message.native.get(self.model.provider.protocol)
-        return None
+    def native(self, turn: AssistantMessage) -> Any:
+        """The provider's own form of a turn, which only turns of this very model still have."""
+        return turn.native and turn.native.get(self.model.provider.protocol)
+
+
+def _resets_reasoning(message: Message) -> bool:
+    return isinstance(message, Notice) and message.resets_reasoning
+
+
+def _portable(message: AssistantMessage, position: int, used_ids: set[str]) -> AssistantMessage:
+    """Without its reasoning, and with call ids and names that every provider accepts."""
+    calls = tuple(
+        ToolCall(
+            call.id
+            if _SAFE_ID.fullmatch(call.id) and call.id not in used_ids
+            else f"call_{position}_{index}",
+            re.sub(r"[^\w-]", "_", call.name[:64], flags=re.ASCII) or "unnamed",
+            call.arguments,
+        )
+        for index, call in enumerate(message.tool_calls)
+    )
+    return AssistantMessage(message.model, message.text, tool_calls=calls)
+
+
+def _paired(
+    calls: Sequence[ToolCall], sent_ids: list[str], results: dict[str, ToolResult]
+) -> list[ToolResult]:
+    found = (results.get(call.id) or interrupted_result(call) for call in calls)
+    return [
+        it if it.call_id == id else replace(it, call_id=id) for it, id in zip(found, sent_ids, strict=True)
+    ]
 
 
 def interrupted_result(call: ToolCall) -> ToolResult:

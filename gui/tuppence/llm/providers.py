@@ -8,6 +8,9 @@ from msgspec.structs import replace
 
 class Protocol(StrEnum):
     OPENAI_CHAT = "openai-chat"
+    OPENAI_RESPONSES = "openai-responses"
+    ANTHROPIC = "anthropic"
+    GEMINI = "gemini"
     OLLAMA = "ollama"
 
 
@@ -34,6 +37,30 @@ class Provider(Struct, frozen=True):
 
 _BUILT_IN = (
     Provider(
+        "anthropic",
+        "Anthropic",
+        Protocol.ANTHROPIC,
+        "https://api.anthropic.com",
+        key_variables=("ANTHROPIC_API_KEY",),
+        address_variable="ANTHROPIC_BASE_URL",
+        key_prefixes=("sk-ant-",),
+        key_page="https://platform.claude.com/settings/keys",
+        billing_page="https://platform.claude.com/settings/billing",
+        suggested=("claude-sonnet-5", "claude-sonnet"),
+    ),
+    Provider(
+        "openai",
+        "OpenAI",
+        Protocol.OPENAI_RESPONSES,
+        "https://api.openai.com/v1",
+        key_variables=("OPENAI_API_KEY",),
+        address_variable="OPENAI_BASE_URL",
+        key_prefixes=("sk-proj-", "sk-svcacct-"),
+        key_page="https://platform.openai.com/api-keys",
+        billing_page="https://platform.openai.com/settings/organization/billing",
+        suggested=("gpt-6.2-sol", "gpt-6", "gpt-5"),
+    ),
+    Provider(
         "ollama", "Ollama", Protocol.OLLAMA, "http://127.0.0.1:11434", suggested=("qwen3-coder", "qwen")
     ),
     Provider(
@@ -45,6 +72,17 @@ _BUILT_IN = (
         key_page="https://console.mistral.ai/api-keys",
         billing_page="https://console.mistral.ai/billing",
         suggested=("mistral-large-latest", "mistral-large"),
+    ),
+    Provider(
+        "google",
+        "Google Gemini",
+        Protocol.GEMINI,
+        "https://generativelanguage.googleapis.com",
+        key_variables=("GOOGLE_API_KEY", "GEMINI_API_KEY"),  # in the order of Google's SDK
+        key_prefixes=("AIza",),
+        key_page="https://aistudio.google.com/apikey",
+        billing_page="https://aistudio.google.com/usage",
+        suggested=("gemini-helium", "gemini-4", "gemini-3"),
     ),
     Provider(
         "openrouter",
@@ -77,6 +115,17 @@ _BUILT_IN = (
         key_page="https://console.groq.com/keys",
         billing_page="https://console.groq.com/settings/billing",
         suggested=("openai/gpt-oss-120b",),
+    ),
+    Provider(
+        "xai",
+        "xAI",
+        Protocol.OPENAI_RESPONSES,
+        "https://api.x.ai/v1",
+        key_variables=("XAI_API_KEY",),
+        key_prefixes=("xai-",),
+        key_page="https://console.x.ai",
+        billing_page="https://console.x.ai",
+        suggested=("grok-4.7", "grok-4"),
     ),
 )
 BUILT_IN = {provider.id: replace(provider, vendor=provider.id) for provider in _BUILT_IN}

@@ -14,6 +14,8 @@ from tuppence.core.messages import AssistantMessage, Finish, ToolCall
 from tuppence.core.text import well_formed
 from tuppence.core.usage import Usage
 from tuppence.llm.models import Model
+from tuppence.llm.providers import Protocol
+from tuppence.llm.think_tags import ThinkTags
 
 
 @dataclass
@@ -53,11 +55,15 @@ class Reply:
         self.reported_usd: Decimal | None = None
         self.bytes_sent = 0  # 0 when the request was turned away, so that nothing is billed
         self.first_token_at: float | None = None
+        self.writing_seconds = 0.0  # where the server measures it
         self._thinking_seconds = 0.0
         self._text, self._thinking = _Text(), _Text()
         self._calls_grew = False
-        self.add_text = self._text.pieces.append
         self.add_thinking = self._thinking.pieces.append
+        self._tags = ThinkTags(self.add_thinking, self._text.pieces.append)
+        # Only these two protocols carry open models' raw output.
+        is_raw = model.provider.protocol in (Protocol.OPENAI_CHAT, Protocol.OLLAMA)
+        self.add_text: Callable[[str], None] = self._tags.feed if is_raw else self._text.pieces.append
 
     def add_call(self, id: str, name: str) -> PartialCall:
         self.calls.append(PartialCall(id, name))
@@ -101,6 +107,7 @@ class Reply:
     def _message(
         self, finish: Finish, calls: tuple[ToolCall, ...], native: dict[str, Any] | None
     ) -> AssistantMessage:
+        self._tags.close()
         seconds = round(self._thinking_seconds, 1)
         return AssistantMessage(
             self.model.ref, str(self._text), str(self._thinking), seconds, calls, finish, native

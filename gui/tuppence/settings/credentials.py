@@ -1,6 +1,5 @@
 """Which keys there are, which one applies, and its secret."""
 
-import os
 import unicodedata
 from concurrent.futures import Future
 from enum import StrEnum
@@ -10,9 +9,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from tuppence.core.errors import Remedy, SettingsError
-from tuppence.llm.providers import BUILT_IN, Provider
-from tuppence.settings import system_keyring
+from tuppence.llm.providers import Provider
+from tuppence.settings import found_keys, system_keyring
 from tuppence.settings.config_file import ConfigFile
+from tuppence.settings.providers import configured_providers
 
 MAX_KEY_LENGTH = 16_384
 
@@ -21,6 +21,7 @@ class Source(StrEnum):
     KEYRING = "keyring"
     MEMORY = "memory"  # until Tuppence closes
     ENVIRONMENT = "environment"
+    KNOSH = "knosh"  # on offer, and not used until it is saved
 
 
 class Key(Struct, frozen=True):
@@ -54,19 +55,13 @@ def clean_secret(pasted: str) -> str:
     return secret
 
 
-def key_variables(provider: Provider) -> tuple[str, ...]:
-    """A server that the user added reads TUPPENCE_NAME_API_KEY, so that no other tool's key goes to it."""
-    name = "".join(letter if letter.isalnum() else "_" for letter in provider.id.upper())
-    return provider.key_variables or (f"TUPPENCE_{name}_API_KEY",)
-
-
 class Credentials:
     def __init__(self, settings: ConfigFile) -> None:
         self._settings = settings
         self._secrets: dict[Key, str] = {}
         self._reads: dict[Key, Future[str | None]] = {}
-        for provider in BUILT_IN.values():
-            self.keys(provider)  # notes the environment's keys, so that they are masked
+        for provider in configured_providers(settings.config).values():
+            self.keys(provider)  # from here on the environment's keys are masked, and hidden from children
 
     def keys(self, provider: Provider) -> list[Key]:
         """In order of precedence. Listing never touches the keyring, and so never prompts."""
@@ -76,12 +71,17 @@ class Credentials:
         ]
         held = [key for key in self._secrets if key.provider == provider.id and key.source is Source.MEMORY]
         exported = {
-            Key(provider.id, name, Source.ENVIRONMENT): value
-            for name in key_variables(provider)
-            if (value := os.environ.get(name, "").strip())
+            Key(provider.id, name, Source.ENVIRONMENT): secret
+            for name, secret in found_keys.take_from_environment(provider).items()
         }
         self._secrets.update(exported)
         return [*held, *saved, *exported]
+
+    def knosh_key(self, provider: Provider) -> Key | None:
+        if secret := found_keys.knosh_keys().get(provider.id):
+            self._secrets[key := Key(provider.id, "Knosh", Source.KNOSH)] = secret
+            return key
+        return None
 
     def chosen(self, provider: Provider, project: Path | None = None) -> Key | None:
         config, keys = self._settings.config, self.keys(provider)

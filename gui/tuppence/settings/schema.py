@@ -11,6 +11,7 @@ from tuppence.llm.providers import BUILT_IN, Protocol
 
 Positive = Annotated[int, Meta(gt=0)]
 Temperature = Annotated[float, Meta(ge=0, le=2)]
+LogLevel = Literal["debug", "info", "warning", "error"]
 
 
 class _Table(Struct, frozen=True, forbid_unknown_fields=True):
@@ -50,6 +51,8 @@ class Config(_Table, frozen=True):
     temperature: Temperature | None = None
     max_iterations: Positive = 50
     theme: Literal["system", "light", "dark"] = "system"
+    log_level: LogLevel = "info"
+    log_content: bool = False  # prompts, answers and tool calls in full
     providers: dict[str, ProviderSettings] = {}
     projects: dict[str, ProjectSettings] = {}
 

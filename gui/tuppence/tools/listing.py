@@ -16,6 +16,7 @@ from tuppence.workspace.permissions import Access, Use
 from tuppence.workspace.walk import Kind, Listing, Walk
 
 MOST_ENTRIES = 400
+_BYTES_PER_ENTRY = 30
 _DEPTH = 2
 _DEEPEST = 20
 
@@ -52,7 +53,8 @@ class List(Tool, frozen=True):
         opened: dict[str, Listing] = {}
         pending = deque([(walk.root, walk.inherited, min(self.depth or _DEPTH, _DEEPEST))])
         notes: dict[str, str] = {}
-        room, crowded = MOST_ENTRIES, False
+        most = min(MOST_ENTRIES, context.output_bytes // _BYTES_PER_ENTRY)
+        room, crowded = most, False
         while pending and room:
             folder, inherited, depth = pending.popleft()
             try:
@@ -77,7 +79,7 @@ class List(Tool, frozen=True):
         lines = [_noted(os.path.join(path, ""), notes.get(walk.root)), *_tree(walk.root, opened, notes, " ")]
         if pending or crowded:
             lines.append("[Not all is shown. List a subfolder, or use glob.]")
-        return ToolOutput("\n".join(lines), counted(MOST_ENTRIES - room, "entry", "entries"))
+        return ToolOutput("\n".join(lines), counted(most - room, "entry", "entries"))
 
 
 def _tree(folder: str, opened: dict[str, Listing], notes: dict[str, str], indent: str) -> Iterator[str]:

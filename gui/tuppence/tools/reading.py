@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from tuppence.core.errors import ToolError
 from tuppence.core.text import counted
-from tuppence.tools.tool import Context, Count, Filled, Plan, Tool, ToolOutput
+from tuppence.tools.tool import MOST_OUTPUT_BYTES, Context, Count, Filled, Plan, Tool, ToolOutput
 from tuppence.workspace.access import access_to
 from tuppence.workspace.edits import with_lf
 from tuppence.workspace.files import open_regular
@@ -19,7 +19,6 @@ from tuppence.workspace.permissions import Access, Use
 from tuppence.workspace.textfile import LARGEST_EDITABLE, BinaryFileError, TextFile, blocks
 
 PAGE_LINES = 2_000
-PAGE_BYTES = 50_000
 LINE_BYTES = 4_000
 _SLICE = 100_000
 
@@ -55,14 +54,14 @@ class Read(Tool, frozen=True):
         skip = max(self.offset, 1) - 1
         with open_regular(path) as file:
             if (size := os.fstat(file.fileno()).st_size) > LARGEST_EDITABLE:
-                page = self._page((TextFile.decode(block).text for block in blocks(file.read)), skip)
+                page = self._page((TextFile.decode(block).text for block in blocks(file.read)), skip, context)
                 return _output(page, skip, f"a file of {size_in_words(size)}")
             loaded = TextFile.decode(file.readall())
         if loaded.is_binary:
             raise BinaryFileError
         text = with_lf(loaded.text)
         total = text.count("\n") + (text[-1:] not in ("", "\n"))
-        page = self._page((text[at : at + _SLICE] for at in range(0, len(text), _SLICE)), skip)
+        page = self._page((text[at : at + _SLICE] for at in range(0, len(text), _SLICE)), skip, context)
         output = _output(page, skip, counted(total, "line"))
         context.memory.note_read(path, loaded.content, total, page.whole << skip)
         if loaded.is_legacy:
@@ -70,10 +69,10 @@ class Read(Tool, frozen=True):
             return ToolOutput(f"{output.text}\n{note}", output.summary)
         return output
 
-    def _page(self, pieces: Iterable[str], skip: int) -> _Page:
+    def _page(self, pieces: Iterable[str], skip: int, context: Context) -> _Page:
         limit = min(self.limit or PAGE_LINES, PAGE_LINES)
-        longest = PAGE_BYTES if limit == 1 else LINE_BYTES
-        page, room = _Page([]), PAGE_BYTES
+        page, room = _Page([]), context.output_bytes
+        longest = room if limit == 1 else min(LINE_BYTES, room)
         for index, line in enumerate(_lines(pieces, skip)):
             encoded = line.encode()
             room -= min(len(encoded), longest)
@@ -102,7 +101,7 @@ def _lines(pieces: Iterable[str], skip: int) -> Iterator[str]:
         for line in islice(ended, skip, None):
             yield f"{start}{line}\n"
             start = ""
-        skip, start = 0, (start + rest)[: PAGE_BYTES + 1]
+        skip, start = 0, (start + rest)[: MOST_OUTPUT_BYTES + 1]
     if start:
         yield start
 

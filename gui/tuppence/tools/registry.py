@@ -16,7 +16,7 @@ from tuppence.tools.listing import List
 from tuppence.tools.organising import Delete, MakeFolder, Move
 from tuppence.tools.reading import Read
 from tuppence.tools.searching import Glob, Grep
-from tuppence.tools.tool import Context, Plan, Tool, ToolOutput, explanation
+from tuppence.tools.tool import MOST_OUTPUT_BYTES, Context, Plan, Tool, ToolOutput, explanation
 from tuppence.workspace.background import in_background, stop_if_cancelled
 from tuppence.workspace.memory import FileMemory
 from tuppence.workspace.permissions import Access, Decision, Permissions
@@ -49,6 +49,10 @@ class ToolRegistry:
         self.specs = tuple(ToolSpec(tool.name, tool.description, schema_of(tool)) for tool in tools)
         self._tools = {tool.name: tool for tool in tools}
         self._context = context
+
+    def fit_to(self, context_tokens: int | None) -> None:
+        """At about three bytes a token, one result then takes a third of the context at most."""
+        self._context.output_bytes = min(context_tokens or MOST_OUTPUT_BYTES, MOST_OUTPUT_BYTES)
 
     def only_reads(self, call: ToolCall) -> bool:
         return call.name in self._tools and self._tools[call.name].only_reads

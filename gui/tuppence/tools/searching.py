@@ -57,7 +57,7 @@ class Glob(Tool, frozen=True):
         walk = Walk(root, context.permissions)
         prefix = _prefix(context, root)
         found = (prefix + name for name, _ in _named_files(walk) if globs.match(name))
-        return _report(found, MOST_FILES, ("file", "files"), walk)
+        return _report(context, found, MOST_FILES, ("file", "files"), walk)
 
 
 class Grep(Tool, frozen=True):
@@ -88,9 +88,13 @@ class Grep(Tool, frozen=True):
         nouns = ("match", "matches")
         if root.is_dir():
             walk = Walk(root, context.permissions)
-            return _report(_search(walk, _prefix(context, root), regex, globs), MOST_MATCHES, nouns, walk)
+            return _report(
+                context, _search(walk, _prefix(context, root), regex, globs), MOST_MATCHES, nouns, walk
+            )
         with open_regular(root) as file:
-            return _report(_matches(context.shown(root), blocks(file.read), regex), MOST_MATCHES, nouns)
+            return _report(
+                context, _matches(context.shown(root), blocks(file.read), regex), MOST_MATCHES, nouns
+            )
 
 
 def _within(pattern: str, place: str) -> str:
@@ -159,9 +163,11 @@ def _excerpt(line: bytes, at: int) -> str:
     return f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"
 
 
-def _report(found: Iterator[str], most: int, nouns: tuple[str, str], walk: Walk | None = None) -> ToolOutput:
+def _report(
+    context: Context, found: Iterator[str], most: int, nouns: tuple[str, str], walk: Walk | None = None
+) -> ToolOutput:
     lines: list[str] = []
-    room = MOST_CHARACTERS
+    room = min(MOST_CHARACTERS, context.output_bytes)
     for line in found:
         room -= len(line) + 1
         if len(lines) == most or room < 0:

@@ -12,6 +12,8 @@ from tuppence.workspace.memory import FileMemory
 from tuppence.workspace.paths import shown
 from tuppence.workspace.permissions import Access, Permissions
 
+MOST_OUTPUT_BYTES = 50_000
+
 Filled = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=0)]  # models send 0 to mean "the default"
 
@@ -27,11 +29,12 @@ class Plan(Struct, frozen=True):
     diff: FileDiff | None = None
 
 
-class Context(Struct, frozen=True):
+class Context(Struct):
     """What the calls of one chat share."""
 
     permissions: Permissions
     memory: FileMemory
+    output_bytes: int = MOST_OUTPUT_BYTES  # less for a model with a small context
 
     def shown(self, path: Path) -> str:
         return shown(path, self.permissions.project)

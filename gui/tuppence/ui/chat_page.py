@@ -173,6 +173,12 @@ class ChatPage(QWidget):
             await asyncio.shield(run)
             self._start(lambda: chat.resume(RunOptions()))
 
+    async def _halve_context(self) -> None:
+        chat = self._chat
+        await self._app.halve_context(chat.info.model)
+        if chat is self._chat:
+            self._resume()
+
     def _answer(self, call_id: str, approval: Approval) -> None:
         self._chat.answer(call_id, approval)
         self.composer.setFocus()
@@ -181,8 +187,10 @@ class ChatPage(QWidget):
         match remedy:
             case Remedy.RETRY | Remedy.CONTINUE:
                 self._resume()
-            case Remedy.OPEN_SETTINGS:
+            case Remedy.OPEN_SETTINGS | Remedy.DOWNLOAD_MODEL:
                 self.settings_wanted.emit()
+            case Remedy.HALVE_THE_CONTEXT:
+                spawn(self, self._halve_context(), self.complain)
             case Remedy.OPEN_BILLING:
                 provider = self._app.catalog.providers().get(self._chat.info.model.partition("/")[0])
                 QDesktopServices.openUrl(QUrl(provider.billing_page if provider else ""))

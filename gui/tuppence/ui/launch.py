@@ -1,20 +1,17 @@
 """Opens the window, and runs the event loop until it closes."""
 
-import asyncio
 import gc
 import signal
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import qasync
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from tuppence.app.application import Application, project_folder
 from tuppence.app.chat import Chat
 from tuppence.core.errors import TuppenceError
-from tuppence.ui.garbage import collect_garbage_on_this_thread
+from tuppence.ui.event_loop import collect_garbage_on_this_thread, run_with_qt
 from tuppence.ui.tasks import spawn
 from tuppence.ui.theme import apply_theme
 from tuppence.ui.window import Window
@@ -26,7 +23,7 @@ def open_window(folder: str | None) -> int:
     except TuppenceError as error:
         print(f"tuppence: {error} For the commands, see tuppence --help.", file=sys.stderr)
         return 2
-    qt = prepare_qt()
+    prepare_qt()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler would wait for Qt to wake
     try:
         app = Application()
@@ -36,9 +33,7 @@ def open_window(folder: str | None) -> int:
         box.setTextFormat(Qt.TextFormat.PlainText)
         box.exec()
         return 1
-    with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(qt)) as runner:
-        runner.get_loop().set_default_executor(ThreadPoolExecutor())
-        runner.run(_run(app, project))
+    run_with_qt(_run(app, project))
     return 0
 
 

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 from tuppence.app.application import Application
 from tuppence.core.text import counted
 from tuppence.llm.providers import Provider
+from tuppence.settings.credentials import Key, Source
 from tuppence.ui.settings.key_form import KeyForm
 from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import (
@@ -81,11 +82,18 @@ class Welcome(QWidget):
 
     def _show_found(self) -> None:
         clear(self._found)
-        for provider in self._app.catalog.usable_providers():
-            keys = self._app.credentials.keys(provider)
+        for provider in self._app.catalog.providers().values():
+            keys = self._app.checks.keys_with_offers(provider)
+            if provider.needs_key and not keys:
+                continue
             news = f"Key found: {keys[0].name}" if keys else provider.base_url
             action = button(f"Use {provider.name}", partial(self._use, provider), "primary")
-            if provider.id == "ollama":
+            if keys and keys[0].source is Source.KNOSH:
+                news = "Key found in Knosh's settings"
+                action = button(
+                    "Save in the keyring and use", partial(self._use, provider, keys[0]), "primary"
+                )
+            elif provider.id == "ollama":
                 news = self._ollama_news
                 if not self._ollama_is_up:
                     action = button("Look again", self.look_again)
@@ -100,8 +108,10 @@ class Welcome(QWidget):
             )
             self._found.addWidget(frame(line, "divided" if self._found.count() else ""))
 
-    def _use(self, provider: Provider) -> None:
+    def _use(self, provider: Provider, to_save: Key | None = None) -> None:
         async def test() -> None:
+            if to_save:
+                await self._app.checks.move_to_keyring(provider, to_save)
             self.remark.say(f"Asking {provider.name} for its models…")
             check = await self._app.checks.test(provider, self._app.credentials.chosen(provider))
             if check.problem:

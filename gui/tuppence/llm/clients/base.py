@@ -4,7 +4,7 @@ import asyncio
 import json
 import ssl
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any, ClassVar
 
@@ -13,7 +13,7 @@ import msgspec
 
 from tuppence.core.secrets import masked
 from tuppence.core.text import well_formed
-from tuppence.llm.failures import Failure, ModelError, provider_error
+from tuppence.llm.failures import Failure, ModelError, provider_error, refused_field
 from tuppence.llm.framing import Lines, ServerSentEvents
 from tuppence.llm.models import Traits
 from tuppence.llm.prompt import Prompt
@@ -70,15 +70,22 @@ class Client(ABC):
         """Traits that must be fresh before a call, where a protocol has such."""
         return None
 
-    async def check_key(self) -> dict[str, Traits]:
-        """Prove the address and key without spending tokens, and return the models."""
-        return await self.models()
+    async def check_key(self) -> None:
+        """Prove the key without spending tokens, where listing the models does not."""
+        return
+
+    async def list_models(self) -> dict[str, Traits]:
+        try:
+            return await self.models()
+        except _WRONG_SHAPE:
+            raise self.error(Failure.UNREADABLE, "it is not a list of models") from None
 
     def headers(self, secret: str) -> dict[str, str]:
         return {"authorization": f"Bearer {secret}"} if secret else {}
 
     async def complete(self, prompt: Prompt, reply: Reply) -> None:
         path, body = self.request(prompt)
+        body = {name: value for name, value in body.items() if name not in prompt.omitted}
         content = msgspec.json.encode(body)
         reply.bytes_sent = len(content)
         accepted = False
@@ -92,6 +99,7 @@ class Client(ABC):
             if not reply.ended:
                 raise self.error(Failure.STALLED, "nothing arrived for too long") from None
         except ModelError as error:
+            error.refused_field = refused_field(error, body)
             if error.failure is Failure.WEB_PAGE or not (accepted or error.failure is Failure.CUT):
                 reply.bytes_sent = 0
             if not (reply.ended and error.failure is Failure.CUT):
@@ -107,6 +115,23 @@ class Client(ABC):
                 return self._decode(await response.aread())
         except TimeoutError:
             raise self.error(Failure.UNREACHABLE, f"no answer in {LOOKUP_SECONDS} seconds") from None
+
+    async def pages(self, path: str, next_query: Callable[[Json], str]) -> AsyncIterator[Json]:
+        """Every page of a list. `next_query` gives the parameter that asks for the following one."""
+        asked, query = set[str](), ""
+        while query not in asked:
+            asked.add(query)
+            yield (page := await self.lookup(f"{path}&{query}" if query else path))
+            query = next_query(page)
+
+    async def follow(self, path: str, body: Json) -> AsyncIterator[Json]:
+        """The events of a long request that is not a model call."""
+        framing = self.framing()
+        async with self._open(path, msgspec.json.encode(body)) as response:
+            async for data in response.aiter_bytes():
+                for event in map(self._decode, framing.feed(data)):
+                    self._raise_error_in(event)
+                    yield event
 
     def error(self, failure: Failure, detail: str = "") -> ModelError:
         return ModelError(failure, self.provider, masked(detail, [self._secret]))
@@ -165,6 +190,8 @@ class Client(ABC):
         reader.reply.ended = True
 
     def _raise_error_in(self, data: Json) -> None:
+        if data.get("type") == "response.failed":
+            data = {"error": data["response"].get("error") or "the response failed"}
         if data.get("error") or data.get("type") == "error":
             raise provider_error(self.provider, self._without_key(msgspec.json.encode(data)))
 

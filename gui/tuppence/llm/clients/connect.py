@@ -6,13 +6,19 @@ import httpx
 import truststore
 
 from tuppence.core.errors import SettingsError
+from tuppence.llm.clients.anthropic import AnthropicClient
 from tuppence.llm.clients.base import Client
+from tuppence.llm.clients.gemini import GeminiClient
 from tuppence.llm.clients.ollama import OllamaClient
 from tuppence.llm.clients.openai_chat import ChatClient
+from tuppence.llm.clients.openai_responses import ResponsesClient
 from tuppence.llm.providers import Protocol
 
 CLIENTS: dict[Protocol, type[Client]] = {
     Protocol.OPENAI_CHAT: ChatClient,
+    Protocol.OPENAI_RESPONSES: ResponsesClient,
+    Protocol.ANTHROPIC: AnthropicClient,
+    Protocol.GEMINI: GeminiClient,
     Protocol.OLLAMA: OllamaClient,
 }
 

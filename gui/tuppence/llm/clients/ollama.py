@@ -1,15 +1,15 @@
 """Ollama's native API. Its /v1 endpoint can neither set the context nor refuse to truncate."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 
 from tuppence.core.events import ModelWaiting, Status
-from tuppence.core.messages import Finish, ToolResult, UserMessage
+from tuppence.core.messages import Finish, UserMessage
 from tuppence.core.usage import Usage
 from tuppence.llm.clients.base import Client, Json, Reader, present
 from tuppence.llm.clients.openai_common import function
-from tuppence.llm.failures import ModelError
+from tuppence.llm.failures import Failure, ModelError
 from tuppence.llm.framing import Lines
 from tuppence.llm.models import Traits
 from tuppence.llm.prompt import Prompt, arguments_of
@@ -29,6 +29,7 @@ class OllamaReader(Reader):
         if data.get("done"):
             reply.ended = True
             reply.finish = Finish.LENGTH if data.get("done_reason") == "length" else Finish.COMPLETE
+            reply.writing_seconds = data.get("eval_duration", 0) / 1e9
             if "prompt_eval_count" in data or "eval_count" in data:
                 reply.usage = Usage(input=data.get("prompt_eval_count", 0), output=data.get("eval_count", 0))
         return True
@@ -75,6 +76,17 @@ class OllamaClient(Client):
         details = await self._show(model_id)
         return _traits(details) if details else None
 
+    async def pull(self, name: str) -> AsyncIterator[tuple[int, int]]:
+        """Download a model, yielding the bytes done and the bytes in all. Ollama resumes a cancelled one."""
+        layers: dict[str, tuple[int, int]] = {}
+        async for step in self.follow("/api/pull", {"model": name}):
+            if step.get("status") == "success":
+                return
+            if step.get("total"):
+                layers[step["digest"]] = step.get("completed", 0), step["total"]
+            yield sum(done for done, _ in layers.values()), sum(total for _, total in layers.values())
+        raise self.error(Failure.CUT)
+
     async def _show(self, name: str) -> Json:
         try:
             details: Json = await self.lookup("/api/show", {"model": name})
@@ -102,21 +114,16 @@ def _messages(prompt: Prompt) -> Iterator[Json]:
     for turn in prompt.turns():
         if isinstance(turn, UserMessage):
             yield {"role": "user", "content": turn.content}
-        elif isinstance(turn, ToolResult):
-            yield {
-                "role": "tool",
-                "content": turn.output,
-                "tool_name": turn.name,
-                "tool_call_id": turn.call_id,
-            }
+        elif isinstance(turn, list):
+            for it in turn:
+                yield {"role": "tool", "content": it.output, "tool_name": it.name, "tool_call_id": it.call_id}
         else:
             calls = [
                 {"id": call.id, "function": {"name": call.name, "arguments": arguments_of(call) or {}}}
                 for call in turn.tool_calls
             ]
-            thinking = turn.thinking if turn.model == prompt.model.ref else None
             yield present(
-                role="assistant", content=turn.text, thinking=thinking or None, tool_calls=calls or None
+                role="assistant", content=turn.text, thinking=turn.thinking or None, tool_calls=calls or None
             )
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 
-from tuppence.core.messages import AssistantMessage, Finish, ToolResult, UserMessage
+from tuppence.core.messages import AssistantMessage, Finish, UserMessage
 from tuppence.core.usage import Usage
 from tuppence.llm.clients.base import Client, Json, Reader, present
 from tuppence.llm.clients.chat_dialects import DIALECTS, GENERIC, Dialect
@@ -123,6 +123,7 @@ class ChatClient(Client):
     def request(self, prompt: Prompt) -> tuple[str, Json]:
         dialect, model = self._dialect, prompt.model
         effort = prompt.effort
+        limit_field = "max_completion_tokens" if "max_tokens" in prompt.omitted else dialect.output_limit
         return "/chat/completions", present(
             model=model.id,
             stream=model.stream,
@@ -134,16 +135,15 @@ class ChatClient(Client):
             cache_control={"type": "ephemeral"} if model.id.startswith(dialect.cache_marked_models) else None,
             tools=[{"type": "function", "function": function(tool)} for tool in prompt.tools] or None,
             messages=[{"role": "system", "content": prompt.system}, *self._messages(prompt)],
-            **{dialect.output_limit: prompt.max_output},
+            **{limit_field: prompt.max_output},
         )
 
     async def models(self) -> dict[str, Traits]:
         return await list_models(self)
 
-    async def check_key(self) -> dict[str, Traits]:
+    async def check_key(self) -> None:
         if self._dialect.key_check:
             await self.lookup(self._dialect.key_check)
-        return await self.models()
 
     def _messages(self, prompt: Prompt) -> Iterator[Json]:
         after_tool = False
@@ -152,11 +152,12 @@ class ChatClient(Client):
                 if after_tool and self._dialect.assistant_after_tools:
                     yield {"role": "assistant", "content": "(interrupted)"}
                 yield {"role": "user", "content": turn.content}
-            elif isinstance(turn, ToolResult):
-                yield {"role": "tool", "tool_call_id": self._call_id(turn.call_id), "content": turn.output}
+            elif isinstance(turn, list):
+                for it in turn:
+                    yield {"role": "tool", "tool_call_id": self._call_id(it.call_id), "content": it.output}
             else:
                 yield self._assistant(turn, prompt.native(turn) or {})
-            after_tool = isinstance(turn, ToolResult)
+            after_tool = isinstance(turn, list)
 
     def _assistant(self, turn: AssistantMessage, native: Json) -> Json:
         message: Json = {"role": "assistant", "content": turn.text, **self._dialect.always_on_assistant}
@@ -181,5 +182,5 @@ class ChatClient(Client):
         return message
 
     def _call_id(self, id: str) -> str:
-        fits = len(id) == 9 and id.isalnum() if self._dialect.nine_character_ids else len(id) <= 40
+        fits = not self._dialect.nine_character_ids or (len(id) == 9 and id.isalnum())
         return id if fits else hashlib.sha256(id.encode()).hexdigest()[:9]

@@ -1,12 +1,16 @@
 """What Chat Completions, Responses and Ollama have in common."""
 
+import re
 from decimal import Decimal
 
 from tuppence.core.actions import ToolSpec
 from tuppence.core.usage import Price, Usage
 from tuppence.llm.clients.base import Client, Json
-from tuppence.llm.failures import Failure
 from tuppence.llm.models import Traits
+
+_NOT_FOR_CHAT = re.compile(
+    "embed|whisper|tts|transcribe|realtime|audio|moderation|dall-e|image|imagine|sora|davinci|babbage|guard"
+)
 
 
 def function(tool: ToolSpec) -> Json:
@@ -40,16 +44,14 @@ def reported_usd(usage: Json) -> Decimal | None:
 
 async def list_models(client: Client) -> dict[str, Traits]:
     listing = await client.lookup("/models")
-    match listing:
-        case {"data": [*entries]} | [*entries]:
-            return {entry["id"]: _traits(entry) for entry in entries if _chats(entry)}
-        case {"data": None}:
-            return {}
-    raise client.error(Failure.UNREADABLE, "it is not a list of models")
+    entries = listing if isinstance(listing, list) else listing["data"] or ()
+    return {entry["id"]: _traits(entry) for entry in entries if _chats(entry)}
 
 
 def _chats(entry: Json) -> bool:
-    return _abilities(entry).get("completion_chat", True) is not False
+    """Most lists do not say, and mix in models for speech, images and embeddings."""
+    says = _abilities(entry).get("completion_chat", "architecture" in entry or None)
+    return not _NOT_FOR_CHAT.search(entry["id"]) if says is None else bool(says)
 
 
 def _abilities(entry: Json) -> Json:

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from typing import get_args
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
+from tuppence.settings.schema import LogLevel
 from tuppence.ui.composer.composer import MODES
 from tuppence.ui.settings.forms import form, number_in, number_text
 from tuppence.ui.tasks import spawn
@@ -18,6 +21,7 @@ from tuppence.ui.widgets import (
     Picker,
     Remark,
     button,
+    checkbox,
     column,
     field,
     home_relative,
@@ -43,14 +47,12 @@ class GeneralPage(QWidget):
         ):
             box.setFixedWidth(160)
             box.editingFinished.connect(partial(self._set, name, partial(number_in, box, kind)))
-        self.remark = Remark()
-        folder = app.folders.config
-        show = button(
-            home_relative(folder),
-            lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(folder)),
-            "flat",
-            "accent",
+        level = self._picker(
+            "Log level", "log_level", {name: name.capitalize() for name in get_args(LogLevel)}
         )
+        content = checkbox("Include prompts, answers and tool calls", config.log_content)
+        content.toggled.connect(lambda checked: self._set("log_content", lambda: checked))
+        self.remark = Remark()
         self.lines = form(
             ("Theme", row(self.theme, STRETCH)),
             ("Mode of new chats", row(self.mode, STRETCH)),
@@ -59,7 +61,9 @@ class GeneralPage(QWidget):
                 "Model calls per run",
                 row(self.iterations, label("Then it offers to continue", tone="muted"), STRETCH),
             ),
-            ("Settings and AGENTS.md", row(show, STRETCH)),
+            ("Log", row(level, content, STRETCH)),
+            ("Settings and AGENTS.md", row(_folder_link(app.folders.config), STRETCH)),
+            ("Chats and logs", row(_folder_link(app.folders.data), STRETCH)),
         )
         self.setLayout(
             column(
@@ -89,7 +93,12 @@ class GeneralPage(QWidget):
         async def save() -> None:
             await self._app.settings.change({(name,): value()})
             self.remark.say("Saved.", "good")
+            self._app.log.start(self._app.settings.config.log_level)
             if name == "theme":
                 apply_theme(self._app.settings.config.theme)
 
         spawn(self, save(), self.remark.complain)
+
+
+def _folder_link(folder: Path) -> QWidget:
+    return button(home_relative(folder), lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(folder)), "link")

@@ -9,7 +9,8 @@ from tuppence.app.application import Application
 from tuppence.app.key_checks import Check
 from tuppence.core.errors import SettingsError
 from tuppence.llm.providers import Provider
-from tuppence.settings.credentials import MAX_KEY_LENGTH, Key, Source, clean_secret, key_variables
+from tuppence.settings.credentials import MAX_KEY_LENGTH, Key, Source, clean_secret
+from tuppence.settings.found_keys import key_variables
 from tuppence.settings.system_keyring import KeyringError
 from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import Remark, button, column, field, row

@@ -19,6 +19,7 @@ _SOURCES = {
     Source.KEYRING: "keyring",
     Source.MEMORY: "until Tuppence closes",
     Source.ENVIRONMENT: "environment",
+    Source.KNOSH: "in Knosh's settings, not in use",
 }
 
 
@@ -67,6 +68,15 @@ class KeyRow(QFrame):
         test = button("Test", lambda: self.test_wanted.emit(key))
         layout = row(default, about, test, self.menu, margins=(12, 8, 12, 8))
         layout.setStretch(1, 1)
+        if key.source is not Source.KEYRING:
+            move = partial(app.checks.move_to_keyring, provider, key)
+            layout.insertWidget(
+                2, button("Save in the keyring", lambda: self.work_wanted.emit(move()), "flat", "accent")
+            )
+        default.setEnabled(key.source is not Source.KNOSH)
+        self.menu.setEnabled(
+            key.source is not Source.KNOSH and bool(project or key.source is not Source.ENVIRONMENT)
+        )
         self.setLayout(layout)
 
     def _fill_menu(self, menu: Menu) -> None:
@@ -76,10 +86,7 @@ class KeyRow(QFrame):
                 ("projects", str(project), "keys", self._provider.id): None if is_used else self.key.name
             }
             menu.add(f"Use for {project.name}", lambda: self._change(choice), is_used)
-        if self.key.source is not Source.KEYRING:
-            move = partial(self._app.checks.move_to_keyring, self._provider, self.key)
-            menu.add("Save in the keyring", lambda: self.work_wanted.emit(move()))
-        if self.key.source is not Source.ENVIRONMENT:
+        if self.key.source in (Source.KEYRING, Source.MEMORY):
             menu.add("Replace…", lambda: self.replace_wanted.emit(self.key))
             menu.add("Remove…", lambda: self.remove_wanted.emit(self.key))
 

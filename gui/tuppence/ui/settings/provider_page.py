@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
 from tuppence.app.chat import Chat
-from tuppence.llm.providers import Provider
+from tuppence.llm.providers import BUILT_IN, Protocol, Provider
 from tuppence.settings.credentials import Key
+from tuppence.ui.settings.download_form import DownloadForm
 from tuppence.ui.settings.key_form import KeyForm
 from tuppence.ui.settings.key_row import KeyRow, verdict
 from tuppence.ui.settings.model_form import ModelForm
@@ -42,6 +43,7 @@ class ProviderPage(QWidget):
         self._keys = column(spacing=0)
         self._card = frame(self._keys, "card")
         self.remark = Remark()
+        self._extras = column(spacing=0)
         self.name = field("Name")
         self.name.setFixedWidth(130)
         self.name.setMaxLength(30)  # shorter than a key, which must not land here
@@ -67,6 +69,7 @@ class ProviderPage(QWidget):
                 ),
                 self._card,
                 self.remark,
+                self._extras,
                 12,
                 self._form_heading,
                 self.form,
@@ -78,9 +81,11 @@ class ProviderPage(QWidget):
                 spacing=10,
             )
         )
+        if provider.protocol is Protocol.OLLAMA:
+            self._offer_download(chat.info.model)
         self.form.saved.connect(self._refresh)
         self.server.saved.connect(self._refresh)
-        self._disclose(not provider.needs_key)
+        self._disclose(provider.id not in BUILT_IN)
         self._refresh()
 
     def test(self, key: Key | None) -> None:
@@ -92,6 +97,19 @@ class ProviderPage(QWidget):
 
         spawn(self, run(), self.remark.complain)
 
+    def _offer_download(self, current_ref: str) -> None:
+        listed = {model.ref.removesuffix(":latest") for model in self._app.catalog.models(self._provider)}
+        is_missing = (
+            current_ref.startswith(f"{self._provider.id}/")
+            and current_ref.removesuffix(":latest") not in listed
+        )
+        download = DownloadForm(
+            self._app, self._provider, current_ref.partition("/")[2] if is_missing else ""
+        )
+        download.finished.connect(lambda: self.test(self._app.credentials.chosen(self._provider)))
+        self._extras.addSpacing(12)
+        self._extras.addWidget(download)
+
     def _refresh(self) -> None:
         if self._provider.id in (providers := self._app.catalog.providers()):
             self.form.provider = self._provider = providers[self._provider.id]
@@ -101,7 +119,7 @@ class ProviderPage(QWidget):
 
     def _show_keys(self) -> None:
         clear(self._keys)
-        for key in self._app.credentials.keys(self._provider):
+        for key in self._app.checks.keys_with_offers(self._provider):
             line = KeyRow(self._app, self._provider, key, self._project)
             line.work_wanted.connect(self._work)
             line.test_wanted.connect(self.test)

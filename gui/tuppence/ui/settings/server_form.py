@@ -15,6 +15,9 @@ from tuppence.ui.widgets import STRETCH, Menu, Picker, Remark, button, checkbox,
 
 _PROTOCOLS = {
     Protocol.OPENAI_CHAT: "Chat Completions (most servers)",
+    Protocol.OPENAI_RESPONSES: "OpenAI Responses",
+    Protocol.ANTHROPIC: "Anthropic Messages",
+    Protocol.GEMINI: "Gemini",
     Protocol.OLLAMA: "Ollama",
 }
 

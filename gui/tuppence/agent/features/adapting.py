@@ -1,0 +1,44 @@
+"""Learns from a refusal what a model cannot take, and goes on without it."""
+
+from msgspec.structs import replace
+
+from tuppence.agent.pipeline import Feature
+from tuppence.core.messages import AssistantMessage, Notice
+from tuppence.llm.failures import Failure, ModelError
+from tuppence.llm.prompt import Prompt
+
+_WORTH_TELLING = {
+    "tools": "This model has no tools, so it can chat but cannot read or change files.",
+    "temperature": "This model takes no temperature, so yours is left out.",
+    "reasoning_effort": "This model does not take that effort, so it uses its own.",
+    "output_config": "This model does not take that effort, so it uses its own.",
+    "reasoning": "This model does not take thinking options, so its thinking is not shown.",
+}
+
+
+class AdaptingFeature(Feature):
+    def __init__(self, refused: set[str]) -> None:
+        """`refused` collects this model's refused fields, and outlives the run."""
+        self._refused = refused
+        self._prompt: Prompt | None = None
+        self._reset_at = -1
+
+    async def before_model_call(self, prompt: Prompt) -> Prompt:
+        self._prompt = prompt
+        return replace(prompt, omitted=frozenset(self._refused)) if self._refused else prompt
+
+    async def after_model_failure(self, error: ModelError) -> bool:
+        assert self._prompt
+        messages = self._prompt.messages
+        if field := error.refused_field:
+            self._refused.add(field)
+            if field in _WORTH_TELLING:
+                self.add(Notice(_WORTH_TELLING[field]))
+            return True
+        is_signed = any(isinstance(message, AssistantMessage) and message.native for message in messages)
+        if error.failure is Failure.STALE_REASONING and is_signed and len(messages) != self._reset_at:
+            why = "The instructions, the key or the history changed, so earlier thinking is no longer sent."
+            self.add(Notice(why, resets_reasoning=True))
+            self._reset_at = len(messages)
+            return True
+        return False

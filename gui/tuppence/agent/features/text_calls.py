@@ -1,0 +1,77 @@
+"""Recovers tool calls that a model wrote as text, as small models do."""
+
+import os
+import re
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from tuppence.agent.pipeline import Feature
+from tuppence.core.actions import ToolSpec
+from tuppence.core.messages import AssistantMessage, Finish, Message, ToolCall
+
+_OPENING = "<tool_call>"
+_FENCED = re.compile(r"```\w*\n(.*)\n```", re.S)
+_FUNCTION = re.compile(r"<function=([\w-]+)>(.*)</function>", re.S)
+
+Written = tuple[Any, Any]  # a name and arguments, as yet unchecked
+
+
+class TextCallsFeature(Feature):
+    """Only a reply that is nothing but calls counts, so an example quoted in prose never runs."""
+
+    def __init__(self, tools: Collection[ToolSpec]) -> None:
+        self._tools = {tool.name: tool for tool in tools}
+
+    def before_adding(self, message: Message) -> Message:
+        if (
+            not isinstance(message, AssistantMessage)
+            or message.tool_calls
+            or message.finish is not Finish.COMPLETE
+        ):
+            return message
+        # With no text at all, a model may have made its call at the end of its thinking.
+        thought = message.thinking[max(message.thinking.find(_OPENING), 0) :]
+        calls = self._calls((message.text.strip() or thought).strip())
+        return replace(message, text="", tool_calls=calls, native=None) if calls else message
+
+    def _calls(self, text: str) -> tuple[ToolCall, ...]:
+        if fenced := _FENCED.fullmatch(text):
+            text = fenced[1].strip()
+        text = text.removeprefix("[TOOL_CALLS]").removeprefix("<|python_tag|>")
+        parts = text.split(_OPENING)[1:] if text.startswith(_OPENING) else [text]
+        try:
+            written = [
+                it for part in parts for it in self._read(part.strip().removesuffix("</tool_call>").strip())
+            ]
+            if all(name in self._tools and isinstance(arguments, dict) for name, arguments in written):
+                return tuple(
+                    ToolCall(f"call_{os.urandom(8).hex()}", name, msgspec.json.encode(arguments).decode())
+                    for name, arguments in written
+                )
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+            pass  # not a call, then
+        return ()
+
+    def _read(self, text: str) -> list[Written]:
+        if function := _FUNCTION.fullmatch(text):
+            return [(function[1], self._parameters(function[1], function[2]))]
+        found = msgspec.json.decode(text)
+        return [_from_json(entry) for entry in (found if isinstance(found, list) else [found])]
+
+    def _parameters(self, tool: str, text: str) -> dict[str, Any]:
+        schemas, arguments = self._tools[tool].parameters["properties"], {}
+        for part in text.split("<parameter=")[1:]:
+            name, _, value = part.rpartition("</parameter>")[0].partition(">")
+            value = value.removeprefix("\n").removesuffix("\n")
+            arguments[name] = value if schemas[name].get("type") == "string" else msgspec.json.decode(value)
+        return arguments
+
+
+def _from_json(entry: dict[str, Any]) -> Written:
+    if "description" in entry:
+        raise ValueError("a tool's definition, not a call")
+    arguments = entry["arguments" if "arguments" in entry else "parameters"]
+    return entry["name"], msgspec.json.decode(arguments) if isinstance(arguments, str) else arguments

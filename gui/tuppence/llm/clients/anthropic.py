@@ -1,0 +1,201 @@
+"""Anthropic's Messages API."""
+
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from tuppence.core.messages import AssistantMessage, Finish, ToolResult, ToolStatus, UserMessage
+from tuppence.core.usage import Usage
+from tuppence.llm.clients.base import Client, Json, Reader, present
+from tuppence.llm.models import THINKING_BUDGETS, Traits
+from tuppence.llm.prompt import Prompt, arguments_of
+from tuppence.llm.reply import PartialCall, Reply
+
+_VERSION = "2026-10-21"  # it has no sampling parameters, so no temperature is sent
+_CACHED = {"type": "ephemeral"}
+_LONGEST_UNSTREAMED = 20_000  # tokens; longer answers outlast the connection
+_SMALLEST_BUDGET = 1024
+_FINISHES = {
+    "max_tokens": Finish.LENGTH,
+    "model_context_window_exceeded": Finish.LENGTH,
+    "pause_turn": Finish.LENGTH,
+    "refusal": Finish.REFUSED,
+}
+
+
+class AnthropicReader(Reader):
+    def __init__(self, reply: Reply) -> None:
+        super().__init__(reply)
+        self._blocks: list[Json] = []
+        self._pieces: dict[str, list[str]] = {}  # of the open block, by field
+        self._call = PartialCall()
+        self._usage: Json = {}
+        reply.native = self._blocks
+
+    def event(self, data: Json) -> bool:
+        match data["type"]:
+            case "content_block_delta":
+                self._delta(data["delta"])
+            case "content_block_start":
+                self._start(data["content_block"])
+            case "content_block_stop":
+                self._stop()
+            case "message_start":
+                self._facts(data["message"])
+            case "message_delta":
+                self._facts(data["delta"] | {"usage": data.get("usage")})
+            case "message_stop":
+                self.reply.ended = True
+            case _:
+                return False
+        return True
+
+    def whole(self, data: Json) -> None:
+        for block in data["content"]:
+            self._start(block)
+            self._stop()
+        self._facts(data)
+
+    def _start(self, block: Json) -> None:
+        self._blocks.append(block)
+        if block["type"] == "tool_use":
+            self._call = self.reply.add_call(block["id"], block["name"])
+        self.reply.add_text(block.get("text") or "")
+        self.reply.add_thinking(block.get("thinking") or "")
+
+    def _delta(self, delta: Json) -> None:
+        field = delta["type"].removesuffix("_delta")
+        if field == "input_json":
+            self.reply.add_arguments(self._call, delta["partial_json"])
+        elif field in ("text", "thinking", "signature"):
+            self._pieces.setdefault(field, []).append(delta[field])
+            if field != "signature":
+                (self.reply.add_text if field == "text" else self.reply.add_thinking)(delta[field])
+
+    def _stop(self) -> None:
+        block = self._blocks[-1]
+        for field, pieces in self._pieces.items():
+            block[field] = (block.get(field) or "") + "".join(pieces)
+        self._pieces.clear()
+        if block["type"] == "tool_use" and not any(self._call.arguments):
+            self.reply.add_arguments(self._call, block.get("input") or {})
+        if block["type"] == "tool_use":
+            block["input"] = {}  # the message keeps the arguments, and one copy is enough
+        elif block["type"] == "text" and not block["text"].strip():
+            self._blocks.pop()  # the API refuses what it can itself send
+
+    def _facts(self, message: Json) -> None:
+        self.reply.answered_by = message.get("model") or self.reply.answered_by
+        if reason := message.get("stop_reason"):
+            self.reply.finish = _FINISHES.get(reason, Finish.COMPLETE)
+        if counts := message.get("usage"):
+            self._usage |= present(**counts)  # running totals, so later ones replace earlier
+            count = self._usage.get
+            read, written = count("cache_read_input_tokens", 0), count("cache_creation_input_tokens", 0)
+            self.reply.usage = Usage(
+                input=count("input_tokens", 0) + read + written,
+                cache_read=read,
+                cache_write=written,
+                cache_write_long=count("cache_creation", {}).get("ephemeral_1h_input_tokens") or 0,
+                output=count("output_tokens", 0),
+                reasoning=count("output_tokens_details", {}).get("thinking_tokens") or 0,
+            )
+
+
+class AnthropicClient(Client):
+    reader = AnthropicReader
+
+    def headers(self, secret: str) -> dict[str, str]:
+        # The official SDK sends a bearer token; many gateways still read only x-api-key.
+        return (
+            super().headers(secret)
+            | ({"x-api-key": secret} if secret else {})
+            | {"anthropic-version": _VERSION}
+        )
+
+    def request(self, prompt: Prompt) -> tuple[str, Json]:
+        model = prompt.model
+        limit = prompt.max_output or model.output_limit
+        limit = limit if model.stream else min(limit, _LONGEST_UNSTREAMED)
+        tools = [
+            {"name": it.name, "description": it.description, "input_schema": it.parameters}
+            for it in prompt.tools
+        ]
+        return "/v1/messages", present(
+            model=model.id,
+            max_tokens=limit,
+            stream=model.stream,
+            thinking=_thinking(prompt, limit),
+            output_config={"effort": prompt.effort}
+            if prompt.effort and not model.traits.thinking_budget
+            else None,
+            cache_control=_CACHED,
+            tools=tools or None,
+            # A mark of its own lets a new chat reuse the tools and instructions.
+            system=[{"type": "text", "text": prompt.system, "cache_control": _CACHED}],
+            messages=list(_messages(prompt)),
+        )
+
+    async def models(self) -> dict[str, Traits]:
+        models: dict[str, Traits] = {}
+        async for page in self.pages("/v1/models?limit=1000", _next_page):
+            models |= {it["id"]: _traits(it) for it in page["data"] or () if it.get("lifecycle") != "retired"}
+        return models
+
+
+def _next_page(page: Json) -> str:
+    return f"after_id={quote(page['last_id'])}" if page.get("has_more") else ""
+
+
+def _thinking(prompt: Prompt, limit: int) -> Json | None:
+    traits = prompt.model.traits
+    if not traits.thinking_budget:
+        # Without asking for the summary, newer models send thinking that is empty.
+        return {"type": "adaptive", "display": "summarized"} if traits.thinking else None
+    budget = min(THINKING_BUDGETS.get(prompt.effort or "", 0), limit // 2)
+    return {"type": "enabled", "budget_tokens": budget} if budget >= _SMALLEST_BUDGET else None
+
+
+def _messages(prompt: Prompt) -> Iterator[Json]:
+    for turn in prompt.turns():
+        if isinstance(turn, UserMessage):
+            yield {"role": "user", "content": [{"type": "text", "text": turn.content}]}
+        elif isinstance(turn, AssistantMessage):
+            yield {"role": "assistant", "content": _blocks(turn, prompt.native(turn))}
+        else:
+            yield {"role": "user", "content": [_result(result) for result in turn]}
+
+
+def _blocks(turn: AssistantMessage, native: list[Json] | None) -> list[Json]:
+    calls = (
+        {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments_of(call) or {}}
+        for call in turn.tool_calls
+    )
+    if native:
+        return [block | next(calls) if block["type"] == "tool_use" else block for block in native]
+    return [*([{"type": "text", "text": turn.text}] if turn.text.strip() else []), *calls]
+
+
+def _result(result: ToolResult) -> Json:
+    failed = result.status is not ToolStatus.DONE
+    return present(
+        type="tool_result", tool_use_id=result.call_id, content=result.output, is_error=failed or None
+    )
+
+
+def _traits(entry: Json) -> Traits:
+    def supports(*path: str) -> bool:
+        node = entry.get("capabilities") or {}
+        for name in path:
+            node = node.get(name) or {}
+        return bool(node.get("supported"))
+
+    by_budget = supports("thinking") and not supports("thinking", "types", "adaptive")
+    levels = [level for level in ("low", "medium", "high", "xhigh", "max") if supports("effort", level)]
+    return Traits(
+        context_length=entry.get("max_input_tokens"),
+        max_output=entry.get("max_tokens"),
+        vision=supports("image_input"),
+        thinking=supports("thinking"),
+        thinking_budget=by_budget,
+        efforts=tuple(THINKING_BUDGETS if by_budget else levels),
+    )

@@ -1,0 +1,160 @@
+"""Google's generateContent API."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from tuppence.core.messages import AssistantMessage, Finish, ToolStatus, UserMessage
+from tuppence.core.usage import Usage
+from tuppence.llm.clients.base import Client, Json, Reader, present
+from tuppence.llm.failures import Failure, ModelError
+from tuppence.llm.models import THINKING_BUDGETS, Traits
+from tuppence.llm.prompt import Prompt, arguments_of
+from tuppence.llm.reply import Reply
+
+# Google's stand-in for the signature of a call that another model made.
+_NO_SIGNATURE = "skip_thought_signature_validator"
+_FINISHES = {"STOP": Finish.COMPLETE, "MAX_TOKENS": Finish.LENGTH, "CONTINUATION": Finish.LENGTH}
+_FAULTS = (
+    "MALFORMED_FUNCTION_CALL",
+    "MALFORMED_RESPONSE",
+    "UNEXPECTED_TOOL_CALL",
+    "TOO_MANY_TOOL_CALLS",
+    "OTHER",
+)
+_NOT_FOR_CHAT = re.compile("image|tts|audio|banana")
+
+
+class GeminiReader(Reader):
+    def __init__(self, reply: Reply) -> None:
+        super().__init__(reply)
+        self._parts: list[Json] = []
+        reply.native = self._parts
+
+    def event(self, data: Json) -> bool:
+        reply = self.reply
+        reply.answered_by = data.get("modelVersion") or reply.answered_by
+        if (count := (data.get("usageMetadata") or {}).get)("promptTokenCount"):
+            reply.service_tier = count("serviceTier")
+            reply.usage = Usage(
+                input=count("promptTokenCount") + count("toolUsePromptTokenCount", 0),
+                cache_read=count("cachedContentTokenCount", 0),
+                output=count("candidatesTokenCount", 0) + count("thoughtsTokenCount", 0),
+                reasoning=count("thoughtsTokenCount", 0),
+            )
+        if (data.get("promptFeedback") or {}).get("blockReason"):
+            reply.finish = Finish.REFUSED
+        for candidate in (data.get("candidates") or ())[:1]:
+            for part in (candidate.get("content") or {}).get("parts") or ():
+                self._part(part)
+            if reason := candidate.get("finishReason"):
+                self._finish(reason)
+        return True
+
+    def whole(self, data: Json) -> None:
+        self.event(data)
+        if self.reply.finish is None:
+            raise LookupError("finishReason")
+
+    def _part(self, part: Json) -> None:
+        if call := part.get("functionCall"):
+            self.reply.add_arguments(
+                self.reply.add_call(call.get("id", ""), call["name"]), call.get("args") or {}
+            )
+        else:
+            (self.reply.add_thinking if part.get("thought") else self.reply.add_text)(part.get("text", ""))
+        last = self._parts[-1] if self._parts else {}
+        if "thoughtSignature" in part or "text" not in part:
+            self._parts.append(part)  # a signature goes back on the very part that carried it
+        elif last.keys() == part.keys():
+            last["text"] += part["text"]
+        elif part["text"]:
+            self._parts.append(part)
+
+    def _finish(self, reason: str) -> None:
+        self.reply.finish = _FINISHES.get(reason, Finish.REFUSED)
+        if reason in (*_FAULTS, "MISSING_THOUGHT_SIGNATURE"):
+            failure = Failure.SERVER_FAULT if reason in _FAULTS else Failure.STALE_REASONING
+            raise ModelError(failure, self.reply.model.provider, f"the answer ended with {reason}")
+
+
+class GeminiClient(Client):
+    reader = GeminiReader
+
+    def headers(self, secret: str) -> dict[str, str]:
+        return {"x-goog-api-key": secret} if secret else {}
+
+    def request(self, prompt: Prompt) -> tuple[str, Json]:
+        model = prompt.model
+        method = "streamGenerateContent?alt=sse" if model.stream else "generateContent"
+        functions = [
+            {"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters}
+            for tool in prompt.tools
+        ]
+        return f"/v1beta/models/{quote(model.id.removeprefix('models/'), safe='')}:{method}", present(
+            generationConfig=present(
+                temperature=prompt.temperature,
+                maxOutputTokens=prompt.max_output,
+                thinkingConfig=_thinking(prompt),
+            ),
+            systemInstruction={"parts": [{"text": prompt.system}]},
+            tools=[{"functionDeclarations": functions}] if functions else None,
+            contents=list(_contents(prompt)),
+        )
+
+    async def models(self) -> dict[str, Traits]:
+        return {
+            entry["name"].removeprefix("models/"): Traits(
+                context_length=entry.get("inputTokenLimit"),
+                max_output=entry.get("outputTokenLimit"),
+                thinking=bool(entry.get("thinking")),
+            )
+            async for page in self.pages("/v1beta/models?pageSize=1000", _next_page)
+            for entry in page.get("models", ())
+            if "generateContent" in entry.get("supportedGenerationMethods", ["generateContent"])
+            and not _NOT_FOR_CHAT.search(entry["name"])
+        }
+
+
+def _next_page(page: Json) -> str:
+    return f"pageToken={quote(page['nextPageToken'], safe='')}" if page.get("nextPageToken") else ""
+
+
+def _thinking(prompt: Prompt) -> Json | None:
+    traits, effort = prompt.model.traits, prompt.effort
+    if not (traits.thinking and effort):
+        return {"includeThoughts": True} if traits.thinking else None
+    depth = (
+        {"thinkingBudget": THINKING_BUDGETS[effort]}
+        if traits.thinking_budget
+        else {"thinkingLevel": effort.upper()}
+    )
+    return {"includeThoughts": True, **depth}
+
+
+def _contents(prompt: Prompt) -> Iterator[Json]:
+    calls: list[Json] = []
+    for turn in prompt.turns():
+        if isinstance(turn, UserMessage):
+            yield {"role": "user", "parts": [{"text": turn.content}]}
+        elif isinstance(turn, AssistantMessage):
+            parts = prompt.native(turn) or _parts(turn)
+            calls = [part["functionCall"] for part in parts if "functionCall" in part]
+            yield {"role": "model", "parts": parts}
+        else:
+            answers = (
+                # Only newer models give their calls ids.
+                present(id=call.get("id"), name=call["name"])
+                | {"response": {"output" if result.status is ToolStatus.DONE else "error": result.output}}
+                for call, result in zip(calls, turn, strict=True)
+            )
+            yield {"role": "user", "parts": [{"functionResponse": answer} for answer in answers]}
+
+
+def _parts(turn: AssistantMessage) -> list[Json]:
+    calls: list[Json] = [
+        {"functionCall": {"name": it.name, "args": arguments_of(it) or {}}} for it in turn.tool_calls
+    ]
+    if calls:
+        calls[0]["thoughtSignature"] = _NO_SIGNATURE
+    return [*([{"text": turn.text}] if turn.text.strip() else []), *calls]

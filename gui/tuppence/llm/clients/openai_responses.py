@@ -1,0 +1,129 @@
+"""OpenAI's Responses API, which xAI speaks too."""
+
+from collections.abc import Iterator
+
+from tuppence.core.messages import AssistantMessage, Finish, UserMessage
+from tuppence.llm.clients.base import Client, Json, Reader, present
+from tuppence.llm.clients.openai_common import function, list_models, read_usage, reported_usd
+from tuppence.llm.models import Traits
+from tuppence.llm.prompt import Prompt, arguments_of
+from tuppence.llm.reply import PartialCall, Reply
+
+
+class ResponsesReader(Reader):
+    def __init__(self, reply: Reply) -> None:
+        super().__init__(reply)
+        self._items: dict[int, Json] = {}  # finished ones only: a new one's ciphertext may be partial
+        self._calls: dict[int, PartialCall] = {}
+        self._streamed: set[int] = set()
+        self._has_thought = False
+
+    def event(self, data: Json) -> bool:
+        index = data.get("output_index", 0)
+        match data["type"].removeprefix("response."):
+            case "output_text.delta" | "refusal.delta":
+                self._streamed.add(index)
+                self.reply.add_text(data["delta"])
+            case "reasoning_summary_text.delta" | "reasoning_text.delta":
+                self._streamed.add(index)
+                self._has_thought = True
+                self.reply.add_thinking(data["delta"])
+            case "reasoning_summary_part.added" if self._has_thought:
+                self.reply.add_thinking("\n\n")
+            case "function_call_arguments.delta" if index in self._calls:
+                self.reply.add_arguments(self._calls[index], data["delta"])
+            case "output_item.added" if data["item"]["type"] == "function_call":
+                self._calls[index] = self.reply.add_call(
+                    data["item"].get("call_id", ""), data["item"]["name"]
+                )
+            case "output_item.done":
+                self._finish_item(index, data["item"])
+            case "completed" | "incomplete" | "failed":
+                self.whole(data["response"])
+                self.reply.ended = True
+            case "keepalive" | "ping":
+                return False
+        return True
+
+    def whole(self, data: Json) -> None:
+        reply = self.reply
+        for index, item in enumerate(data["output"] or () if not self._items else ()):
+            self._finish_item(index, item)
+        items = list(self._items.values())
+        while items and items[-1]["type"] == "reasoning":
+            items.pop()  # one without its following item is refused
+        reason = (data.get("incomplete_details") or {}).get("reason")
+        parts = [part for item in items if item["type"] == "message" for part in item.get("content") or ()]
+        if reason == "content_filter" or any(part["type"] == "refusal" for part in parts):
+            reply.finish = Finish.REFUSED
+        elif data.get("status") != "failed":
+            reply.finish = Finish.LENGTH if data.get("status") == "incomplete" else Finish.COMPLETE
+        reply.native = items if reply.finish is Finish.COMPLETE else None
+        reply.answered_by = data.get("model") or reply.answered_by
+        reply.service_tier = data.get("service_tier")
+        if usage := data.get("usage"):
+            reply.usage = read_usage(usage, "input_tokens", "output_tokens")
+            reply.reported_usd = reported_usd(usage)
+
+    def _finish_item(self, index: int, item: Json) -> None:
+        if item["type"] == "function_call":
+            call = self._calls.get(index) or self.reply.add_call(item["call_id"], item["name"])
+            call.id, call.arguments = item["call_id"], [item.pop("arguments") or ""]  # the message keeps them
+        elif index not in self._streamed:
+            parts = [*(item.get("summary") or ()), *(item.get("content") or ())]
+            texts = [part.get("text") or part.get("refusal") or "" for part in parts]
+            if item["type"] == "reasoning":
+                self.reply.add_thinking("\n\n".join(texts))
+            elif item["type"] == "message":
+                self.reply.add_text("".join(texts))
+        self._items[index] = item
+
+
+class ResponsesClient(Client):
+    reader = ResponsesReader
+
+    def request(self, prompt: Prompt) -> tuple[str, Json]:
+        model, thinks = prompt.model, prompt.model.traits.thinking
+        return "/responses", present(
+            model=model.id,
+            stream=model.stream,
+            store=False,  # or the provider keeps the user's code for a month
+            reasoning=present(effort=prompt.effort, summary="auto") if thinks else None,
+            include=["reasoning.encrypted_content"] if thinks else None,
+            temperature=prompt.temperature,
+            max_output_tokens=prompt.max_output,
+            prompt_cache_key=prompt.cache_key or None,
+            instructions=prompt.system,
+            # Strict mode would make every optional parameter required.
+            tools=[{"type": "function", **function(tool), "strict": False} for tool in prompt.tools] or None,
+            input=list(_input(prompt)),
+        )
+
+    async def models(self) -> dict[str, Traits]:
+        return await list_models(self)
+
+
+def _input(prompt: Prompt) -> Iterator[Json]:
+    for turn in prompt.turns():
+        if isinstance(turn, UserMessage):
+            yield {"role": "user", "content": turn.content}
+        elif isinstance(turn, AssistantMessage):
+            yield from _items(turn, prompt.native(turn))
+        else:
+            for result in turn:
+                yield {"type": "function_call_output", "call_id": result.call_id, "output": result.output}
+
+
+def _items(turn: AssistantMessage, native: list[Json] | None) -> list[Json]:
+    calls = (
+        {
+            "type": "function_call",
+            "call_id": call.id,
+            "name": call.name,
+            "arguments": "{}" if arguments_of(call) is None else call.arguments,
+        }
+        for call in turn.tool_calls
+    )
+    if native:
+        return [item | next(calls) if item["type"] == "function_call" else item for item in native]
+    return [*([{"role": "assistant", "content": turn.text}] if turn.text.strip() else []), *calls]

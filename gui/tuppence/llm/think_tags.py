@@ -1,0 +1,46 @@
+"""Separates the <think> block that some models put at the start of their text."""
+
+from collections.abc import Callable
+
+_OPEN, _CLOSE = "<think>", "</think>"
+
+
+class ThinkTags:
+    """A tag can be split across deltas. One later in the answer is only text."""
+
+    def __init__(self, add_thinking: Callable[[str], None], add_text: Callable[[str], None]) -> None:
+        self._add_thinking, self._add_text = add_thinking, add_text
+        self._held = ""
+        self._state: Callable[[str], None] = self._at_start
+
+    def feed(self, text: str) -> None:
+        self._state(text)
+
+    def close(self) -> None:
+        (self._add_thinking if self._state == self._inside else self._add_text)(self._held)
+        self._held = ""
+
+    def _at_start(self, text: str) -> None:
+        self._held += text
+        start = self._held.lstrip()
+        if start.startswith(_OPEN):
+            self._go(self._inside, start.removeprefix(_OPEN))
+        elif not _OPEN.startswith(start):
+            self._go(self._add_text, self._held)
+
+    def _inside(self, text: str) -> None:
+        thinking, closed, rest = (self._held + text).partition(_CLOSE)
+        cut = thinking.rfind("<")
+        cut = cut if not closed and cut >= 0 and _CLOSE.startswith(thinking[cut:]) else len(thinking)
+        self._add_thinking(thinking[:cut])
+        self._held = thinking[cut:]
+        if closed:
+            self._go(self._after, rest)
+
+    def _after(self, text: str) -> None:
+        if text := text.lstrip():
+            self._go(self._add_text, text)
+
+    def _go(self, state: Callable[[str], None], text: str) -> None:
+        self._held, self._state = "", state
+        state(text)

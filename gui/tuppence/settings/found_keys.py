@@ -1,0 +1,41 @@
+"""Keys that lie outside the keyring: in the environment, and in Knosh's settings."""
+
+import json
+import os
+from pathlib import Path
+
+from tuppence.llm.providers import Provider
+
+_KNOSH_FIELDS = {"anthropicapikey": "anthropic", "openaiapikey": "openai", "mistralapikey": "mistral"}
+
+taken: dict[str, str] = {}
+
+
+def key_variables(provider: Provider) -> tuple[str, ...]:
+    """A server that the user added reads TUPPENCE_NAME_API_KEY, so that no other tool's key goes to it."""
+    name = "".join(letter if letter.isalnum() else "_" for letter in provider.id.upper())
+    return provider.key_variables or (f"TUPPENCE_{name}_API_KEY",)
+
+
+def take_from_environment(provider: Provider) -> dict[str, str]:
+    """The variables are removed, so that no child process, not even a browser, inherits them."""
+    for name in key_variables(provider):
+        if value := os.environ.pop(name, "").strip():
+            taken[name] = value
+    return {name: taken[name] for name in key_variables(provider) if name in taken}
+
+
+def knosh_file() -> Path:
+    return Path.home() / ".config/knosh/knosh.json"
+
+
+def knosh_keys() -> dict[str, str]:
+    """By provider. The file is another program's, so one that cannot be read offers nothing."""
+    try:
+        fields = json.loads(knosh_file().read_bytes()).items()
+    except (OSError, ValueError, AttributeError):
+        return {}
+    found = ((_KNOSH_FIELDS.get(name.lower()), value) for name, value in fields)
+    return {
+        provider: key.strip() for provider, key in found if provider and isinstance(key, str) and key.strip()
+    }

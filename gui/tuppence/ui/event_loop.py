@@ -1,0 +1,41 @@
+"""Runs asyncio inside Qt's event loop, and makes the two safe together."""
+
+import asyncio
+import gc
+import sys
+from collections.abc import AsyncGenerator, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import qasync
+from PySide6.QtCore import QAbstractEventDispatcher, QCoreApplication
+
+_ALLOCATIONS, _YOUNG_PASSES, _MIDDLE_PASSES = 2000, 10, 50
+
+
+def run_with_qt(main: Coroutine[Any, Any, None]) -> None:
+    with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(QCoreApplication.instance())) as runner:
+        loop = runner.get_loop()
+        loop.set_default_executor(ThreadPoolExecutor())  # qasync's own starts ten threads at once
+
+        def close_later(generator: AsyncGenerator[Any, Any]) -> None:
+            if not loop.is_closed():
+                loop.call_soon_threadsafe(loop.create_task, generator.aclose())
+
+        # qasync leaves this out, and httpx's stream is an abandoned generator after each error.
+        sys.set_asyncgen_hooks(finalizer=close_later)
+        runner.run(main)
+
+
+def collect_garbage_on_this_thread() -> None:
+    """Left alone it runs on whichever thread allocates, and a Qt object freed there crashes the process."""
+    gc.disable()
+    dispatcher = QAbstractEventDispatcher.instance()
+    assert dispatcher
+    dispatcher.awake.connect(_collect_if_due)
+
+
+def _collect_if_due() -> None:
+    allocations, young_passes, middle_passes = gc.get_count()
+    if allocations > _ALLOCATIONS:
+        gc.collect(2 if middle_passes > _MIDDLE_PASSES else 1 if young_passes > _YOUNG_PASSES else 0)

@@ -1,0 +1,148 @@
+import json
+import threading
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.fakes.server import FakeServer
+from tests.fakes.wire import Answer, call
+from tests.harness import lab_config
+from tests.waiting import until
+from tuppence.core.actions import Mode
+from tuppence.core.events import ApprovalRequested, MetricsChanged, Outcome
+from tuppence.core.messages import AssistantMessage, ToolResult
+from tuppence.core.usage import Cost, CostBasis
+from tuppence.llm import watchdog
+from tuppence.llm.think_tags import ThinkTags
+
+READ = '{"name":"read","arguments":{"path":"a.txt"}}'
+
+
+def shows(server, *abilities, context=262_144):
+    server.pages["/api/show"] = {"capabilities": abilities, "model_info": {"qwen3.context_length": context}}
+
+
+async def test_the_context_is_modest_stable_and_editable(lab, server, config):
+    shows(server, "completion", "tools")
+    server.script("1", "2", "3")
+    await lab.send("short", model="ollama/m")
+    await lab.send("long " * 5000)
+    config.write_text("[providers.ollama.models.m]\ncontext_length = 65536")
+    await lab.send("more")
+    assert [request.body["options"]["num_ctx"] for request in server.requests] == [32_768, 32_768, 65_536]
+    assert all(request.body["truncate"] is False for request in server.requests)
+    assert lab.seen(MetricsChanged)[-1].metrics.cost == Cost(0, CostBasis.LOCAL)
+
+
+async def test_a_large_result_is_paged_visibly_to_fit_a_small_context(lab, server):
+    shows(server, "completion", "tools", context=4096)
+    (lab.project / "big.py").write_text("value = compute(1, 2)\n" * 1500)
+    server.script(Answer(calls=[call("read", path="big.py"), call("grep", pattern="value")]), "Seen.")
+    assert (await lab.send(model="ollama/m")).outcome is Outcome.DONE
+    read, found = lab.messages(ToolResult)
+    assert (read.summary, found.summary[:4]) == ("lines 1–186", "over")
+    assert "Continue with offset=187" in read.output
+    assert max(len(read.output), len(found.output)) < 4300
+
+
+async def test_a_model_without_tools_still_chats(lab, server):
+    shows(server, "completion")
+    server.script(READ)
+    assert (await lab.send("hi", model="ollama/m")).text == READ
+    assert "tools" not in server.requests[0].body
+
+
+async def test_loading_is_named_and_never_timed_out(lab, server, config, monkeypatch):
+    monkeypatch.setattr(watchdog, "TICK", 0.01)
+    config.write_text("[providers.ollama]\nstall_seconds = 0.02")
+    loaded, answering = {"models": []}, threading.Event()
+    server.pages["/api/ps"] = loaded
+    server.script(lambda _: answering.wait(10) and "Hello")
+    run = lab.send(model="ollama/m")
+    await until(lambda: lab.statuses()[-1] == "loading_model")
+    loaded["models"].append({"name": "m:latest"})
+    await until(lambda: lab.statuses()[-1] == "calling_model")
+    answering.set()
+    assert (await run).text == "Hello"
+
+
+async def test_a_model_that_ollama_relays_to_its_cloud_is_not_free(lab, server):
+    server.pages["/api/show"] = {"remote_host": "https://ollama.com"}
+    server.script("Hi")
+    await lab.send(model="ollama/big")
+    assert lab.seen(MetricsChanged)[-1].metrics.cost == Cost(None, CostBasis.UNKNOWN)
+
+
+async def test_a_local_chat_sends_nothing_to_the_cloud(lab, server, config):
+    with FakeServer() as cloud:
+        config.write_text(lab_config(cloud))
+        server.script("Hi")
+        await lab.send("Private words", model="ollama/m")
+        assert (lab.chat.info.title, cloud.requests, cloud.lookups) == ("Private words", [], [])
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Answer(READ),
+        Answer(f"```json\n{READ}\n```\n"),
+        Answer(f"<tool_call>\n{READ}\n</tool_call>"),
+        Answer(f"[TOOL_CALLS][{READ}]"),
+        Answer(json.dumps({"name": "read", "parameters": '{"path": "a.txt"}'})),
+        Answer(
+            "<tool_call><function=read>\n<parameter=path>\na.txt\n</parameter><parameter=limit>5</parameter></function>"
+        ),
+        Answer(thinking=f"I should read it.\n<tool_call>{READ}</tool_call>"),
+        Answer(f"<think>Hm</think>{READ}"),
+    ],
+)
+async def test_a_call_written_as_text_is_recovered(lab, server, answer):
+    server.script(answer, "Done.")
+    assert (await lab.send(model="ollama/m")).text == "Done."
+    assert lab.messages(ToolResult)[0].output == "alpha\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"You could call {READ} next.",
+        f"{READ}\nis how a call looks.",
+        f"For example:\n<tool_call>{READ}</tool_call>",
+        f"<tool_call>{READ}</tool_call> is the format.",
+        '{"name": "shop", "arguments": {}}',
+        '{"name": "read", "description": "Reads", "parameters": {}}',
+        "[]",
+    ],
+)
+async def test_an_example_in_prose_never_runs(lab, server, text):
+    server.script(text)
+    assert (await lab.send(model="ollama/m")).text == text
+
+
+async def test_a_recovered_call_asks_like_any_other(lab, server):
+    server.script('{"name": "write", "arguments": {"path": "b", "content": "b"}}')
+    lab.send(mode=Mode.ASK, model="ollama/m")
+    await until(lambda: lab.seen(ApprovalRequested))
+    assert not (lab.project / "b").exists()
+
+
+async def test_inline_think_becomes_thinking(lab, server):
+    server.script(Answer(["\n<thi", "nk>Let me see</th", "ink>\n\nUse the <think> tag."]))
+    await lab.send()
+    [answer] = lab.messages(AssistantMessage)
+    assert (answer.thinking, answer.text) == ("Let me see", "Use the <think> tag.")
+
+
+@given(
+    st.lists(st.sampled_from(["<think>", "</think>", "<", "</", "think>", "a", " ", "\n"])), st.integers(1, 9)
+)
+def test_think_tags_read_the_same_in_any_slices(pieces, size):
+    text, thinking, answer = "".join(pieces), [], []
+    tags = ThinkTags(thinking.append, answer.append)
+    for start in range(0, len(text), size):
+        tags.feed(text[start : start + size])
+    tags.close()
+    inside, _, after = text.lstrip().removeprefix("<think>").partition("</think>")
+    expected = (inside, after.lstrip()) if text.lstrip().startswith("<think>") else ("", text)
+    assert ("".join(thinking), "".join(answer)) == expected
