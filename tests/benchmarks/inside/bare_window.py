@@ -1,7 +1,7 @@
 """The floor for the window, an empty QMainWindow on qasync: SCENE."""
 
-import asyncio
 import sys
+import time
 
 import qasync
 from PySide6.QtWidgets import QApplication, QMainWindow
@@ -10,21 +10,17 @@ from tests.benchmarks.inside.stage import play
 
 
 class Bare(QMainWindow):
-    def __init__(self):
-        super().__init__()
-        self.painted = asyncio.Event()
-        self.resize(1360, 860)
+    painted_at = None
 
     def paintEvent(self, event):
-        self.painted.set()
+        # The scene starts only now: qasync's first callback makes PySide build all of Qt's enums.
+        if self.painted_at is None:
+            self.painted_at = time.perf_counter()
+            self.scene = loop.create_task(play(sys.argv[1], self))
 
 
-async def main():
-    window = Bare()
-    window.show()
-    await play(sys.argv[1], window)
-
-
-qt = QApplication(["bare", "-style", "fusion"])
-with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(qt)) as runner:
-    runner.run(main())
+loop = qasync.QEventLoop(QApplication(["bare", "-style", "fusion"]))
+window = Bare()
+window.resize(1360, 860)
+window.show()
+loop.run_forever()

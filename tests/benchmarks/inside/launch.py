@@ -5,9 +5,8 @@ import time
 from tests.benchmarks.inside import user
 
 
-async def painted(window):
-    await window.painted.wait()
-    return time.perf_counter()
+async def bare(window):
+    return window.painted_at
 
 
 async def typed(window):

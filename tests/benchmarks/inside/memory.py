@@ -8,7 +8,7 @@ _IDLE_SECONDS = 2
 
 
 async def bare(window):
-    await window.painted.wait()
+    await asyncio.sleep(0.2)
     return {"launched": _pss(), "idle": await _idle()}
 
 

@@ -5,7 +5,6 @@ from tests.benchmarks.inside import user
 
 
 async def idle(window):
-    await window.painted.wait()
     await asyncio.sleep(0.1)
     with user.Stalls() as stalls:
         await asyncio.sleep(2)

@@ -6,7 +6,7 @@ from tests.benchmarks.figures import Figure, typical
 def measure(bench):
     taken = typical(
         9,
-        floor=lambda: bench.since_start(bench.bare_window("launch.painted")),
+        floor=lambda: bench.since_start(bench.bare_window("launch.bare")),
         folder=lambda: bench.since_start(bench.window("launch.typed")),
         reopen=lambda: bench.since_start(bench.window("launch.typed", reopen=True)),
         transcript=lambda: bench.since_start(bench.window("launch.transcript", reopen=True)),
