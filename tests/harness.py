@@ -3,7 +3,8 @@
 from tuppence.app.application import Application
 from tuppence.app.run_options import RunOptions
 from tuppence.core.actions import Mode
-from tuppence.core.events import StatusChanged
+from tuppence.core.events import QuestionAsked, StatusChanged
+from tuppence.core.questions import PriceUnknown
 
 
 def lab_config(server, protocol="openai-chat", extra=""):
@@ -23,12 +24,22 @@ class Harness:
     def __init__(self, project):
         self.project = project
         self.events = []
+        self.goes_on_unpriced = True
         self.app = Application()
         self.use(self.app.new_chat(project))
 
     def use(self, chat):
         self.chat = chat
-        chat.listeners.append(self.events.append)
+        chat.listeners += [self.events.append, self._answer]
+
+    def _answer(self, event):
+        if (
+            self.goes_on_unpriced
+            and isinstance(event, QuestionAsked)
+            and isinstance(event.question, PriceUnknown)
+        ):
+            self.app.spending.allow_unpriced(event.question.model)
+            self.chat.go_on()
 
     def send(self, text="Go", mode=Mode.AUTO, model=None, **options):
         self.chat.choose(model, mode)

@@ -74,7 +74,7 @@ async def test_bad_calls_go_back_to_the_model(lab, server):
 
 
 async def test_a_tool_that_breaks_is_a_result(lab, server, monkeypatch):
-    monkeypatch.setattr(Action, "run", lambda _: 1 / 0)
+    monkeypatch.setattr(Action, "run", lambda *_: 1 / 0)
     server.script(Answer(calls=[Call("read", READ)]), "Oh.")
     assert (await lab.send()).outcome is Outcome.DONE
     assert "ZeroDivisionError" in lab.messages(ToolResult)[0].output
@@ -83,7 +83,7 @@ async def test_a_tool_that_breaks_is_a_result(lab, server, monkeypatch):
 async def test_reads_run_together_and_changes_in_their_place(lab, server, monkeypatch):
     both_reading, run = threading.Barrier(2, timeout=5), Action.run
 
-    async def meet(action):
+    async def meet(action, progress):
         if not action.diff:
             await asyncio.to_thread(both_reading.wait)
         return await run(action)

@@ -66,9 +66,9 @@ async def test_a_recording_reads_as_the_official_sdk_reads_it(server, path):
             body = sliced(recording["body"].encode(), seed)
             server.script(Raw(body, recording["status"], recording["content_type"]))
             events, error = [], None
-            reply = Reply(prompt.model, events.append)
+            reply = Reply(prompt, events.append)
             try:
-                await CLIENTS[protocol](pool, provider).complete(prompt, reply)
+                await CLIENTS[protocol](pool, provider).complete(reply)
             except ModelError as failure:
                 error = failure
             message = reply.message()
@@ -88,6 +88,6 @@ async def test_a_recording_reads_as_the_official_sdk_reads_it(server, path):
     assert (None if reply.reported_usd is None else float(reply.reported_usd)) == reported
     if expected["cost_usd"] is not None:
         reply.reported_usd = None
-        assert float(pricing.cost_of(reply, PRICED_AT)[0].usd) == pytest.approx(
+        assert float(pricing.cost_of(reply, None, PRICED_AT)[0].usd) == pytest.approx(
             expected["cost_usd"], rel=1e-9
         )

@@ -23,11 +23,11 @@ def sql(home, statement):
 async def test_a_chat_is_whole_after_a_restart(lab, server):
     server.script(Answer("Hm", [call("write", path="b", content="b\n")], "Think"), "Done.")
     await lab.send("Write   b\nplease")
-    before, cost = list(lab.chat.messages), lab.chat.info.cost
+    before, last_run = list(lab.chat.messages), lab.chat.info.last_run
     await lab.restart()
     assert list(lab.chat.messages) == before
     [info] = await lab.app.index.all()
-    assert (info.title, info.cost, info.last_run.model_calls) == ("Write b please", cost, 2)
+    assert (info.title, info.last_run) == ("Write b please", last_run)
 
 
 async def test_lone_surrogates_from_either_side_are_saved(lab, server):

@@ -1,9 +1,8 @@
 import pytest
-import shiboken6
 
 from tests.waiting import until
 from tuppence.app.application import Application
-from tuppence.ui.launch import show_window
+from tuppence.ui.launch import close_window, show_window
 
 
 @pytest.fixture
@@ -14,8 +13,7 @@ def open_window(home, project, closers):
     async def close():
         for app, window in opened:
             window.close()
-            await app.close()
-            shiboken6.delete(window)
+            await close_window(app, window)
         opened.clear()
 
     async def open_window(folder=project):

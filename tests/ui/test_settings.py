@@ -4,6 +4,8 @@ import keyring
 import pytest
 from keyring.backends import fail
 from keyring.errors import InitError, KeyringLocked
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 
 from tests.fakes.wire import Answer
 from tests.ui.looking import click, fill, find, see, shown
@@ -151,15 +153,14 @@ async def test_a_server_is_added_with_its_address_and_a_price(open_window, confi
     await see("Works · 2 models")
     await fill("Model", "m")
     await fill("Input", "0,5")
-    await fill("Output", "$1")
-    await click("Save model")
+    QTest.keyClick(await fill("Output", "$1"), Qt.Key.Key_Return)
     await see("It holds from the next message")
     await back_to_chat(window)
     server.script(Answer("Hi", usage=(1_000_000, 1_000_000)))
     window.chat_page.composer.choose_model("my-box/m")
     send(window, "Go")
     await idle(window)
-    assert window.metrics.cost.text() == "$1.5000"
+    assert window.metrics.run.cost.text() == "$1.5000"
 
 
 async def test_the_first_start_finds_ollama_and_needs_no_keyring(open_window, server, vault):

@@ -43,7 +43,10 @@ async def test_a_task_is_approved_by_mouse_and_is_there_after_a_restart(open_win
     window = await open_window(None)
     await see("All done.")
     assert [row.title for row in window.sidebar.list.rows] == ["shop", "Change it"]
-    assert (window.metrics.cost.text(), window.metrics.values["Input tokens"].text()) == ("$0.0006", "200")
+    assert (window.metrics.run.cost.text(), window.metrics.run.values["Input tokens"].text()) == (
+        "$0.0006",
+        "200",
+    )
     assert window.windowTitle() == "Change it – Tuppence"
 
 
@@ -117,7 +120,7 @@ async def test_unreported_tokens_say_so(open_window, config, server):
     window = await open_window()
     send(window, "Go")
     await idle(window)
-    assert [window.metrics.values[name].text() for name in ("Input tokens", "Output tokens")] == [
+    assert [window.metrics.run.values[name].text() for name in ("Input tokens", "Output tokens")] == [
         "not reported"
     ] * 2
 

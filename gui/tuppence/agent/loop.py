@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from tuppence.agent.model_caller import ModelCaller
 from tuppence.agent.pipeline import Pipeline
 from tuppence.agent.tool_runner import ToolRunner
 from tuppence.core.errors import Remedy, TuppenceError
@@ -9,9 +10,7 @@ from tuppence.core.events import Outcome
 from tuppence.core.messages import AssistantMessage, Finish, Notice
 from tuppence.core.text import counted
 from tuppence.llm.executor import PromptExecutor
-from tuppence.llm.failures import ModelError
 from tuppence.llm.prompt import Prompt
-from tuppence.llm.reply import Reply
 from tuppence.tools.registry import ToolRegistry
 
 _WHY_NO_ANSWER = {
@@ -31,7 +30,7 @@ class Agent:
         features: Pipeline,
     ) -> None:
         self.features = features
-        self._executor = executor
+        self._caller = ModelCaller(executor, features)
         self._prompt = replace(prompt, messages=features.history)
         self._tools = ToolRunner(tools, features)
         self._max_iterations = max_iterations
@@ -40,6 +39,8 @@ class Agent:
         for _ in range(self._max_iterations):
             answer = self.features.add(await self._call_model())
             await self._tools.run(answer)
+            if await self.features.after_step(answer):
+                continue
             if not answer.tool_calls or answer.finish is Finish.REFUSED:
                 self._check_final(answer)
                 return Outcome.DONE
@@ -50,20 +51,10 @@ class Agent:
         return Outcome.ITERATION_LIMIT
 
     async def _call_model(self) -> AssistantMessage:
-        reply = None
         try:
-            while True:
-                prompt = await self.features.before_model_call(self._prompt)
-                reply = Reply(prompt.model, self.features.emit)
-                try:
-                    await self._executor.execute(prompt, reply)
-                except ModelError as error:
-                    if not await self.features.after_model_failure(error):
-                        raise
-                else:
-                    return reply.message()
+            return await self._caller.call(self._prompt)
         except BaseException:
-            if reply and ((partial := reply.partial_message()).text or partial.thinking):
+            if partial := self._caller.partial_answer():
                 self.features.add(partial)
             raise
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 from tuppence.core.actions import Label
 from tuppence.core.events import Event, MessageAdded
-from tuppence.core.messages import Message, ToolCall
+from tuppence.core.messages import AssistantMessage, Message, ToolCall
 from tuppence.llm.failures import ModelError
 from tuppence.llm.prompt import Prompt
 
@@ -36,8 +36,15 @@ class Feature:
         """Return True to have the call made again."""
         return False
 
+    async def after_step(self, answer: AssistantMessage) -> bool:
+        """An answer and its calls' results are in. Return True to go on even if it was the last."""
+        return False
+
     async def before_tool_call(self, call: ToolCall, label: Label, action: "Action") -> None:
         """Raise `ToolError` to keep the call from running."""
+
+    async def after_tool_call(self, call: ToolCall, action: "Action") -> None:
+        """Follows every call that was started, even one that failed or was stopped."""
 
 
 class Pipeline:
@@ -85,6 +92,13 @@ class Pipeline:
                 return True
         return False
 
+    async def after_step(self, answer: AssistantMessage) -> bool:
+        return any([await feature.after_step(answer) for feature in self._features])
+
     async def before_tool_call(self, call: ToolCall, label: Label, action: "Action") -> None:
         for feature in self._features:
             await feature.before_tool_call(call, label, action)
+
+    async def after_tool_call(self, call: ToolCall, action: "Action") -> None:
+        for feature in self._features:
+            await feature.after_tool_call(call, action)

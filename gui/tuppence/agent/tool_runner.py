@@ -7,7 +7,7 @@ from itertools import groupby
 
 from tuppence.agent.pipeline import Pipeline
 from tuppence.core.errors import ToolError, ToolRefusedError, TuppenceError
-from tuppence.core.events import ToolStarted
+from tuppence.core.events import ToolProgress, ToolStarted
 from tuppence.core.messages import AssistantMessage, Finish, ToolCall, ToolResult, ToolStatus
 from tuppence.core.text import well_formed
 from tuppence.tools.registry import ToolRegistry
@@ -62,10 +62,12 @@ class ToolRunner:
             await self._features.before_tool_call(call, label, action)
             self._started.add(call.id)
             self._features.emit(ToolStarted(call, label))
-            output = await action.run()
-            result = ToolResult(
-                call.id, call.name, output.text, label, summary=output.summary, diff=output.diff
-            )
+            try:
+                output = await action.run(lambda text: self._features.emit(ToolProgress(call.id, text)))
+            finally:
+                await self._features.after_tool_call(call, action)
+            status = ToolStatus.FAILED if output.failed else ToolStatus.DONE
+            result = ToolResult(call.id, call.name, output.text, label, status, output.summary, output.diff)
         except ToolRefusedError as error:
             result = self._ended(call, str(error), ToolStatus.REFUSED)
         except ToolError as error:

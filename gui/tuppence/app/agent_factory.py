@@ -1,12 +1,13 @@
 """Builds the agent for one run."""
 
 import asyncio
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from tuppence.agent.features.adapting import AdaptingFeature
+from tuppence.agent.features.adapting import AdaptingFeature, Refusals
 from tuppence.agent.features.approvals import Answers, ApprovalFeature
 from tuppence.agent.features.context_check import ContextCheckFeature
 from tuppence.agent.features.retry import RetryFeature
@@ -35,7 +36,7 @@ class AgentFactory:
         self._project = project
         self._permissions = permissions
         self._tools = builtin_tools(permissions)
-        self._refused: dict[str, set[str]] = {}  # request fields, by model
+        self._refusals: defaultdict[str, Refusals] = defaultdict(Refusals)  # by model
 
     async def create(
         self, chat: ChatInfo, options: RunOptions, features: Pipeline, answers: Answers
@@ -56,7 +57,7 @@ class AgentFactory:
             ApprovalFeature(self._permissions, answers if options.can_ask else None),
             ContextCheckFeature(),
             TextCallsFeature(prompt.tools),
-            AdaptingFeature(self._refused.setdefault(model.ref, set())),
+            AdaptingFeature(self._refusals[model.ref]),
             RetryFeature(options.max_retries),
         )
         executor = PromptExecutor(partial(self._services.connections.client_for, project=self._project))

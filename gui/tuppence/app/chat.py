@@ -4,6 +4,8 @@ import asyncio
 import importlib
 import logging
 from collections.abc import Callable
+from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,10 +18,13 @@ from tuppence.app import turns
 from tuppence.app.run_options import RunOptions
 from tuppence.app.saving import SavingFeature
 from tuppence.app.services import Services
+from tuppence.app.spending.budget import BudgetFeature
+from tuppence.app.spending.caps import Allowance
 from tuppence.core.actions import Approval, Mode
-from tuppence.core.errors import Remedy, TuppenceError
-from tuppence.core.events import Event, MessageAdded, Outcome, RunEnded, RunEnding, RunStarted
+from tuppence.core.errors import BudgetError, Remedy, TuppenceError
+from tuppence.core.events import Event, MessageAdded, Outcome, QuestionAsked, RunEnded, RunEnding, RunStarted
 from tuppence.core.messages import Notice, UserMessage
+from tuppence.core.questions import Cap, Question
 from tuppence.core.secrets import masked
 from tuppence.core.text import well_formed
 from tuppence.store.chats import ChatInfo
@@ -39,6 +44,9 @@ class Chat:
         self.messages = MessageLog(services.database, info.id)
         self.listeners: list[Callable[[Event], None]] = []
         self.run: asyncio.Task[RunEnded] | None = None  # while one is under way
+        self.question: Question | None = None
+        self.allowance: Allowance | None = None  # of the latest run
+        self._answered = asyncio.Event()
         self._services = services
         self._work: asyncio.Task[Outcome] | None = None
         self._permissions: Permissions | None = None
@@ -82,6 +90,28 @@ class Chat:
         if (question := self._answers.get(call_id)) and not question.done():
             question.set_result(approval)
 
+    def go_on(self) -> None:
+        """The open question has been dealt with. If its cause remains, it is asked again."""
+        self.question = None
+        self._answered.set()
+
+    async def raise_cap(self, cap: Cap, limit: Decimal) -> None:
+        """A run's cap is raised for this run, and any other in the settings."""
+        if cap.setting:
+            await self._services.settings.change({cap.setting: float(limit)})
+        elif self.allowance:
+            self.allowance.limit = limit
+        self.go_on()
+
+    async def _ask(self, features: Pipeline, question: Question) -> None:
+        self.question = question
+        self._answered.clear()
+        try:
+            features.emit(QuestionAsked(question))
+            await self._answered.wait()
+        finally:
+            self.question = None
+
     def _start(
         self, opening: Callable[[], UserMessage | None], options: RunOptions
     ) -> asyncio.Task[RunEnded]:
@@ -94,7 +124,7 @@ class Chat:
             SecretsFeature(self._services.credentials.known_secrets),
             SavingFeature(self._services, self.info, self.messages),
             StatusFeature(),
-            MetricsFeature(),
+            MetricsFeature(self.info.last_counted),
             LoggingFeature(self.info.id, self._services.settings.config.log_content),
         )
         self._work = asyncio.create_task(self._run_agent(features, options))
@@ -114,6 +144,9 @@ class Chat:
             self._factory = AgentFactory(self._services, project, self._permissions)
         features.history[:] = await self.messages.load()
         agent = await self._factory.create(self.info, options, features, self._answers)
+        self.allowance = Allowance.of(options.max_cost, self._services.settings.config.budget.run)
+        ask = partial(self._ask, features) if options.can_ask else None
+        features.install(BudgetFeature(self._services, self.info, self.allowance, ask))
         return await agent.run()
 
     async def _see_through(self, work: asyncio.Task[Outcome], features: Pipeline, start: int) -> RunEnded:
@@ -133,6 +166,7 @@ class Chat:
         except StoreError as unsaved:
             error = error if isinstance(error, StoreError) else self._report(unsaved, features)
         outcome = Outcome.FAILED if error else Outcome.STOPPED if work.cancelled() else work.result()
+        outcome = Outcome.BUDGET if isinstance(error, BudgetError) else outcome
         ended = RunEnded(outcome, turns.last_answer(self.messages[start:]), error)
         self.run = self._work = None
         features.emit(ended)
@@ -151,8 +185,8 @@ class Chat:
     def _catch_up(self) -> None:
         """Take in what another process added, and close a run whose process died. Needs the lock."""
         stored = self._services.index.find(self.info.id)
-        if added := self.messages.added_elsewhere():
-            self.info.cost = stored.cost if stored else self.info.cost
+        if (added := self.messages.added_elsewhere()) and stored:
+            self.info.last_counted = stored.last_counted
         for message in added:
             self.messages.append(message)
             self._tell(MessageAdded(message))

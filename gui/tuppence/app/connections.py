@@ -36,12 +36,11 @@ class Connections:
         return await self.client_with(provider, None, "")
 
     async def client_with(self, provider: Provider, key: Key | None, secret: str) -> "Client":
-        await self.warm_up()
+        pool = await self.pool()
         from tuppence.llm.clients.connect import CLIENTS
 
-        assert self._pool
         provider = replace(provider, base_url=self.address(provider, key))
-        return CLIENTS[provider.protocol](self._pool, provider, secret, key.name if key else "")
+        return CLIENTS[provider.protocol](pool, provider, secret, key.name if key else "")
 
     def address(self, provider: Provider, key: Key | None) -> str:
         """The environment can redirect its own key, and never a saved one."""
@@ -50,10 +49,11 @@ class Connections:
             return os.environ.get(provider.address_variable, "").strip().rstrip("/") or provider.base_url
         return provider.base_url
 
-    async def warm_up(self) -> None:
+    async def pool(self) -> "httpx.AsyncClient":
         if self._pool is None:
             pool = await asyncio.to_thread(_open_pool)
             self._pool = self._pool or pool
+        return self._pool
 
     async def close(self) -> None:
         if self._pool:

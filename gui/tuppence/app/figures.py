@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from tuppence.core.usage import Cost, CostBasis
+from tuppence.core.usage import CacheMiss, Cost, CostBasis, Receipt
 
 NOT_REPORTED = "not reported"
 
@@ -11,6 +11,11 @@ def dollars(usd: Decimal, places: int = 4) -> str:
     """Never rounds something to nothing."""
     smallest = Decimal(1).scaleb(-places)
     return f"<${smallest}" if 0 < usd < smallest else f"${usd:,.{places}f}"
+
+
+def cap_text(limit: Decimal) -> str:
+    exponent = limit.normalize().as_tuple().exponent
+    return f"${limit:,.{0 if int(exponent) >= 0 else max(2, -int(exponent))}f}"
 
 
 def cost_text(cost: Cost | None, places: int = 4) -> str:
@@ -34,6 +39,15 @@ def clock(seconds: float) -> str:
 
 def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 60 else clock(seconds)
+
+
+def cache_miss_text(miss: CacheMiss) -> str:
+    return f"Cache miss{f' ({dollars(miss.usd)} extra)' if miss.usd else ''}: {miss.why}"
+
+
+def receipt_text(receipt: Receipt) -> str:
+    miss = cache_miss_text(receipt.cache_miss) if receipt.cache_miss else ""
+    return " · ".join(filter(None, (receipt.model, cost_text(receipt.cost), duration(receipt.seconds), miss)))
 
 
 def compact(count: int) -> str:

@@ -1,5 +1,7 @@
 """What a front may choose for one run."""
 
+from decimal import Decimal
+
 from msgspec import Struct
 
 
@@ -9,5 +11,6 @@ class RunOptions(Struct, frozen=True):
     temperature: float | None = None
     max_iterations: int | None = None
     max_retries: int = 4
+    max_cost: Decimal | None = None
     stream: bool = True
     can_ask: bool = True

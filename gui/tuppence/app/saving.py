@@ -9,7 +9,6 @@ from tuppence.core import events
 from tuppence.core.actions import Label
 from tuppence.core.messages import ToolCall, UserMessage
 from tuppence.core.text import shortened
-from tuppence.core.usage import added
 from tuppence.store.chats import ChatInfo
 from tuppence.store.messages import MessageLog
 from tuppence.workspace.permissions import Use
@@ -36,7 +35,7 @@ class SavingFeature(Feature):
                 self._services.index.save(info)
                 self._services.database.commit()
             case events.ModelCallEnded(call):
-                info.cost = added(info.cost, call.cost)
+                info.last_counted = call if call.usage else info.last_counted
             case events.MetricsChanged(metrics):
                 info.last_run = metrics
 

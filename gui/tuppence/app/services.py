@@ -6,12 +6,16 @@ from tuppence.app.catalog import Catalog
 from tuppence.app.connections import Connections
 from tuppence.app.key_checks import KeyChecks
 from tuppence.app.log import LogFile
+from tuppence.app.spending.service import SpendingService
 from tuppence.core.errors import SettingsError
+from tuppence.llm.price_table import PriceTable
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials
 from tuppence.settings.folders import Folders
 from tuppence.store.chats import ChatIndex
 from tuppence.store.database import Database
+from tuppence.store.ledger import Ledger
+from tuppence.store.reports import Reports
 from tuppence.store.state import State
 
 
@@ -28,4 +32,10 @@ class Services:
         self.log = LogFile(folders.data / "logs", self.credentials.known_secrets)
         self.connections = Connections(self.settings, self.credentials)
         self.catalog = Catalog(self.settings, self.credentials, self.state)
+        self.prices = PriceTable(folders.data)
+        self.ledger = Ledger(self.database)
+        self.reports = Reports(self.database)
+        self.spending = SpendingService(
+            self.settings, self.credentials, self.catalog, self.ledger, self.state
+        )
         self.checks = KeyChecks(self.credentials, self.connections, self.catalog, self.state)

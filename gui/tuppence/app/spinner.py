@@ -14,7 +14,9 @@ _LABELS = {
     Status.THINKING: "thinking…",
     Status.WRITING: "writing…",
     Status.STALLED: "stalled: the model has gone silent",
+    Status.WAITING_FOR_BUDGET: "near a spending cap: waiting for other calls to end…",
     Status.RETRYING: "retrying in {seconds} s: {detail}",
+    Status.PREPARING: "{detail}…",
     Status.RUNNING_TOOL: "running tool: {detail}",
     Status.AWAITING_APPROVAL: "waiting for your approval: {detail}",
 }

@@ -6,7 +6,7 @@ from tuppence.core.actions import Mode
 from tuppence.core.errors import Remedy, TuppenceError
 from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult, UserMessage
 from tuppence.core.text import well_formed
-from tuppence.llm.prompt import interrupted_result
+from tuppence.llm.history import interrupted_result
 
 MAX_MESSAGE_LENGTH = 8_000_000  # about two million tokens, more than any model takes
 

@@ -6,14 +6,18 @@ import io
 import os
 import sys
 from collections.abc import Callable
+from datetime import date
+from decimal import Decimal
 from typing import TypeVar, get_args
 
 from tuppence.app.application import Application
 from tuppence.cli.run import run
 from tuppence.cli.terminal import printable
+from tuppence.cli.usage import usage
 from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.settings.schema import LogLevel
+from tuppence.store.reports import Grouping
 
 Number = TypeVar("Number", int, float)
 
@@ -64,9 +68,29 @@ def _parser() -> argparse.ArgumentParser:
     add("--max-retries", type=_between(int, 0, 100), default=4, metavar="N", help="for each call (default 4)")
     add("--effort", type=str.lower, metavar="LEVEL", help="how hard the model thinks, such as low or high")
     add("--log-level", type=str.lower, choices=get_args(LogLevel), help="for the log file")
+    add(
+        "--max-cost",
+        type=_dollars,
+        metavar="USD",
+        help="this run's spending cap (default: the setting, else 5)",
+    )
     add("--no-stream", action="store_true", help="ask for each answer in one piece")
     add("--json", action="store_true", help="print events, one JSON object a line")
+    command = commands.add_parser("usage", help="show what has been spent")
+    command.set_defaults(handler=usage)
+    command.add_argument("--from", dest="first", type=date.fromisoformat, metavar="YYYY-MM-DD")
+    command.add_argument("--to", dest="last", type=date.fromisoformat, metavar="YYYY-MM-DD")
+    command.add_argument("--by", type=str.lower, choices=[it.value for it in Grouping], default="model")
+    form = command.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="every call, and the total")
+    form.add_argument("--csv", action="store_true", help="every call, for a spreadsheet")
     return parser
+
+
+def _dollars(text: str) -> Decimal:
+    if not float(text.removeprefix("$")) >= 0:
+        raise argparse.ArgumentTypeError("must be zero or more")
+    return Decimal(text.removeprefix("$"))
 
 
 def _between(kind: type[Number], lowest: int, highest: int) -> Callable[[str], Number]:

@@ -1,11 +1,13 @@
 """A run's events as JSON, one object a line."""
 
 import json
+import sys
 from typing import Any
 
 from tuppence.app.chat import Chat
+from tuppence.cli.terminal import printable
 from tuppence.core.events import Event, MessageAdded, MetricsChanged, RunEnded, Status, StatusChanged
-from tuppence.core.messages import AssistantMessage
+from tuppence.core.messages import AssistantMessage, Notice
 from tuppence.core.usage import Cost, CostBasis, Metrics, Usage
 from tuppence.llm.prompt import arguments_of
 
@@ -23,13 +25,16 @@ class JsonLines:
         match event:
             case StatusChanged(Status.RETRYING, reason, seconds):
                 self._print(type="status", status=event.status, reason=reason, wait_s=round(seconds, 3))
-            case StatusChanged(status, tool):
-                self._print(type="status", status=status, **({"tool": tool} if tool else {}))
+            case StatusChanged(status, detail):
+                name = "tool" if status is Status.RUNNING_TOOL else "detail"
+                self._print(type="status", status=status, **({name: detail} if detail else {}))
             case MessageAdded(AssistantMessage(tool_calls=calls)) if self._chat and self._chat.run:
                 for call in calls:
                     arguments = arguments_of(call)
                     malformed = {"raw_arguments": call.arguments} if arguments is None else {}
                     self._print(type="tool_call", name=call.name, arguments=arguments, **malformed)
+            case MessageAdded(Notice(text, is_error=False)):
+                print(f"tuppence: {printable(text)}", file=sys.stderr)
             case MetricsChanged(metrics):
                 self._metrics = metrics
             case RunEnded(outcome, text, error):

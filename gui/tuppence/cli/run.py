@@ -16,7 +16,13 @@ from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.core.events import Outcome, RunEnded
 
-_EXIT_STATUSES = {Outcome.DONE: 0, Outcome.FAILED: 1, Outcome.ITERATION_LIMIT: 3, Outcome.STOPPED: 130}
+_EXIT_STATUSES = {
+    Outcome.DONE: 0,
+    Outcome.FAILED: 1,
+    Outcome.ITERATION_LIMIT: 3,
+    Outcome.BUDGET: 3,
+    Outcome.STOPPED: 130,
+}
 
 
 async def run(app: Application, options: argparse.Namespace) -> int:
@@ -25,7 +31,7 @@ async def run(app: Application, options: argparse.Namespace) -> int:
         text = _prompt(options)
         chat = _chat(app, options)
         front.follow(chat)
-        limits = (options.temperature, options.max_iterations, options.max_retries)
+        limits = (options.temperature, options.max_iterations, options.max_retries, options.max_cost)
         running = chat.send(text, RunOptions(*limits, stream=not options.no_stream, can_ask=False))
     except TuppenceError as error:
         if options.json:

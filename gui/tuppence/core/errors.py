@@ -32,6 +32,10 @@ class SettingsError(TuppenceError):
     """The settings or the command line must change before anything can run."""
 
 
+class BudgetError(TuppenceError):
+    """A spending cap ended the run."""
+
+
 class ToolError(Exception):
     """A tool could not do what was asked. Its text goes back to the model."""
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from tuppence.core.actions import ApprovalRequest, Label
 from tuppence.core.messages import Message, ToolCall
+from tuppence.core.questions import Question
 from tuppence.core.usage import Metrics, ModelCall
 
 
@@ -16,7 +17,9 @@ class Status(StrEnum):
     THINKING = "thinking"
     WRITING = "writing"
     STALLED = "stalled"
+    WAITING_FOR_BUDGET = "waiting_for_budget"
     RETRYING = "retrying"
+    PREPARING = "preparing"
     RUNNING_TOOL = "running_tool"
     AWAITING_APPROVAL = "awaiting_approval"
 
@@ -26,6 +29,7 @@ class Outcome(StrEnum):
     FAILED = "failed"
     STOPPED = "stopped"
     ITERATION_LIMIT = "iteration_limit"
+    BUDGET = "budget"
 
 
 class RunStarted(Struct, frozen=True):
@@ -76,9 +80,28 @@ class ApprovalRequested(Struct, frozen=True):
     request: ApprovalRequest
 
 
+class QuestionAsked(Struct, frozen=True):
+    """The run is paused until `Chat.go_on` or a Stop."""
+
+    question: Question
+
+
 class ToolStarted(Struct, frozen=True):
     call: ToolCall
     label: Label
+
+
+class ToolProgress(Struct, frozen=True):
+    """More of a running tool's output."""
+
+    call_id: str
+    text: str
+
+
+class Preparing(Struct, frozen=True):
+    """Slow work before or after a tool, in words such as "saving 12,000 files for undo"."""
+
+    work: str
 
 
 class RunEnding(Struct, frozen=True):
@@ -103,7 +126,7 @@ class RunEnded(Struct, frozen=True):
     error: Exception | None = None
 
 
-Delta = TextDelta | ThinkingDelta | ToolCallDelta
+Delta = TextDelta | ThinkingDelta | ToolCallDelta | ToolProgress
 Event = (
     RunStarted
     | MessageAdded
@@ -113,7 +136,9 @@ Event = (
     | RetryScheduled
     | ModelCallEnded
     | ApprovalRequested
+    | QuestionAsked
     | ToolStarted
+    | Preparing
     | RunEnding
     | StatusChanged
     | MetricsChanged

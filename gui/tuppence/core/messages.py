@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from tuppence.core.actions import FileDiff, Label
 from tuppence.core.errors import Remedy
+from tuppence.core.usage import Receipt
 
 
 class _Entry(Struct, frozen=True, omit_defaults=True, tag_field="role"):
@@ -44,6 +45,7 @@ class AssistantMessage(_Entry, frozen=True, tag="assistant"):
     finish: Finish = Finish.COMPLETE
     # The provider's own blocks, keyed by protocol. They go back unchanged, and to `model` alone.
     native: dict[str, Any] | None = None
+    receipt: Receipt | None = None
 
 
 class ToolStatus(StrEnum):

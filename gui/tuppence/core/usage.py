@@ -1,10 +1,12 @@
 """Tokens and money."""
 
-from decimal import Decimal
+from decimal import ROUND_UP, Decimal
 from enum import StrEnum
 from typing import TypeVar
 
 from msgspec import Struct, structs
+
+SMALLEST_AMOUNT = Decimal("1e-12")
 
 
 class Usage(Struct, frozen=True):
@@ -16,6 +18,10 @@ class Usage(Struct, frozen=True):
     output: int = 0
     reasoning: int = 0
     cache_write_long: int = 0  # the part of `cache_write` kept for an hour or more, which costs more
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(count, int) and 0 <= count < 10**13 for count in structs.astuple(self)):
+            raise ValueError("token counts must be whole numbers")
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(*(getattr(self, name) + getattr(other, name) for name in self.__struct_fields__))
@@ -33,8 +39,10 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     request: Decimal | None = None  # dollars per call, on top of its tokens
 
     def __post_init__(self) -> None:
-        if not all(rate is None or (rate.is_finite() and rate >= 0) for rate in structs.astuple(self)):
-            raise ValueError("A price must be zero or more")
+        if not all(
+            rate is None or (rate.is_finite() and 0 <= rate <= 10_000) for rate in structs.astuple(self)
+        ):
+            raise ValueError("A price must be zero or more, and at most $10,000")
 
     def of(self, usage: Usage) -> Decimal:
         # OpenRouter can report more cached tokens than prompt tokens, or more reasoning than output.
@@ -50,7 +58,12 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
             + (usage.output - reasoning) * self.output
             + reasoning * _first(self.reasoning, self.output)
         )
-        return millionths.scaleb(-6) + (self.request or 0)
+        return exact(millionths.scaleb(-6) + (self.request or 0))
+
+
+def exact(usd: Decimal) -> Decimal:
+    """To the trillionth of a dollar, which is how the ledger counts."""
+    return usd if usd == (rounded := usd.quantize(SMALLEST_AMOUNT, ROUND_UP)) else rounded
 
 
 def _first(*rates: Decimal | None) -> Decimal:
@@ -77,20 +90,63 @@ class Cost(Struct, frozen=True):
         return Cost(sum(known, Decimal(0)) if known else None, weakest)
 
 
-class ModelCall(Struct, frozen=True):
+class PromptSize(Struct, frozen=True):
+    """What a request holds, in bytes of text."""
+
+    instructions: int = 0
+    tools: int = 0
+    messages: int = 0
+    answers: int = 0
+    thinking: int = 0
+    results: int = 0
+
+    @property
+    def total(self) -> int:
+        return sum(structs.astuple(self))
+
+
+class Purpose(StrEnum):
+    ANSWER = "answer"
+    RETRY = "retry"
+
+
+class ModelCall(Struct, frozen=True, kw_only=True):
     """One request to a model, answered or not."""
 
     started: float  # Unix time
+    purpose: Purpose = Purpose.ANSWER
+    position: int = 0  # of its answer in the chat
     provider: str
     model: str  # the one that answered
-    key_name: str
-    usage: Usage | None  # None when the provider reported none
-    cost: Cost | None  # None when the request was turned away, so that nothing is billed
-    seconds: float
-    first_token_seconds: float | None = None
+    asked: str = ""  # the one that was asked
+    key_name: str = ""
+    usage: Usage | None = None  # None when the provider reported none
+    estimate: Usage | None = None  # what was priced instead, when `usage` is missing or not final
     rates: Price | None = None
+    cost: Cost | None = None  # None when the request was turned away, so that nothing is billed
+    seconds: float = 0
+    first_token_seconds: float | None = None
+    # Not in the ledger:
+    size: PromptSize = PromptSize()
     context_window: int | None = None
     tokens_per_second: float | None = None
+
+    @property
+    def ref(self) -> str:
+        return f"{self.provider}/{self.asked}"
+
+    @property
+    def saved(self) -> Decimal:
+        """By caching, less what writing to the cache cost extra."""
+        if not (self.usage and self.rates):
+            return Decimal(0)
+        uncached = structs.replace(self.usage, cache_read=0, cache_write=0, cache_write_long=0)
+        return self.rates.of(uncached) - self.rates.of(self.usage)
+
+
+class CacheMiss(Struct, frozen=True):
+    why: str
+    usd: Decimal | None  # more than a hit would have cost
 
 
 class Metrics(Struct, frozen=True):
@@ -101,7 +157,18 @@ class Metrics(Struct, frozen=True):
     tool_calls: int = 0
     usage: Usage | None = None
     cost: Cost | None = None
+    saved: Decimal = Decimal(0)
+    cache_miss: CacheMiss | None = None  # the latest
     last_call: ModelCall | None = None
+
+
+class Receipt(Struct, frozen=True, omit_defaults=True):
+    """What it took to get from the user's message to an answer."""
+
+    model: str
+    cost: Cost | None
+    seconds: float
+    cache_miss: CacheMiss | None = None
 
 
 _Sum = TypeVar("_Sum", Usage, Cost)

@@ -1,6 +1,5 @@
 """The one point that every model call passes."""
 
-import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
@@ -8,7 +7,6 @@ from typing import TYPE_CHECKING
 from tuppence.core.events import ModelCallEnded, ModelCallStarted
 from tuppence.core.usage import ModelCall
 from tuppence.llm import pricing
-from tuppence.llm.prompt import Prompt
 from tuppence.llm.providers import Provider
 from tuppence.llm.reply import Reply
 
@@ -22,30 +20,35 @@ class PromptExecutor:
     def __init__(self, client_for: Callable[[Provider], Awaitable["Client"]]) -> None:
         self._client_for = client_for
 
-    async def execute(self, prompt: Prompt, reply: Reply) -> None:
-        """Fill `reply`. However the call ends, its usage and cost are reported."""
+    async def execute(self, reply: Reply) -> None:
+        """Fill `reply` with the answer to its prompt. However the call ends, its cost is reported."""
+        prompt = reply.prompt
         client = await self._client_for(prompt.model.provider)
-        if pricing.needs_table(prompt.model) and not pricing.table_loaded.is_set():
-            await asyncio.to_thread(pricing.load_table)
         started, clock = time.time(), time.monotonic()
         reply.emit(ModelCallStarted())
         try:
-            await client.complete(prompt, reply)
+            await client.complete(reply)
         finally:
             seconds = time.monotonic() - clock
-            cost, rates = pricing.cost_of(reply, started)
+            estimate = pricing.estimate_for(reply, seconds) if reply.is_billed else None
+            cost, rates = pricing.cost_of(reply, estimate, started)
             call = ModelCall(
                 started=started,
+                purpose=prompt.purpose,
+                position=len(prompt.messages),
                 provider=prompt.model.provider.id,
                 model=reply.answered_by,
                 key_name=client.key_name,
                 usage=reply.usage,
+                estimate=estimate,
+                rates=rates,
                 cost=cost,
                 seconds=seconds,
                 first_token_seconds=reply.first_token_at and reply.first_token_at - clock,
-                rates=rates,
-                tokens_per_second=_speed(reply, clock),
+                asked=prompt.model.id,
+                size=prompt.size,
                 context_window=pricing.context_window(prompt.model),
+                tokens_per_second=_speed(reply, clock),
             )
             reply.emit(ModelCallEnded(call))
 

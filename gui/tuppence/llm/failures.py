@@ -108,6 +108,7 @@ _PHRASES = {
     Failure.RATE_LIMITED: "rate.limit",
     Failure.SERVER_FAULT: "overloaded|tool_use_failed",
 }
+OUTPUT_LIMIT = "the output limit"  # refused as too high, under whichever name
 _UNSUPPORTED = "support|not permitted|not allowed|unrecognized|unknown|extra_forbidden|deprecated|be verified"
 _OPTIONAL_FIELDS = {
     "temperature": "temperature",
@@ -175,10 +176,21 @@ def provider_error(
 
 def refused_field(error: ModelError, request: Mapping[str, Any]) -> str | None:
     """The optional field of `request` that the error says is not supported, if any."""
+    if error.failure in (Failure.REJECTED, Failure.OVERFLOW, Failure.NO_CREDIT) and _asks_for_less(
+        error.detail
+    ):
+        return OUTPUT_LIMIT
     if error.failure is not Failure.REJECTED or not re.search(_UNSUPPORTED, error.detail, re.I):
         return None
     named = (field for field, name in _OPTIONAL_FIELDS.items() if re.search(name, error.detail, re.I))
     return next((field for field in named if field in request), None)
+
+
+def _asks_for_less(detail: str) -> bool:
+    names_limit = re.search(
+        r"max_?(completion_|output_?|new_)?tokens|[1-9]\d* in the (completion|output)", detail, re.I
+    )
+    return bool(names_limit) and not re.search("(un|not )supported(?! range)", detail, re.I)
 
 
 def _message_in(body: Any) -> str:

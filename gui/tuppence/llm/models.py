@@ -8,7 +8,7 @@ from tuppence.llm.providers import Protocol, Provider
 # Ollama's default of 4,096 is too small for an agent, and a model's maximum can exhaust memory.
 OLLAMA_CONTEXT = 32_768
 THINKING_BUDGETS = {"low": 2048, "medium": 8192, "high": 24_576}
-_USUAL_OUTPUT, _MOST_OUTPUT = 8192, 64_000
+_USUAL_OUTPUT, _MOST_OUTPUT = 32_000, 64_000
 
 
 class Traits(Struct, frozen=True, omit_defaults=True):
@@ -45,7 +45,7 @@ class Model(Struct, frozen=True):
 
     @property
     def output_limit(self) -> int:
-        """For protocols that insist on one."""
+        """The longest answer worth asking for."""
         return min(self.traits.max_output or _USUAL_OUTPUT, _MOST_OUTPUT)
 
     @property

@@ -1,9 +1,10 @@
 """What a call costs: the provider's word, then the user's price, then the price table."""
 
-import threading
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from tuppence.core.usage import Cost, CostBasis, Price, Usage
 from tuppence.llm.models import Model
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 # Code runs at 3 to 4 bytes a token, so this errs high.
 _BYTES_PER_TOKEN = 2.5
+_TOKENS_IN_FLIGHT = 256
+_UNSEEN_THINKING_PER_SECOND = 100
 _TABLE_VENDORS = {"xai": "x-ai"}
 _TABLE_KEYS = {
     "input": "input_mtok",
@@ -24,16 +27,6 @@ _TABLE_KEYS = {
     "reasoning": "output_reasoning_mtok",
     "request": "requests_kcount",
 }
-
-table_loaded = threading.Event()
-
-
-def load_table() -> None:
-    """Takes a tenth of a second, so call it from a thread."""
-    from genai_prices.data_snapshot import get_snapshot
-
-    get_snapshot()
-    table_loaded.set()
 
 
 def needs_table(model: Model) -> bool:
@@ -55,19 +48,34 @@ def price_for(
     return listed or (entry and _rates(entry, when, prompt_tokens, service_tier)) or model.traits.listed_price
 
 
-def cost_of(reply: Reply, when: float) -> tuple[Cost | None, Price | None]:
-    if not reply.bytes_sent:
+def estimate_for(reply: Reply, seconds: float) -> Usage | None:
+    """What to price, erring high, when the provider's counts are missing or not final."""
+    prompt, is_over = reply.prompt, bool(reply.finish or reply.ended)
+    if reply.usage and is_over:
+        return None
+    limit, output = prompt.max_output or prompt.model.output_limit, estimate_tokens(reply.bytes_received())
+    if not is_over and not prompt.model.stream:
+        output = limit  # nothing shows how far it got, and the provider does not stop
+    elif not is_over:
+        output += (
+            _TOKENS_IN_FLIGHT + int(seconds * _UNSEEN_THINKING_PER_SECOND) * prompt.model.traits.thinking
+        )
+    known = reply.usage or Usage(input=estimate_tokens(prompt.size.total))
+    return replace(known, output=max(min(output, limit), known.output))
+
+
+def cost_of(reply: Reply, estimate: Usage | None, when: float) -> tuple[Cost | None, Price | None]:
+    if not reply.is_billed:
         return None, None
     if reply.model.is_local:
         return Cost(Decimal(0), CostBasis.LOCAL), None
-    usage, basis = reply.usage, CostBasis.PRICED
-    if usage is None or not (reply.finish or reply.ended):  # counts that came early are not final
-        known = usage or Usage(input=estimate_tokens(reply.bytes_sent))
-        usage, basis = known + Usage(output=estimate_tokens(reply.bytes_received())), CostBasis.ESTIMATED
+    usage = estimate or reply.usage or Usage()
     price = price_for(reply.model, when, usage.input, reply.answered_by, reply.service_tier)
     if reply.reported_usd is not None:
         return Cost(reply.reported_usd, CostBasis.REPORTED), price
-    return (Cost(price.of(usage), basis) if price else Cost(None, CostBasis.UNKNOWN)), price
+    if price is None:
+        return Cost(None, CostBasis.UNKNOWN), None
+    return Cost(price.of(usage), CostBasis.ESTIMATED if estimate else CostBasis.PRICED), price
 
 
 def table_entry(model: Model, model_id: str = "") -> "ModelInfo | None":

@@ -13,7 +13,7 @@ from tuppence.core.events import Event, TextDelta, ThinkingDelta, ToolCallDelta
 from tuppence.core.messages import AssistantMessage, Finish, ToolCall
 from tuppence.core.text import well_formed
 from tuppence.core.usage import Usage
-from tuppence.llm.models import Model
+from tuppence.llm.prompt import Prompt
 from tuppence.llm.providers import Protocol
 from tuppence.llm.think_tags import ThinkTags
 
@@ -42,8 +42,9 @@ class _Text:
 class Reply:
     """Clients fill it in. Whatever has arrived survives a failure or a Stop."""
 
-    def __init__(self, model: Model, emit: Callable[[Event], None]) -> None:
-        self.model = model
+    def __init__(self, prompt: Prompt, emit: Callable[[Event], None]) -> None:
+        self.prompt = prompt
+        self.model = model = prompt.model
         self.emit = emit
         self.calls: list[PartialCall] = []
         self.native: Any = None
@@ -53,7 +54,7 @@ class Reply:
         self.service_tier: str | None = None
         self.usage: Usage | None = None
         self.reported_usd: Decimal | None = None
-        self.bytes_sent = 0  # 0 when the request was turned away, so that nothing is billed
+        self.is_billed = False  # a request that was turned away is not
         self.first_token_at: float | None = None
         self.writing_seconds = 0.0  # where the server measures it
         self._thinking_seconds = 0.0

@@ -1,5 +1,6 @@
 """What config.toml may hold."""
 
+from decimal import Decimal
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
@@ -45,6 +46,24 @@ class ProjectSettings(_Table, frozen=True):
     keys: dict[str, str] = {}  # the key's name, by provider
 
 
+class Budget(_Table, frozen=True):
+    """US dollars. `inf` means no cap."""
+
+    run: Decimal | None = None
+    day: Decimal | None = None
+    month: Decimal | None = None
+    keys: dict[str, Decimal] = {}  # a month, by PROVIDER/NAME
+
+    def __post_init__(self) -> None:
+        if any(
+            cap is not None and (cap.is_nan() or cap < 0)
+            for cap in (self.run, self.day, self.month, *self.keys.values())
+        ):
+            raise ValueError("A cap must be zero or more")
+        if not all("/" in key for key in self.keys):
+            raise ValueError('A key is named with its provider, as in "anthropic/Work"')
+
+
 class Config(_Table, frozen=True):
     default_model: str = ""
     default_mode: Mode = Mode.ASK
@@ -53,6 +72,7 @@ class Config(_Table, frozen=True):
     theme: Literal["system", "light", "dark"] = "system"
     log_level: LogLevel = "info"
     log_content: bool = False  # prompts, answers and tool calls in full
+    budget: Budget = Budget()
     providers: dict[str, ProviderSettings] = {}
     projects: dict[str, ProjectSettings] = {}
 

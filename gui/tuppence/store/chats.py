@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from tuppence.core.actions import Mode
-from tuppence.core.usage import Cost, Metrics
+from tuppence.core.usage import Metrics, ModelCall
 from tuppence.store.database import Database
 
 
@@ -20,8 +20,8 @@ class ChatInfo(Struct, omit_defaults=True):
     model: str = ""
     mode: Mode = Mode.ASK
     effort: str = ""
-    cost: Cost | None = None
     last_run: Metrics | None = None
+    last_counted: ModelCall | None = None  # the last call whose tokens were reported
     running: bool = False  # still set on a chat that nobody holds: its process died
 
 
@@ -34,7 +34,7 @@ class ChatIndex:
 
     async def all(self) -> list[ChatInfo]:
         """Newest first."""
-        return await self._database.in_background(
+        return await self._database.query(
             lambda connection: sorted(
                 (_info(*row) for row in connection.execute("SELECT id, CAST(info AS BLOB) FROM chats")),
                 key=lambda info: -info.updated,

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -42,7 +43,7 @@ class Database:
         try:
             return self._reader.execute(sql, parameters).fetchall()
         except sqlite3.Error as error:
-            raise StoreError(f"Could not read {self.path}: {error}. Check the disk.") from None
+            raise self._unreadable(error) from None
 
     def write(self, sql: str, *parameters: Any) -> None:
         """Queue a statement for the next `commit`."""
@@ -56,6 +57,32 @@ class Database:
         if self._queued:
             await asyncio.shield(asyncio.wrap_future(self.commit()))
 
+    async def transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Read and write with no other process in between, after all that is queued."""
+
+        def in_transaction(connection: sqlite3.Connection) -> T:
+            self._commit(connection)
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                return work(connection)
+
+        return await self.in_background(in_transaction)
+
+    async def query(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """For large reads. They see all that was written before, as of one moment, and hold up no write."""
+
+        def read() -> T:
+            try:
+                with closing(self._connect()) as connection:
+                    connection.execute("BEGIN")
+                    return work(connection)
+            except sqlite3.Error as error:
+                raise self._unreadable(error) from None
+
+        with suppress(StoreError):  # whoever wrote reports it
+            await self.committed()
+        return await asyncio.to_thread(read)
+
     async def in_background(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """For larger work. It runs after the commits that were asked for earlier."""
         return await asyncio.wrap_future(self._thread.submit(self._guarded, work))
@@ -65,6 +92,9 @@ class Database:
         self._thread.shutdown()
         self._reader.close()
         self._writer.close()
+
+    def _unreadable(self, error: sqlite3.Error) -> StoreError:
+        return StoreError(f"Could not read {self.path}: {error}. Check the disk.")
 
     def _guarded(self, work: Callable[[sqlite3.Connection], T]) -> T:
         try:

@@ -1,6 +1,7 @@
 """A lock between processes that the system frees when its holder dies."""
 
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 
 from tuppence.store.database import StoreError
@@ -29,6 +30,12 @@ class FileLock:
                     f"Could not write to {self._path.parent}: {error}. Check the disk."
                 ) from None
         return self._connection is not None
+
+    def remove(self) -> None:
+        """Release it for good. Only for a lock whose name is never used again."""
+        self.release()
+        with suppress(OSError):
+            self._path.unlink()
 
     def release(self) -> None:
         if self._connection:

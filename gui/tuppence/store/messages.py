@@ -66,7 +66,7 @@ class MessageLog(Sequence[Message]):
             def read(connection: sqlite3.Connection) -> list[Message]:
                 return self._between(lambda sql, *values: connection.execute(sql, values), 0, count)
 
-            self._loaded[:0], self._unloaded = await self._database.in_background(read), 0
+            self._loaded[:0], self._unloaded = await self._database.query(read), 0
         return self._loaded
 
     def _stored_count(self) -> int:

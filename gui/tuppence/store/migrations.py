@@ -1,14 +1,84 @@
 """The schema. Append only: a database's `user_version` counts the steps that it has had."""
 
-MIGRATIONS = (
-    (
-        "CREATE TABLE chats (id TEXT PRIMARY KEY, info TEXT NOT NULL)",
-        """CREATE TABLE messages (
-            chat_id TEXT NOT NULL,
-            position INTEGER NOT NULL,
-            body TEXT NOT NULL,
-            PRIMARY KEY (chat_id, position)
-        )""",
-        "CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    ),
+_CHATS = (
+    "CREATE TABLE chats (id TEXT PRIMARY KEY, info TEXT NOT NULL)",
+    """CREATE TABLE messages (
+        chat_id TEXT NOT NULL,
+        position INTEGER NOT NULL,
+        body TEXT NOT NULL,
+        PRIMARY KEY (chat_id, position)
+    )""",
+    "CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
 )
+
+# Money is a whole number of trillionths of a dollar. `day` is the local date when the call began.
+_LEDGER = (
+    """CREATE TABLE calls (
+        id INTEGER PRIMARY KEY,
+        reservation TEXT,
+        started REAL NOT NULL,
+        day TEXT NOT NULL,
+        project TEXT NOT NULL,
+        chat TEXT NOT NULL,
+        position INTEGER NOT NULL,
+        purpose TEXT NOT NULL,
+        provider TEXT NOT NULL,
+        model TEXT NOT NULL,
+        asked TEXT NOT NULL,
+        key_name TEXT NOT NULL,
+        input INTEGER, cache_read INTEGER, cache_write INTEGER,
+        output INTEGER, reasoning INTEGER, cache_write_long INTEGER,
+        estimate TEXT,
+        rates TEXT,
+        cost INTEGER,
+        basis TEXT,
+        saved INTEGER NOT NULL,
+        seconds REAL NOT NULL,
+        first_token_seconds REAL
+    )""",
+    "CREATE INDEX calls_by_day ON calls (day)",
+    "CREATE INDEX calls_by_chat ON calls (chat)",
+    "CREATE INDEX calls_without_price ON calls (provider) WHERE basis = 'unknown'",
+    "CREATE TRIGGER calls_are_kept BEFORE DELETE ON calls BEGIN SELECT raise(ABORT, 'append only'); END",
+    "CREATE TRIGGER calls_are_final BEFORE UPDATE ON calls BEGIN SELECT raise(ABORT, 'append only'); END",
+    """CREATE TABLE late_prices (
+        call_id INTEGER PRIMARY KEY, rates TEXT NOT NULL, cost INTEGER NOT NULL,
+        basis TEXT NOT NULL, saved INTEGER NOT NULL
+    )""",
+    """CREATE TABLE reservations (
+        id TEXT PRIMARY KEY, owner TEXT NOT NULL, key TEXT NOT NULL, amount INTEGER NOT NULL, entry TEXT NOT NULL
+    ) WITHOUT ROWID""",
+    # Running totals keep reports and cap checks as quick for a million calls as for ten.
+    """CREATE TABLE totals (
+        grouping TEXT, day TEXT, name TEXT,
+        calls INTEGER, input INTEGER, cache_read INTEGER, output INTEGER,
+        cost INTEGER, saved INTEGER, unpriced INTEGER, estimated INTEGER, local INTEGER,
+        PRIMARY KEY (grouping, day, name)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX totals_by_chat ON totals (name, day) WHERE grouping = 'chat'",
+    """CREATE VIEW call_groups AS
+        SELECT id, 'model' AS grouping, day, provider || '/' || model AS name FROM calls
+        UNION ALL SELECT id, 'key', day, provider || '/' || key_name FROM calls
+        UNION ALL SELECT id, 'project', day, project FROM calls
+        UNION ALL SELECT id, 'chat', day, chat FROM calls""",
+    """CREATE TRIGGER count_call AFTER INSERT ON calls BEGIN
+        INSERT INTO totals
+        SELECT grouping, day, name, 1, ifnull(new.input, 0), ifnull(new.cache_read, 0), ifnull(new.output, 0),
+            ifnull(new.cost, 0), new.saved, new.basis IS 'unknown', new.basis IS 'estimated', new.basis IS 'local'
+        FROM call_groups WHERE id = new.id
+        ON CONFLICT DO UPDATE SET
+            calls = calls + 1, input = input + excluded.input, cache_read = cache_read + excluded.cache_read,
+            output = output + excluded.output, cost = cost + excluded.cost, saved = saved + excluded.saved,
+            unpriced = unpriced + excluded.unpriced, estimated = estimated + excluded.estimated,
+            local = local + excluded.local;
+        DELETE FROM reservations WHERE id = new.reservation;
+    END""",
+    """CREATE TRIGGER count_late_price AFTER INSERT ON late_prices BEGIN
+        UPDATE totals
+        SET cost = cost + new.cost, saved = saved + new.saved, unpriced = unpriced - 1,
+            estimated = estimated + (new.basis = 'estimated')
+        WHERE (grouping, day, name) IN (SELECT grouping, day, name FROM call_groups WHERE id = new.call_id);
+    END""",
+)
+
+MIGRATIONS = (_CHATS, _LEDGER)

@@ -1,10 +1,12 @@
 """The tools of one chat, and the way from a model's call to its result."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import NoReturn
+
+from msgspec.structs import replace
 
 from tuppence.core.actions import Label, ToolSpec
 from tuppence.core.errors import ToolError
@@ -16,7 +18,16 @@ from tuppence.tools.listing import List
 from tuppence.tools.organising import Delete, MakeFolder, Move
 from tuppence.tools.reading import Read
 from tuppence.tools.searching import Glob, Grep
-from tuppence.tools.tool import MOST_OUTPUT_BYTES, Context, Plan, Tool, ToolOutput, explanation
+from tuppence.tools.tool import (
+    MOST_OUTPUT_BYTES,
+    Context,
+    LivePlan,
+    Plan,
+    Progress,
+    Tool,
+    ToolOutput,
+    explanation,
+)
 from tuppence.workspace.background import in_background, stop_if_cancelled
 from tuppence.workspace.memory import FileMemory
 from tuppence.workspace.permissions import Access, Decision, Permissions
@@ -33,15 +44,16 @@ _changing = threading.Lock()
 class Action:
     """A call that is checked and previewed, and waits for its verdict."""
 
-    def __init__(self, accesses: tuple[Access, ...], plan: Plan) -> None:
+    def __init__(self, accesses: tuple[Access, ...], plan: Plan | LivePlan) -> None:
         self.accesses = accesses
-        self.diff = plan.diff
-        self._run: Callable[[], ToolOutput] = plan.run
+        self.diff = plan.diff if isinstance(plan, Plan) else None
+        self._plan = plan
 
-    async def run(self) -> ToolOutput:
+    async def run(self, progress: Progress = lambda _: None) -> ToolOutput:
+        plan = self._plan
         with _explained():
-            output = await in_background(self._run)
-        return ToolOutput(well_formed(output.text), output.summary, output.diff)
+            output = await (plan.run(progress) if isinstance(plan, LivePlan) else in_background(plan.run))
+        return replace(output, text=well_formed(output.text))
 
 
 class ToolRegistry:
@@ -83,7 +95,7 @@ class ToolRegistry:
                 raise
             # Even "no match" tells the model something about a file, so the error waits for the verdict.
             return Action(accesses, Plan(partial(_fail, error)))
-        if tool.only_reads and in_the_open:
+        if isinstance(plan, LivePlan) or (tool.only_reads and in_the_open):
             return Action(accesses, plan)
         return Action(accesses, Plan(partial(self._run_as_judged, tool, accesses, plan), plan.diff))
 

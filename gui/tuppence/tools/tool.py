@@ -1,6 +1,6 @@
 """What every tool is made of."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Annotated, ClassVar
 
@@ -16,17 +16,25 @@ MOST_OUTPUT_BYTES = 50_000
 
 Filled = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=0)]  # models send 0 to mean "the default"
+Progress = Callable[[str], None]
 
 
 class ToolOutput(Struct, frozen=True):
     text: str  # for the model
     summary: str = ""  # for the finished row, such as "84 lines"
     diff: FileDiff | None = None
+    failed: bool = False  # it ran, and went badly, as a command that exits with 1
 
 
 class Plan(Struct, frozen=True):
     run: Callable[[], ToolOutput]
     diff: FileDiff | None = None
+
+
+class LivePlan(Struct, frozen=True):
+    """For work that runs on the event loop, and may report its output as it goes."""
+
+    run: Callable[[Progress], Awaitable[ToolOutput]]
 
 
 class Context(Struct):
@@ -57,7 +65,7 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
     def accesses(self, context: Context) -> tuple[Access, ...]:
         raise NotImplementedError
 
-    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan | LivePlan:
         """Check and preview the call. It is not yet allowed, so this changes nothing."""
         raise NotImplementedError
 

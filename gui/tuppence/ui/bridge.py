@@ -8,7 +8,17 @@ from PySide6.QtCore import QObject, Signal
 from tuppence.app.application import Application
 from tuppence.app.chat import Chat
 from tuppence.app.spinner import Spinner
-from tuppence.core.events import Event, MessageAdded, MetricsChanged, Outcome, RunEnded, Status, StatusChanged
+from tuppence.core.events import (
+    Event,
+    MessageAdded,
+    MetricsChanged,
+    ModelCallEnded,
+    Outcome,
+    RunEnded,
+    RunStarted,
+    Status,
+    StatusChanged,
+)
 from tuppence.core.messages import UserMessage
 
 if TYPE_CHECKING:
@@ -47,6 +57,7 @@ class Bridge(QObject):
     # Of any chat:
     chat_changed = Signal(OpenChat)
     run_ended = Signal(OpenChat, object)
+    spending_changed = Signal()
 
     def __init__(self, app: Application, first: Chat) -> None:
         super().__init__()
@@ -79,13 +90,16 @@ class Bridge(QObject):
                     self.message_added.emit()
                 if isinstance(message, UserMessage):
                     self.chat_changed.emit(source)
-            case MetricsChanged():
-                if is_current:
-                    self.metrics_changed.emit()
+            case MetricsChanged() if is_current:
+                self.metrics_changed.emit()
+            case ModelCallEnded():
+                self.spending_changed.emit()
+            case RunStarted():
                 self.chat_changed.emit(source)
             case StatusChanged() if source.is_waiting != was_waiting:
                 self.chat_changed.emit(source)
             case RunEnded(outcome):
                 source.unseen_outcome = None if is_current else outcome
                 self.chat_changed.emit(source)
+                self.metrics_changed.emit()
                 self.run_ended.emit(source, event)

@@ -19,6 +19,7 @@ from tuppence.ui.bridge import Bridge
 from tuppence.ui.composer.composer import Composer
 from tuppence.ui.composer.status_line import StatusLine
 from tuppence.ui.drafts import Drafts
+from tuppence.ui.question_card import QuestionCard
 from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import (
     STRETCH,
@@ -60,7 +61,7 @@ class ChatPage(QWidget):
         self.drafts = Drafts(app, bridge, self.composer.editor)
         header, bottom = (
             frame(self.header, "header"),
-            frame(column(self.banner, self.status_line, self.composer, spacing=4)),
+            frame(column(self.banner, QuestionCard(app, bridge), self.status_line, self.composer, spacing=4)),
         )
         header.setFixedHeight(45)
         layout = column(header, self._body, centred(bottom, _COLUMN_WIDTH, (24, 0, 24, 18)), spacing=0)
@@ -92,6 +93,10 @@ class ChatPage(QWidget):
             self._bridge.switch_to(self._app.new_chat(project or same))
         except TuppenceError as error:
             self.complain(error)
+
+    def show_message(self, position: int) -> None:
+        if self.transcript:
+            self.transcript.show_message(position)
 
     def complain(self, error: TuppenceError) -> None:
         self.banner.say(str(error), "bad", {"Dismiss": self.banner.hide})

@@ -5,12 +5,14 @@ import signal
 import sys
 from pathlib import Path
 
+import shiboken6
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from tuppence.app.application import Application, project_folder
 from tuppence.app.chat import Chat
 from tuppence.core.errors import TuppenceError
+from tuppence.ui import tasks
 from tuppence.ui.event_loop import collect_garbage_on_this_thread, run_with_qt
 from tuppence.ui.tasks import spawn
 from tuppence.ui.theme import apply_theme
@@ -72,7 +74,14 @@ async def _run(app: Application, project: Path | None) -> None:
     # What start-up made lives on, and scanning it again would cost frames.
     spawn(window, window.load(), window.chat_page.complain).add_done_callback(lambda _: gc.freeze())
     await window.closed.wait()
+    await close_window(app, window)
+
+
+async def close_window(app: Application, window: Window) -> None:
     window.hide()
+    await app.stop_runs()
+    shiboken6.delete(window)  # and its timers, which would start more work
+    await tasks.end_all()
     await app.close()
 
 

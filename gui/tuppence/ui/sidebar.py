@@ -1,5 +1,6 @@
 """The chats, by project."""
 
+from datetime import date, timedelta
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer, Signal
@@ -7,11 +8,13 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QFrame
 
 from tuppence.app.application import Application
-from tuppence.app.figures import cost_text
+from tuppence.app.figures import cost_text, dollars
 from tuppence.core.events import Outcome
 from tuppence.store.chats import ChatInfo
+from tuppence.store.reports import Totals
 from tuppence.ui.bridge import Bridge, OpenChat
 from tuppence.ui.row_list import Row, RowList
+from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import STRETCH, button, column, label, row, styled
 
 _SHOWN_PER_PROJECT = 8
@@ -20,25 +23,35 @@ _MORE = "more:"
 
 class Sidebar(QFrame):
     new_chat_wanted = Signal()
+    usage_wanted = Signal()
     settings_wanted = Signal()
 
     def __init__(self, app: Application, bridge: Bridge) -> None:
         super().__init__()
         self._app, self._bridge = app, bridge
         self._chats: dict[str, ChatInfo] = {}
+        self._costs: dict[str, Totals] = {}
         self._expanded: set[str] = set()
         self.list = RowList("Chats")
         self.list.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         new = button("+ New chat", self.new_chat_wanted.emit, "wide")
         keys = QKeySequence("Ctrl+N").toString(QKeySequence.SequenceFormat.NativeText)
         new.setLayout(row(STRETCH, label(keys, tone="muted"), margins=(0, 0, 12, 0)))
-        self.footer = column(button("Settings", self.settings_wanted.emit, "flat"), spacing=4)
+        self._today = label(tone="muted")
+        usage = button("Usage", self.usage_wanted.emit, "flat")
+        usage.setLayout(row(STRETCH, self._today, margins=(0, 0, 8, 0)))
+        self.footer = column(usage, button("Settings", self.settings_wanted.emit, "flat"), spacing=4)
         self.setLayout(column(new, self.list, self.footer, margins=(12, 14, 12, 14)))
         self.setFixedWidth(240)
         styled(self, "sidebar")
         # A fast run changes its row many times a frame.
         self._redraw = QTimer(self, singleShot=True, interval=30)
         self._redraw.timeout.connect(self._show)
+        self._recount = QTimer(self, singleShot=True, interval=250)
+        self._recount.timeout.connect(
+            lambda: spawn(self, self._count(date.today() - timedelta(1)), lambda _: None)
+        )
+        bridge.spending_changed.connect(lambda: self._recount.isActive() or self._recount.start())
         self.list.chosen.connect(self._choose)
         bridge.switched.connect(self._show)
         bridge.chat_changed.connect(self._changed)
@@ -46,6 +59,14 @@ class Sidebar(QFrame):
     async def load(self) -> None:
         stored = {info.id: info for info in await self._app.index.all()}
         self._chats = stored | {id: it.chat.info for id, it in self._bridge.open.items() if it.chat.messages}
+        await self._app.ledger.settle_the_dead()
+        await self._count(date.min)
+
+    async def _count(self, since: date) -> None:
+        """Renew the costs of the chats that have had a call since then."""
+        self._costs |= await self._app.reports.chat_totals(since)
+        today = self._app.ledger.spending().today
+        self._today.setText(f"{dollars(today, 2)} today" if today else "")
         self._show()
 
     def projects(self) -> dict[str, list[ChatInfo]]:
@@ -85,7 +106,11 @@ class Sidebar(QFrame):
         dot, state = _state(self._bridge.open.get(info.id))
         tip = f"{info.title}\n{state}" if state else info.title
         return Row(
-            info.id, info.title, cost_text(info.cost, 2).replace("price unknown", "$?"), dot=dot, tip=tip
+            info.id,
+            info.title,
+            cost_text(self._costs.get(info.id, Totals()).cost, 2).replace("price unknown", "$?"),
+            dot=dot,
+            tip=tip,
         )
 
 

@@ -33,3 +33,11 @@ def spawn(
     _running.add(task)
     task.add_done_callback(finished)
     return task
+
+
+async def end_all() -> None:
+    """Before what they use is closed."""
+    tasks = list(_running)
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from tuppence.app.application import Application
 from tuppence.app.chat import Chat
 from tuppence.core.resources import resource
+from tuppence.store.entries import Entry
 from tuppence.ui.bridge import Bridge
 from tuppence.ui.chat_page import ChatPage
 from tuppence.ui.metrics.panel import MetricsPanel
@@ -20,6 +21,7 @@ from tuppence.ui.widgets import button, row
 
 if TYPE_CHECKING:
     from tuppence.ui.settings.dialog import SettingsDialog
+    from tuppence.ui.usage.page import UsagePage
 
 _ROOM_FOR_BOTH_PANELS = 1040
 
@@ -31,11 +33,12 @@ class Window(QWidget):
         super().__init__()
         self._app = app
         self.painted, self.closed = asyncio.Event(), asyncio.Event()
+        self.usage: UsagePage | None = None
         self.settings: SettingsDialog | None = None
         self.bridge = Bridge(app, chat)
         self.sidebar = Sidebar(app, self.bridge)
         self.chat_page = ChatPage(app, self.bridge, self.sidebar.projects)
-        self.metrics = MetricsPanel(self.bridge)
+        self.metrics = MetricsPanel(app, self.bridge)
         self.pages = QStackedWidget()
         self.pages.addWidget(self.chat_page)
         self.chat_page.header.addWidget(button("Metrics", self._toggle_metrics, "flat", "muted"))
@@ -43,6 +46,11 @@ class Window(QWidget):
         self.setMinimumSize(760, 520)
         self.resize(QSize(1360, 860).boundedTo(self.screen().availableSize()))
         self.sidebar.new_chat_wanted.connect(self.chat_page.new_chat)
+        self.sidebar.usage_wanted.connect(self.open_usage)
+        self.metrics.run.price_wanted.connect(self._set_price)
+        self.metrics.chat.message_wanted.connect(self.chat_page.show_message)
+        self.metrics.caps.change_wanted.connect(lambda: self.open_settings(tab="Spending"))
+        self.settings_closed.connect(self._figures_changed)
         self.sidebar.settings_wanted.connect(self.open_settings)
         self.chat_page.settings_wanted.connect(self.open_settings)
         self.settings_closed.connect(self.chat_page.composer.show_choices)
@@ -60,9 +68,10 @@ class Window(QWidget):
         """All that can wait until the window is on screen."""
         await self.painted.wait()
         await asyncio.gather(self.sidebar.load(), self.chat_page.load())
+        self.metrics.refresh()
         self.setWindowIcon(QIcon(str(resource("icons/tuppence.svg"))))
 
-    def open_settings(self, provider: str = "") -> None:
+    def open_settings(self, provider: str = "", tab: str = "Providers") -> None:
         from tuppence.ui.settings.dialog import SettingsDialog
 
         if self.settings:  # it outlived its closing, so that what it began could finish
@@ -70,7 +79,39 @@ class Window(QWidget):
         chat = self.bridge.current.chat
         self.settings = SettingsDialog(self._app, chat, provider or chat.info.model.partition("/")[0], self)
         self.settings.finished.connect(self.settings_closed)
+        self.settings.show_tab(tab)
         self.settings.open()
+
+    def open_usage(self) -> None:
+        from tuppence.ui.usage.page import UsagePage
+
+        if self.usage is None:
+            self.usage = UsagePage(self._app)
+            self.usage.table.price_wanted.connect(self._set_price)
+            self.usage.table.call_chosen.connect(self._show_call)
+            self.pages.addWidget(self.usage)
+        self.usage.refresh()
+        self.pages.setCurrentWidget(self.usage)
+        self.sidebar.list.clearSelection()
+        self._fit_panels()
+
+    def _set_price(self, model: str) -> None:
+        from tuppence.ui.price_form import PriceDialog
+
+        dialog = PriceDialog(self._app, model, self)
+        dialog.accepted.connect(self._figures_changed)
+        dialog.open()
+
+    def _figures_changed(self) -> None:
+        self.metrics.refresh()
+        spawn(self, self.sidebar.load(), self.chat_page.complain)
+        if self.usage and self.usage.isVisible():
+            self.usage.refresh()
+
+    def _show_call(self, entry: Entry) -> None:
+        if self._app.index.find(entry.chat):
+            self.bridge.switch_to(self._app.open_chat(entry.chat))
+            self.chat_page.show_message(entry.call.position)
 
     def welcome(self) -> None:
         from tuppence.ui.welcome import Welcome

@@ -19,6 +19,7 @@ class Use(Enum):
     READ = auto()
     CHANGE = auto()
     DELETE = auto()
+    RUN = auto()  # `path` is the folder that the command runs in
 
 
 class Guard(StrEnum):
@@ -40,6 +41,8 @@ class Access(Struct, frozen=True):
     is_private_key: bool = False
     extent: str = ""  # what a delete takes, such as "3 files, 12 KB"
     stamp: int = 0  # differs once any of that has changed
+    command: str = ""
+    sandboxed: bool = False
 
 
 class Decision(StrEnum):

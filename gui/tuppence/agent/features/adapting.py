@@ -1,10 +1,11 @@
 """Learns from a refusal what a model cannot take, and goes on without it."""
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tuppence.agent.pipeline import Feature
 from tuppence.core.messages import AssistantMessage, Notice
-from tuppence.llm.failures import Failure, ModelError
+from tuppence.llm.failures import OUTPUT_LIMIT, Failure, ModelError
 from tuppence.llm.prompt import Prompt
 
 _WORTH_TELLING = {
@@ -14,24 +15,36 @@ _WORTH_TELLING = {
     "output_config": "This model does not take that effort, so it uses its own.",
     "reasoning": "This model does not take thinking options, so its thinking is not shown.",
 }
+_LOWEST_OUTPUT_LIMIT = 2000
+
+
+class Refusals(Struct):
+    """What one model has refused. It outlives a run."""
+
+    fields: frozenset[str] = frozenset()
+    max_output: int | None = None
 
 
 class AdaptingFeature(Feature):
-    def __init__(self, refused: set[str]) -> None:
-        """`refused` collects this model's refused fields, and outlives the run."""
-        self._refused = refused
+    def __init__(self, refusals: Refusals) -> None:
+        self._refusals = refusals
         self._prompt: Prompt | None = None
         self._reset_at = -1
 
     async def before_model_call(self, prompt: Prompt) -> Prompt:
-        self._prompt = prompt
-        return replace(prompt, omitted=frozenset(self._refused)) if self._refused else prompt
+        self._prompt = replace(prompt, omitted=self._refusals.fields, max_output=self._refusals.max_output)
+        return self._prompt
 
     async def after_model_failure(self, error: ModelError) -> bool:
         assert self._prompt
-        messages = self._prompt.messages
-        if field := error.refused_field:
-            self._refused.add(field)
+        messages, field = self._prompt.messages, error.refused_field
+        if field == OUTPUT_LIMIT:
+            lower = (self._prompt.max_output or self._prompt.model.output_limit) // 2
+            if lower >= _LOWEST_OUTPUT_LIMIT:
+                self._refusals.max_output = lower
+            return lower >= _LOWEST_OUTPUT_LIMIT
+        if field:
+            self._refusals.fields |= {field}
             if field in _WORTH_TELLING:
                 self.add(Notice(_WORTH_TELLING[field]))
             return True

@@ -6,12 +6,15 @@ from msgspec.structs import replace
 
 from tuppence.agent.pipeline import Feature
 from tuppence.core.events import Event, MessageAdded, MetricsChanged, ModelCallEnded, RunEnding, RunStarted
-from tuppence.core.messages import ToolResult
-from tuppence.core.usage import Metrics, added
+from tuppence.core.messages import AssistantMessage, Message, ToolResult
+from tuppence.core.usage import Metrics, ModelCall, Receipt, added
+from tuppence.llm.caching import cache_miss
 
 
 class MetricsFeature(Feature):
-    def __init__(self) -> None:
+    def __init__(self, previous: ModelCall | None) -> None:
+        """`previous` is the chat's last call that reported its tokens."""
+        self._previous = previous
         self._metrics = Metrics()
         self._started = time.monotonic()
 
@@ -24,8 +27,11 @@ class MetricsFeature(Feature):
                     model_calls=metrics.model_calls + 1,
                     usage=added(metrics.usage, call.usage),
                     cost=added(metrics.cost, call.cost),
+                    saved=metrics.saved + call.saved,
+                    cache_miss=cache_miss(self._previous, call) or metrics.cache_miss,
                     last_call=call,
                 )
+                self._previous = call if call.usage else self._previous
             case MessageAdded(ToolResult()):
                 metrics = replace(metrics, tool_calls=metrics.tool_calls + 1)
             case RunStarted() | RunEnding():
@@ -34,3 +40,12 @@ class MetricsFeature(Feature):
                 return
         self._metrics = replace(metrics, seconds=time.monotonic() - self._started)
         self.emit(MetricsChanged(self._metrics))
+
+    def before_adding(self, message: Message) -> Message:
+        metrics = self._metrics
+        if not (isinstance(message, AssistantMessage) and metrics.last_call) or message.tool_calls:
+            return message
+        receipt = Receipt(
+            metrics.last_call.model, metrics.cost, round(metrics.seconds, 1), metrics.cache_miss
+        )
+        return replace(message, receipt=receipt)

@@ -27,6 +27,10 @@ class StatusFeature(Feature):
                 self._report(Status.RETRYING, reason, seconds)
             case events.ApprovalRequested(tool):
                 self._report(Status.AWAITING_APPROVAL, tool)
+            case events.QuestionAsked(question):
+                self._report(Status.AWAITING_APPROVAL, question.topic)
+            case events.Preparing(work):
+                self._report(Status.PREPARING, work)
             case events.ToolStarted(call):
                 self._report(Status.RUNNING_TOOL, call.name)
 

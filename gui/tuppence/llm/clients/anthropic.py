@@ -6,6 +6,7 @@ from urllib.parse import quote
 from tuppence.core.messages import AssistantMessage, Finish, ToolResult, ToolStatus, UserMessage
 from tuppence.core.usage import Usage
 from tuppence.llm.clients.base import Client, Json, Reader, present
+from tuppence.llm.history import Turn
 from tuppence.llm.models import THINKING_BUDGETS, Traits
 from tuppence.llm.prompt import Prompt, arguments_of
 from tuppence.llm.reply import PartialCall, Reply
@@ -132,8 +133,16 @@ class AnthropicClient(Client):
             tools=tools or None,
             # A mark of its own lets a new chat reuse the tools and instructions.
             system=[{"type": "text", "text": prompt.system, "cache_control": _CACHED}],
-            messages=list(_messages(prompt)),
+            messages=self.history(prompt),
         )
+
+    def shape(self, turn: Turn, previous: Turn | None) -> Iterator[Json]:
+        if isinstance(turn, UserMessage):
+            yield {"role": "user", "content": [{"type": "text", "text": turn.content}]}
+        elif isinstance(turn, AssistantMessage):
+            yield {"role": "assistant", "content": _blocks(turn, self.native(turn))}
+        else:
+            yield {"role": "user", "content": [_result(result) for result in turn]}
 
     async def models(self) -> dict[str, Traits]:
         models: dict[str, Traits] = {}
@@ -153,16 +162,6 @@ def _thinking(prompt: Prompt, limit: int) -> Json | None:
         return {"type": "adaptive", "display": "summarized"} if traits.thinking else None
     budget = min(THINKING_BUDGETS.get(prompt.effort or "", 0), limit // 2)
     return {"type": "enabled", "budget_tokens": budget} if budget >= _SMALLEST_BUDGET else None
-
-
-def _messages(prompt: Prompt) -> Iterator[Json]:
-    for turn in prompt.turns():
-        if isinstance(turn, UserMessage):
-            yield {"role": "user", "content": [{"type": "text", "text": turn.content}]}
-        elif isinstance(turn, AssistantMessage):
-            yield {"role": "assistant", "content": _blocks(turn, prompt.native(turn))}
-        else:
-            yield {"role": "user", "content": [_result(result) for result in turn]}
 
 
 def _blocks(turn: AssistantMessage, native: list[Json] | None) -> list[Json]:

@@ -4,17 +4,19 @@ import asyncio
 import json
 import ssl
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager
 from typing import Any, ClassVar
 
 import httpx
 import msgspec
 
+from tuppence.core.messages import AssistantMessage
 from tuppence.core.secrets import masked
 from tuppence.core.text import well_formed
 from tuppence.llm.failures import Failure, ModelError, provider_error, refused_field
 from tuppence.llm.framing import Lines, ServerSentEvents
+from tuppence.llm.history import Turn
 from tuppence.llm.models import Traits
 from tuppence.llm.prompt import Prompt
 from tuppence.llm.providers import Provider
@@ -25,6 +27,8 @@ Json = dict[str, Any]
 
 MAX_RESPONSE_BYTES = 256 * 2**20
 LOOKUP_SECONDS = 20
+_MESSAGES_IN_A_FRAME = 1000  # more are encoded in a thread
+_PIECE_BYTES = 2**20
 # What reading JSON of another shape than the protocol's raises.
 _WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError)
 
@@ -63,6 +67,10 @@ class Client(ABC):
         """The path and body that ask for an answer."""
 
     @abstractmethod
+    def shape(self, turn: Turn, previous: Turn | None) -> Iterator[Json]:
+        """A turn of the history, as this protocol's messages."""
+
+    @abstractmethod
     async def models(self) -> dict[str, Traits]:
         """Every model on offer, by id."""
 
@@ -83,11 +91,13 @@ class Client(ABC):
     def headers(self, secret: str) -> dict[str, str]:
         return {"authorization": f"Bearer {secret}"} if secret else {}
 
-    async def complete(self, prompt: Prompt, reply: Reply) -> None:
-        path, body = self.request(prompt)
-        body = {name: value for name, value in body.items() if name not in prompt.omitted}
-        content = msgspec.json.encode(body)
-        reply.bytes_sent = len(content)
+    async def complete(self, reply: Reply) -> None:
+        prompt = reply.prompt
+        is_long = prompt.history.backlog(prompt.messages) > _MESSAGES_IN_A_FRAME
+        path, body, content = (
+            await asyncio.to_thread(self._encode, prompt) if is_long else self._encode(prompt)
+        )
+        reply.is_billed = True
         accepted = False
         try:
             async with asyncio.timeout(None) as deadline:
@@ -101,11 +111,23 @@ class Client(ABC):
         except ModelError as error:
             error.refused_field = refused_field(error, body)
             if error.failure is Failure.WEB_PAGE or not (accepted or error.failure is Failure.CUT):
-                reply.bytes_sent = 0
+                reply.is_billed = False
             if not (reply.ended and error.failure is Failure.CUT):
                 raise
         if reply.finish is None and not reply.ended:
             raise self.error(Failure.CUT)
+
+    def history(self, prompt: Prompt, *opening: Json) -> msgspec.Raw:
+        return prompt.history.encode(prompt.messages, prompt.model.ref, list(opening), self.shape)
+
+    def native(self, turn: AssistantMessage) -> Any:
+        """The provider's own form of a turn, which only turns of the model being asked still have."""
+        return turn.native and turn.native.get(self.provider.protocol)
+
+    def _encode(self, prompt: Prompt) -> tuple[str, Json, bytes]:
+        path, body = self.request(prompt)
+        body = {name: value for name, value in body.items() if name not in prompt.omitted}
+        return path, body, msgspec.json.encode(body)
 
     async def lookup(self, path: str, body: Json | None = None) -> Any:
         """A quick request for JSON: a GET, or a POST when there is a body."""
@@ -141,9 +163,11 @@ class Client(ABC):
         method, headers = "GET", self.headers(self._secret)
         if content is not None:
             method, headers["content-type"] = "POST", "application/json"
+            headers["content-length"] = str(len(content))
+        sent = _in_pieces(content) if content and len(content) > _PIECE_BYTES else content
         try:
             url = self.provider.base_url + path
-            async with self._http.stream(method, url, content=content, headers=headers) as response:
+            async with self._http.stream(method, url, content=sent, headers=headers) as response:
                 if not response.is_success:
                     raise self._refusal(response, await response.aread())
                 yield response
@@ -222,6 +246,12 @@ class Client(ABC):
             if _is_page(payload):
                 raise self.error(Failure.WEB_PAGE) from None
             raise self.error(Failure.UNREADABLE, payload[:2000].decode(errors="replace")) from None
+
+
+async def _in_pieces(content: bytes) -> AsyncIterator[bytes]:
+    """Handed over whole, a large body is copied several times before the event loop gets a turn."""
+    for start in range(0, len(content), _PIECE_BYTES):
+        yield content[start : start + _PIECE_BYTES]
 
 
 def _is_page(body: bytes) -> bool:

@@ -1,6 +1,8 @@
 """The shared HTTP pool, and the client for each protocol."""
 
+import importlib
 import ssl
+from contextlib import suppress
 
 import httpx
 import truststore
@@ -24,6 +26,8 @@ CLIENTS: dict[Protocol, type[Client]] = {
 
 
 def open_pool() -> httpx.AsyncClient:
+    with suppress(ImportError):  # httpx would import it during the first request, on the event loop
+        importlib.import_module("anyio._backends._asyncio")
     try:
         return httpx.AsyncClient(
             verify=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT),

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from tuppence.core.messages import AssistantMessage, Finish, ToolStatus, UserMessage
+from tuppence.core.messages import AssistantMessage, Finish, ToolResult, ToolStatus, UserMessage
 from tuppence.core.usage import Usage
 from tuppence.llm.clients.base import Client, Json, Reader, present
 from tuppence.llm.failures import Failure, ModelError
+from tuppence.llm.history import Turn
 from tuppence.llm.models import THINKING_BUDGETS, Traits
 from tuppence.llm.prompt import Prompt, arguments_of
 from tuppence.llm.reply import Reply
@@ -99,8 +100,19 @@ class GeminiClient(Client):
             ),
             systemInstruction={"parts": [{"text": prompt.system}]},
             tools=[{"functionDeclarations": functions}] if functions else None,
-            contents=list(_contents(prompt)),
+            contents=self.history(prompt),
         )
+
+    def shape(self, turn: Turn, previous: Turn | None) -> Iterator[Json]:
+        if isinstance(turn, UserMessage):
+            yield {"role": "user", "parts": [{"text": turn.content}]}
+        elif isinstance(turn, AssistantMessage):
+            yield {"role": "model", "parts": self.native(turn) or _parts(turn)}
+        else:
+            assert isinstance(previous, AssistantMessage)
+            parts = self.native(previous) or _parts(previous)
+            calls = [part["functionCall"] for part in parts if "functionCall" in part]
+            yield {"role": "user", "parts": list(map(_response, calls, turn))}
 
     async def models(self) -> dict[str, Traits]:
         return {
@@ -132,23 +144,10 @@ def _thinking(prompt: Prompt) -> Json | None:
     return {"includeThoughts": True, **depth}
 
 
-def _contents(prompt: Prompt) -> Iterator[Json]:
-    calls: list[Json] = []
-    for turn in prompt.turns():
-        if isinstance(turn, UserMessage):
-            yield {"role": "user", "parts": [{"text": turn.content}]}
-        elif isinstance(turn, AssistantMessage):
-            parts = prompt.native(turn) or _parts(turn)
-            calls = [part["functionCall"] for part in parts if "functionCall" in part]
-            yield {"role": "model", "parts": parts}
-        else:
-            answers = (
-                # Only newer models give their calls ids.
-                present(id=call.get("id"), name=call["name"])
-                | {"response": {"output" if result.status is ToolStatus.DONE else "error": result.output}}
-                for call, result in zip(calls, turn, strict=True)
-            )
-            yield {"role": "user", "parts": [{"functionResponse": answer} for answer in answers]}
+def _response(call: Json, result: ToolResult) -> Json:
+    response = {"output" if result.status is ToolStatus.DONE else "error": result.output}
+    # Only newer models give their calls ids.
+    return {"functionResponse": present(id=call.get("id"), name=call["name"], response=response)}
 
 
 def _parts(turn: AssistantMessage) -> list[Json]:

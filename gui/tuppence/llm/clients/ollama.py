@@ -11,6 +11,7 @@ from tuppence.llm.clients.base import Client, Json, Reader, present
 from tuppence.llm.clients.openai_common import function
 from tuppence.llm.failures import Failure, ModelError
 from tuppence.llm.framing import Lines
+from tuppence.llm.history import Turn
 from tuppence.llm.models import Traits
 from tuppence.llm.prompt import Prompt, arguments_of
 from tuppence.llm.reply import Reply
@@ -53,13 +54,28 @@ class OllamaClient(Client):
                 num_ctx=model.context_window, num_predict=prompt.max_output, temperature=prompt.temperature
             ),
             tools=[{"type": "function", "function": function(tool)} for tool in prompt.tools] or None,
-            messages=[{"role": "system", "content": prompt.system}, *_messages(prompt)],
+            messages=self.history(prompt, {"role": "system", "content": prompt.system}),
         )
 
-    async def complete(self, prompt: Prompt, reply: Reply) -> None:
+    def shape(self, turn: Turn, previous: Turn | None) -> Iterator[Json]:
+        if isinstance(turn, UserMessage):
+            yield {"role": "user", "content": turn.content}
+        elif isinstance(turn, list):
+            for it in turn:
+                yield {"role": "tool", "content": it.output, "tool_name": it.name, "tool_call_id": it.call_id}
+        else:
+            calls = [
+                {"id": call.id, "function": {"name": call.name, "arguments": arguments_of(call) or {}}}
+                for call in turn.tool_calls
+            ]
+            yield present(
+                role="assistant", content=turn.text, thinking=turn.thinking or None, tool_calls=calls or None
+            )
+
+    async def complete(self, reply: Reply) -> None:
         loading = asyncio.create_task(self._report_loading(reply))
         try:
-            await super().complete(prompt, reply)
+            await super().complete(reply)
         finally:
             loading.cancel()
 
@@ -108,23 +124,6 @@ class OllamaClient(Client):
                 if not (reported := loading):
                     return
                 await asyncio.sleep(_LOAD_POLL_SECONDS)
-
-
-def _messages(prompt: Prompt) -> Iterator[Json]:
-    for turn in prompt.turns():
-        if isinstance(turn, UserMessage):
-            yield {"role": "user", "content": turn.content}
-        elif isinstance(turn, list):
-            for it in turn:
-                yield {"role": "tool", "content": it.output, "tool_name": it.name, "tool_call_id": it.call_id}
-        else:
-            calls = [
-                {"id": call.id, "function": {"name": call.name, "arguments": arguments_of(call) or {}}}
-                for call in turn.tool_calls
-            ]
-            yield present(
-                role="assistant", content=turn.text, thinking=turn.thinking or None, tool_calls=calls or None
-            )
 
 
 def _traits(details: Json) -> Traits:

@@ -9,6 +9,7 @@ from tuppence.llm.clients.base import Client, Json, Reader, present
 from tuppence.llm.clients.chat_dialects import DIALECTS, GENERIC, Dialect
 from tuppence.llm.clients.openai_common import function, list_models, read_usage, reported_usd
 from tuppence.llm.failures import Failure, ModelError
+from tuppence.llm.history import Turn
 from tuppence.llm.models import Traits
 from tuppence.llm.prompt import Prompt, arguments_of
 from tuppence.llm.reply import PartialCall, Reply
@@ -126,6 +127,7 @@ class ChatClient(Client):
         limit_field = "max_completion_tokens" if "max_tokens" in prompt.omitted else dialect.output_limit
         return "/chat/completions", present(
             model=model.id,
+            **{limit_field: prompt.max_output},
             stream=model.stream,
             stream_options={"include_usage": True} if model.stream and dialect.ask_for_usage else None,
             temperature=prompt.temperature,
@@ -134,8 +136,7 @@ class ChatClient(Client):
             prompt_cache_key=prompt.cache_key if prompt.cache_key and dialect.cache_key else None,
             cache_control={"type": "ephemeral"} if model.id.startswith(dialect.cache_marked_models) else None,
             tools=[{"type": "function", "function": function(tool)} for tool in prompt.tools] or None,
-            messages=[{"role": "system", "content": prompt.system}, *self._messages(prompt)],
-            **{limit_field: prompt.max_output},
+            messages=self.history(prompt, {"role": "system", "content": prompt.system}),
         )
 
     async def models(self) -> dict[str, Traits]:
@@ -145,19 +146,20 @@ class ChatClient(Client):
         if self._dialect.key_check:
             await self.lookup(self._dialect.key_check)
 
-    def _messages(self, prompt: Prompt) -> Iterator[Json]:
-        after_tool = False
-        for turn in prompt.turns():
-            if isinstance(turn, UserMessage):
-                if after_tool and self._dialect.assistant_after_tools:
-                    yield {"role": "assistant", "content": "(interrupted)"}
-                yield {"role": "user", "content": turn.content}
-            elif isinstance(turn, list):
-                for it in turn:
-                    yield {"role": "tool", "tool_call_id": self._call_id(it.call_id), "content": it.output}
-            else:
-                yield self._assistant(turn, prompt.native(turn) or {})
-            after_tool = isinstance(turn, list)
+    def shape(self, turn: Turn, previous: Turn | None) -> Iterator[Json]:
+        if isinstance(turn, UserMessage):
+            if isinstance(previous, list) and self._dialect.assistant_after_tools:
+                yield {"role": "assistant", "content": "(interrupted)"}
+            yield {"role": "user", "content": turn.content}
+        elif isinstance(turn, list):
+            for result in turn:
+                yield {
+                    "role": "tool",
+                    "tool_call_id": self._call_id(result.call_id),
+                    "content": result.output,
+                }
+        else:
+            yield self._assistant(turn, self.native(turn) or {})
 
     def _assistant(self, turn: AssistantMessage, native: Json) -> Json:
         message: Json = {"role": "assistant", "content": turn.text, **self._dialect.always_on_assistant}

@@ -4,10 +4,11 @@ import re
 from decimal import Decimal
 
 from tuppence.core.actions import ToolSpec
-from tuppence.core.usage import Price, Usage
+from tuppence.core.usage import Price, Usage, exact
 from tuppence.llm.clients.base import Client, Json
 from tuppence.llm.models import Traits
 
+_MOST_FOR_ONE_CALL = 10_000  # dollars; a gateway that says more means some other unit
 _NOT_FOR_CHAT = re.compile(
     "embed|whisper|tts|transcribe|realtime|audio|moderation|dall-e|image|imagine|sora|davinci|babbage|guard"
 )
@@ -30,6 +31,11 @@ def read_usage(usage: Json, input_name: str, output_name: str) -> Usage:
 
 
 def reported_usd(usage: Json) -> Decimal | None:
+    usd = _cost_in(usage)
+    return exact(usd) if usd is not None and 0 <= usd < _MOST_FOR_ONE_CALL else None
+
+
+def _cost_in(usage: Json) -> Decimal | None:
     match usage:
         case {"cost_in_usd_ticks": int(ticks)}:
             return Decimal(ticks).scaleb(-10)

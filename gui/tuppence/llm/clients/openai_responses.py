@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tuppence.core.messages import AssistantMessage, Finish, UserMessage
 from tuppence.llm.clients.base import Client, Json, Reader, present
 from tuppence.llm.clients.openai_common import function, list_models, read_usage, reported_usd
+from tuppence.llm.history import Turn
 from tuppence.llm.models import Traits
 from tuppence.llm.prompt import Prompt, arguments_of
 from tuppence.llm.reply import PartialCall, Reply
@@ -96,22 +97,20 @@ class ResponsesClient(Client):
             instructions=prompt.system,
             # Strict mode would make every optional parameter required.
             tools=[{"type": "function", **function(tool), "strict": False} for tool in prompt.tools] or None,
-            input=list(_input(prompt)),
+            input=self.history(prompt),
         )
 
-    async def models(self) -> dict[str, Traits]:
-        return await list_models(self)
-
-
-def _input(prompt: Prompt) -> Iterator[Json]:
-    for turn in prompt.turns():
+    def shape(self, turn: Turn, previous: Turn | None) -> Iterator[Json]:
         if isinstance(turn, UserMessage):
             yield {"role": "user", "content": turn.content}
         elif isinstance(turn, AssistantMessage):
-            yield from _items(turn, prompt.native(turn))
+            yield from _items(turn, self.native(turn))
         else:
             for result in turn:
                 yield {"type": "function_call_output", "call_id": result.call_id, "output": result.output}
+
+    async def models(self) -> dict[str, Traits]:
+        return await list_models(self)
 
 
 def _items(turn: AssistantMessage, native: list[Json] | None) -> list[Json]:

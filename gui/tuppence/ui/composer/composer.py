@@ -13,6 +13,7 @@ from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.ui.bridge import Bridge
 from tuppence.ui.composer.editor import Editor
+from tuppence.ui.composer.estimate import Estimate
 from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import STRETCH, Menu, Picker, button, column, home_relative, row, styled
 
@@ -40,10 +41,13 @@ class Composer(QFrame):
         self.model = Picker("Model")
         self.effort = Picker("Thinking effort", self._efforts)
         self.mode = Picker("Mode", self._modes)
+        self.estimate = Estimate(app, bridge, self.editor)
         self.send = button("↑", self.submitted.emit, "primary")
         self.send.setAccessibleName("Send")
         self.send.setToolTip("Send (Enter). Shift+Enter breaks the line.")
-        pickers = row(self.project, self.model, self.effort, self.mode, STRETCH, self.send, spacing=4)
+        pickers = row(
+            self.project, self.model, self.effort, self.mode, STRETCH, self.estimate, 8, self.send, spacing=4
+        )
         self.setLayout(column(self.editor, pickers, margins=(10, 10, 12, 8), spacing=4))
         self.setFocusProxy(self.editor)
         styled(self, "composer")
@@ -70,6 +74,7 @@ class Composer(QFrame):
         self.effort.show_choice(info.effort.capitalize() if info.effort in levels else "Effort")
         self.effort.setVisible(bool(levels))
         self._enable_send()
+        self.estimate.renew()
 
     def pick_model(self) -> None:
         from tuppence.ui.composer.model_picker import ModelPicker

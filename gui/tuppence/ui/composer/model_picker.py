@@ -9,8 +9,10 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from tuppence.app.application import Application
 from tuppence.app.chat import Chat
-from tuppence.app.figures import compact
+from tuppence.app.figures import compact, cost_text
+from tuppence.app.spending.estimates import next_call
 from tuppence.core.errors import TuppenceError
+from tuppence.core.usage import ModelCall
 from tuppence.llm import pricing
 from tuppence.llm.failures import ModelError
 from tuppence.llm.models import Model
@@ -44,7 +46,7 @@ class ModelPicker(QFrame):
         footer.setStretch(0, 1)
         self.setLayout(column(self.search, self.list, footer, margins=(8, 8, 8, 6)))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        styled(self, "popup").resize(QSize(520, 420))
+        styled(self, "popup").resize(QSize(560, 420))
         self.move(beside(anchor, self.size()))
         self.search.setFocus()
         self.search.textChanged.connect(self._show)
@@ -81,7 +83,10 @@ class ModelPicker(QFrame):
 
     async def _describe(self, provider: Provider) -> None:
         models = self._app.catalog.models(provider)
-        self._rows[provider.id] = await asyncio.to_thread(lambda: [_row(model) for model in models])
+        if any(map(pricing.needs_table, models)):
+            await self._app.prices.load()
+        previous = self._chat.info.last_counted
+        self._rows[provider.id] = await asyncio.to_thread(lambda: [_row(model, previous) for model in models])
         self._show()
 
     def _tell(self, provider: Provider, news: str) -> None:
@@ -117,7 +122,7 @@ class ModelPicker(QFrame):
         return [f"{provider}/{typed}" for provider in self._rows]
 
 
-def _row(model: Model) -> Row:
+def _row(model: Model, previous: ModelCall | None) -> Row:
     traits, price = model.traits, pricing.price_for(model, time.time())
     context = pricing.context_window(model)
     abilities = (
@@ -126,6 +131,9 @@ def _row(model: Model) -> Row:
         "tools" if traits.tools else "chat only, no tools",
         traits.vision and "vision",
         traits.thinking and "thinking",
+        f"next call {cost_text(next_call(model, previous, 0))}"
+        if previous and price and not model.is_local
+        else "",
     )
     if model.is_local:
         cost = "local"

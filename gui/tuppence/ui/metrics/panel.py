@@ -1,119 +1,63 @@
 """What this run and this chat have taken."""
 
+import asyncio
+
+from msgspec.structs import replace
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QFrame, QLabel, QProgressBar
+from PySide6.QtWidgets import QScrollArea
 
-from tuppence.app.figures import NOT_REPORTED, cost_text, duration
-from tuppence.core.usage import CostBasis, Metrics, ModelCall
+from tuppence.app.application import Application
+from tuppence.app.spending.caps import Allowance
+from tuppence.store.reports import Totals
 from tuppence.ui.bridge import Bridge
-from tuppence.ui.widgets import STRETCH, column, frame, label, row, styled
-
-_COUNTERS = {
-    "Input tokens": "input",
-    "  from cache": "cache_read",
-    "Output tokens": "output",
-    "  thinking": "reasoning",
-}
-_BASES = {
-    CostBasis.REPORTED: "As the provider reported",
-    CostBasis.PRICED: "",
-    CostBasis.LOCAL: "Local models cost nothing",
-    CostBasis.ESTIMATED: "Estimated: a call gave no token counts",
-    CostBasis.UNKNOWN: "Set this model's price in Settings",
-}
+from tuppence.ui.metrics.chat_section import CALLS_CHARTED, ChatSection
+from tuppence.ui.metrics.limit_sections import CapsSection, ContextSection
+from tuppence.ui.metrics.run_section import RunSection
+from tuppence.ui.tasks import spawn
+from tuppence.ui.widgets import STRETCH, column, frame, styled
 
 
-class MetricsPanel(QFrame):
-    def __init__(self, bridge: Bridge) -> None:
-        super().__init__()
-        self._bridge = bridge
-        self.cost = label(kind="figure")
-        self.basis = label(tone="muted", wrap=True)
-        names = ("Time", "Model calls", "Tool calls", *_COUNTERS, "Speed")
-        self.values = {name.strip(): _value(name) for name in (*names, "Chat cost", "Context", "Share")}
-        self._gauge = QProgressBar(textVisible=False)
-        self._gauge.setAccessibleName("Context used")
-        styled(self.values["Context"], tone="muted").setAlignment(Qt.AlignmentFlag.AlignLeft)
-        self._context = frame(
-            column(
-                label("CONTEXT", "heading"),
-                self._gauge,
-                row(self.values["Context"], STRETCH, self.values["Share"]),
-            )
-        )
-        self.setLayout(
-            column(
-                label("THIS RUN", "heading"),
-                self.cost,
-                self.basis,
-                *(row(label(name, tone="muted"), self.values[name.strip()]) for name in names),
-                12,
-                label("THIS CHAT", "heading"),
-                row(label("Cost", tone="muted"), self.values["Chat cost"]),
-                12,
-                self._context,
-                STRETCH,
-                margins=(18, 16, 18, 16),
-            )
-        )
+class MetricsPanel(QScrollArea):
+    def __init__(self, app: Application, bridge: Bridge) -> None:
+        super().__init__(widgetResizable=True)
+        self._app, self._bridge = app, bridge
+        self._loading: asyncio.Task[None] | None = None
+        self.run, self.chat = RunSection(bridge), ChatSection()
+        self.context, self.caps = ContextSection(), CapsSection()
+        self.sections = column(self.run, self.chat, self.context, self.caps, spacing=20)
+        self.setWidget(frame(column(self.sections, STRETCH, margins=(18, 16, 18, 16)), "panel"))
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFixedWidth(272)
         styled(self, "metrics")
-        self._clock = QTimer(self, interval=100)
-        self._clock.timeout.connect(self._show_time)
-        bridge.metrics_changed.connect(self._show)
-        bridge.switched.connect(self._show)
-        self._show()
+        # A fast run changes its figures many times a frame.
+        self._redraw = QTimer(self, singleShot=True, interval=50)
+        self._redraw.timeout.connect(self.refresh)
+        bridge.metrics_changed.connect(self._schedule)
+        bridge.spending_changed.connect(self._schedule)
+        bridge.switched.connect(self.refresh)
+        self.chat.show_chat(Totals(), [])
+        self._show_run()
 
-    def _show(self) -> None:
-        info = self._bridge.current.chat.info
-        metrics = info.last_run or Metrics()
-        cost, usage, call = metrics.cost, metrics.usage, metrics.last_call
-        self.cost.setText(cost_text(cost).capitalize() or "–")
-        styled(self.cost, "figure" if len(self.cost.text()) < 12 else "title")
-        self.basis.setText(_BASES[cost.basis] if cost else "")
-        self.basis.setVisible(bool(self.basis.text()))
-        missing = NOT_REPORTED if metrics.model_calls else "–"
-        speed = call and call.tokens_per_second
-        texts = {
-            "Model calls": f"{metrics.model_calls:,}",
-            "Tool calls": f"{metrics.tool_calls:,}",
-            **{
-                name.strip(): f"{getattr(usage, it):,}" if usage else missing
-                for name, it in _COUNTERS.items()
-            },
-            "Speed": f"{speed:,.0f} tok/s" if speed else "–",
-            "Chat cost": cost_text(info.cost) or "–",
-        }
-        for name in ("from cache", "thinking"):  # few providers say whether these are zero or uncounted
-            texts[name] = texts[name] if texts[name][0] in "123456789" else "–"
-        for name, text in texts.items():
-            self.values[name].setText(text)
-        self._show_context(call)
-        self._show_time()
+    def refresh(self) -> None:
+        self._show_run()
+        if self._loading:
+            self._loading.cancel()
+        self._loading = spawn(self, self._load(), lambda _: None)  # a run reports a broken store
 
-    def _show_context(self, call: ModelCall | None) -> None:
-        self._context.setVisible(bool(call and call.usage))
-        if call and call.usage:
-            used, window = call.usage.input + call.usage.output, call.context_window
-            self.values["Context"].setText(f"{used:,} of {window:,}" if window else f"{used:,} tokens")
-            self.values["Share"].setText(f"{used / window:.0%}" if window else "")
-            self._gauge.setVisible(bool(window))
-            self._gauge.setValue(min(100, round(100 * used / window)) if window else 0)
+    def _schedule(self) -> None:
+        if not self._redraw.isActive():
+            self._redraw.start()
 
-    def _show_time(self) -> None:
-        current = self._bridge.current
-        last_run = current.chat.info.last_run or Metrics()
-        self.values["Time"].setText(
-            duration(current.spinner.seconds if current.chat.run else last_run.seconds)
-        )
-        if not current.chat.run:
-            self._clock.stop()
-        elif not self._clock.isActive():
-            self._clock.start()
+    def _show_run(self) -> None:
+        chat = self._bridge.current.chat
+        self.run.refresh()
+        self.context.show_call(chat.info.last_counted)
+        cost = chat.info.last_run and chat.info.last_run.cost
+        next_run = replace(Allowance.of(self._app.settings.config.budget.run), spent=(cost and cost.usd) or 0)
+        allowance = chat.allowance if chat.run and chat.allowance else next_run
+        self.caps.show_caps(allowance.cap() + self._app.spending.shared_caps(chat.info.model, chat.project))
 
-
-def _value(name: str) -> QLabel:
-    value = label()
-    value.setAccessibleDescription(name.strip())
-    value.setAlignment(Qt.AlignmentFlag.AlignRight)
-    return value
+    async def _load(self) -> None:
+        chat = self._bridge.current.chat
+        totals, entries = await self._app.reports.of_chat(chat.info.id, CALLS_CHARTED)
+        self.chat.show_chat(totals, [entry.call for entry in entries])

@@ -11,6 +11,7 @@ from tuppence.core.errors import SettingsError
 from tuppence.ui.settings.forms import scrolled
 from tuppence.ui.settings.general_page import GeneralPage
 from tuppence.ui.settings.providers_tab import ProvidersTab
+from tuppence.ui.settings.spending_page import SpendingPage
 from tuppence.ui.widgets import STRETCH, Remark, button, column, frame, row
 
 
@@ -25,6 +26,7 @@ class SettingsDialog(QDialog):
             mistake.complain(error)
         self._makers: dict[str, Callable[[], QWidget]] = {
             "Providers": lambda: ProvidersTab(app, chat, provider, self._footer()),
+            "Spending": lambda: self._with_footer(SpendingPage(app)),
             "General": lambda: self._with_footer(GeneralPage(app)),
         }
         self._made: dict[str, QWidget] = {}
@@ -37,6 +39,14 @@ class SettingsDialog(QDialog):
         self.resize(self.screen().availableSize().boundedTo(QSize(900, 620)))
         self.tabs.currentChanged.connect(self._show_tab)
         self._show_tab(0)
+
+    def done(self, result: int) -> None:
+        if editing := self.focusWidget():
+            editing.clearFocus()  # so that it is saved
+        super().done(result)
+
+    def show_tab(self, name: str) -> None:
+        self.tabs.setCurrentIndex(list(self._makers).index(name))
 
     def _show_tab(self, index: int) -> None:
         name = self.tabs.tabText(index)

@@ -1,12 +1,13 @@
 """What the settings forms share."""
 
 import re
+from collections.abc import Callable
 from typing import TypeVar
 
 from PySide6.QtWidgets import QFormLayout, QLayout, QLineEdit, QScrollArea, QWidget
 
 from tuppence.core.errors import SettingsError
-from tuppence.ui.widgets import styled
+from tuppence.ui.widgets import label, styled
 
 Number = TypeVar("Number", int, float)
 
@@ -15,7 +16,7 @@ def form(*lines: tuple[str, QWidget | QLayout]) -> QFormLayout:
     layout = QFormLayout(horizontalSpacing=14, verticalSpacing=8)
     layout.setContentsMargins(0, 0, 0, 0)
     for name, control in lines:
-        layout.addRow(name, control)
+        layout.addRow(label(name), control)
     return layout
 
 
@@ -30,6 +31,17 @@ def number_in(box: QLineEdit, kind: type[Number]) -> Number | None:
         example = "a whole number, such as 50" if kind is int else "a number, such as 1.5"
         raise SettingsError(f"{box.accessibleName()} must be {example}, not “{box.text()}”.")
     return kind(text) if text else None
+
+
+def on_edited(box: QLineEdit, action: Callable[[], object]) -> None:
+    """When the user presses Enter in a box that they changed, or leaves it."""
+
+    def finished() -> None:
+        if box.isModified():
+            box.setModified(False)
+            action()
+
+    box.editingFinished.connect(finished)
 
 
 def number_text(value: object) -> str:

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 from tuppence.app.application import Application
 from tuppence.settings.schema import LogLevel
 from tuppence.ui.composer.composer import MODES
-from tuppence.ui.settings.forms import form, number_in, number_text
+from tuppence.ui.settings.forms import form, number_in, number_text, on_edited
 from tuppence.ui.tasks import spawn
 from tuppence.ui.theme import apply_theme
 from tuppence.ui.widgets import (
@@ -46,7 +46,7 @@ class GeneralPage(QWidget):
             (self.iterations, "max_iterations", int),
         ):
             box.setFixedWidth(160)
-            box.editingFinished.connect(partial(self._set, name, partial(number_in, box, kind)))
+            on_edited(box, partial(self._set, name, partial(number_in, box, kind)))
         level = self._picker(
             "Log level", "log_level", {name: name.capitalize() for name in get_args(LogLevel)}
         )

@@ -8,6 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QRadioButton
 
 from tuppence.app.application import Application
+from tuppence.app.figures import dollars
 from tuppence.app.key_checks import Check
 from tuppence.core.text import counted
 from tuppence.llm.providers import Provider
@@ -53,6 +54,7 @@ class KeyRow(QFrame):
         result.setToolTip(tooltip(check.problem if check else ""))
         facts = (
             _SOURCES[key.source],
+            (spent := app.ledger.spending(key.entry).key_month) and f"{dollars(spent, 2)} this month",
             check and time.strftime("tested %d %b, %H:%M", time.localtime(check.when)),
             self._projects and "used for " + ", ".join(Path(project).name for project in self._projects),
         )
@@ -62,7 +64,7 @@ class KeyRow(QFrame):
         ending = label("••••" + app.checks.last_four(provider, key), tone="muted")
         about = column(
             row(ElidedLabel(key.name, "strong"), ending, result, STRETCH),
-            ElidedLabel(" · ".join(fact for fact in facts if fact), "small", "muted"),
+            ElidedLabel(" · ".join(str(fact) for fact in facts if fact), "small", "muted"),
             spacing=2,
         )
         test = button("Test", lambda: self.test_wanted.emit(key))

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import Signal
+from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
@@ -10,16 +10,13 @@ from tuppence.core.errors import SettingsError
 from tuppence.llm.providers import Provider
 from tuppence.settings.config_file import Changes
 from tuppence.settings.schema import ModelSettings
-from tuppence.ui.settings.forms import form, number_in, number_text
+from tuppence.ui.price_form import RATES, price_in
+from tuppence.ui.settings.forms import form, number_in, number_text, on_edited
 from tuppence.ui.tasks import spawn
-from tuppence.ui.widgets import STRETCH, Menu, Picker, Remark, button, checkbox, column, field, label, row
-
-_RATES = {"input": "Input", "output": "Output", "cache_read": "Cache read", "cache_write": "Cache write"}
+from tuppence.ui.widgets import Menu, Picker, Remark, checkbox, column, field, label, row
 
 
 class ModelForm(QWidget):
-    saved = Signal()
-
     def __init__(self, app: Application, provider: Provider, current_ref: str) -> None:
         super().__init__()
         self._app, self._provider = app, provider
@@ -27,7 +24,7 @@ class ModelForm(QWidget):
         known = Picker("Known models", self._known, "")
         known.show_choice("Choose")
         self.context = field("Context length")
-        self.rates = {name: field(title) for name, title in _RATES.items()}
+        self.rates = {name: field(title) for name, title in RATES.items()}
         self.stream = checkbox("Stream this model")
         self.remark = Remark()
         lines = form(
@@ -40,9 +37,11 @@ class ModelForm(QWidget):
                     "US dollars per million tokens. Leave empty for the listed price.", "small", "muted", True
                 ),
             ),
-            ("", row(button("Save model", lambda: spawn(self, self._save(), self.remark.complain)), STRETCH)),
         )
         self.setLayout(column(lines, self.remark))
+        for box in (self.context, *self.rates.values()):
+            on_edited(box, self._edited)
+        self.stream.clicked.connect(self._edited)
         self.model.textChanged.connect(self._show)
         self.model.setText(current_ref.partition("/")[2] if current_ref.startswith(f"{provider.id}/") else "")
         self._show()
@@ -67,24 +66,20 @@ class ModelForm(QWidget):
             box.setText(number_text(getattr(own.price, name, None)))
         self.remark.hide()
 
-    async def _save(self) -> None:
-        id = self.model.text().strip()
-        rates = {
-            name: rate for name, box in self.rates.items() if (rate := number_in(box, float)) is not None
-        }
+    def _edited(self) -> None:
+        spawn(self, self._save(self.model.text().strip()), self.remark.complain)
+
+    async def _save(self, id: str) -> None:
         if not id:
-            raise SettingsError("Choose a model, or type its id.")
-        if rates and not {"input", "output"} <= rates.keys():
-            raise SettingsError("A price needs both its input and its output rate.")
+            raise SettingsError("Choose a model first, or type its id.")
         table = ("providers", self._app.settings.load().provider_table(self._provider.id), "models", id)
-        streams = self.stream.isChecked()
-        price: Changes = {(*table, "price", name): rates.get(name) for name in _RATES}  # any other rate stays
-        await self._app.settings.change(
-            {
-                (*table, "context_length"): number_in(self.context, int),
-                (*table, "stream"): None if streams == self._provider.stream else streams,
-                **(price if rates and self._own().price else {(*table, "price"): rates or None}),
-            }
-        )
+        streams, before, price = self.stream.isChecked(), self._own().price, price_in(self.rates)
+        changes: Changes = {
+            (*table, "context_length"): number_in(self.context, int),
+            (*table, "stream"): None if streams == self._provider.stream else streams,
+        }
+        await self._app.settings.change(changes if price else {**changes, (*table, "price"): None})
+        if price:  # a rate that this form does not show stays
+            price = replace(before or price, **{name: getattr(price, name) for name in RATES})
+            await self._app.set_price(f"{self._provider.id}/{id}", price, for_past_calls=False)
         self.remark.say("Saved. It holds from the next message.", "good")
-        self.saved.emit()

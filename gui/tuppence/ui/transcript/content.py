@@ -90,6 +90,8 @@ class TableWidget(TextWidget[Table]):
 class PlainWidget(TextWidget[Plain]):
     def margins(self, width: int) -> QMargins:
         row = self.row
+        if row.look is Look.RECEIPT:
+            return QMargins(0, 6, 0, 2)
         if row.look is Look.APPROVAL:
             return QMargins(PADDING, 8, PADDING, 8)
         left, gap = PADDING, self._gap()
@@ -109,7 +111,8 @@ class PlainWidget(TextWidget[Plain]):
         box = QRectF(self.rect()).adjusted(
             self.browser.x() - PADDING, self._gap() * row.first, 0, -4 * row.last
         )
-        self.draw_box(painter, box, *_BOXES[row.look], row.first, row.last)
+        if row.look in _BOXES:
+            self.draw_box(painter, box, *_BOXES[row.look], row.first, row.last)
 
 
 class CardHeadWidget(TextWidget[CardHead]):

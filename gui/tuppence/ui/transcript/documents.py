@@ -31,6 +31,7 @@ from tuppence.ui.transcript.rows import (
     Code,
     Colouring,
     Diff,
+    Look,
     Paragraph,
     Plain,
     Prose,
@@ -138,6 +139,10 @@ class Writer:
                 self._code(_unix(text), language, colouring)
             case Diff(hunk, path):
                 self._code(_unix("\n".join(line[1:] for line in hunk.lines)), file_kind(path))
+            case Plain(text, Look.RECEIPT):
+                small = _format(theme, "muted", Style())
+                small.setFontPointSize(theme.font.pointSizeF() * 0.85)
+                cursor.insertText(_visible(text), small)
             case Plain(text):
                 cursor.setBlockFormat(_lines(theme.line))
                 cursor.insertText(_visible(_unix(text)), _format(theme, "text", Style()))

@@ -130,8 +130,8 @@ class TranscriptModel(QObject):
     def toggle(self, place: Place) -> None:
         self._opened[place.entry] ^= {place.section}
         kept = self.entry(place.entry)[TAIL]
-        head, body, _ = self.build(place.entry)
-        self._cache[place.entry] = head, body, kept
+        head, body, _, *rest = self.build(place.entry)
+        self._cache[place.entry] = head, body, kept, *rest
 
     def entry(self, index: int) -> Sections:
         if index not in self._cache:
@@ -173,7 +173,8 @@ class TranscriptModel(QObject):
         while entry < len(self):
             if row < len(self.entry(entry)[section].rows):
                 return Place(entry, section, row)
-            entry, section, row = (entry + 1, HEAD, 0) if section == TAIL else (entry, section + 1, 0)
+            is_last = section == len(self.entry(entry)) - 1
+            entry, section, row = (entry + 1, HEAD, 0) if is_last else (entry, section + 1, 0)
         return None
 
     def before(self, place: Place) -> Place | None:
@@ -182,7 +183,9 @@ class TranscriptModel(QObject):
         if limit and (count := len(self.entry(entry)[section].rows)):
             return Place(entry, section, min(limit, count) - 1)
         while (entry, section) > (0, HEAD):
-            entry, section = (entry - 1, TAIL) if section == HEAD else (entry, section - 1)
+            entry, section = (
+                (entry - 1, len(self.entry(entry - 1)) - 1) if section == HEAD else (entry, section - 1)
+            )
             if count := len(self.entry(entry)[section].rows):
                 return Place(entry, section, count - 1)
         return None
@@ -243,7 +246,8 @@ class TranscriptModel(QObject):
                 reply.text.stream.end()
                 reply.thinking.stream.end()
                 reply.seconds = message.thinking_seconds or reply.seconds or 0
-                self._cache[self._count - 1] = reply.sections(self._opened.get(self._count - 1, set()))
+                kept = reply.sections(self._opened.get(self._count - 1, set()))
+                self._cache[self._count - 1] = *kept, sections.receipt(message)
 
     def _renew(self, index: int) -> None:
         self._cache.pop(index, None)

@@ -77,6 +77,7 @@ class Look(Enum):
     NOTICE = auto()
     ERROR = auto()
     APPROVAL = auto()
+    RECEIPT = auto()
 
 
 class Plain(Slice, frozen=True):

@@ -52,6 +52,11 @@ class Scroller(QAbstractScrollArea):
         self._column.clear()
         self._refresh()
 
+    def show_message(self, index: int) -> None:
+        """Scroll so that it, or the first message after it that shows anything, is at the top."""
+        place = self._model.after(Place(index, 0, -1))
+        self._go(place and Anchor(place, 0))
+
     def _act(self, place: Place, value: object) -> None:
         """A row's control was used."""
         raise NotImplementedError

@@ -6,6 +6,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from tuppence.app.figures import receipt_text
 from tuppence.core.actions import FileDiff, Hunk, Label
 from tuppence.core.messages import AssistantMessage, Notice, ToolResult, ToolStatus, UserMessage
 from tuppence.core.text import counted, shortened
@@ -125,7 +126,7 @@ class MarkdownSection(Section):
                     yield True
 
 
-Sections = tuple[Section, Section, Section]
+Sections = tuple[Section, ...]  # an answer's receipt follows the three
 NOTHING = Section()
 
 
@@ -137,9 +138,13 @@ def user(message: UserMessage, opened: Container[int]) -> Sections:
 def reply(message: AssistantMessage, opened: Container[int]) -> Sections:
     text = MarkdownSection(message.text) if message.text else NOTHING
     if not message.thinking.strip():
-        return NOTHING, NOTHING, text
+        return NOTHING, NOTHING, text, receipt(message)
     body = MarkdownSection(message.thinking, QUOTE) if HEAD in opened else NOTHING
-    return thinking_head(message.thinking_seconds, opened), body, text
+    return thinking_head(message.thinking_seconds, opened), body, text, receipt(message)
+
+
+def receipt(message: AssistantMessage) -> Section:
+    return Section([Plain(receipt_text(message.receipt), Look.RECEIPT)]) if message.receipt else NOTHING
 
 
 def thinking_head(seconds: float | None, opened: Container[int]) -> Section:

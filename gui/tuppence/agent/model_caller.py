@@ -1,0 +1,35 @@
+"""Gets one answer. Every model call, whatever its purpose, passes the features here."""
+
+from msgspec.structs import replace
+
+from tuppence.agent.pipeline import Pipeline
+from tuppence.core.messages import AssistantMessage
+from tuppence.core.usage import Purpose
+from tuppence.llm.executor import PromptExecutor
+from tuppence.llm.failures import ModelError
+from tuppence.llm.prompt import Prompt
+from tuppence.llm.reply import Reply
+
+
+class ModelCaller:
+    def __init__(self, executor: PromptExecutor, features: Pipeline) -> None:
+        self._executor = executor
+        self._features = features
+        self._reply: Reply | None = None
+
+    async def call(self, prompt: Prompt) -> AssistantMessage:
+        self._reply = None
+        while True:
+            self._reply = Reply(await self._features.before_model_call(prompt), self._features.emit)
+            try:
+                await self._executor.execute(self._reply)
+                return self._reply.message()
+            except ModelError as error:
+                if not await self._features.after_model_failure(error):
+                    raise
+            prompt = replace(prompt, purpose=Purpose.RETRY)
+
+    def partial_answer(self) -> AssistantMessage | None:
+        """What had arrived when the last call failed or was stopped."""
+        partial = self._reply.partial_message() if self._reply else None
+        return partial if partial and (partial.text or partial.thinking) else None

@@ -1,0 +1,1 @@
+"""What calls cost: caps, estimates and reports."""

@@ -1,0 +1,24 @@
+"""What a chat's next call will probably cost."""
+
+import time
+from decimal import Decimal
+
+from tuppence.core.usage import Cost, CostBasis, ModelCall, Usage
+from tuppence.llm import caching, pricing
+from tuppence.llm.models import Model
+
+_FIRST_PROMPT, _USUAL_ANSWER = 1000, 400  # tokens
+_CHARACTERS_PER_TOKEN = 4
+
+
+def next_call(model: Model, previous: ModelCall | None, draft_length: int) -> Cost:
+    """Needs the price table to be loaded, unless the model does not."""
+    if model.is_local:
+        return Cost(Decimal(0), CostBasis.LOCAL)
+    now, last = time.time(), previous.usage if previous and previous.usage else None
+    tokens = (last.input + last.output if last else _FIRST_PROMPT) + draft_length // _CHARACTERS_PER_TOKEN
+    cached = last.input if last and previous and caching.is_warm(previous, model.ref, now) else 0
+    written = tokens - cached  # which costs extra only where the price says so
+    price = pricing.price_for(model, now, tokens)
+    usage = Usage(tokens, cached, written, _USUAL_ANSWER)
+    return Cost(price.of(usage), CostBasis.ESTIMATED) if price else Cost(None, CostBasis.UNKNOWN)

@@ -1,0 +1,41 @@
+"""The ledger as a spreadsheet."""
+
+import csv
+import re
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import TextIO
+
+from tuppence.store.entries import Entry
+
+_COUNTERS = ("input", "cache_read", "cache_write", "output", "reasoning")
+_COLUMNS = ("time", "project", "chat", "title", "purpose", "provider", "model", "key")
+# What a spreadsheet would run as a formula, or turn into a number, a date or a truth value.
+_MISREAD = re.compile(r"\s*([=+\-@＝＋－＠]|[\d\s.,:/%$e-]+$|(true|false)$|[a-z]{3}[ -]?\d+$)|[\t\r]", re.I)
+
+
+def write_csv(file: TextIO, titles: Mapping[str, str], entries: Iterable[Entry]) -> None:
+    """`file` must not translate line ends."""
+    file.write("\ufeff")  # without it Excel guesses the encoding
+    writer = csv.writer(file)
+    writer.writerow([*_COLUMNS, *(f"{name}_tokens" for name in _COUNTERS), "cost_usd", "cost_basis"])
+    for entry in entries:
+        call, cost = entry.call, entry.call.cost
+        texts = (
+            entry.project,
+            entry.chat,
+            titles.get(entry.chat, ""),
+            call.purpose,
+            call.provider,
+            call.model,
+            call.key_name,
+        )
+        writer.writerow(
+            [
+                datetime.fromtimestamp(call.started).isoformat(" ", "seconds"),
+                *(f"'{text}" if _MISREAD.match(text) else text for text in texts),
+                *(getattr(call.usage, name, "") for name in _COUNTERS),
+                "0" if cost is None else "" if cost.usd is None else f"{cost.usd.normalize():f}",
+                cost.basis if cost else "not billed",
+            ]
+        )

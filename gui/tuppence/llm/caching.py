@@ -1,0 +1,45 @@
+"""Why a provider's cache missed, and what that cost."""
+
+from msgspec.structs import replace
+
+from tuppence.core.text import counted
+from tuppence.core.usage import CacheMiss, ModelCall
+
+_LIFETIMES = {"openai": 30 * 60, "deepseek": 60 * 60}
+_USUAL_LIFETIME = 5 * 60
+_SMALLEST_CACHED = 2048  # shorter prompts go uncached
+
+
+def is_warm(previous: ModelCall, model: str, now: float) -> bool:
+    return previous.ref == model and _uses_cache(previous) and not _has_expired(previous, now)
+
+
+def cache_miss(previous: ModelCall | None, call: ModelCall) -> CacheMiss | None:
+    if not (previous and previous.usage and call.usage and _uses_cache(previous)):
+        return None
+    reusable = min(previous.usage.input, call.usage.input)
+    if reusable < _SMALLEST_CACHED or call.usage.cache_read >= reusable // 2:
+        return None
+    if previous.ref != call.ref:
+        why = "the model changed"
+    elif call.size.results < previous.size.results or call.size.answers < previous.size.answers:
+        why = "the chat was compacted"
+    elif (previous.size.instructions, previous.size.tools) != (call.size.instructions, call.size.tools):
+        why = "the instructions or tools changed"
+    elif _has_expired(previous, call.started):
+        why = (
+            f"idle for {counted(round((call.started - previous.started) / 60), 'minute')}, past its lifetime"
+        )
+    else:
+        why = "the provider did not reuse it"
+    missed = reusable - call.usage.cache_read
+    hit = replace(call.usage, cache_read=reusable, cache_write=max(0, call.usage.cache_write - missed))
+    return CacheMiss(why, call.rates.of(call.usage) - call.rates.of(hit) if call.rates else None)
+
+
+def _uses_cache(call: ModelCall) -> bool:
+    return bool(call.usage and (call.usage.cache_read or call.usage.cache_write))
+
+
+def _has_expired(call: ModelCall, now: float) -> bool:
+    return now - call.started > _LIFETIMES.get(call.provider, _USUAL_LIFETIME)

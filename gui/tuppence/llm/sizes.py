@@ -1,0 +1,68 @@
+"""How large a prompt is, and how many tokens that can be."""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec.structs import astuple
+
+from tuppence.core.messages import AssistantMessage, Message, ToolResult, UserMessage
+from tuppence.core.usage import ModelCall, PromptSize
+from tuppence.llm.prompt import Prompt
+
+_PER_MESSAGE = 32  # roles, ids and separators
+_PER_REQUEST = 600  # the provider's own words about using tools
+_USUAL_BYTES_PER_TOKEN = 4
+
+
+class SizeCounter:
+    """Counts each message of a growing history once."""
+
+    def __init__(self) -> None:
+        self._history: Sequence[Message] = ()
+        self._counted = self._tools = 0
+        self._bytes = dict.fromkeys(("messages", "answers", "thinking", "results"), 0)
+
+    def measure(self, prompt: Prompt) -> PromptSize:
+        if prompt.messages is not self._history:
+            self._history, self._counted = prompt.messages, 0
+            self._bytes = dict.fromkeys(self._bytes, 0)
+            self._tools = len(msgspec.json.encode(prompt.tools)) if prompt.tools else 0
+        for message in prompt.messages[self._counted :]:
+            match message:
+                case UserMessage():
+                    self._bytes["messages"] += _size(message.content)
+                case ToolResult():
+                    self._bytes["results"] += _size(message.output)
+                case AssistantMessage(tool_calls=calls):
+                    self._bytes["answers"] += _size(message.text) + sum(
+                        _size(call.arguments) for call in calls
+                    )
+                    if message.thinking and message.model == prompt.model.ref:
+                        self._bytes["thinking"] += _size(message.thinking)
+        self._counted = len(prompt.messages)
+        return PromptSize(_size(prompt.system), self._tools, **self._bytes)
+
+
+def most_tokens(prompt: Prompt, previous: ModelCall | None) -> int:
+    """A bound, not a guess: no token is shorter than a byte. The last call's count makes it tight."""
+    known, unknown = _split(prompt.size, previous if previous and previous.ref == prompt.model.ref else None)
+    return known + unknown + (0 if known else _PER_REQUEST)
+
+
+def likely_tokens(size: PromptSize, previous: ModelCall | None) -> int:
+    known, unknown = _split(size, previous)
+    return known + unknown // _USUAL_BYTES_PER_TOKEN
+
+
+def _split(size: PromptSize, previous: ModelCall | None) -> tuple[int, int]:
+    """The tokens that the provider has counted, and the bytes that it has not."""
+    if previous and previous.usage and previous.usage.input:
+        growth = [now - then for now, then in zip(astuple(size), astuple(previous.size), strict=True)]
+        if min(growth) >= 0:
+            # Reasoning can come back encrypted, and is then longer than what was shown of it.
+            return previous.usage.input + previous.usage.reasoning, sum(growth)
+    return 0, size.total
+
+
+def _size(text: str) -> int:
+    return _PER_MESSAGE + (len(text) if text.isascii() else len(text.encode()))

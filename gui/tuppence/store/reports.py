@@ -1,0 +1,158 @@
+"""Reads the ledger."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from datetime import date
+from decimal import Decimal
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+from tuppence.core.usage import Cost, CostBasis
+from tuppence.store import entries
+from tuppence.store.database import Database
+from tuppence.store.entries import Entry, dollars
+
+_SUMS = """sum(calls), sum(input), sum(cache_read), sum(output), sum(cost), sum(saved),
+    sum(unpriced), sum(estimated), sum(local)"""
+_BY_CHAT = "totals INDEXED BY totals_by_chat WHERE grouping = 'chat'"
+_CHARTED = 5
+
+
+class Grouping(StrEnum):
+    MODEL = "model"
+    PROJECT = "project"
+    KEY = "key"
+    CHAT = "chat"
+
+
+_NAMES = {
+    Grouping.MODEL: "provider || '/' || model",
+    Grouping.PROJECT: "project",
+    Grouping.KEY: "provider || '/' || key_name",
+    Grouping.CHAT: "chat",
+}
+
+
+class Period(Struct, frozen=True):
+    first: date = date.min
+    last: date = date.max
+
+    @property
+    def days(self) -> tuple[str, str]:
+        return self.first.isoformat(), self.last.isoformat()
+
+
+class Totals(Struct, frozen=True):
+    name: str = ""
+    calls: int = 0
+    input: int = 0
+    cache_read: int = 0
+    output: int = 0
+    usd: Decimal = Decimal(0)
+    saved: Decimal = Decimal(0)
+    # Of the calls:
+    unpriced: int = 0
+    estimated: int = 0
+    local: int = 0
+
+    @property
+    def cost(self) -> Cost | None:
+        if self.unpriced:
+            return Cost(self.usd or None, CostBasis.UNKNOWN)
+        basis = CostBasis.ESTIMATED if self.estimated else CostBasis.PRICED
+        return (
+            Cost(self.usd, CostBasis.LOCAL if self.local and not self.usd else basis) if self.calls else None
+        )
+
+
+class Report(Struct, frozen=True):
+    total: Totals
+    groups: list[Totals]  # the costliest first
+    costliest_chat: Totals | None
+    days: dict[date, Decimal]
+    charted: dict[str, dict[date, Decimal]]  # the costliest groups, day by day
+
+
+class Reports:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def report(self, period: Period, grouping: Grouping) -> Report:
+        def work(connection: sqlite3.Connection) -> Report:
+            def select(columns: str, by: Grouping, rest: str = "", *more: str) -> list[Any]:
+                sql = f"SELECT {columns} FROM totals WHERE grouping = ? AND day BETWEEN ? AND ? {rest}"
+                return connection.execute(sql, (by, *period.days, *more)).fetchall()
+
+            by_cost = "GROUP BY name ORDER BY sum(cost) DESC, sum(calls) DESC"
+            groups = [_totals(row) for row in select(f"name, {_SUMS}", grouping, by_cost)]
+            charted: dict[str, dict[date, Decimal]] = {it.name: {} for it in groups[:_CHARTED] if it.usd}
+            among = f"AND name IN ({', '.join('?' * len(charted))})"
+            for name, day, cost in select("name, day, cost", grouping, among, *charted):
+                charted[name][date.fromisoformat(day)] = dollars(cost)
+            days = select("day, sum(cost)", Grouping.KEY, "GROUP BY day")
+            chats = (
+                groups[:1]
+                if grouping is Grouping.CHAT
+                else [
+                    Totals(name, calls, usd=dollars(cost))
+                    for name, calls, cost in select(
+                        "name, sum(calls), sum(cost)", Grouping.CHAT, f"{by_cost} LIMIT 1"
+                    )
+                ]
+            )
+            return Report(
+                _totals(select(f"'', {_SUMS}", Grouping.KEY)[0]),
+                groups,
+                chats[0] if chats and chats[0].usd else None,
+                {date.fromisoformat(day): dollars(cost) for day, cost in days},
+                charted,
+            )
+
+        return await self._database.query(work)
+
+    async def chat_totals(self, active_since: date) -> dict[str, Totals]:
+        active = "SELECT name FROM totals WHERE grouping = 'chat' AND day >= ?"
+        sql = f"SELECT name, {_SUMS} FROM {_BY_CHAT} AND name IN ({active}) GROUP BY name"
+        return await self._database.query(
+            lambda connection: {
+                row[0]: _totals(row) for row in connection.execute(sql, (active_since.isoformat(),))
+            }
+        )
+
+    async def of_chat(self, chat: str, latest: int) -> tuple[Totals, list[Entry]]:
+        """Its totals, and its latest calls in order."""
+
+        def work(connection: sqlite3.Connection) -> tuple[Totals, list[Entry]]:
+            sums = f"SELECT name, {_SUMS} FROM {_BY_CHAT} AND name = ?"
+            rows = connection.execute(
+                f"{entries.SELECT} WHERE chat = ? ORDER BY id DESC LIMIT ?", (chat, latest)
+            )
+            return _totals(connection.execute(sums, (chat,)).fetchone()), [*map(entries.from_row, rows)][::-1]
+
+        return await self._database.query(work)
+
+    async def calls_in(
+        self, period: Period, grouping: Grouping, name: str, skip: int, count: int
+    ) -> list[Entry]:
+        """The newest first."""
+        sql = f"""{entries.SELECT} WHERE day BETWEEN ? AND ? AND {_NAMES[grouping]} = ?
+            ORDER BY day DESC, id DESC LIMIT ? OFFSET ?"""
+        return await self._database.query(
+            lambda connection: [
+                *map(entries.from_row, connection.execute(sql, (*period.days, name, count, skip)))
+            ]
+        )
+
+    async def each_call(self, period: Period, consume: Callable[[Iterator[Entry]], None]) -> None:
+        """`consume` runs in a thread and gets them one by one, oldest first, however many there are."""
+        sql = f"{entries.SELECT} WHERE day BETWEEN ? AND ? ORDER BY day, id"
+        await self._database.query(
+            lambda connection: consume(map(entries.from_row, connection.execute(sql, period.days)))
+        )
+
+
+def _totals(row: tuple[Any, ...]) -> Totals:
+    calls, input, cache_read, output, cost, saved, *kinds = (value or 0 for value in row[1:])
+    return Totals(row[0] or "", calls, input, cache_read, output, dollars(cost), dollars(saved), *kinds)

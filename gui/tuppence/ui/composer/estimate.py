@@ -1,0 +1,42 @@
+"""What sending the draft will probably cost."""
+
+from PySide6.QtCore import QTimer
+
+from tuppence.app.application import Application
+from tuppence.app.figures import cost_text
+from tuppence.app.spending.estimates import next_call
+from tuppence.core.usage import CostBasis
+from tuppence.llm import pricing
+from tuppence.ui.bridge import Bridge
+from tuppence.ui.composer.editor import Editor
+from tuppence.ui.tasks import spawn
+from tuppence.ui.widgets import ElidedLabel
+
+
+class Estimate(ElidedLabel):
+    def __init__(self, app: Application, bridge: Bridge, editor: Editor) -> None:
+        super().__init__(tone="muted")
+        self._app, self._bridge, self._editor = app, bridge, editor
+        self.setToolTip(
+            "For the next model call alone, with an answer of usual length. A task can take many."
+        )
+        self._pause = QTimer(self, singleShot=True, interval=150)
+        self._pause.timeout.connect(lambda: spawn(self, self._show(), lambda _: self.setText("")))
+        editor.textChanged.connect(self.renew)
+        bridge.run_ended.connect(self.renew)
+
+    def renew(self) -> None:
+        self._pause.start()
+
+    async def _show(self) -> None:
+        chat, length = self._bridge.current.chat, self._editor.document().characterCount() - 1
+        model = self._app.catalog.model(chat.info.model)
+        if pricing.needs_table(model) and not self._app.prices.is_loaded:
+            self.setText("")
+            if not length:  # an idle window does without the table's memory
+                return
+            await self._app.prices.load()
+        cost = next_call(model, chat.info.last_counted, length)
+        self.setText(
+            f"next call {cost_text(cost, 3)}" if cost.basis is CostBasis.ESTIMATED else cost_text(cost)
+        )

@@ -1,0 +1,82 @@
+"""The current or latest run."""
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QWidget
+
+from tuppence.app.figures import NOT_REPORTED, cache_miss_text, cost_text, dollars, duration
+from tuppence.core.usage import CostBasis, Metrics
+from tuppence.ui.bridge import Bridge
+from tuppence.ui.metrics.parts import Figures, say
+from tuppence.ui.widgets import STRETCH, button, column, label, row, styled
+
+_BASES = {
+    CostBasis.REPORTED: "As the provider reported",
+    CostBasis.LOCAL: "Local models cost nothing",
+    CostBasis.ESTIMATED: "Estimated: a call was cut short or gave no token counts",
+}
+
+
+class RunSection(QWidget):
+    price_wanted = Signal(str)  # the model
+
+    def __init__(self, bridge: Bridge) -> None:
+        super().__init__()
+        self._bridge = bridge
+        self.cost = label(kind="figure")
+        self._basis, self._saved, self._miss = (label(wrap=True) for _ in range(3))
+        self._set_price = button(
+            "Set a price…", lambda: self.price_wanted.emit(bridge.current.chat.info.model), "link"
+        )
+        self._time = Figures("Time")
+        self._counts = Figures(
+            "Model calls",
+            "Tool calls",
+            "Input tokens",
+            "  from cache",
+            "Output tokens",
+            "  thinking",
+            "First token",
+            "Speed",
+        )
+        self.values = self._time.values | self._counts.values
+        notes = (self._basis, row(self._set_price, STRETCH), self._saved, self._miss)
+        self.setLayout(column(label("THIS RUN", "heading"), self.cost, *notes, self._time, self._counts))
+        self._clock = QTimer(self, interval=100)
+        self._clock.timeout.connect(self._show_time)
+
+    def refresh(self) -> None:
+        metrics = self._metrics()
+        cost, usage, call = metrics.cost, metrics.usage, metrics.last_call
+        self.cost.setText(cost_text(cost).capitalize() or "–")
+        if self.cost.property("kind") != (kind := "figure" if len(self.cost.text()) < 12 else "title"):
+            styled(self.cost, kind)
+        say(self._basis, _BASES.get(cost.basis, "") if cost else "", "muted")
+        say(self._saved, f"Caching saved {dollars(metrics.saved)}" if metrics.saved > 0 else "", "good")
+        say(self._miss, cache_miss_text(metrics.cache_miss) if metrics.cache_miss else "", "accent")
+        self._set_price.setVisible(bool(cost and cost.basis is CostBasis.UNKNOWN))
+        missing = NOT_REPORTED if metrics.model_calls else "–"
+        self._counts.show_values(
+            f"{metrics.model_calls:,}",
+            f"{metrics.tool_calls:,}",
+            f"{usage.input:,}" if usage else missing,
+            # Few providers say whether these two are zero or uncounted.
+            f"{usage.cache_read:,}" if usage and usage.cache_read else "–",
+            f"{usage.output:,}" if usage else missing,
+            f"{usage.reasoning:,}" if usage and usage.reasoning else "–",
+            duration(call.first_token_seconds) if call and call.first_token_seconds else "–",
+            f"{call.tokens_per_second:,.0f} tok/s" if call and call.tokens_per_second else "–",
+        )
+        self._show_time()
+
+    def _metrics(self) -> Metrics:
+        return self._bridge.current.chat.info.last_run or Metrics()
+
+    def _show_time(self) -> None:
+        current = self._bridge.current
+        self._time.show_values(
+            duration(current.spinner.seconds if current.chat.run else self._metrics().seconds)
+        )
+        if not current.chat.run:
+            self._clock.stop()
+        elif not self._clock.isActive():
+            self._clock.start()

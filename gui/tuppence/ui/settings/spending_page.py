@@ -1,0 +1,102 @@
+"""Spending caps, and the price table."""
+
+import math
+import time
+from decimal import Decimal
+from functools import partial
+
+from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.figures import dollars
+from tuppence.app.spending.caps import Allowance
+from tuppence.ui.settings.forms import form, number_in, on_edited
+from tuppence.ui.tasks import spawn
+from tuppence.ui.widgets import STRETCH, Remark, button, column, field, label, row
+
+_ABOUT = (
+    "In US dollars, by your local time. Before each call Tuppence sets aside the most that it can cost, "
+    "across all chats and terminals. Leave a box empty for no cap."
+)
+
+
+class SpendingPage(QWidget):
+    def __init__(self, app: Application) -> None:
+        super().__init__()
+        self._app = app
+        budget, spent = app.settings.config.budget, app.ledger.spending()
+        keys = [
+            key.entry
+            for provider in app.catalog.providers().values()
+            for key in app.credentials.keys(provider)
+        ]
+        self.remark, self._prices = Remark(), Remark()
+        lines = form(
+            self._cap("Each run", ("run",), Allowance.of(budget.run).limit, None),
+            self._cap("Each day", ("day",), budget.day, spent.today),
+            self._cap("Each month", ("month",), budget.month, spent.month),
+            *(
+                self._cap(
+                    f"Each month on {key}",
+                    ("keys", key),
+                    budget.keys.get(key),
+                    app.ledger.spending(key).key_month,
+                )
+                for key in dict.fromkeys([*keys, *budget.keys])
+            ),
+        )
+        update = button("Update prices", lambda: spawn(self, self._update_prices(), self._prices.complain))
+        self.setLayout(
+            column(
+                label("Spending caps", "title"),
+                label(_ABOUT, tone="muted", wrap=True),
+                lines,
+                self.remark,
+                12,
+                label("Prices", "title"),
+                self._prices,
+                row(update, STRETCH),
+                STRETCH,
+                margins=(28, 24, 28, 12),
+                spacing=12,
+            )
+        )
+        self._show_prices("muted")
+
+    def _cap(
+        self, name: str, setting: tuple[str, ...], limit: Decimal | None, spent: Decimal | None
+    ) -> tuple[str, QLayout]:
+        box = field(
+            name, f"{limit.normalize():f}" if limit is not None and limit.is_finite() else "", "No cap"
+        )
+        box.setFixedWidth(120)
+        on_edited(box, partial(self._edited, box, setting))
+        return name, row(
+            box, label("" if spent is None else f"{dollars(spent, 2)} so far", tone="muted"), STRETCH
+        )
+
+    def _edited(self, box: QLineEdit, setting: tuple[str, ...]) -> None:
+        async def save() -> None:
+            limit = number_in(box, float)
+            await self._app.settings.change(
+                {("budget", *setting): math.inf if limit is None and setting == ("run",) else limit}
+            )
+            self.remark.say("Saved.", "good")
+
+        spawn(self, save(), self.remark.complain)
+
+    async def _update_prices(self) -> None:
+        self._prices.say("Downloading prices…")
+        await self._app.prices.update(await self._app.connections.pool())
+        self._show_prices("good")
+
+    def _show_prices(self, tone: str) -> None:
+        updated = self._app.prices.updated()
+        age = (
+            time.strftime("were updated on %d %B %Y", time.localtime(updated))
+            if updated
+            else "came with Tuppence"
+        )
+        self._prices.say(
+            f"Prices are from the genai-prices project, and {age}. An update never changes past spend.", tone
+        )

@@ -1,0 +1,187 @@
+"""What has been spent: totals, a chart by day, and a table."""
+
+import asyncio
+from collections.abc import Iterator
+from datetime import date, timedelta
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QFrame, QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.figures import cap_text, dollars
+from tuppence.app.spending.export import write_csv
+from tuppence.core.errors import TuppenceError
+from tuppence.core.text import counted
+from tuppence.store.entries import Entry
+from tuppence.store.reports import Grouping, Period, Report
+from tuppence.ui.charts import Bar, BarChart, Legend
+from tuppence.ui.tasks import spawn
+from tuppence.ui.usage.period_picker import PeriodPicker
+from tuppence.ui.usage.table import UsageTable
+from tuppence.ui.widgets import (
+    STRETCH,
+    ElidedLabel,
+    Menu,
+    Picker,
+    Remark,
+    button,
+    column,
+    frame,
+    home_relative,
+    label,
+    row,
+    styled,
+)
+
+_TONES = ("accent", "blue", "purple", "good", "bad")
+_MOST_EMPTY_DAYS = 366
+
+
+class _Card(QFrame):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.figure, self.note = ElidedLabel(kind="headline"), ElidedLabel(tone="muted")
+        self.setLayout(
+            column(
+                ElidedLabel(name, tone="muted"), self.figure, self.note, margins=(18, 14, 12, 14), spacing=2
+            )
+        )
+        styled(self, "card")
+
+    def show_figure(self, usd: Decimal | None, note: str) -> None:
+        self.figure.setText("–" if usd is None else dollars(usd, 2))
+        self.note.setText(note)
+
+
+class UsagePage(QWidget):
+    def __init__(self, app: Application) -> None:
+        super().__init__()
+        self._app = app
+        self._grouping = Grouping.MODEL
+        self._titles: dict[str, str] = {}
+        self._days: list[date] = []
+        self.loading: asyncio.Task[None] | None = None
+        self.period, self._by = PeriodPicker(), Picker("Grouping", self._groupings, "")
+        self._by.show_choice("By model")
+        self.cards = [_Card(name) for name in ("Spent", "Saved by caching", "Today", "Costliest chat")]
+        self.chart, self._legend, self.remark = BarChart("Cost per day"), Legend(), Remark()
+        self.chart.setMinimumHeight(90)
+        self.table = UsageTable(
+            self._name, lambda *which: app.reports.calls_in(self.period.period, self._grouping, *which)
+        )
+        tools = (self.period, self._by, button("Export CSV", self._choose_file))
+        header = frame(row(label("Usage", "strong"), STRETCH, *tools, margins=(24, 12, 24, 12)), "header")
+        chart = column(
+            row(label("Cost per day", "strong"), STRETCH, self._legend), self.chart, margins=(24, 16, 24, 12)
+        )
+        chart.setStretch(1, 1)
+        cards = row(*self.cards, spacing=16)
+        body = column(
+            self.remark, cards, frame(chart, "card"), self.table, margins=(24, 20, 24, 20), spacing=16
+        )
+        for layout, stretches in ((cards, (1, 1, 1, 1)), (body, (0, 0, 1, 1))):
+            for index, stretch in enumerate(stretches):
+                layout.setStretch(index, stretch)
+        self.setLayout(column(header, body, spacing=0))
+        self.period.changed.connect(self.refresh)
+        self.chart.chosen.connect(
+            lambda index: self.period.choose_days(Period(self._days[index], self._days[index]))
+        )
+        self.table.failed.connect(self.remark.complain)
+
+    def refresh(self) -> None:
+        if self.loading:
+            self.loading.cancel()
+        self.loading = spawn(self, self._load(), self.remark.complain)
+
+    async def _load(self) -> None:
+        period, by_chat = self.period.period, self._grouping is Grouping.CHAT
+        await self._app.ledger.settle_the_dead()
+        report = await self._app.reports.report(period, self._grouping)
+        self._titles = await self._app.titles() if by_chat else {}
+        self._show_cards(report)
+        self._show_chart(report, period)
+        self.table.show_groups(self._grouping.capitalize(), report.groups, self._grouping is Grouping.MODEL)
+
+    def _show_cards(self, report: Report) -> None:
+        total, chat, cap = report.total, report.costliest_chat, self._app.settings.config.budget.day
+        notes = [f"plus {counted(total.unpriced, 'unpriced call')}"] * bool(total.unpriced)
+        notes += [f"{counted(total.estimated, 'call')} estimated"] * bool(total.estimated)
+        spent, saved, today, costliest = self.cards
+        spent.show_figure(
+            None if total.unpriced and not total.usd else total.usd,
+            ", ".join(notes) or f"in {counted(total.calls, 'call')}",
+        )
+        saved.show_figure(
+            max(total.saved, Decimal(0)),
+            f"{total.cache_read / (total.input or 1):.0%} of input came from cache",
+        )
+        today.show_figure(
+            self._app.ledger.spending().today,
+            f"of a {cap_text(cap)} cap" if cap is not None and cap.is_finite() else "no daily cap",
+        )
+        info = chat and self._app.index.find(chat.name)
+        costliest.show_figure(
+            chat.usd if chat else None, info.title if info else "A deleted chat" if chat else ""
+        )
+
+    def _show_chart(self, report: Report, period: Period) -> None:
+        first, last = period.first, period.last
+        if (last - first).days > _MOST_EMPTY_DAYS:
+            first, last = min(report.days, default=date.today()), max(report.days, default=date.today())
+        self._days = [first + timedelta(offset) for offset in range((last - first).days + 1)]
+        has_others = sum(bool(group.usd) for group in report.groups) > len(report.charted)
+        names = [*map(self._name, report.charted), *["others"] * has_others]
+        tones = [*_TONES[: len(report.charted)], *["muted"] * has_others]
+        bars = []
+        for day in self._days:
+            total, parts = (
+                report.days.get(day, Decimal(0)),
+                [days.get(day, Decimal(0)) for days in report.charted.values()],
+            )
+            parts += [total - sum(parts)] * has_others
+            lines = [f"{name}: {dollars(part)}" for name, part in zip(names, parts, strict=True) if part]
+            tip = "\n".join([f"{day:%a} {day.day} {day:%b %Y}: {dollars(total)}", *lines])
+            bars.append(Bar(tuple(map(float, parts)), tip, f"{day.day} {day:%b}"))
+        self.chart.show_bars(bars, tones)
+        self._legend.show_names(names, tones)
+
+    def _name(self, name: str) -> str:
+        match self._grouping:
+            case Grouping.CHAT:
+                return self._titles.get(name, f"A deleted chat ({name})")
+            case Grouping.PROJECT:
+                return home_relative(Path(name))
+        return f"{name[:-1]} (no key)" if name.endswith("/") else name
+
+    def _groupings(self, menu: Menu) -> None:
+        def choose(grouping: Grouping) -> None:
+            self._grouping = grouping
+            self._by.show_choice(f"By {grouping}")
+            self.refresh()
+
+        for grouping in Grouping:
+            menu.add(f"By {grouping}", partial(choose, grouping), grouping is self._grouping)
+
+    def _choose_file(self) -> None:
+        dialog = QFileDialog(self, "Export usage", str(Path.home() / "tuppence-usage.csv"), "CSV (*.csv)")
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.fileSelected.connect(lambda path: spawn(self, self._export(Path(path)), self.remark.complain))
+        dialog.open()
+
+    async def _export(self, path: Path) -> None:
+        def write(entries: Iterator[Entry]) -> None:
+            with path.open("w", encoding="utf-8", newline="") as file:
+                write_csv(file, titles, entries)
+
+        self.remark.say("Exporting…")
+        titles = await self._app.titles()
+        try:
+            await self._app.reports.each_call(self.period.period, write)
+        except OSError as error:
+            raise TuppenceError(f"Could not write {path}: {error.strerror}. Choose another place.") from None
+        self.remark.say(f"Exported to {path}.", "good")

@@ -1,0 +1,75 @@
+"""Chooses a range of days."""
+
+from datetime import date, timedelta
+from functools import partial
+
+from PySide6.QtCore import QDate, Signal
+from PySide6.QtWidgets import QDateEdit, QWidget
+
+from tuppence.store.reports import Period
+from tuppence.ui.widgets import Menu, Picker, label, row
+
+_CUSTOM = "Chosen days"
+
+
+def _presets() -> dict[str, Period]:
+    today = date.today()
+    last_month = today.replace(day=1) - timedelta(1)
+    return {
+        "Today": Period(today, today),
+        "Last 7 days": Period(today - timedelta(6), today),
+        "Last 30 days": Period(today - timedelta(29), today),
+        "This month": Period(today.replace(day=1), today),
+        "Last month": Period(last_month.replace(day=1), last_month),
+        "All time": Period(),
+    }
+
+
+class PeriodPicker(QWidget):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._picker = Picker("Period", self._fill, "")
+        self._picker.show_choice("Last 30 days")
+        self._days = QWidget(self)
+        self._days.hide()
+        self._ends: list[QDateEdit] = []
+        self.setLayout(row(self._days, self._picker))
+
+    @property
+    def period(self) -> Period:
+        if self._picker.choice != _CUSTOM:
+            return _presets()[self._picker.choice]
+        return Period(
+            *sorted(date(end.date().year(), end.date().month(), end.date().day()) for end in self._ends)
+        )
+
+    def choose_days(self, period: Period) -> None:
+        if not self._ends:
+            self._ends = [self._end("First day"), self._end("Last day")]
+            self._days.setLayout(row(self._ends[0], label("to", tone="muted"), self._ends[1]))
+        for end, day in zip(self._ends, (period.first, period.last), strict=True):
+            end.blockSignals(True)
+            end.setDate(QDate(day.year, day.month, day.day))
+            end.blockSignals(False)
+        self._choose(_CUSTOM)
+
+    def _end(self, name: str) -> QDateEdit:
+        end = QDateEdit()
+        end.setCalendarPopup(True)
+        end.setDisplayFormat("yyyy-MM-dd")
+        end.setAccessibleName(name)
+        end.dateChanged.connect(self.changed)
+        return end
+
+    def _fill(self, menu: Menu) -> None:
+        for name in _presets():
+            menu.add(name, partial(self._choose, name), name == self._picker.choice)
+        start = _presets()["Last 30 days"] if self.period == Period() else self.period
+        menu.add("Choose days…", partial(self.choose_days, start), self._picker.choice == _CUSTOM)
+
+    def _choose(self, name: str) -> None:
+        self._picker.show_choice(name)
+        self._days.setVisible(name == _CUSTOM)
+        self.changed.emit()
