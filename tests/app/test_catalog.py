@@ -66,3 +66,13 @@ async def test_openrouters_public_list_does_not_pass_for_a_key_test(lab, server,
 async def test_a_list_of_another_shape_is_a_failed_test(lab, server):
     server.pages["/v1/models"] = {"data": ["just", "words"]}
     assert "not a list of models" in (await listed(lab, "lab"))[0].problem
+
+
+async def test_the_suggested_local_model_has_tools_and_stays_on_this_machine(lab, server):
+    names = ("qwen3-coder:480b-cloud", "qwen3:8b", "qwenvl:7b")
+    server.pages["/api/tags"] = {"models": [{"name": name} for name in names]}
+    server.pages["/api/show"] = lambda it: {
+        "capabilities": ["completion"] + ["tools"] * ("vl" not in it.body["model"])
+    }
+    await listed(lab, "ollama")
+    assert lab.app.catalog.suggested(lab.app.catalog.providers()["ollama"]).id == "qwen3:8b"

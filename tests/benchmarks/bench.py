@@ -36,11 +36,18 @@ class Bench:
             "PYTHONPATH": f"{_ROOT}:{_ROOT / 'gui'}",
         }
 
-    def window(self, scene, *arguments, reopen=False, price_table=False):
+    def window(self, scene, *arguments, reopen=False, price_table=False, database=None):
         """Start `tuppence FOLDER`, or `tuppence` alone, and give what a scene from `inside` returns."""
         self._renew_home(price_table)
+        if database:
+            shutil.copy(database, self._home / "tuppence.db")
         folder = [] if reopen else [self.project]
         return self._inside("real_window", scene, json.dumps(arguments), *folder)
+
+    def with_ledger(self, calls):
+        """A database with the stored chats and that many calls."""
+        folder = shutil.copytree(self._stored_chats, self._scratch / f"ledger-{calls}")
+        return samples.store_calls(folder / "tuppence.db", calls)
 
     def bare_window(self, scene):
         return self._inside("bare_window", scene)

@@ -1,11 +1,15 @@
 """The text that is streamed and the chats that are stored."""
 
 import json
+import time
+from decimal import Decimal
 from itertools import count, islice
 
 from tests.fakes.wire import Answer
 from tuppence.core.actions import Label
 from tuppence.core.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
+from tuppence.core.usage import Cost, CostBasis, ModelCall, Price, Usage
+from tuppence.store import entries
 from tuppence.store.chats import ChatIndex, ChatInfo
 from tuppence.store.database import Database
 from tuppence.store.messages import MessageLog
@@ -73,6 +77,28 @@ def store_chats(home, project, model):
     State(database).set("last_chat", "long")
     database.close()
     return home
+
+
+def store_calls(path, count):
+    """A year's calls up to now, in chats of 50, over 8 models, 3 keys and 20 projects."""
+    database, now = Database(path), time.time()
+    usage, rates = Usage(9000, 8000, 0, 400), Price(Decimal(2), Decimal(10), Decimal("0.2"))
+    for n in range(count):
+        call = ModelCall(
+            started=now - 365 * 86_400 * (1 - n / count),
+            provider="lab",
+            model=f"model-{n % 8}",
+            key_name=f"key-{n % 3}",
+            usage=usage,
+            rates=rates,
+            cost=Cost(rates.of(usage), CostBasis.PRICED),
+        )
+        database.write(
+            entries.INSERT,
+            *entries.to_row(entries.Entry(f"other-{n // 50}", f"/p{n // 50 % 20}", call), None),
+        )
+    database.close()
+    return path
 
 
 def _turn(n, model):

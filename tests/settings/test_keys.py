@@ -6,6 +6,7 @@ from keyring.errors import KeyringLocked
 from tests.fakes.server import FakeServer
 from tests.fakes.wire import Answer, Raw, call
 from tuppence.app import log
+from tuppence.app.key_checks import Check
 from tuppence.core.errors import TuppenceError
 from tuppence.core.messages import ToolResult
 from tuppence.core.secrets import placeholder
@@ -65,8 +66,22 @@ async def test_the_saved_key_wins_and_a_project_can_choose_another(lab, server, 
     await lab.send("c")
     assert sent_keys(server) == [B, A, "sk-personal-4"]
     assert lab.chat.info.last_run.last_call.key_name == "Personal"
-    await lab.app.credentials.remove(personal)
+    await lab.app.settings.change({("providers", "lab", "keys"): ["Work"]})
     assert "“Personal”, which is gone" in str((await lab.send("d")).error)
+    await lab.app.credentials.remove(personal)
+    assert lab.app.credentials.chosen(provider(lab), lab.project).name == "Work"
+
+
+async def test_a_saved_key_is_masked_though_the_keyring_was_never_asked(lab, server, vault):
+    secret = "sk-" + "0123456789" * 3
+    await lab.app.checks.save(provider(lab, "openai"), "Work", secret, Check(0))
+    (lab.project / "a.txt").write_text(f"6789 KEY={secret}")
+    server.script("Hi", Answer(calls=[call("read", path="a.txt")]), "Seen.")
+    await lab.send()
+    await lab.restart()
+    vault.reads = 0
+    await lab.send()
+    assert (lab.messages(ToolResult)[0].output, vault.reads) == (f"6789 KEY={placeholder(secret)}", 0)
 
 
 async def test_the_environments_address_gets_only_the_environments_key(lab, server, config, monkeypatch):

@@ -20,7 +20,7 @@ def open_window(home, project, closers):
         await close()
         app = Application()
         window = show_window(app, folder)
-        window.app = app
+        window.resize(1360, 860)
         opened.append((app, window))
         await window.load()
         await until(window.isActiveWindow)

@@ -6,6 +6,7 @@ from keyring.backends import fail
 from keyring.errors import InitError, KeyringLocked
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 from tests.fakes.wire import Answer
 from tests.ui.looking import click, fill, find, see, shown
@@ -145,10 +146,10 @@ async def test_a_server_is_added_with_its_address_and_a_price(open_window, confi
     await click("Settings")
     await click("+ Add a server")
     await fill("Name", "My box")
-    await fill("Address", "127.0.0.1")
+    await fill("Address", "ftp://127.0.0.1")
     await click("Add server")
     await see("must start with http")
-    await fill("Address", f"{server.url}/v1")
+    await fill("Address", f"127.0.0.1:{server.server_port}/v1/chat/completions")
     await click("Add server")
     await see("Works · 2 models")
     await fill("Model", "m")
@@ -196,3 +197,47 @@ async def test_the_first_start_recognises_a_pasted_key(open_window, home, server
     await click("Test and start")
     await find("Model: m")
     assert vault.entries == {("tuppence", "groq/Default"): "gsk_0123456789"}
+
+
+async def test_a_good_key_takes_over_from_one_that_a_run_saw_rejected(open_window, with_saved_key, server):
+    server.key = "sk-fresh-12345"
+    server.script("Hello")
+    window = await open_window()
+    send(window, "Go")
+    await click("Open settings")
+    await see("Key rejected")
+    await paste_key(server.key)
+    await see("••••2345")
+    await back_to_chat(window)
+    await click("Retry")
+    await see("Hello")
+
+
+async def test_a_key_is_saved_though_its_dialog_closes_during_the_keyrings_prompt(open_window, config, vault):
+    vault.unlocked.clear()
+    window = await open_window()
+    await click("Settings")
+    await paste_key(KEY, "Work")
+    await see("Saving.")
+    await back_to_chat(window)
+    await click("Settings")
+    await asyncio.sleep(0.05)
+    vault.unlocked.set()
+    await until(lambda: 'keys = ["Work"]' in config.read_text())
+
+
+async def test_the_picker_does_not_ask_a_keyring_that_said_no(open_window, with_saved_key, vault):
+    vault.error = KeyringLocked()
+    window = await open_window()
+    for _ in range(3):
+        window.chat_page.composer.pick_model()
+        await asyncio.sleep(0.1)
+        QApplication.activePopupWidget().close()
+    assert vault.reads == 1
+
+
+async def test_a_key_typed_into_a_draft_is_not_stored(open_window, config, home, monkeypatch):
+    monkeypatch.setenv("GROQ_API_KEY", KEY)
+    editor(await open_window()).text = f"Use {KEY}"
+    assert editor(await open_window()).text.startswith("Use [hidden key")
+    assert nowhere_on_disk(home, KEY)

@@ -5,10 +5,11 @@ from PySide6.QtGui import QInputMethodEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
 
-from tests.fakes.wire import Answer, call
+from tests.fakes.wire import Answer, Raw, call
 from tests.ui.looking import click, fill, see, shown
 from tests.waiting import until
 from tuppence.app.spinner import FRAMES
+from tuppence.core.actions import Mode
 from tuppence.core.messages import AssistantMessage, UserMessage
 from tuppence.llm.clients.openai_chat import ChatClient
 from tuppence.store import messages as stored_messages
@@ -26,6 +27,7 @@ def send(window, text):
 
 async def idle(window):
     await until(lambda: not window.bridge.current.chat.run)
+    window.metrics.refresh()
 
 
 async def test_a_task_is_approved_by_mouse_and_is_there_after_a_restart(open_window, config, server, project):
@@ -152,6 +154,7 @@ async def test_the_pickers_choose_the_model_and_mode(open_window, config, server
     await click("Mode: Ask first")
     await click("Auto: edits the project without asking")
     send(window, "Go")
+    await click("Go on without a price")
     await idle(window)
     assert server.requests[0].body["model"] == "other"
     assert (project / "b").exists()
@@ -223,3 +226,39 @@ async def test_the_theme_follows_the_system(open_window, config, monkeypatch):
         monkeypatch.setattr(type(hints), "colorScheme", lambda _, scheme=scheme: scheme)
         hints.colorSchemeChanged.emit(scheme)
         assert colors().background == background
+
+
+async def test_a_message_changed_after_a_failure_replaces_the_first(open_window, config, server):
+    server.script(Raw({"error": "no"}, 400), "Done.")
+    window = await open_window()
+    send(window, "Delete build")
+    await idle(window)
+    editor(window).clear()
+    send(window, "Delete dist")
+    await see("is withdrawn")
+    await idle(window)
+    assert [message["content"] for message in server.requests[1].body["messages"][1:]] == ["Delete dist"]
+
+
+async def test_a_draft_takes_its_mode_to_a_new_chat(open_window, config, server):
+    server.script(Raw({"error": "prompt is too long"}, 400))
+    window = await open_window()
+    window.bridge.current.chat.choose(mode=Mode.PLAN)
+    send(window, "Think")
+    await click("New chat")
+    chat = window.bridge.current.chat
+    assert (editor(window).text, chat.info.mode, len(chat.messages)) == ("Think", Mode.PLAN, 0)
+    await click("Think")
+    await click("+ New chat")
+    assert window.bridge.current.chat is chat
+
+
+async def test_a_chat_continued_elsewhere_is_brought_up_to_date(open_window, lab, server):
+    server.script("One.", "From the terminal.")
+    await lab.send("First")
+    window = await open_window()
+    await click("First")
+    await lab.send("Second")
+    await click("First")
+    await see("From the terminal.")
+    assert len(window.bridge.current.chat.messages) == 4

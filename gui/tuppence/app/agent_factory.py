@@ -56,7 +56,8 @@ class AgentFactory:
         features.install(
             ApprovalFeature(self._permissions, answers if options.can_ask else None),
             ContextCheckFeature(),
-            TextCallsFeature(prompt.tools),
+            # The big providers' models make proper calls, so from them such text is an example.
+            TextCallsFeature(() if model.provider.needs_key else prompt.tools),
             AdaptingFeature(self._refusals[model.ref]),
             RetryFeature(options.max_retries),
         )

@@ -62,7 +62,8 @@ class Catalog:
 
     def suggested(self, provider: Provider) -> Model | None:
         """A good first model for coding."""
-        models = sorted(self.models(provider), key=lambda model: not model.traits.tools)
+        offered = [model for model in self.models(provider) if not model.traits.remote]
+        models = [model for model in offered if model.traits.tools] or offered
         liked = (m for start in provider.suggested for m in reversed(models) if m.id.startswith(start))
         return next(liked, models[0] if models else None)
 

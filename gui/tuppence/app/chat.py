@@ -23,10 +23,11 @@ from tuppence.app.spending.caps import Allowance
 from tuppence.core.actions import Approval, Mode
 from tuppence.core.errors import BudgetError, Remedy, TuppenceError
 from tuppence.core.events import Event, MessageAdded, Outcome, QuestionAsked, RunEnded, RunEnding, RunStarted
-from tuppence.core.messages import Notice, UserMessage
+from tuppence.core.messages import Message, Notice
 from tuppence.core.questions import Cap, Question
 from tuppence.core.secrets import masked
 from tuppence.core.text import well_formed
+from tuppence.llm.failures import Failure, ModelError
 from tuppence.store.chats import ChatInfo
 from tuppence.store.database import StoreError
 from tuppence.store.messages import MessageLog
@@ -52,9 +53,8 @@ class Chat:
         self._permissions: Permissions | None = None
         self._factory: AgentFactory | None = None
         self._answers: dict[str, asyncio.Future[Approval]] = {}
-        if info.running and self.messages.lock.acquire():
-            self._catch_up()
-            self.messages.lock.release()
+        if info.running:
+            self.sync()
 
     @property
     def project(self) -> Path | None:
@@ -62,9 +62,13 @@ class Chat:
 
     @property
     def unanswered(self) -> str:
-        """The user's last words, if no answer to them has begun."""
-        last = turns.last_turn(self.messages)
-        return last.text if isinstance(last, UserMessage) else ""
+        return turns.failed_unanswered(self.messages)
+
+    def sync(self) -> None:
+        """Take in what happened elsewhere, unless the chat is running."""
+        if not self.run and (self.info.running or self.messages.is_behind) and self.messages.lock.acquire():
+            self._catch_up()
+            self.messages.lock.release()
 
     def choose(self, model: str | None = None, mode: Mode | None = None, effort: str | None = None) -> None:
         """A mode holds at once; a model or an effort ("" for the model's own) from the next run."""
@@ -73,10 +77,10 @@ class Chat:
         if self._permissions:
             self._permissions.mode = self.info.mode
 
-    def send(self, text: str, options: RunOptions) -> asyncio.Task[RunEnded]:
+    def send(self, text: str, options: RunOptions, replacing: bool = False) -> asyncio.Task[RunEnded]:
         """Raises `TuppenceError` if the message was not taken. Any later failure is the run's outcome."""
         text = turns.checked(text)
-        return self._start(lambda: turns.to_send(self.messages, text, self.info.mode), options)
+        return self._start(lambda: turns.to_send(self.messages, text, self.info.mode, replacing), options)
 
     def resume(self, options: RunOptions) -> asyncio.Task[RunEnded]:
         """Go on after a failure, a limit or a Stop."""
@@ -112,16 +116,14 @@ class Chat:
         finally:
             self.question = None
 
-    def _start(
-        self, opening: Callable[[], UserMessage | None], options: RunOptions
-    ) -> asyncio.Task[RunEnded]:
+    def _start(self, opening: Callable[[], list[Message]], options: RunOptions) -> asyncio.Task[RunEnded]:
         if self.run or not self.messages.lock.acquire():
             where = "already" if self.run else "in another window or terminal"
             raise TuppenceError(f"This chat is running {where}. Wait for it to end, or stop it.")
         self._catch_up()
         features = Pipeline(self._tell)
         features.install(
-            SecretsFeature(self._services.credentials.known_secrets),
+            SecretsFeature(self._services.checks.secrets_in),
             SavingFeature(self._services, self.info, self.messages),
             StatusFeature(),
             MetricsFeature(self.info.last_counted),
@@ -130,7 +132,7 @@ class Chat:
         self._work = asyncio.create_task(self._run_agent(features, options))
         self.run = asyncio.create_task(self._see_through(self._work, features, len(self.messages)))
         features.emit(RunStarted())
-        if message := opening():
+        for message in opening():
             features.add(message)
         return self.run
 
@@ -142,7 +144,7 @@ class Chat:
             project, folders = Path(self.info.project), self._services.folders
             self._permissions = Permissions(project, self.info.mode, (folders.config, folders.data))
             self._factory = AgentFactory(self._services, project, self._permissions)
-        features.history[:] = await self.messages.load()
+        features.history[:] = turns.for_the_model(await self.messages.load())
         agent = await self._factory.create(self.info, options, features, self._answers)
         self.allowance = Allowance.of(options.max_cost, self._services.settings.config.budget.run)
         ask = partial(self._ask, features) if options.can_ask else None
@@ -179,6 +181,8 @@ class Chat:
             error = TuppenceError(
                 f"Tuppence itself had a fault: {fault}. Your chat is safe; retry.", Remedy.RETRY
             )
+        if isinstance(error, ModelError) and error.failure is Failure.BAD_KEY:
+            self._services.checks.note_rejection(error, self.project)
         features.add(Notice(well_formed(str(error)), is_error=True, remedies=error.remedies))
         return error
 
@@ -186,7 +190,7 @@ class Chat:
         """Take in what another process added, and close a run whose process died. Needs the lock."""
         stored = self._services.index.find(self.info.id)
         if (added := self.messages.added_elsewhere()) and stored:
-            self.info.last_counted = stored.last_counted
+            self.info.last_counted, self.info.last_run = stored.last_counted, stored.last_run
         for message in added:
             self.messages.append(message)
             self._tell(MessageAdded(message))

@@ -1,15 +1,18 @@
 """Tests keys and addresses, and remembers how that went."""
 
+import asyncio
 import time
+from pathlib import Path
 
 from msgspec import Struct
 
 from tuppence.app.catalog import Catalog
 from tuppence.app.connections import Connections
 from tuppence.core.errors import SettingsError, TuppenceError
-from tuppence.core.secrets import last_four
+from tuppence.core.secrets import UNGUESSABLE_LENGTH, Fingerprint, last_four
 from tuppence.llm.failures import Failure, ModelError
 from tuppence.llm.providers import Provider
+from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials, Key, Source
 from tuppence.settings.found_keys import knosh_file
 from tuppence.store.state import State
@@ -25,8 +28,14 @@ class Check(Struct, frozen=True):
 
 class KeyChecks:
     def __init__(
-        self, credentials: Credentials, connections: Connections, catalog: Catalog, state: State
+        self,
+        settings: ConfigFile,
+        credentials: Credentials,
+        connections: Connections,
+        catalog: Catalog,
+        state: State,
     ) -> None:
+        self._settings = settings
         self._credentials = credentials
         self._connections = connections
         self._catalog = catalog
@@ -47,11 +56,42 @@ class KeyChecks:
         except TuppenceError as error:
             failure = error.failure if isinstance(error, ModelError) else None
             problem = error.happened if isinstance(error, ModelError) else str(error)
-            if failure is Failure.NOT_FOUND:
-                problem = f"{provider.name} has no list of models at this address. Check the address."
             return Check(time.time(), last_four(secret), 0, problem, failure is Failure.BAD_KEY)
         self._catalog.remember(provider, models)
         return Check(time.time(), last_four(secret), len(models))
+
+    async def save(self, provider: Provider, name: str, secret: str, check: Check) -> None:
+        """Once begun it ends, though its dialog may close while the keyring asks for a password."""
+
+        async def save() -> None:
+            before = self.last(provider, self._credentials.chosen(provider))
+            key = await self._credentials.save(provider, name, secret)
+            self.remember(provider, key, check)
+            if len(secret) >= UNGUESSABLE_LENGTH:
+                self._state.set("fingerprints", self._fingerprints() | {key.entry: Fingerprint.of(secret)})
+            if before and before.key_rejected and not check.problem:
+                table = self._settings.config.provider_table(provider.id)
+                await self._settings.change({("providers", table, "default_key"): name})
+
+        await asyncio.shield(save())
+
+    def secrets_in(self, text: str) -> list[str]:
+        """All known keys, now with any saved one that `text` holds."""
+        for entry, fingerprint in self._fingerprints().items():
+            if secret := fingerprint.found_in(text):
+                provider, _, name = entry.partition("/")
+                self._credentials.learn(Key(provider, name, Source.KEYRING), secret)
+        return self._credentials.known_secrets()
+
+    def note_rejection(self, error: ModelError, project: Path | None) -> None:
+        if key := self._credentials.chosen(error.provider, project):
+            ending = self.last_four(error.provider, key)
+            self.remember(
+                error.provider, key, Check(time.time(), ending, 0, error.happened, key_rejected=True)
+            )
+
+    def _fingerprints(self) -> dict[str, Fingerprint]:
+        return self._state.get("fingerprints", dict[str, Fingerprint], {})
 
     def keys_with_offers(self, provider: Provider) -> list[Key]:
         """The provider's keys, and Knosh's if it is not among them."""
@@ -68,8 +108,7 @@ class KeyChecks:
                 "Save that address in Settings first."
             )
         name = key.name if key.source is Source.MEMORY else self._credentials.free_name(provider)
-        saved = await self._credentials.save(provider, name, secret)
-        self.remember(provider, saved, self.last(provider, key) or Check(0, last_four(secret)))
+        await self.save(provider, name, secret, self.last(provider, key) or Check(0, last_four(secret)))
         leftovers = {
             Source.ENVIRONMENT: f"{key.name} from your shell's profile",
             Source.KNOSH: f"it from {knosh_file()}",

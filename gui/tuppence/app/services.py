@@ -38,4 +38,4 @@ class Services:
         self.spending = SpendingService(
             self.settings, self.credentials, self.catalog, self.ledger, self.state
         )
-        self.checks = KeyChecks(self.credentials, self.connections, self.catalog, self.state)
+        self.checks = KeyChecks(self.settings, self.credentials, self.connections, self.catalog, self.state)

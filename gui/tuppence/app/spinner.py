@@ -13,7 +13,7 @@ _LABELS = {
     Status.LOADING_MODEL: "loading model…",
     Status.THINKING: "thinking…",
     Status.WRITING: "writing…",
-    Status.STALLED: "stalled: the model has gone silent",
+    Status.STALLED: "no data: stalled {detail}",
     Status.WAITING_FOR_BUDGET: "near a spending cap: waiting for other calls to end…",
     Status.RETRYING: "retrying in {seconds} s: {detail}",
     Status.PREPARING: "{detail}…",
@@ -54,7 +54,7 @@ class Spinner:
         if not self.status:
             return ""
         left = math.ceil(self._status_since + self.status.wait_seconds - time.monotonic())
-        return _LABELS[self.status.status].format(detail=self.status.detail, seconds=max(left, 0))
+        return _LABELS[self.status.status].format(detail=self.status.detail, seconds=max(left, 0)).rstrip()
 
     @property
     def seconds(self) -> float:

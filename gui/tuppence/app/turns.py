@@ -26,17 +26,41 @@ def checked(text: str) -> str:
     return well_formed(text)
 
 
-def to_send(messages: Sequence[Message], text: str, mode: Mode) -> UserMessage | None:
-    """None when the same words are still unanswered, since sending them again is a retry."""
-    last, note = last_turn(messages), _mode_note(messages, mode)
-    is_retry = isinstance(last, UserMessage) and last.text == text and note in ("", last.note)
-    return None if is_retry else UserMessage(text, note)
+def to_send(messages: Sequence[Message], text: str, mode: Mode, replacing: bool) -> list[Message]:
+    """Nothing when the same words are still unanswered, since sending them again is a retry."""
+    position, message = _last_turn(messages), UserMessage(text, _mode_note(messages, mode))
+    if position is None or not isinstance(last := messages[position], UserMessage):
+        return [message]
+    if last.text == text and message.note in ("", last.note):
+        return []
+    withdrawal = Notice(
+        "The unanswered message above is withdrawn, and the next takes its place.", withdraws=position
+    )
+    return [withdrawal, message] if replacing else [message]
 
 
-def to_resume(messages: Sequence[Message], mode: Mode) -> UserMessage | None:
+def to_resume(messages: Sequence[Message], mode: Mode) -> list[Message]:
     """Providers refuse a chat that ends with the model's own words."""
-    is_models_turn = not isinstance(last_turn(messages), AssistantMessage)
-    return None if is_models_turn else UserMessage("Continue.", _mode_note(messages, mode))
+    position = _last_turn(messages)
+    is_users_turn = position is None or isinstance(messages[position], AssistantMessage)
+    return [UserMessage("Continue.", _mode_note(messages, mode))] if is_users_turn else []
+
+
+def failed_unanswered(messages: Sequence[Message]) -> str:
+    """The user's last words, if a run failed before any answer to them began."""
+    position = _last_turn(messages)
+    if position is None or not (isinstance(end := messages[-1], Notice) and end.is_error):
+        return ""
+    return last.text if isinstance(last := messages[position], UserMessage) else ""
+
+
+def for_the_model(messages: Sequence[Message]) -> list[Message]:
+    """A withdrawn message gives way to its notice, so that all others keep their positions."""
+    history = list(messages)
+    for message in messages:
+        if isinstance(message, Notice) and message.withdraws is not None:
+            history[message.withdraws] = message
+    return history
 
 
 def after_crash(messages: Sequence[Message]) -> list[Message]:
@@ -56,12 +80,13 @@ def last_answer(messages: Sequence[Message]) -> str:
     return next((message.text for message in reversed(messages) if isinstance(message, AssistantMessage)), "")
 
 
-def last_turn(messages: Sequence[Message]) -> Message | None:
-    """The last message that a model would be sent."""
-    for message in reversed(messages):
+def _last_turn(messages: Sequence[Message]) -> int | None:
+    """The position of the last message that a model would be sent."""
+    for position in reversed(range(len(messages))):
+        message = messages[position]
         is_empty = isinstance(message, AssistantMessage) and not (message.text.strip() or message.tool_calls)
         if not (is_empty or isinstance(message, Notice)):
-            return message
+            return position
     return None
 
 

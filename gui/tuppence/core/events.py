@@ -62,6 +62,7 @@ class ModelWaiting(Struct, frozen=True):
     """The call is silent, and `status` says why. The next delta ends the wait."""
 
     status: Status
+    or_else: str = ""  # what it may be doing instead
 
 
 class RetryScheduled(Struct, frozen=True):

@@ -71,6 +71,7 @@ class Notice(_Entry, frozen=True, tag="notice"):
     text: str
     is_error: bool = False
     remedies: tuple[Remedy, ...] = ()
+    withdraws: int | None = None  # the position of a user's message that is no longer sent
     resets_reasoning: bool = False  # signed reasoning from before it is no longer sent
 
 

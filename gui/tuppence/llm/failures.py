@@ -30,6 +30,19 @@ class Failure(Enum):
         _MODEL,
         _SETTINGS,
     )
+    WRONG_ADDRESS = (
+        "{url} does not serve this protocol",
+        "Check the address in Settings; many end in /v1.",
+        _SETTINGS,
+        _RETRY,
+    )
+    FORBIDDEN = (
+        "{name} denied access",
+        "Check the key and its rights in Settings, or choose another model.",
+        _SETTINGS,
+        _MODEL,
+        _RETRY,
+    )
     NOT_DOWNLOADED = (
         "{name} does not have this model",
         "Download it, or choose another.",
@@ -56,7 +69,7 @@ class Failure(Enum):
         _MODEL,
         _SETTINGS,
     )
-    RATE_LIMITED = ("{name} is limiting requests", "Wait a little, then retry.", _RETRY, _MODEL)
+    RATE_LIMITED = ("{name} is limiting requests", "Wait, then retry.", _RETRY, _MODEL)
     SERVER_FAULT = ("{name} had a fault", "Retry, or choose another model.", _RETRY, _MODEL)
     REJECTED = ("{name} refused the request", "Retry, or choose another model.", _RETRY, _MODEL)
     UNREACHABLE = (
@@ -104,12 +117,15 @@ _PHRASES = {
     Failure.STALE_REASONING: "bound to a different conversation|invalid .?signature|invalid_encrypted_content"
     "|(corrupted|invalid) thought signature|type .{1,3}reasoning.{1,3} was provided without",
     Failure.OUT_OF_MEMORY: "requires more (system )?memory|out of memory|unable to allocate|failed to allocate",
-    Failure.REJECTED: "requires --jinja",
+    Failure.REJECTED: "requires --jinja|support tool use",
+    Failure.WRONG_ADDRESS: "unexpected endpoint|404 page not found",
     Failure.RATE_LIMITED: "rate.limit",
     Failure.SERVER_FAULT: "overloaded|tool_use_failed",
 }
 OUTPUT_LIMIT = "the output limit"  # refused as too high, under whichever name
-_UNSUPPORTED = "support|not permitted|not allowed|unrecognized|unknown|extra_forbidden|deprecated|be verified"
+_UNSUPPORTED = (
+    "support|requires --enable|not (permitted|allowed)|unrecognized|unknown|forbidden|deprecated|verified"
+)
 _OPTIONAL_FIELDS = {
     "temperature": "temperature",
     "stream_options": "stream_options",
@@ -122,11 +138,12 @@ _OPTIONAL_FIELDS = {
     "think": "think",
     "cache_control": "cache_control",
     "prompt_cache_key": "prompt_cache_key",
-    "tools": "support (tools|tool use|function calling)|(tool|function) calling.? is not supported",
+    "tools": "support (tool|function call)|(tool|function) calling.? is not supported|enable-auto-tool",
 }
 _STATUSES = {
     401: Failure.BAD_KEY,
     402: Failure.NO_CREDIT,
+    403: Failure.FORBIDDEN,
     404: Failure.NOT_FOUND,
     407: Failure.WEB_PAGE,
     408: Failure.SERVER_FAULT,
@@ -138,9 +155,9 @@ _STATUSES = {
 
 class ModelError(TuppenceError):
     def __init__(self, failure: Failure, provider: Provider, detail: str = "") -> None:
-        # An address can hold a user name and password.
+        # One from the environment can hold a user name and password.
         names = {"name": provider.name, "url": re.sub("//[^/]*@", "//", provider.base_url)}
-        self.failure = failure
+        self.failure, self.provider = failure, provider
         self.detail = shortened(well_formed(detail), 600)
         self.headline = failure.headline.format_map(names)
         self.is_transient = failure in _TRANSIENT
@@ -167,10 +184,13 @@ def provider_error(
         failure = Failure.NOT_DOWNLOADED if failure is Failure.NOT_FOUND and "model" in text else failure
     elif failure is Failure.OUT_OF_MEMORY:  # only Ollama takes its context from the request
         failure = by_status
-    error = ModelError(failure, provider, _message_in(body) or f"HTTP {status}")
+    wait, detail = _retry_after(headers, text), _message_in(body) or f"HTTP {status}"
+    if wait and wait > 120:
+        detail = f"{detail[:400].rstrip('.')}. It asks for a wait of {round(min(wait, 1e9) / 60):,} minutes"
+    error = ModelError(failure, provider, detail)
     if should_retry := headers.get("x-should-retry"):
         error.is_transient = should_retry == "true" and failure is not Failure.NO_CREDIT
-    error.retry_after = _retry_after(headers, text)
+    error.retry_after = wait
     return error
 
 

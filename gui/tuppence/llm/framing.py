@@ -1,5 +1,7 @@
 """Cut a response's bytes into its JSON payloads, wherever the network sliced them."""
 
+import codecs
+
 
 class Lines:
     """One payload a line. Only CR and LF end a line: U+2028 is legal inside JSON strings."""
@@ -46,6 +48,8 @@ class ServerSentEvents(Lines):
                 if payload := b"\n".join(self._data).strip():
                     payloads.append(payload)
                 self._data.clear()
+            elif line.startswith(codecs.BOM_UTF8 + b"data:"):
+                self._data.append(line[8:])
             elif not line.startswith((b":", b"event:", b"id:", b"retry:")):
                 self._stray.append(line)
         return payloads

@@ -15,7 +15,7 @@ from tuppence.core.text import well_formed
 from tuppence.core.usage import Usage
 from tuppence.llm.prompt import Prompt
 from tuppence.llm.providers import Protocol
-from tuppence.llm.think_tags import ThinkTags
+from tuppence.llm.think_tags import ThinkTags, split_unopened
 
 
 @dataclass
@@ -99,7 +99,9 @@ class Reply:
 
     def message(self) -> AssistantMessage:
         native = {self.model.provider.protocol.value: self.native} if self.native else None
-        return self._message(self.finish or Finish.COMPLETE, self._tool_calls(), native)
+        # With no reason given for the end, a call without arguments may be one that was cut off.
+        unsaid = Finish.COMPLETE if all(any(call.arguments) for call in self.calls) else Finish.LENGTH
+        return self._message(self.finish or unsaid, self._tool_calls(), native)
 
     def partial_message(self) -> AssistantMessage:
         """The words alone: a call or a signature that was cut off is of no use."""
@@ -110,9 +112,10 @@ class Reply:
     ) -> AssistantMessage:
         self._tags.close()
         seconds = round(self._thinking_seconds, 1)
-        return AssistantMessage(
-            self.model.ref, str(self._text), str(self._thinking), seconds, calls, finish, native
-        )
+        thinking, text = str(self._thinking), str(self._text)
+        if not (thinking or self.model.provider.needs_key):
+            thinking, text = split_unopened(text)
+        return AssistantMessage(self.model.ref, text, thinking, seconds, calls, finish, native)
 
     def _tool_calls(self) -> tuple[ToolCall, ...]:
         calls: dict[str, ToolCall] = {}

@@ -36,9 +36,12 @@ class Watchdog:
         if silence > self._patience():
             self._deadline.reschedule(self._loop.time())
             return
-        if silence > NAMED_STALLED_AFTER and self._reply.first_token_at and not self._named:
+        model, has_begun = self._reply.model, bool(self._reply.first_token_at)
+        expects_data = has_begun or (model.stream and not model.is_local)
+        if expects_data and silence > NAMED_STALLED_AFTER * (1 if has_begun else 3) and not self._named:
             self._named = True
-            self._reply.emit(ModelWaiting(Status.STALLED))
+            doubt = "writing a long tool call" if model.is_local else "" if has_begun else "thinking"
+            self._reply.emit(ModelWaiting(Status.STALLED, doubt))
         self._timer = self._loop.call_later(TICK, self._check)
 
     def _patience(self) -> float:

@@ -4,14 +4,14 @@ import asyncio
 import re
 import threading
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from tuppence.core.errors import Remedy, SettingsError
-from tuppence.settings.schema import Config
+from tuppence.settings.schema import CHOICES, Config, ProviderSettings
 
 Changes = Mapping[tuple[str, ...], Any]
 """New values by their path of keys. None removes a value or a table."""
@@ -21,6 +21,7 @@ class ConfigFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.config = Config()  # the last version that could be read
+        self.listeners: list[Callable[[], object]] = []  # told of each change made here
         self._text = ""
         self._writing = threading.Lock()
 
@@ -33,6 +34,8 @@ class ConfigFile:
 
     async def change(self, changes: Changes) -> None:
         await asyncio.to_thread(self._change, changes)
+        for listener in self.listeners:
+            listener()
 
     def _change(self, changes: Changes) -> None:
         import tomlkit
@@ -69,13 +72,30 @@ class ConfigFile:
 
     @staticmethod
     def _parse(text: str, headline: str) -> Config:
+        within = ""
         try:
-            return msgspec.convert(tomllib.loads(text), Config, strict=False)
+            values = tomllib.loads(text)
+            providers = values.get("providers")
+            for name, table in providers.items() if isinstance(providers, dict) else ():
+                within = f"providers.{name}"  # msgspec's errors leave out the keys of a table
+                msgspec.convert(_lowered(table), ProviderSettings, strict=False)
+            within = ""
+            return msgspec.convert(_lowered(values), Config, strict=False)
         except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
-            raise SettingsError(f"{headline}: {_explain(str(error), text)}. Correct it and retry.") from None
+            raise SettingsError(
+                f"{headline}: {_explain(str(error), within, text)}. Correct it and retry."
+            ) from None
 
 
-def _explain(problem: str, text: str) -> str:
+def _lowered(table: Any) -> Any:
+    """A choice among fixed words is the same in any letter case."""
+    for name in CHOICES if isinstance(table, dict) else ():
+        if isinstance(table.get(name), str):
+            table[name] = table[name].lower()
+    return table
+
+
+def _explain(problem: str, within: str, text: str) -> str:
     """Put msgspec's words, which speak of JSON, in the terms of a settings file."""
     problem, _, place = problem.partition(" - at `$")
     named = re.search("unknown field `(.+)`|enum value '(.+)'", problem)
@@ -88,7 +108,9 @@ def _explain(problem: str, text: str) -> str:
         "Object missing required field", "it lacks"
     )
     where = [f"line {lines[0]}"] if len(lines) == 1 else []
-    where += [place.strip("`.").replace("[...]", ".*")] if place else []
+    where += filter(None, [(within + place.strip("`").replace("[...]", ".*")).strip(".")])
+    if choices := CHOICES.get(place.strip("`.")):
+        problem += f"; write one of {', '.join(choices)}"
     return f"{problem} ({', '.join(where)})" if where else problem
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from tuppence.core.errors import Remedy, SettingsError
+from tuppence.core.secrets import UNGUESSABLE_LENGTH
 from tuppence.llm.providers import Provider
 from tuppence.settings import found_keys, system_keyring
 from tuppence.settings.config_file import ConfigFile
@@ -59,6 +60,7 @@ class Credentials:
     def __init__(self, settings: ConfigFile) -> None:
         self._settings = settings
         self._secrets: dict[Key, str] = {}
+        self._denied: set[Key] = set()
         self._reads: dict[Key, Future[str | None]] = {}
         for provider in configured_providers(settings.config).values():
             self.keys(provider)  # from here on the environment's keys are masked, and hidden from children
@@ -98,7 +100,13 @@ class Credentials:
 
     def free_name(self, provider: Provider) -> str:
         taken = {key.name for key in self.keys(provider)}
-        return next(name for name in chain(["Default"], (f"Key {n}" for n in count(2))) if name not in taken)
+        return next(
+            name
+            for name in chain(
+                [] if taken - {*found_keys.taken} else ["Default"], (f"Key {n}" for n in count(2))
+            )
+            if name not in taken
+        )
 
     async def secret(self, key: Key) -> str:
         if key not in self._secrets:
@@ -108,12 +116,19 @@ class Credentials:
         except SettingsError as error:
             raise SettingsError(f"{key.name}: {error}", Remedy.OPEN_SETTINGS) from None
 
+    def was_denied(self, key: Key | None) -> bool:
+        """Asking again raises another prompt, so only the user's own Retry or Test should."""
+        return key in self._denied and key not in self._secrets
+
+    def learn(self, key: Key, secret: str) -> None:
+        self._secrets.setdefault(key, secret)
+
     def secret_if_known(self, key: Key) -> str:
         return self._secrets.get(key, "")
 
     def known_secrets(self) -> list[str]:
         """Those that are safe to mask anywhere, which stand-ins such as "not-needed" are not."""
-        return [s for s in self._secrets.values() if len(s) >= 20 or any(map(str.isdigit, s))]
+        return [s for s in self._secrets.values() if len(s) >= UNGUESSABLE_LENGTH or any(map(str.isdigit, s))]
 
     async def save(self, provider: Provider, name: str, secret: str) -> Key:
         key = Key(provider.id, name, Source.KEYRING)
@@ -138,8 +153,10 @@ class Credentials:
                 ("providers", config.provider_table(key.provider)),
                 config.provider(key.provider),
             )
+            users = [name for name, own in config.projects.items() if own.keys.get(key.provider) == key.name]
             await self._settings.change(
                 {
+                    **{("projects", name, "keys", key.provider): None for name in users},
                     (*table, "keys"): [name for name in settings.keys if name != key.name] or None,
                     (*table, "default_key"): None
                     if settings.default_key == key.name
@@ -151,6 +168,7 @@ class Credentials:
     async def _read(self, key: Key) -> str:
         """Everyone waits on one request, since each may raise a password prompt."""
         request = self._reads.get(key) or self._reads.setdefault(key, system_keyring.read(key.entry))
+        self._denied.add(key)  # until it is answered
         try:
             secret = await system_keyring.answer(request)
         finally:

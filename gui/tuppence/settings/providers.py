@@ -1,12 +1,17 @@
 """The built-in providers with the user's settings laid over them."""
 
 import os
+import re
 from urllib.parse import urlsplit
 
 from msgspec.structs import asdict, replace
 
 from tuppence.llm.providers import BUILT_IN, Provider
 from tuppence.settings.schema import Config, ProviderSettings
+
+# People paste the whole address from a provider's example.
+_ENDPOINT = re.compile(r"(/chat/completions|/responses|/v1/messages|/api/chat)?/*(?=\?|$)")
+_LOCAL_STALL_SECONDS = 3600  # Ollama sends nothing while it composes a tool call
 
 
 def configured_providers(config: Config) -> dict[str, Provider]:
@@ -18,7 +23,7 @@ def _provider(id: str, name: str, settings: ProviderSettings) -> Provider:
     own = {key: value for key, value in asdict(settings).items() if value is not None}
     own = {key: own[key] for key in own.keys() & Provider.__struct_fields__}
     if settings.base_url:
-        own["base_url"] = settings.base_url.strip().rstrip("/")
+        own["base_url"] = _ENDPOINT.sub("", settings.base_url.strip())
     if id in BUILT_IN:
         if id == "ollama" and not settings.base_url:
             own["base_url"] = _ollama_address()
@@ -26,8 +31,12 @@ def _provider(id: str, name: str, settings: ProviderSettings) -> Provider:
     else:
         provider = Provider(id, name, vendor=_vendor_at(own["base_url"]), **own)
     if settings.local is None and provider.protocol == "ollama":
-        return replace(provider, local=urlsplit(provider.base_url).hostname != "ollama.com")
-    return provider
+        provider = replace(provider, local=not re.match(r"https?://ollama\.com\b(?!\.)", provider.base_url))
+    return (
+        replace(provider, stall_seconds=settings.stall_seconds or _LOCAL_STALL_SECONDS)
+        if provider.local
+        else provider
+    )
 
 
 def _vendor_at(url: str) -> str:

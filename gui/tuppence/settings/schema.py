@@ -1,7 +1,8 @@
 """What config.toml may hold."""
 
+from collections.abc import Sequence
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
@@ -13,6 +14,13 @@ from tuppence.llm.providers import BUILT_IN, Protocol
 Positive = Annotated[int, Meta(gt=0)]
 Temperature = Annotated[float, Meta(ge=0, le=2)]
 LogLevel = Literal["debug", "info", "warning", "error"]
+Theme = Literal["system", "light", "dark"]
+CHOICES: dict[str, Sequence[str]] = {
+    "default_mode": list(Mode),
+    "theme": get_args(Theme),
+    "log_level": get_args(LogLevel),
+    "protocol": list(Protocol),
+}
 
 
 class _Table(Struct, frozen=True, forbid_unknown_fields=True):
@@ -40,6 +48,8 @@ class ProviderSettings(_Table, frozen=True):
             address = urlsplit(self.base_url.strip())
             if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
                 raise ValueError("An address must start with http:// or https:// and name a host")
+            if "@" in address.netloc:
+                raise ValueError("An address cannot hold a user name or password. Save the secret as a key")
 
 
 class ProjectSettings(_Table, frozen=True):
@@ -69,7 +79,7 @@ class Config(_Table, frozen=True):
     default_mode: Mode = Mode.ASK
     temperature: Temperature | None = None
     max_iterations: Positive = 50
-    theme: Literal["system", "light", "dark"] = "system"
+    theme: Theme = "system"
     log_level: LogLevel = "info"
     log_content: bool = False  # prompts, answers and tool calls in full
     budget: Budget = Budget()

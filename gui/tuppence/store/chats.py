@@ -59,6 +59,22 @@ class ChatIndex:
         )
         self._database.commit()
 
+    async def copy(self, source: str, info: ChatInfo, count: int) -> None:
+        """Store `info` as a new chat with the first `count` messages of another."""
+        self.save(info)
+        self._database.write(
+            "INSERT INTO messages SELECT ?, position, body FROM messages WHERE chat_id = ? AND position < ?",
+            *(info.id, source, count),
+        )
+        await self._database.committed()
+
+    async def erase(self, id: str) -> None:
+        """The ledger is apart from all this, and keeps the chat's calls."""
+        self._database.write("DELETE FROM chats WHERE id = ?", id)
+        self._database.write("DELETE FROM messages WHERE chat_id = ?", id)
+        self._database.write("DELETE FROM state WHERE name GLOB ?", f"*/{id}")
+        await self._database.committed()
+
 
 def _info(id: str, stored: bytes) -> ChatInfo:
     try:

@@ -56,6 +56,10 @@ class MessageLog(Sequence[Message]):
         )
         self._loaded.append(message)
 
+    @property
+    def is_behind(self) -> bool:
+        return self._stored_count() > len(self)
+
     def added_elsewhere(self) -> list[Message]:
         return self._between(self._database.read, len(self), self._stored_count())
 

@@ -68,6 +68,7 @@ class Bridge(QObject):
     def switch_to(self, chat: Chat) -> None:
         self.current = self._opened(chat)
         self.current.unseen_outcome = None
+        chat.sync()
         idle = [other for other in self.open.values() if not (other.chat.run or other.unseen_outcome)]
         for other in idle[:-_IDLE_CHATS_KEPT]:
             self._app.forget(self.open.pop(other.chat.info.id).chat)

@@ -88,9 +88,17 @@ class ChatPage(QWidget):
         self._show_transcript()
 
     def new_chat(self, project: Path | None = None) -> None:
+        """One that was begun there and never sent comes back, with its draft and its choices."""
+        project = project or (
+            self._chat.project if self._chat.project and self._chat.project.is_dir() else None
+        )
+        unsent = (
+            it.chat
+            for it in self._bridge.open.values()
+            if not it.chat.messages and it.chat.project == project
+        )
         try:
-            same = self._chat.project if self._chat.project and self._chat.project.is_dir() else None
-            self._bridge.switch_to(self._app.new_chat(project or same))
+            self._bridge.switch_to(next(unsent, None) or self._app.new_chat(project))
         except TuppenceError as error:
             self.complain(error)
 
@@ -132,16 +140,19 @@ class ChatPage(QWidget):
             spawn(self, self._app.warm_up(self._chat))
 
     def _move_to(self, project: Path) -> None:
-        """A chat keeps its project, so another project means a new chat, which takes the draft along."""
-        before, draft = self._chat, self.composer.editor.text
-        if project != before.project:
-            self.new_chat(project)
-        if self._chat is not before:
-            self._chat.choose(
-                before.info.model, None if before.messages else before.info.mode, before.info.effort
-            )
-            self.composer.show_choices()
-            self.composer.editor.text = self.composer.editor.text or draft
+        if project != self._chat.project:  # a chat keeps its project
+            self._carry_over(project)
+
+    def _carry_over(self, project: Path | None) -> None:
+        """Go to a new chat with the draft, and with the choices that it was written under."""
+        before, draft = self._chat.info, self.composer.editor.text
+        self.composer.editor.clear()
+        self.new_chat(project)
+        self._chat.choose(before.model, before.mode, before.effort)
+        self.composer.show_choices()
+        self.composer.editor.text = "\n\n".join(
+            filter(None, dict.fromkeys((self.composer.editor.text, draft)))
+        )
 
     def _send(self) -> None:
         text = self.composer.editor.text
@@ -151,7 +162,7 @@ class ChatPage(QWidget):
             self.composer.pick_model()
         elif not self._chat.project:
             self.composer.pick_project(then=self._send)
-        elif self._start(lambda: self._chat.send(text, RunOptions())):
+        elif self._start(lambda: self._chat.send(text, RunOptions(), replacing=bool(self._chat.unanswered))):
             self.drafts.sent()
 
     def _resume(self) -> None:
@@ -202,6 +213,4 @@ class ChatPage(QWidget):
             case Remedy.CHOOSE_MODEL:
                 self.composer.pick_model()
             case Remedy.NEW_CHAT:
-                draft = self.composer.editor.text
-                self.new_chat()
-                self.composer.editor.text = self.composer.editor.text or draft
+                self._carry_over(None)

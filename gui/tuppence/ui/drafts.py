@@ -4,6 +4,7 @@ from PySide6.QtCore import QObject, QTimer
 
 from tuppence.app.application import Application
 from tuppence.core.events import Outcome, RunEnded
+from tuppence.core.secrets import masked
 from tuppence.core.text import well_formed
 from tuppence.ui.bridge import Bridge, OpenChat
 from tuppence.ui.composer.editor import Editor
@@ -13,6 +14,7 @@ class Drafts(QObject):
     def __init__(self, app: Application, bridge: Bridge, editor: Editor) -> None:
         super().__init__(editor)
         self._state, self._bridge, self._editor = app.state, bridge, editor
+        self._secrets_in = app.checks.secrets_in
         self._name = _name(bridge.current)
         editor.text = self._state.get(self._name, str, "")
         self._pause = QTimer(self, singleShot=True, interval=400)
@@ -45,8 +47,8 @@ class Drafts(QObject):
 
     def _keep(self, name: str, text: str) -> None:
         if text != self._state.get(name, str, ""):
-            self._state.set(name, well_formed(text))
+            self._state.set(name, masked(well_formed(text), self._secrets_in(text)))
 
 
 def _name(opened: OpenChat) -> str:
-    return f"draft/{opened.chat.info.id if opened.chat.messages else 'new'}"
+    return f"draft/{opened.chat.info.id if opened.chat.messages else opened.chat.info.project}"

@@ -80,6 +80,7 @@ async def _run(app: Application, project: Path | None) -> None:
 async def close_window(app: Application, window: Window) -> None:
     window.hide()
     await app.stop_runs()
+    app.settings.listeners.clear()
     shiboken6.delete(window)  # and its timers, which would start more work
     await tasks.end_all()
     await app.close()

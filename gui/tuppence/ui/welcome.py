@@ -9,6 +9,7 @@ from tuppence.app.application import Application
 from tuppence.core.text import counted
 from tuppence.llm.providers import Provider
 from tuppence.settings.credentials import Key, Source
+from tuppence.ui.settings.forms import scrolled
 from tuppence.ui.settings.key_form import KeyForm
 from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import (
@@ -61,7 +62,8 @@ class Welcome(QWidget):
             8,
             row(other, STRETCH),
         )
-        self.setLayout(column(STRETCH, centred(frame(content), 600, (24, 0, 24, 0)), STRETCH, 60))
+        page = column(STRETCH, centred(frame(content), 600, (24, 24, 24, 0)), STRETCH, 60)
+        self.setLayout(column(scrolled(frame(page))))
         self.setFocusProxy(self.form.secret)
         self.form.secret.textChanged.connect(self._recognise)
         self.form.saved.connect(self._start_with)
@@ -97,7 +99,7 @@ class Welcome(QWidget):
                 news = self._ollama_news
                 if not self._ollama_is_up:
                     action = button("Look again", self.look_again)
-                elif not self._app.catalog.models(provider):
+                elif not self._app.catalog.suggested(provider):
                     action = button("Get a model…", partial(self.settings_wanted.emit, provider.id))
             line = row(
                 label(provider.name, "strong"),

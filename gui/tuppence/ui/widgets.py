@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import QPoint, QSize, Qt
-from PySide6.QtGui import QAction, QPainter, QPaintEvent
+from PySide6.QtGui import QAction, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -24,6 +24,8 @@ from PySide6.QtWidgets import (
 W = TypeVar("W", bound=QWidget)
 
 STRETCH = None
+TITLE_BAR = QSize(0, 40)
+_WIDEST_CHOICE = 260
 Item = QWidget | QLayout | int | None  # a number is a gap
 Margins = tuple[int, int, int, int]
 
@@ -182,12 +184,31 @@ class Picker(QPushButton):
 
     def show_choice(self, choice: str, detail: str = "") -> None:
         self.choice = choice
-        self.setText(literal(self.fontMetrics().elidedText(choice, Qt.TextElideMode.ElideMiddle, 200)) + " ▾")
+        self._fit_text()
+        self.updateGeometry()
         self.setToolTip(tooltip(f"{self._name}: {detail or choice}"))
         self.setAccessibleName(f"{self._name}: {choice}")
 
     def minimumSizeHint(self) -> QSize:
-        return super().minimumSizeHint().boundedTo(QSize(64, 100))
+        return self.sizeHint().boundedTo(QSize(64, 100))
+
+    def sizeHint(self) -> QSize:
+        """For the whole choice, however much of it shows now."""
+        measure = self.fontMetrics().horizontalAdvance
+        extra = min(measure(f"{self.choice} ▾"), _WIDEST_CHOICE) - measure(self.text()) if self.choice else 0
+        return super().sizeHint() + QSize(extra, 0)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_text()
+
+    def _fit_text(self) -> None:
+        if self.choice:
+            metrics = self.fontMetrics()
+            room = self.width() - super().sizeHint().width() + metrics.horizontalAdvance(self.text())
+            fitted = metrics.elidedText(
+                self.choice, Qt.TextElideMode.ElideMiddle, room - metrics.horizontalAdvance(" ▾") + 2
+            )
+            self.setText(f"{literal(fitted)} ▾")
 
     def _open(self) -> None:
         menu = Menu(self)

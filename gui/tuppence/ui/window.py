@@ -17,7 +17,7 @@ from tuppence.ui.metrics.panel import MetricsPanel
 from tuppence.ui.sidebar import Sidebar
 from tuppence.ui.tasks import spawn
 from tuppence.ui.theme import apply_theme
-from tuppence.ui.widgets import button, row
+from tuppence.ui.widgets import TITLE_BAR, button, row
 
 if TYPE_CHECKING:
     from tuppence.ui.settings.dialog import SettingsDialog
@@ -28,10 +28,11 @@ _ROOM_FOR_BOTH_PANELS = 1040
 
 class Window(QWidget):
     settings_closed = Signal()
+    settings_changed = Signal()
 
     def __init__(self, app: Application, chat: Chat) -> None:
         super().__init__()
-        self._app = app
+        self.app = app
         self.painted, self.closed = asyncio.Event(), asyncio.Event()
         self.usage: UsagePage | None = None
         self.settings: SettingsDialog | None = None
@@ -44,13 +45,15 @@ class Window(QWidget):
         self.chat_page.header.addWidget(button("Metrics", self._toggle_metrics, "flat", "muted"))
         self.setLayout(row(self.sidebar, self.pages, self.metrics, spacing=0))
         self.setMinimumSize(760, 520)
-        self.resize(QSize(1360, 860).boundedTo(self.screen().availableSize()))
+        self.resize(QSize(1360, 860).boundedTo(self.screen().availableSize() - TITLE_BAR))
         self.sidebar.new_chat_wanted.connect(self.chat_page.new_chat)
         self.sidebar.usage_wanted.connect(self.open_usage)
         self.metrics.run.price_wanted.connect(self._set_price)
         self.metrics.chat.message_wanted.connect(self.chat_page.show_message)
         self.metrics.caps.change_wanted.connect(lambda: self.open_settings(tab="Spending"))
-        self.settings_closed.connect(self._figures_changed)
+        app.settings.listeners.append(self.settings_changed.emit)
+        self.settings_changed.connect(self._figures_changed)
+        self.settings_changed.connect(self.chat_page.composer.show_choices)
         self.sidebar.settings_wanted.connect(self.open_settings)
         self.chat_page.settings_wanted.connect(self.open_settings)
         self.settings_closed.connect(self.chat_page.composer.show_choices)
@@ -77,7 +80,7 @@ class Window(QWidget):
         if self.settings:  # it outlived its closing, so that what it began could finish
             self.settings.deleteLater()
         chat = self.bridge.current.chat
-        self.settings = SettingsDialog(self._app, chat, provider or chat.info.model.partition("/")[0], self)
+        self.settings = SettingsDialog(self.app, chat, provider or chat.info.model.partition("/")[0], self)
         self.settings.finished.connect(self.settings_closed)
         self.settings.show_tab(tab)
         self.settings.open()
@@ -86,7 +89,7 @@ class Window(QWidget):
         from tuppence.ui.usage.page import UsagePage
 
         if self.usage is None:
-            self.usage = UsagePage(self._app)
+            self.usage = UsagePage(self.app)
             self.usage.table.price_wanted.connect(self._set_price)
             self.usage.table.call_chosen.connect(self._show_call)
             self.pages.addWidget(self.usage)
@@ -98,7 +101,7 @@ class Window(QWidget):
     def _set_price(self, model: str) -> None:
         from tuppence.ui.price_form import PriceDialog
 
-        dialog = PriceDialog(self._app, model, self)
+        dialog = PriceDialog(self.app, model, self)
         dialog.accepted.connect(self._figures_changed)
         dialog.open()
 
@@ -109,14 +112,14 @@ class Window(QWidget):
             self.usage.refresh()
 
     def _show_call(self, entry: Entry) -> None:
-        if self._app.index.find(entry.chat):
-            self.bridge.switch_to(self._app.open_chat(entry.chat))
+        if self.app.index.find(entry.chat):
+            self.bridge.switch_to(self.app.open_chat(entry.chat))
             self.chat_page.show_message(entry.call.position)
 
     def welcome(self) -> None:
         from tuppence.ui.welcome import Welcome
 
-        welcome = Welcome(self._app)
+        welcome = Welcome(self.app)
         welcome.model_chosen.connect(self.chat_page.composer.choose_model)
         welcome.model_chosen.connect(self._show_chat_page)
         welcome.model_chosen.connect(welcome.deleteLater)
@@ -138,10 +141,10 @@ class Window(QWidget):
             f"{chat.info.title.replace('[*]', '')} – Tuppence" if chat.info.title else "Tuppence"
         )
         if chat.messages:
-            self._app.state.set("last_chat", chat.info.id)
+            self.app.state.set("last_chat", chat.info.id)
 
     def _follow_theme(self) -> None:
-        apply_theme(self._app.settings.config.theme)
+        apply_theme(self.app.settings.config.theme)
 
     def _toggle_metrics(self) -> None:
         self.metrics.setVisible(self.metrics.isHidden())
@@ -163,7 +166,8 @@ class Window(QWidget):
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and self.painted.is_set():
-            spawn(self, self.sidebar.load(), self.chat_page.complain)  # a terminal may have added chats
+            self.bridge.current.chat.sync()  # a terminal may have been at work
+            self._figures_changed()
 
     def closeEvent(self, event: QCloseEvent) -> None:
         """Cleaning up needs the event loop, so whoever awaits `closed` ends it."""

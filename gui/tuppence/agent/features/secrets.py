@@ -16,18 +16,17 @@ if TYPE_CHECKING:
 
 
 class SecretsFeature(Feature):
-    def __init__(self, known_secrets: Callable[[], Collection[str]]) -> None:
-        self._known_secrets = known_secrets
+    def __init__(self, secrets_in: Callable[[str], Collection[str]]) -> None:
+        """`secrets_in` gives all the keys that are known, once it has looked at a text."""
+        self._secrets_in = secrets_in
 
     def before_adding(self, message: Message) -> Message:
-        if not (secrets := self._known_secrets()):
-            return message
         text = msgspec.json.encode(message).decode()
-        clean = masked(text, secrets)
+        clean = masked(text, self._secrets_in(text))
         return message if clean == text else msgspec.json.decode(clean, type=type(message))
 
     async def before_tool_call(self, call: ToolCall, label: Label, action: "Action") -> None:
-        for mask in map(placeholder, self._known_secrets()) if action.diff else ():
+        for mask in map(placeholder, self._secrets_in("")) if action.diff else ():
             if mask in call.arguments:
                 raise ToolError(
                     f"{mask} stands for a key that you may not see. Edit around it, and leave it be."

@@ -21,8 +21,8 @@ class StatusFeature(Feature):
                 self._report(Status.STARTING)
             case events.ModelCallStarted():
                 self._report(Status.CALLING_MODEL)
-            case events.ModelWaiting(status):
-                self._report(status)
+            case events.ModelWaiting(status, or_else):
+                self._report(status, or_else and f"or {or_else}")
             case events.RetryScheduled(seconds, reason):
                 self._report(Status.RETRYING, reason, seconds)
             case events.ApprovalRequested(tool):

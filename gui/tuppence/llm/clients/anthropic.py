@@ -117,8 +117,10 @@ class AnthropicClient(Client):
         model = prompt.model
         limit = prompt.max_output or model.output_limit
         limit = limit if model.stream else min(limit, _LONGEST_UNSTREAMED)
+        # Otherwise a long argument arrives all at once, after a silence like a stall.
+        eager = {"eager_input_streaming": True} if self.provider.vendor == "anthropic" else {}
         tools = [
-            {"name": it.name, "description": it.description, "input_schema": it.parameters}
+            {"name": it.name, "description": it.description, "input_schema": it.parameters} | eager
             for it in prompt.tools
         ]
         return "/v1/messages", present(

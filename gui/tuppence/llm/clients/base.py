@@ -85,6 +85,8 @@ class Client(ABC):
     async def list_models(self) -> dict[str, Traits]:
         try:
             return await self.models()
+        except ModelError as error:
+            raise self.error(Failure.WRONG_ADDRESS) if error.failure is Failure.NOT_FOUND else error from None
         except _WRONG_SHAPE:
             raise self.error(Failure.UNREADABLE, "it is not a list of models") from None
 
@@ -166,7 +168,8 @@ class Client(ABC):
             headers["content-length"] = str(len(content))
         sent = _in_pieces(content) if content and len(content) > _PIECE_BYTES else content
         try:
-            url = self.provider.base_url + path
+            base, _, query = self.provider.base_url.partition("?")
+            url = base + path + (query and ("&" if "?" in path else "?") + query)
             async with self._http.stream(method, url, content=sent, headers=headers) as response:
                 if not response.is_success:
                     raise self._refusal(response, await response.aread())

@@ -62,7 +62,9 @@ class ModelPicker(QFrame):
 
     def _load(self, always: bool) -> None:
         for provider in self._app.catalog.usable_providers():
-            spawn(self, self._load_provider(provider, always or self._app.catalog.is_stale(provider)))
+            is_denied = any(map(self._app.credentials.was_denied, self._app.credentials.keys(provider)))
+            refresh = always or (self._app.catalog.is_stale(provider) and not is_denied)
+            spawn(self, self._load_provider(provider, refresh))
 
     async def _load_provider(self, provider: Provider, refresh: bool) -> None:
         await self._describe(provider)
@@ -117,9 +119,9 @@ class ModelPicker(QFrame):
 
     def _refs_for(self, typed: str) -> list[str]:
         provider, _, id = typed.partition("/")
-        if id and provider.lower() in self._app.catalog.providers():
-            return [f"{provider.lower()}/{id}"]
-        return [f"{provider}/{typed}" for provider in self._rows]
+        named = [f"{provider.lower()}/{id}"] if id and provider.lower() in self._rows else []
+        # A gateway's own ids can begin with a vendor's name.
+        return named + [f"{other}/{typed}" for other in self._rows if other != provider.lower()]
 
 
 def _row(model: Model, previous: ModelCall | None) -> Row:

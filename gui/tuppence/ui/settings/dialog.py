@@ -12,7 +12,7 @@ from tuppence.ui.settings.forms import scrolled
 from tuppence.ui.settings.general_page import GeneralPage
 from tuppence.ui.settings.providers_tab import ProvidersTab
 from tuppence.ui.settings.spending_page import SpendingPage
-from tuppence.ui.widgets import STRETCH, Remark, button, column, frame, row
+from tuppence.ui.widgets import STRETCH, TITLE_BAR, Remark, button, column, frame, row
 
 
 class SettingsDialog(QDialog):
@@ -36,7 +36,7 @@ class SettingsDialog(QDialog):
         self._stack = QStackedWidget()
         header = frame(row(self.tabs, STRETCH, margins=(12, 0, 12, 0)), "header")
         self.setLayout(column(header, mistake, self._stack, spacing=0))
-        self.resize(self.screen().availableSize().boundedTo(QSize(900, 620)))
+        self.resize(QSize(900, 620).boundedTo(self.screen().availableSize() - TITLE_BAR))
         self.tabs.currentChanged.connect(self._show_tab)
         self._show_tab(0)
 

@@ -59,20 +59,20 @@ class KeyForm(QWidget):
             await self._save(provider, key.name, secret, check)
 
     async def _save(self, provider: Provider, name: str, secret: str, check: Check) -> None:
-        def finish(key: Key) -> None:
-            self._app.checks.remember(provider, key, check)
+        def finish() -> None:
             self.secret.clear()
             self.remark.hide()
             self.saved.emit(provider)
 
-        hold = {
-            "Keep it until Tuppence closes": lambda: finish(
-                self._app.credentials.hold(provider, name, secret)
-            )
-        }
+        def keep_in_memory() -> None:
+            self._app.checks.remember(provider, self._app.credentials.hold(provider, name, secret), check)
+            finish()
+
+        hold = {"Keep it until Tuppence closes": keep_in_memory}
         self.remark.say("Saving. If your keyring asks for its password, answer it.")
         try:
-            finish(await self._app.credentials.save(provider, name, secret))
+            await self._app.checks.save(provider, name, secret, check)
+            finish()
         except KeyringError as error:
             self.remark.say(
                 f"{error} The variable for this key is {key_variables(provider)[0]}.", "bad", hold

@@ -72,8 +72,8 @@ class KeyRow(QFrame):
         layout.setStretch(1, 1)
         if key.source is not Source.KEYRING:
             move = partial(app.checks.move_to_keyring, provider, key)
-            layout.insertWidget(
-                2, button("Save in the keyring", lambda: self.work_wanted.emit(move()), "flat", "accent")
+            about.addLayout(
+                row(button("Save in the keyring", lambda: self.work_wanted.emit(move()), "link"), STRETCH)
             )
         default.setEnabled(key.source is not Source.KNOSH)
         self.menu.setEnabled(

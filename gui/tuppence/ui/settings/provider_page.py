@@ -84,6 +84,8 @@ class ProviderPage(QWidget):
         if provider.protocol is Protocol.OLLAMA:
             self._offer_download(chat.info.model)
         self.form.saved.connect(self._refresh)
+        self.form.saved.connect(lambda: self._start_form(""))
+        self._start_form("")
         self.server.saved.connect(self._refresh)
         self._disclose(provider.id not in BUILT_IN)
         self._refresh()
@@ -114,7 +116,6 @@ class ProviderPage(QWidget):
         if self._provider.id in (providers := self._app.catalog.providers()):
             self.form.provider = self._provider = providers[self._provider.id]
             self._show_keys()
-            self._start_form("")
         self.changed.emit()
 
     def _show_keys(self) -> None:

@@ -14,7 +14,7 @@ from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import STRETCH, Menu, Picker, Remark, button, checkbox, column, field, row
 
 _PROTOCOLS = {
-    Protocol.OPENAI_CHAT: "Chat Completions (most servers)",
+    Protocol.OPENAI_CHAT: "Chat Completions",
     Protocol.OPENAI_RESPONSES: "OpenAI Responses",
     Protocol.ANTHROPIC: "Anthropic Messages",
     Protocol.GEMINI: "Gemini",
@@ -68,6 +68,8 @@ class ServerForm(QWidget):
     async def _save(self) -> None:
         id = self._provider.id if self._provider else self._new_id()
         address, is_local = self.address.text().strip(), self.local.isChecked()
+        if address and "://" not in address:
+            address = ("http://" if re.match(r"localhost|[\d.]+\b|\[", address) else "https://") + address
         if not (address or self._built_in):
             raise SettingsError("Give the server's address, such as http://127.0.0.1:1234/v1.")
         values = {
@@ -101,5 +103,9 @@ class ServerForm(QWidget):
         for key in self._app.credentials.keys(self._provider):
             await self._app.credentials.remove(key)
         table = self._app.settings.config.provider_table(self._provider.id)
-        await self._app.settings.change({("providers", table): None})
+        default = self._app.settings.config.default_model
+        is_gone = default.lower().startswith(f"{self._provider.id}/")
+        await self._app.settings.change(
+            {("providers", table): None, ("default_model",): None if is_gone else default}
+        )
         self.saved.emit(self._provider.id)

@@ -157,14 +157,14 @@ class UsagePage(QWidget):
                 return home_relative(Path(name))
         return f"{name[:-1]} (no key)" if name.endswith("/") else name
 
-    def _groupings(self, menu: Menu) -> None:
-        def choose(grouping: Grouping) -> None:
-            self._grouping = grouping
-            self._by.show_choice(f"By {grouping}")
-            self.refresh()
+    def group_by(self, grouping: Grouping) -> None:
+        self._grouping = grouping
+        self._by.show_choice(f"By {grouping}")
+        self.refresh()
 
+    def _groupings(self, menu: Menu) -> None:
         for grouping in Grouping:
-            menu.add(f"By {grouping}", partial(choose, grouping), grouping is self._grouping)
+            menu.add(f"By {grouping}", partial(self.group_by, grouping), grouping is self._grouping)
 
     def _choose_file(self) -> None:
         dialog = QFileDialog(self, "Export usage", str(Path.home() / "tuppence-usage.csv"), "CSV (*.csv)")

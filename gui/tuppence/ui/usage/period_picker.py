@@ -53,7 +53,7 @@ class PeriodPicker(QWidget):
             end.blockSignals(True)
             end.setDate(QDate(day.year, day.month, day.day))
             end.blockSignals(False)
-        self._choose(_CUSTOM)
+        self.choose(_CUSTOM)
 
     def _end(self, name: str) -> QDateEdit:
         end = QDateEdit()
@@ -65,11 +65,11 @@ class PeriodPicker(QWidget):
 
     def _fill(self, menu: Menu) -> None:
         for name in _presets():
-            menu.add(name, partial(self._choose, name), name == self._picker.choice)
+            menu.add(name, partial(self.choose, name), name == self._picker.choice)
         start = _presets()["Last 30 days"] if self.period == Period() else self.period
         menu.add("Choose days…", partial(self.choose_days, start), self._picker.choice == _CUSTOM)
 
-    def _choose(self, name: str) -> None:
+    def choose(self, name: str) -> None:
         self._picker.show_choice(name)
         self._days.setVisible(name == _CUSTOM)
         self.changed.emit()
