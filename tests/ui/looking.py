@@ -1,5 +1,7 @@
 """Finds widgets by what a user would read on them."""
 
+import asyncio
+
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QLineEdit, QMenu, QTextEdit, QWidget
@@ -66,6 +68,8 @@ async def click(name):
 
 async def fill(name, text):
     box, _ = await find(name, QLineEdit)
+    await asyncio.sleep(0.01)  # a window that has just opened takes the focus first
+    box.setFocus()
     box.selectAll()
     box.insert(text)
     return box
