@@ -1,0 +1,242 @@
+"""Undo for both fronts, and the feature that records a run. The machinery loads when first needed."""
+
+import asyncio
+import logging
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tuppence.agent.pipeline import Feature
+from tuppence.core.actions import Label
+from tuppence.core.events import Event, MessageAdded, Preparing, RunEnding
+from tuppence.core.messages import AssistantMessage, Message, Notice, ToolCall, ToolResult, UserMessage
+from tuppence.core.text import counted, shortened
+from tuppence.settings.folders import Folders
+from tuppence.store.chats import ChatInfo
+from tuppence.store.locks import FileLock
+from tuppence.workspace.permissions import Use
+
+if TYPE_CHECKING:
+    from tuppence.tools.registry import Action
+    from tuppence.workspace.undo.history import ChangedFile, History, Report
+    from tuppence.workspace.undo.journal import Run
+    from tuppence.workspace.undo.recorder import Recorder
+    from tuppence.workspace.undo.review import Review
+
+_log = logging.getLogger(__name__)
+
+_QUICK_ENTRIES = 10_000  # in a larger project, the look after a command overlaps the next model call
+_PROGRESS_SECONDS = 0.2
+_MOST_TOLD = 40
+_PARTIAL = (
+    "This folder holds more than undo can copy, so some changes by commands cannot be undone. "
+    "Work in a smaller folder, list what does not matter in .gitignore, or give undo more room in Settings."
+)
+
+
+class UndoService:
+    def __init__(self, folders: Folders, cap: Callable[[], int]) -> None:
+        """`cap` gives the most bytes to keep."""
+        self.cap = cap
+        self.listeners: list[Callable[[str], None]] = []  # told the id of a chat whose changes are new
+        self.tool_turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)  # by project
+        self._folders = folders
+        self._folder = folders.data / "undo"
+        self._history: History | None = None
+        self._loading = threading.Lock()
+        self._unfinished: dict[asyncio.Future[Any], str] = {}  # with the chat's id
+
+    def history(self) -> "History":
+        """Not for the event loop's thread."""
+        with self._loading:
+            if self._history is None:
+                from tuppence.workspace.undo.history import History
+
+                own = (self._folders.config, self._folders.data)
+                self._history = History(self._folder, own, self.cap, FileLock)
+            return self._history
+
+    def cannot_undo(self, project: Path, path: Path) -> str:
+        """Why a tool's delete or overwrite could not be undone, or "". For any thread but the loop's."""
+        return self.history().project(project).cannot_undo(os.fsencode(path))
+
+    async def runs(self, chat: str) -> list["Run"]:
+        """Those that may have changed files, the oldest first."""
+        await self._finished(chat)
+        return await asyncio.to_thread(lambda: self.history().runs(chat) if self._folder.exists() else [])
+
+    async def changed_files(self, runs: Sequence["Run"]) -> list["ChangedFile"]:
+        return await asyncio.to_thread(lambda: self.history().changed_files(runs)) if runs else []
+
+    async def reviews(self, files: Sequence["ChangedFile"], most_lines: int) -> list["Review"]:
+        return await asyncio.to_thread(lambda: self.history().reviews(files, most_lines)) if files else []
+
+    async def preview(self, runs: Sequence["Run"], *, redo: bool = False) -> "Report":
+        return await asyncio.to_thread(lambda: self.history().preview(runs, redo=redo))
+
+    async def restore(self, runs: Sequence["Run"], *, redo: bool = False) -> "Report":
+        """Undo or redo runs of one project as one. Their chats must not be running."""
+        return await asyncio.to_thread(lambda: self.history().restore(runs, redo=redo))
+
+    async def use(self) -> int:
+        return await asyncio.to_thread(lambda: self.history().use())
+
+    async def trim(self) -> None:
+        """After the cap was lowered."""
+        await asyncio.to_thread(lambda: self.history().trim())
+
+    async def clear(self) -> None:
+        await self._finished()
+        await asyncio.to_thread(lambda: self.history().clear())
+
+    async def close(self) -> None:
+        await self._finished()
+        if self._history:
+            await asyncio.to_thread(self._history.store.close)
+
+    def follow(self, chat: str, work: "Future[None]") -> "asyncio.Future[None]":
+        """Work that outlives a Stop. Readers and `close` wait for it."""
+
+        def done(finished: asyncio.Future[None]) -> None:
+            del self._unfinished[finished]
+            if error := finished.exception():
+                _log.error("Undo could not finish a record", exc_info=error)
+            for listener in self.listeners:
+                listener(chat)
+
+        future = asyncio.wrap_future(work)
+        self._unfinished[future] = chat
+        future.add_done_callback(done)
+        return future
+
+    async def _finished(self, chat: str = "") -> None:
+        if waiting := [future for future, id in self._unfinished.items() if chat in ("", id)]:
+            await asyncio.wait(waiting)
+
+
+class UndoFeature(Feature):
+    def __init__(
+        self,
+        undo: UndoService,
+        chat: ChatInfo,
+        history: Sequence[Message],
+        changing: AbstractContextManager[Any],
+    ) -> None:
+        """`changing` is held by a tool's thread for as long as it changes files."""
+        self._undo, self._chat, self._changing = undo, chat, changing
+        prompt = next((it.text for it in reversed(history) if isinstance(it, UserMessage)), "")
+        self._position, self._title = len(history), shortened(prompt, 80)
+        self._thread = ThreadPoolExecutor(1, "undo")  # one, so that the run's work stays in order
+        self._recorder: Recorder | None = None
+        self._turn: asyncio.Lock | None = None
+        self._scanning: asyncio.Future[None] | None = None
+        self._is_used = self._is_open = self._has_warned = False
+
+    async def before_tool_call(self, call: ToolCall, label: Label, action: "Action") -> None:
+        if _is_command(action):
+            # A look that ends only now is as good as a new one.
+            just_scanned = bool(self._scanning and not self._scanning.done())
+            await self._before(lambda it, progress: it.before_command(progress, just_scanned=just_scanned))
+        elif paths := [os.fsencode(it.path) for it in action.accesses if it.use in (Use.CHANGE, Use.DELETE)]:
+            # Chats take turns, or one could be blamed for what another's tool did to the same file.
+            turn = self._undo.tool_turns[self._chat.project]
+            await turn.acquire()
+            self._turn = turn
+            await self._before(
+                lambda it, progress: it.before_tool(paths, progress, deep=call.name != "mkdir")
+            )
+
+    async def after_tool_call(self, call: ToolCall, action: "Action") -> None:
+        if not (self._is_open and self._recorder):
+            return
+        task, is_command = asyncio.current_task(), _is_command(action)
+        work = self._close_call(waits_for_tool=not is_command)
+        if is_command and self._recorder.project.baseline.entries > _QUICK_ENTRIES:
+            self._scanning = work
+        elif not (task and task.cancelling()):
+            await asyncio.wait([work])  # a failure is met again, and reported, before the next change
+
+    async def after_step(self, answer: AssistantMessage) -> bool:
+        if self._recorder and not (self._recorder.covers_all or self._has_warned):
+            self._has_warned = True
+            self.add(Notice(_PARTIAL))
+        return False
+
+    def on_event(self, event: Event) -> None:
+        match event:
+            case MessageAdded(ToolResult()) if self._is_open or self._turn:  # the call never started
+                self._close_call(waits_for_tool=False)
+            case RunEnding() if self._is_used:
+                self._undo.follow(self._chat.id, self._thread.submit(self._finish))
+                self._thread.shutdown(wait=False)
+
+    async def _before(self, work: Callable[["Recorder", Callable[[int], None]], None]) -> None:
+        stop, saved = threading.Event(), 0
+
+        def progress(count: int) -> None:
+            nonlocal saved
+            saved = count
+            if stop.is_set():
+                raise CancelledError
+
+        def run() -> None:
+            if self._recorder is None:
+                from tuppence.workspace.undo.recorder import Recorder
+
+                project = self._undo.history().project(Path(self._chat.project))
+                self._recorder = Recorder(project, self._chat.id, self._position, self._title)
+            work(self._recorder, progress)
+
+        self._is_used = self._is_open = True
+        future = asyncio.wrap_future(self._thread.submit(run))
+        try:
+            while not (await asyncio.wait([future], timeout=_PROGRESS_SECONDS))[0]:
+                self.emit(Preparing(f"saving {counted(saved, 'file') if saved else 'files'} for undo"))
+        finally:
+            stop.set()
+            future.cancel()
+        future.result()
+
+    def _close_call(self, *, waits_for_tool: bool) -> "asyncio.Future[None]":
+        def close() -> None:
+            if waits_for_tool:
+                with self._changing:  # a stopped tool's thread may still be at work
+                    pass
+            if self._recorder:
+                self._recorder.after_call()
+
+        future = self._undo.follow(self._chat.id, self._thread.submit(close))
+        if turn := self._turn:
+            future.add_done_callback(lambda _: turn.release())
+        self._turn, self._is_open = None, False
+        return future
+
+    def _finish(self) -> None:
+        if self._recorder:
+            self._recorder.finish()
+
+
+def summary(report: "Report") -> str:
+    done = f"{'Redo' if report.redo else 'Undo'} changed {counted(len(report.changed), 'file')}"
+    return f"{done} and left {len(report.left):,}." if report.left else f"{done}."
+
+
+def note_for_model(report: "Report", runs: Sequence["Run"]) -> str:
+    """Names only, since the contents may be secret."""
+    from tuppence.workspace.undo.history import some_of
+
+    what = f"the file changes made for {some_of([f'“{run.title}”' for run in runs])}"
+    changed, left = (
+        some_of([it.name for it in items], _MOST_TOLD) for items in (report.changed, report.left)
+    )
+    kept = f" Left as they were: {left}." if left else ""
+    return f"(The user {'redid' if report.redo else 'undid'} {what}. Read these again before use: {changed}.{kept})"
+
+
+def _is_command(action: "Action") -> bool:
+    return any(access.use is Use.RUN for access in action.accesses)

@@ -1,0 +1,1 @@
+"""Records what runs do to files, and takes it back."""

@@ -1,0 +1,271 @@
+"""A copy of a project as it was last seen. Comparing it with the disk shows what a command did."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from operator import attrgetter
+from pathlib import Path
+
+from msgspec import Struct, msgpack
+
+from tuppence.core.errors import ToolError
+from tuppence.workspace.ignore import IgnoreRules
+from tuppence.workspace.undo import journal
+from tuppence.workspace.undo.journal import Blame, Call, Step
+from tuppence.workspace.undo.states import (
+    Contents,
+    Gap,
+    Kind,
+    State,
+    gap_of,
+    is_open_folder,
+    kind_of,
+    read_state,
+    status_of,
+)
+from tuppence.workspace.undo.store import Store
+
+MOST_ENTRIES = 150_000
+MOST_SECONDS = 20.0
+_BATCH_BYTES, _BATCH_ENTRIES = 4_000_000, 1_000
+_NEARLY = 0.99
+_UNSURE = 0  # a stamp that matches nothing
+
+Progress = Callable[[int], None]  # takes the number of files saved so far, and raises to stop
+
+_stamped = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
+
+
+class Listing(Struct, array_like=True, gc=False):
+    """One folder. While an entry's stamp holds, so does its state."""
+
+    stamp: int = _UNSURE
+    stamps: dict[bytes, int] = {}
+    states: dict[bytes, State] = {}
+    folders: list[bytes] = []
+    left_out: int = 0  # entries for which there was no room
+
+
+decode_listing = msgpack.Decoder(Listing).decode
+
+
+class Baseline:
+    """Shared, through the store, by every process. Use it under the project's lock."""
+
+    def __init__(self, store: Store, project: bytes, own: tuple[bytes, ...]) -> None:
+        self.store, self.project, self.own = store, project, own
+        self.listings: dict[bytes, Listing] = {}
+        self.rules: dict[bytes, IgnoreRules] = {}  # by which each listing was last sorted out
+        self.entries = self.size = 0
+        self.version: bytes | None = None
+
+    @property
+    def is_stored(self) -> bool:
+        return self.version is not None and self.version == self._stored()[0]
+
+    @property
+    def is_partial(self) -> bool:
+        return any(listing.left_out for listing in self.listings.values())
+
+    def refresh(self, commands: list[Call], progress: Progress) -> None:
+        """Take in the disk as it is, and put the differences down to `commands`."""
+        version, last_step = self._stored()
+        if version is None or version != self.version:
+            rows = self.store.sql("SELECT path, listing FROM folders WHERE project = ?", self.project)
+            self.listings, self.rules = {path: decode_listing(listing) for path, listing in rows}, {}
+            self.entries = sum(len(listing.states) for listing in self.listings.values())
+            self.size = sum(state.size for it in self.listings.values() for state in it.states.values())
+        # Without an earlier copy every file would seem new, and undo would remove it.
+        blame = Blame(self.store, commands, last_step) if commands and version else None
+        self.version = None
+        self.version = _Scan(self, blame, progress, version).run()
+
+    def _stored(self) -> tuple[bytes | None, int]:
+        rows = self.store.sql("SELECT version, last_step FROM projects WHERE project = ?", self.project)
+        return next(iter(rows.fetchall()), (None, 0))
+
+
+class _Scan:
+    def __init__(
+        self, base: Baseline, blame: Blame | None, progress: Progress, version: bytes | None
+    ) -> None:
+        self._base, self._blame, self._progress = base, blame, progress
+        self._version = version
+        self._deadline = time.monotonic() + MOST_SECONDS
+        # What a command leaves gets more room, so that it can be undone in a project at the limit too.
+        self._most_bytes = base.store.cap() * (0.5 if blame else 0.4)
+        self._most_entries = MOST_ENTRIES * (1.5 if blame else 1)
+        self._saved = self._unwritten_bytes = self._unwritten_entries = 0
+        self._contents: Contents = {}
+        self._differences: list[Step] = []
+        self._dirty: set[bytes] = set()
+
+    def run(self) -> bytes | None:
+        base, root = self._base, Path(os.fsdecode(self._base.project))
+        inherited = IgnoreRules()
+        with suppress(ToolError):
+            inherited = IgnoreRules.above(root, root)
+        # Breadth first: if room runs out, what is nearest the top is covered.
+        pending = deque([(base.project, inherited)])
+        while pending:
+            self._progress(self._saved)
+            folder, inherited = pending.popleft()
+            listing = base.listings.get(folder) or base.listings.setdefault(folder, Listing())
+            rules = self._visit(folder, listing, inherited)
+            for name in listing.folders:
+                pending.append((os.path.join(folder, name), rules))
+        self._write(is_last=True)
+        return self._version
+
+    def _visit(self, folder: bytes, listing: Listing, inherited: IgnoreRules) -> IgnoreRules:
+        status = status_of(folder)
+        names = list(listing.stamps)
+        stamp = listing.stamp
+        if not status or hash(_stamped(status)) != stamp:
+            stamp = _sure_stamp(status) if status else _UNSURE
+            try:
+                names = sorted(os.listdir(folder)) if status and kind_of(status) is Kind.FOLDER else []
+            except OSError:
+                return inherited
+        rules = inherited
+        if markers := [it for it in (".git", ".gitignore") if it.encode() in names]:
+            with suppress(ToolError):
+                rules = inherited.within(os.fsdecode(folder), markers)
+        # During a command what is left out stays so, and what is not stays covered. Otherwise a change
+        # to .gitignore would look as if files had been created or deleted.
+        sort_out = not self._blame and (
+            self._base.rules.get(folder) != rules or bool(listing.left_out and self._has_room())
+        )
+        stamps = _stamps(folder, names)
+        if sort_out or stamp != listing.stamp or stamp == _UNSURE or stamps != list(listing.stamps.values()):
+            for name in listing.states.keys() - names:
+                self._set(folder, listing, name, None, _UNSURE)
+            for name, fresh in zip(names, stamps, strict=True):
+                is_same = fresh == listing.stamps.get(name) != _UNSURE
+                if sort_out or not is_same:
+                    self._look(folder, listing, name, rules, is_same)
+            if listing.stamp != stamp:
+                listing.stamp = stamp
+                self._dirty.add(folder)
+            _sum_up(listing)
+        if sort_out:
+            self._base.rules[folder] = rules
+        return rules
+
+    def _look(self, folder: bytes, listing: Listing, name: bytes, rules: IgnoreRules, is_same: bool) -> None:
+        self._progress(self._saved)
+        path, old = os.path.join(folder, name), listing.states.get(name)
+        if not (status := status_of(path)):
+            self._set(folder, listing, name, None, _UNSURE)
+            return
+        kind, stamp = kind_of(status), _sure_stamp(status)
+        known = old if old and old.kind is kind else None
+        is_covered = bool(known and not known.gap)
+        if self._blame and known and known.gap:
+            gap = known.gap
+        elif not (self._blame and known) and rules.ignores(os.fsdecode(path), is_folder=kind is Kind.FOLDER):
+            gap = Gap.IGNORED
+        elif is_same and is_covered:
+            return
+        else:
+            gap = gap_of(path, status, self._base.own)
+        growth = (status.st_size if kind is Kind.FILE else 0) - (known.size if known else 0)
+        is_too_big = growth > 0 and self._base.size + growth > self._most_bytes
+        if not gap and (is_too_big or not (is_covered or self._has_room())):
+            gap = Gap.NO_ROOM
+        state = read_state(path, status, gap, self._contents)
+        self._saved += state.kind is Kind.FILE and not state.gap
+        self._set(folder, listing, name, state, stamp)
+        self._unwritten_bytes += state.size
+        self._unwritten_entries += 1
+        if self._unwritten_bytes > _BATCH_BYTES or self._unwritten_entries > _BATCH_ENTRIES + len(
+            listing.states
+        ):
+            listing.stamp = _UNSURE
+            _sum_up(listing)
+            self._write()
+
+    def _has_room(self) -> bool:
+        fits = self._base.entries < self._most_entries and self._base.size < self._most_bytes * _NEARLY
+        return fits and time.monotonic() < self._deadline
+
+    def _set(self, folder: bytes, listing: Listing, name: bytes, state: State | None, stamp: int) -> None:
+        path, old = os.path.join(folder, name), listing.states.get(name)
+        if state == old and stamp == listing.stamps.get(name, _UNSURE):
+            return
+        self._dirty.add(folder)
+        if state:
+            listing.states[name], listing.stamps[name] = state, stamp
+        else:
+            del listing.states[name], listing.stamps[name]
+        if state != old:
+            gone = self._drop(path) if is_open_folder(old) and not is_open_folder(state) else ()
+            for step in (Step(path, old, state), *gone):
+                self._base.entries += bool(step.after) - bool(step.before)
+                self._base.size += (step.after.size if step.after else 0) - (
+                    step.before.size if step.before else 0
+                )
+                if self._blame:
+                    self._differences.append(step)
+
+    def _drop(self, top: bytes) -> Iterator[Step]:
+        pending = [top]
+        while pending:
+            self._dirty.add(folder := pending.pop())
+            self._base.rules.pop(folder, None)
+            for name, state in self._base.listings.pop(folder, Listing()).states.items():
+                yield Step(path := os.path.join(folder, name), state, None)
+                if is_open_folder(state):
+                    pending.append(path)
+
+    def _write(self, is_last: bool = False) -> None:
+        store, project = self._base.store, self._base.project
+        with store.writing(self._contents):
+            if self._blame and self._differences:
+                self._blame.record(self._differences)
+            for folder in self._dirty:
+                if listing := self._base.listings.get(folder):
+                    store.sql(
+                        "REPLACE INTO folders VALUES (?, ?, ?)", project, folder, msgpack.encode(listing)
+                    )
+                else:
+                    store.sql("DELETE FROM folders WHERE project = ? AND path = ?", project, folder)
+            if self._dirty or not self._version:
+                self._version = os.urandom(8)
+                store.sql("INSERT OR IGNORE INTO projects VALUES (?, '', 0)", project)
+                store.sql("UPDATE projects SET version = ? WHERE project = ?", self._version, project)
+            if is_last:
+                store.sql(
+                    "UPDATE projects SET last_step = ? WHERE project = ?", journal.last_step(store), project
+                )
+        self._contents, self._differences, self._dirty = {}, [], set()
+        self._unwritten_bytes = self._unwritten_entries = 0
+
+
+def _sum_up(listing: Listing) -> None:
+    listing.stamps = dict(sorted(listing.stamps.items()))
+    listing.folders = [name for name, state in listing.states.items() if is_open_folder(state)]
+    listing.left_out = sum(state.gap is Gap.NO_ROOM for state in listing.states.values())
+
+
+def _sure_stamp(status: os.stat_result) -> int:
+    """Unsure for what has only just changed: a second change in the same clock tick would not show."""
+    tick = 0.05 if status.st_ctime_ns % 10_000_000 else 2.5
+    is_fresh = min(abs(time.time() - moment) for moment in (status.st_ctime, status.st_mtime)) < tick
+    return _UNSURE if is_fresh else hash(_stamped(status))
+
+
+def _stamps(folder: bytes, names: list[bytes]) -> list[int]:
+    """Nearly all of a scan's time goes here, so the loop stays inside the interpreter's own code."""
+    if os.stat in os.supports_dir_fd:
+        with suppress(OSError):
+            handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+            try:
+                return list(map(hash, map(_stamped, map(partial(os.lstat, dir_fd=handle), names))))
+            finally:
+                os.close(handle)
+    statuses = (status_of(os.path.join(folder, name)) for name in names)
+    return [hash(_stamped(status)) if status else _UNSURE for status in statuses]

@@ -1,0 +1,167 @@
+"""The way in: all that can be asked of undo. Every method blocks, and any thread may call it."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from tuppence.workspace.undo import journal, trimming
+from tuppence.workspace.undo.journal import Run, Step
+from tuppence.workspace.undo.plan import Change, Plan, net_changes
+from tuppence.workspace.undo.project import Project, shown
+from tuppence.workspace.undo.restore import carry_out
+from tuppence.workspace.undo.review import Review, review
+from tuppence.workspace.undo.states import Kind, State, is_open_folder
+from tuppence.workspace.undo.store import DamagedError, Lock, Store, UndoError
+
+EXPIRED = "This run can no longer be undone or redone: its copies were cleared, or made room for newer ones."
+_PROJECTS_KEPT = 4  # in memory
+
+
+class Item(Struct, frozen=True, gc=False):
+    name: str
+    words: str  # what is done to it, or why it is left
+
+
+class Report(Struct, frozen=True):
+    """What an undo or a redo does, or would do."""
+
+    redo: bool
+    changed: list[Item]
+    left: list[Item]
+    notes: list[str]  # on what undo does not cover
+
+
+class ChangedFile(Struct, frozen=True, gc=False):
+    name: str
+    change: Change
+
+
+class History:
+    def __init__(
+        self, folder: Path, own: Iterable[Path], cap: Callable[[], int], lock: Callable[[Path], Lock]
+    ) -> None:
+        """`own` are Tuppence's folders, which are never copied."""
+        self.store = Store(folder, cap, lock)
+        self._own = [_real(path) for path in (folder, *own)]
+        self._projects: dict[bytes, Project] = {}
+        self._guard = threading.Lock()
+
+    def project(self, folder: Path | bytes) -> Project:
+        path = _real(folder)
+        with self._guard:
+            project = self._projects.pop(path, None) or Project(self.store, path, self._own)
+            self._projects = dict([*self._projects.items(), (path, project)][-_PROJECTS_KEPT:])
+        return project
+
+    def runs(self, chat: str) -> list[Run]:
+        """Those that changed files or ran commands, the oldest first."""
+        with self.store.session():
+            for project in {run.project for run in journal.runs_of(self.store, chat)}:
+                self.project(project).recover()
+            return [
+                run
+                for run in journal.runs_of(self.store, chat)
+                if run.expired
+                or run.ran_commands
+                or self.store.number("SELECT 1 FROM steps WHERE run = ? LIMIT 1", run.id)
+            ]
+
+    def changed_files(self, runs: Sequence[Run]) -> list[ChangedFile]:
+        with self.store.session():
+            changes = net_changes(journal.steps_of(self.store, (run.id for run in runs)))
+        parents = {os.path.dirname(change.path) for change in changes}
+        return [
+            ChangedFile(_name(change.path, change.new or change.old, runs), change)
+            for change in changes
+            if not change.is_incidental and not (change.path in parents and _is_only_folder(change))
+        ]
+
+    def reviews(self, files: Sequence[ChangedFile], most_lines: int) -> list[Review]:
+        """Of the first files, until they hold that many lines."""
+        found = []
+        with self.store.session():
+            for file in files:
+                found.append(review(self.store, file.change, file.name))
+                if (most_lines := most_lines - 2 - sum(len(it.lines) for it in found[-1].diff.hunks)) <= 0:
+                    break
+        return found
+
+    def preview(self, runs: Sequence[Run], *, redo: bool = False) -> Report:
+        with self.store.session():
+            return _report(self._plan(runs, redo), runs, redo)
+
+    def restore(self, runs: Sequence[Run], *, redo: bool = False) -> Report:
+        """Takes runs of one project as one, whichever chats they belong to."""
+        store = self.store
+        with store.session(), self.project(runs[0].project).locked():
+            plan = self._plan(runs, redo)
+            carry_out(plan, store)
+            with store.writing():
+                for run in runs:
+                    store.sql("UPDATE runs SET undone = ? WHERE id = ?", not redo, run.id)
+                for change in plan.todo.values() if store.number("SELECT 1 FROM calls") else ():
+                    journal.add_step(store, journal.NO_RUN, Step(change.path, change.old, change.new))
+        return _report(plan, runs, redo)
+
+    def use(self) -> int:
+        with self.store.session():
+            return self.store.use() if self.store.number("SELECT 1 FROM contents LIMIT 1") else 0
+
+    def trim(self) -> None:
+        with self.store.session():
+            trimming.trim(self.store, b"")
+
+    def clear(self) -> None:
+        try:
+            with self.store.session():
+                trimming.clear(self.store)
+        except DamagedError:
+            self.store.destroy()
+
+    def _plan(self, runs: Sequence[Run], redo: bool) -> Plan:
+        store, ids = self.store, [run.id for run in runs]
+        if any(store.number("SELECT expired FROM runs WHERE id = ?", id) for id in ids):
+            raise UndoError(EXPIRED)
+        others = store.sql("SELECT id FROM runs WHERE project = ? AND (undone OR ?)", runs[0].project, redo)
+        return Plan(net_changes(journal.steps_of(store, ids), {*ids, *(id for (id,) in others)}), redo=redo)
+
+
+def some_of(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def _report(plan: Plan, runs: Sequence[Run], redo: bool) -> Report:
+    project = runs[0].project
+    changed = [Item(_name(it.path, it.new or it.old, runs), _deed(it, project)) for it in plan.todo.values()]
+    left = [Item(shown(path, project), reason) for path, reason in sorted(plan.left.items())]
+    notes = []
+    if any(run.ran_commands for run in runs):
+        notes.append("Not covered: what commands did to ignored files, to .git, or outside the project.")
+    if any(run.partial for run in runs):
+        notes.append("The project held more than undo could copy, so some changes may be missing here.")
+    if plan.incidental:
+        notes.append(
+            f"These stay as they are: {some_of([shown(path, project) for path in plan.incidental])}."
+        )
+    return Report(redo, changed, left, notes)
+
+
+def _deed(change: Change, project: bytes) -> str:
+    if change.source:
+        return f"move from {shown(change.source, project)}"
+    return "delete" if not change.new else "restore" if change.old else "bring back"
+
+
+def _name(path: bytes, state: State | None, runs: Sequence[Run]) -> str:
+    return shown(path, runs[0].project) + ("/" if state and state.kind is Kind.FOLDER else "")
+
+
+def _is_only_folder(change: Change) -> bool:
+    return all(state is None or is_open_folder(state) for state in (change.old, change.new))
+
+
+def _real(path: Path | bytes) -> bytes:
+    return os.path.realpath(os.fsencode(path))

@@ -1,0 +1,140 @@
+"""The runs, each change that they made, and the calls that are under way."""
+
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+
+from msgspec import Struct, msgpack
+
+from tuppence.workspace.undo.owners import time_of_death
+from tuppence.workspace.undo.states import State, ancestors, status_of
+from tuppence.workspace.undo.store import Store
+
+NO_RUN = 0  # the steps of an undo, noted so that a running command is not blamed for them
+
+
+class Run(Struct, frozen=True):
+    id: int
+    position: int  # the number of messages in its chat when it began, its own prompt included
+    project: bytes
+    title: str
+    started: float
+    ran_commands: bool
+    partial: bool  # its project held more than could be copied
+    undone: bool
+    expired: bool
+
+
+class Doubt(IntEnum):
+    """Why a change may not be the run's. The numbers are stored."""
+
+    NONE = 0
+    AFTER_CRASH = 1
+    OVERTAKEN = 2
+
+
+class Step(Struct, frozen=True, array_like=True, gc=False):
+    path: bytes
+    before: State | None
+    after: State | None
+    doubt: Doubt = Doubt.NONE
+    shared_by: tuple[int, ...] = ()  # the runs whose commands ran at that time, if several did
+
+
+class Watch(Struct, frozen=True):
+    """What a tool is about to change."""
+
+    trees: list[bytes]
+    before: dict[bytes, State | None]
+    last_step: int
+
+
+class Call(Struct, frozen=True):
+    run: int
+    watch: Watch | None  # None for a command
+    died: float | None
+
+
+_decode_step = msgpack.Decoder(Step).decode
+_decode_watch = msgpack.Decoder(Watch).decode
+
+
+def runs_of(store: Store, chat: str) -> list[Run]:
+    """The oldest first."""
+    columns = "id, position, project, title, started, ran_commands, partial, undone, expired"
+    rows = store.sql(f"SELECT {columns} FROM runs WHERE chat = ? ORDER BY id", chat)
+    return [Run(*row[:5], *map(bool, row[5:])) for row in rows]
+
+
+def steps_of(store: Store, runs: Iterable[int]) -> Iterator[Step]:
+    """In the order in which they happened."""
+    ids = ",".join(map(str, runs))
+    return (
+        _decode_step(row[0]) for row in store.sql(f"SELECT step FROM steps WHERE run IN ({ids}) ORDER BY id")
+    )
+
+
+def last_step(store: Store) -> int:
+    return store.number("SELECT seq FROM sqlite_sequence WHERE name = 'steps'")
+
+
+def add_step(store: Store, run: int, step: Step) -> None:
+    store.sql("INSERT INTO steps (run, step) VALUES (?, ?)", run, msgpack.encode(step))
+
+
+def started_calls(store: Store, project: bytes) -> list[Call]:
+    rows = store.sql("SELECT run, watch, owner FROM calls WHERE project = ? AND started", project).fetchall()
+    return [
+        Call(run, watch and _decode_watch(watch), time_of_death(store, owner)) for run, watch, owner in rows
+    ]
+
+
+def watches(store: Store) -> dict[int, Watch]:
+    rows = store.sql("SELECT run, watch FROM calls WHERE watch IS NOT NULL")
+    return {run: _decode_watch(watch) for run, watch in rows}
+
+
+class Blame:
+    """Puts differences down to `calls`, less what others have recorded or are about to."""
+
+    def __init__(self, store: Store, calls: list[Call], since: int) -> None:
+        self._store, self._calls, self._seen = store, calls, since
+        self._others: dict[bytes, list[Step]] = {}
+
+    def record(self, differences: Iterable[Step]) -> None:
+        """Within a transaction."""
+        store = self._store
+        for (stored,) in store.sql("SELECT step FROM steps WHERE id > ? ORDER BY id", self._seen):
+            step = _decode_step(stored)
+            self._others.setdefault(step.path, []).append(step)
+        # A tool knows its own paths, whereas a command is blamed for whatever is left.
+        tools = [] if self._calls[0].watch else watches(store).values()
+        paths = {path for watch in tools for path in watch.before}
+        trees = {tree for watch in tools for tree in watch.trees}
+        for difference in differences:
+            path = difference.path
+            if path not in paths and not (trees and trees.intersection(ancestors(path))):
+                for step in self._unexplained(difference):
+                    self._add(step)
+        self._seen = last_step(store)
+
+    def _unexplained(self, difference: Step) -> Iterator[Step]:
+        path, before = difference.path, difference.before
+        if others := self._others.get(path):
+            if all(before not in (other.before, other.after) for other in others):
+                yield Step(path, before, others[0].before, Doubt.OVERTAKEN)
+            before = others[-1].after
+        if before != difference.after:
+            yield Step(path, before, difference.after)
+
+    def _add(self, step: Step) -> None:
+        calls, doubt = self._calls, step.doubt
+        # Putting back what has gone loses nothing, so only what is there needs its time checked.
+        if any(call.died is not None for call in calls) and (status := status_of(step.path)):
+            changed = max(status.st_ctime, status.st_mtime)
+            calls = [call for call in calls if call.died is None or changed <= call.died]
+            calls, doubt = calls or self._calls, doubt if calls else Doubt.AFTER_CRASH
+        runs = tuple(call.run for call in calls)
+        for run in runs:
+            add_step(
+                self._store, run, Step(step.path, step.before, step.after, doubt, runs if runs[1:] else ())
+            )

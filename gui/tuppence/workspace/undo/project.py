@@ -1,0 +1,128 @@
+"""One project folder, as all the runs in it share it."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, suppress
+
+from tuppence.core.errors import ToolError
+from tuppence.core.text import well_formed
+from tuppence.workspace.background import stop_if_cancelled
+from tuppence.workspace.paths import size_in_words
+from tuppence.workspace.undo import journal, trimming
+from tuppence.workspace.undo.baseline import Baseline, Progress
+from tuppence.workspace.undo.journal import Blame, Call, Step
+from tuppence.workspace.undo.owners import bury, time_of_death
+from tuppence.workspace.undo.states import SEPARATOR, Contents, Gap, State, is_within
+from tuppence.workspace.undo.store import Store, UndoError
+from tuppence.workspace.undo.trees import Tree
+
+
+def shown(path: bytes, project: bytes) -> str:
+    inner = path.removeprefix(project.rstrip(SEPARATOR) + SEPARATOR)
+    return well_formed(os.fsdecode(inner).replace(os.sep, "/"))
+
+
+class Project:
+    def __init__(self, store: Store, path: bytes, own: Iterable[bytes]) -> None:
+        self.store, self.path = store, path
+        # A project that is kept somewhere below one of Tuppence's folders is an ordinary project.
+        self._own = tuple(folder for folder in own if folder == path or not is_within(path, folder))
+        self.baseline = Baseline(store, path, self._own)
+
+    def locked(self, waiting: Callable[[], object] = lambda: None) -> AbstractContextManager[None]:
+        return self.store.locked(hashlib.sha256(self.path).hexdigest()[:16], waiting)
+
+    def cannot_undo(self, path: bytes) -> str:
+        tree = Tree(path, self._own, stop_if_cancelled)
+        for inner, (_, gap) in tree.entries.items():
+            if gap:
+                return f"{shown(inner, self.path)} {gap.words}"
+        try:
+            with self.store.session():
+                return "" if self._fits(tree) else f"{shown(path, self.path)} {Gap.NO_ROOM.words}"
+        except UndoError:
+            return "undo's storage cannot be used"
+
+    def read(
+        self,
+        trees: list[bytes],
+        singles: Iterable[bytes],
+        tick: Callable[[], object],
+        *,
+        strict: bool = False,
+    ) -> tuple[dict[bytes, State | None], Contents]:
+        """With `strict`, trees that fit one by one must also fit together."""
+        found = [Tree(path, self._own, tick) for path in trees]
+        found += (Tree(path, self._own, tick, deep=False) for path in singles)
+        size = 0
+        for tree in found:
+            if tree.entries and not self._fits(tree, size):
+                if strict and self._fits(tree):
+                    raise ToolError(
+                        f"Nothing was done: undo cannot save {size_in_words(size + tree.size)} for one call. "
+                        "Name fewer paths at a time."
+                    )
+                tree.leave_out()
+            size += tree.size
+        contents: Contents = {}
+        states: dict[bytes, State | None] = {tree.root: None for tree in found}
+        for tree in found:
+            states.update(tree.read(contents, tick))
+        return states, contents
+
+    def scan(self, progress: Progress = lambda _: None) -> None:
+        """Needs the lock. Whatever has changed is put down to the commands under way, if there are any."""
+        calls = journal.started_calls(self.store, self.path)
+        dead = [call for call in calls if call.died is not None]
+        for call in dead:
+            if call.watch:
+                self.settle_tool(call)
+        self.baseline.refresh([call for call in calls if not call.watch], progress)
+        for call in dead:
+            self.store.sql("DELETE FROM calls WHERE run = ?", call.run)
+
+    def settle_tool(self, call: Call) -> None:
+        assert call.watch
+        trees, before = call.watch.trees, call.watch.before
+        singles = [path for path in before if not any(is_within(path, tree) for tree in trees)]
+        after, contents = self.read(trees, singles, lambda: None)
+        # What a folder without a copy held is unknown, so nothing in it can be called new.
+        closed = tuple(os.path.join(path, b"") for path, state in before.items() if state and state.gap)
+        steps = (
+            Step(it, before.get(it), after.get(it)) for it in before | after if not it.startswith(closed)
+        )
+        with self.store.writing(contents):
+            self.store.sql("DELETE FROM calls WHERE run = ?", call.run)
+            Blame(self.store, [call], call.watch.last_step).record(
+                it for it in steps if it.before != it.after
+            )
+
+    def recover(self) -> None:
+        """Finish the records of runs whose process died."""
+        rows = self.store.sql("SELECT id, owner FROM runs WHERE project = ? AND owner != ''", self.path)
+        dead = [
+            (run, owner) for run, owner in rows.fetchall() if time_of_death(self.store, owner) is not None
+        ]
+        if not dead:
+            return
+        with self.locked():
+            calls = [it for it in journal.started_calls(self.store, self.path) if it.died is not None]
+            if all(call.watch for call in calls):
+                for call in calls:
+                    self.settle_tool(call)
+            else:
+                self.scan()
+            for run, owner in dead:
+                self.close_run(run)
+                with suppress(OSError):
+                    bury(self.store, owner)
+
+    def close_run(self, run: int) -> None:
+        with self.store.writing():
+            self.store.sql("DELETE FROM calls WHERE run = ?", run)
+            self.store.sql("UPDATE runs SET owner = '' WHERE id = ?", run)
+
+    def _fits(self, tree: Tree, besides: int = 0) -> bool:
+        size = besides + tree.size
+        return tree.is_within_limits(besides) and (not tree.size or trimming.has_room(self.store, size))

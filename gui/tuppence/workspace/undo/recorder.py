@@ -1,0 +1,100 @@
+"""Records one run, call by call. Its methods block, and are called one at a time."""
+
+import os
+import time
+from itertools import takewhile
+
+from msgspec import msgpack
+
+from tuppence.workspace.undo import journal, trimming
+from tuppence.workspace.undo.baseline import Progress
+from tuppence.workspace.undo.journal import Call, Watch
+from tuppence.workspace.undo.owners import Owner
+from tuppence.workspace.undo.project import Project
+from tuppence.workspace.undo.states import Contents, ancestors
+
+
+class Recorder:
+    def __init__(self, project: Project, chat: str, position: int, title: str) -> None:
+        self.project, self._store = project, project.store
+        self.covers_all = True  # False once a command has run with files left out for want of room
+        self._call: Call | None = None
+        with self._store.session():
+            project.recover()
+            self._owner = Owner(self._store)
+            try:
+                self._run = (
+                    self._store.sql(
+                        "INSERT INTO runs (chat, position, project, title, started, owner) VALUES (?, ?, ?, ?, ?, ?)",
+                        *(chat, position, project.path, title, time.time(), self._owner.name),
+                    ).lastrowid
+                    or journal.NO_RUN
+                )
+            except BaseException:
+                self._owner.end(is_settled=True)
+                raise
+
+    def before_tool(self, paths: list[bytes], progress: Progress, *, deep: bool = True) -> None:
+        """Without `deep`, what a folder holds is not the tool's business."""
+        with self._store.session():
+            self.after_call()
+            missing = [
+                parent
+                for path in paths
+                for parent in takewhile(lambda it: not os.path.lexists(it), ancestors(path))
+            ]
+            trees, singles = (paths, missing) if deep else ([], paths + missing)
+            last_step = journal.last_step(self._store)
+            before, contents = self.project.read(trees, singles, lambda: progress(0), strict=True)
+            self._open(Watch(trees, before, last_step), contents)
+
+    def before_command(self, progress: Progress, *, just_scanned: bool = False) -> None:
+        store, project = self._store, self.project
+        with store.session():
+            self.after_call()
+            with project.locked(lambda: progress(0)):
+                # This row keeps the project's copy from being trimmed away.
+                store.sql(
+                    "REPLACE INTO calls VALUES (?, ?, ?, 0, NULL)", self._run, project.path, self._owner.name
+                )
+                if not (just_scanned and project.baseline.is_stored):
+                    project.scan(progress)
+                self.covers_all &= not project.baseline.is_partial
+                self._open(None)
+
+    def after_call(self) -> None:
+        """Does nothing if no call is open."""
+        if not (call := self._call):
+            return
+        with self._store.session():
+            if call.watch:
+                self.project.settle_tool(call)
+            else:
+                with self.project.locked():
+                    self.project.scan()
+                    self._store.sql("DELETE FROM calls WHERE run = ?", call.run)
+            self._call, self._owner.is_calling = None, False
+            trimming.trim(self._store, self.project.path)
+
+    def finish(self) -> None:
+        try:
+            with self._store.session():
+                self.after_call()
+                self.project.close_run(self._run)
+                trimming.trim(self._store, self.project.path)
+        finally:
+            self._owner.end(is_settled=self._call is None)
+
+    def _open(self, watch: Watch | None, contents: Contents | None = None) -> None:
+        store = self._store
+        self._owner.beat()
+        with store.writing(contents):
+            row = self._run, self.project.path, self._owner.name, watch and msgpack.encode(watch)
+            store.sql("REPLACE INTO calls VALUES (?, ?, ?, 1, ?)", *row)
+            if not watch:
+                store.sql(
+                    "UPDATE runs SET ran_commands = 1, partial = ? WHERE id = ?",
+                    not self.covers_all,
+                    self._run,
+                )
+        self._call, self._owner.is_calling = Call(self._run, watch, None), True

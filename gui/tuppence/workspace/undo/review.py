@@ -1,0 +1,55 @@
+"""Changes as diffs, for the user's eyes."""
+
+from msgspec import Struct
+
+from tuppence.core.actions import FileDiff
+from tuppence.workspace.diffs import file_diff
+from tuppence.workspace.protected import is_private_key, is_secret_file, is_secret_folder
+from tuppence.workspace.textfile import BinaryFileError, TextFile
+from tuppence.workspace.undo.plan import Change
+from tuppence.workspace.undo.states import Kind, State
+from tuppence.workspace.undo.store import Store
+
+_LARGEST_COMPARED = 1_000_000
+
+
+class Review(Struct, frozen=True):
+    diff: FileDiff
+    remark: str  # what the lines do not show
+
+
+def review(store: Store, change: Change, name: str) -> Review:
+    old, new = change.old, change.new
+    remark = "new" if not old else "deleted" if not new else ""
+    if old and new and old.kind is new.kind and old.mode != new.mode:
+        remark = f"mode {old.mode:o} → {new.mode:o}"
+    try:
+        diff = file_diff(name, _text(store, old, name), _text(store, new, name))
+    except _UnshownError as why:
+        return Review(FileDiff(name, (), 0, 0), f"{remark}, {why}" if remark else str(why))
+    return Review(diff, remark)
+
+
+class _UnshownError(Exception):
+    pass
+
+
+def _text(store: Store, state: State | None, name: str) -> str:
+    if not state or (state.kind is Kind.FOLDER and not state.gap):
+        return ""
+    if state.gap:
+        raise _UnshownError("no copy")
+    if state.kind is Kind.LINK:
+        return f"link to {state.key.decode(errors='replace')}\n"
+    if state.size > _LARGEST_COMPARED:
+        raise _UnshownError("too long to show")
+    content, names = store.content(state.key) or b"", name.split("/")
+    if is_secret_file(names[-1]) or any(map(is_secret_folder, names)) or is_private_key(content):
+        raise _UnshownError("secret")
+    try:
+        file = TextFile.decode(content)
+    except BinaryFileError:
+        raise _UnshownError("binary") from None
+    if file.is_binary:
+        raise _UnshownError("binary")
+    return file.text

@@ -1,0 +1,149 @@
+"""What is at a path. Paths are bytes here, since not every file name is text."""
+
+import hashlib
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from enum import IntEnum
+
+from msgspec import Struct
+
+LARGEST_FILE = 50_000_000
+_LARGEST_SPARSE = 1_000_000
+_HISTORY = frozenset({b".git", b".hg", b".jj", b".svn"})
+SEPARATOR = os.fsencode(os.sep)
+
+Contents = dict[bytes, bytes]  # by digest
+
+
+# The numbers of both enums, and the order of a state's fields, are stored.
+class Kind(IntEnum):
+    FILE = stat.S_IFREG
+    FOLDER = stat.S_IFDIR
+    LINK = stat.S_IFLNK
+    SPECIAL = 0
+
+
+class Gap(IntEnum):
+    """Why there is no copy of something."""
+
+    NONE = 0
+    IGNORED = 1
+    LARGE = 2
+    HISTORY = 3
+    NO_ROOM = 4
+    UNREADABLE = 5
+    SPECIAL = 6
+    OWN = 7
+
+    @property
+    def words(self) -> str:
+        return _WORDS[self]
+
+
+_WORDS = {
+    Gap.IGNORED: "is ignored by git",
+    Gap.LARGE: f"is over {LARGEST_FILE // 1_000_000} MB or sparse",
+    Gap.HISTORY: "belongs to version control",
+    Gap.NO_ROOM: "is more than undo has room for",
+    Gap.UNREADABLE: "could not be read",
+    Gap.SPECIAL: "is a pipe, socket or device",
+    Gap.OWN: "belongs to Tuppence itself",
+}
+
+
+class State(Struct, frozen=True, array_like=True, gc=False):
+    """None stands for nothing at all."""
+
+    kind: Kind
+    mode: int = 0
+    key: bytes = b""  # a file's digest or a link's target; with a gap, its identity
+    size: int = 0  # of the copy
+    gap: Gap = Gap.NONE
+
+
+def is_open_folder(state: State | None) -> bool:
+    """Whether it is a folder whose entries have states of their own."""
+    return state is not None and state.kind is Kind.FOLDER and not state.gap
+
+
+def kind_of(status: os.stat_result) -> Kind:
+    if sys.platform == "win32" and status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
+        return Kind.SPECIAL
+    kind = stat.S_IFMT(status.st_mode)
+    return Kind(kind) if kind in (Kind.FILE, Kind.FOLDER, Kind.LINK) else Kind.SPECIAL
+
+
+def status_of(path: bytes) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except OSError:
+        return None
+
+
+def identity(status: os.stat_result) -> bytes:
+    """Survives a rename, but no change of contents."""
+    return b"%d %d %d" % (status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+def ancestors(path: bytes) -> Iterator[bytes]:
+    """The nearest first."""
+    while (parent := os.path.dirname(path)) != path:
+        yield (path := parent)
+
+
+def is_within(path: bytes, folder: bytes) -> bool:
+    return path == folder or path.startswith(folder.rstrip(SEPARATOR) + SEPARATOR)
+
+
+def is_history(path: bytes) -> bool:
+    return not _HISTORY.isdisjoint(path.lower().split(SEPARATOR))
+
+
+def gap_of(path: bytes, status: os.stat_result, own: tuple[bytes, ...] = ()) -> Gap:
+    """What keeps it from being copied, however much room there is. `own` are Tuppence's folders."""
+    kind = kind_of(status)
+    if is_history(path):
+        return Gap.HISTORY
+    if any(is_within(path, folder) for folder in own):
+        return Gap.OWN
+    if kind is Kind.SPECIAL:
+        return Gap.SPECIAL
+    if kind is not Kind.LINK and not os.access(path, os.R_OK | (os.X_OK if kind is Kind.FOLDER else 0)):
+        return Gap.UNREADABLE
+    if kind is Kind.FILE and status.st_size > _LARGEST_SPARSE:
+        return Gap.LARGE if status.st_size > LARGEST_FILE or _has_holes(path, status) else Gap.NONE
+    return Gap.NONE
+
+
+def read_state(path: bytes, status: os.stat_result, gap: Gap, keep: Contents | None = None) -> State:
+    kind, mode = kind_of(status), stat.S_IMODE(status.st_mode)
+    if gap:
+        return State(kind, mode, identity(status), gap=gap)
+    if kind is Kind.FOLDER:
+        return State(kind, mode)
+    try:
+        if kind is Kind.LINK:
+            return State(kind, key=os.readlink(path))
+        with open(path, "rb", opener=_open_plainly) as file:
+            content = file.read(status.st_size) or b""
+    except OSError:
+        return read_state(path, status, Gap.UNREADABLE)
+    digest = hashlib.sha256(content).digest()
+    if keep is not None:
+        keep[digest] = content
+    return State(kind, mode, digest, len(content))
+
+
+def _open_plainly(path: str | bytes, flags: int) -> int:
+    """A running command may have put a link or a pipe in the file's place."""
+    return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0))
+
+
+def _has_holes(path: bytes, status: os.stat_result) -> bool:
+    try:
+        with open(path, "rb", buffering=0, opener=_open_plainly) as file:
+            return hasattr(os, "SEEK_HOLE") and file.seek(0, os.SEEK_HOLE) < status.st_size
+    except OSError:
+        return False
