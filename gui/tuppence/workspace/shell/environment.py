@@ -1,0 +1,93 @@
+"""The environment for a child process: the user's own, as a terminal has it, without keys."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cache
+
+from tuppence.core.secrets import masked
+
+LOGIN_SECONDS = 5.0
+
+_KEY = re.compile(r".*_API_KEY|ANTHROPIC_AUTH_TOKEN", re.IGNORECASE)
+_OF_THE_BUNDLE = re.compile(r"_PYI_.*|_MEIPASS2|APPDIR|APPIMAGE|ARGV0|OWD")
+_OF_ONE_SHELL = ("PWD", "OLDPWD", "SHLVL", "_")
+_LOADER_PATHS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
+_MARK = "TUPPENCE_ENVIRONMENT_FOLLOWS"
+
+_reading = threading.Lock()
+
+
+def child_environment(secrets: Collection[str] = ()) -> dict[str, str]:
+    """Call it off the event loop: the first call waits for the login shell."""
+    own = unbundled_environment()
+    with _reading:
+        login = login_environment()
+    merged = login | own
+    if "PATH" in login:
+        # What only Tuppence's own PATH has, such as an activated virtual environment, goes first.
+        usual = login["PATH"].split(os.pathsep)
+        extra = [folder for folder in own.get("PATH", "").split(os.pathsep) if folder and folder not in usual]
+        merged["PATH"] = os.pathsep.join(dict.fromkeys(extra + usual))
+    return {
+        name: value
+        for name, value in merged.items()
+        if not _KEY.fullmatch(name) and name not in _OF_ONE_SHELL and masked(value, secrets) == value
+    }
+
+
+def unbundled_environment() -> dict[str, str]:
+    """As it was before PyInstaller, AppImage or `uv run` pointed it at Tuppence's own files."""
+    variables = dict(os.environ)
+    bundles = [getattr(sys, "_MEIPASS", ""), variables.get("APPDIR", "") if "APPIMAGE" in variables else ""]
+    if variables.pop("UV_RUN_RECURSION_DEPTH", "") and variables.get("VIRTUAL_ENV") == sys.prefix:
+        bundles.append(sys.prefix)
+    if not (roots := tuple(os.path.join(folder, "") for folder in bundles if folder)):
+        return variables
+    for name in _LOADER_PATHS:
+        if (original := variables.pop(f"{name}_ORIG", None)) is not None:
+            variables[name] = original
+    restored = {}
+    for name, value in variables.items():
+        parts = value.split(os.pathsep)
+        kept = [part for part in parts if not os.path.join(part, "").startswith(roots)]
+        if not _OF_THE_BUNDLE.fullmatch(name) and (kept == parts or any(kept)):
+            restored[name] = value if kept == parts else os.pathsep.join(filter(None, kept))
+    return restored
+
+
+@cache
+def login_environment() -> dict[str, str]:
+    """Empty when the shell fails or takes too long. Windows gives every program the user's variables."""
+    if sys.platform != "win32":
+        import pwd
+
+        # A file, since an agent that the profile starts would hold a pipe open.
+        with suppress(OSError, KeyError), tempfile.TemporaryFile() as file:
+            shell = os.environ.get("SHELL") or pwd.getpwuid(os.getuid()).pw_shell
+            # Interactive too, as that is where nvm, pyenv and conda add themselves. csh takes -l only alone.
+            flags = ["-i"] if shell.endswith("csh") else ["-l", "-i"]
+            process = subprocess.Popen(
+                [shell, *flags, "-c", f"echo {_MARK}; /usr/bin/env -0"],
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=subprocess.DEVNULL,
+                cwd=os.path.expanduser("~"),
+                env=unbundled_environment(),
+                start_new_session=True,
+            )
+            try:
+                process.wait(LOGIN_SECONDS)
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+            file.seek(0)
+            entries = os.fsdecode(file.read()).partition(f"{_MARK}\n")[2].split("\0")[:-1]
+            return {name: value for name, _, value in (entry.partition("=") for entry in entries) if name}
+    return {}

@@ -1,0 +1,111 @@
+"""Sees one command through, on threads, which behave alike on every event loop and system."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+
+from tuppence.workspace.shell.output import Capture
+from tuppence.workspace.shell.processes import Launch, ProcessTree
+
+_READ_BYTES = 1 << 20  # all that a pipe can hold, so that no read cuts the mark in two
+_STRAGGLER_SECONDS = 0.05  # for the likes of `> >(tee log)`, which end just after the shell
+_DRAIN_SECONDS = 2
+_JOB_POLL_SECONDS = 1
+_FLOOD_PAUSE_SECONDS = 0.002
+
+
+class Execution:
+    def __init__(self, output: Capture) -> None:
+        self.exited: Future[tuple[int | None, bool]] = Future()  # the status, and whether something runs on
+        self.ended: Future[None] = Future()
+        self._output = output
+        self._mark = os.urandom(16)
+        self._drained, self._closed, self._stopping, self._woken = (threading.Event() for _ in range(4))
+        self._starting = threading.Lock()
+        self._tree: ProcessTree | None = None
+
+    def start(self, prepare: Callable[[], Launch]) -> None:
+        threading.Thread(target=self._run, args=(prepare,), name="command", daemon=True).start()
+
+    def stop(self) -> None:
+        """Returns at once; `ended` tells when it is done."""
+        threading.Thread(target=self._stop, name="command stop", daemon=True).start()
+
+    def _stop(self) -> None:
+        with self._starting:
+            if self._stopping.is_set():
+                return
+            self._stopping.set()
+        if self._tree:
+            self._tree.end()
+            self._woken.set()
+        else:  # no need to wait for a slow login shell
+            self.exited.set_result((None, False))
+            self.ended.set_result(None)
+
+    def _run(self, prepare: Callable[[], Launch]) -> None:
+        try:
+            launch = prepare()
+            with self._starting:
+                if self._stopping.is_set():
+                    return
+                tree, pipe = self._spawn(launch)
+        except Exception as error:
+            with self._starting:
+                if not self._stopping.is_set():
+                    self._stopping.set()
+                    self.exited.set_exception(error)
+                    self.ended.set_result(None)
+            return
+        try:
+            self._follow(tree, pipe)
+        finally:
+            tree.release()
+            self.ended.set_result(None)
+
+    def _spawn(self, launch: Launch) -> tuple[ProcessTree, int]:
+        reading, writing = os.pipe()
+        try:
+            self._tree = ProcessTree(launch, writing)
+        except BaseException:
+            os.close(reading)
+            os.close(writing)
+            raise
+        threading.Thread(target=self._read, args=(reading,), name="command output", daemon=True).start()
+        return self._tree, writing
+
+    def _follow(self, tree: ProcessTree, pipe: int) -> None:
+        status = tree.wait()
+        # A background child may hold the pipe open, so a mark tells where the shell's own output ends.
+        with suppress(OSError):
+            os.write(pipe, self._mark)
+        os.close(pipe)
+        self._drained.wait(_DRAIN_SECONDS)
+        if not self._stopping.is_set():
+            self._closed.wait(_STRAGGLER_SECONDS)
+        if tree.is_alive(pipe_closed=self._closed.is_set()) and not self._stopping.is_set():
+            self.exited.set_result((status, True))
+            while tree.is_alive(pipe_closed=self._closed.is_set()):
+                self._woken.wait(_JOB_POLL_SECONDS)
+                self._woken.clear()
+        elif self._stopping.is_set():
+            tree.end()
+        self._closed.wait(_STRAGGLER_SECONDS)
+        self._output.finish()
+        if not self.exited.done():
+            self.exited.set_result((status, False))
+
+    def _read(self, pipe: int) -> None:
+        with open(pipe, "rb", buffering=0) as file:
+            while chunk := file.read(_READ_BYTES):
+                before, mark, after = chunk.partition(self._mark)
+                self._output.add(before + after)
+                if mark:
+                    self._drained.set()
+                if self._output.is_full:
+                    time.sleep(_FLOOD_PAUSE_SECONDS)  # or `yes` would take a core from the window
+        for event in (self._closed, self._drained, self._woken):
+            event.set()

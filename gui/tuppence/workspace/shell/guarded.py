@@ -1,0 +1,126 @@
+"""Finds what a sandboxed command may not read, and what it may not change."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from tuppence.workspace.paths import relative
+from tuppence.workspace.protected import is_config, is_secret_file, is_secret_folder
+
+# Beside the names that are secret anywhere. Profiles and histories are where people export their keys.
+_SECRET_IN_HOME = (
+    ".bash_history", ".bash_profile", ".bashrc", ".profile", ".zprofile", ".zsh_history", ".zshenv", ".zshrc",
+    ".config/fish", ".local/share/fish", ".Xauthority",
+    ".aider.conf.yml", ".claude.json", ".claude/.credentials.json", ".codex/auth.json", ".config/github-copilot",
+    ".config/io.datasette.llm", ".config/knosh", ".gemini", ".local/share/opencode", ".pi/agent/auth.json",
+    ".cache/huggingface/token", ".cache/huggingface/stored_tokens", ".cargo/credentials", ".cargo/credentials.toml",
+    ".config/gh", ".config/git/credentials", ".config/glab-cli", ".config/hub", ".gem/credentials",
+    ".config/containers/auth.json", ".config/doctl", ".config/gcloud", ".config/op", ".config/rclone",
+    ".config/sops", ".docker", ".my.cnf", ".oci", ".s3cfg", ".terraform.d/credentials.tfrc.json", ".vault-token",
+    ".local/share/keyrings", ".local/share/kwalletd", ".local/share/python_keyring", ".password-store", ".pki",
+    ".config/BraveSoftware", ".config/chromium", ".config/google-chrome", ".config/microsoft-edge",
+    ".config/mozilla", ".mozilla", ".thunderbird", "snap/chromium", "snap/firefox",
+    "Library/Application Support/Firefox", "Library/Application Support/Google/Chrome", "Library/Cookies",
+    "Library/Keychains", "Library/Safari",
+)  # fmt: skip
+# What is installed there is public, and programs need its certificates.
+_PACKAGES = frozenset({"node_modules", "site-packages", "__pycache__"})
+# A folder that changes twice within one tick of its file system's clock keeps its time.
+_TICK_NS = 2_000_000_000
+_POINTER_BYTES = 4_096
+
+
+class Guarded(Struct, frozen=True):
+    """Resolved paths that exist."""
+
+    unreadable: set[Path]
+    read_only: set[Path]
+
+    def folders_above(self, project: Path) -> set[Path]:
+        """These must keep their names, or one command could move a guarded file to where the next finds it bare."""
+        above = {folder for path in self.unreadable | self.read_only for folder in path.parents}
+        return {folder for folder in above if relative(folder, project)}
+
+
+class _Listing(Struct, frozen=True):
+    stamp: tuple[int, int] | None
+    folders: list[str]
+    secret: list[str]
+    config: list[str]
+
+
+class Survey:
+    """Lists a folder again only when it has changed, so that a command costs one `stat` a folder."""
+
+    def __init__(self, project: Path, hidden: Sequence[Path]) -> None:
+        self._project, self._hidden = project, hidden
+        self._listings: dict[str, _Listing] = {}
+
+    def guarded(self) -> Guarded:
+        home = str(Path.home())
+        secret = [*map(str, self._hidden), *(f"{home}/{name}" for name in _SECRET_IN_HOME)]
+        secret += self._listing(home).secret
+        config: list[str] = []
+        listings = {home: self._listing(home)}
+        pending = [str(self._project)]
+        while pending:
+            folder = pending.pop()
+            listing = listings[folder] = self._listing(folder)
+            pending += listing.folders
+            secret += listing.secret
+            config += listing.config
+        self._listings = listings
+        config += (folder for path in list(config) if path.endswith("/.git") for folder in _git_folders(path))
+        return Guarded(
+            set(_resolved(secret)), {path for path in _resolved(config) if relative(path, self._project)}
+        )
+
+    def _listing(self, folder: str) -> _Listing:
+        try:
+            status = os.stat(folder)
+            stamp = (status.st_ino, status.st_ctime_ns)
+            if (known := self._listings.get(folder)) and known.stamp == stamp:
+                return known
+            if not os.access(folder, os.R_OK | os.X_OK):
+                # A command could open it again with chmod, so it is hidden whole.
+                return _Listing(None, [], [folder], [])
+            is_settled = time.time_ns() - status.st_ctime_ns > _TICK_NS
+            return _list(folder, stamp if is_settled else None)
+        except OSError:
+            return _Listing(None, [], [], [])
+
+
+def _list(folder: str, stamp: tuple[int, int] | None) -> _Listing:
+    listing = _Listing(stamp, [], [], [])
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            name = entry.name
+            if is_config(name):
+                listing.config.append(entry.path)
+            # A folder named .env is a virtual environment.
+            if is_secret_folder(name) or (is_secret_file(name) and not os.path.isdir(entry.path)):
+                listing.secret.append(entry.path)
+            elif entry.is_dir(follow_symlinks=False) and name != ".git" and name not in _PACKAGES:
+                listing.folders.append(entry.path)
+    return listing
+
+
+def _resolved(paths: Sequence[str]) -> Iterator[Path]:
+    return (Path(os.path.realpath(path)) for path in paths if os.path.exists(path))
+
+
+def _git_folders(path: str) -> Iterator[str]:
+    """Where the .git file of a worktree or submodule leads."""
+    for pointer in (path, "commondir"):
+        source = os.path.join(path, pointer)
+        if not os.path.isfile(source):
+            return
+        with suppress(OSError), open(source, "rb") as file:
+            target = (
+                os.fsdecode(file.read(_POINTER_BYTES).partition(b"\0")[0]).removeprefix("gitdir:").strip()
+            )
+            yield (path := os.path.join(os.path.dirname(source), target))

@@ -1,0 +1,61 @@
+"""Works out how to start a command."""
+
+import re
+import shutil
+import sys
+import threading
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from tuppence.core.errors import ToolError
+from tuppence.workspace.shell.environment import child_environment
+from tuppence.workspace.shell.guarded import Survey
+from tuppence.workspace.shell.processes import SYSTEM_PATH, Launch
+from tuppence.workspace.shell.sandbox import confined
+from tuppence.workspace.shell.scratch import Scratch
+
+_NOBODY_TO_ASK = {
+    "TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat", "PYTHONUNBUFFERED": "1",
+    "EDITOR": "false", "VISUAL": "false", "GIT_EDITOR": "false", "GIT_TERMINAL_PROMPT": "0",
+}  # fmt: skip
+_NOT_FOR_THE_SANDBOX = re.compile(
+    r"(WAYLAND_)?DISPLAY|XAUTHORITY|DBUS_.*|SSH_A(UTH_SOCK|GENT_PID)|GPG_AGENT_INFO|XDG_RUNTIME_DIR"
+    r"|.*(_TOKEN|_PASSWORD|_PASSWD|_SECRET|_ACCESS_KEY|_PRIVATE_KEY)",
+    re.IGNORECASE,
+)
+
+
+class Launcher:
+    def __init__(self, project: Path, hidden: Sequence[Path]) -> None:
+        self.scratch = Scratch()
+        self._project = project
+        self._survey = Survey(project, hidden)
+        self._lock = threading.Lock()
+
+    def prepare(self, command: str, sandboxed: bool, secrets: Collection[str]) -> Launch:
+        environment = child_environment(secrets) | _NOBODY_TO_ASK | {"PWD": str(self._project)}
+        arguments = [_bash(environment), "-c", command]
+        with self._lock:
+            self.scratch.make()
+            if not sandboxed:
+                return Launch(arguments, self._project, environment)
+            kept = {
+                name: value for name, value in environment.items() if not _NOT_FOR_THE_SANDBOX.fullmatch(name)
+            }
+            return confined(Launch(arguments, self._project, kept), self._survey.guarded(), self.scratch)
+
+
+def _bash(environment: Mapping[str, str]) -> str:
+    """Always bash, as rules judge a command by its grammar, and never one that a project put on the PATH."""
+    if sys.platform == "win32":
+        # The bash on the PATH is usually WSL's, which sees other files.
+        git = shutil.which("git", path=environment.get("PATH"))
+        homes = [*(Path(git).parents if git else ()), Path(environment.get("PROGRAMFILES", "C:/"), "Git")]
+        found = next((str(bash) for home in homes if (bash := home / "bin/bash.exe").is_file()), None)
+        advice = "Install Git for Windows, which brings it."
+    else:
+        found = shutil.which("bash", path=SYSTEM_PATH)
+        advice = "Install it with the system's package manager."
+    if not found:
+        raise ToolError(f"Commands need bash, which was not found. {advice}")
+    return found

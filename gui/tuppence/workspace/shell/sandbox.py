@@ -1,0 +1,88 @@
+"""Chooses the system's sandbox, and knows whether it works."""
+
+import shutil
+import subprocess
+import sys
+
+from msgspec.structs import replace
+
+from tuppence.core.errors import ToolError
+from tuppence.core.text import shortened
+from tuppence.workspace.shell import bubblewrap, seatbelt
+from tuppence.workspace.shell.guarded import Guarded
+from tuppence.workspace.shell.processes import SYSTEM_PATH, Launch
+from tuppence.workspace.shell.scratch import Scratch
+
+_PROGRAM = "sandbox-exec" if sys.platform == "darwin" else "bwrap"
+_TRIAL_SECONDS = 5
+# Tools that fail when they cannot write their cache. The others keep reading the user's.
+_CACHES = (
+    "npm_config_cache",
+    "UV_CACHE_DIR",
+    "GOCACHE",
+    "CCACHE_DIR",
+    "MPLCONFIGDIR",
+    "ZIG_GLOBAL_CACHE_DIR",
+)
+_OFFLINE = {
+    "CARGO_NET_OFFLINE": "true",
+    "PIP_RETRIES": "0",
+    "npm_config_fetch_retries": "0",
+    "npm_config_update_notifier": "false",
+    "GIT_OPTIONAL_LOCKS": "0",
+}
+
+_proven: set[str] = set()
+
+
+def sandbox_problem() -> str:
+    """One sentence on how to get a sandbox, or "" when there is one.
+
+    It starts a process (about 10 ms) until that has worked once, so a sandbox installed later is noticed.
+    """
+    if sys.platform not in ("linux", "darwin"):
+        return "This system has no sandbox; on Windows, run Tuppence in WSL 2 with bubblewrap to get one."
+    if not (program := _program()):
+        return "To get a sandbox, install the bubblewrap package, for example with “sudo apt install bubblewrap”."
+    if program in _proven:
+        return ""
+    trial = seatbelt.TRIAL if sys.platform == "darwin" else bubblewrap.TRIAL
+    try:
+        subprocess.run(
+            [program, *trial, "/bin/sh", "-c", ":"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env={},
+            timeout=_TRIAL_SECONDS,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError) as error:
+        said = shortened((getattr(error, "stderr", b"") or b"").decode(errors="replace") or str(error), 120)
+        if sys.platform == "darwin":
+            return f"To get a sandbox, start Tuppence outside any other sandbox: here it fails with “{said}”."
+        return (
+            "To get a sandbox, use bubblewrap 0.5 or later and let it create user namespaces (on Ubuntu, with the "
+            f"AppArmor profile bwrap-userns-restrict): here it fails with “{said}”."
+        )
+    _proven.add(program)
+    return ""
+
+
+def confined(launch: Launch, guarded: Guarded, scratch: Scratch) -> Launch:
+    if not (program := _program()):
+        raise ToolError(f"The sandbox is gone, so the command did not run. {sandbox_problem()}")
+    system, temp = (seatbelt, str(scratch.temp)) if sys.platform == "darwin" else (bubblewrap, "/tmp")
+    caches = {name: f"{temp}/.cache/{name.lower()}" for name in _CACHES}
+    environment = {
+        **launch.environment,
+        **_OFFLINE,
+        **caches,
+        **dict.fromkeys(("TMPDIR", "TMP", "TEMP"), temp),
+    }
+    wrapped: Launch = system.wrap(program, replace(launch, environment=environment), guarded, scratch)
+    return wrapped
+
+
+def _program() -> str | None:
+    # Not from the PATH, where a project's own folders can come first.
+    return shutil.which(_PROGRAM, path=SYSTEM_PATH)
