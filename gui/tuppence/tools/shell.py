@@ -77,7 +77,7 @@ class RunCommand(Tool, frozen=True):
                 f"It was ended after {timeout} s. Raise timeout, or run it in the background with &."
             )
         if sandboxed and _looks_blocked(outcome):
-            summary[1] = "blocked by the sandbox?"
+            summary.append("seems blocked")
             notes.append(
                 "The sandbox may have blocked this: it has no network, keeps .git and all outside the project "
                 "read-only, and hides secret files. To ask the user, call again with unsandboxed=true."
