@@ -4,12 +4,13 @@ import asyncio
 import logging
 import os
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tuppence.agent.pipeline import Feature
 from tuppence.core.actions import Label
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from tuppence.workspace.undo.recorder import Recorder
     from tuppence.workspace.undo.review import Review
 
+T = TypeVar("T")
+
 _log = logging.getLogger(__name__)
 
 _QUICK_ENTRIES = 10_000  # in a larger project, the look after a command overlaps the next model call
@@ -43,7 +46,9 @@ class UndoService:
     def __init__(self, folders: Folders, cap: Callable[[], int]) -> None:
         """`cap` gives the most bytes to keep."""
         self.cap = cap
-        self.listeners: list[Callable[[str], None]] = []  # told the id of a chat whose changes are new
+        self.listeners: list[
+            Callable[[str], None]
+        ] = []  # told the id of a chat whose changes are new, or "" for all
         self.tool_turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)  # by project
         self._folders = folders
         self._folder = folders.data / "undo"
@@ -71,6 +76,8 @@ class UndoService:
         return await asyncio.to_thread(lambda: self.history().runs(chat) if self._folder.exists() else [])
 
     async def changed_files(self, runs: Sequence["Run"]) -> list["ChangedFile"]:
+        """The net changes of those of `runs` that are not undone."""
+        runs = [run for run in runs if not run.undone]
         return await asyncio.to_thread(lambda: self.history().changed_files(runs)) if runs else []
 
     async def reviews(self, files: Sequence["ChangedFile"], most_lines: int) -> list["Review"]:
@@ -79,33 +86,32 @@ class UndoService:
     async def preview(self, runs: Sequence["Run"], *, redo: bool = False) -> "Report":
         return await asyncio.to_thread(lambda: self.history().preview(runs, redo=redo))
 
-    async def restore(self, runs: Sequence["Run"], *, redo: bool = False) -> "Report":
+    async def restore(self, chat: str, runs: Sequence["Run"], *, redo: bool = False) -> "Report":
         """Undo or redo runs of one project as one. Their chats must not be running."""
-        return await asyncio.to_thread(lambda: self.history().restore(runs, redo=redo))
+        return await self._change(chat, lambda: self.history().restore(runs, redo=redo))
 
     async def use(self) -> int:
         return await asyncio.to_thread(lambda: self.history().use())
 
     async def trim(self) -> None:
         """After the cap was lowered."""
-        await asyncio.to_thread(lambda: self.history().trim())
+        await self._change("", lambda: self.history().trim())
 
     async def clear(self) -> None:
-        await self._finished()
-        await asyncio.to_thread(lambda: self.history().clear())
+        await self._change("", lambda: self.history().clear())
 
     async def close(self) -> None:
         await self._finished()
         if self._history:
             await asyncio.to_thread(self._history.store.close)
 
-    def follow(self, chat: str, work: "Future[None]") -> "asyncio.Future[None]":
+    def follow(self, chat: str, work: Future[T] | asyncio.Future[T]) -> asyncio.Future[T]:
         """Work that outlives a Stop. Readers and `close` wait for it."""
 
-        def done(finished: asyncio.Future[None]) -> None:
+        def done(finished: asyncio.Future[T]) -> None:
             del self._unfinished[finished]
-            if error := finished.exception():
-                _log.error("Undo could not finish a record", exc_info=error)
+            if not finished.cancelled() and (error := finished.exception()):
+                _log.error("Undo could not finish its work", exc_info=error)
             for listener in self.listeners:
                 listener(chat)
 
@@ -113,6 +119,10 @@ class UndoService:
         self._unfinished[future] = chat
         future.add_done_callback(done)
         return future
+
+    async def _change(self, chat: str, work: Callable[[], T]) -> T:
+        await self._finished(chat)
+        return await asyncio.shield(self.follow(chat, asyncio.ensure_future(asyncio.to_thread(work))))
 
     async def _finished(self, chat: str = "") -> None:
         if waiting := [future for future, id in self._unfinished.items() if chat in ("", id)]:
@@ -219,6 +229,11 @@ class UndoFeature(Feature):
     def _finish(self) -> None:
         if self._recorder:
             self._recorder.finish()
+
+
+def describe(run: "Run") -> str:
+    state = ", no longer kept" if run.expired else ", undone" if run.undone else ""
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started)) + state
 
 
 def summary(report: "Report") -> str:

@@ -94,6 +94,7 @@ class _Scan:
     ) -> None:
         self._base, self._blame, self._progress = base, blame, progress
         self._version = version
+        self._last_step = journal.last_step(base.store)  # later ones may be missed, and count next time
         self._deadline = time.monotonic() + MOST_SECONDS
         # What a command leaves gets more room, so that it can be undone in a project at the limit too.
         self._most_bytes = base.store.cap() * (0.5 if blame else 0.4)
@@ -238,9 +239,7 @@ class _Scan:
                 store.sql("INSERT OR IGNORE INTO projects VALUES (?, '', 0)", project)
                 store.sql("UPDATE projects SET version = ? WHERE project = ?", self._version, project)
             if is_last:
-                store.sql(
-                    "UPDATE projects SET last_step = ? WHERE project = ?", journal.last_step(store), project
-                )
+                store.sql("UPDATE projects SET last_step = ? WHERE project = ?", self._last_step, project)
         self._contents, self._differences, self._dirty = {}, [], set()
         self._unwritten_bytes = self._unwritten_entries = 0
 

@@ -6,7 +6,7 @@ from enum import IntEnum
 from msgspec import Struct, msgpack
 
 from tuppence.workspace.undo.owners import time_of_death
-from tuppence.workspace.undo.states import State, ancestors, status_of
+from tuppence.workspace.undo.states import State, ancestors, state_at, status_of
 from tuppence.workspace.undo.store import Store
 
 NO_RUN = 0  # the steps of an undo, noted so that a running command is not blamed for them
@@ -123,6 +123,8 @@ class Blame:
             if all(before not in (other.before, other.after) for other in others):
                 yield Step(path, before, others[0].before, Doubt.OVERTAKEN)
             before = others[-1].after
+            if before != difference.after and state_at(path, before) == before:
+                return  # the path was looked at before their last change
         if before != difference.after:
             yield Step(path, before, difference.after)
 

@@ -12,13 +12,12 @@ from tuppence.workspace.undo.states import (
     Kind,
     State,
     ancestors,
-    gap_of,
     identity,
     is_history,
     is_open_folder,
     is_within,
     kind_of,
-    read_state,
+    state_at,
     status_of,
 )
 
@@ -67,13 +66,6 @@ def net_changes(steps: Iterable[Step], taken_back: Container[int] = ()) -> list[
             change.obstacle = change.obstacle or (gap.words if gap else _INTERLEAVED)
         change.new, last[step.path] = step.after, step
     return [changes[path] for path in sorted(changes) if changes[path].old != changes[path].new]
-
-
-def state_at(path: bytes, like: State | None = None) -> State | None:
-    """What has no copy is compared by its identity, so `like` says how to look."""
-    if not (status := status_of(path)):
-        return None
-    return read_state(path, status, (like and like.gap) or gap_of(path, status))
 
 
 def is_plain_folder(path: bytes) -> bool:

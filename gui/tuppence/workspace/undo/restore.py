@@ -9,8 +9,8 @@ from pathlib import Path
 
 from tuppence.core.errors import ToolError
 from tuppence.workspace import files
-from tuppence.workspace.undo.plan import CHANGED_SINCE, Change, Plan, is_plain_folder, state_at
-from tuppence.workspace.undo.states import Kind, State, is_open_folder, status_of
+from tuppence.workspace.undo.plan import CHANGED_SINCE, Change, Plan, is_plain_folder
+from tuppence.workspace.undo.states import Kind, State, is_open_folder, state_at, status_of
 from tuppence.workspace.undo.store import Store
 
 

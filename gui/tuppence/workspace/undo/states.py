@@ -136,6 +136,13 @@ def read_state(path: bytes, status: os.stat_result, gap: Gap, keep: Contents | N
     return State(kind, mode, digest, len(content))
 
 
+def state_at(path: bytes, like: State | None = None) -> State | None:
+    """What has no copy is compared by its identity, so `like` says how to look."""
+    if not (status := status_of(path)):
+        return None
+    return read_state(path, status, (like and like.gap) or gap_of(path, status))
+
+
 def _open_plainly(path: str | bytes, flags: int) -> int:
     """A running command may have put a link or a pipe in the file's place."""
     return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0))

@@ -1,0 +1,74 @@
+import asyncio
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+from tests.undo.conftest import tree
+from tests.waiting import until
+from tuppence.agent.pipeline import Pipeline
+from tuppence.app import undo as undo_module
+from tuppence.app.undo import UndoFeature, UndoService
+from tuppence.core.actions import Label
+from tuppence.core.events import Preparing, RunEnding
+from tuppence.core.messages import AssistantMessage, ToolCall
+from tuppence.settings.folders import Folders
+from tuppence.store.chats import ChatInfo
+from tuppence.workspace.permissions import Access, Use
+from tuppence.workspace.undo import baseline
+
+
+@pytest.fixture
+def run(desk, closers):
+    undo, events = UndoService(Folders(desk.data, desk.data), lambda: desk.cap), []
+    features = Pipeline(events.append)
+    features.install(UndoFeature(undo, ChatInfo("a", str(desk.project)), [], threading.Lock()))
+    closers.append(undo.close)
+
+    async def command(script):
+        call, action = ToolCall("1", "shell", "{}"), SimpleNamespace(accesses=[Access(desk.project, Use.RUN)])
+        await features.before_tool_call(call, Label("Run"), action)
+        desk.sh(script)
+        await features.after_tool_call(call, action)
+
+    async def end_and_undo():
+        features.emit(RunEnding())
+        return await undo.restore("a", await undo.runs("a"))
+
+    return SimpleNamespace(command=command, end_and_undo=end_and_undo, events=events, features=features)
+
+
+async def test_the_first_copy_shows_progress_and_stop_does_not_wait_for_it(run, desk, monkeypatch):
+    may_read, read_state = threading.Event(), baseline.read_state
+
+    def slowly(path, *arguments):
+        may_read.wait(10 if path.endswith(b"z") else 0)
+        return read_state(path, *arguments)
+
+    monkeypatch.setattr(baseline, "read_state", slowly)
+    desk.sh("touch b z")
+    task = asyncio.ensure_future(run.command("rm a.txt"))
+    await until(lambda: Preparing("saving 2 files for undo") in run.events)
+    task.cancel()
+    await asyncio.wait([task], timeout=5)
+    assert task.cancelled()
+    may_read.set()
+    run.features.emit(RunEnding())
+    assert desk.text("a.txt") == "alpha\n"
+
+
+async def test_a_large_projects_commands_are_recorded_in_the_background(run, desk, monkeypatch):
+    monkeypatch.setattr(undo_module, "_QUICK_ENTRIES", 0)
+    before = tree(desk.project)
+    for script in ("echo 1 >> a.txt", "mv a.txt b", "echo 2 >> b; mkdir c"):
+        await run.command(script)
+    assert ((await run.end_and_undo()).left, tree(desk.project)) == ([], before)
+
+
+async def test_the_user_is_told_once_that_a_folder_is_too_large(run, monkeypatch):
+    monkeypatch.setattr(baseline, "MOST_ENTRIES", 0)
+    for _ in range(2):
+        await run.command("true")
+        await run.features.after_step(AssistantMessage("m"))
+    await run.end_and_undo()
+    assert ["more than undo can copy" in it.text for it in run.features.history] == [True]
