@@ -186,3 +186,24 @@ async def test_delete_takes_links_and_not_their_targets(project):
     await project.run("delete", paths=["d", "d/a", "link/"])
     assert os.listdir(project.root) == []
     assert kept.exists()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "old", "new"),
+    [("cp1251", "да", "нет"), ("shift_jis", "表", "示す"), ("cp1252", "é", "ü€"), ("utf-16-le", "a", "é")],
+)
+async def test_a_file_read_in_its_code_page_is_edited_in_it(project, encoding, old, new):
+    path = project.add("a", f"{old}\r\n".encode(encoding))
+    assert await project.run("read", path="a", encoding=encoding) == f"{old}\n"
+    await project.edit("a", old, new)
+    assert path.read_bytes() == f"{new}\r\n".encode(encoding)
+
+
+async def test_a_code_page_that_does_not_fit_is_refused(project):
+    project.add("a", "да".encode("cp1251"))
+    for encoding, words in (("ascii", "bytes are not ascii"), ("base64", "no encoding")):
+        with pytest.raises(ToolError, match=words):
+            await project.run("read", path="a", encoding=encoding)
+    await project.run("read", path="a", encoding="cp1251")
+    with pytest.raises(ToolError, match="cp1251 has no '表'"):
+        await project.edit("a", "да", "表")

@@ -2,6 +2,7 @@ import pytest
 
 from tuppence.core.actions import Mode
 from tuppence.core.errors import ToolError
+from tuppence.workspace.grants import Grant, Scope
 from tuppence.workspace.permissions import Decision, Verdict
 
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nhunter2\n"
@@ -78,14 +79,14 @@ async def test_each_mode_follows_the_table(project, tool, arguments, expected):
 
 async def test_allowing_edits_for_the_chat_covers_ordinary_changes_only(project):
     project.permissions.mode = Mode.ASK
-    assert await project.verdict("mkdir", path="new") == Verdict(Decision.ASK, grant="edits")
-    project.permissions.grant("edits")
+    assert await project.verdict("mkdir", path="new") == Verdict(Decision.ASK, for_chat=Grant(Scope.EDITS))
+    project.permissions.grants.give(Grant(Scope.EDITS))
     assert await project.verdict("mkdir", path="new") == Verdict(Decision.ALLOW)
     for verdict in (
         await project.verdict("mkdir", path=".git/x"),
         await project.verdict("delete", paths=["src"]),
     ):
-        assert (verdict.decision, verdict.grant) == (Decision.ASK, "")
+        assert (verdict.decision, verdict.for_chat) == (Decision.ASK, None)
     project.permissions.mode = Mode.PLAN
     assert (await project.verdict("mkdir", path="new")).decision is Decision.DENY
 
@@ -116,7 +117,8 @@ async def test_a_link_swapped_in_while_the_card_is_open_is_not_followed(project)
 
 async def test_the_card_of_a_delete_says_what_goes(project):
     assert (await project.verdict("delete", paths=["app", "out"])).reason == (
-        "app/.env.local may hold secrets. Deleting app (1 file, 8 B), out (only the link) cannot be undone."
+        "app/.env.local may hold secrets. Deleting app (1 file, 8 B) cannot be undone. "
+        "Deleting out (only the link) cannot be undone."
     )
     assert "holds the whole project" in (await project.verdict("delete", paths=["."])).reason
 

@@ -15,9 +15,9 @@ from tuppence.core.messages import ToolCall
 
 def test_specs_are_small_and_plain(project):
     names = [spec.name for spec in project.tools.specs]
-    assert names == ["read", "list", "glob", "grep", "edit", "write", "mkdir", "move", "delete"]
+    assert names == ["read", "list", "glob", "grep", "fetch", "edit", "write", "mkdir", "move", "delete"]
     encoded = msgspec.json.encode(project.tools.specs)
-    assert len(encoded) <= 2700
+    assert len(encoded) <= 2900
     assert not any(word in encoded for word in (b"$ref", b"title", b"anyOf", b"null"))
     assert project.tools.specs[0].parameters == {
         "type": "object",
@@ -25,6 +25,7 @@ def test_specs_are_small_and_plain(project):
             "path": {"type": "string"},
             "offset": {"type": "integer"},
             "limit": {"type": "integer"},
+            "encoding": {"type": "string"},
         },
         "required": ["path"],
     }

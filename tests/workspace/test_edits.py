@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tuppence.core.errors import ToolError
-from tuppence.workspace.diffs import file_diff
+from tuppence.workspace.diffs import file_diff, without
 from tuppence.workspace.edits import replaced, rewritten, with_lf
 from tuppence.workspace.textfile import TextFile
 
@@ -98,3 +98,19 @@ def test_distant_changes_in_a_large_file_stay_small(line):
     body = "".join(line.format(number) for number in range(50_000))
     diff = file_diff("f", f"a\n{body}b\n{body}c\n", f"A\nA\n{body}B\n{body}C\n")
     assert (len(diff.hunks), diff.added, diff.removed) == (3, 4, 3)
+
+
+@given(
+    st.lists(st.sampled_from(["keep", "tick", "skip"]), max_size=8),
+    st.sampled_from(["\n", "\r\n"]),
+    st.booleans(),
+)
+def test_an_unticked_change_leaves_its_lines_as_they_were(fates, end, has_tail):
+    def text(*changed):
+        parts = ((f"new{n}{end}" * (n % 3) if it in changed else f"old{n}\n") for n, it in enumerate(fates))
+        gaps = ("".join(f"gap{n}.{line}\n" for line in range(7)) for n in range(len(fates)))
+        return "".join(map(str.__add__, gaps, parts)) + "end" * has_tail
+
+    before, after = text(), text("tick", "skip")
+    skipped = {n for n, it in enumerate(it for it in fates if it != "keep") if it == "skip"}
+    assert without(skipped, file_diff("a", before, after), before, after) == text("tick")

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from tuppence.agent.pipeline import Pipeline
+from tuppence.core.actions import Label
 from tuppence.core.errors import ToolError, ToolRefusedError, TuppenceError
 from tuppence.core.events import ToolProgress, ToolStarted
 from tuppence.core.messages import AssistantMessage, Finish, ToolCall, ToolResult, ToolStatus
 from tuppence.core.text import well_formed
-from tuppence.tools.registry import ToolRegistry
+from tuppence.tools.registry import Action, ToolOutput, ToolRegistry
+from tuppence.tools.tool import Detour
 
 _log = logging.getLogger(__name__)
 
@@ -59,13 +61,7 @@ class ToolRunner:
         label = self._tools.label(call)
         try:
             action = await self._tools.prepare(call)
-            await self._features.before_tool_call(call, label, action)
-            self._started.add(call.id)
-            self._features.emit(ToolStarted(call, label))
-            try:
-                output = await action.run(lambda text: self._features.emit(ToolProgress(call.id, text)))
-            finally:
-                await self._features.after_tool_call(call, action)
+            output = await self._see_through(call, label, action)
             status = ToolStatus.FAILED if output.failed else ToolStatus.DONE
             result = ToolResult(call.id, call.name, output.text, label, status, output.summary, output.diff)
         except ToolRefusedError as error:
@@ -78,6 +74,19 @@ class ToolRunner:
             _log.exception("The %s tool broke", call.name)
             result = self._ended(call, f"The tool broke: {error!r}", ToolStatus.FAILED)
         self._results[call.id] = result
+
+    async def _see_through(self, call: ToolCall, label: Label, action: Action) -> ToolOutput:
+        while True:
+            await self._features.before_tool_call(call, label, action)
+            self._started.add(call.id)
+            self._features.emit(ToolStarted(call, label))
+            try:
+                return await action.run(lambda text: self._features.emit(ToolProgress(call.id, text)))
+            except Detour as detour:
+                onward = Action((detour.access,), detour.plan)
+            finally:
+                await self._features.after_tool_call(call, action)
+            action, label = onward, Label(label.verb, onward.accesses[0].subject)
 
     def _ended(self, call: ToolCall, why: str, status: ToolStatus) -> ToolResult:
         return ToolResult(call.id, call.name, well_formed(why), self._tools.label(call), status, status.value)

@@ -48,9 +48,13 @@ class ApprovalRequest(Struct, frozen=True):
     reason: str = ""  # why it asks, when that is more than the mode's usual question
     diff: FileDiff | None = None
     grant: str = ""  # what "allow in this chat" would cover, such as "edits"; empty when not on offer
+    always: str = ""  # likewise for "always allow", which holds for the project
+    command: str = ""
 
 
 class Approval(Struct, frozen=True):
     allowed: bool
     for_chat: bool = False
     note: str = ""
+    always: bool = False
+    skipped: frozenset[int] = frozenset()  # the hunks that were not ticked, counted from 0

@@ -5,14 +5,15 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from tuppence.core.actions import FileDiff
 from tuppence.core.errors import ToolError
 from tuppence.tools.tool import Context, Filled, Plan, Tool, ToolOutput
 from tuppence.workspace import files
-from tuppence.workspace.access import access_to
+from tuppence.workspace.access import access_to_overwrite
 from tuppence.workspace.background import stop_if_cancelled
-from tuppence.workspace.diffs import file_diff
+from tuppence.workspace.diffs import file_diff, without
 from tuppence.workspace.edits import replaced, rewritten
-from tuppence.workspace.permissions import Access, Use
+from tuppence.workspace.permissions import Access
 from tuppence.workspace.textfile import BinaryFileError, TextFile
 
 
@@ -37,7 +38,7 @@ class Edit(Tool, frozen=True):
         return self.path
 
     def accesses(self, context: Context) -> tuple[Access, ...]:
-        return (access_to(context.permissions, self.path, Use.CHANGE),)
+        return (access_to_overwrite(context.permissions, self.path),)
 
     def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
         (access,) = accesses
@@ -71,7 +72,7 @@ class Write(Tool, frozen=True):
     def accesses(self, context: Context) -> tuple[Access, ...]:
         if self.path.endswith(("/", os.sep)):
             raise ToolError(f"{self.path} names a folder. Give a file name, or use mkdir.")
-        return (access_to(context.permissions, self.path, Use.CHANGE),)
+        return (access_to_overwrite(context.permissions, self.path),)
 
     def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
         (access,) = accesses
@@ -85,7 +86,7 @@ class Write(Tool, frozen=True):
 
 
 def _current(context: Context, access: Access) -> TextFile:
-    file = TextFile.load(access.path)
+    file = TextFile.load(access.path, context.memory.code_pages.get(access.path, ""))
     if file.is_binary:
         raise BinaryFileError
     if context.memory.is_stale(access.path, file.content):
@@ -97,12 +98,16 @@ def _changed(context: Context, access: Access, when: str) -> ToolError:
     return ToolError(f"{context.shown(access.path)} changed {when}, so nothing was written. Read it again.")
 
 
-def _change(context: Context, access: Access, before: TextFile | None, text: str, done: str) -> Plan:
+def _change(
+    context: Context, access: Access, before: TextFile | None, text: str, done: str, review: str = ""
+) -> Plan:
+    """`review` tells the model which of its changes the user left out."""
     path, name = access.path, context.shown(access.path)
     content = before.encode(text) if before else text.encode()
     # A diff is saved with the chat, which is no place for the secrets on neighbouring lines.
     around = 3 if context.permissions.reads_freely(access) else 0
-    diff = file_diff(name, before.text if before else "", text, around)
+    old = before.text if before else ""
+    diff = file_diff(name, old, text, around)
 
     def run() -> ToolOutput:
         now = TextFile.load(path).content if os.path.lexists(path) else None
@@ -112,8 +117,26 @@ def _change(context: Context, access: Access, before: TextFile | None, text: str
             files.create(path, content)
         elif now != content:
             files.overwrite(path, now, content)
-        known_in_full = not now or not context.memory.first_unread_line(path)
+        known_in_full = not review and not (now and context.memory.first_unread_line(path))
         context.memory.note_written(path, content, known_in_full=known_in_full)
-        return ToolOutput(f"{done} {name} (+{diff.added} -{diff.removed} lines).", diff=diff)
+        return ToolOutput(f"{done} {name} (+{diff.added} -{diff.removed} lines).{review}", diff=diff)
 
-    return Plan(run, diff)
+    def in_part(skipped: frozenset[int]) -> Plan:
+        told = _review(diff, skipped, context.output_bytes // 2 if around else 0)
+        return _change(context, access, before, without(skipped, diff, old, text), "Partly edited", told)
+
+    return Plan(run, diff, in_part)
+
+
+def _review(diff: FileDiff, skipped: frozenset[int], room: int) -> str:
+    """Each change by its line in the old file, and by its text as far as there is room."""
+    lines = [" The user left out some changes. Do not redo those unless asked."]
+    for index, hunk in enumerate(diff.hunks):
+        changed = [line for line in hunk.lines if line[0] != " "]
+        fate = "NOT applied" if index in skipped else "Applied"
+        lines.append(
+            f"{fate}: change {index + 1}, at old line {hunk.old_start + hunk.lines.index(changed[0])}"
+        )
+        if index in skipped and (room := room - sum(map(len, changed))) >= 0:
+            lines += changed
+    return "\n".join(lines)

@@ -49,7 +49,7 @@ class List(Tool, frozen=True):
             )
 
         # Level by level, so that one crowded folder cannot push its neighbours out.
-        walk = Walk(path, context.permissions)
+        walk = Walk(path, context.permissions, self.name)
         opened: dict[str, Listing] = {}
         pending = deque([(walk.root, walk.inherited, min(self.depth or _DEPTH, _DEEPEST))])
         notes: dict[str, str] = {}
@@ -84,10 +84,12 @@ class List(Tool, frozen=True):
 
 def _tree(folder: str, opened: dict[str, Listing], notes: dict[str, str], indent: str) -> Iterator[str]:
     for entry, kind in opened.get(folder, ()):
-        note = kind.name.lower() if kind in (Kind.IGNORED, Kind.SECRET) else notes.get(entry.path)
+        note = notes.get(entry.path) if kind in (Kind.FILE, Kind.FOLDER) else kind.name.lower()
         try:
             if is_real_folder(entry):
                 text = f"{entry.name}/"
+            elif kind is Kind.RESTRICTED:
+                text = entry.name
             elif entry.is_symlink():
                 text = f"{entry.name} -> {os.readlink(entry.path)[:200]}"
             else:

@@ -9,7 +9,7 @@ from msgspec import Meta
 from tuppence.core.errors import ToolError
 from tuppence.tools.tool import Context, Filled, Plan, Tool, ToolOutput, explanation
 from tuppence.workspace import files
-from tuppence.workspace.access import access_to, access_to_tree
+from tuppence.workspace.access import access_to, access_to_delete, access_to_tree
 from tuppence.workspace.paths import relative
 from tuppence.workspace.permissions import Access, Use
 
@@ -92,7 +92,7 @@ class Delete(Tool, frozen=True):
         return ", ".join(self.paths)
 
     def accesses(self, context: Context) -> tuple[Access, ...]:
-        found = (access_to_tree(context.permissions, path, Use.DELETE) for path in self.paths)
+        found = (access_to_delete(context.permissions, path) for path in self.paths)
         return tuple(dict.fromkeys(found))
 
     def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:

@@ -40,6 +40,7 @@ class Read(Tool, frozen=True):
     path: Filled
     offset: Count = 1
     limit: Count = PAGE_LINES
+    encoding: str = ""
 
     def subject(self) -> str:
         return self.path
@@ -56,7 +57,7 @@ class Read(Tool, frozen=True):
             if (size := os.fstat(file.fileno()).st_size) > LARGEST_EDITABLE:
                 page = self._page((TextFile.decode(block).text for block in blocks(file.read)), skip, context)
                 return _output(page, skip, f"a file of {size_in_words(size)}")
-            loaded = TextFile.decode(file.readall())
+            loaded = TextFile.decode(file.readall()).named(self.encoding)
         if loaded.is_binary:
             raise BinaryFileError
         text = with_lf(loaded.text)
@@ -64,8 +65,9 @@ class Read(Tool, frozen=True):
         page = self._page((text[at : at + _SLICE] for at in range(0, len(text), _SLICE)), skip, context)
         output = _output(page, skip, counted(total, "line"))
         context.memory.note_read(path, loaded.content, total, page.whole << skip)
+        context.memory.code_pages[path] = self.encoding
         if loaded.is_legacy:
-            note = "[Not UTF-8: shown as Windows-1252. Edits keep the file's own bytes.]"
+            note = "[Not UTF-8: shown as Windows-1252. If it is another code page, read with its `encoding`.]"
             return ToolOutput(f"{output.text}\n{note}", output.summary)
         return output
 

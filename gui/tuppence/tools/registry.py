@@ -14,10 +14,12 @@ from tuppence.core.messages import ToolCall
 from tuppence.core.text import shortened, well_formed
 from tuppence.tools.arguments import parse, schema_of
 from tuppence.tools.editing import Edit, Write
+from tuppence.tools.fetching import Fetch
 from tuppence.tools.listing import List
 from tuppence.tools.organising import Delete, MakeFolder, Move
 from tuppence.tools.reading import Read
 from tuppence.tools.searching import Glob, Grep
+from tuppence.tools.shell import RunCommand
 from tuppence.tools.tool import (
     MOST_OUTPUT_BYTES,
     Context,
@@ -28,9 +30,11 @@ from tuppence.tools.tool import (
     ToolOutput,
     explanation,
 )
+from tuppence.workspace.access import access_to_command
 from tuppence.workspace.background import in_background, stop_if_cancelled
 from tuppence.workspace.memory import FileMemory
-from tuppence.workspace.permissions import Access, Decision, Permissions
+from tuppence.workspace.permissions import Access, Decision, Permissions, Use
+from tuppence.workspace.shell import Shell
 
 __all__ = ["Action", "ToolOutput", "ToolRegistry", "builtin_tools"]
 
@@ -47,7 +51,15 @@ class Action:
     def __init__(self, accesses: tuple[Access, ...], plan: Plan | LivePlan) -> None:
         self.accesses = accesses
         self.diff = plan.diff if isinstance(plan, Plan) else None
+        self.command = next((access.command for access in accesses if access.command), "")
         self._plan = plan
+
+    async def leave_out(self, hunks: frozenset[int]) -> None:
+        if not (isinstance(self._plan, Plan) and (in_part := self._plan.in_part)):
+            raise ToolError("The user left out a part of this call, so nothing was done.")
+        with _explained():
+            self._plan = await in_background(lambda: in_part(hunks))
+        self.diff = self._plan.diff
 
     async def run(self, progress: Progress = lambda _: None) -> ToolOutput:
         plan = self._plan
@@ -58,9 +70,15 @@ class Action:
 
 class ToolRegistry:
     def __init__(self, tools: Sequence[type[Tool]], context: Context) -> None:
-        self.specs = tuple(ToolSpec(tool.name, tool.description, schema_of(tool)) for tool in tools)
         self._tools = {tool.name: tool for tool in tools}
         self._context = context
+
+    @property
+    def specs(self) -> tuple[ToolSpec, ...]:
+        """Of the tools that no rule denies outright. The mode plays no part, to keep prompt caches warm."""
+        denied = self._context.permissions.rules.deny_outright
+        offered = (tool for tool in self._tools.values() if not denied(tool.name))
+        return tuple(ToolSpec(tool.name, tool.description, schema_of(tool)) for tool in offered)
 
     def fit_to(self, context_tokens: int | None) -> None:
         """At about three bytes a token, one result then takes a third of the context at most."""
@@ -84,9 +102,20 @@ class ToolRegistry:
                 raise ToolError(f"There is no tool {_one_line(call.name)!r}. The tools are: {known}.")
             return await in_background(lambda: self._prepare(parse(tool, call.arguments)))
 
+    def _accesses(self, tool: Tool) -> tuple[Access, ...]:
+        return tuple(self._completed(replace(it, tool=tool.name)) for it in tool.accesses(self._context))
+
+    def _completed(self, access: Access) -> Access:
+        shell = self._context.shell_if_any
+        if shell and access.use is Use.RUN:
+            return access_to_command(self._context.permissions, access, shell.sandbox_problem())
+        if shell and access.use is Use.READ and shell.saved_output(access.path):
+            return replace(access, cleared=True)
+        return access
+
     def _prepare(self, tool: Tool) -> Action:
         permissions = self._context.permissions
-        accesses = tool.accesses(self._context)
+        accesses = self._accesses(tool)
         in_the_open = all(map(permissions.reads_freely, accesses))
         try:
             plan = tool.plan(self._context, accesses)
@@ -97,21 +126,31 @@ class ToolRegistry:
             return Action(accesses, Plan(partial(_fail, error)))
         if isinstance(plan, LivePlan) or (tool.only_reads and in_the_open):
             return Action(accesses, plan)
-        return Action(accesses, Plan(partial(self._run_as_judged, tool, accesses, plan), plan.diff))
+        return Action(accesses, self._as_judged(tool, accesses, plan))
+
+    def _as_judged(self, tool: Tool, accesses: tuple[Access, ...], plan: Plan) -> Plan:
+        in_part = plan.in_part
+        return Plan(
+            partial(self._run_as_judged, tool, accesses, plan),
+            plan.diff,
+            (lambda hunks: self._as_judged(tool, accesses, in_part(hunks))) if in_part else None,
+        )
 
     def _run_as_judged(self, tool: Tool, accesses: tuple[Access, ...], plan: Plan) -> ToolOutput:
         """A card can stay open for hours, and the disk moves on."""
         with nullcontext() if tool.only_reads else _changing:
-            if tool.accesses(self._context) != accesses:
+            if self._accesses(tool) != accesses:
                 raise ToolError("The files changed while this call waited, so it did not run. Look again.")
             stop_if_cancelled()
             return plan.run()
 
 
-def builtin_tools(permissions: Permissions) -> ToolRegistry:
+def builtin_tools(permissions: Permissions, shell: Shell | None = None) -> ToolRegistry:
     """One for each chat, as it remembers what the model has read."""
-    tools = (Read, List, Glob, Grep, Edit, Write, MakeFolder, Move, Delete)
-    return ToolRegistry(tools, Context(permissions, FileMemory()))
+    tools = (Read, List, Glob, Grep, Fetch, Edit, Write, MakeFolder, Move, Delete)
+    return ToolRegistry(
+        (*tools, RunCommand) if shell else tools, Context(permissions, FileMemory(), shell_if_any=shell)
+    )
 
 
 def _fail(error: Exception) -> NoReturn:

@@ -54,7 +54,7 @@ class Glob(Tool, frozen=True):
         return (found[0], self.pattern[found.end() - 1 :]) if found else ("", self.pattern)
 
     def _run(self, context: Context, root: Path, globs: Globs) -> ToolOutput:
-        walk = Walk(root, context.permissions)
+        walk = Walk(root, context.permissions, self.name)
         prefix = _prefix(context, root)
         found = (prefix + name for name, _ in _named_files(walk) if globs.match(name))
         return _report(context, found, MOST_FILES, ("file", "files"), walk)
@@ -87,7 +87,7 @@ class Grep(Tool, frozen=True):
     def _run(self, context: Context, root: Path, regex: Any, globs: Globs | None) -> ToolOutput:
         nouns = ("match", "matches")
         if root.is_dir():
-            walk = Walk(root, context.permissions)
+            walk = Walk(root, context.permissions, self.name)
             return _report(
                 context, _search(walk, _prefix(context, root), regex, globs), MOST_MATCHES, nouns, walk
             )
@@ -180,8 +180,8 @@ def _report(
         lines.append(f"No {nouns[1]} found.")
         if walk and walk.ignored:
             lines.append("[What git ignores was skipped. Give an ignored folder as the path to search it.]")
-    if walk and (walk.secret or walk.unreadable):
-        counts = {"secret": walk.secret, "unreadable": walk.unreadable}
+    if walk and (walk.secret or walk.restricted or walk.unreadable):
+        counts = {"secret": walk.secret, "restricted": walk.restricted, "unreadable": walk.unreadable}
         skipped = " and ".join(counted(count, f"{kind} path") for kind, count in counts.items() if count)
         lines.append(f"[Skipped {skipped}.]")
     return ToolOutput("\n".join(lines), summary)

@@ -11,6 +11,7 @@ from tuppence.core.errors import ToolError
 from tuppence.workspace.memory import FileMemory
 from tuppence.workspace.paths import shown
 from tuppence.workspace.permissions import Access, Permissions
+from tuppence.workspace.shell import Shell
 
 MOST_OUTPUT_BYTES = 50_000
 
@@ -29,6 +30,7 @@ class ToolOutput(Struct, frozen=True):
 class Plan(Struct, frozen=True):
     run: Callable[[], ToolOutput]
     diff: FileDiff | None = None
+    in_part: Callable[[frozenset[int]], "Plan"] | None = None  # without those hunks of the diff
 
 
 class LivePlan(Struct, frozen=True):
@@ -37,12 +39,26 @@ class LivePlan(Struct, frozen=True):
     run: Callable[[Progress], Awaitable[ToolOutput]]
 
 
+class Detour(Exception):
+    """A running call has come to something that needs a verdict of its own, and then goes on as `plan`."""
+
+    def __init__(self, access: Access, plan: LivePlan) -> None:
+        self.access, self.plan = access, plan
+
+
 class Context(Struct):
     """What the calls of one chat share."""
 
     permissions: Permissions
     memory: FileMemory
     output_bytes: int = MOST_OUTPUT_BYTES  # less for a model with a small context
+    shell_if_any: Shell | None = None
+    pages: dict[str, str] = {}  # the latest that were fetched, to read on in
+
+    @property
+    def shell(self) -> Shell:
+        assert self.shell_if_any, "the shell tool is listed only with a shell"
+        return self.shell_if_any
 
     def shown(self, path: Path) -> str:
         return shown(path, self.permissions.project)

@@ -10,11 +10,13 @@ from msgspec.structs import replace
 
 from tuppence.core.errors import ToolError
 from tuppence.core.text import counted
+from tuppence.workspace import commands
 from tuppence.workspace.background import stop_if_cancelled
 from tuppence.workspace.files import open_regular
-from tuppence.workspace.paths import as_named, is_real_folder, relative, resolved, size_in_words
+from tuppence.workspace.paths import as_named, is_real_folder, relative, resolved, shown, size_in_words
 from tuppence.workspace.permissions import Access, Permissions, Use
 from tuppence.workspace.protected import KEY_HEADER_BYTES, is_config, is_private_key
+from tuppence.workspace.rules import Rule
 
 _MOST_NAMED = 5  # protected things named on one card
 _MOST_COUNTED_OUTSIDE = 5_000
@@ -25,15 +27,50 @@ def access_to(permissions: Permissions, text: str, use: Use, *, follow: bool = T
     named = as_named(project, text)
     path, alias = resolved(named, follow=follow), Path(os.path.normpath(named))
     related = (alias,) if alias != path and relative(alias, project) else ()
-    inside = relative(path, project) is not None
-    return Access(path, use, related, is_private_key=inside and _starts_as_key(path))
+    return Access(path, use, related, is_private_key=_starts_as_key(path))
+
+
+def access_to_overwrite(permissions: Permissions, text: str) -> Access:
+    access = access_to(permissions, text, Use.CHANGE)
+    if permissions.cannot_undo and access.path.is_file() and (why := permissions.cannot_undo(access.path)):
+        name = shown(access.path, permissions.project)
+        return replace(access, caution=f"Changing {name} cannot be undone. {_sentence(why)}")
+    return access
+
+
+def access_to_delete(permissions: Permissions, text: str) -> Access:
+    access = access_to_tree(permissions, text, Use.DELETE)
+    if not os.path.lexists(access.path):
+        return access
+    what = f"{shown(access.path, permissions.project)} ({access.extent})"
+    why = permissions.cannot_undo(access.path) if permissions.cannot_undo else ""
+    if why or not permissions.cannot_undo:
+        return replace(access, caution=f"Deleting {what} cannot be undone. {_sentence(why)}".rstrip())
+    return replace(access, note=f"Deletes {what}.")
+
+
+def access_to_command(permissions: Permissions, access: Access, no_sandbox: str) -> Access:
+    """`access` with all that its command does. `no_sandbox` says why there is none, if so."""
+    if not access.sandboxed:
+        why = no_sandbox or "The model asks to leave the sandbox for it."
+        note = f"Not sandboxed: this command can reach all your files and the network. {why}"
+        access = replace(access, note=note, no_sandbox=no_sandbox)
+    if not permissions.needs_parts(access):
+        return access
+    script = commands.parse(access.command)
+    files = (
+        replace(access_to(permissions, os.path.join(access.path, name), use), tool=tool)
+        for names, use, tool in ((script.reads, Use.READ, "read"), (script.writes, Use.CHANGE, "write"))
+        for name in names
+    )
+    return replace(access, parts=tuple(script.parts), redirections=tuple(files), understood=script.understood)
 
 
 def access_to_tree(permissions: Permissions, text: str, use: Use) -> Access:
     """For a move or delete, which takes a link itself, and a folder with all that is in it."""
     access = access_to(permissions, text, use, follow=False)
     inside = relative(access.path, permissions.project) is not None
-    if not os.path.lexists(access.path) or not (inside or use is Use.DELETE):
+    if not os.path.lexists(access.path):
         return access
     if not is_real_folder(access.path):
         status = access.path.lstat()
@@ -41,21 +78,33 @@ def access_to_tree(permissions: Permissions, text: str, use: Use) -> Access:
         return replace(access, extent=extent, stamp=_stamp(str(access.path), status))
 
     protected: list[Path] = []
+    ruled: dict[Rule, Path] = {}  # an entry for each rule that restricts any
+    tool = "delete" if use is Use.DELETE else "move"
     files = size = stamp = 0
     entries = _everything_in(str(access.path))
     for entry in islice(entries, None if inside else _MOST_COUNTED_OUTSIDE):
         is_folder = is_real_folder(entry)
-        if (
-            inside
-            and len(protected) < _MOST_NAMED
-            and (is_config(entry.name) or permissions.hides(entry.name, entry.path, is_folder=is_folder))
+        if len(protected) < _MOST_NAMED and (
+            is_config(entry.name) or permissions.hides(entry.name, entry.path, is_folder=is_folder)
         ):
             protected.append(Path(entry.path))
+        for rule in permissions.rules.restricting(tool, entry.path, is_outside=not inside):
+            ruled.setdefault(rule, Path(entry.path))
         if use is Use.DELETE and not is_folder:
             status = entry.stat(follow_symlinks=False)
             files, size, stamp = files + 1, size + status.st_size, stamp ^ _stamp(entry.path, status)
-    extent = f"{'at least ' if next(entries, None) else ''}{counted(files, 'file')}, {size_in_words(size)}"
-    return replace(access, related=(*access.related, *protected), extent=extent, stamp=stamp)
+    more = next(entries, None) is not None
+    return replace(
+        access,
+        related=(*access.related, *protected, *ruled.values()),
+        extent=f"{'at least ' if more else ''}{counted(files, 'file')}, {size_in_words(size)}",
+        stamp=stamp,
+        caution=f"{access.path} holds too much to check." if more else "",
+    )
+
+
+def _sentence(text: str) -> str:
+    return text and text.rstrip(".") + "."
 
 
 def _starts_as_key(path: Path) -> bool:

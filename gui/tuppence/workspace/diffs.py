@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import NamedTuple
@@ -34,6 +34,23 @@ def file_diff(path: str, before: str, after: str, context: int = 3) -> FileDiff:
     hunks = tuple(_hunk(old, new, group, context) for group in groups)
     removed = sum(change.old_end - change.old_start for group in groups for change in group)
     return FileDiff(well_formed(path), hunks, added=len(new) - len(old) + removed, removed=removed)
+
+
+def without(skipped: Container[int], diff: FileDiff, before: str, after: str) -> str:
+    """`after`, but for those hunks of its diff, where the lines stay as in `before`."""
+    old, new = split_lines(before), split_lines(after)
+    lines: list[str] = []
+    position = 0
+    for index, hunk in enumerate(diff.hunks):
+        if index in skipped:
+            lines += new[position : hunk.new_start - 1]
+            lines += old[hunk.old_start - 1 : hunk.old_start - 1 + _length(hunk, "-")]
+            position = hunk.new_start - 1 + _length(hunk, "+")
+    return "".join(lines + new[position:])
+
+
+def _length(hunk: Hunk, side: str) -> int:
+    return sum(line[0] in (" ", side) for line in hunk.lines)
 
 
 def changes(old: list[str], new: list[str]) -> Iterator[Change]:

@@ -19,6 +19,7 @@ class _Seen(Struct, frozen=True):
 class FileMemory:
     def __init__(self) -> None:
         self._files: dict[Path, _Seen] = {}
+        self.code_pages: dict[Path, str] = {}  # as the model named them
         self._lock = threading.Lock()  # reads run side by side
 
     def note_read(self, path: Path, content: bytes, line_count: int, lines: int) -> None:

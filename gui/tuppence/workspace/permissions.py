@@ -1,126 +1,262 @@
 """Decides whether a call may run, must ask, or is refused."""
 
+import copy
 import os
-from collections.abc import Sequence
-from enum import Enum, StrEnum, auto
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import StrEnum
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec.structs import replace
 
 from tuppence.core.actions import Mode
 from tuppence.core.text import well_formed
+from tuppence.workspace.commands import prefix, spelt
+from tuppence.workspace.grants import Grant, Grants, Scope
+from tuppence.workspace.intents import Access, Outlook, Use, Verdict
 from tuppence.workspace.paths import relative, shown
 from tuppence.workspace.protected import is_config, is_secret_file, is_secret_folder
+from tuppence.workspace.rulebook import Rulebook
+from tuppence.workspace.rules import (
+    CHANGING_TOOLS,
+    EXTERNAL,
+    READING_TOOLS,
+    Decision,
+    Rule,
+    Rules,
+    url_matcher,
+    words_matcher,
+)
 
-EDITS = "edits"
+__all__ = ["Access", "Decision", "Permissions", "Use", "Verdict"]
 
+_LONGEST_PREFIX = 60
+_PLAN = "Plan mode changes nothing. Describe the change; the user can switch mode to have it made."
+_EDITS, _SANDBOXED = Grant(Scope.EDITS), Grant(Scope.SANDBOXED)
+_USES = {
+    **dict.fromkeys(READING_TOOLS, Use.READ),
+    **dict.fromkeys(CHANGING_TOOLS, Use.CHANGE),
+    "shell": Use.RUN,
+    "fetch": Use.FETCH,
+    "task": Use.INVOKE,
+    "skill": Use.INVOKE,
+}
 
-class Use(Enum):
-    READ = auto()
-    CHANGE = auto()
-    DELETE = auto()
-    RUN = auto()  # `path` is the folder that the command runs in
+Objections = Iterator[Verdict]  # none when the call may run
 
 
 class Guard(StrEnum):
     """Why a path needs the user's word. Each value completes a sentence about the path."""
 
-    OUTSIDE = "is outside the project"
     SECRET = "may hold secrets"
     PRIVATE = "belongs to Tuppence's own settings and chats"
     CONFIG = "configures version control or a coding agent"
 
 
-class Access(Struct, frozen=True):
-    """A resolved path and what a call does with it."""
-
-    path: Path
-    use: Use = Use.READ
-    # Judged along with `path`: the link that led to it, and protected things in a folder that goes.
-    related: tuple[Path, ...] = ()
-    is_private_key: bool = False
-    extent: str = ""  # what a delete takes, such as "3 files, 12 KB"
-    stamp: int = 0  # differs once any of that has changed
-    command: str = ""
-    sandboxed: bool = False
-
-
-class Decision(StrEnum):
-    ALLOW = "allow"
-    ASK = "ask"
-    DENY = "deny"
-
-
-class Verdict(Struct, frozen=True):
-    decision: Decision
-    reason: str = ""  # for the user when it asks, for the model when it denies
-    grant: str = ""  # what "allow in this chat" would cover; empty when not on offer
-
-
 class Permissions:
-    def __init__(self, project: Path, mode: Mode, private: Sequence[Path] = ()) -> None:
+    def __init__(
+        self, project: Path, mode: Mode, private: Sequence[Path] = (), grants: Grants | None = None
+    ) -> None:
         """`private` are Tuppence's own folders, which are protected even inside the project."""
         self.project = Path(os.path.realpath(project))
-        self.mode = mode
+        self.grants = grants or Grants()
+        self.rules = Rulebook(self.project, ())
+        # Why a file or tree could not be restored, or "". While there is no undo, every delete asks.
+        self.cannot_undo: Callable[[Path], str] | None = None
+        self.on_mode_change: list[Callable[[], object]] = []
+        self._mode = mode
+        self._chats = self  # a sub-agent's follow the chat's mode
         folders = (_folded(os.path.realpath(folder)) for folder in private)
         # A project that is kept somewhere below one of them is an ordinary project.
         self._private = [folder for folder in folders if not relative(_folded(self.project), folder)]
         self._private_names = {folder.name for folder in self._private}
-        self._granted: set[str] = set()
+
+    @property
+    def mode(self) -> Mode:
+        return self._chats._mode
+
+    @mode.setter
+    def mode(self, mode: Mode) -> None:
+        self._chats._mode = mode
+        for listener in self.on_mode_change:
+            listener()
+
+    def set_rules(self, *layers: Rules) -> None:
+        """In rising order: the user's, the project's, the agent's, the command's. Looks at the disk."""
+        self.rules = Rulebook(self.project, layers)
+
+    def for_subagent(self, rules: Rules) -> "Permissions":
+        """The same mode and approvals, and never more rights. Looks at the disk."""
+        child = copy.copy(self)
+        child.set_rules(*self.rules.layers, rules.only_tightening())
+        return child
 
     def judge(self, accesses: Sequence[Access]) -> Verdict:
-        changes = any(access.use is not Use.READ for access in accesses)
-        if changes and self.mode is Mode.PLAN:
-            return Verdict(
-                Decision.DENY,
-                "Plan mode changes nothing. Describe the change; the user can switch mode to have it made.",
-            )
-        reasons = [reason for access in accesses for reason in self._concerns(access)]
-        if deleted := [access for access in accesses if access.use is Use.DELETE]:
-            names = ", ".join(f"{shown(each.path, self.project)} ({each.extent})" for each in deleted)
-            reasons.append(f"Deleting {names} cannot be undone.")
-        if reasons:
-            return Verdict(Decision.ASK, well_formed(" ".join(dict.fromkeys(reasons))))
-        if changes and self.mode is Mode.ASK and EDITS not in self._granted:
-            return Verdict(Decision.ASK, grant=EDITS)
-        return Verdict(Decision.ALLOW)
+        if self.mode is Mode.PLAN and any(access.use.changes for access in accesses):
+            return Verdict(Decision.DENY, _PLAN)
+        objections = [each for access in accesses for each in self._objections(access)]
+        if denials := [each for each in objections if each.decision is Decision.DENY]:
+            return Verdict(Decision.DENY, _sentences(each.reason for each in denials))
+        if not objections:
+            return Verdict(Decision.ALLOW)
+        return Verdict(
+            Decision.ASK,
+            _sentences([*(access.note for access in accesses), *(each.reason for each in objections)]),
+            _shared(each.for_chat for each in objections),
+            _shared(each.always for each in objections),
+        )
 
-    def grant(self, grant: str) -> None:
-        self._granted.add(grant)
+    def outlook(self, tool: str) -> Outlook:
+        """For a file in the project, a command in the sandbox, or a new host."""
+        use = _USES.get(tool, Use.CALL)
+        free = use in (Use.READ, Use.INVOKE) or (use in (Use.CHANGE, Use.RUN) and self.mode is Mode.AUTO)
+        rules = self.rules.for_tool(tool, lambda _: False)
+        decisions = [rule.decision for rule in rules] or [Decision.ALLOW if free else Decision.ASK]
+        if use.changes and self.mode is Mode.PLAN:
+            return Outlook(Decision.DENY, ())
+        return Outlook(max(decisions, key=lambda it: it.strictness), self.rules.exceptions(tool))
+
+    def needs_parts(self, command: Access) -> bool:
+        return not (command.sandboxed and self.mode is Mode.AUTO) or self.rules.any_restrict
 
     def reads_freely(self, access: Access) -> bool:
         """Whether the model may learn what is there without the user's word."""
-        return not self._concerns(Access(access.path, Use.READ, access.related, access.is_private_key))
+        reading = Access(access.path, Use.READ, access.related, access.is_private_key, tool="read")
+        return access.cleared or not any(self._on_file(reading))
 
     def hides(self, name: str, path: str, *, is_folder: bool) -> bool:
-        """Whether a search must pass over this entry of a folder that it may read."""
+        """Whether this entry of a folder that may be read is a secret."""
         if is_folder:
             return is_secret_folder(name) or (
                 name.casefold() in self._private_names and _folded(path) in self._private
             )
         return is_secret_file(name)
 
-    def _concerns(self, access: Access) -> list[str]:
-        concerns = []
-        if access.use is not Use.READ and relative(self.project, access.path) is not None:
-            concerns.append(f"{access.path} holds the whole project.")
+    def _objections(self, access: Access) -> Objections:
+        match access.use:
+            case Use.READ if access.cleared:
+                pass
+            case Use.READ | Use.CHANGE | Use.DELETE:
+                yield from self._on_file(access)
+            case Use.RUN:
+                yield from self._on_command(access)
+            case Use.FETCH:
+                yield from self._on_fetch(access)
+            case _:
+                rules = self.rules.for_tool(access.tool, words_matcher(access.subject))
+                grant = Grant(Scope.TOOL, access.tool)
+                offer = Verdict(Decision.ASK, "", grant, grant)
+                yield from self._weigh(rules, offer, free=access.use is Use.INVOKE)
+        if access.caution:
+            yield Verdict(Decision.ASK, access.caution)
+
+    def _weigh(self, rules: Sequence[Rule], offer: Verdict, free: bool, granted: bool = False) -> Objections:
+        """`free` is what holds without a rule. An approval answers a blanket ask, but no narrower one."""
+        granted = granted or offer.for_chat in self.grants.given()
+        for rule in rules:
+            if rule.decision is Decision.DENY:
+                yield Verdict(Decision.DENY, f"The rule {rule} forbids this. Do not try it another way.")
+            elif rule.restricts and not rule.is_blanket:
+                yield Verdict(Decision.ASK, f"The rule {rule} applies.")
+            elif rule.restricts and not granted:
+                yield replace(offer, reason=offer.reason or f"The rule {rule} applies.")
+        if not (rules or free or granted):
+            yield offer
+
+    def _on_file(self, access: Access) -> Objections:
+        changes = access.use.changes
+        if changes and relative(self.project, access.path) is not None:
+            yield Verdict(Decision.ASK, f"{access.path} holds the whole project.")
+        tool = access.tool or ("write" if changes else "read")
+        offer = Verdict(Decision.ASK, for_chat=_EDITS if changes else None)
         for path in (access.path, *access.related):
+            rules = self.rules.for_tool(tool, self.rules.path_matcher(path))
+            yield from self._weigh(rules, offer, free=not changes or self.mode is Mode.AUTO)
             guard = Guard.SECRET if access.is_private_key else self._guard(path)
-            if guard and not (guard is Guard.CONFIG and access.use is Use.READ):
-                concerns.append(f"{shown(path, self.project)} {guard}.")
-        return concerns
+            if guard and (changes or guard is not Guard.CONFIG) and not _lifts(rules, guard):
+                yield Verdict(Decision.ASK, f"{shown(path, self.project)} {guard}.")
+            if relative(path, self.project) is None:
+                yield from self._on_outside(path, access)
+
+    def _on_outside(self, path: Path, access: Access) -> Objections:
+        reads = access.use is Use.READ
+        folder = path if access.tool in ("list", "glob", "grep") else path.parent
+        # Not the home folder or one above it, which would be nearly everything.
+        grant = Grant(Scope.FOLDER, str(folder)) if reads and relative(Path.home(), folder) is None else None
+        granted = reads and any(relative(path, Path(it)) is not None for it in self._granted(Scope.FOLDER))
+        offer = Verdict(Decision.ASK, f"{path.as_posix()} is outside the project.", grant, grant)
+        rules = self.rules.for_tool(EXTERNAL, self.rules.path_matcher(path))
+        yield from self._weigh(rules, offer, free=False, granted=granted)
+
+    def _on_command(self, access: Access) -> Objections:
+        boxed = access.sandboxed
+        all_granted = boxed and _SANDBOXED in self.grants.given()
+        free = all_granted or (boxed and self.mode is Mode.AUTO)
+        for_chat = _SANDBOXED if boxed else None
+        scope = Scope.COMMAND if boxed else Scope.UNSANDBOXED
+        starts = self._granted(scope)
+        for words in access.parts:
+            rules = self.rules.for_command(words)
+            if not (boxed or access.no_sandbox):  # a rule allows a command, not its way out of the sandbox
+                rules = [rule for rule in rules if rule.restricts]
+            start = prefix(words)
+            grant = Grant(scope, start) if access.understood and len(start) <= _LONGEST_PREFIX else None
+            granted = all_granted or any(f"{spelt(words)} ".startswith(f"{it} ") for it in starts)
+            yield from self._weigh(rules, Verdict(Decision.ASK, "", for_chat or grant, grant), free, granted)
+        if not (access.understood and access.parts):
+            rules = [rule for rule in self.rules.for_tool("shell", lambda _: False) if rule.restricts]
+            yield from self._weigh(rules, Verdict(Decision.ASK, "", for_chat), free, all_granted)
+            if any(rule.restricts for rule in self.rules.exceptions("shell")):
+                yield Verdict(Decision.ASK, "The rules cannot tell all that this command would run.")
+        for file in access.redirections:
+            rules = self.rules.for_tool(file.tool, self.rules.path_matcher(file.path))
+            writes = f"It writes to {shown(file.path, self.project)}." if file.use.changes else ""
+            yield from self._weigh(rules, Verdict(Decision.ASK, writes, for_chat), free or not writes)
+            # The sandbox itself keeps a command from what is protected or outside.
+            yield from (it for it in self._on_file(file) if it.reason and not free)
+
+    def _on_fetch(self, access: Access) -> Objections:
+        rules = self.rules.for_tool("fetch", url_matcher(access.subject))
+        grant, reason = Grant(Scope.HOST, access.host), ""
+        if access.private_address:
+            grant = Grant(Scope.PRIVATE_HOST, access.host)
+            reason = f"{access.private_address} is a private address: this computer or its local network."
+            rules = [rule for rule in rules if rule.restricts or _names_host(rule)]
+        yield from self._weigh(rules, Verdict(Decision.ASK, reason, grant, grant), False, access.cleared)
+
+    def _granted(self, scope: Scope) -> list[str]:
+        return [grant.subject for grant in self.grants.given() if grant.scope is scope]
 
     def _guard(self, path: Path) -> Guard | None:
-        inner = relative(path, self.project)
-        if inner is None:
-            return Guard.OUTSIDE
         folded = _folded(path)
         if any(relative(folded, folder) is not None for folder in self._private):
             return Guard.PRIVATE
-        names = inner.split("/")
-        if is_secret_file(names[-1]) or any(map(is_secret_folder, names)):
-            return Guard.SECRET
-        return Guard.CONFIG if any(map(is_config, names)) else None
+        return _guard_by_name(shown(path, self.project))
+
+
+def _guard_by_name(path: str) -> Guard | None:
+    names = path.split("/")
+    if is_secret_file(names[-1]) or any(map(is_secret_folder, names)):
+        return Guard.SECRET
+    return Guard.CONFIG if any(map(is_config, names)) else None
+
+
+def _lifts(rules: Sequence[Rule], guard: Guard) -> bool:
+    """Only a rule that spells out such a file allows it."""
+    return any(not rule.restricts and _guard_by_name(rule.pattern) is guard for rule in rules)
+
+
+def _names_host(rule: Rule) -> bool:
+    return rule.pattern.split("://")[-1].split("/")[0].strip("*:?") != ""
+
+
+def _sentences(reasons: Iterable[str]) -> str:
+    return well_formed(" ".join(filter(None, dict.fromkeys(reasons))))
+
+
+def _shared(offers: Iterable[Grant | None]) -> Grant | None:
+    """An offer is made only if it would have spared the whole question."""
+    first, *others = set(offers)
+    return None if others else first
 
 
 def _folded(path: Path | str) -> Path:

@@ -36,12 +36,26 @@ class TextFile(Struct, frozen=True):
     encoding: str
 
     @classmethod
-    def load(cls, path: Path) -> "TextFile":
+    def load(cls, path: Path, code_page: str = "") -> "TextFile":
         with open_regular(path) as file:
             if (size := os.fstat(file.fileno()).st_size) > LARGEST_EDITABLE:
                 limit = size_in_words(LARGEST_EDITABLE)
                 raise ToolError(f"{path} is {size_in_words(size)}. Files over {limit} cannot be changed.")
-            return cls.decode(file.readall())
+            return cls.decode(file.readall()).named(code_page)
+
+    def named(self, code_page: str) -> "TextFile":
+        """In that code page, unless the bytes themselves say how they are to be read."""
+        if not (code_page and (self.is_legacy or self.is_binary)) or _mark_of(self.content)[0]:
+            return self
+        try:
+            text = self.content.decode(code_page)
+            if text.encode(code_page) == self.content:
+                return TextFile(self.content, text, code_page)
+        except LookupError:
+            raise ToolError(f"{code_page!r} is no encoding. Name one such as cp1251 or shift_jis.") from None
+        except ValueError:
+            pass
+        raise ToolError(f"The file's bytes are not {code_page}. Read it with another encoding, or none.")
 
     @classmethod
     def decode(cls, content: bytes) -> "TextFile":
@@ -67,11 +81,16 @@ class TextFile(Struct, frozen=True):
         """`text` as this file would hold it."""
         mark, _ = _mark_of(self.content)
         if not self.is_legacy:
-            return mark + (text.removeprefix("\ufeff") if mark else text).encode(self.encoding)
+            try:
+                return mark + (text.removeprefix("\ufeff") if mark else text).encode(self.encoding)
+            except UnicodeEncodeError as error:
+                if self.encoding in _MARKS.values():
+                    raise
+                raise ToolError(f"{self.encoding} has no {text[error.start]!r}. Use an escape.") from None
         if unknown := sorted(char for char in set(text) - set(self.text) if not char.isascii()):
             raise ToolError(
                 f"The file is not UTF-8 and its code page is unknown, so {''.join(unknown[:10])!r} cannot "
-                "be written to it. Use ASCII or an escape, or ask the user to convert the file to UTF-8."
+                "be written to it. Read it with its `encoding` first, or use ASCII or an escape."
             )
         return mark + codecs.charmap_encode(text, "strict", codecs.charmap_build(_CODE_PAGE))[0]
 

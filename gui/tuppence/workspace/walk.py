@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterator
 from enum import Enum, auto
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 
 from tuppence.workspace.background import stop_if_cancelled
 from tuppence.workspace.ignore import IgnoreRules
-from tuppence.workspace.paths import is_real_folder
+from tuppence.workspace.paths import is_real_folder, relative
 from tuppence.workspace.permissions import Permissions
 
 _HISTORY = frozenset({".git", ".hg", ".jj", ".svn"})
@@ -19,17 +20,21 @@ class Kind(Enum):
     FOLDER = auto()
     IGNORED = auto()
     SECRET = auto()
+    RESTRICTED = auto()  # by a rule
 
 
 Listing = list[tuple[os.DirEntry[str], Kind]]
 
 
 class Walk:
-    def __init__(self, root: Path, permissions: Permissions) -> None:
+    def __init__(self, root: Path, permissions: Permissions, tool: str = "read") -> None:
         self.root = str(root)
         self.inherited = IgnoreRules.above(root, permissions.project)
-        self.ignored = self.secret = self.unreadable = 0
+        self.ignored = self.secret = self.restricted = self.unreadable = 0
         self._permissions = permissions
+        is_outside = relative(root, permissions.project) is None
+        self._restricting = partial(permissions.rules.restricting, tool, is_outside=is_outside)
+        self._answered = self._restricting(root)  # the call was allowed in spite of these
 
     def listing(self, folder: str, inherited: IgnoreRules) -> tuple[Listing, IgnoreRules]:
         """The entries of `folder` by name, and the rules that its folders inherit."""
@@ -58,6 +63,9 @@ class Walk:
         if entry.name in _HISTORY:
             return Kind.IGNORED
         is_folder = is_real_folder(entry)
+        if self._restricting(entry.path) - self._answered:
+            self.restricted += 1
+            return Kind.RESTRICTED
         if self._permissions.hides(entry.name, entry.path, is_folder=is_folder):
             self.secret += 1
             return Kind.SECRET

@@ -5,8 +5,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tuppence.core.actions import Approval, ApprovalRequest, FileDiff, Hunk, Label
-from tuppence.core.events import ApprovalRequested, Outcome, RunEnded
-from tuppence.core.messages import UserMessage
+from tuppence.core.events import ApprovalRequested, Outcome, RunEnded, ToolProgress, ToolStarted
+from tuppence.core.messages import ToolCall, ToolResult, ToolStatus, UserMessage
 
 
 def edit(call_id="c1", lines=("-old", "+new")):
@@ -104,3 +104,52 @@ def test_characters_that_reorder_code_are_made_visible(chat):
 def test_the_card_goes_when_the_run_ends(chat):
     chat.apply(RunEnded(Outcome.STOPPED))
     assert not chat.buttons()
+
+
+def changes(count):
+    hunks = tuple(Hunk(20 * n + 1, 20 * n + 1, ("-old", "+new")) for n in range(count))
+    request = ApprovalRequest("c2", Label("Edit", "a.py"), diff=FileDiff("a.py", hunks, count, count))
+    return ApprovalRequested("edit", request)
+
+
+def test_a_change_is_unticked_by_mouse_and_nothing_cannot_be_applied(chat):
+    chat.apply(changes(2))
+    chat.click("Change 1 of 2")
+    chat.click("Change 2 of 2")
+    assert not chat.buttons()["Apply 0 of 2"].isEnabled()
+    chat.click("Change 1 of 2")
+    chat.click("Apply 1 of 2")
+    assert chat.answers == [("c2", Approval(True, skipped=frozenset({1})))]
+
+
+def test_the_keyboard_reaches_changes_that_are_out_of_sight(chat):
+    chat.apply(changes(30))
+    chat.press(Qt.Key.Key_Home)
+    assert chat.view.focus_card()
+    for _ in range(30):
+        chat.key(Qt.Key.Key_Backtab, Qt.KeyboardModifier.ShiftModifier)
+    chat.key(Qt.Key.Key_Space)
+    for _ in range(30):
+        chat.key(Qt.Key.Key_Tab)
+    chat.key(Qt.Key.Key_Return)
+    assert chat.answers == [("c2", Approval(True, skipped=frozenset({0})))]
+    assert not chat.view.focus_card()
+
+
+def test_a_command_is_shown_whole_and_can_be_allowed_for_good(chat):
+    command = "echo " + "a" * 400 + "\n  rm b"
+    request = ApprovalRequest("c2", Label("Run", "echo aa…"), always="“echo …”", command=command)
+    chat.apply(ApprovalRequested("shell", request))
+    assert command in chat.text()
+    chat.click("Always allow “echo …”")
+    assert chat.answers == [("c2", Approval(True, always=True))]
+
+
+def test_a_running_tool_shows_its_last_lines_and_then_its_summary(chat):
+    label = Label("Run", "make")
+    chat.apply(ToolStarted(ToolCall("c1", "shell", "{}"), label))
+    chat.apply(*(ToolProgress("c1", f"line {n}\n") for n in range(100)), ToolProgress("c1", "1%\r2%"))
+    assert chat.browsers()[-1].toPlainText().split("\n") == [*(f"line {n}" for n in range(89, 100)), "2%"]
+    chat.add(ToolResult("c1", "shell", "…", label, ToolStatus.FAILED, "exit 1 · sandboxed · 0.8 s"))
+    assert "Run make exit 1 · sandboxed · 0.8 s" in chat.buttons()
+    assert "line 99" not in chat.text()

@@ -3,12 +3,13 @@
 import asyncio
 
 from tuppence.agent.pipeline import Feature
-from tuppence.core.actions import Approval, ApprovalRequest, Label
+from tuppence.core.actions import Approval, ApprovalRequest, Label, Mode
 from tuppence.core.errors import ToolRefusedError
 from tuppence.core.events import ApprovalRequested
 from tuppence.core.messages import ToolCall
 from tuppence.tools.registry import Action
-from tuppence.workspace.permissions import Decision, Permissions
+from tuppence.workspace.grants import Scope
+from tuppence.workspace.permissions import Decision, Permissions, Verdict
 
 Answers = dict[str, asyncio.Future[Approval]]
 
@@ -22,27 +23,46 @@ class ApprovalFeature(Feature):
 
     async def before_tool_call(self, call: ToolCall, label: Label, action: Action) -> None:
         async with self._one_question:
-            verdict = self._permissions.judge(action.accesses)
-            if verdict.decision is Decision.DENY:
-                raise ToolRefusedError(f"Refused. {verdict.reason}")
-            if verdict.decision is Decision.ASK:
-                request = ApprovalRequest(call.id, label, verdict.reason, action.diff, verdict.grant)
-                approval = await self._ask(call, request)
-                if not approval.allowed:
-                    note = f"They say: {approval.note}" if approval.note else "Do not try it another way."
-                    raise ToolRefusedError(f"The user rejected this call, so nothing was done. {note}")
-                if approval.for_chat and verdict.grant:
-                    self._permissions.grant(verdict.grant)
+            verdict = self._judge(action)
+            if verdict.decision is Decision.ALLOW:
+                return
+            approval = await self._ask(call, label, action, verdict)
+            if not approval.allowed:
+                note = f"They say: {approval.note}" if approval.note else "Do not try it another way."
+                raise ToolRefusedError(f"The user rejected this call, so nothing was done. {note}")
+            if approval.skipped:
+                await action.leave_out(approval.skipped)
+            self._judge(action)  # the mode may have changed since the question
+            if grant := verdict.always if approval.always else approval.for_chat and verdict.for_chat:
+                self._permissions.grants.give(grant, always=approval.always)
 
-    async def _ask(self, call: ToolCall, request: ApprovalRequest) -> Approval:
+    def _judge(self, action: Action) -> Verdict:
+        verdict = self._permissions.judge(action.accesses)
+        if verdict.decision is Decision.DENY:
+            raise ToolRefusedError(f"Refused. {verdict.reason}")
+        return verdict
+
+    async def _ask(self, call: ToolCall, label: Label, action: Action, verdict: Verdict) -> Approval:
         if self._awaited is None:
-            why = request.reason or "Changes need --mode auto."
+            by_mode = verdict.for_chat and verdict.for_chat.scope in (Scope.EDITS, Scope.SANDBOXED)
+            hint = "Changes need --mode auto." if by_mode and self._permissions.mode is Mode.ASK else ""
+            why = f"{verdict.reason} {hint}".strip() or "No rule allows it."
             raise ToolRefusedError(
                 f"Refused: this needs the user's approval, and nobody can be asked here. {why}"
             )
-        self._awaited[call.id] = asyncio.get_running_loop().create_future()
+        answer = self._awaited[call.id] = asyncio.Future[Approval]()
+
+        def settle() -> None:
+            """A mode that allows or refuses the call leaves nothing to ask."""
+            if not answer.done() and self._permissions.judge(action.accesses).decision is not Decision.ASK:
+                answer.set_result(Approval(True))
+
+        offers = str(verdict.for_chat or ""), str(verdict.always or "")
+        request = ApprovalRequest(call.id, label, verdict.reason, action.diff, *offers, action.command)
+        self._permissions.on_mode_change.append(settle)
         try:
             self.emit(ApprovalRequested(call.name, request))
-            return await self._awaited[call.id]
+            return await answer
         finally:
+            self._permissions.on_mode_change.remove(settle)
             del self._awaited[call.id]

@@ -2,11 +2,12 @@
 
 from itertools import accumulate
 
-from PySide6.QtCore import QMargins, QPointF, QRectF
+from PySide6.QtCore import QMargins, QPointF, QRectF, Qt
 from PySide6.QtGui import (
     QFontMetrics,
     QPainter,
 )
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from tuppence.ui.transcript.documents import CELL_PADDING, GAP, gap_above, indent
 from tuppence.ui.transcript.rows import CardHead, Diff, Loading, Look, Plain, Prose, Rule, Table
@@ -24,6 +25,8 @@ _BOXES = {  # fill and edge
     Look.NOTICE: ("tint", "border"),
     Look.ERROR: ("removed", "removed"),
     Look.APPROVAL: ("background", "accent"),
+    Look.COMMAND: ("background", "accent"),
+    Look.OUTPUT: ("tint", "border"),
 }
 
 
@@ -92,7 +95,7 @@ class PlainWidget(TextWidget[Plain]):
         row = self.row
         if row.look is Look.RECEIPT:
             return QMargins(0, 6, 0, 2)
-        if row.look is Look.APPROVAL:
+        if row.look in (Look.APPROVAL, Look.COMMAND):
             return QMargins(PADDING, 8, PADDING, 8)
         left, gap = PADDING, self._gap()
         if row.look is Look.BUBBLE:
@@ -129,12 +132,48 @@ class CardHeadWidget(TextWidget[CardHead]):
 
 
 class DiffWidget(TextWidget[Diff]):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._box = QCheckBox(self)
+        self._box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._box.setCursor(Qt.CursorShape.PointingHandCursor)
+        self._box.clicked.connect(self._ticked)
+
+    def _ticked(self) -> None:
+        if self.row.tick:
+            question, index = self.row.tick
+            question.skipped ^= {index}
+            self.update()
+            self.acted.emit(None)
+
+    def _is_skipped(self) -> bool:
+        return self.row.tick is not None and self.row.tick[1] in self.row.tick[0].skipped
+
+    def is_stale(self) -> bool:
+        return super().is_stale() or self._box.isChecked() == self._is_skipped()
+
+    def fill(self) -> None:
+        super().fill()
+        self._box.setText(self.row.heading)
+        self._box.setChecked(not self._is_skipped())
+        self._box.setVisible(self.row.tick is not None)
+
+    def fit(self, width: int) -> int:
+        self._box.setGeometry(PADDING, 0, self._box.sizeHint().width(), self._head())
+        return super().fit(width)
+
+    def controls(self) -> list[QWidget]:
+        return [self._box] if self.row.tick else []
+
+    def _head(self) -> int:
+        return self.theme.line + 8 if self.row.tick else self.theme.mono_line + 2 if self.row.heading else 0
+
     def _cell(self) -> int:
         return QFontMetrics(self.theme.mono).horizontalAdvance("0")
 
     def margins(self, width: int) -> QMargins:
         row = self.row
-        top = (4 + 7) * row.first + (self.theme.mono_line + 2 if row.heading else 0)
+        top = (4 + 7) * row.first + self._head()
         return QMargins(PADDING + (row.digits + 3) * self._cell(), top, PADDING, (7 + 4) * row.last)
 
     def paint(self, painter: QPainter) -> None:
@@ -144,7 +183,8 @@ class DiffWidget(TextWidget[Diff]):
         painter.setFont(theme.mono)
         painter.setPen(theme.color("muted"))
         height, y = theme.mono_line, self.browser.y()
-        painter.drawText(QRectF(PADDING, y - height - 1, self.width(), height), MIDDLE_LEFT, row.heading)
+        if not row.tick:
+            painter.drawText(QRectF(PADDING, y - height - 1, self.width(), height), MIDDLE_LEFT, row.heading)
         old, new = row.hunk.old_start, row.hunk.new_start
         for index, (line, block) in enumerate(zip(row.hunk.lines, self.blocks(), strict=False)):
             sign, tall = line[:1], height * block.layout().lineCount()

@@ -121,9 +121,12 @@ class _DisclosureButton(QAbstractButton):
             if row.counts:
                 draw_counts(painter, theme, area, row.counts)
                 area.setRight(area.right() - counts_width(theme, row.counts) - 2 * _SPACING)
+            # Only the start of a summary has its tone, as in "exit 1 · sandboxed · 0.8 s".
+            gist, dot, details = row.summary.partition(" · ")
             for text, font, colour, share, side in (
                 (row.label.verb, theme.font, lit if row.quiet else "text", 0.6, MIDDLE_LEFT),
-                (row.summary, theme.font, row.tone, 0.5, MIDDLE_RIGHT),
+                (dot.lstrip() + details, theme.font, "muted", 0.4, MIDDLE_RIGHT),
+                (gist, theme.font, row.tone, 0.5, MIDDLE_RIGHT),
                 (row.label.subject, theme.mono, lit, 1, MIDDLE_LEFT),
             ):
                 metrics = QFontMetrics(font)
@@ -132,7 +135,7 @@ class _DisclosureButton(QAbstractButton):
                 painter.setFont(font)
                 painter.setPen(theme.color(colour))
                 painter.drawText(area, side, text)
-                taken = metrics.horizontalAdvance(text) + _SPACING
+                taken = metrics.horizontalAdvance(text) + _SPACING * bool(text)
                 area.adjust(*((taken, 0, 0, 0) if side == MIDDLE_LEFT else (0, 0, -taken, 0)))
 
     def _draw_mark(self, painter: QPainter, colour: str) -> None:
@@ -233,16 +236,35 @@ class RemediesWidget(_ButtonRow[Remedies]):
 
 
 class AnswersWidget(_ButtonRow[Answers]):
+    def is_stale(self) -> bool:
+        return self._skipped != self.row.question.skipped
+
     def fill(self) -> None:
+        self._skipped = self.row.question.skipped
         self._replace(self._note_controls() if self.row.question.rejecting else self._choices())
 
     def _choices(self) -> list[QWidget]:
         request = self.row.question.request
         verb = "Apply" if request.diff else "Allow"
-        choices: list[QWidget] = [Button(self, verb, lambda: self.acted.emit(Approval(True)), "primary")]
+        skipped, changes = self._skipped, len(request.diff.hunks) if request.diff else 1
+        first = f"{verb} {changes - len(skipped):,} of {changes:,}" if skipped else verb
+        answers = {first: Approval(True, skipped=skipped)}
         if request.grant:
-            caption = f"{verb}, and allow {request.grant} in this chat"
-            choices.append(Button(self, caption, lambda: self.acted.emit(Approval(True, for_chat=True))))
+            start = f"{verb}, and allow" if request.diff else verb
+            answers[f"{start} {request.grant} in this chat"] = Approval(True, for_chat=True, skipped=skipped)
+        if request.always:
+            caption = (
+                "Always in this project"
+                if request.always == request.grant
+                else f"Always allow {request.always}"
+            )
+            answers[caption] = Approval(True, always=True)
+        choices: list[QWidget] = []
+        for caption, answer in answers.items():
+            choices.append(
+                Button(self, caption, partial(self.acted.emit, answer), "" if choices else "primary")
+            )
+            choices[-1].setEnabled(not skipped or len(skipped) < changes)
         return [*choices, Button(self, "Reject…", lambda: self._set_rejecting(True))]
 
     def _note_controls(self) -> list[QWidget]:
@@ -289,5 +311,5 @@ class AnswersWidget(_ButtonRow[Answers]):
     def paint(self, painter: QPainter) -> None:
         self.draw_box(painter, QRectF(self.rect()), "raised", "accent", False, True)
         request = self.row.question.request
-        if request.diff or request.reason:
+        if request.diff or request.reason or request.command:
             painter.fillRect(1, 0, self.width() - 2, 1, self.theme.color("border"))

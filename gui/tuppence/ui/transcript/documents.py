@@ -143,6 +143,10 @@ class Writer:
                 small = _format(theme, "muted", Style())
                 small.setFontPointSize(theme.font.pointSizeF() * 0.85)
                 cursor.insertText(_visible(text), small)
+            case Plain(text, Look.COMMAND):
+                self._code(text, "bash")
+            case Plain(text, Look.OUTPUT):
+                self._code(text, "", ((len(text), "muted"),))
             case Plain(text):
                 cursor.setBlockFormat(_lines(theme.line))
                 cursor.insertText(_visible(_unix(text)), _format(theme, "text", Style()))

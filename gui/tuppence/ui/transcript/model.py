@@ -17,6 +17,7 @@ from tuppence.core.events import (
     RunStarted,
     TextDelta,
     ThinkingDelta,
+    ToolProgress,
     ToolStarted,
 )
 from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult, UserMessage
@@ -25,6 +26,7 @@ from tuppence.ui.transcript.rows import QUOTE, Code, Fold, Place, Question, Row
 from tuppence.ui.transcript.sections import HEAD, NOTHING, TAIL, MarkdownSection, Section, Sections
 
 _CACHED_ENTRIES = 256
+_LIVE_CHARACTERS = 4_000
 
 
 class Anchor(NamedTuple):
@@ -80,7 +82,7 @@ class TranscriptModel(QObject):
         self._count = len(messages)
         self._running = False
         self._reply: _Reply | None = None
-        self._tools: dict[str, Label] = {}
+        self._tools: dict[str, tuple[Label, str]] = {}  # each with the end of its output
         self._opened: defaultdict[int, set[int]] = defaultdict(set)
         self._cache: OrderedDict[int, Sections] = OrderedDict()
 
@@ -107,8 +109,12 @@ class TranscriptModel(QObject):
             case ModelCallStarted():
                 self._drop_reply()
             case ToolStarted(call, label):
-                self._tools[call.id] = label
+                self._tools[call.id] = label, ""
                 self.close_question(call.id)
+            case ToolProgress(call_id, text) if call_id in self._tools:
+                label, output = self._tools[call_id]
+                self._tools[call_id] = label, (output + text)[-_LIVE_CHARACTERS:]
+                self._renew(self._count + (self._reply is not None) + list(self._tools).index(call_id))
             case ApprovalRequested(request=request):
                 self.question = Question(request)
                 self._renew_from(self._count)
@@ -148,9 +154,9 @@ class TranscriptModel(QObject):
             live = index - self._count
             if self._reply and live == 0:
                 return self._reply.sections(opened)
-            labels = list(self._tools.values())[live - (self._reply is not None) :]
-            if labels:
-                return sections.running_tool(labels[0])
+            tools = list(self._tools.values())[live - (self._reply is not None) :]
+            if tools:
+                return sections.running_tool(*tools[0])
             return sections.approval(self.question) if self.question else (NOTHING, NOTHING, NOTHING)
         match message := self.messages[index]:
             case UserMessage():

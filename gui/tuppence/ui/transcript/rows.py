@@ -77,6 +77,8 @@ class Look(Enum):
     NOTICE = auto()
     ERROR = auto()
     APPROVAL = auto()
+    COMMAND = auto()  # on a card
+    OUTPUT = auto()  # of a running tool
     RECEIPT = auto()
 
 
@@ -118,6 +120,7 @@ class Diff(Slice, frozen=True):
     digits: int
     heading: str
     asking: bool
+    tick: "tuple[Question, int] | None" = None  # the hunk that its checkbox stands for
 
 
 @dataclass(eq=False)
@@ -127,6 +130,7 @@ class Question:
     request: ApprovalRequest
     note: str = ""
     rejecting: bool = False
+    skipped: frozenset[int] = frozenset()
 
 
 class Answers(Row, frozen=True):

@@ -36,6 +36,8 @@ OUTPUT = "output"
 
 _FIRST_SECONDS = 0.004  # what a section may spend at once, before it has to wait its turn
 _FOLDED_LINES = 12
+_LIVE_LINES = 12
+_LIVE_COLUMNS = 200
 _MAX_LEXED_ROWS = 200
 _MAX_SUBJECT = 300
 _STEP_ROWS = 50
@@ -158,20 +160,24 @@ def thinking_head(seconds: float | None, opened: Container[int]) -> Section:
     return Section([Disclosure(Label(title), quiet=True, is_open=HEAD in opened)])
 
 
-def running_tool(label: Label) -> Sections:
-    return Section([Disclosure(_brief(label), "running…")]), NOTHING, NOTHING
+def running_tool(label: Label, output: str) -> Sections:
+    lines = (line.rstrip("\r").rpartition("\r")[2] for line in output.rstrip().split("\n")[-_LIVE_LINES:])
+    text = "\n".join(line[:_LIVE_COLUMNS] for line in lines)
+    body = Section([Plain(text, Look.OUTPUT)]) if text else NOTHING
+    return Section([Disclosure(_brief(label), "running…")]), body, NOTHING
 
 
 def tool_result(result: ToolResult, opened: Container[int]) -> Sections:
     summary = shortened(result.summary, _MAX_SUBJECT)
     counts = _counts(result.diff) if result.status is ToolStatus.DONE else None
-    if result.status is not ToolStatus.DONE and result.status not in summary.lower():
+    says_so = result.status in summary.lower() or (summary and result.status is ToolStatus.FAILED)
+    if result.status is not ToolStatus.DONE and not says_so:
         summary = f"{result.status} · {summary}" if summary else result.status
     tone = "bad" if result.status is ToolStatus.FAILED else "muted"
     head = Disclosure(_brief(result.label), "" if counts else summary, tone, counts, is_open=HEAD in opened)
     body: Iterable[Row] = ()
     if HEAD in opened and result.diff and result.diff.hunks:
-        body = _diff(result.diff, asking=False)
+        body = _diff(result.diff, None)
     elif HEAD in opened:
         body = _folded(result.output, BODY in opened, lambda text: Code(text, OUTPUT), on_right=False)
     return Section([head]), Section(body), NOTHING
@@ -189,14 +195,16 @@ def approval(question: Question) -> Sections:
 
 def _card(question: Question) -> Iterator[Row]:
     request = question.request
-    label = request.label
+    label = Label(request.label.verb) if request.command else request.label
     fits = len(label.subject) <= _MAX_SUBJECT
     yield CardHead(label if fits else Label(label.verb), _counts(request.diff), last=False, lead="\n\n")
+    for lead, piece, _ in chunks(request.command) if request.command else ():
+        yield Plain(piece, Look.COMMAND, first=False, last=False, lead=lead)
     for text in filter(None, ("" if fits else label.subject, request.reason)):
         for lead, piece, _ in chunks(text):
             yield Plain(piece, Look.APPROVAL, first=False, last=False, lead=lead)
     if request.diff:
-        yield from _diff(request.diff, asking=True)
+        yield from _diff(request.diff, question)
     yield Answers(question)
 
 
@@ -228,7 +236,8 @@ def _folded(text: str, is_open: bool, make: Callable[[str], Plain | Code], on_ri
         yield Fold(f"Show all {size}", text[len(start) :], on_right, lead="")
 
 
-def _diff(diff: FileDiff, asking: bool) -> Iterator[Row]:
+def _diff(diff: FileDiff, question: Question | None) -> Iterator[Row]:
+    asking = question is not None
     highest = max((max(h.old_start, h.new_start) + len(h.lines) for h in diff.hunks[-1:]), default=0)
     for number, hunk in enumerate(diff.hunks, 1):
         heading = f"Change {number:,} of {len(diff.hunks):,}" if len(diff.hunks) > 1 else ""
@@ -239,6 +248,7 @@ def _diff(diff: FileDiff, asking: bool) -> Iterator[Row]:
                 len(str(highest)),
                 "" if index else heading,
                 asking,
+                (question, number - 1) if question and heading and not index else None,
                 first=not asking and number == 1 and index == 0,
                 last=not asking and number == len(diff.hunks) and is_last,
                 lead=lead,

@@ -23,8 +23,9 @@ from tuppence.core.errors import Remedy
 from tuppence.core.text import shortened
 from tuppence.ui.transcript.copying import selected_text
 from tuppence.ui.transcript.model import Anchor, Point
-from tuppence.ui.transcript.rows import Answers, Code, Disclosure, Fold, Place
+from tuppence.ui.transcript.rows import Answers, Code, Diff, Disclosure, Fold, Place
 from tuppence.ui.transcript.scroller import Scroller
+from tuppence.ui.transcript.sections import BODY
 from tuppence.ui.transcript.widgets import END, TextWidget
 
 _Unit = QTextCursor.SelectionType
@@ -46,6 +47,46 @@ class Transcript(Scroller):
         self.setAccessibleName("Transcript")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.viewport().setMouseTracking(True)
+
+    def focus_card(self) -> bool:
+        """Move the focus to the open card's first button. False when there is no card."""
+        if stops := self._card_stops():
+            self._focus(stops[-1])
+        return bool(stops)
+
+    def _card_stops(self) -> list[Place]:
+        """The card's rows that have controls."""
+        if not self._model.question:
+            return []
+        entry = len(self._model) - 1
+        section = self._model.entry(entry)[BODY]
+        while section.loading:
+            section.step()
+        return [
+            Place(entry, BODY, index)
+            for index, row in enumerate(section.rows)
+            if isinstance(row, Answers) or (isinstance(row, Diff) and row.tick)
+        ]
+
+    def _focus(self, place: Place) -> None:
+        self._refresh()
+        widget, height = self._column.shown.get(place), self.viewport().height()
+        if not (widget and 0 <= widget.y() < height - 3 * self._column.theme.line):
+            self._go(Anchor(place, height // 4))
+        if widget := self._column.shown.get(place):
+            next(it for it in widget.controls() if it.isEnabled()).setFocus(Qt.FocusReason.TabFocusReason)
+
+    def focusNextPrevChild(self, next: bool) -> bool:
+        """Rows out of sight have no widgets, so Tab has to bring the card's next one in."""
+        stops = self._card_stops()
+        for place, widget in self._column.shown.items():
+            controls = [control for control in widget.controls() if control.isEnabled()]
+            if place in stops and controls[-1 if next else 0].hasFocus():
+                if 0 <= (index := stops.index(place) + (1 if next else -1)) < len(stops):
+                    self._focus(stops[index])
+                    return True
+                break
+        return super().focusNextPrevChild(next)
 
     def _act(self, place: Place, value: object) -> None:
         model, widget = self._model, self._column.shown[place]

@@ -1,0 +1,87 @@
+"""Standing approvals and trusted folders, and the rules that a project brings."""
+
+import tomllib
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import Struct
+
+from tuppence.core.errors import Remedy, SettingsError
+from tuppence.store.state import State
+from tuppence.workspace.grants import Grant, Grants
+from tuppence.workspace.rules import Rules
+
+PROJECT_FILE = ".tuppence/config.toml"
+_LARGEST_FILE = 1_000_000
+
+
+class Standing(Struct, frozen=True):
+    grant: Grant
+    project: str
+    chat: str = ""  # empty for every chat of the project
+
+
+class Approvals:
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    @cached_property
+    def standing(self) -> tuple[Standing, ...]:
+        return self._state.get("approvals", tuple[Standing, ...], ())
+
+    def add(self, approval: Standing) -> None:
+        self._keep(tuple(dict.fromkeys((*self.standing, approval))))
+
+    def revoke(self, approval: Standing) -> None:
+        self._keep(tuple(other for other in self.standing if other != approval))
+
+    def of_chat(self, chat: str, project: Path) -> Grants:
+        self._keep(self.standing)  # loads them here, since tools ask from other threads
+        return _SavedGrants(self, chat, str(project))
+
+    def trusted(self) -> tuple[str, ...]:
+        return self._state.get("trusted_folders", tuple[str, ...], ())
+
+    def trusts(self, project: Path) -> bool:
+        return str(project) in self.trusted()
+
+    def set_trust(self, project: Path, trusted: bool) -> None:
+        others = tuple(folder for folder in self.trusted() if folder != str(project))
+        self._state.set("trusted_folders", (*others, str(project)) if trusted else others)
+
+    def _keep(self, standing: tuple[Standing, ...]) -> None:
+        if standing != self.standing:
+            self.standing = standing
+            self._state.set("approvals", standing)
+
+
+class _SavedGrants(Grants):
+    def __init__(self, approvals: Approvals, chat: str, project: str) -> None:
+        self._approvals, self._chat, self._project = approvals, chat, project
+
+    def given(self) -> Collection[Grant]:
+        here = (it for it in self._approvals.standing if it.project == self._project)
+        return [it.grant for it in here if it.chat in ("", self._chat)]
+
+    def give(self, grant: Grant, *, always: bool = False) -> None:
+        self._approvals.add(Standing(grant, self._project, "" if always else self._chat))
+
+
+def project_rules(project: Path, trusted: bool) -> Rules:
+    """Its `[permission]` table; nothing else in the file counts. Rules that cannot be read stop the run."""
+    path = project / PROJECT_FILE
+    try:
+        if not path.is_file():
+            return Rules()
+        if path.stat().st_size > _LARGEST_FILE:
+            raise ValueError("It is larger than 1 MB")
+        tables = tomllib.loads(path.read_text("utf-8-sig"))
+        spellings = (table for name, table in tables.items() if name.lower() in ("permission", "permissions"))
+        rules = Rules(tuple(rule for table in spellings for rule in Rules.parse(table).rules))
+    except (OSError, ValueError) as error:
+        problem = "It is not UTF-8 text" if isinstance(error, UnicodeError) else error
+        raise SettingsError(
+            f"{path} cannot be used. {problem}. Correct it and retry.", Remedy.RETRY
+        ) from None
+    return rules if trusted else rules.only_tightening()

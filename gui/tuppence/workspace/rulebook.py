@@ -1,0 +1,74 @@
+"""The layers of rules in force, and which of them bear on a call."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tuppence.workspace.commands import spelt
+from tuppence.workspace.path_patterns import PathPattern
+from tuppence.workspace.rules import (
+    CHANGING_TOOLS,
+    EXTERNAL,
+    READING_TOOLS,
+    Matcher,
+    Rule,
+    Rules,
+    deciding,
+    words_matcher,
+)
+
+_FILE_KEYS = (*READING_TOOLS, *CHANGING_TOOLS, EXTERNAL)
+_REVEALING = ("list", "glob", "grep", "edit", "move")  # each would be a way around a rule on reading
+
+
+class Rulebook:
+    def __init__(self, project: Path, layers: Sequence[Rules]) -> None:
+        self.layers = tuple(layers)
+        self.any_restrict = any(rule.restricts for layer in layers for rule in layer.rules)
+        on_files = [rule for layer in layers for rule in layer.about(_FILE_KEYS) if not rule.is_blanket]
+        self._paths = {rule.pattern: PathPattern(rule.pattern, project) for rule in on_files}
+
+    def path_matcher(self, path: Path | str) -> Matcher:
+        return lambda pattern: self._paths[pattern].covers(path)
+
+    def for_tool(self, tool: str, covers: Matcher) -> list[Rule]:
+        """The rule that decides, if any, and the rule on reading where that restricts the tool too."""
+        own = deciding(self.layers, _keys(tool), covers)
+        reading = deciding(self.layers, ("read",), covers) if tool in _REVEALING else None
+        return [rule for rule in (own, reading if reading and reading.restricts else None) if rule]
+
+    def for_command(self, words: tuple[str, ...]) -> list[Rule]:
+        """A rule against `rm` is one against `/bin/rm` too."""
+        bare = self.for_tool("shell", words_matcher(spelt((words[0].rpartition("/")[2], *words[1:]))))
+        rules = self.for_tool("shell", words_matcher(spelt(words)))
+        return rules + [rule for rule in bare if rule.restricts and not rule.is_blanket]
+
+    def restricting(self, tool: str, path: Path | str, *, is_outside: bool = False) -> set[Rule]:
+        """Cheap when no rule names a path, since a search asks this of every file."""
+        if not (self.any_restrict and self._paths):
+            return set()
+        covers = self.path_matcher(path)
+        rules = self.for_tool(tool, covers) + (self.for_tool(EXTERNAL, covers) if is_outside else [])
+        return {rule for rule in rules if rule.restricts}
+
+    def withholds(self, path: str) -> bool:
+        """Whether a rule with a pattern keeps this from being read freely. For the sandbox."""
+        return any(not rule.is_blanket for rule in self.restricting("read", path))
+
+    def exceptions(self, tool: str) -> tuple[Rule, ...]:
+        """The rules on this tool that have a pattern, in their order."""
+        return tuple(
+            rule
+            for layer in self.layers
+            for rule in reversed(list(layer.about(_keys(tool))))
+            if not rule.is_blanket and (rule.restricts or layer.may_allow)
+        )
+
+    def deny_outright(self, tool: str) -> bool:
+        return any(
+            layer.deny_outright(_keys(tool)) or (tool in _REVEALING and layer.deny_outright(("read",)))
+            for layer in self.layers
+        )
+
+
+def _keys(tool: str) -> tuple[str, ...]:
+    return (tool, "edit") if tool in CHANGING_TOOLS else (tool,)
