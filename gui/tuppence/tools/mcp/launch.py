@@ -1,0 +1,81 @@
+"""A recipe with everything filled in."""
+
+import os
+import re
+import shutil
+from collections import ChainMap
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from tuppence.core.errors import SettingsError
+from tuppence.core.secrets import masked
+from tuppence.tools.mcp.recipe import Recipe
+
+_REFERENCE = re.compile(r"\$\{(?:env:)?([^:}]+)(?::-([^}]*))?\}")
+_PLACE = re.compile(r"(/(home|Users|tmp|usr|opt|var|etc|srv|mnt)/|~/|[A-Za-z]:\\).*|https?://[\w.:-]+/?")
+_SECRET_NAME = re.compile("key|token|secret|pass|auth|cred|cookie", re.IGNORECASE)
+_UNGUESSABLE = re.compile(r".{20,}|(?=.*\d).{12,}", re.DOTALL)
+
+
+class Launch(Struct, frozen=True):
+    command: list[str]
+    url: str
+    variables: dict[str, str]  # the whole environment, or the headers
+    folder: Path
+    secrets: list[str]  # what must not come back in any text
+
+
+def launch_of(
+    recipe: Recipe, stored: Mapping[str, str], keys: Collection[str], project: Path, folder: Path
+) -> Launch:
+    """Call it off the event loop. `stored` is from the keyring, and no server gets any of `keys`."""
+    from tuppence.workspace.shell.environment import child_environment
+
+    inherited = child_environment(keys)
+    exported = {name: value for name, value in os.environ.items() if masked(value, keys) == value}
+    known = ChainMap(dict(stored), inherited, exported)
+    used = dict(stored)
+
+    def value_of(reference: re.Match[str]) -> str:
+        if (value := known.get(name := reference[1], reference[2])) is None:
+            raise SettingsError(f"It needs the variable {name}, which is not set. Give it a value.")
+        used[name] = value
+        return value
+
+    def filled(text: str) -> str:
+        return _REFERENCE.sub(value_of, text)
+
+    in_the_address = {reference[1] for reference in _REFERENCE.finditer(recipe.url)}
+    own = {name: filled(value) for name, value in {**recipe.variables, **stored}.items()}
+    own = {name: value for name, value in own.items() if name not in in_the_address}
+    url, command = filled(recipe.url), [_anchored(filled(word), project) for word in recipe.command]
+    secrets = secrets_among(used) + secrets_among(own)
+    if command:
+        own = inherited | own
+        folder.mkdir(exist_ok=True)
+        wanted = project / command[0] if os.path.dirname(command[0]) else command[0]
+        if not (program := shutil.which(str(wanted), path=own.get("PATH"))):
+            raise SettingsError(
+                f"The program “{recipe.command[0]}” was not found. Install it, or give its full path."
+            )
+        command[0] = program
+    return Launch(command, url, own, folder, secrets)
+
+
+def secrets_among(variables: Mapping[str, str]) -> list[str]:
+    """Values such as "production" or a folder appear in ordinary work, which masking them would spoil."""
+    tokens = {name: re.sub(r"(?i)^(Bearer|Basic|Token) +", "", value) for name, value in variables.items()}
+    return [
+        token
+        for name, token in tokens.items()
+        if not _PLACE.fullmatch(token) and (_SECRET_NAME.search(name) or _UNGUESSABLE.fullmatch(token))
+    ]
+
+
+def _anchored(word: str, project: Path) -> str:
+    """`.` is the project, wherever the server runs."""
+    if re.match(r"\.\.?($|[/\\])", word):
+        return os.path.normpath(project / word)
+    return os.path.expanduser(word) if re.match(r"~($|[/\\])", word) else word

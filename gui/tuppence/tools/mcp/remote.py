@@ -1,0 +1,21 @@
+"""A server's tool as Tuppence remembers it."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class RemoteTool(Struct, frozen=True):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    renamed: dict[str, str] = {}  # the server's names for parameters, by the model's
+    read_only: bool = False  # the server's own claim
+
+
+class SessionLostError(Exception):
+    """The server has forgotten the connection, and so did not run the call."""
+
+
+class ConnectionLostError(Exception):
+    """The connection ended during a call."""

@@ -1,0 +1,126 @@
+"""A server through all its lives: started on demand, and again after a crash."""
+
+import asyncio
+import importlib
+import time
+from collections.abc import Awaitable, Callable
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+from tuppence.core.errors import ToolError, TuppenceError
+from tuppence.tools.mcp.launch import Launch
+from tuppence.tools.mcp.remote import ConnectionLostError, RemoteTool, SessionLostError
+from tuppence.tools.tool import Progress, ToolOutput
+
+if TYPE_CHECKING:
+    from tuppence.tools.mcp.connection import Connection
+
+
+class State(StrEnum):
+    NOT_STARTED = "not started"
+    STARTING = "starting"
+    RUNNING = "running"
+    FAILED = "failed"
+
+
+class Server:
+    def __init__(
+        self,
+        name: str,
+        tools: tuple[RemoteTool, ...] | None,
+        prepare: Callable[[], Awaitable[Launch]],
+        on_change: Callable[[], object],
+    ) -> None:
+        self.name = name
+        self.tools = tools  # the last that it listed, or None if it never has
+        self.state = State.NOT_STARTED
+        self.cause = self.stderr = ""  # of the last failure, until it runs again
+        self.error: TuppenceError | None = None  # when it failed before anything was started
+        self._prepare, self._on_change = prepare, on_change
+        self._life: asyncio.Task[None] | None = None
+        self._connection: Connection | None = None
+        self._settled = asyncio.Event()
+        self._started_at = 0.0
+        self._retired = False
+
+    def start(self) -> None:
+        if not (self._life or self._retired):
+            self._life, self._started_at = asyncio.create_task(self._live()), time.monotonic()
+            self._enter(State.STARTING)
+
+    async def wait(self, seconds: float) -> None:
+        """Until it runs or fails, but no longer than `seconds` from its start."""
+        if self.state is State.STARTING and (left := self._started_at + seconds - time.monotonic()) > 0:
+            waiting = asyncio.create_task(self._settled.wait())
+            try:
+                await asyncio.wait([waiting], timeout=left)
+            finally:
+                waiting.cancel()
+
+    async def call(
+        self, name: str, arguments: dict[str, Any], seconds: float, most_bytes: int, progress: Progress
+    ) -> ToolOutput:
+        for _ in range(2):  # a second time only if the first certainly did not run
+            self.start()
+            await self.wait(seconds)
+            connection, life = self._connection, self._life
+            if self.state is not State.RUNNING or not connection or not life:
+                break
+            try:
+                return await connection.call(name, arguments, seconds, most_bytes, progress)
+            except SessionLostError:
+                await asyncio.wait([life])
+            except ConnectionLostError:
+                await asyncio.wait([life])
+                raise ToolError(
+                    f"The MCP server “{self.name}” was lost during the call, which may or may not have taken "
+                    f"effect. The next call starts it again. {self.cause}\n{self.stderr}".strip()
+                ) from None
+        raise ToolError(f"The MCP server “{self.name}” is not running. {self.trouble}\n{self.stderr}".strip())
+
+    @property
+    def trouble(self) -> str:
+        return self.cause or (
+            "It is still starting." if self.state is State.STARTING else "The user changed or stopped it."
+        )
+
+    def stop(self, for_good: bool) -> "asyncio.Future[Any] | None":
+        """If it has a connection, the future tells when that is gone."""
+        life, connection = self._life, self._connection
+        self._life = self._connection = None
+        self._retired, self.cause = for_good, ""
+        if life:
+            life.cancel()
+        self._enter(State.NOT_STARTED)
+        if connection:
+            connection.close()
+        return connection.ended if connection else None
+
+    async def _live(self) -> None:
+        life = self._life
+
+        def listed(tools: tuple[RemoteTool, ...]) -> None:
+            if self._life is life:
+                self.tools, self.cause, self.stderr = tools, "", ""
+                self._enter(State.RUNNING)
+
+        try:
+            self.error = None
+            launch = await self._prepare()
+            module = await asyncio.to_thread(importlib.import_module, "tuppence.tools.mcp.connection")
+            self._connection = connection = module.Connection(launch, listed)
+            self.cause, self.stderr = await asyncio.shield(connection.ended)
+        except TuppenceError as error:
+            self.cause, self.stderr, self.error = str(error), "", error
+        except Exception as error:  # whatever it is, no run may wait for this server
+            self.cause, self.stderr = f"It could not be started: {error}.", ""
+        self._life = self._connection = None
+        self._enter(State.FAILED)
+
+    def _enter(self, state: State) -> None:
+        self.state = state
+        if state is State.STARTING:
+            self._settled.clear()
+        else:
+            self._settled.set()
+        self._on_change()
