@@ -46,6 +46,11 @@ def test_bash_runs_and_writes_nothing_beyond_what_was_understood(tmp_path_factor
     assert {it.name for it in folder.iterdir()} <= set(script.writes)
 
 
+@pytest.mark.parametrize("command", ["a |\\ b", " - 2>&1", "a >&-b", '!"b"', "a\n\\b", "a >f b"])
+def test_what_tree_sitter_reads_unlike_bash_is_not_understood(command):
+    assert not parse(command).understood
+
+
 @pytest.mark.parametrize(
     ("command", "start"),
     [("git diff a", "git diff"), ("python -m pytest -q", "python -m pytest"), ("npm run b c", "npm run b")],

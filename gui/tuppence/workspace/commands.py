@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
 _LONGEST = 20_000
-_JOINERS = {"program", "list", "pipeline", "subshell", "negated_command", "redirected_statement"}
+_JOINERS = {"program", "list", "pipeline", "subshell", "redirected_statement"}
 _LITERALS = {"command_name", "word", "number", "string", "string_content", "raw_string", "concatenation"}
 # Their arguments are commands, or change what later words mean.
 _RUNNERS = {
@@ -22,7 +22,7 @@ _RUNNERS = {
 _RUNNING_OPTIONS = {"-exec", "-execdir", "-ok", "-okdir"}
 _SINKS = {"/dev/null", "/dev/stdout", "/dev/stderr"}
 # tree-sitter and bash disagree on where words end around these.
-_DOUBTFUL = re.compile(r"[\0-\x08\x0b-\x1f\x7f]|\\\n|(?:^|\s)\\|[^\S \t\n]")
+_DOUBTFUL = re.compile(r"[\0-\x08\x0b-\x1f\x7f]|\\\s|(?:^|\s)\\|&\s*-\S|[^\S \t\n]")
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\$`]|\\[^$`])*"|\\.""")
 _ACTIVE = re.compile(r"""[\s$`"'\\;&|<>()]|^#|\{.*(?:,|\.\.)""")
 _WILD = re.compile(r"[*?\[~]")
@@ -51,9 +51,12 @@ def parse(command: str) -> Script:
             _add_redirection(node, script)
         elif node.type == "comment":
             script.understood &= command.encode()[: node.start_byte][-1:] in b" \t\n"
-        elif node.type not in _JOINERS | _LITERALS | {"file_descriptor"}:
+        elif node.type == "file_descriptor":
+            script.understood &= _text(node).isdigit()
+        elif node.type not in _JOINERS | _LITERALS:
             script.understood = False
         pending += reversed(node.named_children)
+    script.understood &= _is_covered(root, command)
     if (script.reads or script.writes) and any(part[0] in ("cd", "pushd", "popd") for part in script.parts):
         script.understood = False
     return script
@@ -80,6 +83,17 @@ def _bash() -> "Language":
 
 def _text(node: "Node") -> str:
     return (node.text or b"").decode(errors="replace")
+
+
+def _is_covered(root: "Node", command: str) -> bool:
+    """tree-sitter can skip characters without reporting an error."""
+    leaves, pending = [], [root]
+    while pending:
+        node = pending.pop()
+        pending += reversed(node.children)
+        if not node.children and node is not root:
+            leaves.append(_text(node))
+    return "".join("".join(leaves).split()) == "".join(command.split())
 
 
 def _word(node: "Node", script: Script) -> str:

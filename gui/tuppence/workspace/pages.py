@@ -8,12 +8,20 @@ from bs4 import BeautifulSoup, UnicodeDammit, UnusualUsageWarning
 from markdownify import ATX, MarkdownConverter
 
 from tuppence.core.errors import ToolError
+from tuppence.workspace.background import stop_if_cancelled
 from tuppence.workspace.web import Page
 
 _UNREAD = ("script", "style", "noscript", "template", "svg", "iframe", "nav")
 _SNIFFED = 8_000
 
 warnings.filterwarnings("ignore", category=UnusualUsageWarning)
+
+
+class _Converter(MarkdownConverter):
+    def escape(self, text: str, parent_tags: object) -> str:
+        """Leaves text as it is, since a model reads it. Being called often, it is also where Stop takes effect."""
+        stop_if_cancelled()
+        return text
 
 
 def page_text(page: Page, url: str) -> str:
@@ -34,7 +42,7 @@ def _markdown(html: str, url: str) -> str:
         target = str(tag.get(name, ""))
         with suppress(ValueError):
             tag[name] = urljoin(url, target) if target and not target.startswith(("data:", "#")) else ""
-    converter = MarkdownConverter(heading_style=ATX, escape_asterisks=False, escape_underscores=False)
+    converter = _Converter(heading_style=ATX)
     try:
         return converter.convert_soup(soup).strip()
     except RecursionError:  # tags that are never closed nest without end

@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from tuppence.workspace.rules import fits
+from tuppence.workspace.rules import wildcard
 
 _FIXED_START = re.compile(r"[^*?]*(?:/|$)")
 
@@ -22,16 +22,15 @@ class PathPattern:
             fixed = found[0] if (found := _FIXED_START.match(text)) else ""
             starts = (settle(project / fixed) for settle in (os.path.normpath, os.path.realpath))
             forms = {os.path.join(start, text[len(fixed) :]) for start in starts}
-        self._forms = [_comparable(form).rstrip("/") for form in forms]
+        # A pattern for a folder covers all in it, and `folder/*` covers the folder.
+        folders = (_comparable(form).rstrip("/") for form in forms)
+        self._forms = [wildcard(it if it.endswith("/*") else f"{it}/*") for it in folders]
 
     def covers(self, path: Path | str) -> bool:
-        """A pattern for a folder covers all in it, and `folder/*` covers the folder."""
-        text = _comparable(os.path.join(path, ""))
+        text = _comparable(f"{path}/")
         if self._anywhere and text.startswith(self._project):
             text = text[len(self._project) - 1 :]
-        return any(
-            fits(text, f"{form}/*") or (form.endswith("/*") and fits(text, form)) for form in self._forms
-        )
+        return any(form.match(text) for form in self._forms)
 
 
 def _comparable(path: str) -> str:

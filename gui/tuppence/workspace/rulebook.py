@@ -26,6 +26,7 @@ class Rulebook:
         self.any_restrict = any(rule.restricts for layer in layers for rule in layer.rules)
         on_files = [rule for layer in layers for rule in layer.about(_FILE_KEYS) if not rule.is_blanket]
         self._paths = {rule.pattern: PathPattern(rule.pattern, project) for rule in on_files}
+        self._cases: dict[tuple[str, bool, tuple[str, ...]], set[Rule]] = {}
 
     def path_matcher(self, path: Path | str) -> Matcher:
         return lambda pattern: self._paths[pattern].covers(path)
@@ -43,12 +44,15 @@ class Rulebook:
         return rules + [rule for rule in bare if rule.restricts and not rule.is_blanket]
 
     def restricting(self, tool: str, path: Path | str, *, is_outside: bool = False) -> set[Rule]:
-        """Cheap when no rule names a path, since a search asks this of every file."""
+        """Quick, since a search asks this of every file."""
         if not (self.any_restrict and self._paths):
             return set()
-        covers = self.path_matcher(path)
-        rules = self.for_tool(tool, covers) + (self.for_tool(EXTERNAL, covers) if is_outside else [])
-        return {rule for rule in rules if rule.restricts}
+        covering = tuple(name for name, pattern in self._paths.items() if pattern.covers(path))
+        if (case := (tool, is_outside, covering)) not in self._cases:
+            keys = (tool, EXTERNAL) if is_outside else (tool,)
+            rules = (rule for key in keys for rule in self.for_tool(key, covering.__contains__))
+            self._cases[case] = {rule for rule in rules if rule.restricts}
+        return self._cases[case]
 
     def withholds(self, path: str) -> bool:
         """Whether a rule with a pattern keeps this from being read freely. For the sandbox."""

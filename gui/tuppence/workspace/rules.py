@@ -1,8 +1,10 @@
 """Allow, ask or deny, by tool and pattern."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -88,9 +90,14 @@ def deciding(layers: Sequence[Rules], keys: Collection[str], covers: Matcher) ->
     return decider
 
 
-def fits(text: str, pattern: str) -> bool:
+@lru_cache(maxsize=1024)
+def wildcard(pattern: str) -> re.Pattern[str]:
     """`*` is any run of characters, slashes included, and `?` is one."""
-    return fnmatchcase(text, pattern.replace("[", "[[]"))
+    return re.compile(translate(pattern.replace("[", "[[]")))
+
+
+def fits(text: str, pattern: str) -> bool:
+    return wildcard(pattern).match(text) is not None
 
 
 def words_matcher(text: str) -> Matcher:
