@@ -69,6 +69,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         content = self.rfile.read(int(self.headers.get("content-length", 0)))
+        if len(content) < int(self.headers.get("content-length", 0)):
+            raise ConnectionError("the client hung up")
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(self.path, headers, content, time.perf_counter(), self.client_address[1])
         wire = next((wire for path, wire in PATHS.items() if path in self.path), None)

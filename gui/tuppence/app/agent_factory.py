@@ -1,5 +1,6 @@
 """Builds the agent for one run."""
 
+from tuppence.workspace.shell import Shell
 import asyncio
 from collections import defaultdict
 from functools import partial
@@ -14,6 +15,7 @@ from tuppence.agent.features.retry import RetryFeature
 from tuppence.agent.features.text_calls import TextCallsFeature
 from tuppence.agent.loop import Agent
 from tuppence.agent.pipeline import Pipeline
+from tuppence.app.approvals import project_rules
 from tuppence.app.run_options import RunOptions
 from tuppence.app.services import Services
 from tuppence.core.errors import Remedy, TuppenceError
@@ -26,22 +28,25 @@ from tuppence.settings.schema import Config
 from tuppence.store.chats import ChatInfo
 from tuppence.tools.registry import builtin_tools
 from tuppence.workspace.permissions import Permissions
+from tuppence.workspace.rules import Rules
 
 
 class AgentFactory:
     """One for each chat, since its tools remember what the model has read."""
 
-    def __init__(self, services: Services, project: Path, permissions: Permissions) -> None:
+    def __init__(self, services: Services, project: Path, permissions: Permissions, shell: Shell) -> None:
         self._services = services
         self._project = project
         self._permissions = permissions
-        self._tools = builtin_tools(permissions)
+        self._tools = builtin_tools(permissions, shell)
         self._refusals: defaultdict[str, Refusals] = defaultdict(Refusals)  # by model
 
     async def create(
         self, chat: ChatInfo, options: RunOptions, features: Pipeline, answers: Answers
     ) -> Agent:
         config, definition, system = await asyncio.to_thread(self._read_files)
+        self._services.approvals.refresh()
+        await asyncio.to_thread(self._set_rules, config, self._services.approvals.trusts(self._project))
         model = await self._model(chat.model, definition, options)
         self._tools.fit_to(model.context_window)
         temperatures = (options.temperature, config.temperature, definition.temperature)
@@ -63,6 +68,9 @@ class AgentFactory:
         )
         executor = PromptExecutor(partial(self._services.connections.client_for, project=self._project))
         return Agent(executor, prompt, self._tools, options.max_iterations or config.max_iterations, features)
+
+    def _set_rules(self, config: Config, trusted: bool) -> None:
+        self._permissions.set_rules(Rules.parse(config.permission), project_rules(self._project, trusted))
 
     def _read_files(self) -> tuple[Config, AgentDefinition, str]:
         if not self._project.is_dir():

@@ -28,6 +28,7 @@ class Application(Services):
     def __init__(self, folders: Folders | None = None) -> None:
         super().__init__(folders or find_folders())
         self._open: dict[str, Chat] = {}
+        self._closing: set[asyncio.Task[None]] = set()
         self.downloads: dict[str, Download] = {}  # the latest, by provider
         self.log.start(self.settings.config.log_level)
 
@@ -50,6 +51,8 @@ class Application(Services):
     def forget(self, chat: Chat) -> None:
         """Free the memory of a chat that is not running. It can be opened again."""
         del self._open[chat.info.id]
+        self._closing.add(closing := asyncio.create_task(chat.shell.close()))
+        closing.add_done_callback(self._closing.discard)
 
     async def titles(self) -> dict[str, str]:
         return {info.id: info.title for info in await self.index.all()}
@@ -99,6 +102,8 @@ class Application(Services):
         await self.stop_runs()
         for download in self.downloads.values():
             download.task.cancel()
+        await asyncio.gather(*self._closing, *(chat.shell.close() for chat in self._open.values()))
+        await self.undo.close()
         await self.connections.close()
         self.database.close()
         self.ledger.close()

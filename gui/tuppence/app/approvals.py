@@ -1,5 +1,6 @@
 """Standing approvals and trusted folders, and the rules that a project brings."""
 
+import os
 import tomllib
 from collections.abc import Collection
 from functools import cached_property
@@ -31,24 +32,35 @@ class Approvals:
         return self._state.get("approvals", tuple[Standing, ...], ())
 
     def add(self, approval: Standing) -> None:
+        self.refresh()
         self._keep(tuple(dict.fromkeys((*self.standing, approval))))
 
     def revoke(self, approval: Standing) -> None:
+        self.refresh()
         self._keep(tuple(other for other in self.standing if other != approval))
 
     def of_chat(self, chat: str, project: Path) -> Grants:
         self._keep(self.standing)  # loads them here, since tools ask from other threads
         return _SavedGrants(self, chat, str(project))
 
-    def trusted(self) -> tuple[str, ...]:
-        return self._state.get("trusted_folders", tuple[str, ...], ())
+    def trusted(self) -> dict[str, tuple[str, ...]]:
+        """Each folder, with the agents' settings that it had when it was trusted."""
+        return self._state.get("trusted_folders", dict[str, tuple[str, ...]], {})
 
     def trusts(self, project: Path) -> bool:
-        return str(project) in self.trusted()
+        """The sandbox guards settings that exist, but a command could plant new ones. Trust then lapses."""
+        known = self.trusted().get(str(project))
+        return known is not None and set(_settings_in(project)) <= set(known)
 
     def set_trust(self, project: Path, trusted: bool) -> None:
-        others = tuple(folder for folder in self.trusted() if folder != str(project))
-        self._state.set("trusted_folders", (*others, str(project)) if trusted else others)
+        self.refresh()
+        others = {folder: had for folder, had in self.trusted().items() if folder != str(project)}
+        self._state.set("trusted_folders", others | ({str(project): _settings_in(project)} if trusted else {}))
+
+    def refresh(self) -> None:
+        """Another window may have revoked something."""
+        self._state.reread("approvals", "trusted_folders")
+        self.standing = self._state.get("approvals", tuple[Standing, ...], ())
 
     def _keep(self, standing: tuple[Standing, ...]) -> None:
         if standing != self.standing:
@@ -66,6 +78,11 @@ class _SavedGrants(Grants):
 
     def give(self, grant: Grant, *, always: bool = False) -> None:
         self._approvals.add(Standing(grant, self._project, "" if always else self._chat))
+
+
+def _settings_in(project: Path) -> tuple[str, ...]:
+    names = (".tuppence", ".claude", ".opencode", ".agents", ".mcp.json")
+    return tuple(name for name in names if os.path.lexists(project / name))
 
 
 def project_rules(project: Path, trusted: bool) -> Rules:

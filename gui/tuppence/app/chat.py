@@ -1,11 +1,12 @@
 """A conversation. Commands go in, and events come out."""
 
+from tuppence.workspace.shell import Shell
 import asyncio
 import importlib
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ from tuppence.app.saving import SavingFeature
 from tuppence.app.services import Services
 from tuppence.app.spending.budget import BudgetFeature
 from tuppence.app.spending.caps import Allowance
+from tuppence.app.undo import UndoFeature, note_for_model, summary
 from tuppence.core.actions import Approval, Mode
 from tuppence.core.errors import BudgetError, Remedy, TuppenceError
 from tuppence.core.events import Event, MessageAdded, Outcome, QuestionAsked, RunEnded, RunEnding, RunStarted
@@ -35,6 +37,8 @@ from tuppence.workspace.permissions import Permissions
 
 if TYPE_CHECKING:
     from tuppence.app.agent_factory import AgentFactory
+    from tuppence.workspace.undo.history import Report
+    from tuppence.workspace.undo.journal import Run
 
 _log = logging.getLogger(__name__)
 
@@ -52,6 +56,7 @@ class Chat:
         self._work: asyncio.Task[Outcome] | None = None
         self._permissions: Permissions | None = None
         self._factory: AgentFactory | None = None
+        self._is_restoring = False
         self._answers: dict[str, asyncio.Future[Approval]] = {}
         if info.running:
             self.sync()
@@ -60,13 +65,19 @@ class Chat:
     def project(self) -> Path | None:
         return Path(self.info.project) if self.info.project else None
 
+    @cached_property
+    def shell(self) -> Shell:
+        folders = self._services.folders
+        return Shell(Path(self.info.project), (folders.config, folders.data), self._services.credentials.known_secrets)
+
     @property
     def unanswered(self) -> str:
         return turns.failed_unanswered(self.messages)
 
     def sync(self) -> None:
         """Take in what happened elsewhere, unless the chat is running."""
-        if not self.run and (self.info.running or self.messages.is_behind) and self.messages.lock.acquire():
+        is_idle = not (self.run or self._is_restoring)
+        if is_idle and (self.info.running or self.messages.is_behind) and self.messages.lock.acquire():
             self._catch_up()
             self.messages.lock.release()
 
@@ -85,6 +96,10 @@ class Chat:
     def resume(self, options: RunOptions) -> asyncio.Task[RunEnded]:
         """Go on after a failure, a limit or a Stop."""
         return self._start(lambda: turns.to_resume(self.messages, self.info.mode), options)
+
+    async def restore(self, runs: Sequence["Run"], *, redo: bool = False) -> "Report":
+        """Undo or redo these runs' file changes, and say so in the chat. Once begun it ends."""
+        return await asyncio.shield(self._restore(runs, redo))
 
     def stop(self) -> None:
         if self._work and not self._work.cancelling():
@@ -116,11 +131,30 @@ class Chat:
         finally:
             self.question = None
 
-    def _start(self, opening: Callable[[], list[Message]], options: RunOptions) -> asyncio.Task[RunEnded]:
+    async def _restore(self, runs: Sequence["Run"], redo: bool) -> "Report":
+        self._take_lock()
+        self._is_restoring = True
+        try:
+            report = await self._services.undo.restore(self.info.id, runs, redo=redo)
+            if report.changed:
+                self.messages.append(notice := Notice(summary(report), note=note_for_model(report, runs)))
+                self._tell(MessageAdded(notice))
+                await self._services.database.committed()
+            return report
+        finally:
+            self._is_restoring = False
+            self.messages.lock.release()
+
+    def _take_lock(self) -> None:
+        if self._is_restoring:
+            raise TuppenceError("This chat's files are being restored. Wait a moment.")
         if self.run or not self.messages.lock.acquire():
             where = "already" if self.run else "in another window or terminal"
             raise TuppenceError(f"This chat is running {where}. Wait for it to end, or stop it.")
         self._catch_up()
+
+    def _start(self, opening: Callable[[], list[Message]], options: RunOptions) -> asyncio.Task[RunEnded]:
+        self._take_lock()
         features = Pipeline(self._tell)
         features.install(
             SecretsFeature(self._services.checks.secrets_in),
@@ -142,10 +176,15 @@ class Chat:
             from tuppence.app.agent_factory import AgentFactory
 
             project, folders = Path(self.info.project), self._services.folders
-            self._permissions = Permissions(project, self.info.mode, (folders.config, folders.data))
-            self._factory = AgentFactory(self._services, project, self._permissions)
+            grants = self._services.approvals.of_chat(self.info.id, project)
+            self._permissions = Permissions(project, self.info.mode, (folders.config, folders.data), grants)
+            self._permissions.cannot_undo = partial(self._services.undo.cannot_undo, project)
+            self._factory = AgentFactory(self._services, project, self._permissions, self.shell)
         features.history[:] = turns.for_the_model(await self.messages.load())
         agent = await self._factory.create(self.info, options, features, self._answers)
+        from tuppence.tools.registry import changing
+
+        features.install(UndoFeature(self._services.undo, self.info, self.messages, changing))
         self.allowance = Allowance.of(options.max_cost, self._services.settings.config.budget.run)
         ask = partial(self._ask, features) if options.can_ask else None
         features.install(BudgetFeature(self._services, self.info, self.allowance, ask))

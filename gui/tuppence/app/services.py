@@ -2,11 +2,13 @@
 
 from contextlib import suppress
 
+from tuppence.app.approvals import Approvals
 from tuppence.app.catalog import Catalog
 from tuppence.app.connections import Connections
 from tuppence.app.key_checks import KeyChecks
 from tuppence.app.log import LogFile
 from tuppence.app.spending.service import SpendingService
+from tuppence.app.undo import UndoService
 from tuppence.core.errors import SettingsError
 from tuppence.llm.price_table import PriceTable
 from tuppence.settings.config_file import ConfigFile
@@ -27,6 +29,7 @@ class Services:
             self.settings.load()
         self.database = Database(folders.data / "tuppence.db")
         self.state = State(self.database)
+        self.approvals = Approvals(self.state)
         self.index = ChatIndex(self.database)
         self.credentials = Credentials(self.settings)
         self.log = LogFile(folders.data / "logs", self.credentials.known_secrets)
@@ -38,4 +41,5 @@ class Services:
         self.spending = SpendingService(
             self.settings, self.credentials, self.catalog, self.ledger, self.state
         )
+        self.undo = UndoService(folders, lambda: self.settings.config.undo_megabytes * 1_000_000)
         self.checks = KeyChecks(self.settings, self.credentials, self.connections, self.catalog, self.state)

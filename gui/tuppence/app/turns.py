@@ -1,6 +1,7 @@
 """Decides, from how a chat ends, what to add to it next."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from tuppence.core.actions import Mode
 from tuppence.core.errors import Remedy, TuppenceError
@@ -28,7 +29,7 @@ def checked(text: str) -> str:
 
 def to_send(messages: Sequence[Message], text: str, mode: Mode, replacing: bool) -> list[Message]:
     """Nothing when the same words are still unanswered, since sending them again is a retry."""
-    position, message = _last_turn(messages), UserMessage(text, _mode_note(messages, mode))
+    position, message = _last_turn(messages), UserMessage(text, _note(messages, mode))
     if position is None or not isinstance(last := messages[position], UserMessage):
         return [message]
     if last.text == text and message.note in ("", last.note):
@@ -43,7 +44,8 @@ def to_resume(messages: Sequence[Message], mode: Mode) -> list[Message]:
     """Providers refuse a chat that ends with the model's own words."""
     position = _last_turn(messages)
     is_users_turn = position is None or isinstance(messages[position], AssistantMessage)
-    return [UserMessage("Continue.", _mode_note(messages, mode))] if is_users_turn else []
+    has_news = bool(_news(messages[position or 0 :]))
+    return [UserMessage("Continue.", _note(messages, mode))] if is_users_turn or has_news else []
 
 
 def failed_unanswered(messages: Sequence[Message]) -> str:
@@ -90,8 +92,18 @@ def _last_turn(messages: Sequence[Message]) -> int | None:
     return None
 
 
+def _note(messages: Sequence[Message], mode: Mode) -> str:
+    return "\n".join(filter(None, [*_news(messages), _mode_note(messages, mode)]))
+
+
+def _news(messages: Sequence[Message]) -> list[str]:
+    """What has happened, such as an undo, since the model last spoke."""
+    since = takewhile(lambda message: not isinstance(message, AssistantMessage), reversed(messages))
+    return [message.note for message in since if isinstance(message, Notice) and message.note][::-1]
+
+
 def _mode_note(messages: Sequence[Message], mode: Mode) -> str:
     if mode is Mode.PLAN:
         return _PLAN_ON
     last = next((message for message in reversed(messages) if isinstance(message, UserMessage)), None)
-    return _PLAN_OFF if last and last.note == _PLAN_ON else ""
+    return _PLAN_OFF if last and last.note.endswith(_PLAN_ON) else ""

@@ -13,6 +13,7 @@ from typing import TypeVar, get_args
 from tuppence.app.application import Application
 from tuppence.cli.run import run
 from tuppence.cli.terminal import printable
+from tuppence.cli.undo import undo
 from tuppence.cli.usage import usage
 from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError, TuppenceError
@@ -89,6 +90,14 @@ def _parser() -> argparse.ArgumentParser:
     form = command.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="every call, and the total")
     form.add_argument("--csv", action="store_true", help="every call, for a spreadsheet")
+    command = commands.add_parser("undo", help="undo the file changes of a chat's last run")
+    command.set_defaults(handler=undo)
+    add = command.add_argument
+    add("--chat", required=True, metavar="ID")
+    add("--run", type=_between(int, 1, 10**6), metavar="N", help="another run, by its number in --list")
+    add("--list", action="store_true", help="list the chat's runs that may have changed files")
+    add("--redo", action="store_true", help="make the changes again")
+    add("--dry-run", action="store_true", help="show what would change, and change nothing")
     return parser
 
 

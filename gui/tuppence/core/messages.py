@@ -66,12 +66,13 @@ class ToolResult(_Entry, frozen=True, tag="tool"):
 
 
 class Notice(_Entry, frozen=True, tag="notice"):
-    """Tuppence speaking to the user. No model sees it."""
+    """Tuppence speaking to the user. No model sees its text."""
 
     text: str
     is_error: bool = False
     remedies: tuple[Remedy, ...] = ()
     withdraws: int | None = None  # the position of a user's message that is no longer sent
+    note: str = ""  # for the model, which gets it with the user's next message
     resets_reasoning: bool = False  # signed reasoning from before it is no longer sent
 
 

@@ -112,10 +112,7 @@ class Reply:
     ) -> AssistantMessage:
         self._tags.close()
         seconds = round(self._thinking_seconds, 1)
-        thinking, text = str(self._thinking), str(self._text)
-        if not (thinking or self.model.provider.needs_key):
-            thinking, text = split_unopened(text)
-        return AssistantMessage(self.model.ref, text, thinking, seconds, calls, finish, native)
+        return AssistantMessage(self.model.ref, str(self._text), str(self._thinking), seconds, calls, finish, native)
 
     def _tool_calls(self) -> tuple[ToolCall, ...]:
         calls: dict[str, ToolCall] = {}

@@ -44,10 +44,3 @@ class ThinkTags:
     def _go(self, state: Callable[[str], None], text: str) -> None:
         self._held, self._state = "", state
         state(text)
-
-
-def split_unopened(text: str) -> tuple[str, str]:
-    """Thinking and text, where a chat template opened the block itself so that only its end shows."""
-    thinking, closed, rest = text.partition(f"\n{_CLOSE}\n")
-    is_quoted = _OPEN in thinking or thinking.count("```") % 2
-    return (thinking, rest.lstrip()) if closed and not is_quoted else ("", text)

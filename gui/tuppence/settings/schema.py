@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from tuppence.core.actions import Mode
 from tuppence.core.usage import Price
 from tuppence.llm.providers import BUILT_IN, Protocol
+from tuppence.workspace.rules import Rules
 
 Positive = Annotated[int, Meta(gt=0)]
 Temperature = Annotated[float, Meta(ge=0, le=2)]
@@ -82,11 +83,14 @@ class Config(_Table, frozen=True):
     theme: Theme = "system"
     log_level: LogLevel = "info"
     log_content: bool = False  # prompts, answers and tool calls in full
+    undo_megabytes: Annotated[int, Meta(ge=10)] = 1000
     budget: Budget = Budget()
     providers: dict[str, ProviderSettings] = {}
     projects: dict[str, ProjectSettings] = {}
+    permission: dict[str, Any] = {}
 
     def __post_init__(self) -> None:
+        Rules.parse(self.permission)
         for id, provider in self.providers.items():
             if not id or "/" in id:
                 raise ValueError(f"A provider's name cannot be empty or hold a slash, as “{id}” does")

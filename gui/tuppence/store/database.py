@@ -45,6 +45,10 @@ class Database:
         except sqlite3.Error as error:
             raise self._unreadable(error) from None
 
+    @property
+    def has_unsaved(self) -> bool:
+        return bool(self._queued)
+
     def write(self, sql: str, *parameters: Any) -> None:
         """Queue a statement for the next `commit`."""
         self._queued.append((sql, parameters))

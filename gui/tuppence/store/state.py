@@ -24,6 +24,11 @@ class State:
         value: T = self._values[name]
         return value
 
+    def reread(self, *names: str) -> None:
+        """Take the next `get` from the database, unless this process has something newer on its way there."""
+        for name in () if self._database.has_unsaved else names:
+            self._values.pop(name, None)
+
     def set(self, name: str, value: object) -> None:
         if self._values.get(name) != value:
             self._values[name] = value

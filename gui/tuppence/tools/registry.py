@@ -42,7 +42,7 @@ _LONGEST_SUBJECT = 300
 _LONGEST_ERROR = 2_000
 
 # Across all chats, so that none comes between another's last check and its write.
-_changing = threading.Lock()
+changing = threading.Lock()
 
 
 class Action:
@@ -138,7 +138,7 @@ class ToolRegistry:
 
     def _run_as_judged(self, tool: Tool, accesses: tuple[Access, ...], plan: Plan) -> ToolOutput:
         """A card can stay open for hours, and the disk moves on."""
-        with nullcontext() if tool.only_reads else _changing:
+        with nullcontext() if tool.only_reads else changing:
             if self._accesses(tool) != accesses:
                 raise ToolError("The files changed while this call waited, so it did not run. Look again.")
             stop_if_cancelled()

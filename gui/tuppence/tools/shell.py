@@ -61,6 +61,8 @@ class RunCommand(Tool, frozen=True):
 
     async def _run(self, context: Context, sandboxed: bool, progress: Progress) -> ToolOutput:
         timeout = self.timeout or USUAL_TIMEOUT
+        rules = context.permissions.rules
+        context.shell.withholds = rules.withholds if rules.any_restrict else None
         before = _config_names(context.shell.project)
         outcome = await context.shell.run(
             self.command,
@@ -95,6 +97,7 @@ class RunCommand(Tool, frozen=True):
             summary.append(f"created {planted}")
             notes.append(f"{planted} is new, and read-only from now on.")
         if outcome.saved:
+            context.permissions.is_saved_output = context.shell.saved_output
             notes.append(f"Use read or grep on {outcome.saved} for more output.")
         text = "\n".join(filter(None, (outcome.text.rstrip("\n"), f"[{' '.join(notes)}]")))
         return ToolOutput(text, " · ".join(summary), failed=outcome.status != 0)

@@ -69,7 +69,7 @@ class Bridge(QObject):
         self.current = self._opened(chat)
         self.current.unseen_outcome = None
         chat.sync()
-        idle = [other for other in self.open.values() if not (other.chat.run or other.unseen_outcome)]
+        idle = [other for other in self.open.values() if not (other.chat.run or other.unseen_outcome or other.chat.shell.jobs)]
         for other in idle[:-_IDLE_CHATS_KEPT]:
             self._app.forget(self.open.pop(other.chat.info.id).chat)
         self.switched.emit()

@@ -74,6 +74,7 @@ class ChatPage(QWidget):
         self.composer.editor.textChanged.connect(self._warm_up)
         self.status_line.retry_wanted.connect(lambda: spawn(self, self._stop_and_retry()))
         QShortcut(Qt.Key.Key_Escape, self, lambda: self._chat.stop())
+        QShortcut("Ctrl+R", self, lambda: self.transcript and self.transcript.focus_card())
         bridge.switched.connect(self._switch)
         bridge.message_added.connect(self._show_chat)
         self._show_chat()

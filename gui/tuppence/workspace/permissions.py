@@ -62,6 +62,7 @@ class Permissions:
         self.rules = Rulebook(self.project, ())
         # Why a file or tree could not be restored, or "". While there is no undo, every delete asks.
         self.cannot_undo: Callable[[Path], str] | None = None
+        self.is_saved_output: Callable[[Path], bool] = lambda _: False  # of the chat's own commands
         self.on_mode_change: list[Callable[[], object]] = []
         self._mode = mode
         self._chats = self  # a sub-agent's follow the chat's mode
@@ -164,6 +165,8 @@ class Permissions:
 
     def _on_file(self, access: Access) -> Objections:
         changes = access.use.changes
+        if not changes and self.is_saved_output(access.path):
+            return
         if changes and relative(self.project, access.path) is not None:
             yield Verdict(Decision.ASK, f"{access.path} holds the whole project.")
         tool = access.tool or ("write" if changes else "read")

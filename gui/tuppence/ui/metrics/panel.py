@@ -1,5 +1,6 @@
 """What this run and this chat have taken."""
 
+from tuppence.ui.metrics.jobs_section import JobsSection
 import asyncio
 
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from tuppence.app.application import Application
 from tuppence.app.spending.caps import Allowance
 from tuppence.store.reports import Totals
 from tuppence.ui.bridge import Bridge
+from tuppence.ui.changes.section import ChangesSection
 from tuppence.ui.metrics.chat_section import CALLS_CHARTED, ChatSection
 from tuppence.ui.metrics.limit_sections import CapsSection, ContextSection
 from tuppence.ui.metrics.run_section import RunSection
@@ -24,7 +26,9 @@ class MetricsPanel(QScrollArea):
         self._loading: asyncio.Task[None] | None = None
         self.run, self.chat = RunSection(bridge), ChatSection()
         self.context, self.caps = ContextSection(), CapsSection()
-        self.sections = column(self.run, self.chat, self.context, self.caps, spacing=20)
+        self.changes = ChangesSection(app.undo, bridge)
+        self.jobs = JobsSection()
+        self.sections = column(self.run, self.jobs, self.chat, self.context, self.caps, self.changes, spacing=20)
         self.setWidget(frame(column(self.sections, STRETCH, margins=(18, 16, 18, 16)), "panel"))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFixedWidth(272)
@@ -51,6 +55,7 @@ class MetricsPanel(QScrollArea):
     def _show_run(self) -> None:
         chat = self._bridge.current.chat
         self.run.refresh()
+        self.jobs.show_shell(chat.shell)
         self.context.show_call(chat.info.last_counted)
         cost = chat.info.last_run and chat.info.last_run.cost
         next_run = replace(Allowance.of(self._app.settings.config.budget.run), spent=(cost and cost.usd) or 0)

@@ -8,8 +8,10 @@ from PySide6.QtWidgets import QDialog, QStackedWidget, QTabBar, QWidget
 from tuppence.app.application import Application
 from tuppence.app.chat import Chat
 from tuppence.core.errors import SettingsError
+from tuppence.ui.changes.storage import StorageSection
 from tuppence.ui.settings.forms import scrolled
 from tuppence.ui.settings.general_page import GeneralPage
+from tuppence.ui.settings.permissions_page import PermissionsPage
 from tuppence.ui.settings.providers_tab import ProvidersTab
 from tuppence.ui.settings.spending_page import SpendingPage
 from tuppence.ui.widgets import STRETCH, TITLE_BAR, Remark, button, column, frame, row
@@ -27,6 +29,8 @@ class SettingsDialog(QDialog):
         self._makers: dict[str, Callable[[], QWidget]] = {
             "Providers": lambda: ProvidersTab(app, chat, provider, self._footer()),
             "Spending": lambda: self._with_footer(SpendingPage(app)),
+            "Permissions": lambda: self._with_footer(PermissionsPage(app, chat.project)),
+            "Undo": lambda: self._with_footer(StorageSection(app)),
             "General": lambda: self._with_footer(GeneralPage(app)),
         }
         self._made: dict[str, QWidget] = {}

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,6 +33,8 @@ _PACKAGES = frozenset({"node_modules", "site-packages", "__pycache__"})
 _TICK_NS = 2_000_000_000
 _POINTER_BYTES = 4_096
 
+Withholds = Callable[[str], bool]  # whether a rule keeps a path from being read
+
 
 class Guarded(Struct, frozen=True):
     """Resolved paths that exist."""
@@ -59,8 +61,11 @@ class Survey:
     def __init__(self, project: Path, hidden: Sequence[Path]) -> None:
         self._project, self._hidden = project, hidden
         self._listings: dict[str, _Listing] = {}
+        self._withholds: Withholds | None = None
 
-    def guarded(self) -> Guarded:
+    def guarded(self, withholds: Withholds | None = None) -> Guarded:
+        if withholds != self._withholds:
+            self._withholds, self._listings = withholds, {}
         home = str(Path.home())
         secret = [*map(str, self._hidden), *(f"{home}/{name}" for name in _SECRET_IN_HOME)]
         secret += self._listing(home).secret
@@ -89,12 +94,12 @@ class Survey:
                 # A command could open it again with chmod, so it is hidden whole.
                 return _Listing(None, [], [folder], [])
             is_settled = time.time_ns() - status.st_ctime_ns > _TICK_NS
-            return _list(folder, stamp if is_settled else None)
+            return _list(folder, stamp if is_settled else None, self._withholds)
         except OSError:
             return _Listing(None, [], [], [])
 
 
-def _list(folder: str, stamp: tuple[int, int] | None) -> _Listing:
+def _list(folder: str, stamp: tuple[int, int] | None, withholds: Withholds | None) -> _Listing:
     listing = _Listing(stamp, [], [], [])
     with os.scandir(folder) as entries:
         for entry in entries:
@@ -102,7 +107,8 @@ def _list(folder: str, stamp: tuple[int, int] | None) -> _Listing:
             if is_config(name):
                 listing.config.append(entry.path)
             # A folder named .env is a virtual environment.
-            if is_secret_folder(name) or (is_secret_file(name) and not os.path.isdir(entry.path)):
+            is_secret = is_secret_folder(name) or (is_secret_file(name) and not os.path.isdir(entry.path))
+            if is_secret or (withholds and withholds(entry.path)):
                 listing.secret.append(entry.path)
             elif entry.is_dir(follow_symlinks=False) and name != ".git" and name not in _PACKAGES:
                 listing.folders.append(entry.path)

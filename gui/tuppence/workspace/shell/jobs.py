@@ -49,6 +49,7 @@ class Shell:
         """`hidden` are Tuppence's own folders. Apart from `sandbox_problem`, use it on the event loop."""
         self.project = Path(os.path.realpath(project))
         self.jobs: list[Job] = []  # those whose command has returned
+        self.withholds: Callable[[str], bool] | None = None  # paths that rules keep from the sandbox too
         self._hidden, self._secrets = hidden, secrets
         self._listeners: list[Callable[[], object]] = []
         self._running: set[Job] = set()
@@ -120,7 +121,7 @@ class Shell:
         secrets = tuple(self._secrets())
         path = launcher.scratch.next_output(in_use={job.output.path for job in self._running})
         job = Job(masked(command, secrets), sandboxed, Capture(path, secrets))
-        job.execution.start(lambda: launcher.prepare(command, sandboxed, secrets))
+        job.execution.start(lambda: launcher.prepare(command, sandboxed, secrets, self.withholds))
         self._running.add(job)
         job.ended.add_done_callback(lambda _: self._forget(job))
         return job

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tuppence.core.errors import ToolError
 from tuppence.workspace.shell.environment import child_environment
-from tuppence.workspace.shell.guarded import Survey
+from tuppence.workspace.shell.guarded import Survey, Withholds
 from tuppence.workspace.shell.processes import SYSTEM_PATH, Launch
 from tuppence.workspace.shell.sandbox import confined
 from tuppence.workspace.shell.scratch import Scratch
@@ -32,7 +32,9 @@ class Launcher:
         self._survey = Survey(project, hidden)
         self._lock = threading.Lock()
 
-    def prepare(self, command: str, sandboxed: bool, secrets: Collection[str]) -> Launch:
+    def prepare(
+        self, command: str, sandboxed: bool, secrets: Collection[str], withholds: Withholds | None
+    ) -> Launch:
         environment = child_environment(secrets) | _NOBODY_TO_ASK | {"PWD": str(self._project)}
         arguments = [_bash(environment), "-c", command]
         with self._lock:
@@ -42,7 +44,9 @@ class Launcher:
             kept = {
                 name: value for name, value in environment.items() if not _NOT_FOR_THE_SANDBOX.fullmatch(name)
             }
-            return confined(Launch(arguments, self._project, kept), self._survey.guarded(), self.scratch)
+            return confined(
+                Launch(arguments, self._project, kept), self._survey.guarded(withholds), self.scratch
+            )
 
 
 def _bash(environment: Mapping[str, str]) -> str:

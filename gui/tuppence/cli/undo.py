@@ -1,0 +1,43 @@
+"""`tuppence undo`: take back a run's file changes."""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from tuppence.app.application import Application
+from tuppence.app.chat import Chat
+from tuppence.app.undo import describe, summary
+from tuppence.cli.terminal import printable
+from tuppence.core.errors import SettingsError
+from tuppence.core.messages import UserMessage
+
+if TYPE_CHECKING:
+    from tuppence.workspace.undo.journal import Run
+
+
+async def undo(app: Application, options: argparse.Namespace) -> int:
+    app.settings.load()
+    chat = app.open_chat(options.chat)
+    runs = await app.undo.runs(chat.info.id)
+    if options.list:
+        for number, run in enumerate(runs, 1):
+            print(number, describe(run), printable(run.title), sep="  ")
+        return 0
+    if options.run and options.run > len(runs):
+        raise SettingsError(f"This chat has no run {options.run}. --list shows those that it has.")
+    if not (options.run or (runs and _is_last(runs[-1], chat))):
+        print(f"The last run changed no files.{' --list shows the earlier ones.' if runs else ''}")
+        return 0
+    chosen = [runs[(options.run or 0) - 1]]
+    report = await (app.undo.preview if options.dry_run else chat.restore)(chosen, redo=options.redo)
+    for item in report.changed:
+        print(printable(f"{item.words}: {item.name}"))
+    for item in report.left:
+        print(printable(f"left: {item.name} {item.words}"), file=sys.stderr)
+    for line in (*report.notes, "Nothing was changed." if options.dry_run else summary(report)):
+        print(printable(line), file=sys.stderr)
+    return 1 if report.left else 0
+
+
+def _is_last(run: "Run", chat: Chat) -> bool:
+    return not any(isinstance(message, UserMessage) for message in chat.messages[run.position :])

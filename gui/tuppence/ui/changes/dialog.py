@@ -1,0 +1,30 @@
+"""The frame that the review and the undo preview share."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QDialog, QLayout, QWidget
+
+from tuppence.ui.row_list import Row, RowList
+from tuppence.ui.widgets import TITLE_BAR, column, row
+
+MOST_ROWS = 5_000  # laying out more would stall the window
+
+
+def with_rest(rows: list[Row], total: int) -> list[Row]:
+    return [*rows, Row("", f"and {total - len(rows):,} more")] if total > len(rows) else rows
+
+
+class ListDialog(QDialog):
+    """A list on the left, and on the right what is chosen in it."""
+
+    def __init__(self, title: str, choices: RowList, parent: QWidget) -> None:
+        super().__init__(parent.window())
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.choices = choices
+        choices.setFixedWidth(270)
+
+    def lay_out(self, detail: QLayout, buttons: QLayout, size: QSize) -> None:
+        self.setLayout(
+            column(row(self.choices, detail, spacing=16), buttons, margins=(16, 16, 20, 16), spacing=12)
+        )
+        self.resize(size.boundedTo(self.screen().availableSize() - TITLE_BAR))

@@ -1,0 +1,189 @@
+"""The sandbox, standing approvals, the user's rules and trusted folders."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.approvals import PROJECT_FILE, Standing, project_rules
+from tuppence.core.errors import SettingsError
+from tuppence.core.text import shortened
+from tuppence.ui.tasks import spawn
+from tuppence.ui.widgets import (
+    STRETCH,
+    Menu,
+    Picker,
+    Remark,
+    button,
+    clear,
+    column,
+    field,
+    frame,
+    home_relative,
+    label,
+    row,
+)
+from tuppence.workspace.rules import ANY, KEYS, Decision, Rules
+from tuppence.workspace.shell import Shell
+
+_SANDBOX = "Commands run in a sandbox: no network, no secret files, and writes only in the project."
+_RULES = (
+    "For every project. The last match wins, and a deny holds in every mode. * stands for any text. "
+    "A rule on edit covers every change to a file, and one on read covers searches too."
+)
+_TRUST = f"A project's own rules, in {PROJECT_FILE}, can only restrict until you trust its folder."
+
+
+class PermissionsPage(QWidget):
+    def __init__(self, app: Application, project: Path | None) -> None:
+        super().__init__()
+        self._app, self._project = app, project
+        self._sandbox, self._project_rules, self.remark = Remark(), Remark(), Remark()
+        self._standing, self._rules, self._folders = column(), column(), column()
+        self._tool = _picker("Tool", KEYS, "shell", lambda _: None)
+        self._pattern = field("Pattern", placeholder="git diff *, src/*, example.com, or empty for all")
+        self._pattern.returnPressed.connect(self._add)
+        self._decision = _picker("Decision", tuple(Decision), Decision.ASK, lambda _: None)
+        self.setLayout(
+            column(
+                label("Sandbox", "title"),
+                self._sandbox,
+                12,
+                label("Standing approvals", "title"),
+                self._standing,
+                12,
+                label("Rules", "title"),
+                label(_RULES, tone="muted", wrap=True),
+                self._rules,
+                row(self._tool, self._pattern, self._decision, button("Add rule", self._add)),
+                self.remark,
+                12,
+                label("Trusted folders", "title"),
+                label(_TRUST, tone="muted", wrap=True),
+                self._folders,
+                self._project_rules,
+                STRETCH,
+                margins=(28, 24, 28, 12),
+                spacing=10,
+            )
+        )
+        self._show_rules()
+        self._show_folders()
+        spawn(self, self._show_standing())
+        spawn(self, self._show_sandbox())
+
+    async def _show_sandbox(self) -> None:
+        problem = await asyncio.to_thread(
+            Shell(self._project or self._app.folders.data, (), tuple).sandbox_problem
+        )
+        self._sandbox.say(
+            f"Commands have no sandbox, so they ask. {problem}" if problem else _SANDBOX,
+            "bad" if problem else "good",
+        )
+
+    async def _show_standing(self) -> None:
+        titles = await self._app.titles()
+        lines = []
+        for each in reversed(self._app.approvals.standing):
+            where = f"in the chat “{shortened(titles.get(each.chat, ''), 40)}”" if each.chat else "always"
+            text = f"Allow {each.grant}: {where}, in {home_relative(Path(each.project))}"
+            lines.append(_line(text, _action("Revoke", str(each.grant), partial(self._revoke, each))))
+        _fill(self._standing, lines, "None. A card offers them when the agent asks for something.")
+
+    def _revoke(self, approval: Standing) -> None:
+        self._app.approvals.revoke(approval)
+        spawn(self, self._show_standing())
+
+    def _show_rules(self) -> None:
+        lines = []
+        for tool in self._app.settings.config.permission:
+            for pattern, decision in self._patterns(tool).items():
+                name, change = f"{tool}   {pattern}", partial(self._set_rule, tool, pattern)
+                picker = _picker(name, tuple(Decision), decision.lower(), change)
+                lines.append(
+                    _line(name, picker, _action("Remove", f"{tool} {pattern}", partial(change, None)))
+                )
+        _fill(self._rules, lines, "None, so the mode alone decides.")
+
+    def _patterns(self, tool: str) -> dict[str, str]:
+        written = self._app.settings.config.permission.get(tool, {})
+        return {ANY: written} if isinstance(written, str) else dict(written)
+
+    def _add(self) -> None:
+        self._set_rule(self._tool.choice, self._pattern.text().strip() or ANY, self._decision.choice, True)
+
+    def _set_rule(self, tool: str, pattern: str, decision: str | None, is_new: bool = False) -> None:
+        async def save() -> None:
+            is_table = isinstance(self._app.settings.load().permission.get(tool), dict)
+            patterns = self._patterns(tool)
+            # A new catch-all goes first, or it would override the patterns that are there.
+            wanted = ({ANY: decision} if pattern == ANY else {}) | patterns | {pattern: decision}
+            kept = {name: str(value) for name, value in wanted.items() if value}
+            if is_table and kept and (pattern != ANY or ANY in patterns):  # in place, to keep comments
+                await self._app.settings.change({("permission", tool, pattern): kept.get(pattern)})
+            else:
+                value = kept[ANY] if list(kept) == [ANY] else kept or None
+                await self._app.settings.change({("permission", tool): value})
+            if is_new:
+                self._pattern.clear()
+            self._show_rules()
+            self.remark.say("Saved. It holds from the next run.", "good")
+
+        spawn(self, save(), self.remark.complain)
+
+    def _show_folders(self) -> None:
+        approvals, lines = self._app.approvals, []
+        for folder in dict.fromkeys(filter(None, (self._project, *map(Path, approvals.trusted())))):
+            trusted, name = approvals.trusts(folder), home_relative(folder)
+            action = _action(
+                "Stop trusting" if trusted else "Trust", name, partial(self._trust, folder, not trusted)
+            )
+            lines.append(_line(f"{name} is {'trusted' if trusted else 'not trusted'}", action))
+        _fill(self._folders, lines, "None.")
+        try:
+            rules = project_rules(self._project, trusted=False) if self._project else Rules()
+        except SettingsError as error:
+            self._project_rules.complain(error)
+        else:
+            self._project_rules.say(
+                "\n".join(["This project's rules:", *map(str, rules.rules)]) if rules.rules else ""
+            )
+
+    def _trust(self, folder: Path, trusted: bool) -> None:
+        self._app.approvals.set_trust(folder, trusted)
+        self._show_folders()
+
+
+def _picker(name: str, choices: tuple[str, ...], chosen: str, on_choose: Callable[[str], object]) -> Picker:
+    def choose(choice: str) -> None:
+        picker.show_choice(str(choice))
+        on_choose(choice)
+
+    def fill(menu: Menu) -> None:
+        for choice in choices:
+            menu.add(choice, partial(choose, choice), choice == picker.choice)
+
+    picker = Picker(name, fill, "")
+    picker.show_choice(str(chosen))
+    return picker
+
+
+def _action(verb: str, subject: str, on_click: Callable[[], object]) -> QWidget:
+    made = button(verb, on_click)
+    made.setAccessibleName(f"{verb} {subject}")
+    return made
+
+
+def _line(text: str, *controls: QWidget) -> QLayout:
+    line = row(label(text, wrap=True), *controls, margins=(12, 6, 6, 6))
+    line.setStretch(0, 1)
+    return line
+
+
+def _fill(layout: QBoxLayout, lines: list[QLayout], otherwise: str) -> None:
+    clear(layout)
+    for widget in [frame(line, "card") for line in lines] or [label(otherwise, tone="muted")]:
+        layout.addWidget(widget)

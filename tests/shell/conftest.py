@@ -1,0 +1,87 @@
+import json
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tuppence.core.actions import Mode
+from tuppence.core.messages import ToolCall
+from tuppence.tools.registry import builtin_tools
+from tuppence.workspace.permissions import Permissions
+from tuppence.workspace.shell import Shell
+from tuppence.workspace.shell.environment import login_environment
+from tuppence.workspace.shell.sandbox import sandbox_problem
+
+
+class Desk:
+    """A home folder with a project in it, and the tools of one chat."""
+
+    def __init__(self, home):
+        self.home, self.project, self.own = home, home / "shop", home / "tuppence"
+        self.project.mkdir()
+        self.secrets, self.live = [], []
+        self.open(self.project)
+
+    def open(self, project):
+        hidden = [self.own, project / "state" / "tuppence"]
+        self.shell = Shell(project, hidden, lambda: self.secrets)
+        self.permissions = Permissions(project, Mode.AUTO, hidden)
+        self.tools = builtin_tools(self.permissions, self.shell)
+
+    def add(self, name, text="hush\n"):
+        path = self.project / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    async def prepare(self, tool, **arguments):
+        return await self.tools.prepare(ToolCall("1", tool, json.dumps(arguments)))
+
+    async def run(self, command, **arguments):
+        return await (await self.prepare("shell", command=command, **arguments)).run(self.live.append)
+
+    async def outside(self, command, **arguments):
+        return await self.run(command, unsandboxed=True, **arguments)
+
+    def sleepers(self):
+        """The `sleep` processes that run in the project."""
+        found = []
+        for process in Path("/proc").glob("[0-9]*"):
+            try:
+                if (process / "comm").read_text() == "sleep\n" and (process / "cwd").samefile(self.project):
+                    found.append(process.name)
+            except OSError:
+                continue
+        return found
+
+
+@pytest.fixture
+def desk(monkeypatch, closers):
+    # Not in /tmp, which the sandbox replaces: a denial would then prove nothing.
+    home = Path(tempfile.mkdtemp(dir="/var/tmp")).resolve()
+    for name, folder in (("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")):
+        monkeypatch.setenv(name, os.environ.get(name, str(Path.home() / folder)))
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("SHELL", "/bin/sh")
+    login_environment.cache_clear()
+    desk = Desk(home)
+    closers.append(lambda: desk.shell.close())
+    yield desk
+    login_environment.cache_clear()
+    shutil.rmtree(home)
+
+
+@pytest.fixture
+def sandbox():
+    if problem := sandbox_problem():
+        pytest.skip(problem)
+
+
+@pytest.fixture(params=["sandboxed", "unsandboxed"])
+def run(request, desk):
+    if request.param == "unsandboxed":
+        return desk.outside
+    request.getfixturevalue("sandbox")
+    return desk.run
