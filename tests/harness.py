@@ -39,7 +39,7 @@ class Harness:
             and isinstance(event.question, PriceUnknown)
         ):
             self.app.spending.allow_unpriced(event.question.model)
-            self.chat.go_on()
+            self.chat.run.go_on()
 
     def send(self, text="Go", mode=Mode.AUTO, model=None, **options):
         self.chat.choose(model, mode)

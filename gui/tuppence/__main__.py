@@ -6,7 +6,7 @@ import sys
 def main() -> int:
     arguments = sys.argv[1:]
     if arguments and (
-        arguments[0] in ("run", "usage", "undo") or arguments[0].startswith("-") or arguments[1:]
+        arguments[0] in ("run", "usage", "undo", "list") or arguments[0].startswith("-") or arguments[1:]
     ):
         from tuppence.cli.commands import run_command
 

@@ -138,7 +138,7 @@ async def test_ask_mode_waits_and_a_rejection_carries_its_note(lab, server):
     run = lab.send(mode=Mode.ASK)
     [asked] = await until(lambda: lab.seen(ApprovalRequested))
     assert asked.request.diff.hunks[0].lines == ("-alpha", "+beta")
-    lab.chat.answer(asked.request.call_id, Approval(False, note="Use gamma"))
+    lab.chat.run.answer(asked.request.call_id, Approval(False, note="Use gamma"))
     await run
     assert "Use gamma" in server.requests[1].body["messages"][-1]["content"]
     assert (lab.project / "a.txt").read_text() == "alpha\n"
@@ -149,11 +149,11 @@ async def test_allowing_edits_for_the_chat_does_not_reach_outside(lab, server):
     server.script(Answer(calls=writes), "Done.")
     run = lab.send(mode=Mode.ASK)
     await until(lambda: lab.seen(ApprovalRequested))
-    lab.chat.answer(writes[0].id, Approval(True, for_chat=True))
+    lab.chat.run.answer(writes[0].id, Approval(True, for_chat=True))
     await until(lambda: len(lab.seen(ApprovalRequested)) == 2)
     assert lab.seen(ApprovalRequested)[1].request.call_id == writes[2].id
     assert (lab.project / "c").exists()
-    lab.chat.answer(writes[2].id, Approval(False))
+    lab.chat.run.answer(writes[2].id, Approval(False))
     await run
     assert not (lab.project.parent / "outside").exists()
 

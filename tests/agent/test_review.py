@@ -28,7 +28,7 @@ def content(lab):
 
 async def test_only_ticked_changes_are_applied_and_the_model_is_told_which(lab, ask):
     run, id = await ask()
-    lab.chat.answer(id, Approval(True, skipped=frozenset({1})))
+    lab.chat.run.answer(id, Approval(True, skipped=frozenset({1})))
     await run
     [result] = lab.messages(ToolResult)
     assert content(lab) == OLD.replace("one", "1\r\n1")
@@ -41,14 +41,14 @@ async def test_only_ticked_changes_are_applied_and_the_model_is_told_which(lab, 
 async def test_a_part_is_not_written_over_work_saved_meanwhile(lab, ask):
     run, id = await ask()
     (lab.project / "a.txt").write_bytes("mine".encode("utf-16"))
-    lab.chat.answer(id, Approval(True, skipped=frozenset({0})))
+    lab.chat.run.answer(id, Approval(True, skipped=frozenset({0})))
     await run
     assert content(lab) == "mine"
 
 
 async def test_plan_mode_stops_a_change_that_was_just_approved(lab, ask):
     run, id = await ask()
-    lab.chat.answer(id, Approval(True))
+    lab.chat.run.answer(id, Approval(True))
     lab.chat.choose(mode=Mode.PLAN)
     await run
     assert (content(lab), "Plan mode" in lab.messages(ToolResult)[0].output) == (OLD, True)

@@ -126,7 +126,7 @@ async def test_the_default_cap_is_five_dollars_and_raising_it_holds_for_one_run(
     run = lab.send()
     [asked] = await until(lambda: lab.seen(QuestionAsked))
     assert (asked.question.cap.limit, len(server.requests)) == (5, 1)
-    await lab.chat.raise_cap(asked.question.cap, Decimal(6))
+    await lab.chat.run.raise_cap(asked.question.cap, Decimal(6))
     assert (await run).text == "Done."
     assert (await lab.send(can_ask=False)).outcome is Outcome.BUDGET
 
@@ -137,7 +137,7 @@ async def test_an_answer_that_a_cap_cut_short_goes_on_once_it_is_raised(lab, ser
     run = lab.send()
     [asked] = await until(lambda: lab.seen(QuestionAsked))
     assert 256 <= server.requests[0].body["max_tokens"] < 2000
-    await lab.chat.raise_cap(asked.question.cap, Decimal(1))
+    await lab.chat.run.raise_cap(asked.question.cap, Decimal(1))
     assert (await run).text == "second half"
     assert "day = 1.0" in config.read_text()
 

@@ -1,7 +1,8 @@
 import pytest
 
 from tuppence.core.errors import TuppenceError
-from tuppence.definitions.instructions import MAX_BYTES, instructions_for
+from tuppence.definitions.instructions import instructions_for
+from tuppence.definitions.reading import MAX_BYTES
 
 
 def texts(project):

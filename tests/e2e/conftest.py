@@ -1,5 +1,6 @@
 import pytest
 
+from tests.e2e.parts import mcp_servers as mcp_part
 from tests.e2e.parts import ollama as ollama_part
 from tests.e2e.parts import screen as screen_part
 from tests.e2e.parts import secret_service as secret_service_part
@@ -17,6 +18,11 @@ def started(part, tmp_path_factory):
 @pytest.fixture(scope="session")
 def ollama(tmp_path_factory):
     yield from started(ollama_part, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def mcp_servers(tmp_path_factory):
+    yield from started(mcp_part, tmp_path_factory)
 
 
 @pytest.fixture

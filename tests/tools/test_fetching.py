@@ -32,7 +32,7 @@ def fetch(lab, server):
 
         def answer(event):
             if isinstance(event, ApprovalRequested):
-                lab.chat.answer(event.request.call_id, pending.pop(0) if pending else Approval(False))
+                lab.chat.run.answer(event.request.call_id, pending.pop(0) if pending else Approval(False))
 
         server.script(Answer(calls=[call("fetch", url=url, **arguments)]), "Done.")
         lab.chat.listeners.append(answer)

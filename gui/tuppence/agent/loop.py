@@ -7,7 +7,7 @@ from tuppence.agent.pipeline import Pipeline
 from tuppence.agent.tool_runner import ToolRunner
 from tuppence.core.errors import Remedy, TuppenceError
 from tuppence.core.events import Outcome
-from tuppence.core.messages import AssistantMessage, Finish, Notice
+from tuppence.core.messages import AssistantMessage, Finish, Notice, ToolCall
 from tuppence.core.text import counted
 from tuppence.llm.executor import PromptExecutor
 from tuppence.llm.prompt import Prompt
@@ -35,7 +35,10 @@ class Agent:
         self._tools = ToolRunner(tools, features)
         self._max_iterations = max_iterations
 
-    async def run(self) -> Outcome:
+    async def run(self, first_calls: tuple[ToolCall, ...] = ()) -> Outcome:
+        """`first_calls` are made on the user's behalf before the model is asked."""
+        if first_calls:
+            await self._tools.run(self.features.add(AssistantMessage("", tool_calls=first_calls)))
         for _ in range(self._max_iterations):
             answer = self.features.add(await self._call_model())
             await self._tools.run(answer)

@@ -27,7 +27,7 @@ class ModelCaller:
             except ModelError as error:
                 if not await self._features.after_model_failure(error):
                     raise
-            prompt = replace(prompt, purpose=Purpose.RETRY)
+            prompt = replace(prompt, purpose=Purpose.RETRY) if prompt.purpose is Purpose.ANSWER else prompt
 
     def partial_answer(self) -> AssistantMessage | None:
         """What had arrived when the last call failed or was stopped."""

@@ -1,97 +1,186 @@
 """Builds the agent for one run."""
 
-from tuppence.workspace.shell import Shell
 import asyncio
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tuppence.agent.features.adapting import AdaptingFeature, Refusals
-from tuppence.agent.features.approvals import Answers, ApprovalFeature
+from tuppence.agent.features.approvals import ApprovalFeature
 from tuppence.agent.features.context_check import ContextCheckFeature
 from tuppence.agent.features.retry import RetryFeature
 from tuppence.agent.features.text_calls import TextCallsFeature
 from tuppence.agent.loop import Agent
-from tuppence.agent.pipeline import Pipeline
-from tuppence.app.approvals import project_rules
-from tuppence.app.run_options import RunOptions
-from tuppence.app.services import Services
-from tuppence.core.errors import Remedy, TuppenceError
-from tuppence.definitions.agents import AgentDefinition, default_agent
-from tuppence.definitions.instructions import instructions_for
+from tuppence.agent.pipeline import Feature
+from tuppence.app import turns
+from tuppence.app.blueprint import Blueprint, Part, model_for, read_blueprint
+from tuppence.app.mcp import McpOffers
+from tuppence.app.run import Run
+from tuppence.app.spending.budget import BudgetFeature
+from tuppence.app.subagents import Borrowed, delegate
+from tuppence.app.undo import UndoFeature
+from tuppence.core.actions import ToolSpec
+from tuppence.core.messages import Notice
+from tuppence.definitions.sources import Scope
 from tuppence.llm.executor import PromptExecutor
 from tuppence.llm.models import Model
 from tuppence.llm.prompt import Prompt
-from tuppence.settings.schema import Config
 from tuppence.store.chats import ChatInfo
-from tuppence.tools.registry import builtin_tools
+from tuppence.tools.registry import builtin_tools, changing
+from tuppence.tools.tool import SkillText
 from tuppence.workspace.permissions import Permissions
 from tuppence.workspace.rules import Rules
+from tuppence.workspace.shell import Shell
+
+if TYPE_CHECKING:
+    from tuppence.app.application import Application
+
+
+class _Parent(Struct, frozen=True):
+    """What a sub-agent gets from the run that it works for."""
+
+    run: Run
+    blueprint: Blueprint
+    undo: Feature
 
 
 class AgentFactory:
     """One for each chat, since its tools remember what the model has read."""
 
-    def __init__(self, services: Services, project: Path, permissions: Permissions, shell: Shell) -> None:
-        self._services = services
-        self._project = project
-        self._permissions = permissions
-        self._tools = builtin_tools(permissions, shell)
+    def __init__(
+        self,
+        app: "Application",
+        chat: ChatInfo,
+        permissions: Permissions,
+        shell: Shell,
+        parent: _Parent | None = None,
+    ) -> None:
+        self.permissions, self.tools = permissions, builtin_tools(permissions, shell)
+        self._app, self._chat, self._project, self._shell, self._parent = (
+            app,
+            chat,
+            Path(chat.project),
+            shell,
+            parent,
+        )
+        self._inherited = permissions.rules.layers
+        self._mcp = McpOffers(app.mcp, self._project)
         self._refusals: defaultdict[str, Refusals] = defaultdict(Refusals)  # by model
+        self._told = ""
 
-    async def create(
-        self, chat: ChatInfo, options: RunOptions, features: Pipeline, answers: Answers
-    ) -> Agent:
-        config, definition, system = await asyncio.to_thread(self._read_files)
-        self._services.approvals.refresh()
-        await asyncio.to_thread(self._set_rules, config, self._services.approvals.trusts(self._project))
-        model = await self._model(chat.model, definition, options)
-        self._tools.fit_to(model.context_window)
-        temperatures = (options.temperature, config.temperature, definition.temperature)
+    @classmethod
+    def for_chat(cls, app: "Application", chat: ChatInfo, shell: Shell) -> "AgentFactory":
+        project, own = Path(chat.project), (app.folders.config, app.folders.data)
+        # The items of a batch share their approvals.
+        permissions = Permissions(
+            project, chat.mode, own, app.approvals.of_chat(chat.parent or chat.id, project)
+        )
+        permissions.cannot_undo = partial(app.undo.cannot_undo, project)
+        return cls(app, chat, permissions, shell)
+
+    async def create(self, run: Run) -> Agent:
+        app, features, options = self._app, run.features, run.options
+        features.history = turns.for_the_model(await run.messages.load())
+        blueprint = await self.read()
+        model = await self._model(blueprint, run)
+        parts, tools = await self.offer(blueprint, model, features.add, is_only_chance=not options.can_ask)
+        config, agent, command = app.settings.config, blueprint.agent, blueprint.command
+        temperatures = (
+            options.temperature,
+            config.temperature,
+            command and command.temperature,
+            agent.temperature,
+        )
         prompt = Prompt(
             model,
-            system,
-            tools=self._tools.specs if model.traits.tools else (),
-            temperature=next((t for t in temperatures if t is not None and model.traits.temperature), None),
-            effort=chat.effort if chat.effort in model.traits.efforts else None,
-            cache_key=chat.id,
+            "\n\n".join(part.text for part in parts),
+            tools=tools,
+            temperature=next(
+                (t for t in temperatures if isinstance(t, int | float) and model.traits.temperature), None
+            ),
+            effort=self._chat.effort if self._chat.effort in model.traits.efforts else None,
+            cache_key=self._chat.id,
+            purpose=options.purpose,
         )
+        # A sub-agent asks, spends and is undone through the run that it works for.
+        top = self._parent.run if self._parent else run
+        undo = (
+            Borrowed(self._parent.undo)
+            if self._parent
+            else UndoFeature(app.undo, run.info, run.messages, changing)
+        )
+        run.answers = top.answers
         features.install(
-            ApprovalFeature(self._permissions, answers if options.can_ask else None),
+            ApprovalFeature(self.permissions, top.answers if options.can_ask else None),
+            undo,
             ContextCheckFeature(),
             # The big providers' models make proper calls, so from them such text is an example.
-            TextCallsFeature(() if model.provider.needs_key else prompt.tools),
+            TextCallsFeature(() if model.provider.needs_key else tools),
             AdaptingFeature(self._refusals[model.ref]),
             RetryFeature(options.max_retries),
+            BudgetFeature(app, run.info, top),
         )
-        executor = PromptExecutor(partial(self._services.connections.client_for, project=self._project))
-        return Agent(executor, prompt, self._tools, options.max_iterations or config.max_iterations, features)
+        self.tools.context.delegate = partial(
+            delegate, app, run, model, partial(self._for_subagent, _Parent(run, blueprint, undo))
+        )
+        executor = PromptExecutor(partial(app.connections.client_for, project=self._project))
+        iterations = options.max_iterations or agent.max_iterations or config.max_iterations
+        return Agent(executor, prompt, self.tools, iterations, features)
 
-    def _set_rules(self, config: Config, trusted: bool) -> None:
-        self._permissions.set_rules(Rules.parse(config.permission), project_rules(self._project, trusted))
+    async def read(self) -> Blueprint:
+        """Take on what the files say now."""
+        app = self._app
+        app.approvals.refresh()
+        trusted, library = app.approvals.trusts(self._project), await app.library(self._project)
 
-    def _read_files(self) -> tuple[Config, AgentDefinition, str]:
-        if not self._project.is_dir():
-            raise TuppenceError(
-                f"The project folder {self._project} is gone. Put it back, or start a chat in another.",
-                Remedy.RETRY,
-                Remedy.NEW_CHAT,
+        def read() -> Blueprint:
+            blueprint = read_blueprint(self._chat, library, app.settings.load(), app.folders.config, trusted)
+            if not self._parent:
+                self.permissions.set_rules(*blueprint.layers)
+                return blueprint
+            self.permissions.set_rules(
+                *self._inherited, *(layer.only_tightening() for layer in blueprint.layers[2:])
             )
-        definition = default_agent()
-        # Nothing here varies by time or mode, so that the provider's cache of it stays warm.
-        parts = [definition.prompt, f"Project folder: {self._project}"]
-        for found in instructions_for(self._project, self._services.folders.config):
-            parts.append(f"Instructions from {found.path}:\n\n{found.text}")
-        return self._services.settings.load(), definition, "\n\n".join(parts)
+            return replace(blueprint, tool_lists=self._parent.blueprint.tool_lists + blueprint.tool_lists)
 
-    async def _model(self, ref: str, definition: AgentDefinition, options: RunOptions) -> Model:
-        model = self._services.catalog.model(ref)
-        client = await self._services.connections.client_for(model.provider, self._project)
+        return await asyncio.to_thread(read)
+
+    async def offer(
+        self,
+        blueprint: Blueprint,
+        model: Model | None,
+        tell: Callable[[Notice], object],
+        is_only_chance: bool,
+    ) -> tuple[list[Part], tuple[ToolSpec, ...]]:
+        """The system prompt's parts and the tools, as they will be sent."""
+        has_tools = not model or model.traits.tools
+        self.tools.fit_to(model.context_window if model else None)
+        self.tools.offers = lambda name: blueprint.offers(name) and not (self._parent and name == "task")
+        self.tools.offer_mcp(await self._mcp.for_run(tell, is_only_chance) if has_tools else ())
+        self.tools.context.skills = {
+            key: SkillText(skill.body, skill.path.parent.resolve(), skill.source.scope is not Scope.PROJECT)
+            for key, skill in blueprint.skills.items()
+        }
+        tools = self.tools.specs if has_tools else ()
+        return blueprint.parts({tool.name for tool in tools}), tools
+
+    def _for_subagent(self, parent: _Parent, chat: ChatInfo) -> "AgentFactory":
+        return AgentFactory(self._app, chat, self.permissions.for_subagent(Rules()), self._shell, parent)
+
+    async def _model(self, blueprint: Blueprint, run: Run) -> Model:
+        model, news = model_for(self._app.catalog, self._chat, blueprint.agent, blueprint.command)
+        if news not in ("", self._told):
+            run.features.add(Notice(news))
+        self._told = news
+        client = await self._app.connections.client_for(model.provider, self._project)
         return replace(
             model,
             traits=await client.describe(model.id) or model.traits,
-            context_length=model.context_length or definition.context_length,
-            stream=model.stream and options.stream,
+            context_length=model.context_length or blueprint.agent.context_length,
+            stream=model.stream and run.options.stream,
         )

@@ -4,12 +4,14 @@ import asyncio
 import importlib
 import os
 from contextlib import suppress
-from functools import reduce
+from functools import cached_property, reduce
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import to_builtins
 from msgspec.structs import replace
 
+from tuppence.app.batch import Batch, Plan
 from tuppence.app.chat import Chat
 from tuppence.app.downloads import Download
 from tuppence.app.services import Services
@@ -21,6 +23,9 @@ from tuppence.llm.providers import Provider
 from tuppence.settings.folders import Folders, find_folders
 from tuppence.store.chats import ChatInfo
 
+if TYPE_CHECKING:
+    from tuppence.definitions.library import Librarian, Library
+
 _SMALLEST_CONTEXT = 2048
 
 
@@ -29,6 +34,8 @@ class Application(Services):
         super().__init__(folders or find_folders())
         self._open: dict[str, Chat] = {}
         self._closing: set[asyncio.Task[None]] = set()
+        self._reading: dict[Path | None, asyncio.Future[Library]] = {}
+        self.batches: dict[str, Batch] = {}
         self.downloads: dict[str, Download] = {}  # the latest, by provider
         self.log.start(self.settings.config.log_level)
 
@@ -36,9 +43,7 @@ class Application(Services):
         """It is stored with its first message."""
         config = self.settings.config
         folder = str(project_folder(project)) if project else ""
-        info = ChatInfo(
-            f"c{os.urandom(6).hex()}", folder, model=config.default_model, mode=config.default_mode
-        )
+        info = ChatInfo(_new_id(), folder, model=config.default_model, mode=config.default_mode)
         return self._open.setdefault(info.id, Chat(self, info))
 
     def open_chat(self, id: str) -> Chat:
@@ -48,14 +53,53 @@ class Application(Services):
             self._open[id] = Chat(self, info)
         return self._open[id]
 
-    def forget(self, chat: Chat) -> None:
-        """Free the memory of a chat that is not running. It can be opened again."""
-        del self._open[chat.info.id]
-        self._closing.add(closing := asyncio.create_task(chat.shell.close()))
-        closing.add_done_callback(self._closing.discard)
+    def child_chat(self, parent: ChatInfo, name: str) -> Chat:
+        """A batch's item or a sub-agent's chat. One that is new takes its parent's choices."""
+        id = f"{parent.id}.{name}"
+        if id not in self._open and not self.index.find(id):
+            choices = {
+                name: getattr(parent, name)
+                for name in ("model", "model_is_chosen", "mode", "effort", "agent")
+            }
+            self._open[id] = Chat(self, ChatInfo(id, parent.project, **choices))
+        return self.open_chat(id)
+
+    def new_batch(self, like: ChatInfo, plan: Plan) -> Batch:
+        title = f"/{plan.items[0].command} × {len(plan.items):,}"
+        info = ChatInfo(_new_id(), like.project, title, model=like.model, mode=like.mode, is_batch=True)
+        info.model_is_chosen, info.effort, info.agent = like.model_is_chosen, like.effort, like.agent
+        self.state.set(f"batch/{info.id}", plan)
+        return self.batches.setdefault(info.id, Batch(self, info, plan))
+
+    async def open_batch(self, info: ChatInfo) -> Batch:
+        if info.id not in self.batches:
+            plan, items = self.state.get(f"batch/{info.id}", Plan, Plan()), await self.index.all(info.id)
+            self.batches.setdefault(info.id, Batch(self, info, plan, items))
+        return self.batches[info.id]
+
+    def release(self, chat: Chat) -> None:
+        """Free the memory of a chat that nobody shows or runs. It can be opened again."""
+        if not (chat.is_shown or chat.run) and chat.info.id in self._open:
+            del self._open[chat.info.id]
+            self._closing.add(closing := asyncio.create_task(chat.shell.close()))
+            closing.add_done_callback(self._closing.discard)
+
+    async def library(self, project: Path | None) -> "Library":
+        """Those who ask at the same moment, as a batch's items do, share one look at the disk."""
+        if project not in self._reading or self._reading[project].done():
+            self._reading[project] = asyncio.ensure_future(
+                asyncio.to_thread(lambda: self._librarian.load(project))
+            )
+        return await asyncio.shield(self._reading[project])
+
+    @cached_property
+    def _librarian(self) -> "Librarian":
+        from tuppence.definitions.library import Librarian
+
+        return Librarian(self.folders.config)
 
     async def titles(self) -> dict[str, str]:
-        return {info.id: info.title for info in await self.index.all()}
+        return await self.index.titles()
 
     async def set_price(self, model: str, price: Price, for_past_calls: bool) -> None:
         """Calls that had a price keep theirs."""
@@ -93,10 +137,13 @@ class Application(Services):
                 await self.prices.load()
 
     async def stop_runs(self) -> None:
-        runs = [chat.run for chat in self._open.values() if chat.run]
+        runs = [chat.run.task for chat in self._open.values() if chat.run]
+        batches = [batch.run for batch in self.batches.values() if batch.run]
+        for batch in self.batches.values():
+            batch.stop()
         for chat in self._open.values():
             chat.stop()
-        await asyncio.gather(*runs)
+        await asyncio.gather(*runs, *batches)
 
     async def close(self) -> None:
         await self.stop_runs()
@@ -104,10 +151,16 @@ class Application(Services):
             download.task.cancel()
         await asyncio.gather(*self._closing, *(chat.shell.close() for chat in self._open.values()))
         await self.undo.close()
+        if "mcp" in vars(self):
+            await self.mcp.close()
         await self.connections.close()
         self.database.close()
         self.ledger.close()
         self.log.stop()
+
+
+def _new_id() -> str:
+    return f"c{os.urandom(6).hex()}"  # never a number, which a spreadsheet would round
 
 
 def project_folder(path: Path) -> Path:

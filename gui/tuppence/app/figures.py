@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 from tuppence.core.usage import CacheMiss, Cost, CostBasis, Receipt
+from tuppence.llm.models import Model
 
 NOT_REPORTED = "not reported"
 
@@ -48,6 +49,17 @@ def cache_miss_text(miss: CacheMiss) -> str:
 def receipt_text(receipt: Receipt) -> str:
     miss = cache_miss_text(receipt.cache_miss) if receipt.cache_miss else ""
     return " · ".join(filter(None, (receipt.model, cost_text(receipt.cost), duration(receipt.seconds), miss)))
+
+
+def traits_text(model: Model, context: int | None) -> str:
+    abilities = (
+        model.provider.name,
+        context and f"{compact(context)} context",
+        "tools" if model.traits.tools else "chat only, no tools",
+        model.traits.vision and "vision",
+        model.traits.thinking and "thinking",
+    )
+    return " · ".join(str(ability) for ability in abilities if ability)
 
 
 def compact(count: int) -> str:

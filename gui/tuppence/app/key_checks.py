@@ -67,13 +67,18 @@ class KeyChecks:
             before = self.last(provider, self._credentials.chosen(provider))
             key = await self._credentials.save(provider, name, secret)
             self.remember(provider, key, check)
-            if len(secret) >= UNGUESSABLE_LENGTH:
-                self._state.set("fingerprints", self._fingerprints() | {key.entry: Fingerprint.of(secret)})
+            self.recognise(key, secret)
             if before and before.key_rejected and not check.problem:
                 table = self._settings.config.provider_table(provider.id)
                 await self._settings.change({("providers", table, "default_key"): name})
 
         await asyncio.shield(save())
+
+    def recognise(self, key: Key, secret: str) -> None:
+        """Mask it from now on, even in a later launch that has not read the keyring."""
+        self._credentials.learn(key, secret)
+        if len(secret) >= UNGUESSABLE_LENGTH:
+            self._state.set("fingerprints", self._fingerprints() | {key.entry: Fingerprint.of(secret)})
 
     def secrets_in(self, text: str) -> list[str]:
         """All known keys, now with any saved one that `text` holds."""

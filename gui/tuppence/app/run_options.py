@@ -4,6 +4,9 @@ from decimal import Decimal
 
 from msgspec import Struct
 
+from tuppence.app.spending.caps import Allowance
+from tuppence.core.usage import Purpose
+
 
 class RunOptions(Struct, frozen=True):
     """None leaves the choice to the settings."""
@@ -14,3 +17,5 @@ class RunOptions(Struct, frozen=True):
     max_cost: Decimal | None = None
     stream: bool = True
     can_ask: bool = True
+    allowance: Allowance | None = None  # one that is shared, in place of `max_cost`
+    purpose: Purpose = Purpose.ANSWER

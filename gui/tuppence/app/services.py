@@ -1,6 +1,8 @@
 """What all chats share."""
 
 from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from tuppence.app.approvals import Approvals
 from tuppence.app.catalog import Catalog
@@ -19,6 +21,9 @@ from tuppence.store.database import Database
 from tuppence.store.ledger import Ledger
 from tuppence.store.reports import Reports
 from tuppence.store.state import State
+
+if TYPE_CHECKING:
+    from tuppence.app.mcp import McpService
 
 
 class Services:
@@ -43,3 +48,9 @@ class Services:
         )
         self.undo = UndoService(folders, lambda: self.settings.config.undo_megabytes * 1_000_000)
         self.checks = KeyChecks(self.settings, self.credentials, self.connections, self.catalog, self.state)
+
+    @cached_property
+    def mcp(self) -> "McpService":
+        from tuppence.app.mcp import McpService  # not at launch
+
+        return McpService(self)

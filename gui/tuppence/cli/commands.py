@@ -11,6 +11,7 @@ from decimal import Decimal
 from typing import TypeVar, get_args
 
 from tuppence.app.application import Application
+from tuppence.cli.listing import KINDS, list_things
 from tuppence.cli.run import run
 from tuppence.cli.terminal import printable
 from tuppence.cli.undo import undo
@@ -67,6 +68,17 @@ def _parser() -> argparse.ArgumentParser:
     add("prompt", nargs="*", metavar="PROMPT")
     add("--prompt-file", metavar="PATH", help="read the prompt from a file, or with - from standard input")
     add("--model", metavar="PROVIDER/MODEL")
+    add("--agent", metavar="ID")
+    add("--command", metavar="ID", help="run a command; the prompt becomes its arguments")
+    add(
+        "--option",
+        action="append",
+        type=_pair,
+        default=[],
+        metavar="NAME=VALUE",
+        help="of the command; repeatable",
+    )
+    add("--parallel", type=_between(int, 1, 32), metavar="N", help="items of a batch at a time")
     add("--chat", metavar="ID", help="continue this chat")
     add("--mode", type=str.lower, choices=[mode.value for mode in Mode], help="whatever would ask is refused")
     add("--temperature", type=_between(float, 0, 2), metavar="T")
@@ -98,7 +110,18 @@ def _parser() -> argparse.ArgumentParser:
     add("--list", action="store_true", help="list the chat's runs that may have changed files")
     add("--redo", action="store_true", help="make the changes again")
     add("--dry-run", action="store_true", help="show what would change, and change nothing")
+    command = commands.add_parser("list", help="show what is available here")
+    command.set_defaults(handler=list_things)
+    command.add_argument("kind", type=str.lower, choices=KINDS)
+    command.add_argument("--json", action="store_true")
     return parser
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError("must be NAME=VALUE")
+    return name, value
 
 
 def _dollars(text: str) -> Decimal:

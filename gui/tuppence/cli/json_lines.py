@@ -13,7 +13,8 @@ from tuppence.llm.prompt import arguments_of
 
 
 class JsonLines:
-    def __init__(self) -> None:
+    def __init__(self, **on_every_line: object) -> None:
+        self._on_every_line = on_every_line
         self._chat: Chat | None = None
         self._metrics = Metrics()
 
@@ -52,7 +53,7 @@ class JsonLines:
 
     def _print(self, **fields: Any) -> None:
         try:
-            print(json.dumps(fields), flush=True)
+            print(json.dumps(fields | self._on_every_line), flush=True)
         except BrokenPipeError:  # nobody is listening any more
             if self._chat:
                 self._chat.stop()

@@ -1,12 +1,14 @@
-"""`tuppence run`: one prompt, one answer."""
+"""`tuppence run`: one prompt or command, one answer; or a batch of them."""
 
 import argparse
 import asyncio
 import signal
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from tuppence.app.application import Application
+from tuppence.app.batch import Plan
 from tuppence.app.chat import Chat
 from tuppence.app.run_options import RunOptions
 from tuppence.app.turns import MAX_MESSAGE_LENGTH, checked
@@ -14,7 +16,7 @@ from tuppence.cli.json_lines import JsonLines
 from tuppence.cli.terminal import Terminal
 from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError, TuppenceError
-from tuppence.core.events import Outcome, RunEnded
+from tuppence.core.events import Event, Outcome, RunEnded
 
 _EXIT_STATUSES = {
     Outcome.DONE: 0,
@@ -26,34 +28,103 @@ _EXIT_STATUSES = {
 
 
 async def run(app: Application, options: argparse.Namespace) -> int:
-    front = JsonLines() if options.json else Terminal()
+    limits = RunOptions(
+        options.temperature,
+        options.max_iterations,
+        options.max_retries,
+        options.max_cost,
+        not options.no_stream,
+        can_ask=False,
+    )
     try:
-        text = _prompt(options)
-        chat = _chat(app, options)
-        front.follow(chat)
-        limits = (options.temperature, options.max_iterations, options.max_retries, options.max_cost)
-        running = chat.send(text, RunOptions(*limits, stream=not options.no_stream, can_ask=False))
+        text, chat = _prompt(options), _chat(app, options)
+        plan = await _plan(app, chat, text, options) if options.command else None
+        if plan and len(plan.items) > 1:
+            return await _run_batch(app, chat, plan, limits, options.json)
+        (JsonLines() if options.json else Terminal()).follow(chat)
+        running = chat.invoke(plan.items[0], limits) if plan else chat.send(text, limits)
     except TuppenceError as error:
         if options.json:
-            front.on_event(RunEnded(Outcome.FAILED, error=error))
+            JsonLines().on_event(RunEnded(Outcome.FAILED, error=error))
         raise
+    _on_interrupt(chat.stop)
+    return _exit_status(await running)
+
+
+async def _run_batch(app: Application, like: Chat, plan: Plan, limits: RunOptions, as_json: bool) -> int:
+    batch, statuses = app.new_batch(like.info, plan), dict[int, int]()
+
+    def front(index: int) -> JsonLines | Terminal:
+        item = plan.items[index]
+        return (
+            JsonLines(item=index, options=item.values)
+            if as_json
+            else Terminal(f"[{index + 1}/{len(plan.items)}] {item.title}")
+        )
+
+    def follow(index: int, chat: Chat) -> None:
+        def note(event: Event) -> None:
+            if isinstance(event, RunEnded):
+                statuses[index] = _exit_status(event)
+
+        front(index).follow(chat)
+        chat.listeners.append(note)
+
+    batch.on_begin.append(follow)
+    _on_interrupt(batch.stop)
+    await batch.start(limits)
+    for index in (index for index in range(len(plan.items)) if index not in statuses):  # never begun
+        problem = batch.problems.get(index)
+        ended = (
+            RunEnded(Outcome.FAILED, error=TuppenceError(problem)) if problem else RunEnded(Outcome.STOPPED)
+        )
+        statuses[index] = _exit_status(ended)
+        if as_json:
+            front(index).on_event(ended)
+    return max(statuses.values(), key=(0, 3, 1, 2, 130).index)
+
+
+def _exit_status(ended: RunEnded) -> int:
+    return 2 if isinstance(ended.error, SettingsError) else _EXIT_STATUSES[ended.outcome]
+
+
+def _on_interrupt(stop: Callable[[], None]) -> None:
     loop = asyncio.get_running_loop()
     for interrupt in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(interrupt, lambda *_: loop.call_soon_threadsafe(chat.stop))
-    ended = await running
-    return 2 if isinstance(ended.error, SettingsError) else _EXIT_STATUSES[ended.outcome]
+        signal.signal(interrupt, lambda *_: loop.call_soon_threadsafe(stop))
 
 
 def _chat(app: Application, options: argparse.Namespace) -> Chat:
     config = app.settings.load()
-    chat = app.open_chat(options.chat) if options.chat else app.new_chat(Path.cwd())
-    model = app.catalog.model(options.model or chat.info.model or config.default_model)
     app.log.start(options.log_level or config.log_level)
-    if options.effort and options.effort not in (levels := model.traits.efforts) and levels:
+    chat = app.open_chat(options.chat) if options.chat else app.new_chat(Path.cwd())
+    chat.info.model = chat.info.model or config.default_model
+    model = app.catalog.model(options.model or chat.info.model) if options.model or chat.info.model else None
+    if model and options.effort and options.effort not in (levels := model.traits.efforts) and levels:
         raise SettingsError(f"{model.ref} takes the efforts {', '.join(levels)}.")
     # A script's rights are those on its command line, not those that the window last had.
-    chat.choose(model.ref, Mode(options.mode or Mode.ASK), options.effort)
+    chat.choose(
+        model.ref if options.model and model else None,
+        Mode(options.mode or Mode.ASK),
+        options.effort,
+        options.agent,
+    )
     return chat
+
+
+async def _plan(app: Application, chat: Chat, arguments: str, options: argparse.Namespace) -> Plan:
+    from tuppence.app.commands import invocations
+
+    project = Path(chat.info.project)
+    command, given = (await app.library(project)).command(options.command), dict[str, list[str]]()
+    for name, value in options.option:
+        given.setdefault(name, []).append(value)
+    items = tuple(invocations(command, given, arguments, project))
+    if options.chat and len(items) > 1:
+        raise SettingsError(
+            "A batch makes a chat for each item, so it cannot continue one. Leave out --chat."
+        )
+    return Plan(items, options.parallel or command.parallel, options.max_cost)
 
 
 def _prompt(options: argparse.Namespace) -> str:
@@ -66,9 +137,11 @@ def _prompt(options: argparse.Namespace) -> str:
             raise SettingsError(f"The prompt file {name} is not UTF-8 text. Save it as UTF-8.") from None
         except OSError as error:
             raise SettingsError(f"The prompt file {name} cannot be read: {error.strerror}.") from None
-    if not parts:
-        raise SettingsError("Give a prompt, or --prompt-file PATH (- for standard input).")
+    if options.option and not options.command:
+        raise SettingsError("--option belongs to a command. Give --command too.")
+    if not (parts or options.command):
+        raise SettingsError("Give a prompt, --prompt-file PATH (- for standard input) or --command ID.")
     try:
-        return checked("\n\n".join(parts)).strip("\n")
+        return checked("\n\n".join(parts)).strip("\n") if parts else ""
     except TuppenceError as error:
         raise SettingsError(str(error)) from None

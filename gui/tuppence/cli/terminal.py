@@ -22,11 +22,13 @@ def printable(text: str) -> str:
 
 
 class Terminal:
-    def __init__(self) -> None:
+    def __init__(self, heading: str = "") -> None:
+        """A batch's items each have a heading, and no status line, since several run at once."""
+        self._heading = heading
         self._spinner = Spinner()
         self._metrics = Metrics()
         self._remarks: list[str] = []
-        self._is_live = sys.stderr.isatty()
+        self._is_live = sys.stderr.isatty() and not heading
         self._chat_id = ""
 
     def follow(self, chat: Chat) -> None:
@@ -60,6 +62,7 @@ class Terminal:
         print(_CLEAR_LINE + printable(line)[: width - 1], end="", file=sys.stderr, flush=True)
 
     def _finish(self, answer: str) -> None:
+        answer = f"{self._heading}\n{answer}\n" if self._heading else answer
         if answer:
             print(printable(answer) if sys.stdout.isatty() else answer, flush=True)
         for remark in self._remarks:

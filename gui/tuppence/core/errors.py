@@ -13,6 +13,7 @@ class Remedy(StrEnum):
     CHOOSE_MODEL = "choose_model"
     DOWNLOAD_MODEL = "download_model"
     HALVE_THE_CONTEXT = "halve_the_context"
+    SHOW_ITS_TRANSCRIPT = "show_its_transcript"
     NEW_CHAT = "new_chat"
 
     @property

@@ -105,6 +105,12 @@ class Preparing(Struct, frozen=True):
     work: str
 
 
+class InSubagent(Struct, frozen=True):
+    """An event of a sub-agent that works for this run."""
+
+    event: "Event"
+
+
 class RunEnding(Struct, frozen=True):
     """The work is over. Features have their last word before `RunEnded`."""
 
@@ -140,6 +146,7 @@ Event = (
     | QuestionAsked
     | ToolStarted
     | Preparing
+    | InSubagent
     | RunEnding
     | StatusChanged
     | MetricsChanged

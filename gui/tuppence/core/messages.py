@@ -29,6 +29,17 @@ class ToolCall(Struct, frozen=True):
     arguments: str  # JSON exactly as the model wrote it, so possibly malformed
 
 
+class Invocation(Struct, frozen=True, omit_defaults=True):
+    """One run of a command, with its prompt filled in."""
+
+    command: str
+    title: str
+    text: str
+    values: dict[str, str] = {}
+    calls: tuple[ToolCall, ...] = ()  # its snippets and files, which pass through approval like any call
+    attached_bytes: int = 0
+
+
 class Finish(StrEnum):
     COMPLETE = "complete"
     LENGTH = "length"

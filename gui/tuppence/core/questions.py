@@ -12,6 +12,7 @@ class Cap(Struct, frozen=True):
     spent: Decimal
     held: Decimal = Decimal(0)  # for calls that are under way
     setting: tuple[str, ...] = ()  # its place in config.toml; empty for a run's, which is raised for that run
+    ways: int = 1  # how many runs draw on it at once
 
     @property
     def left(self) -> Decimal:

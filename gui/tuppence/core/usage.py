@@ -108,6 +108,9 @@ class PromptSize(Struct, frozen=True):
 class Purpose(StrEnum):
     ANSWER = "answer"
     RETRY = "retry"
+    SUMMARY = "summary"
+    SUBAGENT = "subagent"
+    BATCH = "batch"
 
 
 class ModelCall(Struct, frozen=True, kw_only=True):

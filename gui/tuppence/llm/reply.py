@@ -15,7 +15,7 @@ from tuppence.core.text import well_formed
 from tuppence.core.usage import Usage
 from tuppence.llm.prompt import Prompt
 from tuppence.llm.providers import Protocol
-from tuppence.llm.think_tags import ThinkTags, split_unopened
+from tuppence.llm.think_tags import ThinkTags
 
 
 @dataclass
@@ -112,7 +112,9 @@ class Reply:
     ) -> AssistantMessage:
         self._tags.close()
         seconds = round(self._thinking_seconds, 1)
-        return AssistantMessage(self.model.ref, str(self._text), str(self._thinking), seconds, calls, finish, native)
+        return AssistantMessage(
+            self.model.ref, str(self._text), str(self._thinking), seconds, calls, finish, native
+        )
 
     def _tool_calls(self) -> tuple[ToolCall, ...]:
         calls: dict[str, ToolCall] = {}

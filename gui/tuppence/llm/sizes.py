@@ -11,7 +11,7 @@ from tuppence.llm.prompt import Prompt
 
 _PER_MESSAGE = 32  # roles, ids and separators
 _PER_REQUEST = 600  # the provider's own words about using tools
-_USUAL_BYTES_PER_TOKEN = 4
+USUAL_BYTES_PER_TOKEN = 4
 
 
 class SizeCounter:
@@ -51,7 +51,7 @@ def most_tokens(prompt: Prompt, previous: ModelCall | None) -> int:
 
 def likely_tokens(size: PromptSize, previous: ModelCall | None) -> int:
     known, unknown = _split(size, previous)
-    return known + unknown // _USUAL_BYTES_PER_TOKEN
+    return known + unknown // USUAL_BYTES_PER_TOKEN
 
 
 def _split(size: PromptSize, previous: ModelCall | None) -> tuple[int, int]:

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from tuppence.core.errors import Remedy, SettingsError
+from tuppence.settings.mcp import McpSettings
 from tuppence.settings.schema import CHOICES, Config, ProviderSettings
 
 Changes = Mapping[tuple[str, ...], Any]
@@ -75,10 +76,11 @@ class ConfigFile:
         within = ""
         try:
             values = tomllib.loads(text)
-            providers = values.get("providers")
-            for name, table in providers.items() if isinstance(providers, dict) else ():
-                within = f"providers.{name}"  # msgspec's errors leave out the keys of a table
-                msgspec.convert(_lowered(table), ProviderSettings, strict=False)
+            for section, kind in (("providers", ProviderSettings), ("mcp", McpSettings)):
+                tables = values.get(section)
+                for name, table in tables.items() if isinstance(tables, dict) else ():
+                    within = f"{section}.{name}"  # msgspec's errors leave out the keys of a table
+                    msgspec.convert(_lowered(table), kind, strict=False)
             within = ""
             return msgspec.convert(_lowered(values), Config, strict=False)
         except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:

@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from tuppence.core.actions import Mode
 from tuppence.core.usage import Price
 from tuppence.llm.providers import BUILT_IN, Protocol
+from tuppence.settings.mcp import McpSettings
 from tuppence.workspace.rules import Rules
 
 Positive = Annotated[int, Meta(gt=0)]
@@ -88,6 +89,7 @@ class Config(_Table, frozen=True):
     providers: dict[str, ProviderSettings] = {}
     projects: dict[str, ProjectSettings] = {}
     permission: dict[str, Any] = {}
+    mcp: dict[str, McpSettings] = {}
 
     def __post_init__(self) -> None:
         Rules.parse(self.permission)

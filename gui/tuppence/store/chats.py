@@ -1,11 +1,13 @@
 """The list of chats."""
 
+import sqlite3
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from tuppence.core.actions import Mode
+from tuppence.core.events import Outcome
 from tuppence.core.usage import Metrics, ModelCall
 from tuppence.store.database import Database
 
@@ -19,10 +21,21 @@ class ChatInfo(Struct, omit_defaults=True):
     updated: float = 0
     model: str = ""
     mode: Mode = Mode.ASK
+    model_is_chosen: bool = False  # by the user, so that it wins over an agent's or a command's
     effort: str = ""
+    agent: str = ""
+    command: str = ""  # whose rules hold until the next message
+    is_batch: bool = False
+    is_subagent: bool = False
+    outcome: Outcome | None = None  # of the latest run
     last_run: Metrics | None = None
     last_counted: ModelCall | None = None  # the last call whose tokens were reported
     running: bool = False  # still set on a chat that nobody holds: its process died
+
+    @property
+    def parent(self) -> str:
+        """The batch or chat that it works for, whose id its own extends."""
+        return self.id.rpartition(".")[0]
 
 
 _decode = msgspec.json.Decoder(ChatInfo).decode
@@ -32,14 +45,21 @@ class ChatIndex:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def all(self) -> list[ChatInfo]:
-        """Newest first."""
-        return await self._database.query(
-            lambda connection: sorted(
-                (_info(*row) for row in connection.execute("SELECT id, CAST(info AS BLOB) FROM chats")),
-                key=lambda info: -info.updated,
+    async def all(self, within: str = "") -> list[ChatInfo]:
+        """Newest first: those that stand alone, or those that work for one."""
+        where, values = ("id GLOB ?", [f"{within}.*"]) if within else ("instr(id, '.') = 0", [])
+
+        def read(connection: sqlite3.Connection) -> list[ChatInfo]:
+            found = connection.execute(f"SELECT id, CAST(info AS BLOB) FROM chats WHERE {where}", values)
+            return sorted(
+                (it for row in found if (it := _info(*row)).parent == within), key=lambda it: -it.updated
             )
-        )
+
+        return await self._database.query(read)
+
+    async def titles(self) -> dict[str, str]:
+        sql = "SELECT id, ifnull(json_extract(info, '$.title'), '') FROM chats WHERE json_valid(info)"
+        return await self._database.query(lambda connection: dict(connection.execute(sql)))
 
     def find(self, id: str) -> ChatInfo | None:
         rows = self._database.read("SELECT id, CAST(info AS BLOB) FROM chats WHERE id = ?", id)

@@ -113,12 +113,21 @@ class Reports:
         return await self._database.query(work)
 
     async def chat_totals(self, active_since: date) -> dict[str, Totals]:
-        active = "SELECT name FROM totals WHERE grouping = 'chat' AND day >= ?"
-        sql = f"SELECT name, {_SUMS} FROM {_BY_CHAT} AND name IN ({active}) GROUP BY name"
+        """A batch's are those of its items."""
+        top = "substr(name, 1, instr(name || '.', '.') - 1)"
+        active = f"SELECT DISTINCT {top} AS top FROM totals WHERE grouping = 'chat' AND day >= ?"
+        within = f"name >= top AND name < top || '/' AND {top} = top"
+        sql = f"SELECT top, {_SUMS} FROM ({active}) CROSS JOIN {_BY_CHAT} AND {within} GROUP BY top"
         return await self._database.query(
             lambda connection: {
                 row[0]: _totals(row) for row in connection.execute(sql, (active_since.isoformat(),))
             }
+        )
+
+    async def totals_within(self, batch: str) -> dict[str, Totals]:
+        sql = f"SELECT name, {_SUMS} FROM {_BY_CHAT} AND name > ?1 || '.' AND name < ?1 || '/' GROUP BY name"
+        return await self._database.query(
+            lambda connection: {row[0]: _totals(row) for row in connection.execute(sql, (batch,))}
         )
 
     async def of_chat(self, chat: str, latest: int) -> tuple[Totals, list[Entry]]:

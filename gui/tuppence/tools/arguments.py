@@ -45,9 +45,9 @@ def _schema(kind: inspect.Type) -> dict[str, Any]:
         case inspect.StructType():
             schema = {
                 "type": "object",
-                "properties": {field.name: _schema(field.type) for field in kind.fields},
+                "properties": {field.encode_name: _schema(field.type) for field in kind.fields},
             }
-            required = [field.name for field in kind.fields if field.required]
+            required = [field.encode_name for field in kind.fields if field.required]
             return {**schema, "required": required} if required else schema
     return {"type": _SCALARS[type(kind)]}
 

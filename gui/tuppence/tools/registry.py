@@ -1,9 +1,9 @@
 """The tools of one chat, and the way from a model's call to its result."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import partial
+from functools import cache, partial
 from typing import NoReturn
 
 from msgspec.structs import replace
@@ -13,9 +13,11 @@ from tuppence.core.errors import ToolError
 from tuppence.core.messages import ToolCall
 from tuppence.core.text import shortened, well_formed
 from tuppence.tools.arguments import parse, schema_of
+from tuppence.tools.delegating import Task, UseSkill
 from tuppence.tools.editing import Edit, Write
 from tuppence.tools.fetching import Fetch
 from tuppence.tools.listing import List
+from tuppence.tools.mcp.tool import McpTool
 from tuppence.tools.organising import Delete, MakeFolder, Move
 from tuppence.tools.reading import Read
 from tuppence.tools.searching import Glob, Grep
@@ -34,6 +36,7 @@ from tuppence.workspace.access import access_to_command
 from tuppence.workspace.background import in_background, stop_if_cancelled
 from tuppence.workspace.memory import FileMemory
 from tuppence.workspace.permissions import Access, Decision, Permissions, Use
+from tuppence.workspace.protected import is_secret_file
 from tuppence.workspace.shell import Shell
 
 __all__ = ["Action", "ToolOutput", "ToolRegistry", "builtin_tools"]
@@ -71,23 +74,34 @@ class Action:
 class ToolRegistry:
     def __init__(self, tools: Sequence[type[Tool]], context: Context) -> None:
         self._tools = {tool.name: tool for tool in tools}
-        self._context = context
+        self.context = context
+        self.offers: Callable[[str], bool] = lambda name: name not in ("task", "skill")
+        self._mcp: dict[str, McpTool] = {}
+
+    def offer_mcp(self, tools: Sequence[McpTool]) -> None:
+        """In place of those of the last run."""
+        self._mcp = {tool.spec.name: tool for tool in tools}
+
+    @property
+    def all_specs(self) -> tuple[ToolSpec, ...]:
+        return *map(_spec_of, self._tools.values()), *(tool.spec for tool in self._mcp.values())
 
     @property
     def specs(self) -> tuple[ToolSpec, ...]:
-        """Of the tools that no rule denies outright. The mode plays no part, to keep prompt caches warm."""
-        denied = self._context.permissions.rules.deny_outright
-        offered = (tool for tool in self._tools.values() if not denied(tool.name))
-        return tuple(ToolSpec(tool.name, tool.description, schema_of(tool)) for tool in offered)
+        """Of the tools on offer that no rule denies outright. The mode plays no part, to keep caches warm."""
+        denied = self.context.permissions.rules.deny_outright
+        return tuple(spec for spec in self.all_specs if self.offers(spec.name) and not denied(spec.name))
 
     def fit_to(self, context_tokens: int | None) -> None:
         """At about three bytes a token, one result then takes a third of the context at most."""
-        self._context.output_bytes = min(context_tokens or MOST_OUTPUT_BYTES, MOST_OUTPUT_BYTES)
+        self.context.output_bytes = min(context_tokens or MOST_OUTPUT_BYTES, MOST_OUTPUT_BYTES)
 
     def only_reads(self, call: ToolCall) -> bool:
         return call.name in self._tools and self._tools[call.name].only_reads
 
     def label(self, call: ToolCall) -> Label:
+        if remote := self._mcp.get(call.name):
+            return Label("Call", _one_line(remote.subject(call)))
         if (tool := self._tools.get(call.name)) is None:
             return Label("Call", _one_line(call.name))
         try:
@@ -97,28 +111,38 @@ class ToolRegistry:
 
     async def prepare(self, call: ToolCall) -> Action:
         with _explained():
-            if (tool := self._tools.get(call.name)) is None:
-                known = ", ".join(self._tools)
+            if not self.offers(call.name) or call.name not in (self._tools | self._mcp):
+                known = ", ".join(spec.name for spec in self.specs)
                 raise ToolError(f"There is no tool {_one_line(call.name)!r}. The tools are: {known}.")
+            if remote := self._mcp.get(call.name):
+                return Action(*remote.prepare(call, self.context))
+            tool = self._tools[call.name]
             return await in_background(lambda: self._prepare(parse(tool, call.arguments)))
 
     def _accesses(self, tool: Tool) -> tuple[Access, ...]:
-        return tuple(self._completed(replace(it, tool=tool.name)) for it in tool.accesses(self._context))
+        return tuple(self._completed(replace(it, tool=tool.name)) for it in tool.accesses(self.context))
 
     def _completed(self, access: Access) -> Access:
-        shell = self._context.shell_if_any
+        shell = self.context.shell_if_any
         if shell and access.use is Use.RUN:
-            return access_to_command(self._context.permissions, access, shell.sandbox_problem())
-        if shell and access.use is Use.READ and shell.saved_output(access.path):
+            return access_to_command(self.context.permissions, access, shell.sandbox_problem())
+        if access.use is Use.READ and (
+            (shell and shell.saved_output(access.path)) or self._in_a_skill(access)
+        ):
             return replace(access, cleared=True)
         return access
 
+    def _in_a_skill(self, access: Access) -> bool:
+        folders = (skill.folder for skill in self.context.skills.values() if skill.is_users_own)
+        is_secret = access.is_private_key or is_secret_file(access.path.name)
+        return not is_secret and any(access.path.is_relative_to(folder) for folder in folders)
+
     def _prepare(self, tool: Tool) -> Action:
-        permissions = self._context.permissions
+        permissions = self.context.permissions
         accesses = self._accesses(tool)
         in_the_open = all(map(permissions.reads_freely, accesses))
         try:
-            plan = tool.plan(self._context, accesses)
+            plan = tool.plan(self.context, accesses)
         except (ToolError, OSError, UnicodeError) as error:
             if in_the_open and permissions.judge(accesses).decision is not Decision.DENY:
                 raise
@@ -147,10 +171,15 @@ class ToolRegistry:
 
 def builtin_tools(permissions: Permissions, shell: Shell | None = None) -> ToolRegistry:
     """One for each chat, as it remembers what the model has read."""
-    tools = (Read, List, Glob, Grep, Fetch, Edit, Write, MakeFolder, Move, Delete)
+    tools = (Read, List, Glob, Grep, Fetch, Edit, Write, MakeFolder, Move, Delete, Task, UseSkill)
     return ToolRegistry(
         (*tools, RunCommand) if shell else tools, Context(permissions, FileMemory(), shell_if_any=shell)
     )
+
+
+@cache
+def _spec_of(tool: type[Tool]) -> ToolSpec:
+    return ToolSpec(tool.name, tool.description, schema_of(tool))
 
 
 def _fail(error: Exception) -> NoReturn:

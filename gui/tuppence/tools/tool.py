@@ -46,6 +46,12 @@ class Detour(Exception):
         self.access, self.plan = access, plan
 
 
+class SkillText(Struct, frozen=True):
+    body: str
+    folder: Path
+    is_users_own: bool  # so that its other files may be read unasked
+
+
 class Context(Struct):
     """What the calls of one chat share."""
 
@@ -53,6 +59,8 @@ class Context(Struct):
     memory: FileMemory
     output_bytes: int = MOST_OUTPUT_BYTES  # less for a model with a small context
     shell_if_any: Shell | None = None
+    skills: dict[str, SkillText] = {}
+    delegate: Callable[[str, str, Progress], Awaitable[ToolOutput]] | None = None  # a prompt and an agent
     pages: dict[str, str] = {}  # the latest that were fetched, to read on in
 
     @property

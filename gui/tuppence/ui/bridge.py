@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from tuppence.app.application import Application
+from tuppence.app.batch import Batch
 from tuppence.app.chat import Chat
 from tuppence.app.spinner import Spinner
 from tuppence.core.events import (
     Event,
+    InSubagent,
     MessageAdded,
     MetricsChanged,
     ModelCallEnded,
@@ -33,6 +35,8 @@ class OpenChat:
     def __init__(self, chat: Chat) -> None:
         self.chat = chat
         self.spinner = Spinner()
+        for event in chat.live:
+            self.spinner.follow(event)
         self.unseen_outcome: Outcome | None = None
 
     @cached_property
@@ -40,6 +44,8 @@ class OpenChat:
         from tuppence.ui.transcript import TranscriptModel
 
         model = TranscriptModel(self.chat.messages)
+        for event in self.chat.live:
+            model.apply(event)
         self.chat.listeners.insert(0, model.apply)
         return model
 
@@ -58,26 +64,43 @@ class Bridge(QObject):
     chat_changed = Signal(OpenChat)
     run_ended = Signal(OpenChat, object)
     spending_changed = Signal()
+    batch_changed = Signal(Batch)
 
     def __init__(self, app: Application, first: Chat) -> None:
         super().__init__()
         self._app = app
         self.open: dict[str, OpenChat] = {}  # the least recently shown first
         self.current = self._opened(first)
+        self._batches: set[Batch] = set()
 
     def switch_to(self, chat: Chat) -> None:
         self.current = self._opened(chat)
         self.current.unseen_outcome = None
         chat.sync()
-        idle = [other for other in self.open.values() if not (other.chat.run or other.unseen_outcome or other.chat.shell.jobs)]
+        idle = [
+            other
+            for other in self.open.values()
+            if not (other.chat.run or other.unseen_outcome or other.chat.shell.jobs)
+        ]
         for other in idle[:-_IDLE_CHATS_KEPT]:
-            self._app.forget(self.open.pop(other.chat.info.id).chat)
+            self.close(other)
         self.switched.emit()
+
+    def follow_batch(self, batch: Batch) -> None:
+        if batch not in self._batches:
+            self._batches.add(batch)
+            batch.listeners.append(lambda _: self.batch_changed.emit(batch))
+        self.batch_changed.emit(batch)
+
+    def close(self, opened: OpenChat) -> None:
+        del self.open[opened.chat.info.id]
+        opened.chat.is_shown = False
+        self._app.release(opened.chat)
 
     def _opened(self, chat: Chat) -> OpenChat:
         opened = self.open.pop(chat.info.id, None)
         if opened is None:
-            opened = OpenChat(chat)
+            opened, chat.is_shown = OpenChat(chat), True
             chat.listeners.append(partial(self._relay, opened))
         return self.open.setdefault(chat.info.id, opened)
 
@@ -93,7 +116,7 @@ class Bridge(QObject):
                     self.chat_changed.emit(source)
             case MetricsChanged() if is_current:
                 self.metrics_changed.emit()
-            case ModelCallEnded():
+            case ModelCallEnded() | InSubagent(ModelCallEnded()):
                 self.spending_changed.emit()
             case RunStarted():
                 self.chat_changed.emit(source)

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,21 +16,28 @@ from tuppence.app.chat import Chat
 from tuppence.app.run_options import RunOptions
 from tuppence.core.actions import Approval
 from tuppence.core.errors import Remedy, TuppenceError
+from tuppence.core.messages import Invocation
+from tuppence.store.chats import ChatInfo
 from tuppence.ui.bridge import Bridge
+from tuppence.ui.commands.slash_menu import SlashMenu
 from tuppence.ui.composer.composer import Composer
 from tuppence.ui.composer.status_line import StatusLine
 from tuppence.ui.drafts import Drafts
+from tuppence.ui.greeting import Greeting
+from tuppence.ui.live_library import LiveLibrary
 from tuppence.ui.question_card import QuestionCard
 from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import (
     STRETCH,
     ElidedLabel,
+    Menu,
+    Picker,
     Remark,
+    button,
     centred,
     column,
     frame,
     home_relative,
-    label,
     row,
 )
 
@@ -41,6 +49,8 @@ _COLUMN_WIDTH = 760
 
 class ChatPage(QWidget):
     settings_wanted = Signal()
+    command_wanted = Signal(str, str, bool)  # its key, its arguments, and whether to show its form
+    batch_wanted = Signal(ChatInfo)
 
     def __init__(
         self, app: Application, bridge: Bridge, recent_projects: Callable[[], Iterable[str]]
@@ -49,19 +59,25 @@ class ChatPage(QWidget):
         self._app, self._bridge = app, bridge
         self._is_warm = False
         self.title, self._folder = ElidedLabel(kind="strong"), ElidedLabel(tone="muted")
-        self.header = row(self.title, self._folder, STRETCH, margins=(24, 0, 14, 0))
+        self.library = LiveLibrary(app, bridge, self)
+        self._back = button("‹ Back", self._go_back, "flat", "muted")
+        self.more = Picker("More about this chat", self._fill_more)
+        self.more.show_choice("Chat")
+        self.header = row(self._back, self.title, self._folder, STRETCH, self.more, margins=(24, 0, 14, 0))
         self.transcript: Transcript | None = None
-        self._greeting = label(kind="headline", tone="muted", wrap=True)
-        self._greeting.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._greeting = Greeting()
         self._body = QStackedWidget()
+        self._blank = QWidget()  # until the transcript has loaded
+        self._body.addWidget(self._blank)
         self._body.addWidget(self._greeting)
         self.banner = Remark("banner")
         self.status_line = StatusLine(bridge)
-        self.composer = Composer(app, bridge, recent_projects)
+        self.composer = Composer(app, bridge, self.library, recent_projects)
+        self._slash, self._card = SlashMenu(self.composer.editor, self.library), QuestionCard(app)
         self.drafts = Drafts(app, bridge, self.composer.editor)
         header, bottom = (
             frame(self.header, "header"),
-            frame(column(self.banner, QuestionCard(app, bridge), self.status_line, self.composer, spacing=4)),
+            frame(column(self.banner, self._card, self.status_line, self._slash, self.composer, spacing=4)),
         )
         header.setFixedHeight(45)
         layout = column(header, self._body, centred(bottom, _COLUMN_WIDTH, (24, 0, 24, 18)), spacing=0)
@@ -75,6 +91,10 @@ class ChatPage(QWidget):
         self.status_line.retry_wanted.connect(lambda: spawn(self, self._stop_and_retry()))
         QShortcut(Qt.Key.Key_Escape, self, lambda: self._chat.stop())
         QShortcut("Ctrl+R", self, lambda: self.transcript and self.transcript.focus_card())
+        self._greeting.command_wanted.connect(lambda key: self.command_wanted.emit(key, "", True))
+        self._slash.command_chosen.connect(lambda key: self.command_wanted.emit(key, "", True))
+        for change in (bridge.status_changed, bridge.switched):
+            change.connect(lambda: self._card.show_question(self._chat.run))
         bridge.switched.connect(self._switch)
         bridge.message_added.connect(self._show_chat)
         self._show_chat()
@@ -87,6 +107,7 @@ class ChatPage(QWidget):
         """Markdown and highlighting take a while to import, so they follow the first paint."""
         await asyncio.to_thread(importlib.import_module, "tuppence.ui.transcript")
         self._show_transcript()
+        await self.library.load()
 
     def new_chat(self, project: Path | None = None) -> None:
         """One that was begun there and never sent comes back, with its draft and its choices."""
@@ -96,7 +117,7 @@ class ChatPage(QWidget):
         unsent = (
             it.chat
             for it in self._bridge.open.values()
-            if not it.chat.messages and it.chat.project == project
+            if not (it.chat.messages or it.chat.info.parent) and it.chat.project == project
         )
         try:
             self._bridge.switch_to(next(unsent, None) or self._app.new_chat(project))
@@ -110,6 +131,47 @@ class ChatPage(QWidget):
     def complain(self, error: TuppenceError) -> None:
         self.banner.say(str(error), "bad", {"Dismiss": self.banner.hide})
 
+    def is_ready(self, then: Callable[[], object]) -> bool:
+        """If a model or a project is lacking, the user is asked for it."""
+        if not self.composer.model_ref:
+            self.composer.pick_model()
+        elif not self._chat.project:
+            self.composer.pick_project(then)
+        return bool(self.composer.model_ref and self._chat.project)
+
+    def invoke(self, chat: Chat, invocation: Invocation) -> None:
+        started = self._start(lambda: chat.invoke(invocation, RunOptions()))
+        if started and chat is self._chat:
+            self.drafts.sent(keeping=not self._typed_command())
+
+    def _typed_command(self) -> tuple[str, str] | None:
+        """Other text that begins with a slash, such as a path, is a plain message."""
+        typed = re.fullmatch(r"/(\S+)\s*(.*)", self.composer.editor.text.strip(), re.DOTALL)
+        if typed and self.library.loaded.is_set() and typed[1].lower() in self.library.current.commands:
+            return typed[1].lower(), typed[2]
+        return None
+
+    def _fill_more(self, menu: Menu) -> None:
+        menu.add("What this chat sends…", self._show_prompt).setEnabled(bool(self._chat.project))
+
+    def _show_prompt(self) -> None:
+        from tuppence.ui.prompt_dialog import PromptDialog
+
+        PromptDialog(self._app, self._chat, self).open()
+
+    def _open_subagent(self, position: int) -> None:
+        try:
+            self._bridge.switch_to(self._app.open_chat(f"{self._chat.info.id}.{position}"))
+        except TuppenceError:
+            self.complain(TuppenceError("That sub-agent did not begin, so it has no transcript."))
+
+    def _go_back(self) -> None:
+        parent = self._app.index.find(self._chat.info.parent)
+        if parent and parent.is_batch:
+            self.batch_wanted.emit(parent)
+        elif parent:
+            self._bridge.switch_to(self._app.open_chat(parent.id))
+
     def _switch(self) -> None:
         self.banner.hide()
         self._show_transcript()
@@ -122,6 +184,7 @@ class ChatPage(QWidget):
             self.transcript = Transcript()
             self.transcript.approval_answered.connect(self._answer)
             self.transcript.remedy_chosen.connect(self._apply)
+            self.transcript.subagent_chosen.connect(self._open_subagent)
             self._body.addWidget(self.transcript)
         self.transcript.set_model(self._bridge.current.transcript)
         self._show_chat()
@@ -130,10 +193,10 @@ class ChatPage(QWidget):
         project, is_empty = self._chat.project, not self._chat.messages
         self.title.setText(self._chat.info.title or "New chat")
         self._folder.setText(home_relative(project) if project else "")
-        self._greeting.setText(
-            f"What shall we do{f' in {project.name}' if project else ''}?" if is_empty else ""
-        )
-        self._body.setCurrentWidget(self._greeting if is_empty or not self.transcript else self.transcript)
+        self._back.setVisible(bool(self._chat.info.parent))
+        self.composer.setVisible(not self._chat.info.is_subagent)
+        self._greeting.show_project(project)
+        self._body.setCurrentWidget(self._greeting if is_empty else self.transcript or self._blank)
 
     def _warm_up(self) -> None:
         if not self._is_warm and not self.composer.editor.document().isEmpty():
@@ -142,14 +205,16 @@ class ChatPage(QWidget):
 
     def _move_to(self, project: Path) -> None:
         if project != self._chat.project:  # a chat keeps its project
-            self._carry_over(project)
+            self.carry_over(project)
 
-    def _carry_over(self, project: Path | None) -> None:
+    def carry_over(self, project: Path | None, with_draft: bool = True) -> None:
         """Go to a new chat with the draft, and with the choices that it was written under."""
-        before, draft = self._chat.info, self.composer.editor.text
-        self.composer.editor.clear()
+        before, draft = self._chat.info, self.composer.editor.text if with_draft else ""
+        if with_draft:
+            self.composer.editor.clear()
         self.new_chat(project)
-        self._chat.choose(before.model, before.mode, before.effort)
+        self._chat.choose(before.model, before.mode, before.effort, before.agent)
+        self._chat.info.model_is_chosen = before.model_is_chosen
         self.composer.show_choices()
         self.composer.editor.text = "\n\n".join(
             filter(None, dict.fromkeys((self.composer.editor.text, draft)))
@@ -157,12 +222,10 @@ class ChatPage(QWidget):
 
     def _send(self) -> None:
         text = self.composer.editor.text
-        if not text.strip() or self._chat.run:
+        if not text.strip() or self._chat.run or not self.is_ready(then=self._send):
             return
-        if not self._chat.info.model:
-            self.composer.pick_model()
-        elif not self._chat.project:
-            self.composer.pick_project(then=self._send)
+        if command := self._typed_command():
+            self.command_wanted.emit(*command, False)
         elif self._start(lambda: self._chat.send(text, RunOptions(), replacing=bool(self._chat.unanswered))):
             self.drafts.sent()
 
@@ -187,17 +250,18 @@ class ChatPage(QWidget):
         chat = self._chat
         if run := chat.run:
             chat.stop()
-            await asyncio.shield(run)
+            await asyncio.shield(run.task)
             self._start(lambda: chat.resume(RunOptions()))
 
     async def _halve_context(self) -> None:
         chat = self._chat
-        await self._app.halve_context(chat.info.model)
+        await self._app.halve_context(self.composer.model_ref)
         if chat is self._chat:
             self._resume()
 
     def _answer(self, call_id: str, approval: Approval) -> None:
-        self._chat.answer(call_id, approval)
+        if run := self._chat.run:
+            run.answer(call_id, approval)
         self.composer.setFocus()
 
     def _apply(self, remedy: Remedy) -> None:
@@ -209,9 +273,9 @@ class ChatPage(QWidget):
             case Remedy.HALVE_THE_CONTEXT:
                 spawn(self, self._halve_context(), self.complain)
             case Remedy.OPEN_BILLING:
-                provider = self._app.catalog.providers().get(self._chat.info.model.partition("/")[0])
+                provider = self._app.catalog.providers().get(self.composer.model_ref.partition("/")[0])
                 QDesktopServices.openUrl(QUrl(provider.billing_page if provider else ""))
             case Remedy.CHOOSE_MODEL:
                 self.composer.pick_model()
             case Remedy.NEW_CHAT:
-                self._carry_over(None)
+                self.carry_over(None)

@@ -27,10 +27,13 @@ class Drafts(QObject):
         self._pause.stop()
         self._keep(self._name, self._editor.text)
 
-    def sent(self) -> None:
-        self._editor.clear()
-        self.save()
+    def sent(self, keeping: bool = False) -> None:
+        """`keeping` leaves in the box a text that was not what went."""
+        if not keeping:
+            self._editor.clear()
+        self._keep(self._name, "")
         self._name = _name(self._bridge.current)
+        self.save()
 
     def _switch(self) -> None:
         self.save()

@@ -6,44 +6,42 @@ from decimal import Decimal
 from PySide6.QtWidgets import QFrame, QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.chat import Chat
+from tuppence.app.batch import Batch
 from tuppence.app.figures import cap_text, dollars
+from tuppence.app.run import Run
 from tuppence.core.errors import SettingsError
 from tuppence.core.questions import CapReached, PriceUnknown, Question
-from tuppence.ui.bridge import Bridge
 from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import STRETCH, Remark, button, clear, column, field, frame, label, row, styled
 
 
 class QuestionCard(QFrame):
-    def __init__(self, app: Application, bridge: Bridge) -> None:
+    def __init__(self, app: Application) -> None:
         super().__init__()
-        self._app, self._bridge = app, bridge
+        self._app = app
         self._shown: Question | None = None
         self._content = column(margins=(14, 12, 14, 12))
         self.setLayout(self._content)
         styled(self, "question").hide()
-        bridge.status_changed.connect(self._show)
-        bridge.switched.connect(self._show)
 
-    def _show(self) -> None:
-        chat = self._bridge.current.chat
-        if chat.question is self._shown:
+    def show_question(self, paused: Run | Batch | None) -> None:
+        question = paused.question if paused else None
+        if question is self._shown:
             return
-        self._shown = chat.question
+        self._shown = question
         clear(self._content)
-        match chat.question:
-            case CapReached() as reached:
-                self._ask_about_cap(chat, reached)
-            case PriceUnknown(model):
-                self._ask_about_price(chat, model)
-        self.setVisible(bool(chat.question))
+        match paused and question:
+            case CapReached() as reached if paused:
+                self._ask_about_cap(paused, reached)
+            case PriceUnknown(model) if paused:
+                self._ask_about_price(paused, model)
+        self.setVisible(bool(question))
 
     def _fill(self, title: str, text: str, *controls: QWidget) -> None:
         for widget in (label(title, "strong", wrap=True), label(text, wrap=True), *controls):
             self._content.addWidget(widget)
 
-    def _ask_about_cap(self, chat: Chat, reached: CapReached) -> None:
+    def _ask_about_cap(self, paused: Run | Batch, reached: CapReached) -> None:
         from tuppence.ui.settings.forms import number_in
 
         cap, remark = reached.cap, Remark()
@@ -55,7 +53,7 @@ class QuestionCard(QFrame):
             limit = Decimal(str(number_in(amount, float) or 0))
             if limit <= cap.limit:
                 raise SettingsError(f"Give an amount above {cap_text(cap.limit)}.")
-            await chat.raise_cap(cap, limit)
+            await paused.raise_cap(cap, limit)
 
         go_on = button(
             "Raise the cap and continue", lambda: spawn(self, raise_it(), remark.complain), "primary"
@@ -67,22 +65,22 @@ class QuestionCard(QFrame):
             + (
                 "A new cap is saved in your settings."
                 if cap.setting
-                else "A new cap holds for this run alone."
+                else f"A new cap holds for {cap.name} alone."
             ),
-            frame(row(label("$"), amount, go_on, STRETCH, button("Stop", chat.stop))),
+            frame(row(label("$"), amount, go_on, STRETCH, button("Stop", paused.stop))),
             remark,
         )
 
-    def _ask_about_price(self, chat: Chat, model: str) -> None:
+    def _ask_about_price(self, paused: Run | Batch, model: str) -> None:
         from tuppence.ui.price_form import PriceForm
 
         def go_on_unpriced() -> None:
             self._app.spending.allow_unpriced(model)
-            chat.go_on()
+            paused.go_on()
 
-        others = button("Go on without a price", go_on_unpriced), button("Stop", chat.stop)
+        others = button("Go on without a price", go_on_unpriced), button("Stop", paused.stop)
         form = PriceForm(self._app, model, "Save and continue", *others)
-        form.saved.connect(chat.go_on)
+        form.saved.connect(paused.go_on)
         self._fill(
             f"{model} has no known price", "Without one, its cost is unknown and no cap can cover it.", form
         )

@@ -8,6 +8,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QFrame
 
 from tuppence.app.application import Application
+from tuppence.app.batch import Batch
 from tuppence.app.figures import cost_text, dollars
 from tuppence.core.events import Outcome
 from tuppence.store.chats import ChatInfo
@@ -23,6 +24,8 @@ _MORE = "more:"
 
 class Sidebar(QFrame):
     new_chat_wanted = Signal()
+    batch_wanted = Signal(ChatInfo)
+    commands_wanted = Signal()
     usage_wanted = Signal()
     settings_wanted = Signal()
 
@@ -32,6 +35,7 @@ class Sidebar(QFrame):
         self._chats: dict[str, ChatInfo] = {}
         self._costs: dict[str, Totals] = {}
         self._expanded: set[str] = set()
+        self._selected = _top(bridge.current.chat.info)
         self.list = RowList("Chats")
         self.list.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         new = button("+ New chat", self.new_chat_wanted.emit, "wide")
@@ -40,7 +44,12 @@ class Sidebar(QFrame):
         self._today = label(tone="muted")
         usage = button("Usage", self.usage_wanted.emit, "flat")
         usage.setLayout(row(STRETCH, self._today, margins=(0, 0, 8, 0)))
-        self.footer = column(usage, button("Settings", self.settings_wanted.emit, "flat"), spacing=4)
+        self.footer = column(
+            button("Commands", self.commands_wanted.emit, "flat"),
+            usage,
+            button("Settings", self.settings_wanted.emit, "flat"),
+            spacing=4,
+        )
         self.setLayout(column(new, self.list, self.footer, margins=(12, 14, 12, 14)))
         self.setFixedWidth(240)
         styled(self, "sidebar")
@@ -53,12 +62,15 @@ class Sidebar(QFrame):
         )
         bridge.spending_changed.connect(lambda: self._recount.isActive() or self._recount.start())
         self.list.chosen.connect(self._choose)
-        bridge.switched.connect(self._show)
-        bridge.chat_changed.connect(self._changed)
+        bridge.switched.connect(lambda: self.select(_top(bridge.current.chat.info)))
+        bridge.chat_changed.connect(lambda source: self._changed(source.chat.info))
+        bridge.batch_changed.connect(self._batch_changed)
 
     async def load(self) -> None:
         stored = {info.id: info for info in await self._app.index.all()}
-        self._chats = stored | {id: it.chat.info for id, it in self._bridge.open.items() if it.chat.messages}
+        opened = [it.chat.info for it in self._bridge.open.values() if it.chat.messages]
+        opened += [batch.info for batch in self._app.batches.values()]
+        self._chats = stored | {info.id: info for info in opened if not info.parent}
         await self._app.ledger.settle_the_dead()
         await self._count(date.min)
 
@@ -76,8 +88,17 @@ class Sidebar(QFrame):
             projects.setdefault(info.project, []).append(info)
         return projects
 
-    def _changed(self, source: OpenChat) -> None:
-        self._chats[source.chat.info.id] = source.chat.info
+    def select(self, id: str) -> None:
+        self._selected = id
+        self._show()
+
+    def _batch_changed(self, batch: Batch) -> None:
+        self._changed(batch.info)
+        self._bridge.spending_changed.emit()
+
+    def _changed(self, info: ChatInfo) -> None:
+        if not info.parent:
+            self._chats[info.id] = info
         if not self._redraw.isActive():
             self._redraw.start()
 
@@ -85,6 +106,8 @@ class Sidebar(QFrame):
         if key.startswith(_MORE):
             self._expanded.add(key.removeprefix(_MORE))
             self._show()
+        elif self._chats[key].is_batch:
+            self.batch_wanted.emit(self._chats[key])
         else:
             self._bridge.switch_to(self._app.open_chat(key))
 
@@ -100,10 +123,13 @@ class Sidebar(QFrame):
             rows += [Row("", Path(project).name or project, tip=project), *map(self._row, shown)]
             if len(shown) < len(chats):
                 rows.append(Row(_MORE + project, f"Show {len(chats) - len(shown):,} more", quiet=True))
-        self.list.show_rows(rows, self._bridge.current.chat.info.id)
+        self.list.show_rows(rows, self._selected)
 
     def _row(self, info: ChatInfo) -> Row:
-        dot, state = _state(self._bridge.open.get(info.id))
+        batch = self._app.batches.get(info.id)
+        dot, state = (
+            _working(batch.is_waiting) if batch and batch.run else _state(self._bridge.open.get(info.id))
+        )
         tip = f"{info.title}\n{state}" if state else info.title
         return Row(
             info.id,
@@ -114,9 +140,17 @@ class Sidebar(QFrame):
         )
 
 
+def _top(info: ChatInfo) -> str:
+    return info.id.partition(".")[0]
+
+
+def _working(is_waiting: bool) -> tuple[str, str]:
+    return ("accent", "Waiting for you") if is_waiting else ("good", "Working")
+
+
 def _state(opened: OpenChat | None) -> tuple[str, str]:
     if opened and opened.chat.run:
-        return ("accent", "Waiting for you") if opened.is_waiting else ("good", "Working")
+        return _working(opened.is_waiting)
     if opened and opened.unseen_outcome:
         return ("bad", "Failed") if opened.unseen_outcome is Outcome.FAILED else ("blue", "Ended")
     return "", ""

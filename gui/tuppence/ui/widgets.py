@@ -1,12 +1,14 @@
 """Small building blocks. Whatever words they are given stay plain text."""
 
 import html
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import QPoint, QSize, Qt
-from PySide6.QtGui import QAction, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtCore import QPoint, QSize, Qt, QUrl
+from PySide6.QtGui import QAction, QDesktopServices, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -58,6 +60,15 @@ def checkbox(text: str, checked: bool = False) -> QCheckBox:
     made = QCheckBox(literal(text))
     made.setChecked(checked)
     return made
+
+
+def folder_link(folder: Path, text: str = "") -> QPushButton:
+    def show() -> None:
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+        QDesktopServices.openUrl(QUrl.fromLocalFile(folder))
+
+    return button(text or home_relative(folder), show, "link")
 
 
 def field(name: str, text: str = "", placeholder: str = "") -> QLineEdit:
@@ -181,6 +192,24 @@ class Picker(QPushButton):
         styled(self, kind)
         if fill:
             self.clicked.connect(self._open)
+
+    @classmethod
+    def among(
+        cls, name: str, choices: Iterable[str], chosen: str, on_choose: Callable[[str], object] = str
+    ) -> "Picker":
+        """For choices that are plain words."""
+
+        def choose(choice: str) -> None:
+            picker.show_choice(str(choice))
+            on_choose(choice)
+
+        def fill(menu: Menu) -> None:
+            for choice in choices:
+                menu.add(choice, partial(choose, choice), choice == picker.choice)
+
+        picker = cls(name, fill, "")
+        picker.show_choice(str(chosen))
+        return picker
 
     def show_choice(self, choice: str, detail: str = "") -> None:
         self.choice = choice

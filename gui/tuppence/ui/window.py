@@ -10,9 +10,11 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from tuppence.app.application import Application
 from tuppence.app.chat import Chat
 from tuppence.core.resources import resource
+from tuppence.store.chats import ChatInfo
 from tuppence.store.entries import Entry
 from tuppence.ui.bridge import Bridge
 from tuppence.ui.chat_page import ChatPage
+from tuppence.ui.commands.launcher import Launcher
 from tuppence.ui.metrics.panel import MetricsPanel
 from tuppence.ui.sidebar import Sidebar
 from tuppence.ui.tasks import spawn
@@ -40,6 +42,7 @@ class Window(QWidget):
         self.sidebar = Sidebar(app, self.bridge)
         self.chat_page = ChatPage(app, self.bridge, self.sidebar.projects)
         self.metrics = MetricsPanel(app, self.bridge)
+        self.launcher = Launcher(app, self.bridge, self.chat_page)
         self.pages = QStackedWidget()
         self.pages.addWidget(self.chat_page)
         self.chat_page.header.addWidget(button("Metrics", self._toggle_metrics, "flat", "muted"))
@@ -47,6 +50,11 @@ class Window(QWidget):
         self.setMinimumSize(760, 520)
         self.resize(QSize(1360, 860).boundedTo(self.screen().availableSize() - TITLE_BAR))
         self.sidebar.new_chat_wanted.connect(self.chat_page.new_chat)
+        self.sidebar.commands_wanted.connect(self.launcher.launch)
+        self.sidebar.batch_wanted.connect(self._open_batch)
+        self.chat_page.batch_wanted.connect(self._open_batch)
+        self.launcher.page_wanted.connect(self._show_page)
+        self.chat_page.composer.agents_wanted.connect(lambda: self.open_settings(tab="Agents"))
         self.sidebar.usage_wanted.connect(self.open_usage)
         self.metrics.run.price_wanted.connect(self._set_price)
         self.metrics.chat.message_wanted.connect(self.chat_page.show_message)
@@ -80,7 +88,9 @@ class Window(QWidget):
         if self.settings:  # it outlived its closing, so that what it began could finish
             self.settings.deleteLater()
         chat = self.bridge.current.chat
-        self.settings = SettingsDialog(self.app, chat, provider or chat.info.model.partition("/")[0], self)
+        self.settings = SettingsDialog(
+            self.app, chat, self.chat_page.library, provider or chat.info.model.partition("/")[0], self
+        )
         self.settings.finished.connect(self.settings_closed)
         self.settings.show_tab(tab)
         self.settings.open()
@@ -92,10 +102,18 @@ class Window(QWidget):
             self.usage = UsagePage(self.app)
             self.usage.table.price_wanted.connect(self._set_price)
             self.usage.table.call_chosen.connect(self._show_call)
-            self.pages.addWidget(self.usage)
         self.usage.refresh()
-        self.pages.setCurrentWidget(self.usage)
-        self.sidebar.list.clearSelection()
+        self._show_page(self.usage)
+
+    def _open_batch(self, info: ChatInfo) -> None:
+        spawn(self, self.launcher.open_batch(info), self.chat_page.complain)
+
+    def _show_page(self, page: QWidget) -> None:
+        if self.pages.indexOf(page) < 0:
+            self.pages.addWidget(page)
+        self.pages.setCurrentWidget(page)
+        batch = self.launcher.batch_page
+        self.sidebar.select(batch.batch.info.id if batch and page is batch else "")
         self._fit_panels()
 
     def _set_price(self, model: str) -> None:
@@ -140,7 +158,7 @@ class Window(QWidget):
         self.setWindowTitle(
             f"{chat.info.title.replace('[*]', '')} – Tuppence" if chat.info.title else "Tuppence"
         )
-        if chat.messages:
+        if chat.messages and not chat.info.parent:
             self.app.state.set("last_chat", chat.info.id)
 
     def _follow_theme(self) -> None:
@@ -168,6 +186,7 @@ class Window(QWidget):
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and self.painted.is_set():
             self.bridge.current.chat.sync()  # a terminal may have been at work
             self._figures_changed()
+            spawn(self, self.chat_page.library.load())
 
     def closeEvent(self, event: QCloseEvent) -> None:
         """Cleaning up needs the event loop, so whoever awaits `closed` ends it."""

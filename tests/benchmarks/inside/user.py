@@ -80,7 +80,7 @@ async def send(window):
     chat = window.bridge.current.chat
     press(window, "Return")
     await until(lambda: chat.run)
-    return chat.run
+    return chat.run.task
 
 
 async def ended(run, outcome="done"):

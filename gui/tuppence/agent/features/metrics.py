@@ -5,9 +5,17 @@ import time
 from msgspec.structs import replace
 
 from tuppence.agent.pipeline import Feature
-from tuppence.core.events import Event, MessageAdded, MetricsChanged, ModelCallEnded, RunEnding, RunStarted
+from tuppence.core.events import (
+    Event,
+    InSubagent,
+    MessageAdded,
+    MetricsChanged,
+    ModelCallEnded,
+    RunEnding,
+    RunStarted,
+)
 from tuppence.core.messages import AssistantMessage, Message, ToolResult
-from tuppence.core.usage import Metrics, ModelCall, Receipt, added
+from tuppence.core.usage import Metrics, ModelCall, Purpose, Receipt, added
 from tuppence.llm.caching import cache_miss
 
 
@@ -21,18 +29,15 @@ class MetricsFeature(Feature):
     def on_event(self, event: Event) -> None:
         metrics = self._metrics
         match event:
+            case InSubagent(ModelCallEnded(call)) | ModelCallEnded(
+                ModelCall(purpose=Purpose.SUMMARY) as call
+            ):
+                metrics = _with(metrics, call)
             case ModelCallEnded(call):
-                metrics = replace(
-                    metrics,
-                    model_calls=metrics.model_calls + 1,
-                    usage=added(metrics.usage, call.usage),
-                    cost=added(metrics.cost, call.cost),
-                    saved=metrics.saved + call.saved,
-                    cache_miss=cache_miss(self._previous, call) or metrics.cache_miss,
-                    last_call=call,
-                )
+                miss = cache_miss(self._previous, call) or metrics.cache_miss
+                metrics = replace(_with(metrics, call), cache_miss=miss, last_call=call)
                 self._previous = call if call.usage else self._previous
-            case MessageAdded(ToolResult()):
+            case MessageAdded(ToolResult()) | InSubagent(MessageAdded(ToolResult())):
                 metrics = replace(metrics, tool_calls=metrics.tool_calls + 1)
             case RunStarted() | RunEnding():
                 pass
@@ -49,3 +54,13 @@ class MetricsFeature(Feature):
             metrics.last_call.model, metrics.cost, round(metrics.seconds, 1), metrics.cache_miss
         )
         return replace(message, receipt=receipt)
+
+
+def _with(metrics: Metrics, call: ModelCall) -> Metrics:
+    return replace(
+        metrics,
+        model_calls=metrics.model_calls + 1,
+        usage=added(metrics.usage, call.usage),
+        cost=added(metrics.cost, call.cost),
+        saved=metrics.saved + call.saved,
+    )

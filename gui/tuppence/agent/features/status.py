@@ -29,6 +29,10 @@ class StatusFeature(Feature):
                 self._report(Status.AWAITING_APPROVAL, tool)
             case events.QuestionAsked(question):
                 self._report(Status.AWAITING_APPROVAL, question.topic)
+            case events.InSubagent(events.ModelCallStarted()):
+                self._report(Status.PREPARING, "sub-agent: calling model")
+            case events.InSubagent(events.ToolStarted(call)):
+                self._report(Status.PREPARING, f"sub-agent: running tool {call.name}")
             case events.Preparing(work):
                 self._report(Status.PREPARING, work)
             case events.ToolStarted(call):

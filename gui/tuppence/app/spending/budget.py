@@ -3,7 +3,6 @@
 import asyncio
 import os
 import time
-from collections.abc import Awaitable, Callable
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -12,12 +11,13 @@ from msgspec.structs import replace
 
 from tuppence.agent.pipeline import Feature
 from tuppence.app.figures import cap_text, dollars
+from tuppence.app.run import Run
 from tuppence.app.services import Services
-from tuppence.app.spending.caps import Allowance, Fit, WorstCase, shared_caps
+from tuppence.app.spending.caps import Fit, WorstCase, shared_caps
 from tuppence.core.errors import BudgetError, Remedy
 from tuppence.core.events import Event, ModelCallEnded, ModelWaiting, RunEnding, Status
 from tuppence.core.messages import AssistantMessage, Finish, Notice, UserMessage
-from tuppence.core.questions import CapReached, PriceUnknown, Question
+from tuppence.core.questions import CapReached, PriceUnknown
 from tuppence.core.usage import Cost, CostBasis, ModelCall, Price, Usage
 from tuppence.llm import pricing, sizes
 from tuppence.llm.prompt import Prompt
@@ -29,15 +29,14 @@ _POLL_SECONDS = 0.05
 _OUTPUT_IF_LOST = 4096
 _SMALLEST_ROOM = 1024
 
-Ask = Callable[[Question], Awaitable[None]]
-"""Returns when the user has mended the cause. None stands for "nobody can be asked"."""
-
 
 class BudgetFeature(Feature):
     """Install it last: it must see the prompt as it will be sent."""
 
-    def __init__(self, services: Services, chat: ChatInfo, allowance: Allowance, ask: Ask | None) -> None:
-        self._services, self._chat, self._allowance, self._ask = services, chat, allowance, ask
+    def __init__(self, services: Services, chat: ChatInfo, payer: Run) -> None:
+        """`payer` is the chat's own run or, for a sub-agent, the one that it works for."""
+        self._services, self._chat, self._payer, self._allowance = services, chat, payer, payer.allowance
+        self._ask = payer.ask if payer.options.can_ask else None
         self._reservation_id: str | None = None
         self._held = Decimal(0)
         self._limited_by: CapReached | None = None
@@ -72,7 +71,7 @@ class BudgetFeature(Feature):
     def on_event(self, event: Event) -> None:
         if isinstance(event, ModelCallEnded):
             call = event.call
-            self._services.ledger.record(Entry(self._chat.id, self._chat.project, call), self._reservation_id)
+            self._services.ledger.record(self._entry(call), self._reservation_id)
             self._reservation_id = None
             spent = (call.cost and call.cost.usd) or Decimal(0)
             self._allowance.spent += spent
@@ -169,7 +168,12 @@ class BudgetFeature(Feature):
             rates=price,
             cost=Cost(price.of(estimate), CostBasis.ESTIMATED) if price else Cost(None, CostBasis.UNKNOWN),
         )
-        return Entry(self._chat.id, self._chat.project, call)
+        return self._entry(call)
+
+    def _entry(self, call: ModelCall) -> Entry:
+        payer = self._payer
+        position = call.position if payer.info is self._chat else len(payer.messages)
+        return Entry(payer.info.id, payer.info.project, replace(call, position=position))
 
     def _key(self, prompt: Prompt) -> str:
         return self._services.spending.key_of(prompt.model.provider, Path(self._chat.project))

@@ -21,6 +21,8 @@ class Allowance(Struct):
     is_users_own: bool
     spent: Decimal = Decimal(0)
     held: Decimal = Decimal(0)
+    name: str = "this run"
+    ways: int = 1
 
     @classmethod
     def of(cls, *choices: Decimal | None) -> "Allowance":
@@ -28,7 +30,11 @@ class Allowance(Struct):
         return cls(DEFAULT_RUN_CAP, False) if chosen is None else cls(chosen, chosen.is_finite())
 
     def cap(self) -> list[Cap]:
-        return [Cap("this run", self.limit, self.spent, self.held)] if self.limit.is_finite() else []
+        return (
+            [Cap(self.name, self.limit, self.spent, self.held, ways=self.ways)]
+            if self.limit.is_finite()
+            else []
+        )
 
 
 def shared_caps(budget: Budget, key: str, spending: Spending) -> list[Cap]:
@@ -82,6 +88,10 @@ class WorstCase:
             return Fit(0, self.cost(min(_AMPLE_OUTPUT, self._wanted)), tightest)
         if now < min(_AMPLE_OUTPUT, in_time):
             return Fit(0, Decimal(0), must_wait=True)
+        share = self._output_for(min(cap.left / cap.ways for cap in caps))
+        now = min(
+            now, max(share, _AMPLE_OUTPUT)
+        )  # so that the first items of a batch leave room for the rest
         return Fit(now, self.cost(now), tightest if now == in_time < self._wanted else None)
 
     def _output_for(self, usd: Decimal) -> int:

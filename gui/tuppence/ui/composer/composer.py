@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QFrame
@@ -11,9 +12,11 @@ from tuppence.app.application import Application
 from tuppence.app.chat import Chat
 from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError, TuppenceError
+from tuppence.core.text import shortened
 from tuppence.ui.bridge import Bridge
 from tuppence.ui.composer.editor import Editor
 from tuppence.ui.composer.estimate import Estimate
+from tuppence.ui.live_library import LiveLibrary
 from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import STRETCH, Menu, Picker, button, column, home_relative, row, styled
 
@@ -29,24 +32,39 @@ class Composer(QFrame):
     project_chosen = Signal(Path)
     choices_changed = Signal()
     failed = Signal(TuppenceError)
+    agents_wanted = Signal()
 
     def __init__(
-        self, app: Application, bridge: Bridge, recent_projects: Callable[[], Iterable[str]]
+        self,
+        app: Application,
+        bridge: Bridge,
+        library: LiveLibrary,
+        recent_projects: Callable[[], Iterable[str]],
     ) -> None:
         super().__init__()
-        self._app, self._bridge, self._recent_projects = app, bridge, recent_projects
+        self._app, self._bridge, self._library, self._recent_projects = app, bridge, library, recent_projects
         self.editor = Editor()
         self.editor.setPlaceholderText("Describe a task, or ask about the code")
         self.project = Picker("Project", self._projects)
+        self.agent = Picker("Agent", self._agents)
         self.model = Picker("Model")
         self.effort = Picker("Thinking effort", self._efforts)
         self.mode = Picker("Mode", self._modes)
-        self.estimate = Estimate(app, bridge, self.editor)
+        self.estimate = Estimate(app, bridge, self.editor, lambda: self.model_ref)
         self.send = button("↑", self.submitted.emit, "primary")
         self.send.setAccessibleName("Send")
         self.send.setToolTip("Send (Enter). Shift+Enter breaks the line.")
         pickers = row(
-            self.project, self.model, self.effort, self.mode, STRETCH, self.estimate, 8, self.send, spacing=4
+            self.project,
+            self.agent,
+            self.model,
+            self.effort,
+            self.mode,
+            STRETCH,
+            self.estimate,
+            8,
+            self.send,
+            spacing=4,
         )
         self.setLayout(column(self.editor, pickers, margins=(10, 10, 12, 8), spacing=4))
         self.setFocusProxy(self.editor)
@@ -57,18 +75,33 @@ class Composer(QFrame):
         self.choices_changed.connect(self.show_choices)
         bridge.status_changed.connect(self._enable_send)
         bridge.switched.connect(self.show_choices)
+        library.changed.connect(self.show_choices)
         self.show_choices()
 
     @property
     def _chat(self) -> Chat:
         return self._bridge.current.chat
 
+    @property
+    def model_ref(self) -> str:
+        """The model that would answer, which may be the agent's own."""
+        info = self._chat.info
+        if not self._library.loaded.is_set():
+            return info.model
+        from tuppence.app.blueprint import model_for
+
+        try:
+            return model_for(self._app.catalog, info, self._library.current.agent(info.agent))[0].ref
+        except SettingsError:
+            return info.model
+
     def show_choices(self) -> None:
         info, project = self._chat.info, self._chat.project
         self.project.show_choice(
             (project.name or str(project)) if project else "Choose a project", info.project
         )
-        self.model.show_choice(info.model.partition("/")[2] or "Choose a model", info.model)
+        self.agent.show_choice((info.agent or "code").capitalize())
+        self.model.show_choice(self.model_ref.partition("/")[2] or "Choose a model", self.model_ref)
         self.mode.show_choice(*MODES[info.mode])
         levels = self._effort_levels()
         self.effort.show_choice(info.effort.capitalize() if info.effort in levels else "Effort")
@@ -99,8 +132,8 @@ class Composer(QFrame):
             dialog.fileSelected.connect(lambda _: then())
         dialog.open()
 
-    def _choose(self, model: str | None = None, mode: Mode | None = None, effort: str | None = None) -> None:
-        self._chat.choose(model, mode, effort)
+    def _choose(self, **choices: Any) -> None:
+        self._chat.choose(**choices)
         self.choices_changed.emit()
 
     def _enable_send(self) -> None:
@@ -113,6 +146,19 @@ class Composer(QFrame):
             )
         menu.addSeparator()
         menu.add("Open a folder…", self.pick_project)
+
+    def _agents(self, menu: Menu) -> None:
+        for agent in self._library.current.agents.values() if self._library.loaded.is_set() else ():
+            if agent.in_picker:
+                text = f"{agent.id}: {shortened(agent.problem or agent.description, 70)}".removesuffix(": ")
+                is_current = (
+                    agent.id.lower() == (self._chat.info.agent.lower() or "code") and not agent.problem
+                )
+                menu.add(text, partial(self._choose, agent=agent.id), is_current).setEnabled(
+                    not agent.problem
+                )
+        menu.addSeparator()
+        menu.add("Create and edit agents…", self.agents_wanted.emit)
 
     def _modes(self, menu: Menu) -> None:
         for mode, (name, meaning) in MODES.items():
@@ -130,6 +176,6 @@ class Composer(QFrame):
 
     def _effort_levels(self) -> tuple[str, ...]:
         try:
-            return self._app.catalog.model(self._chat.info.model).traits.efforts
+            return self._app.catalog.model(self.model_ref).traits.efforts
         except SettingsError:
             return ()

@@ -1,5 +1,7 @@
 """What sending the draft will probably cost."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QTimer
 
 from tuppence.app.application import Application
@@ -14,9 +16,11 @@ from tuppence.ui.widgets import ElidedLabel
 
 
 class Estimate(ElidedLabel):
-    def __init__(self, app: Application, bridge: Bridge, editor: Editor) -> None:
+    def __init__(
+        self, app: Application, bridge: Bridge, editor: Editor, model_ref: Callable[[], str]
+    ) -> None:
         super().__init__(tone="muted")
-        self._app, self._bridge, self._editor = app, bridge, editor
+        self._app, self._bridge, self._editor, self._model_ref = app, bridge, editor, model_ref
         self.setToolTip(
             "For the next model call alone, with an answer of usual length. A task can take many."
         )
@@ -30,7 +34,7 @@ class Estimate(ElidedLabel):
 
     async def _show(self) -> None:
         chat, length = self._bridge.current.chat, self._editor.document().characterCount() - 1
-        model = self._app.catalog.model(chat.info.model)
+        model = self._app.catalog.model(self._model_ref())
         if pricing.needs_table(model) and not self._app.prices.is_loaded:
             self.setText("")
             if not length:  # an idle window does without the table's memory

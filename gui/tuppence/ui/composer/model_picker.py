@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from tuppence.app.application import Application
 from tuppence.app.chat import Chat
-from tuppence.app.figures import compact, cost_text
+from tuppence.app.figures import cost_text, traits_text
 from tuppence.app.spending.estimates import next_call
 from tuppence.core.errors import TuppenceError
 from tuppence.core.usage import ModelCall
@@ -125,21 +125,11 @@ class ModelPicker(QFrame):
 
 
 def _row(model: Model, previous: ModelCall | None) -> Row:
-    traits, price = model.traits, pricing.price_for(model, time.time())
-    context = pricing.context_window(model)
-    abilities = (
-        model.provider.name,
-        context and f"{compact(context)} context",
-        "tools" if traits.tools else "chat only, no tools",
-        traits.vision and "vision",
-        traits.thinking and "thinking",
-        f"next call {cost_text(next_call(model, previous, 0))}"
-        if previous and price and not model.is_local
-        else "",
-    )
+    price, subtitle = pricing.price_for(model, time.time()), traits_text(model, pricing.context_window(model))
+    if previous and price and not model.is_local:
+        subtitle += f" · next call {cost_text(next_call(model, previous, 0))}"
     if model.is_local:
         cost = "local"
     else:
         cost = f"${float(price.input):g} in · ${float(price.output):g} out" if price else "price unknown"
-    subtitle = " · ".join(ability for ability in abilities if ability)
     return Row(model.ref, model.id, cost, subtitle, tip=f"{model.ref}\nPrices are per million tokens.")

@@ -1,6 +1,5 @@
 """What this run and this chat have taken."""
 
-from tuppence.ui.metrics.jobs_section import JobsSection
 import asyncio
 
 from msgspec.structs import replace
@@ -13,6 +12,7 @@ from tuppence.store.reports import Totals
 from tuppence.ui.bridge import Bridge
 from tuppence.ui.changes.section import ChangesSection
 from tuppence.ui.metrics.chat_section import CALLS_CHARTED, ChatSection
+from tuppence.ui.metrics.jobs_section import JobsSection
 from tuppence.ui.metrics.limit_sections import CapsSection, ContextSection
 from tuppence.ui.metrics.run_section import RunSection
 from tuppence.ui.tasks import spawn
@@ -28,7 +28,9 @@ class MetricsPanel(QScrollArea):
         self.context, self.caps = ContextSection(), CapsSection()
         self.changes = ChangesSection(app.undo, bridge)
         self.jobs = JobsSection()
-        self.sections = column(self.run, self.jobs, self.chat, self.context, self.caps, self.changes, spacing=20)
+        self.sections = column(
+            self.run, self.jobs, self.chat, self.context, self.caps, self.changes, spacing=20
+        )
         self.setWidget(frame(column(self.sections, STRETCH, margins=(18, 16, 18, 16)), "panel"))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFixedWidth(272)
@@ -59,7 +61,7 @@ class MetricsPanel(QScrollArea):
         self.context.show_call(chat.info.last_counted)
         cost = chat.info.last_run and chat.info.last_run.cost
         next_run = replace(Allowance.of(self._app.settings.config.budget.run), spent=(cost and cost.usd) or 0)
-        allowance = chat.allowance if chat.run and chat.allowance else next_run
+        allowance = chat.run.allowance if chat.run else next_run
         self.caps.show_caps(allowance.cap() + self._app.spending.shared_caps(chat.info.model, chat.project))
 
     async def _load(self) -> None:

@@ -9,16 +9,22 @@ from tuppence.app.application import Application
 from tuppence.app.chat import Chat
 from tuppence.core.errors import SettingsError
 from tuppence.ui.changes.storage import StorageSection
+from tuppence.ui.live_library import LiveLibrary
+from tuppence.ui.settings.agents_tab import AgentsTab
 from tuppence.ui.settings.forms import scrolled
 from tuppence.ui.settings.general_page import GeneralPage
+from tuppence.ui.settings.mcp_tab import McpTab
 from tuppence.ui.settings.permissions_page import PermissionsPage
 from tuppence.ui.settings.providers_tab import ProvidersTab
 from tuppence.ui.settings.spending_page import SpendingPage
+from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import STRETCH, TITLE_BAR, Remark, button, column, frame, row
 
 
 class SettingsDialog(QDialog):
-    def __init__(self, app: Application, chat: Chat, provider: str, parent: QWidget) -> None:
+    def __init__(
+        self, app: Application, chat: Chat, library: LiveLibrary, provider: str, parent: QWidget
+    ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Tuppence settings")
         mistake = Remark("banner")
@@ -28,8 +34,10 @@ class SettingsDialog(QDialog):
             mistake.complain(error)
         self._makers: dict[str, Callable[[], QWidget]] = {
             "Providers": lambda: ProvidersTab(app, chat, provider, self._footer()),
-            "Spending": lambda: self._with_footer(SpendingPage(app)),
+            "Agents": lambda: self._agents_tab(app, library, chat),
             "Permissions": lambda: self._with_footer(PermissionsPage(app, chat.project)),
+            "Spending": lambda: self._with_footer(SpendingPage(app)),
+            "MCP servers": lambda: McpTab(app, chat.project, self._footer()),
             "Undo": lambda: self._with_footer(StorageSection(app)),
             "General": lambda: self._with_footer(GeneralPage(app)),
         }
@@ -58,6 +66,17 @@ class SettingsDialog(QDialog):
             self._made[name] = self._makers[name]()
             self._stack.addWidget(self._made[name])
         self._stack.setCurrentWidget(self._made[name])
+
+    def _agents_tab(self, app: Application, library: LiveLibrary, chat: Chat) -> QWidget:
+        holder = frame(layout := column())
+
+        async def fill() -> None:
+            await library.load()
+            layout.addWidget(tab := AgentsTab(app, library, chat.project, chat.info.agent or "code"))
+            tab.footer.addWidget(button("Close", self.accept))
+
+        spawn(self, fill())
+        return holder
 
     def _with_footer(self, page: QWidget) -> QWidget:
         return frame(column(scrolled(page), self._footer(), spacing=0))

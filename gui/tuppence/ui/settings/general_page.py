@@ -2,11 +2,8 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import get_args
 
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
@@ -20,11 +17,10 @@ from tuppence.ui.widgets import (
     Menu,
     Picker,
     Remark,
-    button,
     checkbox,
     column,
     field,
-    home_relative,
+    folder_link,
     label,
     row,
 )
@@ -62,8 +58,8 @@ class GeneralPage(QWidget):
                 row(self.iterations, label("Then it offers to continue", tone="muted"), STRETCH),
             ),
             ("Log", row(level, content, STRETCH)),
-            ("Settings and AGENTS.md", row(_folder_link(app.folders.config), STRETCH)),
-            ("Chats and logs", row(_folder_link(app.folders.data), STRETCH)),
+            ("Settings and AGENTS.md", row(folder_link(app.folders.config), STRETCH)),
+            ("Chats and logs", row(folder_link(app.folders.data), STRETCH)),
         )
         self.setLayout(
             column(
@@ -98,7 +94,3 @@ class GeneralPage(QWidget):
                 apply_theme(self._app.settings.config.theme)
 
         spawn(self, save(), self.remark.complain)
-
-
-def _folder_link(folder: Path) -> QWidget:
-    return button(home_relative(folder), lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(folder)), "link")

@@ -14,7 +14,6 @@ from tuppence.core.text import shortened
 from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import (
     STRETCH,
-    Menu,
     Picker,
     Remark,
     button,
@@ -34,7 +33,10 @@ _RULES = (
     "For every project. The last match wins, and a deny holds in every mode. * stands for any text. "
     "A rule on edit covers every change to a file, and one on read covers searches too."
 )
-_TRUST = f"A project's own rules, in {PROJECT_FILE}, can only restrict until you trust its folder."
+_TRUST = (
+    f"Until you trust a folder, its own rules ({PROJECT_FILE}, agents, commands) can only restrict, "
+    "and its MCP servers do not start. Trust lapses if a new folder of agents' settings appears in it."
+)
 
 
 class PermissionsPage(QWidget):
@@ -43,10 +45,10 @@ class PermissionsPage(QWidget):
         self._app, self._project = app, project
         self._sandbox, self._project_rules, self.remark = Remark(), Remark(), Remark()
         self._standing, self._rules, self._folders = column(), column(), column()
-        self._tool = _picker("Tool", KEYS, "shell", lambda _: None)
+        self._tool = Picker.among("Tool", KEYS, "shell")
         self._pattern = field("Pattern", placeholder="git diff *, src/*, example.com, or empty for all")
         self._pattern.returnPressed.connect(self._add)
-        self._decision = _picker("Decision", tuple(Decision), Decision.ASK, lambda _: None)
+        self._decision = Picker.among("Decision", tuple(Decision), Decision.ASK)
         self.setLayout(
             column(
                 label("Sandbox", "title"),
@@ -102,7 +104,7 @@ class PermissionsPage(QWidget):
         for tool in self._app.settings.config.permission:
             for pattern, decision in self._patterns(tool).items():
                 name, change = f"{tool}   {pattern}", partial(self._set_rule, tool, pattern)
-                picker = _picker(name, tuple(Decision), decision.lower(), change)
+                picker = Picker.among(name, tuple(Decision), decision.lower(), change)
                 lines.append(
                     _line(name, picker, _action("Remove", f"{tool} {pattern}", partial(change, None)))
                 )
@@ -155,20 +157,6 @@ class PermissionsPage(QWidget):
     def _trust(self, folder: Path, trusted: bool) -> None:
         self._app.approvals.set_trust(folder, trusted)
         self._show_folders()
-
-
-def _picker(name: str, choices: tuple[str, ...], chosen: str, on_choose: Callable[[str], object]) -> Picker:
-    def choose(choice: str) -> None:
-        picker.show_choice(str(choice))
-        on_choose(choice)
-
-    def fill(menu: Menu) -> None:
-        for choice in choices:
-            menu.add(choice, partial(choose, choice), choice == picker.choice)
-
-    picker = Picker(name, fill, "")
-    picker.show_choice(str(chosen))
-    return picker
 
 
 def _action(verb: str, subject: str, on_click: Callable[[], object]) -> QWidget:

@@ -8,6 +8,7 @@ from PySide6.QtGui import QFontMetrics, QKeyEvent, QMouseEvent, QPainter, QPaint
 from PySide6.QtWidgets import QAbstractButton, QLineEdit, QPushButton, QWidget
 
 from tuppence.core.actions import Approval
+from tuppence.core.errors import Remedy
 from tuppence.ui.transcript.documents import GAP, indent
 from tuppence.ui.transcript.rows import Answers, Code, Disclosure, Fold, Remedies
 from tuppence.ui.transcript.widgets import (
@@ -226,7 +227,12 @@ class RemediesWidget(_ButtonRow[Remedies]):
     def fill(self) -> None:
         self._replace(
             [
-                Button(self, remedy.label, partial(self.acted.emit, remedy), "" if index else "primary")
+                Button(
+                    self,
+                    remedy.label,
+                    partial(self.acted.emit, remedy),
+                    "primary" if not index and remedy is not Remedy.SHOW_ITS_TRANSCRIPT else "",
+                )
                 for index, remedy in enumerate(self.row.remedies)
             ]
         )

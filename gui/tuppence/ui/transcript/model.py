@@ -11,6 +11,7 @@ from tuppence.core.actions import Label
 from tuppence.core.events import (
     ApprovalRequested,
     Event,
+    InSubagent,
     MessageAdded,
     ModelCallStarted,
     RunEnded,
@@ -20,7 +21,7 @@ from tuppence.core.events import (
     ToolProgress,
     ToolStarted,
 )
-from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult, UserMessage
+from tuppence.core.messages import AssistantMessage, Message, Notice, ToolCall, ToolResult, UserMessage
 from tuppence.ui.transcript import sections
 from tuppence.ui.transcript.rows import QUOTE, Code, Fold, Place, Question, Row
 from tuppence.ui.transcript.sections import HEAD, NOTHING, TAIL, MarkdownSection, Section, Sections
@@ -115,6 +116,8 @@ class TranscriptModel(QObject):
                 label, output = self._tools[call_id]
                 self._tools[call_id] = label, (output + text)[-_LIVE_CHARACTERS:]
                 self._renew(self._count + (self._reply is not None) + list(self._tools).index(call_id))
+            case InSubagent(ToolStarted(ToolCall(call_id)) | MessageAdded(ToolResult(call_id))):
+                self.close_question(call_id)
             case ApprovalRequested(request=request):
                 self.question = Question(request)
                 self._renew_from(self._count)

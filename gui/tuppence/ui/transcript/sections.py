@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tuppence.app.figures import receipt_text
 from tuppence.core.actions import FileDiff, Hunk, Label
+from tuppence.core.errors import Remedy
 from tuppence.core.messages import AssistantMessage, Notice, ToolResult, ToolStatus, UserMessage
 from tuppence.core.text import counted, shortened
 from tuppence.ui.transcript.highlight import colourings, lexer_for
@@ -164,7 +165,7 @@ def running_tool(label: Label, output: str) -> Sections:
     lines = (line.rstrip("\r").rpartition("\r")[2] for line in output.rstrip().split("\n")[-_LIVE_LINES:])
     text = "\n".join(line[:_LIVE_COLUMNS] for line in lines)
     body = Section([Plain(text, Look.OUTPUT)]) if text else NOTHING
-    return Section([Disclosure(_brief(label), "running…")]), body, NOTHING
+    return Section([Disclosure(_brief(label), "running…")]), body, _steps(label)
 
 
 def tool_result(result: ToolResult, opened: Container[int]) -> Sections:
@@ -180,7 +181,11 @@ def tool_result(result: ToolResult, opened: Container[int]) -> Sections:
         body = _diff(result.diff, None)
     elif HEAD in opened:
         body = _folded(result.output, BODY in opened, lambda text: Code(text, OUTPUT), on_right=False)
-    return Section([head]), Section(body), NOTHING
+    return Section([head]), Section(body), _steps(result.label)
+
+
+def _steps(label: Label) -> Section:
+    return Section([Remedies((Remedy.SHOW_ITS_TRANSCRIPT,))]) if label.verb == "Delegate" else NOTHING
 
 
 def notice(message: Notice, with_remedies: bool) -> Sections:

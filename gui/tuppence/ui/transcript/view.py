@@ -34,6 +34,7 @@ _Unit = QTextCursor.SelectionType
 class Transcript(Scroller):
     approval_answered = Signal(str, object)  # the call's id and an Approval
     remedy_chosen = Signal(object)
+    subagent_chosen = Signal(int)  # the position of its report
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -95,6 +96,8 @@ class Transcript(Scroller):
                 model.close_question(question.request.call_id)
                 self._refresh()
                 self.approval_answered.emit(question.request.call_id, value)
+            case _, Remedy.SHOW_ITS_TRANSCRIPT:
+                self.subagent_chosen.emit(place.entry)
             case _, Remedy():
                 self.remedy_chosen.emit(value)
             case Code(), _:

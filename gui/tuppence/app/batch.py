@@ -1,0 +1,158 @@
+"""Runs a command once for each combination of its values, several at a time, under one cap."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from functools import partial
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tuppence.app.chat import Chat
+from tuppence.app.run import Run
+from tuppence.app.run_options import RunOptions
+from tuppence.app.spending.caps import Allowance
+from tuppence.app.undo import note_for_model, summary
+from tuppence.core.errors import TuppenceError
+from tuppence.core.events import Event, MetricsChanged, Outcome, RunEnded, StatusChanged
+from tuppence.core.messages import Invocation, Notice
+from tuppence.core.questions import Cap, Question
+from tuppence.core.usage import Purpose
+from tuppence.store.chats import ChatInfo
+
+if TYPE_CHECKING:
+    from tuppence.app.application import Application
+    from tuppence.workspace.undo import history, journal
+
+
+class Plan(Struct, frozen=True):
+    """Stored once. Each item's state is that of its own chat."""
+
+    items: tuple[Invocation, ...] = ()
+    parallel: int = 1
+    cap: Decimal | None = None
+
+
+class Batch:
+    def __init__(
+        self, app: "Application", info: ChatInfo, plan: Plan, stored: Iterable[ChatInfo] = ()
+    ) -> None:
+        self.info, self.plan = info, plan
+        self.items: dict[int, ChatInfo] = {int(it.id.rpartition(".")[2]): it for it in stored}  # those begun
+        self.active: dict[int, Chat] = {}
+        self.waiting: set[int] = set()
+        self.problems: dict[int, str] = {}  # why an item could not begin
+        self.listeners: list[
+            Callable[[int], None]
+        ] = []  # told the index of an item that changed, or -1 for all
+        self.on_begin: list[Callable[[int, Chat], None]] = []
+        self.run: asyncio.Task[None] | None = None
+        self.allowance = Allowance.of(plan.cap, app.settings.config.budget.run)
+        self.allowance.name = "this batch"
+        self._app = app
+
+    @property
+    def question(self) -> Question | None:
+        """Items that pause do so for the same reason, so one answer serves them all."""
+        return next((run.question for run in self._paused()), None)
+
+    @property
+    def is_waiting(self) -> bool:
+        return any(chat.run and (chat.run.answers or chat.run.question) for chat in self.active.values())
+
+    def outcome(self, index: int) -> Outcome | None:
+        return (
+            Outcome.FAILED
+            if index in self.problems
+            else self.items[index].outcome
+            if index in self.items
+            else None
+        )
+
+    def unfinished(self) -> list[int]:
+        return [index for index in range(len(self.plan.items)) if self.outcome(index) is not Outcome.DONE]
+
+    def start(self, options: RunOptions, spent: Decimal = Decimal(0)) -> asyncio.Task[None]:
+        """Run every item that is not done. `spent` is what earlier tries took from the cap."""
+        indices = self.unfinished()
+        self.waiting, self.problems = set(indices), {}
+        self.allowance.spent = spent
+        self.allowance.ways = min(self.plan.parallel, len(indices)) or 1
+        self.info.updated = time.time()
+        self._app.index.save(self.info)
+        self.run = asyncio.create_task(
+            self._run_all(indices, replace(options, allowance=self.allowance, purpose=Purpose.BATCH))
+        )
+        self._tell(-1)
+        return self.run
+
+    def stop(self) -> None:
+        self.waiting.clear()
+        for chat in self.active.values():
+            chat.stop()
+
+    def go_on(self) -> None:
+        for run in self._paused():
+            run.go_on()
+
+    async def raise_cap(self, cap: Cap, limit: Decimal) -> None:
+        for run in self._paused()[:1]:
+            await run.raise_cap(cap, limit)
+        self.go_on()
+
+    async def undo(self, runs: dict[str, list["journal.Run"]]) -> "history.Report":
+        """`runs` is by chat. They go as one, since items that ran side by side may have changed the same files."""
+        chats = [self._app.open_chat(id) for id, its in runs.items() if its]
+        if any(chat.run for chat in chats):
+            raise TuppenceError("An item is still running. Stop it first.")
+        report = await self._app.undo.restore(self.info.id, [run for its in runs.values() for run in its])
+        for chat in chats:
+            if report.changed:
+                chat.note(Notice(summary(report), note=note_for_model(report, runs[chat.info.id])))
+            self._app.release(chat)
+        await self._app.database.committed()
+        return report
+
+    def _paused(self) -> list[Run]:
+        return [chat.run for chat in self.active.values() if chat.run and chat.run.question]
+
+    async def _run_all(self, indices: list[int], options: RunOptions) -> None:
+        queue = iter(indices)
+
+        async def work() -> None:
+            for index in queue:
+                if index in self.waiting:
+                    await self._run_item(index, options)
+
+        try:
+            await asyncio.gather(*(work() for _ in range(self.allowance.ways)))
+        finally:
+            self.run = None
+            self._tell(-1)
+
+    async def _run_item(self, index: int, options: RunOptions) -> None:
+        self.waiting.discard(index)
+        chat = self._app.child_chat(self.info, str(index))
+        self.items[index], self.active[index] = chat.info, chat
+        chat.listeners.append(follow := partial(self._follow, index))
+        try:
+            for listener in self.on_begin:
+                listener(index, chat)
+            await (chat.resume(options) if chat.messages else chat.invoke(self.plan.items[index], options))
+        except TuppenceError as error:
+            self.problems[index] = str(error)
+        finally:
+            chat.listeners.remove(follow)
+            del self.active[index]
+            self._app.release(chat)
+            self._tell(index)
+
+    def _follow(self, index: int, event: Event) -> None:
+        if isinstance(event, StatusChanged | MetricsChanged | RunEnded):
+            self._tell(index)
+
+    def _tell(self, index: int) -> None:
+        for listener in self.listeners:
+            listener(index)

@@ -1,0 +1,120 @@
+"""What the files say that a chat's agent is: its prompt, its rules and its tools."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from tuppence.app.approvals import project_rules
+from tuppence.app.catalog import Catalog
+from tuppence.core.errors import Remedy, SettingsError, TuppenceError
+from tuppence.core.text import shortened
+from tuppence.definitions.instructions import instructions_for
+from tuppence.definitions.kinds import AgentDefinition, CommandDefinition, Runnable, Skill
+from tuppence.definitions.library import Library
+from tuppence.definitions.sources import Scope
+from tuppence.llm.models import Model
+from tuppence.settings.schema import Config
+from tuppence.store.chats import ChatInfo
+from tuppence.workspace.rules import Rules, fits
+
+_GENERAL_AGENTS = ("build", "general", "general-purpose")  # other tools' names for one with no limits
+_MOST_DESCRIBED = 40  # further ones are only named, since every request carries the list
+
+
+class Part(Struct, frozen=True):
+    source: str
+    text: str
+
+
+class Blueprint(Struct, frozen=True):
+    agent: AgentDefinition
+    command: CommandDefinition | None
+    opening: tuple[Part, ...]
+    layers: tuple[Rules, ...]  # in rising order
+    tool_lists: tuple[tuple[str, ...], ...]  # a tool must be on each
+    skills: dict[str, Skill]
+    helpers: tuple[AgentDefinition, ...]
+
+    def offers(self, tool: str) -> bool:
+        name = tool.lower()
+        on_each = all(
+            any(fits(name, it) or name.startswith(f"{it}__") for it in names) for names in self.tool_lists
+        )
+        return on_each and (name != "skill" or bool(self.skills))
+
+    def parts(self, tools: set[str]) -> list[Part]:
+        """The system prompt. Nothing in it varies by time or mode, so that caches stay warm."""
+        lists = (
+            ("task", "Sub-agents", "Agents for task:", self.helpers, 160),
+            (
+                "skill",
+                "Skills",
+                "Skills. Load one with the skill tool when it fits the task:",
+                self.skills.values(),
+                1024,
+            ),
+        )
+        parts = list(self.opening)
+        for tool, source, heading, definitions, length in lists:
+            lines = [
+                f"- {it.id}: {shortened(it.description, length)}" if rank < _MOST_DESCRIBED else f"- {it.id}"
+                for rank, it in enumerate(definitions)
+            ]
+            parts += [Part(source, "\n".join([heading, *lines]))] if tool in tools and lines else []
+        return parts
+
+
+def read_blueprint(
+    chat: ChatInfo, library: Library, config: Config, config_folder: Path, trusted: bool
+) -> Blueprint:
+    """It reads files, so call it from a thread."""
+    project = Path(chat.project)
+    if not project.is_dir():
+        raise TuppenceError(
+            f"The project folder {project} is gone. Put it back, or start a chat in another.",
+            Remedy.RETRY,
+            Remedy.NEW_CHAT,
+        )
+    command = library.command(chat.command) if chat.command else None
+    wanted = command.agent if command and command.agent.lower() in library.agents else chat.agent
+    if command and command.agent and wanted != command.agent and command.agent.lower() not in _GENERAL_AGENTS:
+        library.agent(command.agent)  # which says that there is none: its limits cannot just be dropped
+    agent = library.agent(wanted)
+    opening = [
+        Part(str(agent.path), agent.body or library.agent("").body),
+        Part("Tuppence", f"Project folder: {project}"),
+    ]
+    for found in instructions_for(project, config_folder):
+        opening.append(Part(str(found.path), f"Instructions from {found.path}:\n\n{found.text}"))
+    layers, tool_lists = [Rules.parse(config.permission), project_rules(project, trusted)], []
+    for definition in (it for each in (agent, command) for it in _binding(each, trusted)):
+        may_allow = trusted or definition.source.scope is not Scope.PROJECT
+        layers.append(Rules(definition.restrictions.rules, may_allow and definition in (agent, command)))
+        if definition.restrictions.tools is not None:
+            tool_lists.append(tuple(name.lower() for name in definition.restrictions.tools))
+    skills = {key: skill for key, skill in library.skills.items() if skill.for_models and not skill.problem}
+    helpers = tuple(it for it in library.agents.values() if it.for_tasks and not it.problem)
+    return Blueprint(agent, command, tuple(opening), tuple(layers), tuple(tool_lists), skills, helpers)
+
+
+def _binding(definition: Runnable | None, trusted: bool) -> list[Runnable]:
+    """Until its folder is trusted, a project's file cannot shed the limits of the one that it hides."""
+    if definition is None:
+        return []
+    return [definition, *([] if trusted else _binding(definition.hides, trusted))]
+
+
+def model_for(catalog: Catalog, chat: ChatInfo, *definitions: Runnable | None) -> tuple[Model, str]:
+    """The user's choice, else that of the last definition with one. Also says if one had to be passed over."""
+    wanted = next((it for it in reversed(definitions) if it and it.model), None)
+    if wanted is None or chat.model_is_chosen:
+        return catalog.model(chat.model), ""
+    with suppress(SettingsError):
+        if (model := catalog.model(wanted.model)).provider in catalog.usable_providers():
+            return model, ""
+    model = catalog.model(chat.model)
+    return (
+        model,
+        f"{wanted.id} asks for the model “{wanted.model}”, which is not set up here, so {model.ref} answers.",
+    )

@@ -1,0 +1,241 @@
+"""Which MCP servers a project has, which of them may start, and what they offer to a run."""
+
+import asyncio
+import re
+from collections.abc import Callable, Collection
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tuppence.app.mcp_secrets import McpSecrets
+from tuppence.core.errors import SettingsError
+from tuppence.core.messages import Notice
+from tuppence.core.text import counted, shortened, well_formed
+from tuppence.settings.mcp import CALL_SECONDS, McpSettings
+from tuppence.settings.mcp_project import project_servers
+from tuppence.settings.system_keyring import KeyringError
+from tuppence.tools.mcp.launch import Launch, launch_of
+from tuppence.tools.mcp.recipe import Recipe
+from tuppence.tools.mcp.remote import RemoteTool
+from tuppence.tools.mcp.server import Server
+from tuppence.tools.mcp.tool import McpTool, tools_of
+
+if TYPE_CHECKING:
+    from tuppence.app.services import Services
+
+BRIEF_WAIT, ONLY_WAIT = 3.0, 20.0  # for a server never seen before: in the window, and in `tuppence run`
+MOST_OFFERED = 112  # OpenAI takes 128 tools, ours included
+_LINES_IN_A_NOTICE = 3
+_NO_SECRET = re.compile(r"(\w+ )?\$\{[^}]+\}|")  # a reference to the environment, or nothing
+
+
+class Entry(Struct, frozen=True):
+    project: Path | None
+    name: str
+    file: str  # the project's file that names it; empty for the user's own
+    settings: McpSettings
+    server: Server
+    needs_trust: bool
+
+    @property
+    def may_start(self) -> bool:
+        return self.settings.enabled and not self.needs_trust
+
+
+class Listing(Struct, frozen=True):
+    entries: list[Entry] = []
+    problems: list[str] = []  # with the project's files
+
+
+class McpService:
+    def __init__(self, services: "Services") -> None:
+        self.listeners: list[Callable[[], object]] = []  # told when a server's state or tools change
+        self._services = services
+        self._secrets = McpSecrets(services.checks)
+        self._servers: dict[tuple[Path | None, str, str], Server] = {}  # by project, name and setup
+        self._ending: set[asyncio.Future[Any]] = set()
+
+    async def listing(self, project: Path | None) -> Listing:
+        """Starts nothing, and stops what is no longer wanted."""
+        found = await asyncio.to_thread(project_servers, project) if project else {}
+        own, listing = self._services.settings.load().mcp, Listing()
+        trusted = bool(project and self._services.approvals.trusts(project))
+        named = [(name, "", settings) for name, settings in sorted(own.items())]
+        for name, (file, settings) in sorted(found.items()):
+            if isinstance(settings, str):
+                listing.problems.append(
+                    f"{file if name == file else f'“{name}” in {file}'} cannot be used. {settings}"
+                )
+                continue
+            while name in own:  # or the rules and approvals for the user's server would cover it
+                name = f"project-{name}"
+            named.append((name, file, replace(settings, **self._switches(project, name))))
+        wanted = set()
+        for name, file, settings in named:
+            reach = _digest(name, settings.command, settings.url, settings.env, settings.headers)
+            wanted.add(
+                key := (project, name, _digest(reach, file, settings.secrets, settings.enabled, trusted))
+            )
+            if key not in self._servers:
+                memory = f"mcp_tools/{_digest(reach, str(project) if file else '')}"
+                self._servers[key] = self._server(name, settings, project, trusted, memory)
+            needs_trust = bool(file) and not trusted
+            listing.entries.append(Entry(project, name, file, settings, self._servers[key], needs_trust))
+        self._retire([key for key in self._servers if key[0] == project and key not in wanted])
+        return listing
+
+    async def offer(self, project: Path, is_only_chance: bool) -> tuple[list[McpTool], list[str]]:
+        """The tools for a run, and what the user should hear of those that are left out."""
+        listing = await self.listing(project)
+        entries = [entry for entry in listing.entries if entry.may_start]
+        new = [entry.server for entry in entries if entry.server.tools is None and not entry.server.cause]
+        for entry in entries:
+            if not isinstance(entry.server.error, KeyringError):  # each attempt would raise a prompt
+                entry.server.start()
+        for server in new:
+            await server.wait(ONLY_WAIT if is_only_chance else BRIEF_WAIT)
+        names: list[str] = []
+        tools: list[McpTool] = []
+        news = list(listing.problems)
+        for entry in entries:
+            if entry.server.tools is None:
+                last_words = shortened(" ".join(entry.server.stderr.splitlines()[-_LINES_IN_A_NOTICE:]), 400)
+                news.append(
+                    f"The MCP server “{entry.name}” is left out. {entry.server.trouble} {last_words}".strip()
+                )
+            its_own = tools_of(entry.server, entry.settings.timeout_seconds, names)
+            names += (tool.spec.name for tool in its_own)
+            tools += (tool for tool in its_own if tool.remote.name not in entry.settings.disabled_tools)
+        if held := [f"“{it.name}”" for it in listing.entries if it.needs_trust and it.settings.enabled]:
+            news.append(
+                f"This project's MCP servers ({', '.join(held)}) are left out until you trust its folder, "
+                "in Settings › MCP servers."
+            )
+        if excess := tools[MOST_OFFERED:]:
+            news.append(
+                f"A model takes only so many tools, which leaves out {counted(len(excess), 'MCP tool')} from "
+                f"{excess[0].spec.name} on. Switch some off in Settings › MCP servers."
+            )
+        return tools[:MOST_OFFERED], news
+
+    async def save(
+        self, name: str, recipe: Recipe, kept: Collection[str] = (), seconds: float = CALL_SECONDS
+    ) -> None:
+        """Add or change one of the user's servers. `kept` names the stored values that stay as they are."""
+        old = self._services.settings.load().mcp.get(name)
+        plain = {key: value for key, value in recipe.variables.items() if _NO_SECRET.fullmatch(value)}
+        secret = {key: value for key, value in recipe.variables.items() if key not in plain}
+        names = sorted({*kept, *secret})
+        values = {
+            "command": list(recipe.command),
+            "url": recipe.url,
+            "env": {} if recipe.url else plain,
+            "headers": plain if recipe.url else {},
+            "secrets": names,
+            "timeout_seconds": seconds != CALL_SECONDS and seconds,
+        }
+
+        async def save() -> None:
+            await self._secrets.write(name, secret)
+            await self._services.settings.change(
+                {("mcp", name, key): it or None for key, it in values.items()}
+            )
+            self._retire_everywhere(name)
+            await self._secrets.delete(name, set(old.secrets if old else ()) - set(names))
+
+        await asyncio.shield(save())  # its dialog may close while the keyring asks for a password
+
+    async def remove(self, entry: Entry) -> None:
+        await self._secrets.delete(entry.name, entry.settings.secrets)
+        await self._services.settings.change({("mcp", entry.name): None})
+        self._retire_everywhere(entry.name)
+
+    async def switch(self, entry: Entry, enabled: bool) -> None:
+        await self._choose(entry, "enabled", enabled, is_default=enabled)
+        if not enabled:
+            self._retire_everywhere(entry.name)
+
+    async def switch_tools(self, entry: Entry, disabled: Collection[str]) -> None:
+        await self._choose(entry, "disabled_tools", sorted(disabled), is_default=not disabled)
+
+    def restart(self, entry: Entry) -> None:
+        self._stop(entry.server, for_good=False)
+        entry.server.start()
+
+    async def close(self) -> None:
+        self.listeners.clear()
+        self._retire(list(self._servers))
+        await asyncio.gather(*self._ending)
+
+    def _server(
+        self, name: str, settings: McpSettings, project: Path | None, trusted: bool, memory: str
+    ) -> Server:
+        state = self._services.state
+
+        async def prepare() -> Launch:
+            if not project and any(word.split("/")[0] in (".", "..") for word in settings.command):
+                raise SettingsError("Its command refers to the project folder. Choose a project first.")
+            stored = await self._secrets.read(name, settings.secrets)
+            # npx, uvx and python take code and settings from the folder that they start in.
+            folder = project if project and trusted else self._services.folders.data / "mcp"
+            keys = self._services.credentials.known_secrets()
+            return await asyncio.to_thread(launch_of, settings, stored, keys, project or folder, folder)
+
+        def changed() -> None:
+            if server.tools is not None:
+                state.set(memory, server.tools)
+            for listener in self.listeners:
+                listener()
+
+        known: Any = tuple[RemoteTool, ...]
+        server = Server(name, state.get(memory, known, None), prepare, changed)
+        return server
+
+    def _retire_everywhere(self, name: str) -> None:
+        self._retire([key for key in self._servers if key[1] == name])
+
+    def _retire(self, keys: list[tuple[Path | None, str, str]]) -> None:
+        for key in keys:
+            self._stop(self._servers.pop(key), for_good=True)
+
+    def _stop(self, server: Server, for_good: bool) -> None:
+        if ending := server.stop(for_good):
+            self._ending.add(ending)
+            ending.add_done_callback(self._ending.discard)
+
+    async def _choose(self, entry: Entry, setting: str, value: object, is_default: bool) -> None:
+        """Choices about a project's server are the user's, and stay out of the project's files."""
+        if entry.file:
+            choices = self._switches(entry.project, entry.name) | {setting: value}
+            self._services.state.set(f"mcp_switches/{entry.project}/{entry.name}", choices)
+        else:
+            await self._services.settings.change(
+                {("mcp", entry.name, setting): None if is_default else value}
+            )
+
+    def _switches(self, project: Path | None, name: str) -> dict[str, Any]:
+        return self._services.state.get(f"mcp_switches/{project}/{name}", dict[str, Any], {})
+
+
+class McpOffers:
+    """One for each chat, which hears of a server that is left out once, and not with every message."""
+
+    def __init__(self, service: McpService, project: Path) -> None:
+        self._service, self._project = service, project
+        self._told: list[str] = []
+
+    async def for_run(self, add: Callable[[Notice], object], is_only_chance: bool) -> list[McpTool]:
+        tools, news = await self._service.offer(self._project, is_only_chance)
+        for text in news:
+            if text not in self._told:
+                add(Notice(well_formed(text)))
+        self._told = news
+        return tools
+
+
+def _digest(*parts: object) -> str:
+    return sha256(msgspec.json.encode(parts)).hexdigest()

@@ -1,0 +1,138 @@
+"""One run of a chat, from `RunStarted` to `RunEnded`."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from decimal import Decimal
+from pathlib import Path
+
+from tuppence.agent.features.logging import LoggingFeature
+from tuppence.agent.features.metrics import MetricsFeature
+from tuppence.agent.features.secrets import SecretsFeature
+from tuppence.agent.features.status import StatusFeature
+from tuppence.agent.pipeline import Pipeline
+from tuppence.app import turns
+from tuppence.app.run_options import RunOptions
+from tuppence.app.saving import SavingFeature
+from tuppence.app.services import Services
+from tuppence.app.spending.caps import Allowance
+from tuppence.core.actions import Approval
+from tuppence.core.errors import BudgetError, Remedy, TuppenceError
+from tuppence.core.events import Event, Outcome, QuestionAsked, RunEnded, RunEnding, RunStarted
+from tuppence.core.messages import Message, Notice
+from tuppence.core.questions import Cap, Question
+from tuppence.core.secrets import masked
+from tuppence.core.text import well_formed
+from tuppence.llm.failures import Failure, ModelError
+from tuppence.store.chats import ChatInfo
+from tuppence.store.database import StoreError
+from tuppence.store.messages import MessageLog
+
+_log = logging.getLogger(__name__)
+
+Work = Callable[["Run"], Awaitable[Outcome]]
+
+
+class Run:
+    def __init__(
+        self,
+        services: Services,
+        info: ChatInfo,
+        messages: MessageLog,
+        options: RunOptions,
+        tell: Callable[[Event], None],
+    ) -> None:
+        """The caller holds the lock of `messages`, and the run's end frees it."""
+        self.info, self.messages, self.options = info, messages, options
+        self.allowance = options.allowance or Allowance.of(
+            options.max_cost, services.settings.config.budget.run
+        )
+        self.answers: dict[str, asyncio.Future[Approval]] = {}  # open approvals, by call id
+        self.question: Question | None = None
+        self.is_over = False
+        self.features = Pipeline(tell)
+        self.features.install(
+            SecretsFeature(services.checks.secrets_in),
+            SavingFeature(services, info, messages),
+            StatusFeature(),
+            MetricsFeature(info.last_counted),
+            LoggingFeature(info.id, services.settings.config.log_content),
+        )
+        self._services = services
+        self._answered = asyncio.Event()
+
+    def start(self, opening: list[Message], work: Work) -> None:
+        self._work = asyncio.ensure_future(work(self))
+        self.task = asyncio.create_task(self._see_through(len(self.messages)))
+        self.features.emit(RunStarted())
+        for message in opening:
+            self.features.add(message)
+
+    def stop(self) -> None:
+        if not self._work.cancelling():
+            self._work.cancel()
+
+    def answer(self, call_id: str, approval: Approval) -> None:
+        if (question := self.answers.get(call_id)) and not question.done():
+            question.set_result(approval)
+
+    async def ask(self, question: Question) -> None:
+        self.question = question
+        self._answered.clear()
+        try:
+            self.features.emit(QuestionAsked(question))
+            await self._answered.wait()
+        finally:
+            self.question = None
+
+    def go_on(self) -> None:
+        """The open question has been dealt with. If its cause remains, it is asked again."""
+        self.question = None
+        self._answered.set()
+
+    async def raise_cap(self, cap: Cap, limit: Decimal) -> None:
+        """A run's cap is raised for this run, and any other in the settings."""
+        if cap.setting:
+            await self._services.settings.change({cap.setting: float(limit)})
+        else:
+            self.allowance.limit = limit
+        self.go_on()
+
+    async def _see_through(self, start: int) -> RunEnded:
+        """Never cancelled itself, so that a run ends properly however its work does."""
+        await asyncio.wait([self._work])
+        error = None
+        if self._work.cancelled():
+            self.features.add(Notice("Stopped.", remedies=(Remedy.CONTINUE,)))
+        elif cause := self._work.exception():
+            error = self._report(cause)
+        self.features.emit(RunEnding())
+        self.info.running, self.info.outcome = False, self._outcome(error)
+        self._services.index.save(self.info)
+        try:
+            await self._services.database.committed()
+            self.messages.lock.release()
+        except StoreError as unsaved:
+            error = error if isinstance(error, StoreError) else self._report(unsaved)
+        self.is_over = True
+        self.features.emit(
+            ended := RunEnded(self._outcome(error), turns.last_answer(self.messages[start:]), error)
+        )
+        return ended
+
+    def _outcome(self, error: TuppenceError | None) -> Outcome:
+        if error:
+            return Outcome.BUDGET if isinstance(error, BudgetError) else Outcome.FAILED
+        return Outcome.STOPPED if self._work.cancelled() else self._work.result()
+
+    def _report(self, error: BaseException) -> TuppenceError:
+        if not isinstance(error, TuppenceError):
+            _log.error("A run broke", exc_info=error)
+            fault = masked(well_formed(repr(error)), self._services.credentials.known_secrets())
+            error = TuppenceError(
+                f"Tuppence itself had a fault: {fault}. Your chat is safe; retry.", Remedy.RETRY
+            )
+        if isinstance(error, ModelError) and error.failure is Failure.BAD_KEY:
+            self._services.checks.note_rejection(error, Path(self.info.project))
+        self.features.add(Notice(well_formed(str(error)), is_error=True, remedies=error.remedies))
+        return error

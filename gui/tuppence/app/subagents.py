@@ -1,0 +1,95 @@
+"""Runs a sub-agent in a chat of its own, on behalf of another's run."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from tuppence.agent.pipeline import Feature
+from tuppence.app.run import Run
+from tuppence.core import events
+from tuppence.core.actions import Label
+from tuppence.core.errors import BudgetError, SettingsError, ToolError
+from tuppence.core.events import Event, MessageAdded, Outcome
+from tuppence.core.messages import ToolCall, ToolResult, UserMessage
+from tuppence.core.text import counted
+from tuppence.core.usage import Purpose
+from tuppence.llm.models import Model
+from tuppence.store.chats import ChatInfo
+from tuppence.tools.registry import Action
+from tuppence.tools.tool import Progress, ToolOutput
+
+if TYPE_CHECKING:
+    from tuppence.app.agent_factory import AgentFactory
+    from tuppence.app.application import Application
+
+
+class Borrowed(Feature):
+    """Lets a feature of the parent's run see a sub-agent's tool calls."""
+
+    def __init__(self, feature: Feature) -> None:
+        self._feature = feature
+
+    async def before_tool_call(self, call: ToolCall, label: Label, action: Action) -> None:
+        await self._feature.before_tool_call(call, label, action)
+
+    async def after_tool_call(self, call: ToolCall, action: Action) -> None:
+        await self._feature.after_tool_call(call, action)
+
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, MessageAdded):
+            self._feature.on_event(event)
+
+
+async def delegate(
+    app: "Application",
+    parent: Run,
+    model: Model,
+    factory_for: Callable[[ChatInfo], "AgentFactory"],
+    prompt: str,
+    agent: str,
+    progress: Progress,
+) -> ToolOutput:
+    try:
+        definition = (await app.library(Path(parent.info.project))).agent(agent)
+    except SettingsError as error:
+        raise ToolError(str(error)) from None
+    # Its chat is named after the place that its report will take in the parent's.
+    chat = app.child_chat(parent.info, str(len(parent.messages)))
+    chat.info.agent, chat.info.model, chat.info.is_subagent = definition.id, model.ref, True
+    # A chat that the user keeps on this machine stays on it.
+    chat.info.model_is_chosen = model.is_local
+
+    def relay(event: Event) -> None:
+        if isinstance(event, events.ToolStarted):
+            progress(f"{event.label.verb} {event.label.subject}\n")
+        if isinstance(event, events.ApprovalRequested):
+            parent.features.emit(event)
+        elif isinstance(event, events.Delta):
+            progress("")
+        else:
+            parent.features.emit(events.InSubagent(event))
+
+    async def work(run: Run) -> Outcome:
+        return await (await factory_for(chat.info).create(run)).run()
+
+    chat.listeners.append(relay)
+    options = replace(parent.options, allowance=parent.allowance, purpose=Purpose.SUBAGENT)
+    running = chat.begin([UserMessage(prompt)], work, options)
+    try:
+        ended = await asyncio.shield(running)
+    finally:
+        chat.stop()
+        await running
+        app.release(chat)
+    if isinstance(ended.error, BudgetError):
+        raise ended.error
+    steps = counted(sum(isinstance(message, ToolResult) for message in chat.messages), "step")
+    if ended.outcome is Outcome.DONE:
+        return ToolOutput(ended.text, steps)
+    why = ended.error or f"It ended early ({ended.outcome})."
+    return ToolOutput(
+        f"The sub-agent did not finish. {why}\n\n{ended.text}".strip(), f"failed after {steps}", failed=True
+    )

@@ -1,0 +1,92 @@
+"""`tuppence list`: what is available here."""
+
+import argparse
+import asyncio
+import json
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from tuppence.app.application import Application
+from tuppence.app.figures import traits_text
+from tuppence.cli.terminal import printable
+from tuppence.core.errors import TuppenceError
+from tuppence.core.text import shortened
+from tuppence.llm.providers import Provider
+
+KINDS = ("agents", "commands", "skills", "tools", "models")
+
+Entry = dict[str, Any]
+
+
+async def list_things(app: Application, options: argparse.Namespace) -> int:
+    app.settings.load()
+    entries = await {"tools": _tools, "models": _models}.get(options.kind, _definitions)(app, options.kind)
+    if options.json:
+        print(json.dumps(entries, indent=1))
+        return 0
+    width = max((len(entry["id"]) for entry in entries), default=0)
+    for entry in entries:
+        about = (
+            f"cannot be used: {entry['path']}: {entry['problem']}"
+            if "problem" in entry
+            else shortened(entry["description"], 200)
+        )
+        print(printable(f"{entry['id']:{width}}  {about}"))
+        for agent, outlook in entry.get("agents", {}).items():
+            print(printable(f"{'':{width}}    {agent}: {outlook}"))
+    return 0
+
+
+async def _definitions(app: Application, kind: str) -> list[Entry]:
+    library = await app.library(Path.cwd())
+    return [
+        {"id": it.id, "description": it.description, "path": str(it.path)}
+        | ({"problem": it.problem} if it.problem else {})
+        for it in getattr(library, kind).values()
+    ]
+
+
+async def _tools(app: Application, kind: str) -> list[Entry]:
+    """With what each agent may do with them, in the mode that asks."""
+    chat, library = app.new_chat(Path.cwd()), await app.library(Path.cwd())
+    factory, entries = await chat.factory(), dict[str, Entry]()
+    for agent in (agent for agent in library.agents.values() if not agent.problem):
+        chat.choose(agent=agent.id)
+        blueprint = await factory.read()
+        _, offered = await factory.offer(
+            blueprint, None, lambda notice: _warn(notice.text), is_only_chance=True
+        )
+        for spec in (spec for spec in factory.tools.all_specs if spec.name != "skill" or blueprint.skills):
+            outlook = factory.permissions.outlook(spec.name)
+            verdict = outlook.decision if spec in offered or outlook.decision == "deny" else "not offered"
+            exceptions = ", ".join(f"{rule.pattern}: {rule.decision}" for rule in outlook.exceptions)
+            entry = entries.setdefault(
+                spec.name, {"id": spec.name, "description": spec.description, "agents": {}}
+            )
+            entry["agents"][agent.id] = (
+                f"{verdict} (except {exceptions})" if exceptions and spec in offered else verdict
+            )
+    return list(entries.values())
+
+
+async def _models(app: Application, kind: str) -> list[Entry]:
+    async def listed(provider: Provider) -> Iterable[Entry]:
+        try:
+            if app.catalog.is_stale(provider):
+                await app.catalog.refresh(provider, await app.connections.client_for(provider, Path.cwd()))
+        except TuppenceError as error:
+            _warn(str(error))
+        return (
+            {"id": it.ref, "description": traits_text(it, it.context_window)}
+            for it in app.catalog.models(provider)
+        )
+
+    return [
+        entry for each in await asyncio.gather(*map(listed, app.catalog.usable_providers())) for entry in each
+    ]
+
+
+def _warn(text: str) -> None:
+    print(f"tuppence: {printable(text)}", file=sys.stderr)

@@ -1,0 +1,120 @@
+"""Reads front matter as people write it, which is often not valid YAML."""
+
+import re
+from difflib import get_close_matches
+from typing import Any
+
+import yaml
+
+from tuppence.definitions.problems import DefinitionError
+
+_PROSE = {"description", "name", "whentouse", "argumenthint", "prompt"}
+_RESTRICTIONS = {"permission", "permissions", "tools", "disallowedtools", "permissionmode", "disable"}
+# Within a description, a line is a key only if it is one that some tool defines.
+_KEYS = {
+    *_PROSE,
+    *_RESTRICTIONS,
+    *[
+        "model",
+        "temperature",
+        "contextlength",
+        "agent",
+        "parallel",
+        "options",
+        "mode",
+        "steps",
+        "maxsteps",
+        "maxturns",
+        "hidden",
+        "color",
+    ],
+    *[
+        "variant",
+        "topp",
+        "subtask",
+        "skills",
+        "mcpservers",
+        "hooks",
+        "memory",
+        "background",
+        "effort",
+        "isolation",
+        "initialprompt",
+    ],
+    *[
+        "arguments",
+        "allowedtools",
+        "context",
+        "paths",
+        "shell",
+        "disablemodelinvocation",
+        "userinvocable",
+        "metadata",
+        "license",
+    ],
+    *["compatibility", "author", "version", "tags", "category"],
+}
+_FENCED = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.S | re.M)
+_KEY = re.compile(r"""["']?([\w-]+)["']?[ \t]*:(.*)""")
+_BARE_STAR = re.compile(r"(^\s*|[{,]\s*)(\*[^:,{}\n\"']*?)(?=\s*:)", re.M)
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # which leaves "no" and "1.10" as they are written
+
+
+def split(text: str) -> tuple[str, str]:
+    """The front matter's lines, and the body."""
+    if fenced := _FENCED.match(text):
+        return fenced[1], text[fenced.end() :].strip()
+    if re.match(r"\s*---[ \t]*\n\s*[\w-]+:", text):
+        raise DefinitionError("Its front matter has no closing --- line.")
+    return "", text.strip()
+
+
+def entries(head: str) -> list[tuple[str, str]]:
+    """Each key, in lower case without separators, with its lines as written."""
+    found: list[tuple[str, list[str]]] = [("", [])]
+    margin = re.match(r"\s*?^( *)\w", head, re.M)
+    for line in head.splitlines():
+        line = line.removeprefix(margin[1] if margin else "")
+        match = _KEY.match(line)
+        key = re.sub("[-_]", "", match[1].lower()) if match else ""
+        is_restrictive = match and key not in _KEYS and re.search(r"^\s*$|deny|false|[{\[]", match[2])
+        if match and is_restrictive and (meant := get_close_matches(key, _RESTRICTIONS, 1, 0.8)):
+            raise DefinitionError(f"“{match[1]}” is not a key. Did you mean “{meant[0]}”?")
+        if key and (key in _KEYS or found[-1][0] not in _PROSE):
+            found.append((key, []))
+        found[-1][1].append(line)
+    return [(key, "\n".join(lines)) for key, lines in found if lines]
+
+
+def fields(head: str) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for key, lines in entries(head):
+        key = "permission" if key == "permissions" else key
+        if key in values and key in _RESTRICTIONS:
+            raise DefinitionError(f"“{key}” is given twice. Keep one.")
+        if key:
+            values[key] = _value(key, lines.partition(":")[2])
+        elif any(line.strip() and not line.lstrip().startswith("#") for line in lines.splitlines()):
+            raise DefinitionError("Its front matter must begin with a line of the form “key: value”.")
+    return values
+
+
+def _value(key: str, written: str) -> Any:
+    plain = "\n".join(line.strip() for line in written.strip().splitlines())
+    if key in _PROSE and not plain.startswith(("'", '"', "|", ">")):
+        if swallowed := re.search(r"^\s+(permissions?|tools):\s*($|[{\[])", written, re.M):
+            raise DefinitionError(
+                f"“{swallowed[1]}” is indented under “{key}”. Put it at the start of its line."
+            )
+        return plain
+    source = "value: " + _BARE_STAR.sub(r'\1"\2"', written) if key not in _PROSE else f"value: {written}"
+    try:
+        [value] = yaml.load(source if key in _PROSE else source.expandtabs(2), _LOADER).values()
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        if key in (*_RESTRICTIONS, "options") and (plain.startswith(("{", "[")) or "\n" in plain):
+            cause = getattr(error, "problem", None) or "it is not one value"
+            raise DefinitionError(
+                f"“{key}” cannot be read: {cause}. Check its quotes and indentation."
+            ) from None
+        return plain
+    return value

@@ -1,0 +1,86 @@
+"""Agents, commands and skills, as plain data."""
+
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from tuppence.core.errors import SettingsError
+from tuppence.definitions.restrictions import Restrictions
+from tuppence.definitions.sources import Source
+
+MOST_PARALLEL = 32
+MOST_ITEMS = 10_000
+
+
+class Definition(Struct, frozen=True, kw_only=True):
+    id: str
+    path: Path
+    source: Source
+    description: str = ""
+    body: str = ""
+    problem: str = ""  # why it cannot be used
+
+
+class Runnable(Definition, frozen=True, kw_only=True):
+    model: str = ""
+    temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
+    restrictions: Restrictions = Restrictions()
+    hides: "Runnable | None" = None  # the user's own of the same name, when this one is a project's
+
+
+class AgentDefinition(Runnable, frozen=True, kw_only=True):
+    context_length: Annotated[int, Meta(gt=0)] | None = None
+    max_iterations: Annotated[int, Meta(gt=0)] | None = None
+    in_picker: bool = True
+    for_tasks: bool = True
+
+
+class Option(Struct, frozen=True, forbid_unknown_fields=True):
+    type: Literal["text", "file", "folder"] = "text"
+    description: str = ""
+    choices: tuple[str, ...] = ()
+    default: str | tuple[str, ...] | None = None
+    multiple: bool = False
+
+
+class CommandDefinition(Runnable, frozen=True, kw_only=True):
+    agent: str = ""
+    parallel: Annotated[int, Meta(ge=1, le=MOST_PARALLEL)] = 1
+    options: dict[str, Option] = {}
+    in_gallery: bool = True
+    argument_hint: str = ""
+    argument_names: tuple[str, ...] = ()
+
+    def combinations(self, given: dict[str, list[str]]) -> list[dict[str, str]]:
+        """One for each run. Raises `SettingsError` for a value that is missing or cannot be."""
+        if unknown := given.keys() - self.options.keys():
+            known = ", ".join(self.options) or "none"
+            raise SettingsError(f"{self.id} has no option “{min(unknown)}”. Its options are: {known}.")
+        values = [_values(name, option, given.get(name)) for name, option in self.options.items()]
+        if (count := prod(map(len, values))) > MOST_ITEMS:
+            raise SettingsError(
+                f"That makes {count:,} runs, and the limit is {MOST_ITEMS:,}. Choose fewer values."
+            )
+        return [dict(zip(self.options, each, strict=True)) for each in product(*values)]
+
+
+class Skill(Definition, frozen=True, kw_only=True):
+    for_models: bool = True
+
+
+def _values(name: str, option: Option, given: list[str] | None) -> list[str]:
+    default = [option.default] if isinstance(option.default, str) else list(option.default or ())
+    choices = {choice.lower(): choice for choice in option.choices}
+    values = list(dict.fromkeys(choices.get(value.lower(), value) for value in given or default))
+    if not values:
+        raise SettingsError(f"The option “{name}” needs a value.")
+    if len(values) > 1 and not option.multiple:
+        raise SettingsError(f"The option “{name}” takes one value.")
+    if wrong := [value for value in values if choices and value not in option.choices]:
+        raise SettingsError(
+            f"The option “{name}” cannot be “{wrong[0]}”. Choose from {', '.join(option.choices)}."
+        )
+    return values

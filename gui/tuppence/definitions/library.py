@@ -1,0 +1,92 @@
+"""All the definitions that apply in a project."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tuppence.core.errors import Remedy, SettingsError
+from tuppence.definitions.kinds import AgentDefinition, CommandDefinition, Definition, Runnable, Skill
+from tuppence.definitions.reading import DISABLED, read
+from tuppence.definitions.sources import Flavour, Scope, markdown_files, sources
+
+D = TypeVar("D", bound=Definition)
+
+DEFAULT_AGENT = "code"
+
+
+class Library(Struct, frozen=True):
+    """Each by its id in lower case."""
+
+    agents: dict[str, AgentDefinition]
+    commands: dict[str, CommandDefinition]
+    skills: dict[str, Skill]
+    watched: list[Path]  # where a change would change this
+
+    def agent(self, id: str) -> AgentDefinition:
+        return _usable(self.agents, id or DEFAULT_AGENT, "agent")
+
+    def command(self, id: str) -> CommandDefinition:
+        return _usable(self.commands, id, "command")
+
+
+class Librarian:
+    """Reads again only the files that changed. Call it from a thread."""
+
+    def __init__(self, config_folder: Path) -> None:
+        self._config_folder = config_folder
+        self._read: dict[tuple[type, str], tuple[tuple[int, int], Any]] = {}
+
+    def load(self, project: Path | None) -> Library:
+        watched = [project] if project else []  # where a folder of definitions may appear
+        agents = self._all(AgentDefinition, "agents", project, watched)
+        # Claude Code's skills are commands too.
+        commands = self._all(CommandDefinition, "skills", project, watched)
+        commands = {
+            id: it for id, it in commands.items() if it.source.flavour is Flavour.CLAUDE and it.in_gallery
+        }
+        commands |= self._all(CommandDefinition, "commands", project, watched)
+        return Library(
+            agents, commands, self._all(Skill, "skills", project, watched), list(dict.fromkeys(watched))
+        )
+
+    def _all(self, kind: type[D], name: str, project: Path | None, watched: list[Path]) -> dict[str, D]:
+        found: dict[str, D] = {}
+        for source in sources(name, self._config_folder, project):
+            watched += [source.folder if source.folder.is_dir() else source.folder.parent]
+            for entry in markdown_files(source.folder):
+                if entry.name.lower() == "readme.md" or (name == "skills") != (
+                    entry.name.lower() == "skill.md"
+                ):
+                    continue
+                try:
+                    stamp = entry.stat().st_mtime_ns, entry.stat().st_size
+                except OSError:
+                    continue
+                if self._read.get((kind, entry.path), (None,))[0] != stamp:
+                    self._read[kind, entry.path] = stamp, read(kind, Path(entry.path), source)
+                definition = self._read[kind, entry.path][1]
+                watched += [definition.path, definition.path.parent]
+                _place(definition, found)
+        return {id: it for id, it in sorted(found.items()) if it.problem != DISABLED}
+
+
+def _place(definition: D, found: dict[str, D]) -> None:
+    key, earlier = definition.id.lower(), found.get(definition.id.lower())
+    if earlier and definition.problem not in ("", DISABLED):
+        key = f"{key} ({definition.path})"  # a broken file hides no other
+    elif isinstance(earlier, Runnable) and definition.source.scope is Scope.PROJECT:
+        definition = replace(definition, hides=earlier)
+    found[key] = definition
+
+
+def _usable(definitions: dict[str, D], id: str, kind: str) -> D:
+    definition = definitions.get(id.lower())
+    if definition is None:
+        raise SettingsError(f"There is no {kind} “{id}”. Choose another; `tuppence list {kind}s` shows them.")
+    if definition.problem:
+        raise SettingsError(
+            f"The {kind} in {definition.path} cannot be used. {definition.problem}", Remedy.RETRY
+        )
+    return definition

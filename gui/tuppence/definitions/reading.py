@@ -1,0 +1,115 @@
+"""Turns one file into a definition, or into one that says what is wrong with it."""
+
+import re
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from tuppence.core.text import well_formed
+from tuppence.definitions import front_matter
+from tuppence.definitions.kinds import AgentDefinition, CommandDefinition, Definition, Skill
+from tuppence.definitions.problems import DefinitionError
+from tuppence.definitions.restrictions import restrictions_in
+from tuppence.definitions.sources import Flavour, Scope, Source, repository_folders
+
+MAX_BYTES = 256 * 1024
+DISABLED = "It is disabled."
+_NAMED_INSIDE = (Flavour.CLAUDE, Flavour.OPENCODE)
+
+D = TypeVar("D", bound=Definition)
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise DefinitionError(
+                f"It is larger than {MAX_BYTES // 1024} KiB. Shorten it, since every request carries it."
+            )
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise DefinitionError("It is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise DefinitionError(f"It cannot be read: {error.strerror}.") from None
+
+
+def stays_in(path: Path, repository: Path) -> bool:
+    """A cloned repository could link a prompt to a private file, which would go to the provider."""
+    target = path.resolve()
+    return target.is_relative_to(repository) and target.suffix.lower() in (".md", ".mdc", ".txt")
+
+
+def read(kind: type[D], path: Path, source: Source) -> D:
+    is_skill_file = path.name.lower() == "skill.md"
+    name = path.parent.name if is_skill_file else path.relative_to(source.folder).with_suffix("").as_posix()
+    blank = kind(id=well_formed(name), path=path, source=source)
+    try:
+        if source.scope is Scope.PROJECT and not stays_in(
+            path, repository_folders(source.folder.parent.parent)[0]
+        ):
+            raise DefinitionError("It links to a file outside the project, or to one that is no document.")
+        head, body = front_matter.split(read_text(path))
+        fields = front_matter.fields(head)
+        if _is_on(fields, "disable"):
+            return replace(blank, problem=DISABLED)
+        if isinstance(fields.get("name"), str) and (is_skill_file or source.flavour in _NAMED_INSIDE):
+            blank = replace(blank, id=re.sub(r"\s+", "-", fields["name"].strip()) or blank.id)
+        values = {"description": fields.get("description") or "", "body": body or fields.get("prompt") or ""}
+        values |= _READERS[kind](fields, source.flavour)
+        return msgspec.convert(
+            msgspec.structs.asdict(blank) | values, kind, strict=False, dec_hook=lambda _, it: it
+        )
+    except DefinitionError as error:
+        return replace(blank, problem=str(error))
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).replace(" | null", "").partition(" - at `$.")
+        return replace(blank, problem=f"“{place.strip('`').replace('[...]', '')}” is wrong: {problem}.")
+
+
+def _is_on(fields: dict[str, Any], key: str, otherwise: bool = False) -> bool:
+    return str(fields[key]).lower() in ("true", "yes", "on", "1") if key in fields else otherwise
+
+
+def _runnable(fields: dict[str, Any], flavour: Flavour) -> dict[str, Any]:
+    return {
+        "model": "" if fields.get("model") == "inherit" else fields.get("model") or "",
+        "temperature": fields.get("temperature") or None,
+        "restrictions": restrictions_in(fields, flavour),
+    }
+
+
+def _agent(fields: dict[str, Any], flavour: Flavour) -> dict[str, Any]:
+    mode = str(fields.get("mode")).lower()
+    return _runnable(fields, flavour) | {
+        "context_length": fields.get("contextlength") or None,
+        "max_iterations": fields.get("steps") or fields.get("maxsteps") or fields.get("maxturns") or None,
+        "in_picker": mode != "subagent" and not _is_on(fields, "hidden"),
+        "for_tasks": mode != "primary",
+    }
+
+
+def _command(fields: dict[str, Any], flavour: Flavour) -> dict[str, Any]:
+    options, names = fields.get("options") or {}, fields.get("arguments") or ()
+    if isinstance(options, dict):  # `file:` and `file: folder` are short for a table
+        options = {
+            name: it if isinstance(it, dict) else {"type": it or "text"} for name, it in options.items()
+        }
+    return _runnable(fields, flavour) | {
+        "agent": fields.get("agent") or "",
+        "parallel": fields.get("parallel") or 1,
+        "options": options,
+        "in_gallery": _is_on(fields, "userinvocable", True),
+        "argument_hint": fields.get("argumenthint") or "",
+        "argument_names": names.replace(",", " ").split() if isinstance(names, str) else names,
+    }
+
+
+def _skill(fields: dict[str, Any], flavour: Flavour) -> dict[str, Any]:
+    description = " ".join(str(fields.get(key) or "") for key in ("description", "whentouse")).strip()
+    if not description:
+        raise DefinitionError("It has no description, by which a model would know when to use it.")
+    return {"description": description, "for_models": not _is_on(fields, "disablemodelinvocation")}
+
+
+_READERS = {AgentDefinition: _agent, CommandDefinition: _command, Skill: _skill}

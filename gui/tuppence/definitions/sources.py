@@ -1,0 +1,93 @@
+"""Where agents, commands and skills lie: Tuppence's own, and those of three other tools."""
+
+import json
+import os
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+
+from msgspec import Struct
+
+from tuppence.core.resources import resource
+
+
+class Flavour(StrEnum):
+    TUPPENCE = "Tuppence"
+    KNOSH = "Knosh"
+    OPENCODE = "OpenCode"
+    CLAUDE = "Claude Code"
+
+
+class Scope(StrEnum):
+    BUNDLED = "bundled"
+    USER = "user"
+    PROJECT = "project"
+
+
+class Source(Struct, frozen=True):
+    folder: Path
+    flavour: Flavour
+    scope: Scope
+
+
+_MOST_DEPTH = 6
+
+
+def sources(kind: str, config_folder: Path, project: Path | None) -> list[Source]:
+    """The folders for "agents", "commands" or "skills". A later one's file hides an earlier one's."""
+    home = Path.home()
+    roots = [(resource(""), Flavour.TUPPENCE, Scope.BUNDLED)]
+    roots += [(home / name, Flavour.CLAUDE, Scope.USER) for name in (".agents", ".claude")]
+    roots += [
+        (home / ".config/opencode", Flavour.OPENCODE, Scope.USER),
+        (home / ".config/knosh", Flavour.KNOSH, Scope.USER),
+    ]
+    roots += [(config_folder, Flavour.TUPPENCE, Scope.USER)]
+    in_project = {
+        ".agents": Flavour.CLAUDE,
+        ".claude": Flavour.CLAUDE,
+        ".opencode": Flavour.OPENCODE,
+        ".tuppence": Flavour.TUPPENCE,
+    }
+    for folder in repository_folders(project) if project else ():
+        roots += [
+            (folder / name, flavour, Scope.PROJECT) for name, flavour in in_project.items() if folder != home
+        ]
+    return [
+        Source(folder, flavour, scope)
+        for root, flavour, scope in roots
+        if root.is_dir() and (root.name != ".agents" or kind == "skills")
+        for folder in _folders(root, flavour, kind)
+    ]
+
+
+def repository_folders(project: Path) -> list[Path]:
+    """From the repository's root down to the project."""
+    folders = [project, *project.parents]
+    depth = next((index for index, folder in enumerate(folders) if (folder / ".git").exists()), 0)
+    return folders[depth::-1]
+
+
+def markdown_files(folder: Path, depth: int = 0) -> Iterator[os.DirEntry[str]]:
+    try:
+        found = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError:
+        return
+    for entry in (
+        entry for entry in found if not entry.name.startswith(".") and entry.name != "node_modules"
+    ):
+        if entry.name.lower().endswith(".md") and entry.is_file():
+            yield entry
+        elif depth < _MOST_DEPTH and entry.is_dir():
+            yield from markdown_files(Path(entry.path), depth + 1)
+
+
+def _folders(root: Path, flavour: Flavour, kind: str) -> list[Path]:
+    if flavour is Flavour.OPENCODE:
+        return [root / kind.removesuffix("s"), root / kind]
+    if flavour is Flavour.KNOSH:
+        try:
+            return [root / Path(json.loads((root / "knosh.json").read_bytes())[f"{kind}Dir"]).expanduser()]
+        except (OSError, ValueError, LookupError, TypeError):
+            pass  # not moved, then
+    return [root / kind]

@@ -1,0 +1,1 @@
+"""The gallery of commands, their forms, and batches."""

@@ -1,0 +1,83 @@
+"""Every command that applies here, beside the form of the chosen one."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.batch import Plan
+from tuppence.core.actions import Mode
+from tuppence.core.text import shortened
+from tuppence.definitions.kinds import Definition
+from tuppence.ui.bridge import Bridge
+from tuppence.ui.commands.form import CommandForm, origin
+from tuppence.ui.live_library import LiveLibrary
+from tuppence.ui.row_list import Row, RowList
+from tuppence.ui.settings.forms import scrolled
+from tuppence.ui.widgets import STRETCH, column, field, folder_link, frame, label, row
+
+
+def row_for(key: str, definition: Definition, prefix: str = "") -> Row:
+    about = shortened(definition.problem or definition.description, 200) or "No description"
+    return Row(
+        key,
+        prefix + definition.id,
+        "cannot be used" if definition.problem else "",
+        about,
+        tip=f"{about}\n{origin(definition)}",
+    )
+
+
+class Gallery(QWidget):
+    run_wanted = Signal(Plan, Mode)
+
+    def __init__(self, app: Application, bridge: Bridge, library: LiveLibrary) -> None:
+        super().__init__()
+        self._app, self._bridge, self._library = app, bridge, library
+        self._chosen = ""
+        self._shown: Definition | None = None
+        self.search, self.list = field("Search commands"), RowList("Commands", two_lines=True)
+        self._area = scrolled(QWidget())
+        own = folder_link(app.folders.config / "commands", "Open my commands folder")
+        side = frame(column(self.search, self.list, row(own, STRETCH), margins=(12, 12, 12, 12)), "list")
+        side.setFixedWidth(260)
+        header = frame(row(label("Commands", "strong"), margins=(24, 14, 24, 14)), "header")
+        self.setLayout(column(header, row(side, self._area, spacing=0), spacing=0))
+        self.search.textChanged.connect(self._show_list)
+        self.list.chosen.connect(self.choose)
+        library.changed.connect(self._renew)
+
+    def choose(self, key: str = "", arguments: str = "") -> None:
+        library = self._library.current
+        self._chosen = key or self._chosen or next(iter(library.commands), "")
+        self._shown = command = library.commands.get(self._chosen)
+        if command and not command.problem:
+            form = CommandForm(self._app, library, command, self._bridge.current.chat.info, arguments)
+            form.run_wanted.connect(self.run_wanted)
+            page: QWidget = form
+        else:
+            text = f"{origin(command)} cannot be used. {command.problem}" if command else "Choose a command."
+            page = frame(
+                column(
+                    label(text, tone="bad" if command else "muted", wrap=True),
+                    STRETCH,
+                    margins=(28, 24, 28, 20),
+                )
+            )
+        self._area.setWidget(page)
+        page.setFocus()
+        self._show_list()
+
+    def _renew(self) -> None:
+        if self.isVisible() and self._library.current.commands.get(self._chosen) != self._shown:
+            self.choose()
+        self._show_list()
+
+    def _show_list(self) -> None:
+        words = self.search.text().lower().split()
+        commands = self._library.current.commands.items()
+        found = [
+            row_for(key, it, "/")
+            for key, it in commands
+            if all(w in f"{key} {it.description}".lower() for w in words)
+        ]
+        self.list.show_rows(found, self._chosen)

@@ -1,0 +1,82 @@
+"""Takes a command from its name to its run: directly, through its form, or as a batch."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.batch import Batch, Plan
+from tuppence.app.run_options import RunOptions
+from tuppence.core.actions import Mode
+from tuppence.store.chats import ChatInfo
+from tuppence.ui.bridge import Bridge
+from tuppence.ui.chat_page import ChatPage
+from tuppence.ui.tasks import spawn
+
+if TYPE_CHECKING:
+    from tuppence.ui.commands.batch_page import BatchPage
+    from tuppence.ui.commands.gallery import Gallery
+
+
+class Launcher(QObject):
+    page_wanted = Signal(QWidget)
+
+    def __init__(self, app: Application, bridge: Bridge, page: ChatPage) -> None:
+        super().__init__(page)
+        self._app, self._bridge, self._page = app, bridge, page
+        self.gallery: Gallery | None = None
+        self.batch_page: BatchPage | None = None
+        page.command_wanted.connect(self.launch)
+
+    def launch(self, key: str = "", arguments: str = "", shows_form: bool = False) -> None:
+        """Without a key, the gallery opens."""
+        if self._page.is_ready(then=lambda: self.launch(key, arguments, shows_form)):
+            spawn(self, self._launch(key, arguments, shows_form), self._page.complain)
+
+    async def open_batch(self, info: ChatInfo) -> None:
+        self._show(await self._app.open_batch(info))
+
+    async def _launch(self, key: str, arguments: str, shows_form: bool) -> None:
+        from tuppence.app.commands import invocations
+
+        chat = self._bridge.current.chat
+        await self._page.library.load()
+        command = self._page.library.current.commands.get(key)
+        if command and chat.project and not (shows_form or command.options or command.problem):
+            [run] = await asyncio.to_thread(invocations, command, {}, arguments, chat.project)
+            self._page.invoke(chat, run)
+            return
+        from tuppence.ui.commands.gallery import Gallery
+
+        if self.gallery is None:
+            self.gallery = Gallery(self._app, self._bridge, self._page.library)
+            self.gallery.run_wanted.connect(self._run)
+        self.page_wanted.emit(self.gallery)
+        self.gallery.choose(key, arguments)
+
+    def _run(self, plan: Plan, mode: Mode) -> None:
+        chat = self._bridge.current.chat
+        if len(plan.items) > 1:
+            batch = self._app.new_batch(chat.info, plan)
+            batch.info.mode = mode
+            batch.start(RunOptions())
+            self._show(batch)
+            return
+        if chat.run or chat.info.parent:
+            self._page.carry_over(None, with_draft=False)
+            chat = self._bridge.current.chat
+        chat.choose(mode=mode)
+        self._bridge.switch_to(chat)
+        self._page.invoke(chat, plan.items[0])
+
+    def _show(self, batch: Batch) -> None:
+        from tuppence.ui.commands.batch_page import BatchPage
+
+        if self.batch_page:
+            self.batch_page.deleteLater()
+        self.batch_page = BatchPage(self._app, batch)
+        self.batch_page.item_chosen.connect(lambda id: self._bridge.switch_to(self._app.open_chat(id)))
+        self._bridge.follow_batch(batch)
+        self.page_wanted.emit(self.batch_page)

@@ -1,0 +1,99 @@
+"""A control for each kind of option."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QWidget
+
+from tuppence.definitions.kinds import Option
+from tuppence.ui.widgets import STRETCH, Picker, button, checkbox, column, field, row, styled
+
+
+class OptionField(QWidget):
+    changed = Signal()
+
+    def values(self) -> list[str]:
+        raise NotImplementedError
+
+
+def field_for(name: str, option: Option, project: Path) -> OptionField:
+    default = [option.default] if isinstance(option.default, str) else list(option.default or ())
+    if option.choices:
+        return (_Ticks if option.multiple else _Choice)(name, option.choices, default)
+    return _Typed(name, option, default, project)
+
+
+class _Choice(OptionField):
+    def __init__(self, name: str, choices: tuple[str, ...], default: list[str]) -> None:
+        super().__init__()
+        self._picker = Picker.among(name, choices, (default or choices)[0], lambda _: self.changed.emit())
+        self.setLayout(row(self._picker, STRETCH))
+
+    def values(self) -> list[str]:
+        return [self._picker.choice]
+
+
+class _Ticks(OptionField):
+    def __init__(self, name: str, choices: tuple[str, ...], default: list[str]) -> None:
+        super().__init__()
+        self._boxes = {choice: checkbox(choice, choice in default) for choice in choices}
+        for box in self._boxes.values():
+            box.toggled.connect(self.changed)
+        self.setLayout(column(*self._boxes.values(), spacing=4))
+
+    def values(self) -> list[str]:
+        return [choice for choice, box in self._boxes.items() if box.isChecked()]
+
+
+class _Typed(OptionField):
+    def __init__(self, name: str, option: Option, default: list[str], project: Path) -> None:
+        super().__init__()
+        self._option, self._project = option, project
+        self._line, self._lines = (
+            field(name, "".join(default[:1]), " "),
+            QPlainTextEdit("\n".join(default), tabChangesFocus=True),
+        )
+        self._lines.setAccessibleName(name)
+        self._lines.setPlaceholderText(
+            "One a line" + (", or a pattern such as src/**/*.py" if option.type == "file" else "")
+        )
+        self._lines.setFixedHeight(5 * self.fontMetrics().lineSpacing() + 16)
+        box = styled(self._lines, "field") if option.multiple else self._line
+        box.textChanged.connect(self.changed)
+        layout = row(box)
+        if option.type != "text":
+            verb = "Add" if option.multiple else "Choose"
+            browse = button(
+                f"{verb} {'files' if option.multiple and option.type == 'file' else 'a ' + option.type}…",
+                self._browse,
+            )
+            layout.addWidget(browse, alignment=Qt.AlignmentFlag.AlignTop)
+        self.setLayout(layout)
+        self.setFocusProxy(box)
+
+    def values(self) -> list[str]:
+        text = self._lines.toPlainText() if self._option.multiple else self._line.text()
+        return [line.strip() for line in text.split("\n") if line.strip()]
+
+    def _browse(self) -> None:
+        modes = QFileDialog.FileMode
+        many = modes.ExistingFiles if self._option.multiple else modes.ExistingFile
+        dialog = QFileDialog(
+            self,
+            directory=str(self._project),
+            fileMode=modes.Directory if self._option.type == "folder" else many,
+        )
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.filesSelected.connect(self._add)
+        dialog.open()
+
+    def _add(self, chosen: list[str]) -> None:
+        paths = [Path(path) for path in chosen]
+        names = [
+            (path.relative_to(self._project) if path.is_relative_to(self._project) else path).as_posix()
+            for path in paths
+        ]
+        if self._option.multiple:
+            self._lines.setPlainText("\n".join(dict.fromkeys([*self.values(), *names])))
+        else:
+            self._line.setText(names[0])

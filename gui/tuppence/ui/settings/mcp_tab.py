@@ -1,0 +1,93 @@
+"""The list of MCP servers, beside the page of the chosen one."""
+
+from pathlib import Path
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.mcp import Entry
+from tuppence.tools.mcp.server import State
+from tuppence.ui.row_list import Row, RowList
+from tuppence.ui.settings.forms import scrolled
+from tuppence.ui.settings.mcp_form import McpForm
+from tuppence.ui.settings.mcp_page import MARGINS, McpPage, condition
+from tuppence.ui.tasks import spawn
+from tuppence.ui.widgets import STRETCH, Remark, button, column, frame, label, row
+
+_ABOUT = (
+    "An MCP server gives the agent more tools. It runs with your rights, so add only those that you trust."
+)
+
+
+class McpTab(QWidget):
+    def __init__(self, app: Application, project: Path | None, footer: QWidget) -> None:
+        super().__init__()
+        self._app, self._project = app, project
+        self._entries: dict[str, Entry] = {}
+        self._current: str | None = None  # "" for the form that adds one
+        self.list = RowList("MCP server list")
+        add = button("+ Add a server", lambda: self._show(""), "wide")
+        sidebar = frame(column(self.list, add, margins=(12, 12, 12, 14)), "sidebar")
+        sidebar.setFixedWidth(240)
+        self.area = scrolled(QWidget())
+        self._problems = Remark("banner")
+        self.setLayout(row(sidebar, column(self._problems, self.area, footer, spacing=0), spacing=0))
+        self.list.chosen.connect(self._show)
+        listeners, listener = app.mcp.listeners, self._refresh
+        listeners.append(listener)
+        self.destroyed.connect(lambda: listeners.remove(listener) if listener in listeners else None)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._reload()  # another tab may have changed the folder's trust
+
+    def _reload(self, name: str | None = None) -> None:
+        spawn(self, self._load(name), self._problems.complain)
+
+    async def _load(self, name: str | None) -> None:
+        listing = await self._app.mcp.listing(self._project)
+        before, self._entries = self._entries, {entry.name: entry for entry in listing.entries}
+        self._problems.say("\n".join(listing.problems), "bad")
+        for entry in listing.entries:
+            if entry.may_start and entry.server.state is State.NOT_STARTED:
+                entry.server.start()
+        if (
+            name is None
+            and self._current is not None
+            and before.get(self._current) == self._entries.get(self._current)
+        ):
+            self._refresh()  # the page stays, and with it any draft
+        else:
+            name = name or self._current
+            self._show(name if name and name in self._entries else next(iter(self._entries), ""))
+
+    def _show(self, name: str) -> None:
+        self._current = name
+        if entry := self._entries.get(name):
+            page: QWidget = McpPage(self._app, entry, self._reload, self._remember)
+        else:
+            form = McpForm(self._app, None, self._reload)
+            about = label(_ABOUT, tone="muted", wrap=True)
+            page = frame(
+                column(label("Add an MCP server", "title"), about, form, STRETCH, margins=MARGINS, spacing=12)
+            )
+        if old := self.area.takeWidget():
+            old.hide()
+            old.setParent(self)  # kept until the dialog goes, so that what it is saving is saved
+        self.area.setWidget(page)
+        self._refresh()
+
+    def _remember(self, entry: Entry) -> None:
+        self._entries[entry.name] = entry
+        self._refresh()
+
+    def _refresh(self) -> None:
+        rows: list[Row] = []
+        for entry in self._entries.values():
+            if entry.file and not any(not it.key for it in rows):
+                rows.append(Row("", "From this project"))
+            text, tone = condition(entry)
+            rows.append(Row(entry.name, entry.name, text, dot="border" if tone == "muted" else tone))
+        self.list.show_rows(rows, self._current or "")
+        if isinstance(page := self.area.widget(), McpPage):
+            page.refresh()
