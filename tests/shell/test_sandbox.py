@@ -208,3 +208,10 @@ async def test_cargo_test_works(desk):
     desk.add("Cargo.toml", '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n')
     desk.add("src/lib.rs", "#[test]\nfn adds() { assert_eq!(1 + 1, 2); }\n")
     assert "1 passed" in await works(desk, "cargo test")
+
+
+async def test_a_private_key_with_a_name_of_the_users_choosing_is_unreadable(desk):
+    (desk.project / "deploy").write_text("-----BEGIN OPENSSH PRIVATE KEY-----\nhush\n")
+    (desk.project / "Makefile").write_text("all:\n")
+    await denied(desk, "cat deploy", "Permission denied")
+    await works(desk, "cat Makefile")

@@ -4,12 +4,13 @@ from PySide6.QtWidgets import QFileDialog
 
 from tests.app.test_caps import set_budget
 from tests.app.test_costs import cached
-from tests.fakes.wire import Answer
+from tests.fakes.wire import Answer, call
 from tests.ui.looking import click, fill, see, shown
 from tests.ui.test_providers import use
 from tests.ui.test_settings import back_to_chat
 from tests.ui.test_window import editor, idle, send
 from tests.waiting import until
+from tuppence.app.run_options import RunOptions
 
 
 async def give_price():
@@ -142,3 +143,69 @@ async def test_the_usage_page_groups_sorts_opens_prices_and_exports(open_window,
     await click("Period: Last 30 days")
     await click("Last month")
     await see("in 0 calls")
+
+
+async def test_a_cap_raised_in_settings_lets_the_paused_run_go_on(open_window, config, server):
+    set_budget(config, "day = 0.001")
+    server.script("Hello")
+    window = await open_window()
+    send(window, "Go")
+    await see("Paused at")
+    await click("Change")
+    await fill("Each day", "50")
+    await back_to_chat(window)
+    await see("Hello")
+    assert not shown("Paused at")
+
+
+async def test_the_panel_prices_the_model_of_the_run_whichever_is_chosen_now(open_window, config, server):
+    use(config, "lab/zeta")
+    server.script("One")
+    window = await open_window()
+    send(window, "a")
+    await click("Go on without a price")
+    await idle(window)
+    window.chat_page.composer.choose_model("lab/m")
+    await click("Set a price…")
+    await give_price()
+    await click("Save price")
+    await until(lambda: window.metrics.run.cost.text() == "$0.0003")
+
+
+async def test_a_small_total_with_unpriced_calls_is_a_plain_lower_bound(open_window, lab, server):
+    server.script("One", "Two")
+    await lab.send()
+    await lab.send(model="lab/zeta")
+    (await open_window()).open_usage()
+    await see("≥ $0.0003")
+    assert not shown("≥ <")
+
+
+async def test_the_estimate_follows_a_run_under_way(open_window, config, server):
+    server.script(Answer("", [call("write", path="b", content="b")], usage=(100_000, 0)))
+    window = await open_window()
+    await see("next call ≈ $0.006")
+    window.bridge.current.chat.send("Go", RunOptions())
+    await see("Apply")
+    await see("next call ≈ $0.204")
+
+
+async def test_a_run_shows_what_all_its_cache_misses_cost(open_window, config, server):
+    misses = [cached(10_000, 1000, 0) for _ in range(3)]
+    for limit, answer in enumerate(misses[:2], 1):
+        answer.calls = [call("read", path="a.txt", limit=limit)]
+    server.script(*misses)
+    send(await open_window(), "Go")
+    await see("Cache miss ($0.0324 extra)")
+
+
+async def test_the_usage_table_shows_its_names_in_a_small_window(open_window, lab, server):
+    server.script(cached(100_000, 50_000, 10_000))
+    await lab.send()
+    window = await open_window()
+    window.resize(800, 600)
+    window.open_usage()
+    table = window.usage.table
+    await until(table.topLevelItemCount)
+    assert window.width() == 800
+    await until(lambda: table.columnWidth(0) > 140)

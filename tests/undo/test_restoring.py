@@ -210,3 +210,10 @@ def test_read_only_files_and_folders_come_back_and_go_again(desk):
     before = tree(desk.project)
     desk.commands("chmod -R u+w old; mv old new; chmod -R a-w new")
     assert (desk.undo(), tree(desk.project)) == ({}, before)
+
+
+def test_what_is_gone_for_good_is_said_to_be_gone(desk):
+    desk.sh("echo '*.log' > .gitignore; echo 1 > a.log; echo 1 > b.log")
+    desk.commands("rm a.log; echo 2 >> b.log")
+    assert {name: "is gone" in why for name, why in desk.undo().items()} == {"a.log": True, "b.log": False}
+    assert "in the background" in desk.report.notes[0]

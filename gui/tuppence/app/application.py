@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from tuppence.app.batch import Batch, Plan
 from tuppence.app.chat import Chat
 from tuppence.app.downloads import Download
+from tuppence.app.run import Run
 from tuppence.app.services import Services
 from tuppence.core.errors import SettingsError
 from tuppence.core.text import well_formed
@@ -136,8 +137,16 @@ class Application(Services):
             if pricing.needs_table(self.catalog.model(chat.info.model)):
                 await self.prices.load()
 
+    @property
+    def runs(self) -> list[Run]:
+        return [chat.run for chat in self._open.values() if chat.run]
+
+    def follow_settings(self) -> None:
+        for run in self.runs:
+            run.follow_settings()
+
     async def stop_runs(self) -> None:
-        runs = [chat.run.task for chat in self._open.values() if chat.run]
+        runs = [run.task for run in self.runs]
         batches = [batch.run for batch in self.batches.values() if batch.run]
         for batch in self.batches.values():
             batch.stop()

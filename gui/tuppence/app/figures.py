@@ -29,8 +29,10 @@ def cost_text(cost: Cost | None, places: int = 4) -> str:
     if cost.basis is CostBasis.UNKNOWN and not cost.usd:
         return "price unknown"
     sign = {CostBasis.ESTIMATED: "≈ ", CostBasis.UNKNOWN: "≥ "}.get(cost.basis, "")
+    if cost.basis is CostBasis.UNKNOWN:  # "at least less than a cent" would say nothing
+        places = max(places, -cost.usd.adjusted())
     text = dollars(cost.usd, places)
-    return text if text.startswith("<") and cost.basis is not CostBasis.UNKNOWN else sign + text
+    return text if text.startswith("<") else sign + text
 
 
 def clock(seconds: float) -> str:

@@ -20,7 +20,7 @@ from tuppence.core.actions import Approval
 from tuppence.core.errors import BudgetError, Remedy, TuppenceError
 from tuppence.core.events import Event, Outcome, QuestionAsked, RunEnded, RunEnding, RunStarted
 from tuppence.core.messages import Message, Notice
-from tuppence.core.questions import Cap, Question
+from tuppence.core.questions import Cap, CapReached, Question
 from tuppence.core.secrets import masked
 from tuppence.core.text import well_formed
 from tuppence.llm.failures import Failure, ModelError
@@ -59,6 +59,7 @@ class Run:
             LoggingFeature(info.id, services.settings.config.log_content),
         )
         self._services = services
+        self._cap_is_from_settings = not options.allowance and options.max_cost is None
         self._answered = asyncio.Event()
 
     def start(self, opening: list[Message], work: Work) -> None:
@@ -95,8 +96,15 @@ class Run:
         if cap.setting:
             await self._services.settings.change({cap.setting: float(limit)})
         else:
-            self.allowance.limit = limit
+            self.allowance.limit, self._cap_is_from_settings = limit, False
         self.go_on()
+
+    def follow_settings(self) -> None:
+        """A changed cap holds at once, and a pause at the old one is reconsidered."""
+        if self._cap_is_from_settings:
+            self.allowance.limit = Allowance.of(self._services.settings.config.budget.run).limit
+        if isinstance(self.question, CapReached):
+            self.go_on()
 
     async def _see_through(self, start: int) -> RunEnded:
         """Never cancelled itself, so that a run ends properly however its work does."""

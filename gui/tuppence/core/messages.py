@@ -76,6 +76,13 @@ class ToolResult(_Entry, frozen=True, tag="tool"):
     diff: FileDiff | None = None
 
 
+class Summary(Struct, frozen=True):
+    """Stands in, for the model, for all messages before a position."""
+
+    upto: int
+    text: str
+
+
 class Notice(_Entry, frozen=True, tag="notice"):
     """Tuppence speaking to the user. No model sees its text."""
 
@@ -85,6 +92,7 @@ class Notice(_Entry, frozen=True, tag="notice"):
     withdraws: int | None = None  # the position of a user's message that is no longer sent
     note: str = ""  # for the model, which gets it with the user's next message
     resets_reasoning: bool = False  # signed reasoning from before it is no longer sent
+    summary: Summary | None = None
 
 
 Message = UserMessage | AssistantMessage | ToolResult | Notice

@@ -161,7 +161,7 @@ class Metrics(Struct, frozen=True):
     usage: Usage | None = None
     cost: Cost | None = None
     saved: Decimal = Decimal(0)
-    cache_miss: CacheMiss | None = None  # the latest
+    cache_miss: CacheMiss | None = None  # the latest one's reason, and the cost of them all
     last_call: ModelCall | None = None
 
 

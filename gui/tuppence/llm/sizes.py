@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import astuple
 
 from tuppence.core.messages import AssistantMessage, Message, ToolResult, UserMessage
-from tuppence.core.usage import ModelCall, PromptSize
+from tuppence.core.usage import ModelCall, PromptSize, Usage
 from tuppence.llm.prompt import Prompt
 
 _PER_MESSAGE = 32  # roles, ids and separators
@@ -46,22 +46,23 @@ class SizeCounter:
 def most_tokens(prompt: Prompt, previous: ModelCall | None) -> int:
     """A bound, not a guess: no token is shorter than a byte. The last call's count makes it tight."""
     known, unknown = _split(prompt.size, previous if previous and previous.ref == prompt.model.ref else None)
-    return known + unknown + (0 if known else _PER_REQUEST)
+    # Not every provider says how much of its output was reasoning, so all of it may come back unseen.
+    return known.input + known.output + unknown + (0 if known.input else _PER_REQUEST)
 
 
 def likely_tokens(size: PromptSize, previous: ModelCall | None) -> int:
     known, unknown = _split(size, previous)
-    return known + unknown // USUAL_BYTES_PER_TOKEN
+    # Reasoning can come back encrypted, and is then longer than what was shown of it.
+    return known.input + known.reasoning + unknown // USUAL_BYTES_PER_TOKEN
 
 
-def _split(size: PromptSize, previous: ModelCall | None) -> tuple[int, int]:
+def _split(size: PromptSize, previous: ModelCall | None) -> tuple[Usage, int]:
     """The tokens that the provider has counted, and the bytes that it has not."""
     if previous and previous.usage and previous.usage.input:
         growth = [now - then for now, then in zip(astuple(size), astuple(previous.size), strict=True)]
         if min(growth) >= 0:
-            # Reasoning can come back encrypted, and is then longer than what was shown of it.
-            return previous.usage.input + previous.usage.reasoning, sum(growth)
-    return 0, size.total
+            return previous.usage, sum(growth)
+    return Usage(), size.total
 
 
 def _size(text: str) -> int:

@@ -60,6 +60,7 @@ class Window(QWidget):
         self.metrics.chat.message_wanted.connect(self.chat_page.show_message)
         self.metrics.caps.change_wanted.connect(lambda: self.open_settings(tab="Spending"))
         app.settings.listeners.append(self.settings_changed.emit)
+        self.settings_changed.connect(app.follow_settings)
         self.settings_changed.connect(self._figures_changed)
         self.settings_changed.connect(self.chat_page.composer.show_choices)
         self.sidebar.settings_wanted.connect(self.open_settings)

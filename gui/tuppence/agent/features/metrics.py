@@ -15,7 +15,7 @@ from tuppence.core.events import (
     RunStarted,
 )
 from tuppence.core.messages import AssistantMessage, Message, ToolResult
-from tuppence.core.usage import Metrics, ModelCall, Purpose, Receipt, added
+from tuppence.core.usage import CacheMiss, Metrics, ModelCall, Purpose, Receipt, added
 from tuppence.llm.caching import cache_miss
 
 
@@ -34,7 +34,7 @@ class MetricsFeature(Feature):
             ):
                 metrics = _with(metrics, call)
             case ModelCallEnded(call):
-                miss = cache_miss(self._previous, call) or metrics.cache_miss
+                miss = _together(metrics.cache_miss, cache_miss(self._previous, call))
                 metrics = replace(_with(metrics, call), cache_miss=miss, last_call=call)
                 self._previous = call if call.usage else self._previous
             case MessageAdded(ToolResult()) | InSubagent(MessageAdded(ToolResult())):
@@ -64,3 +64,9 @@ def _with(metrics: Metrics, call: ModelCall) -> Metrics:
         cost=added(metrics.cost, call.cost),
         saved=metrics.saved + call.saved,
     )
+
+
+def _together(earlier: CacheMiss | None, latest: CacheMiss | None) -> CacheMiss | None:
+    if earlier and earlier.usd and latest:
+        return replace(latest, usd=earlier.usd + (latest.usd or 0))
+    return latest or earlier

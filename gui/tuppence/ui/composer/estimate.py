@@ -27,7 +27,7 @@ class Estimate(ElidedLabel):
         self._pause = QTimer(self, singleShot=True, interval=150)
         self._pause.timeout.connect(lambda: spawn(self, self._show(), lambda _: self.setText("")))
         editor.textChanged.connect(self.renew)
-        bridge.run_ended.connect(self.renew)
+        bridge.metrics_changed.connect(self.renew)
 
     def renew(self) -> None:
         self._pause.start()

@@ -24,9 +24,7 @@ class RunSection(QWidget):
         self._bridge = bridge
         self.cost = label(kind="figure")
         self._basis, self._saved, self._miss = (label(wrap=True) for _ in range(3))
-        self._set_price = button(
-            "Set a price…", lambda: self.price_wanted.emit(bridge.current.chat.info.model), "link"
-        )
+        self._set_price = button("Set a price…", self._want_price, "link")
         self._time = Figures("Time")
         self._counts = Figures(
             "Model calls",
@@ -67,6 +65,11 @@ class RunSection(QWidget):
             f"{call.tokens_per_second:,.0f} tok/s" if call and call.tokens_per_second else "–",
         )
         self._show_time()
+
+    def _want_price(self) -> None:
+        """For the run's model, since the composer may have moved on to one that has a price."""
+        if call := self._metrics().last_call:
+            self.price_wanted.emit(call.ref)
 
     def _metrics(self) -> Metrics:
         return self._bridge.current.chat.info.last_run or Metrics()

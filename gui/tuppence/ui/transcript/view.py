@@ -34,6 +34,7 @@ _Unit = QTextCursor.SelectionType
 class Transcript(Scroller):
     approval_answered = Signal(str, object)  # the call's id and an Approval
     remedy_chosen = Signal(object)
+    menu_opened = Signal(QMenu, int)  # over the message at this position
     subagent_chosen = Signal(int)  # the position of its report
 
     def __init__(self, parent: QWidget | None = None) -> None:
@@ -256,4 +257,6 @@ class Transcript(Scroller):
         if link:
             offer("Copy link", lambda: QApplication.clipboard().setText(link), True)
         offer("Select all", self._select_all, place)
+        if place:
+            self.menu_opened.emit(menu, place.entry)
         menu.popup(event.globalPos())

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent
+from PySide6.QtGui import QColor, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 from shiboken6 import isValid
 
@@ -18,7 +18,8 @@ from tuppence.ui.theme import colors
 from tuppence.ui.widgets import styled, tooltip
 
 PAGE = 50
-_COST = 5
+_CACHED, _COST = 3, 5
+_ROOM_FOR_ALL_COLUMNS = 640
 _ORDERS: tuple[Callable[[Totals], Any], ...] = (
     lambda it: it.name,
     lambda it: it.calls,
@@ -57,7 +58,7 @@ class UsageTable(QTreeWidget):
         self.setHeaderItem(_Item(["", "Calls", "Input", "Cached", "Output", "Cost"]))
         header = self.header()
         header.setStretchLastSection(False)
-        header.setDefaultSectionSize(84)
+        header.setDefaultSectionSize(76)
         header.resizeSection(_COST, 120)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         header.setSectionsClickable(True)
@@ -75,6 +76,10 @@ class UsageTable(QTreeWidget):
         self.headerItem().setText(0, title)
         self._groups, self._can_price = groups, can_price
         self._sort()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.setColumnHidden(_CACHED, self.width() < _ROOM_FOR_ALL_COLUMNS)
+        super().resizeEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):

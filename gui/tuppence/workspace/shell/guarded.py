@@ -9,7 +9,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from tuppence.workspace.paths import relative
-from tuppence.workspace.protected import is_config, is_secret_file, is_secret_folder
+from tuppence.workspace.protected import (
+    KEY_HEADER_BYTES,
+    is_config,
+    is_private_key,
+    is_secret_file,
+    is_secret_folder,
+)
 
 # Beside the names that are secret anywhere. Profiles and histories are where people export their keys.
 _SECRET_IN_HOME = (
@@ -108,11 +114,19 @@ def _list(folder: str, stamp: tuple[int, int] | None, withholds: Withholds | Non
                 listing.config.append(entry.path)
             # A folder named .env is a virtual environment.
             is_secret = is_secret_folder(name) or (is_secret_file(name) and not os.path.isdir(entry.path))
-            if is_secret or (withholds and withholds(entry.path)):
+            if is_secret or _is_bare_key(entry) or (withholds and withholds(entry.path)):
                 listing.secret.append(entry.path)
             elif entry.is_dir(follow_symlinks=False) and name != ".git" and name not in _PACKAGES:
                 listing.folders.append(entry.path)
     return listing
+
+
+def _is_bare_key(entry: os.DirEntry[str]) -> bool:
+    """As `ssh-keygen -f deploy` leaves it. Opening files with an extension too would slow every command."""
+    if not os.path.splitext(entry.name)[1] and entry.is_file(follow_symlinks=False):
+        with suppress(OSError), open(entry.path, "rb", buffering=0) as file:
+            return is_private_key(file.read(KEY_HEADER_BYTES))
+    return False
 
 
 def _resolved(paths: Sequence[str]) -> Iterator[Path]:

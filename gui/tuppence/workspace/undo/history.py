@@ -139,7 +139,9 @@ def _report(plan: Plan, runs: Sequence[Run], redo: bool) -> Report:
     left = [Item(shown(path, project), reason) for path, reason in sorted(plan.left.items())]
     notes = []
     if any(run.ran_commands for run in runs):
-        notes.append("Not covered: what commands did to ignored files, to .git, or outside the project.")
+        notes.append(
+            "Not covered: what commands did to ignored files, to .git, outside the project or in the background."
+        )
     if any(run.partial for run in runs):
         notes.append("The project held more than undo could copy, so some changes may be missing here.")
     if plan.incidental:

@@ -88,7 +88,9 @@ class Plan:
         incidental = set(self.incidental)
         for change in list(self.todo.values()):
             if gap := self._gap(change):
-                self._leave(change.path, f"{gap.words}, so there is no copy")
+                self._leave(
+                    change.path, f"{'' if change.old else 'is gone, and '}{gap.words}, so there is no copy"
+                )
         for path in incidental:
             self.left.pop(path, None)
         self._keep_filled_folders(incidental)
