@@ -50,7 +50,8 @@ class Sidebar(QFrame):
             button("Settings", self.settings_wanted.emit, "flat"),
             spacing=4,
         )
-        self.setLayout(column(new, self.list, self.footer, margins=(12, 14, 12, 14)))
+        self.header = column()
+        self.setLayout(column(new, self.header, self.list, self.footer, margins=(12, 14, 12, 14)))
         self.setFixedWidth(240)
         styled(self, "sidebar")
         # A fast run changes its row many times a frame.
