@@ -15,6 +15,7 @@ class Remedy(StrEnum):
     HALVE_THE_CONTEXT = "halve_the_context"
     SHOW_ITS_TRANSCRIPT = "show_its_transcript"
     NEW_CHAT = "new_chat"
+    DROP_THE_IMAGES = "drop_the_images"
 
     @property
     def label(self) -> str:

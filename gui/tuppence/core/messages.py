@@ -14,13 +14,34 @@ class _Entry(Struct, frozen=True, omit_defaults=True, tag_field="role"):
     pass
 
 
+class Attachment(Struct, frozen=True, omit_defaults=True):
+    """A file, an image or a long paste, as it was when it was attached."""
+
+    name: str
+    text: str = ""
+    image: bytes = b""  # already within every provider's limits
+    media_type: str = ""
+    width: int = 0
+    height: int = 0
+
+
 class UserMessage(_Entry, frozen=True, tag="user"):
     text: str
     note: str = ""  # for the model only, such as a change of mode
+    attachments: tuple[Attachment, ...] = ()
 
     @property
     def content(self) -> str:
-        return f"{self.text}\n\n{self.note}" if self.note else self.text
+        """All the text that the model gets. An image is named here, and sent beside it."""
+        attached = (
+            f"[Image: {it.name}]" if it.image else f'<attachment name="{it.name}">\n{it.text}\n</attachment>'
+            for it in self.attachments
+        )
+        return "\n\n".join(filter(None, (*attached, self.text, self.note)))
+
+    @property
+    def images(self) -> tuple[Attachment, ...]:
+        return tuple(it for it in self.attachments if it.image)
 
 
 class ToolCall(Struct, frozen=True):
@@ -69,11 +90,12 @@ class ToolStatus(StrEnum):
 class ToolResult(_Entry, frozen=True, tag="tool"):
     call_id: str
     name: str
-    output: str  # all that the model sees
+    output: str  # all the text that the model sees
     label: Label
     status: ToolStatus = ToolStatus.DONE
     summary: str = ""  # such as "84 lines"
     diff: FileDiff | None = None
+    images: tuple[Attachment, ...] = ()
 
 
 class Summary(Struct, frozen=True):
@@ -93,6 +115,7 @@ class Notice(_Entry, frozen=True, tag="notice"):
     note: str = ""  # for the model, which gets it with the user's next message
     resets_reasoning: bool = False  # signed reasoning from before it is no longer sent
     summary: Summary | None = None
+    drops_images: bool = False  # images from before it are no longer sent
 
 
 Message = UserMessage | AssistantMessage | ToolResult | Notice

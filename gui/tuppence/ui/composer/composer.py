@@ -12,8 +12,10 @@ from tuppence.app.application import Application
 from tuppence.app.chat import Chat
 from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError, TuppenceError
+from tuppence.core.messages import Attachment
 from tuppence.core.text import shortened
 from tuppence.ui.bridge import Bridge
+from tuppence.ui.composer.chips import Chips
 from tuppence.ui.composer.editor import Editor
 from tuppence.ui.composer.estimate import Estimate
 from tuppence.ui.live_library import LiveLibrary
@@ -45,6 +47,7 @@ class Composer(QFrame):
         self._app, self._bridge, self._library, self._recent_projects = app, bridge, library, recent_projects
         self.editor = Editor()
         self.editor.setPlaceholderText("Describe a task, or ask about the code")
+        self.chips = Chips()
         self.project = Picker("Project", self._projects)
         self.agent = Picker("Agent", self._agents)
         self.model = Picker("Model")
@@ -66,14 +69,14 @@ class Composer(QFrame):
             self.send,
             spacing=4,
         )
-        self.setLayout(column(self.editor, pickers, margins=(10, 10, 12, 8), spacing=4))
+        self.setLayout(column(self.chips, self.editor, pickers, margins=(10, 10, 12, 8), spacing=4))
         self.setFocusProxy(self.editor)
         styled(self, "composer")
         self.model.clicked.connect(self.pick_model)
         self.editor.submitted.connect(self.submitted)
         self.editor.textChanged.connect(self._enable_send)
         self.choices_changed.connect(self.show_choices)
-        bridge.status_changed.connect(self._enable_send)
+        self.chips.changed.connect(self._enable_send)
         bridge.switched.connect(self.show_choices)
         library.changed.connect(self.show_choices)
         self.show_choices()
@@ -94,6 +97,16 @@ class Composer(QFrame):
             return model_for(self._app.catalog, info, self._library.current.agent(info.agent))[0].ref
         except SettingsError:
             return info.model
+
+    @property
+    def attachments(self) -> tuple[Attachment, ...]:
+        return self.chips.attachments
+
+    def set_attachments(self, attachments: tuple[Attachment, ...]) -> None:
+        self.chips.show_attachments(attachments)
+
+    def clear_attachments(self) -> None:
+        self.set_attachments(())
 
     def show_choices(self) -> None:
         info, project = self._chat.info, self._chat.project
@@ -137,7 +150,7 @@ class Composer(QFrame):
         self.choices_changed.emit()
 
     def _enable_send(self) -> None:
-        self.send.setEnabled(not (self.editor.document().isEmpty() or self._chat.run))
+        self.send.setEnabled(bool(self.attachments) or not self.editor.document().isEmpty())
 
     def _projects(self, menu: Menu) -> None:
         for folder in map(Path, list(self._recent_projects())[:12]):
