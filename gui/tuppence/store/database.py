@@ -22,20 +22,31 @@ class StoreError(TuppenceError):
     pass
 
 
+def connect(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    connection.execute("PRAGMA synchronous = NORMAL")
+    return connection
+
+
+def is_damage(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._queued: deque[tuple[str, tuple[Any, ...]]] = deque()
         self._thread = ThreadPoolExecutor(1, "database")
+        self._damage = ""  # once it is seen, writing could destroy what is still there to recover
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.touch(0o600)
             self._reader, self._writer = self._connect(), self._connect()
             self._migrate()
         except (sqlite3.Error, OSError) as error:
-            raise StoreError(
+            raise self._as_damage(error) or StoreError(
                 f"Could not open {path}: {error}. Nothing was changed. "
-                "Check the disk, or move that file away to start with no chats."
+                "Check that the disk has room and that you may write to that folder, then start again."
             ) from None
 
     def read(self, sql: str, *parameters: Any) -> list[Any]:
@@ -98,13 +109,24 @@ class Database:
         self._writer.close()
 
     def _unreadable(self, error: sqlite3.Error) -> StoreError:
-        return StoreError(f"Could not read {self.path}: {error}. Check the disk.")
+        return self._as_damage(error) or StoreError(f"Could not read {self.path}: {error}. Check the disk.")
+
+    def _as_damage(self, error: Exception) -> StoreError | None:
+        if not is_damage(error):
+            return None
+        self._damage = (
+            f"{self.path} is damaged ({error}), so Tuppence will not write to it. Quit, then put a backup "
+            "in its place, or move it away with its -wal and -shm files to start with no chats."
+        )
+        return StoreError(self._damage)
 
     def _guarded(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        if self._damage:
+            raise StoreError(self._damage)
         try:
             return work(self._writer)
         except sqlite3.Error as error:
-            raise StoreError(
+            raise self._as_damage(error) or StoreError(
                 f"Could not save to {self.path}: {error}. Free some disk space or mend the cause, then retry: "
                 "what is unsaved is kept for as long as Tuppence stays open.",
                 Remedy.RETRY,
@@ -120,9 +142,7 @@ class Database:
                 self._queued.popleft()
 
     def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-        connection.execute("PRAGMA synchronous = NORMAL")
-        return connection
+        return connect(self.path)
 
     def _migrate(self) -> None:
         if self._version() == len(MIGRATIONS):

@@ -83,11 +83,11 @@ class MessageLog(Sequence[Message]):
     def _between(
         self, query: Callable[..., Iterable[tuple[int, bytes]]], start: int, stop: int
     ) -> list[Message]:
-        found = {position: _decode(body) for position, body in query(_SELECT, self._chat_id, start, stop)}
+        found = {position: decode(body) for position, body in query(_SELECT, self._chat_id, start, stop)}
         return [found.get(position, _DAMAGED) for position in range(start, stop)]
 
 
-def _decode(body: bytes) -> Message:
+def decode(body: bytes) -> Message:
     try:
         return _decoder.decode(body)
     except ValueError:

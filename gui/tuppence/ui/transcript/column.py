@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QPoint
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from tuppence.ui.transcript import content, controls, rows
 from tuppence.ui.transcript.documents import Theme
+from tuppence.ui.transcript.files import locate
 from tuppence.ui.transcript.model import Anchor, TranscriptModel
 from tuppence.ui.transcript.rows import Loading, Place, Row
 from tuppence.ui.transcript.widgets import RowWidget
@@ -38,6 +40,7 @@ class Column:
     def __init__(self, area: QWidget, viewport: QWidget, on_action: Callable[[Place, object], None]) -> None:
         self.theme = Theme.current()
         self.shown: dict[Place, RowWidget[Any]] = {}  # in reading order
+        self.project: Path | None = None
         self.at_start = self.at_end = True
         self._area = area
         self._viewport = viewport
@@ -135,6 +138,7 @@ class Column:
         if self._spare[kind]:
             return self._spare[kind].pop()
         widget = _WIDGETS[kind](self._viewport)
+        widget.is_file = lambda name: locate(self.project, name) is not None
         widget.acted.connect(lambda value: self._acted(widget, value))
         return widget
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QEvent, QMargins, QPointF, QRectF, Qt, QTimer
-from PySide6.QtGui import QFontMetrics, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtCore import QEvent, QMargins, QPoint, QPointF, QRectF, Qt, QTimer
+from PySide6.QtGui import QFont, QFontMetrics, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QLineEdit, QPushButton, QWidget
 
 from tuppence.core.actions import Approval
@@ -24,6 +24,17 @@ from tuppence.ui.transcript.widgets import (
 
 _SPACING = 8
 _ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+
+
+def claims_escape(event: QEvent, action: Callable[[], object]) -> bool:
+    """Claiming the key first keeps it from the window's shortcut, which would stop the run."""
+    is_key = event.type() in (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
+    if not (is_key and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape):
+        return False
+    event.accept()
+    if event.type() == QEvent.Type.KeyPress:
+        action()
+    return True
 
 
 class Button(QPushButton):
@@ -96,7 +107,8 @@ class _DisclosureButton(QAbstractButton):
     def __init__(self, owner: "DisclosureWidget") -> None:
         super().__init__(owner)
         self._owner = owner
-        self.is_selected = False
+        self.is_selected = self.is_hit = False
+        self.subject_box = QRectF()
         self.setCheckable(True)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -108,17 +120,24 @@ class _DisclosureButton(QAbstractButton):
         else:
             super().keyPressEvent(event)
 
+    def hitButton(self, pos: QPoint) -> bool:
+        """A click on a file's path is left to the transcript."""
+        on_path = self.subject_box.contains(pos) and self._owner.is_file(self._owner.row.label.subject)
+        return not on_path and super().hitButton(pos)
+
     def paintEvent(self, event: QPaintEvent) -> None:
         row, theme = self._owner.row, self._owner.theme
         area = QRectF(self.rect())
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(theme.color("accent") if self.hasFocus() else Qt.PenStyle.NoPen)
+            painter.setPen(theme.color("accent") if self.hasFocus() or self.is_hit else Qt.PenStyle.NoPen)
             painter.setBrush(theme.color("selection") if self.is_selected else Qt.BrushStyle.NoBrush)
             painter.drawRoundedRect(area.adjusted(0.5, 2.5, -0.5, -2.5), 4, 4)
             lit = "text" if self.underMouse() and self.isEnabled() else "muted"
             self._draw_mark(painter, lit)
             area.setLeft(14)
+            mono = QFont(theme.mono)
+            mono.setUnderline(self.underMouse() and self._owner.is_file(row.label.subject))
             if row.counts:
                 draw_counts(painter, theme, area, row.counts)
                 area.setRight(area.right() - counts_width(theme, row.counts) - 2 * _SPACING)
@@ -128,14 +147,14 @@ class _DisclosureButton(QAbstractButton):
                 (row.label.verb, theme.font, lit if row.quiet else "text", 0.6, MIDDLE_LEFT),
                 (dot.lstrip() + details, theme.font, "muted", 0.4, MIDDLE_RIGHT),
                 (gist, theme.font, row.tone, 0.5, MIDDLE_RIGHT),
-                (row.label.subject, theme.mono, lit, 1, MIDDLE_LEFT),
+                (row.label.subject, mono, lit, 1, MIDDLE_LEFT),
             ):
                 metrics = QFontMetrics(font)
-                cut = Qt.TextElideMode.ElideMiddle if font is theme.mono else Qt.TextElideMode.ElideRight
+                cut = Qt.TextElideMode.ElideMiddle if font is mono else Qt.TextElideMode.ElideRight
                 text = metrics.elidedText(text, cut, int(area.width() * share))
                 painter.setFont(font)
                 painter.setPen(theme.color(colour))
-                painter.drawText(area, side, text)
+                self.subject_box = painter.drawText(area, side, text)  # the subject comes last
                 taken = metrics.horizontalAdvance(text) + _SPACING * bool(text)
                 area.adjust(*((taken, 0, 0, 0) if side == MIDDLE_LEFT else (0, 0, -taken, 0)))
 
@@ -167,8 +186,14 @@ class DisclosureWidget(RowWidget[Disclosure]):
         self._button.setGeometry(0, 4, width, self.theme.line + 4)
         return self.theme.line + 8
 
-    def show_selection(self, span: tuple[int, int] | None) -> None:
-        self._button.is_selected = span is not None
+    def names_at(self, point: QPoint) -> list[str]:
+        return (
+            [self.row.label.subject] if self._button.subject_box.contains(point - self._button.pos()) else []
+        )
+
+    def show_marks(self) -> None:
+        self._button.is_selected = bool(self._selected or self._hits)
+        self._button.is_hit = self._current_hit is not None
         self._button.update()
 
     def controls(self) -> list[QWidget]:
@@ -292,13 +317,8 @@ class AnswersWidget(_ButtonRow[Answers]):
         self._controls[0 if rejecting else -1].setFocus()
 
     def event(self, event: QEvent) -> bool:
-        # Claiming the key first keeps it from the window's shortcut, which would stop the run.
-        is_key = event.type() in (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
-        is_escape = is_key and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape
-        if is_escape and self.row.question.rejecting:
-            event.accept()
-            if event.type() == QEvent.Type.KeyPress:
-                self._set_rejecting(False)
+        is_rejecting = isinstance(event, QKeyEvent) and self.row.question.rejecting
+        if is_rejecting and claims_escape(event, lambda: self._set_rejecting(False)):
             return True
         return super().event(event)
 

@@ -1,6 +1,7 @@
 """Rows written into text documents. Text goes in as text, never as HTML, so nothing in it can load."""
 
 import re
+from collections.abc import Iterator
 from concurrent.futures import Future
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -31,6 +32,7 @@ from tuppence.ui.transcript.rows import (
     Code,
     Colouring,
     Diff,
+    Disclosure,
     Look,
     Paragraph,
     Plain,
@@ -90,6 +92,39 @@ def _unix(text: str) -> str:
     return text.replace("\r\n", "\n").removesuffix("\r")
 
 
+def _marker(paragraph: Paragraph) -> str:
+    return paragraph.marker and "  " * (paragraph.nest.count(LIST) - 1) + paragraph.marker + " "
+
+
+def _runs(paragraph: Paragraph) -> tuple[tuple[str, Style], ...]:
+    return ((paragraph.source, Style()),) if paragraph.literal else styled(paragraph.source)
+
+
+def runs_of(row: Row) -> Iterator[tuple[str, Style]]:
+    """What a row says, at the offsets that it has in its document, without making one."""
+    match row:
+        case Prose(paragraphs):
+            for index, paragraph in enumerate(paragraphs):
+                yield "\n" * bool(index) + _marker(paragraph), Style()
+                yield from _runs(paragraph)
+        case Table(cells):
+            for source in (source for line in cells for source in line):
+                yield "\n", Style()
+                yield from styled(source)
+        case Diff(hunk):
+            yield _unix("\n".join(line[1:] for line in hunk.lines)), Style()
+        case Plain(look=Look.RECEIPT):
+            pass
+        case Code(text) | Plain(text):
+            yield _unix(text), Style()
+        case Disclosure(label, quiet=False):
+            yield f"{label.verb} {label.subject}", Style()
+
+
+def row_text(row: Row) -> str:
+    return "".join(text for text, _ in runs_of(row))
+
+
 @lru_cache(maxsize=256)
 def _format(theme: Theme, colour: str, style: Style, scale: float = 1) -> QTextCharFormat:
     font = QFont(theme.mono if style.code else theme.font)
@@ -137,8 +172,8 @@ class Writer:
                 self._table(row)
             case Code(text, language, _, colouring):
                 self._code(_unix(text), language, colouring)
-            case Diff(hunk, path):
-                self._code(_unix("\n".join(line[1:] for line in hunk.lines)), file_kind(path))
+            case Diff(path=path):
+                self._code(row_text(row), file_kind(path))
             case Plain(text, Look.RECEIPT):
                 small = _format(theme, "muted", Style())
                 small.setFontPointSize(theme.font.pointSizeF() * 0.85)
@@ -168,7 +203,7 @@ class Writer:
         scale = _HEADING_SCALES.get(paragraph.heading, 1)
         block = _lines(self._theme.line * scale)
         # The marker is text that hangs in the margin, so that it is copied with its item.
-        marker = paragraph.marker and "  " * (paragraph.nest.count(LIST) - 1) + paragraph.marker + " "
+        marker = _marker(paragraph)
         marker_format = QTextCharFormat(_format(self._theme, "muted", Style()))
         marker_format.merge(_wide_spaces())
         hang = QFontMetricsF(marker_format.font()).horizontalAdvance(marker)
@@ -180,7 +215,7 @@ class Writer:
             block.setTopMargin(gap_above(paragraph))
             self._cursor.insertBlock(block)
         self._cursor.insertText(marker, marker_format)
-        runs = ((paragraph.source, Style()),) if paragraph.literal else styled(paragraph.source)
+        runs = _runs(paragraph)
         self._inline(runs, "muted" if QUOTE in paragraph.nest else "text", paragraph.heading > 0, scale)
 
     def _inline(

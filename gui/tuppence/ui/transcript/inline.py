@@ -21,6 +21,7 @@ class Style(NamedTuple):
     s: bool = False
     code: bool = False
     link: str = ""
+    target: str = ""  # of a link that is not to the web, which may be a file
 
 
 @lru_cache(maxsize=256)
@@ -33,7 +34,8 @@ def styled(source: str) -> tuple[tuple[str, Style], ...]:
         style = styles[-1]
         match token.type:
             case "link_open":
-                styles.append(style._replace(link=_web_only(token.attrs["href"])))
+                link = _web_only(address := str(token.attrs["href"]))
+                styles.append(style._replace(link=link, target="" if link else address))
             case "strong_open":
                 styles.append(style._replace(strong=True))
             case "em_open":

@@ -2,7 +2,7 @@
 
 import time
 from collections import OrderedDict, defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
@@ -24,7 +24,7 @@ from tuppence.core.events import (
 from tuppence.core.messages import AssistantMessage, Message, Notice, ToolCall, ToolResult, UserMessage
 from tuppence.ui.transcript import sections
 from tuppence.ui.transcript.rows import QUOTE, Code, Fold, Place, Question, Row
-from tuppence.ui.transcript.sections import HEAD, NOTHING, TAIL, MarkdownSection, Section, Sections
+from tuppence.ui.transcript.sections import BODY, HEAD, NOTHING, TAIL, MarkdownSection, Section, Sections
 
 _CACHED_ENTRIES = 256
 _LIVE_CHARACTERS = 4_000
@@ -55,7 +55,7 @@ class _Reply:
         self.started = time.monotonic()
         self.seconds: float | None = None  # of thinking, once the text has begun
 
-    def sections(self, opened: set[int]) -> Sections:
+    def sections(self, opened: Container[int]) -> Sections:
         if not any(map(str.strip, self.thinking_deltas)):
             return NOTHING, NOTHING, self.text
         body = self.thinking if HEAD in opened else NOTHING
@@ -142,6 +142,14 @@ class TranscriptModel(QObject):
         head, body, _, *rest = self.build(place.entry)
         self._cache[place.entry] = head, body, kept, *rest
 
+    def reveal(self, place: Place) -> None:
+        """Unfold what hides a row, and finish making it."""
+        if place.section == BODY:
+            for section in {HEAD, BODY} - self._opened[place.entry]:
+                self.toggle(place._replace(section=section))
+        while (rows := self.section(place)).loading:
+            rows.step()
+
     def entry(self, index: int) -> Sections:
         if index not in self._cache:
             self._cache[index] = self.build(index)
@@ -150,9 +158,9 @@ class TranscriptModel(QObject):
         self._cache.move_to_end(index)
         return self._cache[index]
 
-    def build(self, index: int) -> Sections:
-        """An entry's rows, made afresh."""
-        opened = self._opened.get(index, set())
+    def build(self, index: int, opened: Container[int] = ()) -> Sections:
+        """An entry's rows, made afresh: as the user left them, or with these sections open."""
+        opened = opened or self._opened.get(index, ())
         if index >= self._count:
             live = index - self._count
             if self._reply and live == 0:
@@ -169,7 +177,7 @@ class TranscriptModel(QObject):
             case ToolResult():
                 return sections.tool_result(message, opened)
             case Notice():
-                return sections.notice(message, index == self._count - 1 and not self._running)
+                return sections.notice(message, opened, index == self._count - 1 and not self._running)
 
     def section(self, place: Place) -> Section:
         return self.entry(place.entry)[place.section]

@@ -17,7 +17,7 @@ from tuppence.ui.transcript.scale import Scale
 from tuppence.ui.transcript.sections import Section
 
 _FRAME_MS = 16
-_WORK_SECONDS = 0.004
+WORK_SECONDS = 0.004
 _START = Anchor(Place(0, 0, 0), 0)
 _Action = QAbstractSlider.SliderAction
 
@@ -73,7 +73,7 @@ class Scroller(QAbstractScrollArea):
         return [section for entry in sorted(entries) for section in model.entry(entry) if section.busy]
 
     def _tick(self) -> None:
-        deadline = time.perf_counter() + _WORK_SECONDS
+        deadline = time.perf_counter() + WORK_SECONDS
         spent = False
         for section in self._busy_sections() if self.isVisible() else ():
             while section.busy and section.step() and not (spent := time.perf_counter() > deadline):
@@ -85,7 +85,7 @@ class Scroller(QAbstractScrollArea):
 
     def _run_job(self) -> bool:
         """Give the background job a slice of time. Says whether it needs more."""
-        deadline = time.perf_counter() + _WORK_SECONDS
+        deadline = time.perf_counter() + WORK_SECONDS
         for _ in self._job or ():
             if time.perf_counter() > deadline:
                 return True

@@ -188,10 +188,14 @@ def _steps(label: Label) -> Section:
     return Section([Remedies((Remedy.SHOW_ITS_TRANSCRIPT,))]) if label.verb == "Delegate" else NOTHING
 
 
-def notice(message: Notice, with_remedies: bool) -> Sections:
+def notice(message: Notice, opened: Container[int], with_remedies: bool) -> Sections:
     look = Look.ERROR if message.is_error else Look.NOTICE
     tail = Section([Remedies(message.remedies)]) if with_remedies and message.remedies else NOTHING
-    return NOTHING, Section(_sliced(message.text, lambda text: Plain(text, look))), tail
+    rows = _sliced(message.text, lambda text: Plain(text, look))
+    if not message.summary:
+        return NOTHING, Section(rows), tail
+    head = Section([*rows, Disclosure(Label("Summary"), quiet=True, is_open=HEAD in opened)])
+    return head, MarkdownSection(message.summary.text, QUOTE) if HEAD in opened else NOTHING, tail
 
 
 def approval(question: Question) -> Sections:

@@ -3,6 +3,7 @@
 import html
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QEvent, QPoint, Qt, QTimer, QUrl, Signal
@@ -22,16 +23,18 @@ from tuppence.core.actions import Approval
 from tuppence.core.errors import Remedy
 from tuppence.core.text import shortened
 from tuppence.ui.transcript.copying import selected_text
+from tuppence.ui.transcript.file_viewer import FileViewer
+from tuppence.ui.transcript.files import FileLink, locate
+from tuppence.ui.transcript.finder import Finder
 from tuppence.ui.transcript.model import Anchor, Point
 from tuppence.ui.transcript.rows import Answers, Code, Diff, Disclosure, Fold, Place
-from tuppence.ui.transcript.scroller import Scroller
 from tuppence.ui.transcript.sections import BODY
 from tuppence.ui.transcript.widgets import END, TextWidget
 
 _Unit = QTextCursor.SelectionType
 
 
-class Transcript(Scroller):
+class Transcript(Finder):
     approval_answered = Signal(str, object)  # the call's id and an Approval
     remedy_chosen = Signal(object)
     menu_opened = Signal(QMenu, int)  # over the message at this position
@@ -49,6 +52,10 @@ class Transcript(Scroller):
         self.setAccessibleName("Transcript")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.viewport().setMouseTracking(True)
+
+    def set_project(self, project: Path | None) -> None:
+        """The folder whose files the chat's paths open."""
+        self._column.project = project
 
     def focus_card(self) -> bool:
         """Move the focus to the open card's first button. False when there is no card."""
@@ -152,6 +159,14 @@ class Transcript(Scroller):
         widget = self._text_at(position)
         return widget.link_at(position - widget.pos()) if widget else ""
 
+    def _file_at(self, position: QPoint) -> FileLink | None:
+        place = self._column.nearest(position)
+        if place is None or self._link_at(position):
+            return None
+        widget = self._column.shown[place]
+        links = (locate(self._column.project, name) for name in widget.names_at(position - widget.pos()))
+        return next(filter(None, links), None)
+
     def _begin_selecting(self, event: QMouseEvent, unit: _Unit | None) -> None:
         model = self._model
         self._pressed = self._pointer = event.position().toPoint()
@@ -200,7 +215,7 @@ class Transcript(Scroller):
             self._extend_selection()
             if self._overshoot() and not self._edge_timer.isActive():
                 self._edge_timer.start()
-        elif self._link_at(self._pointer):
+        elif self._link_at(self._pointer) or self._file_at(self._pointer):
             self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         else:
             on_text = self._text_at(self._pointer)
@@ -216,6 +231,8 @@ class Transcript(Scroller):
         elif self._is_still(event):
             if link := self._link_at(self._pressed):
                 QDesktopServices.openUrl(QUrl(link))
+            elif self._unit is None and (file := self._file_at(self._pressed)):
+                FileViewer(file, self).show()
             if self._was_following:
                 self._model.anchor = None
         self._refresh()
@@ -229,6 +246,8 @@ class Transcript(Scroller):
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
             # Encoded, so that a look-alike host shows as what it is.
             address = QUrl(self._link_at(event.pos())).toEncoded().toStdString()
+            if file := self._file_at(event.pos()):
+                address = f"Open {file.path}"
             tip = address and f"<p style='white-space:pre'>{html.escape(shortened(address, 160))}</p>"
             QToolTip.showText(event.globalPos(), tip, self)
             return True
@@ -256,6 +275,8 @@ class Transcript(Scroller):
         offer("Copy message as Markdown", lambda: QApplication.clipboard().setText(source), source)
         if link:
             offer("Copy link", lambda: QApplication.clipboard().setText(link), True)
+        if file := self._file_at(position):
+            offer("Open file", lambda: FileViewer(file, self).show(), True)
         offer("Select all", self._select_all, place)
         if place:
             self.menu_opened.emit(menu, place.entry)

@@ -1,6 +1,6 @@
 """What the widgets of all rows share. The transcript handles the mouse for their text."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QMargins, QPoint, QPointF, QRectF, Qt, Signal
@@ -15,11 +15,14 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QFrame, QTextBrowser, QTextEdit, QWidget
 
 from tuppence.ui.transcript.documents import Theme, Writer, indent
+from tuppence.ui.transcript.files import names_at
 from tuppence.ui.transcript.rows import QUOTE, Row
 
 R = TypeVar("R", bound=Row)
 
 PADDING = 13
+Span = tuple[int, int]
+
 END = 2**30  # an offset past the end of any row
 MIDDLE_LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
 MIDDLE_RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight
@@ -31,18 +34,22 @@ class RowWidget(QWidget, Generic[R]):
     acted = Signal(object)
     row: R
     theme: Theme
+    is_file: Callable[[str], bool]
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self._shown: tuple[R, Theme] | None = None
         self._fitted = 0
-        self._selected: tuple[int, int] | None = None
+        self._selected: Span | None = None
+        self._hits: tuple[Span, ...] = ()
+        self._current_hit: Span | None = None
 
     def present(self, row: R, theme: Theme, width: int) -> None:
         if self._shown != (row, theme) or self.is_stale():
             self._shown = self.row, self.theme = row, theme
             self._fitted = 0
             self.select(None)
+            self.mark((), None)
             self.fill()
             self.update()
         if self._fitted != width:
@@ -52,7 +59,12 @@ class RowWidget(QWidget, Generic[R]):
     def select(self, span: tuple[int, int] | None) -> None:
         if span != self._selected:
             self._selected = span
-            self.show_selection(span)
+            self.show_marks()
+
+    def mark(self, hits: tuple[Span, ...], current: Span | None) -> None:
+        if (hits, current) != (self._hits, self._current_hit):
+            self._hits, self._current_hit = hits, current
+            self.show_marks()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -69,8 +81,15 @@ class RowWidget(QWidget, Generic[R]):
     def paint(self, painter: QPainter) -> None:
         """Draw what lies behind the children."""
 
-    def show_selection(self, span: tuple[int, int] | None) -> None:
-        pass
+    def show_marks(self) -> None:
+        """The selection or the hits have changed."""
+
+    def y_of(self, offset: int) -> int:
+        return 0
+
+    def names_at(self, point: QPoint) -> list[str]:
+        """What is written there and may be a path."""
+        return []
 
     def is_waiting(self) -> bool:
         return False
@@ -188,20 +207,38 @@ class TextWidget(RowWidget[R]):
         cursor.select(unit)
         return max(start, cursor.selectionStart()), cursor.selectionEnd()
 
-    def show_selection(self, span: tuple[int, int] | None) -> None:
-        selections = []
-        first, last = span or (0, 0)
+    def y_of(self, offset: int) -> int:
+        return self.browser.y() + self.browser.cursorRect(self._cursor(offset, offset)).top()
+
+    def names_at(self, point: QPoint) -> list[str]:
+        inside = QPointF(point - self.browser.pos())
+        offset = self.document.documentLayout().hitTest(inside, Qt.HitTestAccuracy.ExactHit)
+        return names_at(self.row, offset) if offset >= 0 else []
+
+    def _cursor(self, start: int, end: int) -> QTextCursor:
+        cursor, last = QTextCursor(self.document), self.document.characterCount() - 1
+        cursor.setPosition(min(start, last))
+        cursor.setPosition(min(end, last), QTextCursor.MoveMode.KeepAnchor)
+        return cursor
+
+    def _highlight(self, span: Span, fill: str, ink: str = "") -> Any:
+        selection: Any = QTextEdit.ExtraSelection()
+        selection.cursor = self._cursor(*span)
+        selection.format.setBackground(self.theme.color(fill))
+        if ink:
+            selection.format.setForeground(self.theme.color(ink))
+        return selection
+
+    def show_marks(self) -> None:
+        selections = [self._highlight(span, "selection") for span in self._hits if span != self._current_hit]
+        first, last = self._selected or (0, 0)
         # Block by block, as Qt would select a rectangle of a table's cells.
         for block in self.blocks():
             start, end = max(first, block.position()), min(last, block.position() + block.length() - 1)
             if start < end:
-                cursor = QTextCursor(self.document)
-                cursor.setPosition(start)
-                cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)
-                selection: Any = QTextEdit.ExtraSelection()
-                selection.cursor = cursor
-                selection.format.setBackground(self.theme.color("selection"))
-                selections.append(selection)
+                selections.append(self._highlight((start, end), "selection"))
+        if self._current_hit:
+            selections.append(self._highlight(self._current_hit, "accent", "on_accent"))
         self.browser.setExtraSelections(selections)
 
     def draw_chips(self, painter: QPainter) -> None:

@@ -1,0 +1,205 @@
+"""The full text of all chats.
+
+The index is a file of its own that follows the chats, so saving never waits for it and it can be made anew.
+"""
+
+import asyncio
+import sqlite3
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+from zlib import crc32
+
+from tuppence.store.database import StoreError, connect, is_damage
+from tuppence.store.messages import decode
+from tuppence.store.searchable import folded, searchable
+
+T = TypeVar("T")
+
+HITS_PER_CHAT = 3
+
+_STEP_SECONDS = 0.015  # the longest that a query waits for indexing
+_POSITIONS = 2**32  # a row's id is its chat's number times this, plus its position
+_BEFORE, _AFTER = 12, 120  # characters around a hit
+_GAP = "\x01"
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+PRAGMA secure_delete = ON;
+CREATE TABLE IF NOT EXISTS chats (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, count INTEGER, last_checksum INTEGER
+);
+CREATE VIRTUAL TABLE IF NOT EXISTS long USING fts5(text, tokenize='trigram case_sensitive 1', columnsize=0);
+CREATE VIRTUAL TABLE IF NOT EXISTS short USING fts5(
+    text, tokenize='trigram case_sensitive 1', columnsize=0, content='', detail=none
+);
+"""
+_LENGTHS = """SELECT id, (SELECT ifnull(max(position) + 1, 0) FROM messages WHERE chat_id = id) FROM chats
+    ORDER BY CASE WHEN json_valid(info) THEN json_extract(info, '$.updated') END"""
+
+
+class Hit(NamedTuple):
+    chat: str
+    position: int
+    excerpt: str
+
+
+class SearchIndex:
+    def __init__(self, chats: Path) -> None:
+        self.path = chats.with_name("search.db")
+        self._chats = chats
+        self._thread = ThreadPoolExecutor(1, "search")
+        self._files: _Files | None = None
+
+    async def catch_up(self) -> bool:
+        """Do a short step of indexing, if there is any to do. False means that there was none."""
+        return await self._run(_Files.step)
+
+    async def find(self, query: str, chats: int) -> list[Hit]:
+        """The last hits in each of the newest `chats` that have any."""
+        return await self._run(lambda files: files.find(folded(query), chats)) if query else []
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
+        self._close_files()
+
+    async def _run(self, work: Callable[["_Files"], T]) -> T:
+        def guarded() -> T:
+            try:
+                self._files = self._files or _Files(self._chats, self.path)
+                return work(self._files)
+            except (sqlite3.Error, OSError) as error:
+                self._close_files()
+                advice = "Check that the disk has room, then search again."
+                if is_damage(error):
+                    advice = "Search again to build the index anew."
+                    for ending in ("", "-wal", "-shm"):
+                        Path(f"{self.path}{ending}").unlink(missing_ok=True)
+                raise StoreError(
+                    f"Could not search: {error}. Your chats were not changed. {advice}"
+                ) from None
+
+        return await asyncio.wrap_future(self._thread.submit(guarded))
+
+    def _close_files(self) -> None:
+        if self._files:
+            self._files.close()
+        self._files = None
+
+
+class _Files:
+    """The chats, which are only read, and their index."""
+
+    def __init__(self, chats: Path, index: Path) -> None:
+        index.touch(0o600)
+        self._source, self._index = connect(chats), connect(index)
+        self._index.executescript(_SCHEMA)
+        self._version = None
+        self._stale: deque[int] = deque()
+        self._behind: deque[str] = deque()
+
+    def close(self) -> None:
+        self._source.close()
+        self._index.close()
+
+    def find(self, query: str, chats: int) -> list[Hit]:
+        table, phrase = ("long", query) if len(query) > 2 else ("short", _spaced(query))
+        phrase = phrase[1:-1] if len(query) == 2 else phrase
+        sql = f"SELECT rowid FROM {table}(?) WHERE rowid < ? ORDER BY rowid DESC LIMIT {HITS_PER_CHAT}"
+        quoted, below = '"{}"'.format(phrase.replace('"', '""')), 2**63 - 1
+        hits: list[Hit] = []
+        while chats and (rows := self._index.execute(sql, (quoted, below)).fetchall()):
+            number = rows[0][0] // _POSITIONS
+            below = number * _POSITIONS
+            found = [
+                Hit(id, row - below, excerpt)
+                for (id,) in self._index.execute("SELECT id FROM chats WHERE number = ?", (number,))
+                for (row,) in rows
+                if row >= below and (excerpt := self._excerpt(id, row - below, query))
+            ]
+            hits += found
+            chats -= bool(found)
+        return hits
+
+    def step(self) -> bool:
+        if not (self._stale or self._behind):
+            self._compare()
+        if not (self._stale or self._behind):
+            return False
+        deadline = time.perf_counter() + _STEP_SECONDS
+        with self._index:
+            self._index.execute("BEGIN IMMEDIATE")  # another window may be doing the same
+            while (self._stale or self._behind) and time.perf_counter() < deadline:
+                if self._stale:
+                    self._remove_some()
+                else:
+                    self._add_one()
+        return True
+
+    def _body(self, chat: str, position: int) -> bytes:
+        sql = "SELECT CAST(body AS BLOB) FROM messages WHERE chat_id = ? AND position = ?"
+        row = self._source.execute(sql, (chat, position)).fetchone()
+        return row[0] if row else b""
+
+    def _excerpt(self, chat: str, position: int, query: str) -> str:
+        """From the message itself, so that an index that is behind shows nothing that is gone."""
+        text = searchable(decode(body)) if (body := self._body(chat, position)) else ""
+        if (start := folded(text).find(query)) < 0:
+            return ""
+        line = text.rfind("\n", 0, start) + 1
+        first = max(line, start - _BEFORE)
+        return "…" * (first > line) + " ".join(text[first : start + _AFTER].split())
+
+    def _compare(self) -> None:
+        [(version,)] = self._source.execute("PRAGMA data_version")
+        if version == self._version:
+            return
+        self._version = version
+        indexed = self._index.execute("SELECT * FROM chats").fetchall()
+        lengths = dict(self._source.execute(_LENGTHS))
+        counts = {}
+        for number, id, count, checksum in indexed:
+            # The checksum tells a chat from an erased one that had its id.
+            if id in lengths and crc32(self._body(id, count - 1)) == checksum:
+                counts[id] = count
+            else:
+                self._stale.append(number)
+        self._behind += (id for id, length in lengths.items() if length > counts.get(id, 0))
+
+    def _add_one(self) -> None:
+        id, run = self._behind[0], self._index.execute
+        known = run("SELECT number, count FROM chats WHERE id = ?", (id,)).fetchone()
+        number, count = known or (run("INSERT INTO chats VALUES (NULL, ?, 0, 0)", (id,)).lastrowid, 0)
+        sql = (
+            "SELECT position, CAST(body AS BLOB) FROM messages WHERE chat_id = ? AND position >= ? ORDER BY 1"
+        )
+        if not (row := self._source.execute(f"{sql} LIMIT 1", (id, count)).fetchone()):
+            self._behind.popleft()
+            return
+        position, body = row
+        rowid, text = number * _POSITIONS + position, folded(searchable(decode(body)))
+        run("INSERT INTO long (rowid, text) VALUES (?, ?)", (rowid, text))
+        run("INSERT INTO short (rowid, text) VALUES (?, ?)", (rowid, _spaced(text)))
+        run(
+            "UPDATE chats SET count = ?, last_checksum = ? WHERE number = ?",
+            (position + 1, crc32(body), number),
+        )
+
+    def _remove_some(self) -> None:
+        number, run = self._stale[0], self._index.execute
+        span = number * _POSITIONS, (number + 1) * _POSITIONS
+        rows = run("SELECT rowid, text FROM long WHERE rowid >= ? AND rowid < ? LIMIT 8", span).fetchall()
+        for rowid, text in rows:
+            run("DELETE FROM long WHERE rowid = ?", (rowid,))
+            run("INSERT INTO short (short, rowid, text) VALUES ('delete', ?, ?)", (rowid, _spaced(text)))
+        if rows:
+            run("UPDATE chats SET id = NULL WHERE number = ?", (number,))
+        else:
+            run("DELETE FROM chats WHERE number = ?", (self._stale.popleft(),))
+
+
+def _spaced(text: str) -> str:
+    """With a gap around each character, every character and every pair makes a trigram."""
+    return f"{_GAP}{_GAP.join(text)}{_GAP}"
