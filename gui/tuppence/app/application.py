@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, reduce
 from pathlib import Path
@@ -78,6 +79,17 @@ class Application(Services):
             self.batches.setdefault(info.id, Batch(self, info, plan, items))
         return self.batches[info.id]
 
+    def info_of(self, id: str) -> ChatInfo | None:
+        """The one that an open chat or batch holds, or else the stored one."""
+        holder = self._open.get(id) or self.batches.get(id)
+        return holder.info if holder else self.index.find(id)
+
+    def forget(self, belongs: Callable[[ChatInfo], bool]) -> None:
+        """Drop these chats and batches from memory. None of them may be shown or running."""
+        for chat in [it for it in self._open.values() if belongs(it.info)]:
+            self.release(chat)
+        self.batches = {id: it for id, it in self.batches.items() if not belongs(it.info)}
+
     def release(self, chat: Chat) -> None:
         """Free the memory of a chat that nobody shows or runs. It can be opened again."""
         if not (chat.is_shown or chat.run) and chat.info.id in self._open:
@@ -112,7 +124,7 @@ class Application(Services):
                 {("providers", config.provider_table(provider), "models", id, "price"): rates}
             )
         for chat_id in await self.ledger.apply_price(provider, id, price) if for_past_calls else ():
-            info = self._open[chat_id].info if chat_id in self._open else self.index.find(chat_id)
+            info = self.info_of(chat_id)
             if info and (run := info.last_run) and run.model_calls and not info.running:
                 _, entries = await self.reports.of_chat(chat_id, run.model_calls)
                 cost = reduce(added, (entry.call.cost for entry in entries), None)
@@ -145,14 +157,14 @@ class Application(Services):
         for run in self.runs:
             run.follow_settings()
 
-    async def stop_runs(self) -> None:
-        runs = [run.task for run in self.runs]
-        batches = [batch.run for batch in self.batches.values() if batch.run]
-        for batch in self.batches.values():
+    async def stop_runs(self, belongs: Callable[[ChatInfo], bool] = lambda _: True) -> None:
+        runs = [run for run in self.runs if belongs(run.info)]
+        batches = {it: it.run for it in self.batches.values() if it.run and belongs(it.info)}
+        for batch in batches:
             batch.stop()
-        for chat in self._open.values():
-            chat.stop()
-        await asyncio.gather(*runs, *batches)
+        for run in runs:
+            self._open[run.info.id].stop()
+        await asyncio.shield(asyncio.gather(*(run.task for run in runs), *batches.values()))
 
     async def close(self) -> None:
         await self.stop_runs()

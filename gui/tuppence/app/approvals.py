@@ -2,19 +2,22 @@
 
 import os
 import tomllib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tuppence.core.errors import Remedy, SettingsError
 from tuppence.store.state import State
-from tuppence.workspace.grants import Grant, Grants
+from tuppence.workspace.grants import Grant, Grants, Scope
 from tuppence.workspace.rules import Rules
 
 PROJECT_FILE = ".tuppence/config.toml"
 _LARGEST_FILE = 1_000_000
+# A located folder may hold other code than the one that was lost, so what reaches further is asked again.
+_MOVABLE = (Scope.EDITS, Scope.SANDBOXED, Scope.COMMAND, Scope.HOST, Scope.FOLDER)
 
 
 class Standing(Struct, frozen=True):
@@ -31,13 +34,25 @@ class Approvals:
     def standing(self) -> tuple[Standing, ...]:
         return self._state.get("approvals", tuple[Standing, ...], ())
 
-    def add(self, approval: Standing) -> None:
+    def add(self, *approvals: Standing) -> None:
         self.refresh()
-        self._keep(tuple(dict.fromkeys((*self.standing, approval))))
+        self._keep(tuple(dict.fromkeys((*self.standing, *approvals))))
 
     def revoke(self, approval: Standing) -> None:
+        self.take(lambda it: it == approval)
+
+    def take(self, belongs: Callable[[Standing], bool]) -> list[Standing]:
+        """Revoke these, and hand them over."""
         self.refresh()
-        self._keep(tuple(other for other in self.standing if other != approval))
+        taken = list(filter(belongs, self.standing))
+        self._keep(tuple(it for it in self.standing if not belongs(it)))
+        return taken
+
+    def move(self, old: Path, new: Path) -> None:
+        """Trust stays behind, and ends."""
+        taken = self.take(lambda it: it.project == str(old))
+        self.add(*(replace(it, project=str(new)) for it in taken if it.grant.scope in _MOVABLE))
+        self.set_trust(old, False)
 
     def of_chat(self, chat: str, project: Path) -> Grants:
         self._keep(self.standing)  # loads them here, since tools ask from other threads
@@ -55,7 +70,9 @@ class Approvals:
     def set_trust(self, project: Path, trusted: bool) -> None:
         self.refresh()
         others = {folder: had for folder, had in self.trusted().items() if folder != str(project)}
-        self._state.set("trusted_folders", others | ({str(project): _settings_in(project)} if trusted else {}))
+        self._state.set(
+            "trusted_folders", others | ({str(project): _settings_in(project)} if trusted else {})
+        )
 
     def refresh(self) -> None:
         """Another window may have revoked something."""

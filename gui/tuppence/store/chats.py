@@ -2,6 +2,7 @@
 
 import sqlite3
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -19,6 +20,7 @@ class ChatInfo(Struct, omit_defaults=True):
     project: str
     title: str = ""
     updated: float = 0
+    pinned: float = 0  # since when
     model: str = ""
     mode: Mode = Mode.ASK
     model_is_chosen: bool = False  # by the user, so that it wins over an agent's or a command's
@@ -37,8 +39,28 @@ class ChatInfo(Struct, omit_defaults=True):
         """The batch or chat that it works for, whose id its own extends."""
         return self.id.rpartition(".")[0]
 
+    @property
+    def top(self) -> str:
+        """The chat or batch under which it is listed."""
+        return self.id.partition(".")[0]
+
+
+Erased = dict[str, list[tuple[Any, ...]]]  # rows, by table
 
 _decode = msgspec.json.Decoder(ChatInfo).decode
+# Another window may have renamed or pinned a chat while this process ran it.
+_SAVE = """INSERT INTO chats VALUES (?1, ?2) ON CONFLICT DO UPDATE SET info = iif(
+    json_valid(info),
+    json_patch(?2, json_object(
+        'title', ifnull(json_extract(info, '$.title'), json_extract(?2, '$.title')),
+        'pinned', json_extract(info, '$.pinned'))),
+    ?2)"""
+_ROWS_OF_CHAT = {
+    "chats": "id = ?1 OR (id > ?1 || '.' AND id < ?1 || '/')",
+    "messages": "chat_id = ?1 OR (chat_id > ?1 || '.' AND chat_id < ?1 || '/')",
+    "state": "name GLOB '*/' || ?1 OR name GLOB '*/' || ?1 || '.*'",
+}
+_IN_PROJECT = "json_valid(info) AND json_extract(info, '$.project') = ?1"
 
 
 class ChatIndex:
@@ -61,12 +83,18 @@ class ChatIndex:
         sql = "SELECT id, ifnull(json_extract(info, '$.title'), '') FROM chats WHERE json_valid(info)"
         return await self._database.query(lambda connection: dict(connection.execute(sql)))
 
+    async def running(self) -> list[ChatInfo]:
+        """In any process, alive or not."""
+        sql = "SELECT id, CAST(info AS BLOB) FROM chats WHERE json_valid(info) AND json_extract(info, '$.running')"
+        return await self._database.query(lambda connection: [_info(*row) for row in connection.execute(sql)])
+
     def find(self, id: str) -> ChatInfo | None:
         rows = self._database.read("SELECT id, CAST(info AS BLOB) FROM chats WHERE id = ?", id)
         return _info(*rows[0]) if rows else None
 
     def save(self, info: ChatInfo) -> None:
-        self._database.write("REPLACE INTO chats VALUES (?, ?)", info.id, msgspec.json.encode(info).decode())
+        """A stored title or pin stays. `change` alters those."""
+        self._database.write(_SAVE, info.id, msgspec.json.encode(info).decode())
 
     def change(self, info: ChatInfo, **fields: object) -> None:
         """Touches these fields alone, since another process may be running the chat."""
@@ -88,12 +116,41 @@ class ChatIndex:
         )
         await self._database.committed()
 
-    async def erase(self, id: str) -> None:
-        """The ledger is apart from all this, and keeps the chat's calls."""
-        self._database.write("DELETE FROM chats WHERE id = ?", id)
-        self._database.write("DELETE FROM messages WHERE chat_id = ?", id)
-        self._database.write("DELETE FROM state WHERE name GLOB ?", f"*/{id}")
-        await self._database.committed()
+    async def erase(self, id: str) -> Erased:
+        """With the chats that worked for it. The ledger is apart from all this, and keeps their calls."""
+
+        def take(connection: sqlite3.Connection) -> Erased:
+            return {
+                table: connection.execute(f"DELETE FROM {table} WHERE {rows} RETURNING *", [id]).fetchall()
+                for table, rows in _ROWS_OF_CHAT.items()
+            }
+
+        return await self._database.transact(take)
+
+    async def put_back(self, erased: Erased) -> None:
+        def put(connection: sqlite3.Connection) -> None:
+            for table, rows in erased.items():
+                for row in rows:
+                    connection.execute(
+                        f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * len(row))})", row
+                    )
+
+        await self._database.transact(put)
+
+    async def move(self, old: str, new: str) -> None:
+        """Give a project's chats, and the choices about its MCP servers, to another folder."""
+
+        def move(connection: sqlite3.Connection) -> None:
+            connection.execute(
+                f"UPDATE chats SET info = json_set(info, '$.project', ?2) WHERE {_IN_PROJECT}", (old, new)
+            )
+            connection.execute(
+                "UPDATE OR IGNORE state SET name = ?2 || substr(name, length(?1) + 1) "
+                "WHERE instr(name, ?1) = 1 AND instr(substr(name, length(?1) + 1), '/') = 0",
+                (f"mcp_switches/{old}/", f"mcp_switches/{new}/"),
+            )
+
+        await self._database.transact(move)
 
 
 def _info(id: str, stored: bytes) -> ChatInfo:

@@ -13,7 +13,7 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QFont, QKeyEvent, QPainter
+from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from tuppence.ui.theme import colors
@@ -23,6 +23,7 @@ Index = QModelIndex | QPersistentModelIndex
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_DOTS_WIDTH = 26
 
 
 class Row(Struct, frozen=True):
@@ -33,6 +34,7 @@ class Row(Struct, frozen=True):
     dot: str = ""  # the name of a theme colour
     tip: str = ""
     quiet: bool = False
+    has_menu: bool = False
 
 
 class _Model(QAbstractListModel):
@@ -77,7 +79,8 @@ class _Delegate(QStyledItemDelegate):
             _write(painter, box.adjusted(8, 10, -8, 0), row.title.upper(), small, theme.muted)
             painter.restore()
             return
-        if option.state & (QStyle.StateFlag.State_Selected | QStyle.StateFlag.State_MouseOver):
+        is_lit = option.state & (QStyle.StateFlag.State_Selected | QStyle.StateFlag.State_MouseOver)
+        if is_lit:
             fill = QColor(theme.selected)
             fill.setAlphaF(1 if option.state & QStyle.StateFlag.State_Selected else 0.5)
             painter.setBrush(fill)
@@ -86,6 +89,11 @@ class _Delegate(QStyledItemDelegate):
             painter.setBrush(QColor(getattr(theme, row.dot)))
             painter.drawEllipse(box.left() + 8, box.center().y() - 3, 7, 7)
         text = box.adjusted(10 if self._two_lines else 23, 0, -8, 0)
+        if row.has_menu and is_lit:
+            painter.setBrush(QColor(theme.text))
+            for offset in (-6, -1, 4):
+                painter.drawEllipse(_dots(box).center().x() + offset, box.center().y(), 3, 3)
+            text.setRight(_dots(box).left() - 2)
         if row.subtitle:
             _write(painter, text.adjusted(0, text.height() // 2, 0, -3), row.subtitle, small, theme.muted)
             text.adjust(0, 3, 0, -text.height() // 2)
@@ -93,6 +101,10 @@ class _Delegate(QStyledItemDelegate):
             text.adjust(0, 0, -_write(painter, text, row.detail, small, theme.muted, _RIGHT) - 8, 0)
         _write(painter, text, row.title, option.font, theme.muted if row.quiet else theme.text)
         painter.restore()
+
+
+def _dots(row: QRect) -> QRect:
+    return row.adjusted(row.width() - _DOTS_WIDTH, 0, 0, 0)
 
 
 def _write(
@@ -106,6 +118,7 @@ def _write(
 
 class RowList(QListView):
     chosen = Signal(str)  # a row's key, by click or Enter
+    menu_wanted = Signal(str, QPoint)  # a row's key, and where on the screen
 
     def __init__(self, name: str, two_lines: bool = False) -> None:
         super().__init__()
@@ -124,6 +137,10 @@ class RowList(QListView):
     def rows(self) -> Sequence[Row]:
         return self._model.rows
 
+    @property
+    def current_key(self) -> str:
+        return self._key(self.currentIndex())
+
     def show_rows(self, rows: Sequence[Row], current: str = "") -> None:
         if rows != self.rows:
             position = self.verticalScrollBar().value()
@@ -140,15 +157,43 @@ class RowList(QListView):
         return self._model.index(next((at for at, row in enumerate(self.rows) if key and row.key == key), -1))
 
     def key_at(self, point: QPoint) -> str:
+        return self._key(self.indexAt(point))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        point = event.position().toPoint()
         index = self.indexAt(point)
-        return self.rows[index.row()].key if index.isValid() else ""
+        if not self._has_menu(index):
+            super().mousePressEvent(event)
+        elif event.button() == Qt.MouseButton.LeftButton:
+            if _dots(self.visualRect(index)).contains(point):
+                self._ask_for_menu(index, _dots(self.visualRect(index)).bottomLeft())
+            else:
+                super().mousePressEvent(event)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if event.reason() == QContextMenuEvent.Reason.Mouse:
+            self._ask_for_menu(self.indexAt(event.pos()), event.pos())
+        else:
+            self._ask_for_menu(self.currentIndex(), self.visualRect(self.currentIndex()).center())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
             self._choose(self.currentIndex())
+        elif event.key() == Qt.Key.Key_F10 and event.modifiers() == Qt.KeyboardModifier.ShiftModifier:
+            self._ask_for_menu(self.currentIndex(), self.visualRect(self.currentIndex()).center())
         else:
             super().keyPressEvent(event)
 
+    def _key(self, index: QModelIndex) -> str:
+        return self.rows[index.row()].key if index.isValid() else ""
+
+    def _has_menu(self, index: QModelIndex) -> bool:
+        return index.isValid() and self.rows[index.row()].has_menu
+
+    def _ask_for_menu(self, index: QModelIndex, point: QPoint) -> None:
+        if self._has_menu(index):
+            self.menu_wanted.emit(self._key(index), self.viewport().mapToGlobal(point))
+
     def _choose(self, index: QModelIndex) -> None:
-        if index.isValid() and (key := self.rows[index.row()].key):
+        if key := self._key(index):
             self.chosen.emit(key)

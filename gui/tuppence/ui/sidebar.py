@@ -1,10 +1,14 @@
 """The chats, by project."""
 
+import asyncio
+import os
+from collections.abc import Callable
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QKeySequence
+from PySide6.QtCore import QPoint, Qt, QTimer, Signal
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFrame
 
 from tuppence.app.application import Application
@@ -13,13 +17,15 @@ from tuppence.app.figures import cost_text, dollars
 from tuppence.core.events import Outcome
 from tuppence.store.chats import ChatInfo
 from tuppence.store.reports import Totals
-from tuppence.ui.bridge import Bridge, OpenChat
+from tuppence.ui.bridge import Bridge
+from tuppence.ui.chat_actions import ChatActions
+from tuppence.ui.notifier import WAITING, Notifier
 from tuppence.ui.row_list import Row, RowList
 from tuppence.ui.tasks import spawn
-from tuppence.ui.widgets import STRETCH, button, column, label, row, styled
+from tuppence.ui.widgets import STRETCH, Menu, button, column, label, row, styled
 
 _SHOWN_PER_PROJECT = 8
-_MORE = "more:"
+_MORE, _LOCATE = "more:", "locate:"
 
 
 class Sidebar(QFrame):
@@ -35,7 +41,11 @@ class Sidebar(QFrame):
         self._chats: dict[str, ChatInfo] = {}
         self._costs: dict[str, Totals] = {}
         self._expanded: set[str] = set()
-        self._selected = _top(bridge.current.chat.info)
+        self._missing: set[str] = set()  # projects whose folder is gone
+        self._unseen_batches: dict[str, Outcome] = {}
+        self._edits = 0
+        self._selected = bridge.current.chat.info.top
+        self._actions = ChatActions(app, bridge, self)
         self.list = RowList("Chats")
         self.list.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         new = button("+ New chat", self.new_chat_wanted.emit, "wide")
@@ -51,7 +61,9 @@ class Sidebar(QFrame):
             spacing=4,
         )
         self.header = column()
-        self.setLayout(column(new, self.header, self.list, self.footer, margins=(12, 14, 12, 14)))
+        self.setLayout(
+            column(new, self.header, self.list, self._actions.remark, self.footer, margins=(12, 14, 12, 14))
+        )
         self.setFixedWidth(240)
         styled(self, "sidebar")
         # A fast run changes its row many times a frame.
@@ -63,17 +75,34 @@ class Sidebar(QFrame):
         )
         bridge.spending_changed.connect(lambda: self._recount.isActive() or self._recount.start())
         self.list.chosen.connect(self._choose)
-        bridge.switched.connect(lambda: self.select(_top(bridge.current.chat.info)))
+        bridge.switched.connect(lambda: self.select(bridge.current.chat.info.top))
         bridge.chat_changed.connect(lambda source: self._changed(source.chat.info))
         bridge.batch_changed.connect(self._batch_changed)
+        self.list.menu_wanted.connect(self._open_menu)
+        self._actions.changed.connect(self._edited)
+        self._actions.removed.connect(partial(self._edited, is_gone=True))
+        self._actions.moved.connect(lambda: spawn(self, self.load()))
+        self._add_keys(["F2"], self._actions.rename)
+        self._add_keys(["Del", "Ctrl+Backspace"], self._actions.delete)
+        Notifier(app, bridge, self, self._is_shown).clicked.connect(self._come_forward)
+
+    def fill_chat_menu(self, menu: Menu, info: ChatInfo) -> None:
+        self._actions.fill_menu(menu, info)
+        if info.project in self._missing:
+            menu.add("Locate folder…", partial(self._actions.locate, info.project))
 
     async def load(self) -> None:
-        stored = {info.id: info for info in await self._app.index.all()}
+        edits = None
+        while edits != self._edits:  # or a chat deleted meanwhile would come back
+            edits, stored = self._edits, {info.id: info for info in await self._app.index.all()}
         opened = [it.chat.info for it in self._bridge.open.values() if it.chat.messages]
         opened += [batch.info for batch in self._app.batches.values()]
         self._chats = stored | {info.id: info for info in opened if not info.parent}
         await self._app.ledger.settle_the_dead()
         await self._count(date.min)
+        projects = {info.project for info in self._chats.values()}
+        self._missing = await asyncio.to_thread(lambda: {it for it in projects if not os.path.isdir(it)})
+        self._show()
 
     async def _count(self, since: date) -> None:
         """Renew the costs of the chats that have had a call since then."""
@@ -91,9 +120,44 @@ class Sidebar(QFrame):
 
     def select(self, id: str) -> None:
         self._selected = id
+        self._unseen_batches.pop(id, None)
+        self.list.show_rows(self._rows(), id)
+
+    def _add_keys(self, keys: list[str], act: Callable[[ChatInfo], object]) -> None:
+        shortcut = QShortcut(self.list)
+        shortcut.setKeys([QKeySequence(it) for it in keys])
+        shortcut.setContext(Qt.ShortcutContext.WidgetShortcut)
+        shortcut.setAutoRepeat(False)
+        shortcut.activated.connect(lambda: (info := self._chats.get(self.list.current_key)) and act(info))
+
+    def _open_menu(self, id: str, point: QPoint) -> None:
+        if info := self._chats.get(id):
+            menu = Menu(self)
+            self.fill_chat_menu(menu, info)
+            menu.popup(point)
+
+    def _is_shown(self, info: ChatInfo) -> bool:
+        return info.top == self._selected and (info.is_batch or info.id == self._bridge.current.chat.info.id)
+
+    def _come_forward(self, id: str) -> None:
+        window = self.window()
+        window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
+        window.raise_()
+        window.activateWindow()
+        self._choose(id)
+
+    def _edited(self, info: ChatInfo, is_gone: bool = False) -> None:
+        self._edits += 1
+        if is_gone:
+            self._chats.pop(info.id, None)
+        else:
+            self._chats[info.id] = info
         self._show()
 
     def _batch_changed(self, batch: Batch) -> None:
+        if not batch.run and batch.info.id != self._selected:
+            failed = Outcome.FAILED in map(batch.outcome, batch.unfinished())
+            self._unseen_batches[batch.info.id] = Outcome.FAILED if failed else Outcome.DONE
         self._changed(batch.info)
         self._bridge.spending_changed.emit()
 
@@ -107,51 +171,56 @@ class Sidebar(QFrame):
         if key.startswith(_MORE):
             self._expanded.add(key.removeprefix(_MORE))
             self._show()
-        elif self._chats[key].is_batch:
-            self.batch_wanted.emit(self._chats[key])
+        elif key.startswith(_LOCATE):
+            self._actions.locate(key.removeprefix(_LOCATE))
+        elif not (info := self._app.info_of(key)):  # another window deleted it
+            spawn(self, self.load())
+        elif info.is_batch:
+            self.batch_wanted.emit(info)
         else:
             self._bridge.switch_to(self._app.open_chat(key))
 
     def _show(self) -> None:
-        rows = []
-        for project, chats in self.projects().items():
-            everything = project in self._expanded
+        """The keyboard keeps its place, so that a key never hits another chat than the one meant."""
+        rows, key = self._rows(), self.list.current_key
+        stays = key and self.list.hasFocus() and any(it.key == key for it in rows)
+        self.list.show_rows(rows, key if stays else self._selected)
+
+    def _rows(self) -> list[Row]:
+        pinned = sorted((info for info in self._chats.values() if info.pinned), key=lambda info: info.pinned)
+        rows = [Row("", "Pinned"), *map(self._row, pinned)] if pinned else []
+        for project, all_chats in self.projects().items():
+            chats, everything = [info for info in all_chats if not info.pinned], project in self._expanded
             shown = [
                 info
                 for rank, info in enumerate(chats)
                 if everything or rank < _SHOWN_PER_PROJECT or info.id in self._bridge.open
             ]
-            rows += [Row("", Path(project).name or project, tip=project), *map(self._row, shown)]
+            if chats or project in self._missing:
+                rows.append(Row("", Path(project).name or project, tip=project))
+            if project in self._missing:
+                tip = f"{project} was moved, renamed or deleted."
+                rows.append(Row(_LOCATE + project, "Locate folder…", "missing", dot="bad", tip=tip))
+            rows += map(self._row, shown)
             if len(shown) < len(chats):
                 rows.append(Row(_MORE + project, f"Show {len(chats) - len(shown):,} more", quiet=True))
-        self.list.show_rows(rows, self._selected)
+        return rows
 
     def _row(self, info: ChatInfo) -> Row:
-        batch = self._app.batches.get(info.id)
-        dot, state = (
-            _working(batch.is_waiting) if batch and batch.run else _state(self._bridge.open.get(info.id))
-        )
-        tip = f"{info.title}\n{state}" if state else info.title
+        dot, state = self._state(info.id)
         return Row(
             info.id,
             info.title,
             cost_text(self._costs.get(info.id, Totals()).cost, 2).replace("price unknown", "$?"),
             dot=dot,
-            tip=tip,
+            tip="\n".join(filter(None, (info.title, info.project if info.pinned else "", state))),
+            has_menu=True,
         )
 
-
-def _top(info: ChatInfo) -> str:
-    return info.id.partition(".")[0]
-
-
-def _working(is_waiting: bool) -> tuple[str, str]:
-    return ("accent", "Waiting for you") if is_waiting else ("good", "Working")
-
-
-def _state(opened: OpenChat | None) -> tuple[str, str]:
-    if opened and opened.chat.run:
-        return _working(opened.is_waiting)
-    if opened and opened.unseen_outcome:
-        return ("bad", "Failed") if opened.unseen_outcome is Outcome.FAILED else ("blue", "Ended")
-    return "", ""
+    def _state(self, id: str) -> tuple[str, str]:
+        batch, opened = self._app.batches.get(id), self._bridge.open.get(id)
+        if busy := batch if batch and batch.run else opened if opened and opened.chat.run else None:
+            return ("accent", WAITING) if busy.is_waiting else ("good", "Working")
+        if outcome := opened.unseen_outcome if opened else self._unseen_batches.get(id):
+            return ("bad", "Failed") if outcome is Outcome.FAILED else ("blue", "Ended")
+        return "", ""

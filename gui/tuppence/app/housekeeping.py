@@ -1,0 +1,68 @@
+"""Deleting a chat, bringing it back, and following a project that has moved."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec import Struct
+
+from tuppence.app.application import Application
+from tuppence.app.approvals import Standing
+from tuppence.core.errors import TuppenceError
+from tuppence.store.chats import ChatInfo, Erased
+from tuppence.store.messages import MessageLog
+
+Belongs = Callable[[ChatInfo], bool]
+
+
+class Deleted(Struct, frozen=True):
+    """All that is left of a chat, and only in memory."""
+
+    info: ChatInfo
+    rows: Erased
+    approvals: list[Standing]
+
+
+async def stop(app: Application, belongs: Belongs) -> None:
+    """Comes before `delete` and `relocate`. Raises if another process is running one of these chats."""
+    await app.stop_runs(belongs)
+    for info in filter(belongs, await app.index.running()):
+        lock = MessageLog(app.database, info.id).lock
+        if not lock.acquire():
+            raise TuppenceError(
+                f"“{info.title}” is running in another window or terminal. Stop it there first."
+            )
+        lock.release()
+
+
+async def delete(app: Application, info: ChatInfo) -> Deleted:
+    app.forget(lambda it: it.top == info.id)
+    rows = await app.index.erase(info.id)
+    app.state.reread(*(name for name, _ in rows["state"]))
+    return Deleted(info, rows, app.approvals.take(lambda it: it.chat.partition(".")[0] == info.id))
+
+
+async def bring_back(app: Application, deleted: Deleted) -> None:
+    await app.index.put_back(deleted.rows)
+    app.approvals.add(*deleted.approvals)
+
+
+async def relocate(app: Application, old: Path, new: Path) -> None:
+    """The chats move last, so that after a failure or a crash the folder can be located again."""
+    from tuppence.workspace.undo.moving import move_project
+
+    projects = app.settings.load().projects
+    chosen = projects[str(new)].keys if str(new) in projects else {}
+    keys = projects[str(old)].keys if str(old) in projects else {}
+    if lacking := keys.keys() - chosen.keys():
+        await app.settings.change({("projects", str(new), "keys", it): keys[it] for it in lacking})
+    await asyncio.to_thread(
+        lambda: move_project(app.undo.history().store, os.fsencode(old), os.fsencode(new))
+    )
+    app.approvals.move(old, new)
+    drafts = (app.state.get(f"draft/{folder}", str, "") for folder in (new, old))
+    app.state.set(f"draft/{new}", "\n\n".join(filter(None, drafts)))
+    app.state.set(f"draft/{old}", "")
+    await app.index.move(str(old), str(new))
+    app.forget(lambda it: it.project == str(old))
