@@ -97,6 +97,9 @@ class Sidebar(QFrame):
             edits, stored = self._edits, {info.id: info for info in await self._app.index.all()}
         opened = [it.chat.info for it in self._bridge.open.values() if it.chat.messages]
         opened += [batch.info for batch in self._app.batches.values()]
+        for info in opened:
+            if latest := stored.get(info.id):  # another window may have changed these
+                info.title, info.pinned = latest.title or info.title, latest.pinned
         self._chats = stored | {info.id: info for info in opened if not info.parent}
         await self._app.ledger.settle_the_dead()
         await self._count(date.min)
