@@ -24,6 +24,7 @@ from tuppence.workspace.permissions import Use
 
 if TYPE_CHECKING:
     from tuppence.tools.registry import Action
+    from tuppence.workspace.shell import Job
     from tuppence.workspace.undo.history import ChangedFile, History, Report
     from tuppence.workspace.undo.journal import Run
     from tuppence.workspace.undo.recorder import Recorder
@@ -136,8 +137,10 @@ class UndoFeature(Feature):
         chat: ChatInfo,
         history: Sequence[Message],
         changing: AbstractContextManager[Any],
+        jobs: Sequence["Job"] = (),
     ) -> None:
-        """`changing` is held by a tool's thread for as long as it changes files."""
+        """`changing` is held by a tool's thread for as long as it changes files. `jobs` is the shell's list."""
+        self._jobs, self._seen_jobs = jobs, set(jobs)
         self._undo, self._chat, self._changing = undo, chat, changing
         prompt = next((it.text for it in reversed(history) if isinstance(it, UserMessage)), "")
         self._position, self._title = len(history), shortened(prompt, 80)
@@ -165,6 +168,8 @@ class UndoFeature(Feature):
         if not (self._is_open and self._recorder):
             return
         task, is_command = asyncio.current_task(), _is_command(action)
+        for job in set(self._jobs) - self._seen_jobs:
+            self._watch(job, self._recorder)
         work = self._close_call(waits_for_tool=not is_command)
         if is_command and self._recorder.project.baseline.entries > _QUICK_ENTRIES:
             self._scanning = work
@@ -211,6 +216,19 @@ class UndoFeature(Feature):
             stop.set()
             future.cancel()
         future.result()
+
+    def _watch(self, job: "Job", recorder: "Recorder") -> None:
+        """The job may outlive the run, and with it the run's thread."""
+        self._seen_jobs.add(job)
+        watching = self._thread.submit(recorder.watch_jobs)
+
+        def end() -> None:
+            watching.result()
+            recorder.job_ended()
+
+        job.ended.add_done_callback(
+            lambda _: self._undo.follow(self._chat.id, asyncio.ensure_future(asyncio.to_thread(end)))
+        )
 
     def _close_call(self, *, waits_for_tool: bool) -> "asyncio.Future[None]":
         def close() -> None:

@@ -42,7 +42,7 @@ class IgnoreRules(Struct, frozen=True):
         """These rules and those of `folder`, whose entries are `names`."""
         layers, start = self.layers, len(os.path.join(folder, ""))
         if ".git" in names:
-            text = _text(_git_folder(Path(folder, ".git")) / "info" / "exclude")
+            text = _text(git_folders(Path(folder, ".git"))[1] / "info" / "exclude")
             layers = ((start, _globs(text)),) if re.search(r"(?m)^[^#\n]", text) else ()
         if ".gitignore" in names and not (file := Path(folder, ".gitignore")).is_symlink():
             layers = ((start, _globs(_text(file))), *layers)
@@ -56,12 +56,12 @@ class IgnoreRules(Struct, frozen=True):
         return False
 
 
-def _git_folder(marker: Path) -> Path:
-    """In a worktree or submodule, `.git` is a file that says where the real folder is."""
+def git_folders(marker: Path) -> tuple[Path, Path]:
+    """A checkout's own, and the one that worktrees share. `.git` may be a file that says where they are."""
     if marker.is_dir():
-        return marker
+        return marker, marker
     folder = marker.parent / _text(marker).removeprefix("gitdir:").strip()
-    return folder / _text(folder / "commondir").strip()
+    return folder, folder / _text(folder / "commondir").strip()
 
 
 def _text(path: Path) -> str:

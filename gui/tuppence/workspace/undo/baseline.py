@@ -5,16 +5,14 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from operator import attrgetter
-from pathlib import Path
 
 from msgspec import Struct, msgpack
 
-from tuppence.core.errors import ToolError
-from tuppence.workspace.ignore import IgnoreRules
-from tuppence.workspace.undo import journal
+from tuppence.workspace.undo import ages, journal
 from tuppence.workspace.undo.journal import Blame, Call, Step
+from tuppence.workspace.undo.scope import Scope, Sieve
 from tuppence.workspace.undo.states import (
     Contents,
     Gap,
@@ -47,6 +45,7 @@ class Listing(Struct, array_like=True, gc=False):
     states: dict[bytes, State] = {}
     folders: list[bytes] = []
     left_out: int = 0  # entries for which there was no room
+    inodes: dict[bytes, int] = {}  # of the files with a copy
 
 
 decode_listing = msgpack.Decoder(Listing).decode
@@ -58,7 +57,7 @@ class Baseline:
     def __init__(self, store: Store, project: bytes, own: tuple[bytes, ...]) -> None:
         self.store, self.project, self.own = store, project, own
         self.listings: dict[bytes, Listing] = {}
-        self.rules: dict[bytes, IgnoreRules] = {}  # by which each listing was last sorted out
+        self.sieves: dict[bytes, Sieve] = {}  # by which each listing was last sorted out
         self.entries = self.size = 0
         self.version: bytes | None = None
 
@@ -75,53 +74,81 @@ class Baseline:
         version, last_step = self._stored()
         if version is None or version != self.version:
             rows = self.store.sql("SELECT path, listing FROM folders WHERE project = ?", self.project)
-            self.listings, self.rules = {path: decode_listing(listing) for path, listing in rows}, {}
+            self.listings, self.sieves = {path: decode_listing(listing) for path, listing in rows}, {}
             self.entries = sum(len(listing.states) for listing in self.listings.values())
             self.size = sum(state.size for it in self.listings.values() for state in it.states.values())
         # Without an earlier copy every file would seem new, and undo would remove it.
         blame = Blame(self.store, commands, last_step) if commands and version else None
+        known = _Known(self, commands) if blame and not commands[0].is_job else None
         self.version = None
-        self.version = _Scan(self, blame, progress, version).run()
+        self.version = _Scan(self, blame, known, progress, version).run()
 
     def _stored(self) -> tuple[bytes | None, int]:
         rows = self.store.sql("SELECT version, last_step FROM projects WHERE project = ?", self.project)
         return next(iter(rows.fetchall()), (None, 0))
 
 
+class _Known:
+    """The files that had a copy when a command began."""
+
+    def __init__(self, base: Baseline, commands: list[Call]) -> None:
+        self._since = min(call.started for call in commands)
+        # Most commands bring no old file, so these are only gone through when one does.
+        self._listings = [(it.states.copy(), it.inodes.copy()) for it in base.listings.values()]
+
+    def is_moved_in(self, path: bytes, status: os.stat_result, state: State) -> bool:
+        """Whether a new file was there before the command, in a place that is not copied."""
+        since, born = self._since - ages.tick(status), ages.birth(path, status)
+        if born is not None and born < since:
+            return status.st_ino not in self._inodes and state.key not in self._digests
+        return status.st_mtime < since and state.key not in self._digests
+
+    @cached_property
+    def _digests(self) -> set[bytes]:
+        return {state.key for states, _ in self._listings for state in states.values()}
+
+    @cached_property
+    def _inodes(self) -> set[int]:
+        return {inode for _, inodes in self._listings for inode in inodes.values()}
+
+
 class _Scan:
     def __init__(
-        self, base: Baseline, blame: Blame | None, progress: Progress, version: bytes | None
+        self,
+        base: Baseline,
+        blame: Blame | None,
+        known: _Known | None,
+        progress: Progress,
+        version: bytes | None,
     ) -> None:
+        """`known` is given during a command."""
         self._base, self._blame, self._progress = base, blame, progress
-        self._version = version
+        self._known, self._version = known, version
         self._last_step = journal.last_step(base.store)  # later ones may be missed, and count next time
         self._deadline = time.monotonic() + MOST_SECONDS
         # What a command leaves gets more room, so that it can be undone in a project at the limit too.
-        self._most_bytes = base.store.cap() * (0.5 if blame else 0.4)
-        self._most_entries = MOST_ENTRIES * (1.5 if blame else 1)
+        self._most_bytes = base.store.cap() * (0.5 if known else 0.4)
+        self._most_entries = MOST_ENTRIES * (1.5 if known else 1)
         self._saved = self._unwritten_bytes = self._unwritten_entries = 0
         self._contents: Contents = {}
         self._differences: list[Step] = []
         self._dirty: set[bytes] = set()
 
     def run(self) -> bytes | None:
-        base, root = self._base, Path(os.fsdecode(self._base.project))
-        inherited = IgnoreRules()
-        with suppress(ToolError):
-            inherited = IgnoreRules.above(root, root)
+        base = self._base
         # Breadth first: if room runs out, what is nearest the top is covered.
-        pending = deque([(base.project, inherited)])
+        pending = deque([(base.project, Scope.above(base.project))])
         while pending:
             self._progress(self._saved)
             folder, inherited = pending.popleft()
             listing = base.listings.get(folder) or base.listings.setdefault(folder, Listing())
-            rules = self._visit(folder, listing, inherited)
+            scope = self._visit(folder, listing, inherited)
             for name in listing.folders:
-                pending.append((os.path.join(folder, name), rules))
+                pending.append((os.path.join(folder, name), scope))
         self._write(is_last=True)
         return self._version
 
-    def _visit(self, folder: bytes, listing: Listing, inherited: IgnoreRules) -> IgnoreRules:
+    def _visit(self, folder: bytes, listing: Listing, inherited: Scope) -> Scope:
         status = status_of(folder)
         names = list(listing.stamps)
         stamp = listing.stamp
@@ -131,14 +158,11 @@ class _Scan:
                 names = sorted(os.listdir(folder)) if status and kind_of(status) is Kind.FOLDER else []
             except OSError:
                 return inherited
-        rules = inherited
-        if markers := [it for it in (".git", ".gitignore") if it.encode() in names]:
-            with suppress(ToolError):
-                rules = inherited.within(os.fsdecode(folder), markers)
+        scope = inherited.within(folder, names)
         # During a command what is left out stays so, and what is not stays covered. Otherwise a change
         # to .gitignore would look as if files had been created or deleted.
-        sort_out = not self._blame and (
-            self._base.rules.get(folder) != rules or bool(listing.left_out and self._has_room())
+        sort_out = not self._known and (
+            self._base.sieves.get(folder) != scope.sieve or bool(listing.left_out and self._has_room())
         )
         stamps = _stamps(folder, names)
         if sort_out or stamp != listing.stamp or stamp == _UNSURE or stamps != list(listing.stamps.values()):
@@ -147,16 +171,16 @@ class _Scan:
             for name, fresh in zip(names, stamps, strict=True):
                 is_same = fresh == listing.stamps.get(name) != _UNSURE
                 if sort_out or not is_same:
-                    self._look(folder, listing, name, rules, is_same)
+                    self._look(folder, listing, name, scope.sieve, is_same)
             if listing.stamp != stamp:
                 listing.stamp = stamp
                 self._dirty.add(folder)
             _sum_up(listing)
         if sort_out:
-            self._base.rules[folder] = rules
-        return rules
+            self._base.sieves[folder] = scope.sieve
+        return scope
 
-    def _look(self, folder: bytes, listing: Listing, name: bytes, rules: IgnoreRules, is_same: bool) -> None:
+    def _look(self, folder: bytes, listing: Listing, name: bytes, sieve: Sieve, is_same: bool) -> None:
         self._progress(self._saved)
         path, old = os.path.join(folder, name), listing.states.get(name)
         if not (status := status_of(path)):
@@ -165,9 +189,9 @@ class _Scan:
         kind, stamp = kind_of(status), _sure_stamp(status)
         known = old if old and old.kind is kind else None
         is_covered = bool(known and not known.gap)
-        if self._blame and known and known.gap:
+        if self._known and known and known.gap:
             gap = known.gap
-        elif not (self._blame and known) and rules.ignores(os.fsdecode(path), is_folder=kind is Kind.FOLDER):
+        elif not (self._known and known) and sieve.leaves_out(path, is_folder=kind is Kind.FOLDER):
             gap = Gap.IGNORED
         elif is_same and is_covered:
             return
@@ -179,7 +203,11 @@ class _Scan:
             gap = Gap.NO_ROOM
         state = read_state(path, status, gap, self._contents)
         self._saved += state.kind is Kind.FILE and not state.gap
-        self._set(folder, listing, name, state, stamp)
+        is_new = bool(state.size and not (old and old.kind is Kind.FILE))
+        moved_in = bool(is_new and self._known and self._known.is_moved_in(path, status, state))
+        self._set(folder, listing, name, state, stamp, moved_in)
+        if state.size:
+            listing.inodes[name] = status.st_ino
         self._unwritten_bytes += state.size
         self._unwritten_entries += 1
         if self._unwritten_bytes > _BATCH_BYTES or self._unwritten_entries > _BATCH_ENTRIES + len(
@@ -193,18 +221,27 @@ class _Scan:
         fits = self._base.entries < self._most_entries and self._base.size < self._most_bytes * _NEARLY
         return fits and time.monotonic() < self._deadline
 
-    def _set(self, folder: bytes, listing: Listing, name: bytes, state: State | None, stamp: int) -> None:
+    def _set(
+        self,
+        folder: bytes,
+        listing: Listing,
+        name: bytes,
+        state: State | None,
+        stamp: int,
+        moved_in: bool = False,
+    ) -> None:
         path, old = os.path.join(folder, name), listing.states.get(name)
         if state == old and stamp == listing.stamps.get(name, _UNSURE):
             return
         self._dirty.add(folder)
+        listing.inodes.pop(name, None)
         if state:
             listing.states[name], listing.stamps[name] = state, stamp
         else:
             del listing.states[name], listing.stamps[name]
         if state != old:
             gone = self._drop(path) if is_open_folder(old) and not is_open_folder(state) else ()
-            for step in (Step(path, old, state), *gone):
+            for step in (Step(path, old, state, moved_in=moved_in), *gone):
                 self._base.entries += bool(step.after) - bool(step.before)
                 self._base.size += (step.after.size if step.after else 0) - (
                     step.before.size if step.before else 0
@@ -216,7 +253,7 @@ class _Scan:
         pending = [top]
         while pending:
             self._dirty.add(folder := pending.pop())
-            self._base.rules.pop(folder, None)
+            self._base.sieves.pop(folder, None)
             for name, state in self._base.listings.pop(folder, Listing()).states.items():
                 yield Step(path := os.path.join(folder, name), state, None)
                 if is_open_folder(state):
@@ -252,8 +289,9 @@ def _sum_up(listing: Listing) -> None:
 
 def _sure_stamp(status: os.stat_result) -> int:
     """Unsure for what has only just changed: a second change in the same clock tick would not show."""
-    tick = 0.05 if status.st_ctime_ns % 10_000_000 else 2.5
-    is_fresh = min(abs(time.time() - moment) for moment in (status.st_ctime, status.st_mtime)) < tick
+    is_fresh = min(abs(time.time() - moment) for moment in (status.st_ctime, status.st_mtime)) < ages.tick(
+        status
+    )
     return _UNSURE if is_fresh else hash(_stamped(status))
 
 

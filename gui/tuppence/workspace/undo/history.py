@@ -140,7 +140,8 @@ def _report(plan: Plan, runs: Sequence[Run], redo: bool) -> Report:
     notes = []
     if any(run.ran_commands for run in runs):
         notes.append(
-            "Not covered: what commands did to ignored files, to .git, outside the project or in the background."
+            "Not covered: what commands did to ignored files, to .git or outside the project. "
+            "Of what they did in the background, only deletions are undone."
         )
     if any(run.partial for run in runs):
         notes.append("The project held more than undo could copy, so some changes may be missing here.")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 
 from msgspec import Struct, msgpack
+from msgspec.structs import replace
 
 from tuppence.workspace.undo.owners import time_of_death
 from tuppence.workspace.undo.states import State, ancestors, state_at, status_of
@@ -30,6 +31,7 @@ class Doubt(IntEnum):
     NONE = 0
     AFTER_CRASH = 1
     OVERTAKEN = 2
+    BACKGROUND = 3
 
 
 class Step(Struct, frozen=True, array_like=True, gc=False):
@@ -38,6 +40,7 @@ class Step(Struct, frozen=True, array_like=True, gc=False):
     after: State | None
     doubt: Doubt = Doubt.NONE
     shared_by: tuple[int, ...] = ()  # the runs whose commands ran at that time, if several did
+    moved_in: bool = False  # it is new here but older than the command, so it may be an only copy
 
 
 class Watch(Struct, frozen=True):
@@ -52,6 +55,12 @@ class Call(Struct, frozen=True):
     run: int
     watch: Watch | None  # None for a command
     died: float | None
+    started: float = 0
+
+    @property
+    def is_job(self) -> bool:
+        """A run's background jobs count as one long call, kept under the negative of the run's id."""
+        return self.run < 0
 
 
 _decode_step = msgpack.Decoder(Step).decode
@@ -82,9 +91,10 @@ def add_step(store: Store, run: int, step: Step) -> None:
 
 
 def started_calls(store: Store, project: bytes) -> list[Call]:
-    rows = store.sql("SELECT run, watch, owner FROM calls WHERE project = ? AND started", project).fetchall()
+    rows = store.sql("SELECT run, watch, owner, started FROM calls WHERE project = ? AND started", project)
     return [
-        Call(run, watch and _decode_watch(watch), time_of_death(store, owner)) for run, watch, owner in rows
+        Call(run, watch and _decode_watch(watch), time_of_death(store, owner), started / 1e9)
+        for run, watch, owner, started in rows.fetchall()
     ]
 
 
@@ -126,7 +136,7 @@ class Blame:
             if before != difference.after and state_at(path, before) == before:
                 return  # the path was looked at before their last change
         if before != difference.after:
-            yield Step(path, before, difference.after)
+            yield replace(difference, before=before)
 
     def _add(self, step: Step) -> None:
         calls, doubt = self._calls, step.doubt
@@ -135,8 +145,8 @@ class Blame:
             changed = max(status.st_ctime, status.st_mtime)
             calls = [call for call in calls if call.died is None or changed <= call.died]
             calls, doubt = calls or self._calls, doubt if calls else Doubt.AFTER_CRASH
-        runs = tuple(call.run for call in calls)
+        if calls[0].is_job and status_of(step.path):
+            doubt = Doubt.BACKGROUND
+        runs = tuple(abs(call.run) for call in calls)
         for run in runs:
-            add_step(
-                self._store, run, Step(step.path, step.before, step.after, doubt, runs if runs[1:] else ())
-            )
+            add_step(self._store, run, replace(step, doubt=doubt, shared_by=runs if runs[1:] else ()))

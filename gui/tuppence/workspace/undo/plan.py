@@ -26,7 +26,9 @@ _INTERLEAVED = "was also changed by someone else during the run"
 _DOUBTS = {
     Doubt.AFTER_CRASH: "was changed after Tuppence closed",
     Doubt.OVERTAKEN: _INTERLEAVED,
+    Doubt.BACKGROUND: "was changed while a background job ran, by the job or by someone else",
 }
+_MOVED_IN = "is older than the command that put it here, so it may be the only copy"
 
 
 class Change(Struct, gc=False):
@@ -37,6 +39,7 @@ class Change(Struct, gc=False):
     new: State | None
     obstacle: str = ""
     source: bytes = b""  # set if the new state comes by moving what is there
+    moved_in: bool = False
 
     @property
     def is_incidental(self) -> bool:
@@ -53,7 +56,14 @@ def net_changes(steps: Iterable[Step], taken_back: Container[int] = ()) -> list[
     """By path, so a folder precedes its entries. A step that runs share needs all of them `taken_back`."""
     changes: dict[bytes, Change] = {}
     last: dict[bytes, Step] = {}
+    moved_in: set[bytes] = set()  # contents, followed through later edits and renames
+    own: set[bytes] = set()  # the paths with a step that is not a background job's
     for step in steps:
+        if step.doubt is not Doubt.BACKGROUND and step.path not in own:
+            own.add(step.path)
+            changes.pop(step.path, None)  # what came before may be the user's, and is where undo stops
+        if step.after and (step.moved_in or (step.before and step.before.key in moved_in)):
+            moved_in.update(filter(None, [step.after.key]))
         change = changes.setdefault(step.path, Change(step.path, step.before, step.before))
         if step.shared_by and last.get(step.path) == step:
             continue
@@ -65,6 +75,7 @@ def net_changes(steps: Iterable[Step], taken_back: Container[int] = ()) -> list[
             gap = step.before and step.before.gap
             change.obstacle = change.obstacle or (gap.words if gap else _INTERLEAVED)
         change.new, last[step.path] = step.after, step
+        change.moved_in = bool(step.after and not change.old and step.after.key in moved_in)
     return [changes[path] for path in sorted(changes) if changes[path].old != changes[path].new]
 
 
@@ -81,7 +92,7 @@ class Plan:
         self._is_plain = cache(is_plain_folder)
         self._blocked: set[bytes] = set()  # folders in which nothing may change
         if not redo:
-            changes = [Change(it.path, it.new, it.old, it.obstacle) for it in changes]
+            changes = [Change(it.path, it.new, it.old, it.obstacle, moved_in=it.moved_in) for it in changes]
         for change in changes:
             self._check(change)
         self._find_moves()
@@ -91,6 +102,8 @@ class Plan:
                 self._leave(
                     change.path, f"{'' if change.old else 'is gone, and '}{gap.words}, so there is no copy"
                 )
+            elif change.moved_in and not change.new:
+                self._leave(change.path, _MOVED_IN)
         for path in incidental:
             self.left.pop(path, None)
         self._keep_filled_folders(incidental)

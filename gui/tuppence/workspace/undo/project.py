@@ -72,13 +72,14 @@ class Project:
         return states, contents
 
     def scan(self, progress: Progress = lambda _: None) -> None:
-        """Needs the lock. Whatever has changed is put down to the commands under way, if there are any."""
+        """Needs the lock. Whatever has changed is put down to the commands under way, or else to the jobs."""
         calls = journal.started_calls(self.store, self.path)
         dead = [call for call in calls if call.died is not None]
         for call in dead:
             if call.watch:
                 self.settle_tool(call)
-        self.baseline.refresh([call for call in calls if not call.watch], progress)
+        commands = [call for call in calls if not (call.watch or call.is_job)]
+        self.baseline.refresh(commands or [call for call in calls if call.is_job], progress)
         for call in dead:
             self.store.sql("DELETE FROM calls WHERE run = ?", call.run)
 

@@ -19,6 +19,7 @@ class Recorder:
         self.project, self._store = project, project.store
         self.covers_all = True  # False once a command has run with files left out for want of room
         self._call: Call | None = None
+        self._jobs = 0
         with self._store.session():
             project.recover()
             self._owner = Owner(self._store)
@@ -76,6 +77,27 @@ class Recorder:
             self._call, self._owner.is_calling = None, False
             trimming.trim(self._store, self.project.path)
 
+    def watch_jobs(self) -> None:
+        """A command has left a job running. Each call needs one of `job_ended`."""
+        with self._store.session(), self.project.locked():
+            if not self._jobs:
+                self._job_owner = owner = Owner(self._store)
+                owner.is_calling = True
+                row = -self._run, self.project.path, owner.name, time.time_ns()
+                self._store.sql("REPLACE INTO calls VALUES (?, ?, ?, ?, NULL)", *row)
+            self._jobs += 1
+
+    def job_ended(self) -> None:
+        """Any thread may call this, also after `finish`."""
+        with self._store.session(), self.project.locked():
+            self._jobs -= 1
+            try:
+                self.project.scan()
+            finally:
+                if not self._jobs:
+                    self._job_owner.end(is_settled=True)
+                    self._store.sql("DELETE FROM calls WHERE run = ?", -self._run)
+
     def finish(self) -> None:
         try:
             with self._store.session():
@@ -89,8 +111,14 @@ class Recorder:
         store = self._store
         self._owner.beat()
         with store.writing(contents):
-            row = self._run, self.project.path, self._owner.name, watch and msgpack.encode(watch)
-            store.sql("REPLACE INTO calls VALUES (?, ?, ?, 1, ?)", *row)
+            row = (
+                self._run,
+                self.project.path,
+                self._owner.name,
+                time.time_ns(),
+                watch and msgpack.encode(watch),
+            )
+            store.sql("REPLACE INTO calls VALUES (?, ?, ?, ?, ?)", *row)
             if not watch:
                 store.sql(
                     "UPDATE runs SET ran_commands = 1, partial = ? WHERE id = ?",

@@ -67,7 +67,7 @@ def _split_runs(store: Store) -> tuple[list[int], list[int]]:
 
 def _expire(store: Store, run: int) -> None:
     changed = store.sql("DELETE FROM steps WHERE run = ?", run).rowcount
-    changed += store.sql("DELETE FROM calls WHERE run = ?", run).rowcount
+    changed += store.sql("DELETE FROM calls WHERE abs(run) = ?", run).rowcount
     for (owner,) in store.sql("SELECT owner FROM runs WHERE id = ? AND owner != ''", run).fetchall():
         bury(store, owner)
     store.sql(
