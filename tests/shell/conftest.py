@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from tuppence.workspace.permissions import Permissions
 from tuppence.workspace.shell import Shell
 from tuppence.workspace.shell.environment import login_environment
 from tuppence.workspace.shell.sandbox import sandbox_problem
+
+# The sandbox has a /tmp of its own, which hides a virtual environment that is kept there.
+PYTHON = Path(sys.executable).resolve()
 
 
 class Desk:

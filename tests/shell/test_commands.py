@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.shell.conftest import PYTHON
 from tests.ui.looking import click, see, shown
 from tests.waiting import until
 from tuppence.core.errors import ToolError
@@ -202,7 +203,7 @@ async def test_children_get_the_environment_from_before_the_bundle(run, desk, mo
         "PATH": f"{bundle}/bin:{os.environ['PATH']}",
     }.items():
         monkeypatch.setenv(name, value)
-    result = await run(f"{sys.executable} -c pass && env | grep -E '{bundle}|^LD_LIBRARY|^_PYI'")
+    result = await run(f"{PYTHON} -c pass && env | grep -E '{bundle}|^LD_LIBRARY|^_PYI'")
     assert result.text == "LD_LIBRARY_PATH=/opt/mine\n[Exit 0.]"
 
 

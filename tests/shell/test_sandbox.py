@@ -1,5 +1,6 @@
 """Each denial has a control: the same command succeeds outside the sandbox."""
 
+import importlib.metadata
 import shutil
 import socket
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.shell.conftest import PYTHON
 from tuppence.workspace.shell import guarded
 
 pytestmark = [
@@ -122,7 +124,7 @@ async def test_it_has_no_capabilities_and_no_desktop_variables(desk, monkeypatch
 
 def reach(family, kind, address):
     code = f"import socket; it = socket.socket({int(family)}, {int(kind)}); it.connect({address!r})"
-    return f'{sys.executable} -c "{code}; it.send(bytes(1))"'
+    return f'{PYTHON} -c "{code}; it.send(bytes(1))"'
 
 
 async def test_a_port_of_the_host_is_out_of_reach(desk):
@@ -191,7 +193,13 @@ async def test_pytest_works(desk):
         "    with multiprocessing.Manager() as manager:\n"
         "        manager.list()\n",
     )
-    assert "1 passed" in await works(desk, f"{sys.executable} -m pytest -p no:pytest-qt")
+    for name in ("pytest", "pluggy", "iniconfig", "packaging", "pygments"):
+        for file in (
+            it for it in importlib.metadata.files(name) if it.suffix != ".pyc" and ".." not in it.parts
+        ):
+            (desk.home / "lib" / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file.locate(), desk.home / "lib" / file)
+    assert "1 passed" in await works(desk, f"PYTHONPATH=../lib {PYTHON} -S -m pytest")
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed.")
