@@ -43,6 +43,12 @@ class BudgetFeature(Feature):
         self._has_warned = False
 
     async def before_model_call(self, prompt: Prompt) -> Prompt:
+        """No request leaves before its reservation, and the messages that it holds, would survive a crash."""
+        prompt = await self._within_caps(prompt)
+        await self._services.database.committed()
+        return prompt
+
+    async def _within_caps(self, prompt: Prompt) -> Prompt:
         self._release()
         self._limited_by = None
         if prompt.model.is_local:
@@ -155,7 +161,10 @@ class BudgetFeature(Feature):
         return min(wanted, max(window - used, _SMALLEST_ROOM)) if window else wanted
 
     def _if_lost(self, prompt: Prompt, price: Price | None, output: int) -> Entry:
-        estimate = Usage(pricing.estimate_tokens(prompt.size.total), output=min(output, _OUTPUT_IF_LOST))
+        counted = sizes.likely_tokens(prompt.size, self._chat.last_counted)
+        estimate = Usage(
+            max(pricing.estimate_tokens(prompt.size.total), counted), output=min(output, _OUTPUT_IF_LOST)
+        )
         call = ModelCall(
             started=time.time(),
             purpose=prompt.purpose,
