@@ -13,9 +13,11 @@ from tuppence.app.application import Application, project_folder
 from tuppence.app.chat import Chat
 from tuppence.core.errors import TuppenceError
 from tuppence.ui import tasks
+from tuppence.ui.arrangement import saved_layout
 from tuppence.ui.event_loop import collect_garbage_on_this_thread, run_with_qt
+from tuppence.ui.faults import reporting_faults
 from tuppence.ui.tasks import spawn
-from tuppence.ui.theme import apply_theme
+from tuppence.ui.theme import apply_theme, set_zoom
 from tuppence.ui.window import Window
 
 
@@ -54,16 +56,11 @@ def prepare_qt() -> QApplication:
 
 
 def show_window(app: Application, project: Path | None) -> Window:
-    mistake = None
-    try:
-        app.settings.load()
-    except TuppenceError as error:
-        mistake = error
+    set_zoom(saved_layout(app).zoom)
     apply_theme(app.settings.config.theme)
     window = Window(app, _first_chat(app, project))
-    if mistake:
-        window.chat_page.complain(mistake)
-    elif not window.bridge.current.chat.info.model:
+    window.config_banner.check()
+    if window.config_banner.isHidden() and not window.bridge.current.chat.info.model:
         window.welcome()
     window.show()
     return window
@@ -71,9 +68,10 @@ def show_window(app: Application, project: Path | None) -> Window:
 
 async def _run(app: Application, project: Path | None) -> None:
     window = show_window(app, project)
-    # What start-up made lives on, and scanning it again would cost frames.
-    spawn(window, window.load(), window.chat_page.complain).add_done_callback(lambda _: gc.freeze())
-    await window.closed.wait()
+    with reporting_faults(app):
+        # What start-up made lives on, and scanning it again would cost frames.
+        spawn(window, window.load(), window.chat_page.complain).add_done_callback(lambda _: gc.freeze())
+        await window.closed.wait()
     await close_window(app, window)
 
 

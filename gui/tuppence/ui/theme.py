@@ -35,6 +35,7 @@ class Colors(Struct, frozen=True):
     tint: str  # message bubbles and code
     selected: str
     border: str
+    edge: str  # the outline of what can be typed in or dragged
     text: str
     muted: str
     accent: str
@@ -63,6 +64,25 @@ def code_font() -> QFont:
     font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
     font.setPointSizeF(QGuiApplication.font().pointSizeF() * 0.92)
     return font
+
+
+@cache
+def _usual_points() -> float:
+    """First asked before any zoom."""
+    return QGuiApplication.font().pointSizeF()
+
+
+def set_zoom(percent: int) -> None:
+    """It shows in full with the next `apply_theme`."""
+    font, points = QGuiApplication.font(), _usual_points() * percent / 100
+    if points != font.pointSizeF():
+        font.setPointSizeF(points)
+        QApplication.setFont(font)
+
+
+def zoomed(pixels: int) -> int:
+    """For a length that has to hold text."""
+    return round(pixels * QGuiApplication.font().pointSizeF() / _usual_points())
 
 
 def apply_theme(choice: str = "system") -> None:

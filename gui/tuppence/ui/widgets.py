@@ -62,13 +62,14 @@ def checkbox(text: str, checked: bool = False) -> QCheckBox:
     return made
 
 
-def folder_link(folder: Path, text: str = "") -> QPushButton:
-    def show() -> None:
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-        QDesktopServices.openUrl(QUrl.fromLocalFile(folder))
+def open_folder(folder: Path) -> None:
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    QDesktopServices.openUrl(QUrl.fromLocalFile(folder))
 
-    return button(text or home_relative(folder), show, "link")
+
+def folder_link(folder: Path, text: str = "") -> QPushButton:
+    return button(text or home_relative(folder), partial(open_folder, folder), "link")
 
 
 def field(name: str, text: str = "", placeholder: str = "") -> QLineEdit:

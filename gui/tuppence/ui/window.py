@@ -3,8 +3,8 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QSize, Signal
-from PySide6.QtGui import QCloseEvent, QGuiApplication, QIcon, QPaintEvent, QResizeEvent, QShortcut
+from PySide6.QtCore import QEvent, Signal
+from PySide6.QtGui import QCloseEvent, QGuiApplication, QIcon, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from tuppence.app.application import Application
@@ -12,20 +12,21 @@ from tuppence.app.chat import Chat
 from tuppence.core.resources import resource
 from tuppence.store.chats import ChatInfo
 from tuppence.store.entries import Entry
+from tuppence.ui.arrangement import Arrangement
 from tuppence.ui.bridge import Bridge
 from tuppence.ui.chat_page import ChatPage
 from tuppence.ui.commands.launcher import Launcher
+from tuppence.ui.config_banner import ConfigBanner
+from tuppence.ui.menus import MenuBar
 from tuppence.ui.metrics.panel import MetricsPanel
 from tuppence.ui.sidebar import Sidebar
 from tuppence.ui.tasks import spawn
 from tuppence.ui.theme import apply_theme
-from tuppence.ui.widgets import TITLE_BAR, button, row
+from tuppence.ui.widgets import button, column, row
 
 if TYPE_CHECKING:
     from tuppence.ui.settings.dialog import SettingsDialog
     from tuppence.ui.usage.page import UsagePage
-
-_ROOM_FOR_BOTH_PANELS = 1040
 
 
 class Window(QWidget):
@@ -38,6 +39,7 @@ class Window(QWidget):
         self.painted, self.closed = asyncio.Event(), asyncio.Event()
         self.usage: UsagePage | None = None
         self.settings: SettingsDialog | None = None
+        self.menu_bar, self.config_banner = MenuBar(), ConfigBanner(app.settings)
         self.bridge = Bridge(app, chat)
         self.sidebar = Sidebar(app, self.bridge)
         self.chat_page = ChatPage(app, self.bridge, self.sidebar.projects)
@@ -45,14 +47,21 @@ class Window(QWidget):
         self.launcher = Launcher(app, self.bridge, self.chat_page)
         self.pages = QStackedWidget()
         self.pages.addWidget(self.chat_page)
-        self.chat_page.header.addWidget(button("Metrics", self._toggle_metrics, "flat", "muted"))
-        self.setLayout(row(self.sidebar, self.pages, self.metrics, spacing=0))
-        self.setMinimumSize(760, 520)
-        self.resize(QSize(1360, 860).boundedTo(self.screen().availableSize() - TITLE_BAR))
+        panels = row(self.sidebar, self.pages, self.metrics, spacing=0)
+        layout = column(self.config_banner, panels, spacing=0)
+        layout.setStretch(1, 1)
+        layout.setMenuBar(self.menu_bar)
+        self.setLayout(layout)
+        self.arrangement = Arrangement(app, self, self.sidebar, self.metrics)
+        self.chat_page.header.addWidget(button("Metrics", self.arrangement.toggle_metrics, "flat", "muted"))
+        self.pages.currentChanged.connect(
+            lambda: self.arrangement.follow_page(self.pages.currentWidget() is self.chat_page)
+        )
+        self.config_banner.reloaded.connect(self._follow_config)
         self.sidebar.new_chat_wanted.connect(self.chat_page.new_chat)
         self.sidebar.commands_wanted.connect(self.launcher.launch)
-        self.sidebar.batch_wanted.connect(self._open_batch)
-        self.chat_page.batch_wanted.connect(self._open_batch)
+        self.sidebar.batch_wanted.connect(self.open_chat)
+        self.chat_page.batch_wanted.connect(self.open_chat)
         self.launcher.page_wanted.connect(self._show_page)
         self.chat_page.composer.agents_wanted.connect(lambda: self.open_settings(tab="Agents"))
         self.sidebar.usage_wanted.connect(self.open_usage)
@@ -66,10 +75,7 @@ class Window(QWidget):
         self.sidebar.settings_wanted.connect(self.open_settings)
         self.chat_page.settings_wanted.connect(self.open_settings)
         self.settings_closed.connect(self.chat_page.composer.show_choices)
-        QShortcut("Ctrl+N", self, self.chat_page.new_chat)
-        QShortcut("Ctrl+,", self, self.open_settings)
-        QShortcut("Ctrl+Q", self, self.close)
-        self.bridge.switched.connect(self._show_chat_page)
+        self.bridge.switched.connect(self.show_chat_page)
         self.bridge.switched.connect(self._note_chat)
         self.bridge.message_added.connect(self._note_chat)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_theme)
@@ -79,6 +85,9 @@ class Window(QWidget):
     async def load(self) -> None:
         """All that can wait until the window is on screen."""
         await self.painted.wait()
+        from tuppence.ui.actions import menu_contents
+
+        self.menu_bar.fill(menu_contents(self))
         await asyncio.gather(self.sidebar.load(), self.chat_page.load())
         self.metrics.refresh()
         self.setWindowIcon(QIcon(str(resource("icons/tuppence.svg"))))
@@ -106,16 +115,24 @@ class Window(QWidget):
         self.usage.refresh()
         self._show_page(self.usage)
 
-    def _open_batch(self, info: ChatInfo) -> None:
-        spawn(self, self.launcher.open_batch(info), self.chat_page.complain)
+    def open_chat(self, info: ChatInfo) -> None:
+        if info.is_batch:
+            spawn(self, self.launcher.open_batch(info), self.chat_page.complain)
+        else:
+            self.bridge.switch_to(self.app.open_chat(info.id))
+
+    def shown_id(self) -> str:
+        """Of the chat or batch on show, if one is."""
+        page, batch = self.pages.currentWidget(), self.launcher.batch_page
+        if page is self.chat_page:
+            return self.bridge.current.chat.info.id
+        return batch.batch.info.id if batch and page is batch else ""
 
     def _show_page(self, page: QWidget) -> None:
         if self.pages.indexOf(page) < 0:
             self.pages.addWidget(page)
         self.pages.setCurrentWidget(page)
-        batch = self.launcher.batch_page
-        self.sidebar.select(batch.batch.info.id if batch and page is batch else "")
-        self._fit_panels()
+        self.sidebar.select(self.shown_id())
 
     def _set_price(self, model: str) -> None:
         from tuppence.ui.price_form import PriceDialog
@@ -140,18 +157,17 @@ class Window(QWidget):
 
         welcome = Welcome(self.app)
         welcome.model_chosen.connect(self.chat_page.composer.choose_model)
-        welcome.model_chosen.connect(self._show_chat_page)
+        welcome.model_chosen.connect(self.show_chat_page)
         welcome.model_chosen.connect(welcome.deleteLater)
         welcome.settings_wanted.connect(self.open_settings)
         self.settings_closed.connect(welcome.look_again)
         self.pages.setCurrentIndex(self.pages.addWidget(welcome))
-        self.metrics.hide()
         welcome.setFocus()
 
-    def _show_chat_page(self) -> None:
+    def show_chat_page(self) -> None:
         if self.pages.currentWidget() is not self.chat_page:
             self.pages.setCurrentWidget(self.chat_page)
-            self._fit_panels()
+            self.sidebar.select(self.shown_id())
             self.chat_page.setFocus()
 
     def _note_chat(self) -> None:
@@ -165,26 +181,27 @@ class Window(QWidget):
     def _follow_theme(self) -> None:
         apply_theme(self.app.settings.config.theme)
 
-    def _toggle_metrics(self) -> None:
-        self.metrics.setVisible(self.metrics.isHidden())
-        self.sidebar.setVisible(self.metrics.isHidden() or self.width() >= _ROOM_FOR_BOTH_PANELS)
+    def _follow_config(self) -> None:
+        chat = self.bridge.current.chat
+        if not chat.info.model:  # it began while the file could not be read
+            chat.info.model = self.app.settings.config.default_model
+        self._follow_theme()
+        self.settings_changed.emit()
 
-    def _fit_panels(self) -> None:
-        self.metrics.setVisible(
-            self.width() >= _ROOM_FOR_BOTH_PANELS and self.pages.currentWidget() is self.chat_page
-        )
-        self.sidebar.show()
+    def focusNextPrevChild(self, next: bool) -> bool:
+        from tuppence.ui.focus import move_focus
+
+        return move_focus(self, next)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        was_wide = event.oldSize().width() >= _ROOM_FOR_BOTH_PANELS
-        if was_wide != (self.width() >= _ROOM_FOR_BOTH_PANELS) or not event.oldSize().isValid():
-            self._fit_panels()
+        self.arrangement.fit()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         self.painted.set()
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and self.painted.is_set():
+            self.config_banner.check()
             self.bridge.current.chat.sync()  # a terminal may have been at work
             self._figures_changed()
             spawn(self, self.chat_page.library.load())
@@ -193,4 +210,10 @@ class Window(QWidget):
         """Cleaning up needs the event loop, so whoever awaits `closed` ends it."""
         event.ignore()
         self.chat_page.drafts.save()
-        self.closed.set()
+        self.arrangement.save()
+        if self.app.runs or any(batch.run for batch in self.app.batches.values()):
+            from tuppence.ui.notices import ask_before_quitting
+
+            ask_before_quitting(self, self.closed.set)
+        else:
+            self.closed.set()

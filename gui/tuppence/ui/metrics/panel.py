@@ -33,7 +33,7 @@ class MetricsPanel(QScrollArea):
         )
         self.setWidget(frame(column(self.sections, STRETCH, margins=(18, 16, 18, 16)), "panel"))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setFixedWidth(272)
+        self.setAccessibleName("Metrics panel")
         styled(self, "metrics")
         # A fast run changes its figures many times a frame.
         self._redraw = QTimer(self, singleShot=True, interval=50)

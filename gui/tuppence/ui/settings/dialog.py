@@ -9,6 +9,7 @@ from tuppence.app.application import Application
 from tuppence.app.chat import Chat
 from tuppence.core.errors import SettingsError
 from tuppence.ui.changes.storage import StorageSection
+from tuppence.ui.focus import move_focus
 from tuppence.ui.live_library import LiveLibrary
 from tuppence.ui.settings.agents_tab import AgentsTab
 from tuppence.ui.settings.forms import scrolled
@@ -18,6 +19,7 @@ from tuppence.ui.settings.permissions_page import PermissionsPage
 from tuppence.ui.settings.providers_tab import ProvidersTab
 from tuppence.ui.settings.spending_page import SpendingPage
 from tuppence.ui.tasks import spawn
+from tuppence.ui.theme import zoomed
 from tuppence.ui.widgets import STRETCH, TITLE_BAR, Remark, button, column, frame, row
 
 
@@ -43,12 +45,13 @@ class SettingsDialog(QDialog):
         }
         self._made: dict[str, QWidget] = {}
         self.tabs = QTabBar(drawBase=False, expanding=False)
+        self.tabs.setAccessibleName("Settings pages")
         for name in self._makers:
             self.tabs.addTab(name)
         self._stack = QStackedWidget()
         header = frame(row(self.tabs, STRETCH, margins=(12, 0, 12, 0)), "header")
         self.setLayout(column(header, mistake, self._stack, spacing=0))
-        self.resize(QSize(900, 620).boundedTo(self.screen().availableSize() - TITLE_BAR))
+        self.resize(QSize(zoomed(900), zoomed(620)).boundedTo(self.screen().availableSize() - TITLE_BAR))
         self.tabs.currentChanged.connect(self._show_tab)
         self._show_tab(0)
 
@@ -56,6 +59,9 @@ class SettingsDialog(QDialog):
         if editing := self.focusWidget():
             editing.clearFocus()  # so that it is saved
         super().done(result)
+
+    def focusNextPrevChild(self, next: bool) -> bool:
+        return move_focus(self, next)
 
     def show_tab(self, name: str) -> None:
         self.tabs.setCurrentIndex(list(self._makers).index(name))

@@ -11,7 +11,7 @@ from tuppence.settings.schema import LogLevel
 from tuppence.ui.composer.composer import MODES
 from tuppence.ui.settings.forms import form, number_in, number_text, on_edited
 from tuppence.ui.tasks import spawn
-from tuppence.ui.theme import apply_theme
+from tuppence.ui.theme import apply_theme, zoomed
 from tuppence.ui.widgets import (
     STRETCH,
     Menu,
@@ -41,7 +41,7 @@ class GeneralPage(QWidget):
             (self.temperature, "temperature", float),
             (self.iterations, "max_iterations", int),
         ):
-            box.setFixedWidth(160)
+            box.setFixedWidth(zoomed(160))
             on_edited(box, partial(self._set, name, partial(number_in, box, kind)))
         level = self._picker(
             "Log level", "log_level", {name: name.capitalize() for name in get_args(LogLevel)}

@@ -1,0 +1,176 @@
+"""All that the menus and the command palette offer, with its keys."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QCoreApplication, QEvent, Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence
+
+from tuppence.ui.menus import Action, Groups
+from tuppence.ui.widgets import open_folder
+
+if TYPE_CHECKING:
+    from tuppence.ui.window import Window
+
+_Key = QKeySequence.StandardKey
+
+
+def menu_contents(window: "Window") -> dict[str, Groups]:
+    return {
+        "File": _file(window),
+        "Edit": _edit(window),
+        "View": _view(window),
+        "Chat": _chat(window),
+        "Help": _help(window),
+    }
+
+
+def _file(window: "Window") -> Groups:
+    page = window.chat_page
+    return [
+        [
+            Action("New chat", page.new_chat, [_Key.New]),
+            Action("Open a project…", _in_chat(window, page.composer.pick_project), [_Key.Open]),
+        ],
+        [Action("Settings…", window.open_settings, ["Ctrl+,"])],
+        [Action("Quit", window.close, ["Ctrl+Q"])],
+    ]
+
+
+def _edit(window: "Window") -> Groups:
+    def editing(text: str, key: QKeySequence.StandardKey) -> Action:
+        return Action(text, partial(_press, window, key), [key], binds_keys=False)
+
+    return [
+        [editing("Undo typing", _Key.Undo), editing("Redo typing", _Key.Redo)],
+        [
+            editing("Cut", _Key.Cut),
+            editing("Copy", _Key.Copy),
+            editing("Paste", _Key.Paste),
+            editing("Select all", _Key.SelectAll),
+        ],
+    ]
+
+
+def _view(window: "Window") -> Groups:
+    arrangement = window.arrangement
+    return [
+        [
+            Action("Command palette…", lambda: _open_palette(window), ["Ctrl+K", "Ctrl+Shift+P"]),
+            Action("Usage", window.open_usage, ["Ctrl+Shift+U"]),
+        ],
+        [
+            Action("Sidebar", arrangement.toggle_sidebar, ["Ctrl+B"], is_checked=window.sidebar.isVisible),
+            Action(
+                "Metrics",
+                arrangement.toggle_metrics,
+                ["Ctrl+Shift+B"],
+                window.chat_page.isVisible,
+                window.metrics.isVisible,
+            ),
+        ],
+        [
+            Action("Zoom in", partial(arrangement.zoom_by, 1), [_Key.ZoomIn, "Ctrl+="]),
+            Action("Zoom out", partial(arrangement.zoom_by, -1), [_Key.ZoomOut]),
+            Action("Actual size", partial(arrangement.zoom_to, 100), ["Ctrl+0"]),
+            Action(
+                "Full screen",
+                lambda: window.setWindowState(window.windowState() ^ Qt.WindowState.WindowFullScreen),
+                [_Key.FullScreen, "F11"],
+                is_checked=window.isFullScreen,
+            ),
+        ],
+    ]
+
+
+def _chat(window: "Window") -> Groups:
+    page, bridge = window.chat_page, window.bridge
+    return [
+        [
+            Action("Go to the message box", _in_chat(window, page.setFocus), ["Ctrl+L"]),
+            Action(
+                "Go to the approval card",
+                _in_chat(window, lambda: page.transcript and page.transcript.focus_card()),
+                ["Ctrl+R"],
+                lambda: bridge.current.is_waiting,
+                binds_keys=False,
+            ),
+            Action(
+                "Stop the run",
+                lambda: bridge.current.chat.stop(),
+                ["Esc"],
+                lambda: bridge.current.chat.run,
+                binds_keys=False,
+            ),
+        ],
+        [
+            Action("Choose a model…", _in_chat(window, page.composer.pick_model), ["Ctrl+Shift+M"]),
+            Action("Run a command…", window.launcher.launch),
+        ],
+        [
+            Action("Next chat", partial(_step, window, 1), ["Ctrl+PgDown", "Ctrl+Tab"]),
+            Action("Previous chat", partial(_step, window, -1), ["Ctrl+PgUp", "Ctrl+Shift+Tab"]),
+        ],
+    ]
+
+
+def _help(window: "Window") -> Groups:
+    return [
+        [
+            Action("Open the log folder", partial(open_folder, window.app.log.folder)),
+            Action("About Tuppence", partial(_about, window)),
+        ]
+    ]
+
+
+def _in_chat(window: "Window", act: Callable[[], object]) -> Callable[[], None]:
+    def run() -> None:
+        window.show_chat_page()
+        act()
+
+    return run
+
+
+def _press(window: "Window", key: QKeySequence.StandardKey) -> None:
+    """Whatever has the focus knows best what the key means there."""
+    if target := window.focusWidget():
+        keys = QKeySequence(key)[0]  # type: ignore[index]
+        QCoreApplication.sendEvent(
+            target, QKeyEvent(QEvent.Type.KeyPress, keys.key(), keys.keyboardModifiers())
+        )
+
+
+def _step(window: "Window", by: int) -> None:
+    """Through the chats in the sidebar's order, and round at its ends."""
+    chats = {row.key: info for row in window.sidebar.list.rows if (info := window.app.index.find(row.key))}
+    ids, current = list(chats), window.shown_id()
+    if ids:
+        at = ids.index(current) + by if current in ids else min(by, 0)
+        window.open_chat(chats[ids[at % len(ids)]])
+
+
+def _open_palette(window: "Window") -> None:
+    from tuppence.ui.palette import Palette
+
+    library = window.chat_page.library
+    commands = library.current.commands if library.loaded.is_set() else {}
+    chats = (info for infos in window.sidebar.projects().values() for info in infos)
+    sections = {
+        "Actions": [action for action in window.menu_bar.items.values() if action.is_available()],
+        "Commands": [
+            Action(f"/{command.id}", partial(window.launcher.launch, key, "", True))
+            for key, command in commands.items()
+        ],
+        "Chats": [
+            Action(info.title, partial(window.open_chat, info))
+            for info in sorted(chats, key=lambda info: -info.updated)
+        ],
+    }
+    Palette(sections, window).show()
+
+
+def _about(window: "Window") -> None:
+    from tuppence.ui.notices import about
+
+    about(window)

@@ -1,0 +1,61 @@
+"""The command palette: any action, command or chat, by a few letters of its name."""
+
+from collections.abc import Mapping, Sequence
+
+from PySide6.QtCore import QPoint, QSize, Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QFrame, QWidget
+
+from tuppence.ui.menus import Action
+from tuppence.ui.row_list import Row, RowList
+from tuppence.ui.theme import zoomed
+from tuppence.ui.widgets import column, field, styled
+
+_MOST_PER_SECTION = 50
+
+
+class Palette(QFrame):
+    def __init__(self, sections: Mapping[str, Sequence[Action]], window: QWidget) -> None:
+        super().__init__(window, Qt.WindowType.Popup)
+        self._sections = sections
+        self._offered: dict[str, Action] = {}
+        self.search = field("Command palette", placeholder="Type an action, a /command or a chat's title")
+        self.list = RowList("Matches")
+        self.setLayout(column(self.search, self.list, margins=(8, 8, 8, 8)))
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        styled(self, "popup").resize(QSize(zoomed(560), zoomed(420)).boundedTo(window.size() - QSize(40, 80)))
+        self.move(window.mapToGlobal(QPoint((window.width() - self.width()) // 2, 60)))
+        self.search.setFocus()
+        self.search.textChanged.connect(self._show)
+        self.list.chosen.connect(self._run)
+        self._show()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Gets the keys that the text box has no use for."""
+        if event.matches(QKeySequence.StandardKey.Cancel):
+            self.close()
+        else:
+            self.list.keyPressEvent(event)
+
+    def _show(self) -> None:
+        words = self.search.text().casefold().split()
+        rows, self._offered = [], {}
+        for heading, actions in self._sections.items():
+            if found := _matching(actions, words)[:_MOST_PER_SECTION]:
+                rows.append(Row("", heading))
+            for action in found:
+                self._offered[key := str(len(rows))] = action
+                keys = action.shortcuts()[0] if action.shortcuts() else QKeySequence()
+                rows.append(Row(key, action.text, keys.toString(QKeySequence.SequenceFormat.NativeText)))
+        self.list.show_rows(rows or [Row("", "Nothing matches")], next(iter(self._offered), ""))
+        self.list.scrollToTop()
+
+    def _run(self, key: str) -> None:
+        self.close()  # first, so that the action finds the focus where the user left it
+        self._offered[key].trigger()
+
+
+def _matching(actions: Sequence[Action], words: list[str]) -> list[Action]:
+    """Those that hold every word, and first those that begin with what was typed."""
+    found = [action for action in actions if all(word in action.text.casefold() for word in words)]
+    return sorted(found, key=lambda action: not action.text.casefold().startswith(" ".join(words)))

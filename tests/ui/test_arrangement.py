@@ -1,0 +1,94 @@
+import asyncio
+
+import pytest
+from PySide6.QtCore import QPoint, QRect, QSize
+from PySide6.QtWidgets import QAbstractButton, QTextEdit
+
+from tests.ui.looking import click, find, see
+from tests.ui.pressing import choose, press
+from tests.ui.test_window import editor, idle, send
+from tuppence.app.application import Application
+from tuppence.ui.launch import close_window, show_window
+from tuppence.ui.theme import set_zoom
+
+
+@pytest.fixture(autouse=True)
+def usual_zoom_afterwards(qapp):
+    yield
+    set_zoom(100)
+
+
+def panels(window):
+    return window.sidebar.isVisible(), window.metrics.isVisible()
+
+
+async def sizes(window):
+    await asyncio.sleep(0.05)
+    answer, _ = await find("Hello.", QTextEdit)
+    lettered = editor(window), window.chat_page.title, window.sidebar.list
+    return [answer.document().size().height(), *(widget.font().pointSizeF() for widget in lettered)]
+
+
+async def test_zoom_reaches_the_transcript_and_outlasts_a_restart(open_window, config, server):
+    server.script("Hello.")
+    window = await open_window()
+    send(window, "Hi")
+    await idle(window)
+    usual = await sizes(window)
+    for _ in range(12):
+        press("Ctrl+=")
+    doubled = pytest.approx([2 * size for size in usual], rel=0.15)
+    assert await sizes(window) == doubled
+    window = await open_window(None)
+    assert await sizes(window) == doubled
+    await choose(window, "View", "Actual size")
+    assert await sizes(window) == usual
+
+
+async def test_a_closed_panel_stays_closed(open_window, config):
+    window = await open_window()
+    await click("Metrics")
+    window.open_usage()
+    press("Ctrl+L")
+    assert panels(window) == (True, False)
+    assert panels(await open_window()) == (True, False)
+
+
+async def test_the_size_outlasts_a_restart(config, project):
+    sizes = []
+    for _ in range(2):
+        window = show_window(app := Application(), project)
+        await window.load()
+        sizes.append(window.size())
+        window.resize(770, 555)
+        window.close()
+        await close_window(app, window)
+    assert sizes[0] != sizes[1] == QSize(770, 555)
+
+
+async def test_a_narrow_window_shows_one_panel_at_a_time(open_window, config):
+    window = await open_window()
+    window.resize(800, 600)
+    assert panels(window) == (True, False)
+    await click("Metrics")
+    assert panels(window) == (False, True)
+    await click("Metrics")
+    assert panels(window) == (True, False)
+    window.resize(1360, 860)
+    assert panels(window) == (True, True)
+
+
+@pytest.mark.parametrize(("size", "zoom"), [((800, 600), 100), ((800, 600), 150), ((1920, 1080), 200)])
+async def test_no_button_is_cut_off(open_window, config, server, size, zoom):
+    server.script("Hello.")
+    window = await open_window()
+    window.resize(*size)
+    window.arrangement.zoom_to(zoom)
+    send(window, "Hi")
+    await see("Hello.")
+    await idle(window)
+    await asyncio.sleep(0.05)
+    assert window.size() == QSize(*size)
+    for button in filter(QAbstractButton.isVisible, window.findChildren(QAbstractButton)):
+        assert window.rect().contains(QRect(button.mapTo(window, QPoint()), button.size())), button.text()
+        assert button.size().expandedTo(button.minimumSizeHint()) == button.size(), button.text()
