@@ -16,7 +16,7 @@ from tuppence.app.batch import Plan
 from tuppence.app.run_options import RunOptions
 from tuppence.core.actions import Mode
 from tuppence.core.events import Outcome
-from tuppence.core.messages import Invocation
+from tuppence.core.messages import Attachment, Invocation
 from tuppence.store.messages import MessageLog
 from tuppence.workspace.grants import Grant, Scope
 
@@ -224,6 +224,8 @@ async def test_a_renamed_project_stays_listed_and_works_once_located(open_window
     window.app.approvals.set_trust(project, True)
     await window.app.settings.change({("projects", str(project), "keys", "openai"): "work"})
     window.app.state.set(f"mcp_switches/{project}/files", {"enabled": False})
+    window.app.state.set(f"draft/{project}", "unsent")
+    window.app.state.set(f"attached/draft/{project}", attached := (Attachment("log", "text"),))
     window.chat_page.composer.editor.text = "next"
     moved = project.rename(project.with_name("store"))
     window = await open_window(None)
@@ -239,6 +241,8 @@ async def test_a_renamed_project_stays_listed_and_works_once_located(open_window
     )
     assert app.approvals.standing == (Standing(Grant(Scope.EDITS), str(moved)),)
     assert app.approvals.trusted() == {}
+    assert app.state.get(f"draft/{moved}", str, "") == "unsent"
+    assert app.state.get(f"attached/draft/{moved}", tuple, ()) == attached
     assert app.settings.load().projects[str(moved)].keys == {"openai": "work"}
     assert app.state.get(f"mcp_switches/{moved}/files", dict, {}) == {"enabled": False}
     chat = window.bridge.current.chat

@@ -10,6 +10,7 @@ from msgspec import Struct
 from tuppence.app.application import Application
 from tuppence.app.approvals import Standing
 from tuppence.core.errors import TuppenceError
+from tuppence.core.messages import Attachment
 from tuppence.store.chats import ChatInfo, Erased
 from tuppence.store.messages import MessageLog
 
@@ -64,5 +65,9 @@ async def relocate(app: Application, old: Path, new: Path) -> None:
     drafts = (app.state.get(f"draft/{folder}", str, "") for folder in (new, old))
     app.state.set(f"draft/{new}", "\n\n".join(filter(None, drafts)))
     app.state.set(f"draft/{old}", "")
+    if attached := app.state.get(f"attached/draft/{old}", tuple[Attachment, ...], ()):
+        name = f"attached/draft/{new}"
+        app.state.set(name, app.state.get(name, tuple[Attachment, ...], ()) + attached)
+        app.state.set(f"attached/draft/{old}", ())
     await app.index.move(str(old), str(new))
     app.forget(lambda it: it.project == str(old))

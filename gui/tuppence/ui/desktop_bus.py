@@ -3,11 +3,10 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 
-from jeepney import DBusAddress, DBusErrorResponse, MatchRule, message_bus, new_method_call
-from jeepney.io.asyncio import DBusRouter, open_dbus_router
-from jeepney.io.common import RouterClosed
-from jeepney.wrappers import unwrap_msg
+from jeepney import DBusAddress, HeaderFields, MatchRule, Message, MessageType, message_bus, new_method_call
+from jeepney.io.asyncio import DBusConnection, open_dbus_connection
 from PySide6.QtCore import QObject
 
 from tuppence.core.resources import resource
@@ -19,41 +18,46 @@ _NAME = "org.freedesktop.Notifications"
 _SERVICE = DBusAddress("/org/freedesktop/Notifications", _NAME, _NAME)
 _CLICKS = MatchRule(type="signal", interface=_NAME, member="ActionInvoked")
 # jeepney raises KeyError for a missing address, RuntimeError for a foreign one and ValueError when refused.
-_NO_SERVICE = (OSError, EOFError, KeyError, RuntimeError, ValueError, DBusErrorResponse, RouterClosed)
+_NO_BUS = (OSError, EOFError, KeyError, RuntimeError, ValueError)
 
 
 class DesktopBus:
     def __init__(self, owner: QObject, on_click: Callable[[str], object]) -> None:
         self._on_click = on_click
+        self._asked: dict[int, str] = {}  # keys, by the serial of their call
         self._numbers: dict[str, int] = {}  # by key, so that a chat's news replaces its last
-        self._router: asyncio.Future[DBusRouter | None] = asyncio.Future()
+        self._connection: DBusConnection | None = None
+        self._tried = asyncio.Event()
         spawn(owner, self._listen())
 
     async def show(self, key: str, title: str, body: str) -> None:
-        if not (router := await asyncio.shield(self._router)):
+        await self._tried.wait()
+        if not (connection := self._connection):
             return
         icon, hints = resource("icons/tuppence.svg").as_uri(), {"desktop-entry": ("s", "tuppence")}
         title = title.replace("\0", "")  # the bus hangs up on it
         values = ("Tuppence", self._numbers.get(key, 0), icon, title, body, ["default", "Open"], hints, -1)
-        try:
-            reply = await router.send_and_get_reply(
-                new_method_call(_SERVICE, "Notify", "susssasa{sv}i", values)
-            )
-            [self._numbers[key]] = unwrap_msg(reply)
-        except _NO_SERVICE as error:
-            _log.info("A notification was not shown: %r", error)
+        self._asked[serial := next(connection.outgoing_serial)] = key
+        with suppress(OSError):
+            await connection.send(new_method_call(_SERVICE, "Notify", "susssasa{sv}i", values), serial=serial)
 
     async def _listen(self) -> None:
         try:
-            async with open_dbus_router() as router:
-                await router.send_and_get_reply(message_bus.AddMatch(_CLICKS))
-                self._router.set_result(router)
-                with router.filter(_CLICKS, bufsize=16) as clicks:
-                    while True:
-                        number = (await clicks.get()).body[0]
-                        for key in [key for key, it in self._numbers.items() if it == number]:
-                            self._on_click(key)
-        except _NO_SERVICE as error:
+            async with await open_dbus_connection() as self._connection:
+                await self._connection.send(message_bus.AddMatch(_CLICKS))
+                self._tried.set()
+                while True:
+                    self._take(await self._connection.receive())
+        except _NO_BUS as error:
             _log.info("There are no desktop notifications: %r", error)
-            if not self._router.done():
-                self._router.set_result(None)
+        finally:
+            self._connection = None
+            self._tried.set()
+
+    def _take(self, message: Message) -> None:
+        key = self._asked.pop(message.header.fields.get(HeaderFields.reply_serial), "")
+        if key and message.header.message_type is MessageType.method_return:
+            self._numbers[key] = message.body[0]
+        elif _CLICKS.matches(message):
+            for key in [key for key, number in self._numbers.items() if number == message.body[0]]:
+                self._on_click(key)

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Protocol
 
 from PySide6.QtCore import QObject, QTimer, Signal
-from PySide6.QtWidgets import QApplication, QSystemTrayIcon, QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from tuppence.app.application import Application
 from tuppence.app.batch import Batch
@@ -26,22 +26,6 @@ _ENDINGS = {
 
 class _Desktop(Protocol):
     async def show(self, key: str, title: str, body: str) -> None: ...
-
-
-class _Tray:
-    """On macOS and Windows, Qt notifies through a tray icon."""
-
-    def __init__(self, window: QWidget, on_click: Callable[[str], object]) -> None:
-        self._key = ""
-        self._icon = QSystemTrayIcon(window.windowIcon(), window)
-        self._icon.messageClicked.connect(lambda: on_click(self._key))
-        self._icon.activated.connect(lambda: on_click(self._key))
-
-    async def show(self, key: str, title: str, body: str) -> None:
-        if QSystemTrayIcon.isSystemTrayAvailable():
-            self._key = key
-            self._icon.show()
-            self._icon.showMessage(title, body)
 
 
 class Notifier(QObject):
@@ -64,7 +48,9 @@ class Notifier(QObject):
     @cached_property
     def _desktop(self) -> _Desktop:
         if sys.platform in ("darwin", "win32"):
-            return _Tray(self._owner.window(), self.clicked.emit)
+            from tuppence.ui.desktop_tray import DesktopTray
+
+            return DesktopTray(self._owner.window(), self.clicked.emit)
         from tuppence.ui.desktop_bus import DesktopBus
 
         return DesktopBus(self, self.clicked.emit)
