@@ -69,6 +69,18 @@ class Failure(Enum):
         _MODEL,
         _SETTINGS,
     )
+    BAD_IMAGE = (
+        "{name} refused an image",
+        "Drop this chat's images to go on without them, or choose another model.",
+        Remedy.DROP_THE_IMAGES,
+        _MODEL,
+    )
+    NO_VISION = (
+        "This model cannot see images",
+        "Choose one with vision, or drop this chat's images to go on without them.",
+        _MODEL,
+        Remedy.DROP_THE_IMAGES,
+    )
     RATE_LIMITED = ("{name} is limiting requests", "Wait, then retry.", _RETRY, _MODEL)
     SERVER_FAULT = ("{name} had a fault", "Retry, or choose another model.", _RETRY, _MODEL)
     REJECTED = ("{name} refused the request", "Retry, or choose another model.", _RETRY, _MODEL)
@@ -122,6 +134,12 @@ _PHRASES = {
     Failure.RATE_LIMITED: "rate.limit",
     Failure.SERVER_FAULT: "overloaded|tool_use_failed",
 }
+_BLIND = (
+    "(not|n't) support (image|vision|multi.?modal)"
+    "|(image (input|content)|images|vision)s? (is |are )?not (supp|enabled)"
+    "|only supported by certain models|that support image|not a multi.?modal|unknown variant .image_url"
+    "|content must be a string|missing data required for image"
+)
 OUTPUT_LIMIT = "the output limit"  # refused as too high, under whichever name
 _UNSUPPORTED = (
     "support|requires --enable|not (permitted|allowed)|unrecognized|unknown|forbidden|deprecated|verified"
@@ -191,6 +209,18 @@ def provider_error(
     if should_retry := headers.get("x-should-retry"):
         error.is_transient = should_retry == "true" and failure is not Failure.NO_CREDIT
     error.retry_after = wait
+    return error
+
+
+def blaming_images(error: ModelError) -> ModelError:
+    """The error of a request that held images, which would otherwise fail every later request too."""
+    if error.failure in (Failure.REJECTED, Failure.SERVER_FAULT, Failure.NOT_FOUND):
+        if re.search(_BLIND, error.detail, re.I):
+            return ModelError(Failure.NO_VISION, error.provider, error.detail)
+        if "image" in error.detail.lower():
+            return ModelError(Failure.BAD_IMAGE, error.provider, error.detail)
+    if error.failure in (Failure.REJECTED, Failure.OVERFLOW):
+        error.remedies += (Remedy.DROP_THE_IMAGES,)
     return error
 
 

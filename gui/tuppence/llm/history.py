@@ -17,6 +17,7 @@ from tuppence.core.messages import (
     ToolStatus,
     UserMessage,
 )
+from tuppence.llm.images import shown_from, without_images
 
 Turn = UserMessage | AssistantMessage | list[ToolResult]
 Shape = Callable[[Turn, Turn | None], Iterable[dict[str, Any]]]
@@ -30,21 +31,21 @@ class EncodedHistory:
 
     def __init__(self) -> None:
         self._last: Turn | None
-        self._start((), "")
+        self._start((), "", True)
 
     def backlog(self, messages: Sequence[Message]) -> int:
         return len(messages) - (self._done if messages is self._messages else 0)
 
     def encode(
-        self, messages: Sequence[Message], model: str, opening: list[Any], shape: Shape
+        self, messages: Sequence[Message], model: str, opening: list[Any], shape: Shape, sees: bool
     ) -> msgspec.Raw:
         """A JSON array of `opening` and then the history."""
         if (
             messages is not self._messages
-            or model != self._model
+            or (model, sees) != (self._model, self._sees)
             or any(map(_resets, messages[self._done :]))
         ):
-            self._start(messages, model)
+            self._start(messages, model, sees)
         for turn in self._new_turns():
             for shaped in shape(turn, self._last):
                 self._encoded += b"," + msgspec.json.encode(shaped)
@@ -52,8 +53,9 @@ class EncodedHistory:
         head = msgspec.json.encode(opening)[:-1]
         return msgspec.Raw(b"".join((head, memoryview(self._encoded)[not opening :], b"]")))
 
-    def _start(self, messages: Sequence[Message], model: str) -> None:
-        self._messages, self._model = messages, model
+    def _start(self, messages: Sequence[Message], model: str, sees: bool) -> None:
+        self._messages, self._model, self._sees = messages, model, sees
+        self._shown_from = shown_from(messages, sees)
         self._done = 0
         self._encoded = bytearray()
         self._last = None
@@ -66,6 +68,8 @@ class EncodedHistory:
         results: dict[str, ToolResult] = {}
         start, self._done = self._done, len(self._messages)
         for position, message in enumerate(self._messages[start : self._done], start):
+            if position < self._shown_from:
+                message = without_images(message)
             if isinstance(message, ToolResult):
                 results.setdefault(message.call_id, message)
             elif not isinstance(message, Notice):
@@ -109,4 +113,5 @@ def _paired(calls: list[tuple[ToolCall, str]], results: dict[str, ToolResult]) -
 
 
 def _resets(message: Message) -> bool:
-    return isinstance(message, Notice) and message.resets_reasoning
+    """A signature covers all that came before it, images too."""
+    return isinstance(message, Notice) and (message.resets_reasoning or message.drops_images)

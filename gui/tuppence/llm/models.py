@@ -17,7 +17,7 @@ class Traits(Struct, frozen=True, omit_defaults=True):
     context_length: int | None = None
     max_output: int | None = None
     tools: bool = True
-    vision: bool = False
+    vision: bool | None = None
     thinking: bool = False
     thinking_budget: bool = False  # its effort is sent as a number of tokens
     efforts: tuple[str, ...] = ()
@@ -42,6 +42,10 @@ class Model(Struct, frozen=True):
     @property
     def is_local(self) -> bool:
         return self.provider.local and not self.traits.remote
+
+    @property
+    def sees(self) -> bool:
+        return self.traits.vision is not False
 
     @property
     def output_limit(self) -> int:

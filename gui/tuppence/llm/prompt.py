@@ -12,6 +12,8 @@ from tuppence.core.usage import PromptSize, Purpose
 from tuppence.llm.history import EncodedHistory
 from tuppence.llm.models import Model
 
+IMAGES = "images"  # a model can refuse them like a field
+
 
 class Prompt(Struct, frozen=True):
     model: Model
@@ -26,6 +28,10 @@ class Prompt(Struct, frozen=True):
     size: PromptSize = PromptSize()
     omitted: frozenset[str] = frozenset()  # request fields that this model has refused
     history: EncodedHistory = msgspec.field(default_factory=EncodedHistory)  # shared by a run's requests
+
+    @property
+    def shows_images(self) -> bool:
+        return self.model.sees and IMAGES not in self.omitted
 
 
 def arguments_of(call: ToolCall) -> dict[str, Any] | None:

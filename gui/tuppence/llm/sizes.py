@@ -5,13 +5,15 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import astuple
 
-from tuppence.core.messages import AssistantMessage, Message, ToolResult, UserMessage
+from tuppence.core.messages import AssistantMessage, Attachment, Message, ToolResult, UserMessage
 from tuppence.core.usage import ModelCall, PromptSize, Usage
+from tuppence.llm import images
 from tuppence.llm.prompt import Prompt
 
 _PER_MESSAGE = 32  # roles, ids and separators
 _PER_REQUEST = 600  # the provider's own words about using tools
 USUAL_BYTES_PER_TOKEN = 4
+_MINI_IMAGE = 48_169  # the most tokens that gpt-4o-mini bills for one, some 33 times those of other models
 
 
 class SizeCounter:
@@ -20,19 +22,28 @@ class SizeCounter:
     def __init__(self) -> None:
         self._history: Sequence[Message] = ()
         self._counted = self._tools = 0
+        self._shown_from = 0.0
+        self._sees = True
         self._bytes = dict.fromkeys(("messages", "answers", "thinking", "results"), 0)
 
     def measure(self, prompt: Prompt) -> PromptSize:
-        if prompt.messages is not self._history:
-            self._history, self._counted = prompt.messages, 0
+        if (
+            prompt.messages is not self._history
+            or prompt.shows_images != self._sees
+            or any(map(images.drops_images, prompt.messages[self._counted :]))
+        ):
+            self._history, self._counted, self._sees = prompt.messages, 0, prompt.shows_images
+            self._shown_from = images.shown_from(prompt.messages, self._sees)
             self._bytes = dict.fromkeys(self._bytes, 0)
             self._tools = len(msgspec.json.encode(prompt.tools)) if prompt.tools else 0
-        for message in prompt.messages[self._counted :]:
+        for position, message in enumerate(prompt.messages[self._counted :], self._counted):
+            if position < self._shown_from:
+                message = images.without_images(message)
             match message:
                 case UserMessage():
-                    self._bytes["messages"] += _size(message.content)
+                    self._bytes["messages"] += _size(message.content) + weight(message.images)
                 case ToolResult():
-                    self._bytes["results"] += _size(message.output)
+                    self._bytes["results"] += _size(message.output) + weight(message.images)
                 case AssistantMessage(tool_calls=calls):
                     self._bytes["answers"] += _size(message.text) + sum(
                         _size(call.arguments) for call in calls
@@ -43,9 +54,24 @@ class SizeCounter:
         return PromptSize(_size(prompt.system), self._tools, **self._bytes)
 
 
+def weight(attachments: Sequence[Attachment]) -> int:
+    """In bytes of text. An image weighs as its usual tokens would, so its bound is four times those."""
+    return sum(
+        images.usual_tokens(it) * USUAL_BYTES_PER_TOKEN if it.image else len(it.text) for it in attachments
+    )
+
+
 def most_tokens(prompt: Prompt, previous: ModelCall | None) -> int:
     """A bound, not a guess: no token is shorter than a byte. The last call's count makes it tight."""
-    known, unknown = _split(prompt.size, previous if previous and previous.ref == prompt.model.ref else None)
+    if previous and (
+        previous.ref != prompt.model.ref
+        or any(map(images.drops_images, prompt.messages[previous.position :]))
+    ):
+        previous = None
+    known, unknown = _split(prompt.size, previous)
+    if "gpt-4o-mini" in prompt.model.id:
+        uncounted = prompt.messages[previous.position if previous and known.input else 0 :]
+        unknown += _MINI_IMAGE * sum(len(images.images_in(message)) for message in uncounted)
     # Not every provider says how much of its output was reasoning, so all of it may come back unseen.
     return known.input + known.output + unknown + (0 if known.input else _PER_REQUEST)
 

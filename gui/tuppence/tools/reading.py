@@ -3,17 +3,19 @@
 import os
 from collections.abc import Iterable, Iterator
 from functools import partial
+from io import BufferedReader
 from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
 
 from tuppence.core.errors import ToolError
-from tuppence.core.text import counted
+from tuppence.core.text import counted, well_formed
 from tuppence.tools.tool import MOST_OUTPUT_BYTES, Context, Count, Filled, Plan, Tool, ToolOutput
 from tuppence.workspace.access import access_to
 from tuppence.workspace.edits import with_lf
 from tuppence.workspace.files import open_regular
+from tuppence.workspace.images import fitted_image, is_image
 from tuppence.workspace.paths import size_in_words
 from tuppence.workspace.permissions import Access, Use
 from tuppence.workspace.textfile import LARGEST_EDITABLE, BinaryFileError, TextFile, blocks
@@ -33,7 +35,8 @@ class Read(Tool, frozen=True):
     name = "read"
     verb = "Read"
     description = (
-        "Read a text file, up to 2000 lines or 50 KB a call. offset: first line, from 1. limit: line count."
+        "Read an image, or text up to 2000 lines or 50 KB a call. "
+        "offset: first line, from 1. limit: line count."
     )
     only_reads = True
 
@@ -54,6 +57,10 @@ class Read(Tool, frozen=True):
     def _run(self, context: Context, path: Path) -> ToolOutput:
         skip = max(self.offset, 1) - 1
         with open_regular(path) as file:
+            if is_image(path):
+                image = fitted_image(well_formed(context.shown(path)), BufferedReader(file))
+                pixels = f"{image.width}×{image.height}"
+                return ToolOutput(f"[Image: {image.name}, shown at {pixels}]", pixels, images=(image,))
             if (size := os.fstat(file.fileno()).st_size) > LARGEST_EDITABLE:
                 page = self._page((TextFile.decode(block).text for block in blocks(file.read)), skip, context)
                 return _output(page, skip, f"a file of {size_in_words(size)}")

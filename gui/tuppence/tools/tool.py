@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 from tuppence.core.actions import FileDiff
 from tuppence.core.errors import ToolError
+from tuppence.core.messages import Attachment
 from tuppence.workspace.memory import FileMemory
 from tuppence.workspace.paths import shown
 from tuppence.workspace.permissions import Access, Permissions
@@ -25,6 +26,7 @@ class ToolOutput(Struct, frozen=True):
     summary: str = ""  # for the finished row, such as "84 lines"
     diff: FileDiff | None = None
     failed: bool = False  # it ran, and went badly, as a command that exits with 1
+    images: tuple[Attachment, ...] = ()
 
 
 class Plan(Struct, frozen=True):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from tuppence.core.messages import AssistantMessage, Finish, ToolResult, ToolStatus, UserMessage
+from tuppence.core.messages import AssistantMessage, Attachment, Finish, ToolResult, ToolStatus, UserMessage
 from tuppence.core.usage import Usage
 from tuppence.llm.clients.base import Client, Json, Reader, present
 from tuppence.llm.history import Turn
@@ -140,7 +140,7 @@ class AnthropicClient(Client):
 
     def shape(self, turn: Turn, previous: Turn | None) -> Iterator[Json]:
         if isinstance(turn, UserMessage):
-            yield {"role": "user", "content": [{"type": "text", "text": turn.content}]}
+            yield {"role": "user", "content": _content(turn.content, turn.images)}
         elif isinstance(turn, AssistantMessage):
             yield {"role": "assistant", "content": _blocks(turn, self.native(turn))}
         else:
@@ -176,11 +176,15 @@ def _blocks(turn: AssistantMessage, native: list[Json] | None) -> list[Json]:
     return [*([{"type": "text", "text": turn.text}] if turn.text.strip() else []), *calls]
 
 
+def _content(text: str, images: tuple[Attachment, ...]) -> list[Json]:
+    sources = ({"type": "base64", "media_type": it.media_type, "data": it.image} for it in images)
+    return [*({"type": "image", "source": source} for source in sources), {"type": "text", "text": text}]
+
+
 def _result(result: ToolResult) -> Json:
     failed = result.status is not ToolStatus.DONE
-    return present(
-        type="tool_result", tool_use_id=result.call_id, content=result.output, is_error=failed or None
-    )
+    content = _content(result.output, result.images) if result.images else result.output
+    return present(type="tool_result", tool_use_id=result.call_id, content=content, is_error=failed or None)
 
 
 def _traits(entry: Json) -> Traits:
@@ -195,7 +199,7 @@ def _traits(entry: Json) -> Traits:
     return Traits(
         context_length=entry.get("max_input_tokens"),
         max_output=entry.get("max_tokens"),
-        vision=supports("image_input"),
+        vision=supports("image_input") if entry.get("capabilities") else None,
         thinking=supports("thinking"),
         thinking_budget=by_budget,
         efforts=tuple(THINKING_BUDGETS if by_budget else levels),

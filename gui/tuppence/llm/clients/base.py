@@ -11,14 +11,15 @@ from typing import Any, ClassVar
 import httpx
 import msgspec
 
-from tuppence.core.messages import AssistantMessage
+from tuppence.core.messages import AssistantMessage, Notice, UserMessage
 from tuppence.core.secrets import masked
 from tuppence.core.text import well_formed
-from tuppence.llm.failures import Failure, ModelError, provider_error, refused_field
+from tuppence.llm.failures import Failure, ModelError, blaming_images, provider_error, refused_field
 from tuppence.llm.framing import Lines, ServerSentEvents
 from tuppence.llm.history import Turn
+from tuppence.llm.images import images_in, shown_from
 from tuppence.llm.models import Traits
-from tuppence.llm.prompt import Prompt
+from tuppence.llm.prompt import IMAGES, Prompt
 from tuppence.llm.providers import Provider
 from tuppence.llm.reply import Reply
 from tuppence.llm.watchdog import Watchdog
@@ -115,12 +116,14 @@ class Client(ABC):
             if error.failure is Failure.WEB_PAGE or not (accepted or error.failure is Failure.CUT):
                 reply.is_billed = False
             if not (reply.ended and error.failure is Failure.CUT):
-                raise
+                raise _in_view_of_images(error, prompt) from error.__cause__
         if reply.finish is None and not reply.ended:
             raise self.error(Failure.CUT)
 
     def history(self, prompt: Prompt, *opening: Json) -> msgspec.Raw:
-        return prompt.history.encode(prompt.messages, prompt.model.ref, list(opening), self.shape)
+        return prompt.history.encode(
+            prompt.messages, prompt.model.ref, list(opening), self.shape, prompt.shows_images
+        )
 
     def native(self, turn: AssistantMessage) -> Any:
         """The provider's own form of a turn, which only turns of the model being asked still have."""
@@ -249,6 +252,18 @@ class Client(ABC):
             if _is_page(payload):
                 raise self.error(Failure.WEB_PAGE) from None
             raise self.error(Failure.UNREADABLE, payload[:2000].decode(errors="replace")) from None
+
+
+def _in_view_of_images(error: ModelError, prompt: Prompt) -> ModelError:
+    start = min(shown_from(prompt.messages, prompt.shows_images), len(prompt.messages))
+    sent = [message for message in prompt.messages[int(start) :] if not isinstance(message, Notice)]
+    if not any(map(images_in, sent)):
+        return error
+    error = blaming_images(error)
+    # The run can go on without earlier images, but not without one that the user has just asked about.
+    if error.failure is Failure.NO_VISION and not (isinstance(sent[-1], UserMessage) and sent[-1].images):
+        error.refused_field = IMAGES
+    return error
 
 
 async def _in_pieces(content: bytes) -> AsyncIterator[bytes]:

@@ -9,6 +9,7 @@ from tuppence.core.usage import Usage
 from tuppence.llm.clients.base import Client, Json, Reader, present
 from tuppence.llm.failures import Failure, ModelError
 from tuppence.llm.history import Turn
+from tuppence.llm.images import carrier
 from tuppence.llm.models import THINKING_BUDGETS, Traits
 from tuppence.llm.prompt import Prompt, arguments_of
 from tuppence.llm.reply import Reply
@@ -105,7 +106,8 @@ class GeminiClient(Client):
 
     def shape(self, turn: Turn, previous: Turn | None) -> Iterator[Json]:
         if isinstance(turn, UserMessage):
-            yield {"role": "user", "parts": [{"text": turn.content}]}
+            images = ({"inlineData": {"mimeType": it.media_type, "data": it.image}} for it in turn.images)
+            yield {"role": "user", "parts": [*images, {"text": turn.content}]}
         elif isinstance(turn, AssistantMessage):
             yield {"role": "model", "parts": self.native(turn) or _parts(turn)}
         else:
@@ -113,6 +115,8 @@ class GeminiClient(Client):
             parts = self.native(previous) or _parts(previous)
             calls = [part["functionCall"] for part in parts if "functionCall" in part]
             yield {"role": "user", "parts": list(map(_response, calls, turn))}
+            if message := carrier(turn):
+                yield from self.shape(message, turn)
 
     async def models(self) -> dict[str, Traits]:
         return {

@@ -12,6 +12,7 @@ from tuppence.llm.clients.openai_common import function
 from tuppence.llm.failures import Failure, ModelError
 from tuppence.llm.framing import Lines
 from tuppence.llm.history import Turn
+from tuppence.llm.images import carrier
 from tuppence.llm.models import Traits
 from tuppence.llm.prompt import Prompt, arguments_of
 from tuppence.llm.reply import Reply
@@ -59,10 +60,12 @@ class OllamaClient(Client):
 
     def shape(self, turn: Turn, previous: Turn | None) -> Iterator[Json]:
         if isinstance(turn, UserMessage):
-            yield {"role": "user", "content": turn.content}
+            yield present(role="user", content=turn.content, images=[it.image for it in turn.images] or None)
         elif isinstance(turn, list):
             for it in turn:
                 yield {"role": "tool", "content": it.output, "tool_name": it.name, "tool_call_id": it.call_id}
+            if message := carrier(turn):
+                yield from self.shape(message, turn)
         else:
             calls = [
                 {"id": call.id, "function": {"name": call.name, "arguments": arguments_of(call) or {}}}
@@ -133,7 +136,7 @@ def _traits(details: Json) -> Traits:
     return Traits(
         context_length=next((value for key, value in info.items() if key.endswith(".context_length")), None),
         tools="tools" in abilities,
-        vision="vision" in abilities,
+        vision="vision" in abilities if details.get("capabilities") else None,
         thinking="thinking" in abilities,
         efforts=levels if "thinking" in abilities else (),
         remote=bool(details.get("remote_host")) or details.get("name", "").endswith((":cloud", "-cloud")),

@@ -10,6 +10,7 @@ from tuppence.llm.clients.chat_dialects import DIALECTS, GENERIC, Dialect
 from tuppence.llm.clients.openai_common import function, list_models, read_usage, reported_usd
 from tuppence.llm.failures import Failure, ModelError
 from tuppence.llm.history import Turn
+from tuppence.llm.images import carrier, data_url
 from tuppence.llm.models import Traits
 from tuppence.llm.prompt import Prompt, arguments_of
 from tuppence.llm.reply import PartialCall, Reply
@@ -148,9 +149,9 @@ class ChatClient(Client):
 
     def shape(self, turn: Turn, previous: Turn | None) -> Iterator[Json]:
         if isinstance(turn, UserMessage):
-            if isinstance(previous, list) and self._dialect.assistant_after_tools:
+            if isinstance(previous, list) and self._dialect.assistant_after_tools and not carrier(previous):
                 yield {"role": "assistant", "content": "(interrupted)"}
-            yield {"role": "user", "content": turn.content}
+            yield _user(turn)
         elif isinstance(turn, list):
             for result in turn:
                 yield {
@@ -158,6 +159,10 @@ class ChatClient(Client):
                     "tool_call_id": self._call_id(result.call_id),
                     "content": result.output,
                 }
+            if message := carrier(turn):
+                if self._dialect.assistant_after_tools:
+                    yield {"role": "assistant", "content": "(looking at the images)"}
+                yield _user(message)
         else:
             yield self._assistant(turn, self.native(turn) or {})
 
@@ -186,3 +191,11 @@ class ChatClient(Client):
     def _call_id(self, id: str) -> str:
         fits = not self._dialect.nine_character_ids or (len(id) == 9 and id.isalnum())
         return id if fits else hashlib.sha256(id.encode()).hexdigest()[:9]
+
+
+def _user(turn: UserMessage) -> Json:
+    parts = [{"type": "image_url", "image_url": {"url": data_url(it)}} for it in turn.images]
+    return {
+        "role": "user",
+        "content": [*parts, {"type": "text", "text": turn.content}] if parts else turn.content,
+    }

@@ -77,7 +77,7 @@ def _traits(entry: Json) -> Traits:
         context_length=next((entry[name] for name in context_fields if entry.get(name)), None),
         max_output=(entry.get("top_provider") or entry).get("max_completion_tokens"),
         tools="tools" in parameters if parameters else abilities.get("function_calling") is not False,
-        vision=bool(abilities.get("vision")) or "image" in inputs,
+        vision="image" in inputs if inputs else bool(abilities["vision"]) if "vision" in abilities else None,
         thinking=bool(efforts or abilities.get("reasoning")),
         efforts=tuple(efforts),
         temperature=not parameters or "temperature" in parameters,

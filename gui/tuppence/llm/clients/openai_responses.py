@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from tuppence.core.messages import AssistantMessage, Finish, UserMessage
+from tuppence.core.messages import AssistantMessage, Attachment, Finish, UserMessage
 from tuppence.llm.clients.base import Client, Json, Reader, present
 from tuppence.llm.clients.openai_common import function, list_models, read_usage, reported_usd
 from tuppence.llm.history import Turn
+from tuppence.llm.images import data_url
 from tuppence.llm.models import Traits
 from tuppence.llm.prompt import Prompt, arguments_of
 from tuppence.llm.reply import PartialCall, Reply
@@ -102,15 +103,21 @@ class ResponsesClient(Client):
 
     def shape(self, turn: Turn, previous: Turn | None) -> Iterator[Json]:
         if isinstance(turn, UserMessage):
-            yield {"role": "user", "content": turn.content}
+            yield {"role": "user", "content": _content(turn.content, turn.images)}
         elif isinstance(turn, AssistantMessage):
             yield from _items(turn, self.native(turn))
         else:
             for result in turn:
-                yield {"type": "function_call_output", "call_id": result.call_id, "output": result.output}
+                output = _content(result.output, result.images)
+                yield {"type": "function_call_output", "call_id": result.call_id, "output": output}
 
     async def models(self) -> dict[str, Traits]:
         return await list_models(self)
+
+
+def _content(text: str, images: tuple[Attachment, ...]) -> str | list[Json]:
+    parts = [{"type": "input_image", "image_url": data_url(it), "detail": "auto"} for it in images]
+    return [*parts, {"type": "input_text", "text": text}] if parts else text
 
 
 def _items(turn: AssistantMessage, native: list[Json] | None) -> list[Json]:

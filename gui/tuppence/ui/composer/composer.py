@@ -15,12 +15,13 @@ from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.core.messages import Attachment
 from tuppence.core.text import shortened
 from tuppence.ui.bridge import Bridge
-from tuppence.ui.composer.chips import Chips
 from tuppence.ui.composer.editor import Editor
 from tuppence.ui.composer.estimate import Estimate
+from tuppence.ui.composer.file_picker import FilePicker
+from tuppence.ui.composer.tray import Tray
 from tuppence.ui.live_library import LiveLibrary
 from tuppence.ui.tasks import spawn
-from tuppence.ui.widgets import STRETCH, Menu, Picker, button, column, home_relative, row, styled
+from tuppence.ui.widgets import STRETCH, Menu, Picker, beside, button, column, home_relative, row, styled
 
 MODES = {
     Mode.PLAN: ("Plan", "reads, and changes nothing"),
@@ -46,18 +47,23 @@ class Composer(QFrame):
         super().__init__()
         self._app, self._bridge, self._library, self._recent_projects = app, bridge, library, recent_projects
         self.editor = Editor()
-        self.editor.setPlaceholderText("Describe a task, or ask about the code")
-        self.chips = Chips()
+        self.editor.setPlaceholderText("Describe a task, or ask about the code. @ attaches a file")
+        self.tray, self.files = Tray(app, bridge, self.editor), FilePicker(app, bridge, self.editor)
+        self.attach = button("+", self._offer_attaching, "flat")
+        self.attach.setAccessibleName("Attach")
+        self.attach.setToolTip("Attach files or images. You can also drop or paste them.")
+        self._waiting: Chat | None = None  # whose message goes once its attachments are read
         self.project = Picker("Project", self._projects)
         self.agent = Picker("Agent", self._agents)
         self.model = Picker("Model")
         self.effort = Picker("Thinking effort", self._efforts)
         self.mode = Picker("Mode", self._modes)
-        self.estimate = Estimate(app, bridge, self.editor, lambda: self.model_ref)
-        self.send = button("↑", self.submitted.emit, "primary")
+        self.estimate = Estimate(app, bridge, self.editor, self.tray.draft, lambda: self.model_ref)
+        self.send = button("↑", self._submit, "primary")
         self.send.setAccessibleName("Send")
         self.send.setToolTip("Send (Enter). Shift+Enter breaks the line.")
         pickers = row(
+            self.attach,
             self.project,
             self.agent,
             self.model,
@@ -69,14 +75,19 @@ class Composer(QFrame):
             self.send,
             spacing=4,
         )
-        self.setLayout(column(self.chips, self.editor, pickers, margins=(10, 10, 12, 8), spacing=4))
+        self.setLayout(
+            column(self.files, self.tray, self.editor, pickers, margins=(10, 10, 12, 8), spacing=4)
+        )
         self.setFocusProxy(self.editor)
         styled(self, "composer")
         self.model.clicked.connect(self.pick_model)
-        self.editor.submitted.connect(self.submitted)
+        self.editor.submitted.connect(self._submit)
         self.editor.textChanged.connect(self._enable_send)
         self.choices_changed.connect(self.show_choices)
-        self.chips.changed.connect(self._enable_send)
+        self.tray.draft.changed.connect(self._enable_send)
+        self.tray.settled.connect(self._submit_waiting)
+        self.tray.take_drops_on(self)
+        self.files.file_chosen.connect(lambda path: self.tray.attach_files([path]))
         bridge.switched.connect(self.show_choices)
         library.changed.connect(self.show_choices)
         self.show_choices()
@@ -100,10 +111,10 @@ class Composer(QFrame):
 
     @property
     def attachments(self) -> tuple[Attachment, ...]:
-        return self.chips.attachments
+        return self.tray.draft.current
 
     def set_attachments(self, attachments: tuple[Attachment, ...]) -> None:
-        self.chips.show_attachments(attachments)
+        self.tray.draft.keep(self._chat, attachments)
 
     def clear_attachments(self) -> None:
         self.set_attachments(())
@@ -133,6 +144,7 @@ class Composer(QFrame):
         if not ref:
             return
         self._choose(model=ref)
+        self.tray.dismiss()
         spawn(self, self._app.settings.change({("default_model",): ref}), self.failed.emit)
 
     def pick_project(self, then: Callable[[], object] | None = None) -> None:
@@ -144,6 +156,33 @@ class Composer(QFrame):
         if then:
             dialog.fileSelected.connect(lambda _: then())
         dialog.open()
+
+    def _offer_attaching(self) -> None:
+        menu = Menu(self.attach)
+        menu.add("A file of the project (@)", self.files.begin).setEnabled(bool(self._chat.project))
+        menu.add("Files or images…", self.tray.browse)
+        menu.popup(beside(self.attach, menu.sizeHint()))
+
+    def _submit(self) -> None:
+        if self.tray.reading:
+            self._waiting = self._chat
+        elif any(it.image for it in self.attachments) and not self._model_sees():
+            why = f"{self.model_ref} cannot see images. Choose a model with vision, or remove the images."
+            self.tray.refuse(why, {"Choose another model": self.pick_model})
+        else:
+            self.tray.dismiss()
+            self.submitted.emit()
+
+    def _submit_waiting(self, all_attached: bool) -> None:
+        waiting, self._waiting = self._waiting, None
+        if all_attached and waiting is self._chat:
+            self._submit()
+
+    def _model_sees(self) -> bool:
+        try:
+            return self._app.catalog.model(self.model_ref).sees
+        except SettingsError:
+            return True  # sending asks for a model
 
     def _choose(self, **choices: Any) -> None:
         self._chat.choose(**choices)

@@ -1,6 +1,8 @@
 """The text box."""
 
-from PySide6.QtCore import Qt, Signal
+from collections.abc import Callable
+
+from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QInputMethodEvent, QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QPlainTextEdit
 
@@ -15,6 +17,7 @@ class Editor(QPlainTextEdit):
     def __init__(self) -> None:
         super().__init__(tabChangesFocus=True)
         self._composing = ""
+        self.intercept: Callable[[QMimeData], bool] = lambda _: False  # true if it took what was pasted
         self.setAccessibleName("Message")
         styled(self, "bare")
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
@@ -29,6 +32,13 @@ class Editor(QPlainTextEdit):
     def text(self, text: str) -> None:
         self.setPlainText(text)
         self.moveCursor(QTextCursor.MoveOperation.End)
+
+    def canInsertFromMimeData(self, source: QMimeData) -> bool:
+        return source.hasImage() or source.hasUrls() or super().canInsertFromMimeData(source)
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        if not self.intercept(source):
+            super().insertFromMimeData(source)
 
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
         self._composing = event.preeditString()

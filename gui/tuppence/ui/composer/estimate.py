@@ -8,8 +8,9 @@ from tuppence.app.application import Application
 from tuppence.app.figures import cost_text
 from tuppence.app.spending.estimates import next_call
 from tuppence.core.usage import CostBasis
-from tuppence.llm import pricing
+from tuppence.llm import pricing, sizes
 from tuppence.ui.bridge import Bridge
+from tuppence.ui.composer.draft_attachments import DraftAttachments
 from tuppence.ui.composer.editor import Editor
 from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import ElidedLabel
@@ -17,16 +18,23 @@ from tuppence.ui.widgets import ElidedLabel
 
 class Estimate(ElidedLabel):
     def __init__(
-        self, app: Application, bridge: Bridge, editor: Editor, model_ref: Callable[[], str]
+        self,
+        app: Application,
+        bridge: Bridge,
+        editor: Editor,
+        attached: DraftAttachments,
+        model_ref: Callable[[], str],
     ) -> None:
         super().__init__(tone="muted")
         self._app, self._bridge, self._editor, self._model_ref = app, bridge, editor, model_ref
+        self._attached = attached
         self.setToolTip(
             "For the next model call alone, with an answer of usual length. A task can take many."
         )
         self._pause = QTimer(self, singleShot=True, interval=150)
         self._pause.timeout.connect(lambda: spawn(self, self._show(), lambda _: self.setText("")))
         editor.textChanged.connect(self.renew)
+        attached.changed.connect(self.renew)
         bridge.metrics_changed.connect(self.renew)
 
     def renew(self) -> None:
@@ -34,6 +42,7 @@ class Estimate(ElidedLabel):
 
     async def _show(self) -> None:
         chat, length = self._bridge.current.chat, self._editor.document().characterCount() - 1
+        length += sizes.weight(self._attached.current)
         model = self._app.catalog.model(self._model_ref())
         if pricing.needs_table(model) and not self._app.prices.is_loaded:
             self.setText("")

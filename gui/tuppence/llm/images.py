@@ -1,0 +1,52 @@
+"""Which of a chat's images a model gets, and what they weigh."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from math import ceil
+
+from msgspec.structs import replace
+
+from tuppence.core.messages import Attachment, Message, Notice, ToolResult, UserMessage
+
+_PATCH = 28  # pixels along a token's edge, for Claude; others count up to about three times as many
+_FEWEST_TOKENS = 600  # some providers charge a small image like a large one
+_UNSEEN = "[This image is not shown: you cannot see images, or the user has dropped it.]"
+
+
+def images_in(message: Message) -> tuple[Attachment, ...]:
+    return message.images if isinstance(message, UserMessage | ToolResult) else ()
+
+
+def drops_images(message: Message) -> bool:
+    return isinstance(message, Notice) and message.drops_images
+
+
+def shown_from(messages: Sequence[Message], sees: bool) -> float:
+    """The position before which no image is sent."""
+    if not sees:
+        return float("inf")
+    return max((at for at, message in enumerate(messages) if drops_images(message)), default=0)
+
+
+def without_images(message: Message) -> Message:
+    if isinstance(message, ToolResult) and message.images:
+        return replace(message, output=f"{message.output}\n{_UNSEEN}", images=())
+    if isinstance(message, UserMessage) and message.images:
+        kept = (Attachment(it.name, _UNSEEN) if it.image else it for it in message.attachments)
+        return replace(message, attachments=tuple(kept))
+    return message
+
+
+def carrier(results: Sequence[ToolResult]) -> UserMessage | None:
+    """Brings the images of tool results, in a protocol whose results hold text alone."""
+    images = tuple(image for result in results for image in result.images)
+    text = "These images are part of the tool results above, not a message from the user."
+    return UserMessage(text, attachments=images) if images else None
+
+
+def usual_tokens(image: Attachment) -> int:
+    return max(ceil(image.width / _PATCH) * ceil(image.height / _PATCH), _FEWEST_TOKENS)
+
+
+def data_url(image: Attachment) -> str:
+    return f"data:{image.media_type};base64,{b64encode(image.image).decode()}"

@@ -1,0 +1,105 @@
+"""The project's files that fit what has been typed after an @."""
+
+import asyncio
+import importlib
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QTextCursor
+
+from tuppence.app.application import Application
+from tuppence.ui.bridge import Bridge
+from tuppence.ui.composer.editor import Editor
+from tuppence.ui.composer.suggestions import Suggestions
+from tuppence.ui.row_list import Row
+from tuppence.ui.tasks import spawn
+from tuppence.workspace.background import in_background
+
+if TYPE_CHECKING:
+    from tuppence.workspace.file_index import FileIndex
+
+_MOST_OFFERED = 30
+_LONGEST_TYPED = 200
+_MENTION = re.compile(r"(?<![^\s(])@([^\s@]*)\Z")
+_REST = 20  # times as long as a listing took, so that a large project is seldom listed while keys come
+
+
+class FilePicker(Suggestions):
+    file_chosen = Signal(Path)
+
+    def __init__(self, app: Application, bridge: Bridge, editor: Editor) -> None:
+        super().__init__("Matching files", editor, two_lines=False)
+        self._app, self._bridge, self._editor = app, bridge, editor
+        self._index: tuple[Path, FileIndex] | None = None
+        self._listing: tuple[Path, asyncio.Task[None]] | None = None
+        self._fresh_until = 0.0
+        self._typed: str | None = None
+        editor.textChanged.connect(self._follow)
+        editor.cursorPositionChanged.connect(self._follow)
+        bridge.switched.connect(self.hide)
+        self.chosen.connect(self._complete)
+
+    def begin(self) -> None:
+        if self._mention() is None:
+            self._editor.insertPlainText(" @" if self._before_cursor()[-1:].strip() else "@")
+        self._editor.setFocus()
+        self._show()
+
+    def _before_cursor(self) -> str:
+        cursor = self._editor.textCursor()
+        end = cursor.position()
+        cursor.setPosition(max(end - _LONGEST_TYPED, 0))
+        cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)
+        return cursor.selectedText()
+
+    def _mention(self) -> str | None:
+        found = _MENTION.search(self._before_cursor())
+        return found[1] if found else None
+
+    def _follow(self) -> None:
+        before, self._typed = self._typed, self._mention()
+        if before is None and self._typed is not None and (project := self._bridge.current.chat.project):
+            self._renew(project)
+        if self._typed != before:
+            self._show()
+
+    def _show(self) -> None:
+        is_listed = self._index and self._index[0] == self._bridge.current.chat.project
+        if not (self._index and is_listed) or self._typed is None:
+            self.offer([])
+            return
+        found = self._index[1].find(self._typed, _MOST_OFFERED)
+        self.offer([Row(path, path, tip=path) for path in found])
+
+    def _renew(self, project: Path) -> None:
+        if self._listing:
+            listed, task = self._listing
+            if listed == project and (not task.done() or time.monotonic() < self._fresh_until):
+                return
+            task.cancel()
+        self._listing = project, spawn(self, self._list(project))
+
+    async def _list(self, project: Path) -> None:
+        await asyncio.to_thread(importlib.import_module, "tuppence.workspace.file_index")
+        from tuppence.workspace.file_index import FileIndex
+
+        started, private = time.monotonic(), (self._app.folders.config, self._app.folders.data)
+        with suppress(OSError):  # sending says that the folder is gone
+            before = self._index
+            self._index = project, await in_background(lambda: FileIndex.of(project, private))
+            self._fresh_until = started + (time.monotonic() - started) * _REST
+            if not before or before[0] != project or before[1].paths != self._index[1].paths:
+                self._show()
+
+    def _complete(self, path: str) -> None:
+        assert self._index
+        cursor = self._editor.textCursor()
+        end = cursor.position()
+        cursor.setPosition(end - len(f"@{self._typed}".encode("utf-16-le", "surrogatepass")) // 2)
+        cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)
+        cursor.insertText(f"@{path} ")
+        self.file_chosen.emit(self._index[0] / path)

@@ -1,0 +1,209 @@
+"""Takes in the files, images and long texts that are picked, dropped or pasted."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from io import BytesIO
+from itertools import count
+from pathlib import Path
+
+from msgspec.structs import replace
+from PySide6.QtCore import QBuffer, QEvent, QMimeData, QObject, Qt, Signal
+from PySide6.QtGui import QDropEvent, QImage, QImageWriter
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.chat import Chat
+from tuppence.core.errors import ToolError
+from tuppence.core.messages import Attachment
+from tuppence.core.secrets import masked
+from tuppence.ui.bridge import Bridge
+from tuppence.ui.composer.chips import Chips
+from tuppence.ui.composer.draft_attachments import DraftAttachments
+from tuppence.ui.composer.editor import Editor
+from tuppence.ui.tasks import spawn
+from tuppence.ui.widgets import Remark, column
+
+Source = Path | QImage | str
+
+MOST_ATTACHMENTS = 20
+_LONG_CHARACTERS, _LONG_LINES = 3000, 40
+_TOO_MANY = f"A message takes {MOST_ATTACHMENTS} attachments. Remove some, or name their folder instead."
+
+
+class Tray(QWidget):
+    settled = Signal(bool)  # nothing is being read any more; and whether all of it was attached
+
+    def __init__(self, app: Application, bridge: Bridge, editor: Editor) -> None:
+        super().__init__()
+        self._secrets_in, self._editor = app.checks.secrets_in, editor
+        self.draft = DraftAttachments(app.state, bridge, self)
+        self.reading = 0
+        self._in_order = asyncio.Lock()
+        self._problems: list[str] = []
+        self._held: list[tuple[Chat, Attachment]] = []  # secret ones, until the user says so
+        self._chips, self.remark = Chips(), Remark()
+        self.setLayout(column(self.remark, self._chips, spacing=4))
+        self._chips.opened.connect(self._preview)
+        self._chips.removed.connect(self._remove)
+        self.draft.changed.connect(self._show)
+        bridge.switched.connect(self.dismiss)
+        editor.intercept = self.take
+        self.take_drops_on(editor.viewport())
+        self._show()
+
+    def take_drops_on(self, widget: QWidget) -> None:
+        widget.setAcceptDrops(True)
+        widget.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if not (isinstance(event, QDropEvent) and self._editor.isVisible()):
+            return False
+        if not (_files_in(event.mimeData()) or _is_picture(event.mimeData())):
+            return False
+        event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the file manager would delete the file
+        event.accept()
+        if event.type() == QEvent.Type.Drop:
+            self.take(event.mimeData())
+            self._editor.setFocus()
+        return True
+
+    def take(self, data: QMimeData) -> bool:
+        """False for what belongs in the text box."""
+        if files := _files_in(data):
+            self.attach_files(files)
+        elif _is_picture(data):
+            self._start(QImage(data.imageData()))
+        elif _is_long(text := data.text()) and not self._editor.text.startswith("/"):  # a command's arguments
+            self._start(text)
+        else:
+            return False
+        return True
+
+    def browse(self) -> None:
+        dialog = QFileDialog(self, "Attach files or images", str(self.draft.chat.project or Path.home()))
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.filesSelected.connect(lambda names: self.attach_files([Path(name) for name in names]))
+        dialog.open()
+
+    def attach_files(self, paths: list[Path]) -> None:
+        if len(paths) > MOST_ATTACHMENTS:
+            self.refuse(_TOO_MANY)
+            return
+        for path in paths:
+            if path.is_dir():
+                self._editor.insertPlainText(f"{path} ")
+            else:
+                self._start(path)
+
+    def refuse(self, why: str, actions: dict[str, Callable[[], object]] | None = None) -> None:
+        self.remark.say(why, "bad", {**(actions or {}), "Dismiss": self.dismiss})
+
+    def dismiss(self) -> None:
+        self._problems, self._held = [], []
+        self.remark.hide()
+
+    def _start(self, source: Source) -> None:
+        if not self.reading:
+            self.dismiss()
+        self.reading += 1
+        spawn(self, self._attach(self.draft.chat, source))
+
+    async def _attach(self, chat: Chat, source: Source) -> None:
+        try:
+            async with self._in_order:
+                attachment, is_secret = await asyncio.to_thread(
+                    _read, source, chat.project, self.draft.of(chat)
+                )
+                if is_secret:
+                    self._held.append((chat, attachment))
+                    self._problems.append(f"{attachment.name} may hold secrets, so it is not attached.")
+                else:
+                    self._add(chat, attachment)
+        except ToolError as error:
+            self._problems.append(str(error))
+        except OSError as error:
+            self._problems.append(
+                f"{source} could not be read: {error.strerror}. Check it, and attach it again."
+            )
+        finally:
+            self.reading -= 1
+        self._tell()
+        if not self.reading:
+            self.settled.emit(not self._problems)
+
+    def _add(self, chat: Chat, attachment: Attachment) -> None:
+        others = tuple(it for it in self.draft.of(chat) if it.name != attachment.name)
+        if len(others) >= MOST_ATTACHMENTS:
+            self._problems.append(_TOO_MANY)
+            return
+        text = masked(attachment.text, self._secrets_in(attachment.text))
+        if text != attachment.text:
+            self._problems.append(
+                f"{attachment.name} holds one of your keys. It is attached with the key hidden."
+            )
+        self.draft.keep(chat, (*others, replace(attachment, text=text)))
+
+    def _tell(self) -> None:
+        if self._problems:
+            why = "\n".join(dict.fromkeys(self._problems))
+            self.refuse(why, {"Attach anyway": self._attach_held} if self._held else None)
+
+    def _attach_held(self) -> None:
+        held = self._held
+        self.dismiss()
+        for chat, attachment in held:
+            self._add(chat, attachment)
+        self._tell()
+
+    def _remove(self, attachment: Attachment) -> None:
+        self.draft.keep(self.draft.chat, tuple(it for it in self.draft.current if it != attachment))
+        self.dismiss()
+        self._editor.setFocus()
+
+    def _preview(self, attachment: Attachment) -> None:
+        from tuppence.ui.composer.preview import Preview
+
+        def unfold() -> None:
+            self._editor.insertPlainText(attachment.text)
+            self._remove(attachment)
+
+        Preview(attachment, unfold, self).open()
+
+    def _show(self) -> None:
+        self._chips.show_attachments(self.draft.current)
+
+
+def _read(source: Source, project: Path | None, others: Iterable[Attachment]) -> tuple[Attachment, bool]:
+    """Also says whether it may be a secret."""
+    from tuppence.workspace.attaching import attached_file, attached_text, may_be_secret
+    from tuppence.workspace.images import fitted_image
+
+    if isinstance(source, Path):
+        attachment = attached_file(source, project)
+    elif isinstance(source, str):
+        attachment = attached_text(_unused("Pasted text", others), source)
+    else:
+        writer = QImageWriter(buffer := QBuffer(), b"png")
+        writer.setCompression(0)
+        writer.write(source)
+        attachment = fitted_image(_unused("Pasted image", others), BytesIO(buffer.data().data()))
+    return attachment, may_be_secret(attachment, source if isinstance(source, Path) else None)
+
+
+def _files_in(data: QMimeData) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
+
+
+def _is_picture(data: QMimeData) -> bool:
+    """Office programs copy a picture beside their text, and browsers an address beside their picture."""
+    return data.hasImage() and (data.hasUrls() or not data.text())
+
+
+def _is_long(text: str) -> bool:
+    return len(text) > _LONG_CHARACTERS or text.count("\n") > _LONG_LINES
+
+
+def _unused(name: str, attachments: Iterable[Attachment]) -> str:
+    taken = {it.name for it in attachments}
+    return next(it for number in count(1) if (it := name if number == 1 else f"{name} {number}") not in taken)

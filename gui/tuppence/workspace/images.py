@@ -1,0 +1,64 @@
+"""Brings an image within what every provider takes, so that a chat can change its model."""
+
+from io import BytesIO
+from pathlib import PurePath
+from typing import TYPE_CHECKING, BinaryIO
+
+from tuppence.core.errors import ToolError
+from tuppence.core.messages import Attachment
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+LONGEST_EDGE, SHORTEST_EDGE = 1568, 32
+MOST_BYTES = 750_000  # a megabyte once encoded, and a request may hold as few as twenty
+_MOST_PIXELS = 80_000_000
+_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF", "AVIF")
+_SUFFIXES = {".jpg", ".tif", *(f".{name.lower()}" for name in _FORMATS)}
+
+
+def is_image(path: PurePath) -> bool:
+    return path.suffix.lower() in _SUFFIXES
+
+
+def fitted_image(name: str, file: BinaryIO) -> Attachment:
+    """Only its pixels are kept, so a photo's place and time stay on this computer."""
+    from PIL import Image, ImageOps
+
+    too_large = ToolError(f"{name} has over {_MOST_PIXELS // 10**6} megapixels. Crop it or scale it down.")
+    try:
+        source = Image.open(file, formats=_FORMATS)
+        if source.width * source.height > _MOST_PIXELS:
+            raise too_large
+        source.draft(None, (LONGEST_EDGE, LONGEST_EDGE))  # a JPEG then decodes several times faster
+        picture = _resized(ImageOps.exif_transpose(source))
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except (OSError, ValueError, SyntaxError, EOFError):
+        raise ToolError(f"{name} is damaged, or is not an image. Save it again as PNG or JPEG.") from None
+    # PNG keeps the text of a screenshot sharp.
+    if source.format != "JPEG" and len(png := _saved(picture, "PNG")) <= MOST_BYTES:
+        return Attachment(name, "", png, "image/png", *picture.size)
+    opaque = Image.new("RGB", picture.size, "white")
+    opaque.paste(picture, mask=picture if picture.mode == "RGBA" else None)
+    while len(jpeg := _saved(opaque, "JPEG")) > MOST_BYTES:
+        opaque = opaque.resize((opaque.width * 3 // 4, opaque.height * 3 // 4))
+    return Attachment(name, "", jpeg, "image/jpeg", *opaque.size)
+
+
+def _resized(picture: "Image") -> "Image":
+    from PIL import Image
+
+    if picture.mode.startswith("I;16"):  # which converting alone would clip to white
+        picture = picture.convert("I").point(lambda level: level / 256)
+    picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
+    picture.thumbnail((LONGEST_EDGE, LONGEST_EDGE), Image.Resampling.LANCZOS)
+    size = max(picture.width, SHORTEST_EDGE), max(picture.height, SHORTEST_EDGE)
+    canvas = Image.new(picture.mode, size, "white")
+    canvas.paste(picture)
+    return canvas
+
+
+def _saved(picture: "Image", format: str) -> bytes:
+    picture.save(saved := BytesIO(), format, quality=85, subsampling=0)  # coloured text stays legible
+    return saved.getvalue()

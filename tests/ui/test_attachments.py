@@ -1,0 +1,135 @@
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from tests.pictures import picture
+from tests.ui.looking import click, find, see, shown
+from tests.waiting import until
+from tuppence.llm.models import Traits
+
+LOG = "".join(f"line {number}\n" for number in range(300))
+
+
+@pytest.fixture(autouse=True)
+def _configured(config, qapp):
+    yield
+    qapp.clipboard().clear()
+
+
+def names(window):
+    return [it.name for it in window.chat_page.composer.attachments]
+
+
+def type_in(window, text, enter=False):
+    QTest.keyClicks(window.chat_page.composer.editor, text)
+    if enter:
+        QTest.keyClick(window.chat_page.composer.editor, Qt.Key.Key_Return)
+
+
+def paste(window, content):
+    clipboard = QApplication.clipboard()
+    clipboard.setText(content) if isinstance(content, str) else clipboard.setImage(QImage.fromData(content))
+    QTest.keyClick(window.chat_page.composer.editor, Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier)
+
+
+def drop(widget, *paths):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(path) for path in paths])
+    actions = Qt.DropAction.MoveAction | Qt.DropAction.CopyAction
+    for kind in (QDragEnterEvent, QDropEvent):
+        event = kind(
+            QPointF(5, 5), actions, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ShiftModifier
+        )
+        QApplication.sendEvent(widget, event)
+    assert event.dropAction() is Qt.DropAction.CopyAction
+
+
+async def test_a_file_is_picked_by_a_few_letters_and_sent(open_window, server, project):
+    (project / "shopping_cart.py").write_text("TOTAL = 42\n")
+    server.script("Seen.")
+    window = await open_window()
+    type_in(window, "Explain @shcrt")
+    await see("shopping_cart.py")
+    type_in(window, "", enter=True)
+    type_in(window, "please", enter=True)  # before the file has been read
+    await see("Seen.")
+    sent = server.requests[0].body["messages"][-1]["content"]
+    assert "TOTAL = 42" in sent
+    assert sent.endswith("Explain @shopping_cart.py please")
+    assert not names(window)
+    window.chat_page.new_chat()
+    assert not names(window)
+
+
+async def test_the_mouse_alone_attaches_and_removes(open_window):
+    window = await open_window()
+    for name in ("Attach", "A file of the project (@)", "a.txt", "Remove a.txt"):
+        await click(name)
+    assert not names(window)
+    assert not shown("1 line")
+
+
+async def test_a_mail_address_opens_no_picker(open_window):
+    window = await open_window()
+    type_in(window, "@")
+    await see("a.txt")
+    type_in(window, " me@a")
+    assert not shown("a.txt")
+
+
+async def test_a_long_paste_folds_and_can_be_read_and_unfolded(open_window):
+    window = await open_window()
+    paste(window, "See: ")
+    paste(window, LOG)
+    await see("300 lines")
+    assert window.chat_page.composer.editor.text == "See: "
+    await click("Open Pasted text")
+    await click("Unfold into the message")
+    assert (window.chat_page.composer.editor.text, names(window)) == (f"See: {LOG}", [])
+
+
+async def test_attachments_stay_with_their_chat_through_a_switch_and_a_restart(open_window, server, project):
+    server.script("Hello.")
+    window = await open_window()
+    type_in(window, "Hi", enter=True)
+    await see("Hello.")
+    first = window.bridge.current.chat
+    paste(window, picture((9000, 10)))
+    window.chat_page.new_chat()  # while the image is being resized
+    drop(window.chat_page.composer.editor.viewport(), project / "a.txt")
+    await until(lambda: names(window) == ["a.txt"])
+    window.bridge.switch_to(first)
+    assert names(window) == ["Pasted image"]
+    window = await open_window(None)
+    await see("1568×32")
+    window.chat_page.new_chat()
+    assert names(window) == ["a.txt"]
+
+
+async def test_a_model_without_vision_refuses_an_image_and_keeps_the_draft(open_window, server):
+    window = await open_window()
+    window.app.catalog.remember(window.app.catalog.providers()["lab"], {"m": Traits(vision=False)})
+    paste(window, picture())
+    type_in(window, "What is this?", enter=True)
+    await see("lab/m cannot see images")
+    assert (window.chat_page.composer.editor.text, names(window)) == ("What is this?", ["Pasted image"])
+    assert not server.requests
+
+
+async def test_a_secret_file_waits_for_the_users_word_and_their_key_stays_hidden(
+    open_window, server, project, monkeypatch
+):
+    monkeypatch.setenv("MISTRAL_API_KEY", key := "mk-0123456789abcdefghijklmn")
+    (project / ".env").write_text(f"KEY={key}")
+    window = await open_window()
+    drop(window.chat_page.composer, project / ".env", project / "gone.txt")
+    type_in(window, "Look", enter=True)
+    await see("gone.txt could not be read")
+    await find("Attach anyway")
+    assert not names(window)
+    assert not window.bridge.current.chat.messages
+    await click("Attach anyway")
+    await see("with the key hidden")
+    assert window.chat_page.composer.attachments[0].text == "KEY=[hidden key ...klmn]"
