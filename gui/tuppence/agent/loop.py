@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from tuppence.agent.model_caller import ModelCaller
-from tuppence.agent.pipeline import Pipeline
+from tuppence.agent.pipeline import Paused, Pipeline
 from tuppence.agent.tool_runner import ToolRunner
 from tuppence.core.errors import Remedy, TuppenceError
 from tuppence.core.events import Outcome
@@ -31,7 +31,7 @@ class Agent:
     ) -> None:
         self.features = features
         self._caller = ModelCaller(executor, features)
-        self._prompt = replace(prompt, messages=features.history)
+        self.prompt = replace(prompt, messages=features.history)
         self._tools = ToolRunner(tools, features)
         self._max_iterations = max_iterations
 
@@ -39,6 +39,14 @@ class Agent:
         """`first_calls` are made on the user's behalf before the model is asked."""
         if first_calls:
             await self._tools.run(self.features.add(AssistantMessage("", tool_calls=first_calls)))
+        try:
+            await self._work()
+        except Paused as why:
+            self.features.add(Notice(str(why), remedies=(Remedy.CONTINUE,)))
+            return Outcome.ITERATION_LIMIT
+        return Outcome.DONE
+
+    async def _work(self) -> None:
         for _ in range(self._max_iterations):
             answer = self.features.add(await self._call_model())
             await self._tools.run(answer)
@@ -46,16 +54,12 @@ class Agent:
                 continue
             if not answer.tool_calls or answer.finish is Finish.REFUSED:
                 self._check_final(answer)
-                return Outcome.DONE
-        calls = counted(self._max_iterations, "model call")
-        self.features.add(
-            Notice(f"Paused after {calls}, the limit for one run.", remedies=(Remedy.CONTINUE,))
-        )
-        return Outcome.ITERATION_LIMIT
+                return
+        raise Paused(f"Paused after {counted(self._max_iterations, 'model call')}, the limit for one run.")
 
     async def _call_model(self) -> AssistantMessage:
         try:
-            return await self._caller.call(self._prompt)
+            return await self._caller.call(self.prompt)
         except BaseException:
             if partial := self._caller.partial_answer():
                 self.features.add(partial)

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from tuppence.agent.pipeline import Pipeline
+from tuppence.core.events import Delta, Event, ModelCallStarted, Summarising
 from tuppence.core.messages import AssistantMessage
 from tuppence.core.usage import Purpose
 from tuppence.llm.executor import PromptExecutor
@@ -20,7 +21,8 @@ class ModelCaller:
     async def call(self, prompt: Prompt) -> AssistantMessage:
         self._reply = None
         while True:
-            self._reply = Reply(await self._features.before_model_call(prompt), self._features.emit)
+            emit = self._emit_unseen if prompt.purpose is Purpose.SUMMARY else self._features.emit
+            self._reply = Reply(await self._features.before_model_call(prompt), emit)
             try:
                 await self._executor.execute(self._reply)
                 return self._reply.message()
@@ -28,6 +30,10 @@ class ModelCaller:
                 if not await self._features.after_model_failure(error):
                     raise
             prompt = replace(prompt, purpose=Purpose.RETRY) if prompt.purpose is Purpose.ANSWER else prompt
+
+    def _emit_unseen(self, event: Event) -> None:
+        """A summary is no answer, so it shows only as progress."""
+        self._features.emit(Summarising() if isinstance(event, ModelCallStarted | Delta) else event)
 
     def partial_answer(self) -> AssistantMessage | None:
         """What had arrived when the last call failed or was stopped."""

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 AnyMessage = TypeVar("AnyMessage", bound=Message)
 
 
+class Paused(Exception):
+    """Raised after a step, it ends the run with these words and an offer to continue."""
+
+
 class Feature:
     """Sees every event of a run, and may step in at the points below."""
 

@@ -12,12 +12,14 @@ from msgspec.structs import replace
 
 from tuppence.agent.features.adapting import AdaptingFeature, Refusals
 from tuppence.agent.features.approvals import ApprovalFeature
+from tuppence.agent.features.compaction import CompactionFeature
 from tuppence.agent.features.context_check import ContextCheckFeature
+from tuppence.agent.features.repetition import RepetitionFeature
 from tuppence.agent.features.retry import RetryFeature
 from tuppence.agent.features.text_calls import TextCallsFeature
+from tuppence.agent.history import for_the_model
 from tuppence.agent.loop import Agent
 from tuppence.agent.pipeline import Feature
-from tuppence.app import turns
 from tuppence.app.blueprint import Blueprint, Part, model_for, read_blueprint
 from tuppence.app.mcp import McpOffers
 from tuppence.app.run import Run
@@ -84,8 +86,15 @@ class AgentFactory:
         return cls(app, chat, permissions, shell)
 
     async def create(self, run: Run) -> Agent:
+        return (await self._assemble(run))[0]
+
+    async def compact(self, run: Run) -> None:
+        agent, compaction = await self._assemble(run)
+        await compaction.compact_now(agent.prompt)
+
+    async def _assemble(self, run: Run) -> tuple[Agent, CompactionFeature]:
         app, features, options = self._app, run.features, run.options
-        features.history = turns.for_the_model(await run.messages.load())
+        features.history = for_the_model(await run.messages.load())
         blueprint = await self.read()
         model = await self._model(blueprint, run)
         parts, tools = await self.offer(blueprint, model, features.add, is_only_chance=not options.can_ask)
@@ -115,9 +124,13 @@ class AgentFactory:
             else UndoFeature(app.undo, run.info, run.messages, changing)
         )
         run.answers = top.answers
+        executor = PromptExecutor(partial(app.connections.client_for, project=self._project))
+        compaction = CompactionFeature(executor, features, run.messages, lambda: run.info.last_counted)
         features.install(
             ApprovalFeature(self.permissions, top.answers if options.can_ask else None),
             undo,
+            RepetitionFeature(),
+            compaction,
             ContextCheckFeature(),
             # The big providers' models make proper calls, so from them such text is an example.
             TextCallsFeature(() if model.provider.needs_key else tools),
@@ -128,9 +141,8 @@ class AgentFactory:
         self.tools.context.delegate = partial(
             delegate, app, run, model, partial(self._for_subagent, _Parent(run, blueprint, undo))
         )
-        executor = PromptExecutor(partial(app.connections.client_for, project=self._project))
         iterations = options.max_iterations or agent.max_iterations or config.max_iterations
-        return Agent(executor, prompt, self.tools, iterations, features)
+        return Agent(executor, prompt, self.tools, iterations, features), compaction
 
     async def read(self) -> Blueprint:
         """Take on what the files say now."""

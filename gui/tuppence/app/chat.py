@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 from tuppence.app import turns
 from tuppence.app.run import Run, Work
 from tuppence.app.run_options import RunOptions
+from tuppence.app.steering import Queue, SteeringFeature
 from tuppence.app.undo import note_for_model, summary
 from tuppence.core.actions import Mode
 from tuppence.core.errors import TuppenceError
 from tuppence.core.events import Event, MessageAdded, Outcome, RunEnded, RunStarted, ToolProgress
-from tuppence.core.messages import Invocation, Message, Notice, ToolCall
+from tuppence.core.messages import Attachment, Invocation, Message, Notice, ToolCall, UserMessage
 from tuppence.core.text import shortened
 from tuppence.store.chats import ChatInfo
 from tuppence.store.messages import MessageLog
@@ -30,6 +31,7 @@ class Chat:
     def __init__(self, app: "Application", info: ChatInfo) -> None:
         self.info = info
         self.messages = MessageLog(app.database, info.id)
+        self.queue = Queue(app, info.id)
         self.listeners: list[Callable[[Event], None]] = []
         self.live: list[Event] = []  # of the step under way, for a listener who comes late
         self.is_shown = False
@@ -86,13 +88,19 @@ class Chat:
         if self._factory and mode:
             self._factory.permissions.mode = mode
 
-    def send(self, text: str, options: RunOptions, replacing: bool = False) -> asyncio.Task[RunEnded]:
+    def send(
+        self,
+        text: str,
+        options: RunOptions,
+        replacing: bool = False,
+        attachments: tuple[Attachment, ...] = (),
+    ) -> asyncio.Task[RunEnded]:
         """Raises `TuppenceError` if the message was not taken. Any later failure is the run's outcome."""
-        text = turns.checked(text)
+        message = UserMessage(turns.checked(text, attachments), attachments=attachments)
         self._take_lock()
         self.info.command = ""
         return self.begin(
-            turns.to_send(self.messages, text, self.info.mode, replacing), self._answer, options
+            turns.to_send(self.messages, message, self.info.mode, replacing), self._answer, options
         )
 
     def invoke(self, invocation: Invocation, options: RunOptions) -> asyncio.Task[RunEnded]:
@@ -103,13 +111,18 @@ class Chat:
             invocation.command,
             self.info.title or shortened(invocation.title, 60),
         )
-        opening = turns.to_send(self.messages, text, self.info.mode, replacing=False)
+        opening = turns.to_send(self.messages, UserMessage(text), self.info.mode, replacing=False)
         return self.begin(opening, partial(self._answer, first_calls=invocation.calls), options)
 
     def resume(self, options: RunOptions) -> asyncio.Task[RunEnded]:
         """Go on after a failure, a limit or a Stop."""
         self._take_lock()
         return self.begin(turns.to_resume(self.messages, self.info.mode), self._answer, options)
+
+    def compact(self, options: RunOptions) -> asyncio.Task[RunEnded]:
+        """From now on the model gets a summary in place of the chat so far."""
+        self._take_lock()
+        return self.begin([], self._summarise, options)
 
     def begin(self, opening: list[Message], work: Work, options: RunOptions) -> asyncio.Task[RunEnded]:
         self._run = Run(self._app, self.info, self.messages, options, self._tell)
@@ -135,7 +148,15 @@ class Chat:
 
     async def _answer(self, run: Run, first_calls: tuple[ToolCall, ...] = ()) -> Outcome:
         agent = await (await self.factory()).create(run)
+        if run.options.can_ask:
+            run.features.install(
+                SteeringFeature(self.queue, lambda: turns.note(self.messages, self.info.mode))
+            )
         return await agent.run(first_calls)
+
+    async def _summarise(self, run: Run) -> Outcome:
+        await (await self.factory()).compact(run)
+        return Outcome.DONE
 
     async def _restore(self, runs: Sequence["journal.Run"], redo: bool) -> "history.Report":
         self._take_lock()

@@ -16,6 +16,7 @@ _LABELS = {
     Status.STALLED: "no data: stalled {detail}",
     Status.WAITING_FOR_BUDGET: "near a spending cap: waiting for other calls to end…",
     Status.RETRYING: "retrying in {seconds} s: {detail}",
+    Status.COMPACTING: "summarising earlier messages…",
     Status.PREPARING: "{detail}…",
     Status.RUNNING_TOOL: "running tool: {detail}",
     Status.AWAITING_APPROVAL: "waiting for your approval: {detail}",

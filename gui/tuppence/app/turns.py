@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
+from msgspec.structs import replace
+
 from tuppence.core.actions import Mode
 from tuppence.core.errors import Remedy, TuppenceError
-from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult, UserMessage
+from tuppence.core.messages import AssistantMessage, Attachment, Message, Notice, ToolResult, UserMessage
 from tuppence.core.text import well_formed
 from tuppence.llm.history import interrupted_result
 
@@ -16,8 +18,8 @@ _PLAN_ON = "(Plan mode: you can read but not change files. Answer with a plan.)"
 _PLAN_OFF = "(Plan mode is over: you may change files.)"
 
 
-def checked(text: str) -> str:
-    if not text.strip():
+def checked(text: str, attachments: Sequence[Attachment] = ()) -> str:
+    if not (text.strip() or attachments):
         raise TuppenceError("The message is empty. Say what you want done.")
     if len(text) > MAX_MESSAGE_LENGTH:
         raise TuppenceError(
@@ -27,12 +29,12 @@ def checked(text: str) -> str:
     return well_formed(text)
 
 
-def to_send(messages: Sequence[Message], text: str, mode: Mode, replacing: bool) -> list[Message]:
+def to_send(messages: Sequence[Message], message: UserMessage, mode: Mode, replacing: bool) -> list[Message]:
     """Nothing when the same words are still unanswered, since sending them again is a retry."""
-    position, message = _last_turn(messages), UserMessage(text, _note(messages, mode))
+    position, message = _last_turn(messages), replace(message, note=note(messages, mode))
     if position is None or not isinstance(last := messages[position], UserMessage):
         return [message]
-    if last.text == text and message.note in ("", last.note):
+    if replace(last, note=message.note) == message and message.note in ("", last.note):
         return []
     withdrawal = Notice(
         "The unanswered message above is withdrawn, and the next takes its place.", withdraws=position
@@ -45,7 +47,7 @@ def to_resume(messages: Sequence[Message], mode: Mode) -> list[Message]:
     position = _last_turn(messages)
     is_users_turn = position is None or isinstance(messages[position], AssistantMessage)
     has_news = bool(_news(messages[position or 0 :]))
-    return [UserMessage("Continue.", _note(messages, mode))] if is_users_turn or has_news else []
+    return [UserMessage("Continue.", note(messages, mode))] if is_users_turn or has_news else []
 
 
 def failed_unanswered(messages: Sequence[Message]) -> str:
@@ -54,15 +56,6 @@ def failed_unanswered(messages: Sequence[Message]) -> str:
     if position is None or not (isinstance(end := messages[-1], Notice) and end.is_error):
         return ""
     return last.text if isinstance(last := messages[position], UserMessage) else ""
-
-
-def for_the_model(messages: Sequence[Message]) -> list[Message]:
-    """A withdrawn message gives way to its notice, so that all others keep their positions."""
-    history = list(messages)
-    for message in messages:
-        if isinstance(message, Notice) and message.withdraws is not None:
-            history[message.withdraws] = message
-    return history
 
 
 def after_crash(messages: Sequence[Message]) -> list[Message]:
@@ -92,7 +85,7 @@ def _last_turn(messages: Sequence[Message]) -> int | None:
     return None
 
 
-def _note(messages: Sequence[Message], mode: Mode) -> str:
+def note(messages: Sequence[Message], mode: Mode) -> str:
     return "\n".join(filter(None, [*_news(messages), _mode_note(messages, mode)]))
 
 

@@ -19,6 +19,7 @@ class Status(StrEnum):
     STALLED = "stalled"
     WAITING_FOR_BUDGET = "waiting_for_budget"
     RETRYING = "retrying"
+    COMPACTING = "compacting"
     PREPARING = "preparing"
     RUNNING_TOOL = "running_tool"
     AWAITING_APPROVAL = "awaiting_approval"
@@ -58,6 +59,10 @@ class ToolCallDelta(Struct, frozen=True):
     """More of a call's arguments arrived."""
 
 
+class Summarising(Struct, frozen=True):
+    """The call for a summary began, or more of it arrived."""
+
+
 class ModelWaiting(Struct, frozen=True):
     """The call is silent, and `status` says why. The next delta ends the wait."""
 
@@ -82,7 +87,7 @@ class ApprovalRequested(Struct, frozen=True):
 
 
 class QuestionAsked(Struct, frozen=True):
-    """The run is paused until `Chat.go_on` or a Stop."""
+    """The run is paused until `Run.go_on` or a Stop."""
 
     question: Question
 
@@ -133,7 +138,7 @@ class RunEnded(Struct, frozen=True):
     error: Exception | None = None
 
 
-Delta = TextDelta | ThinkingDelta | ToolCallDelta | ToolProgress
+Delta = TextDelta | ThinkingDelta | ToolCallDelta | ToolProgress | Summarising
 Event = (
     RunStarted
     | MessageAdded

@@ -4,6 +4,7 @@ import asyncio
 import importlib
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,8 +17,9 @@ from tuppence.app.chat import Chat
 from tuppence.app.run_options import RunOptions
 from tuppence.core.actions import Approval
 from tuppence.core.errors import Remedy, TuppenceError
-from tuppence.core.messages import Invocation
+from tuppence.core.messages import Invocation, UserMessage
 from tuppence.store.chats import ChatInfo
+from tuppence.ui.branches import Branches
 from tuppence.ui.bridge import Bridge
 from tuppence.ui.commands.slash_menu import SlashMenu
 from tuppence.ui.composer.composer import Composer
@@ -26,6 +28,7 @@ from tuppence.ui.drafts import Drafts
 from tuppence.ui.greeting import Greeting
 from tuppence.ui.live_library import LiveLibrary
 from tuppence.ui.question_card import QuestionCard
+from tuppence.ui.queue_bar import QueueBar
 from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import (
     STRETCH,
@@ -51,6 +54,7 @@ class ChatPage(QWidget):
     settings_wanted = Signal()
     command_wanted = Signal(str, str, bool)  # its key, its arguments, and whether to show its form
     batch_wanted = Signal(ChatInfo)
+    menu_opened = Signal(Menu)
 
     def __init__(
         self, app: Application, bridge: Bridge, recent_projects: Callable[[], Iterable[str]]
@@ -75,9 +79,23 @@ class ChatPage(QWidget):
         self.composer = Composer(app, bridge, self.library, recent_projects)
         self._slash, self._card = SlashMenu(self.composer.editor, self.library), QuestionCard(app)
         self.drafts = Drafts(app, bridge, self.composer.editor)
+        self._queue, choice = QueueBar(bridge, self.composer), Remark("question")
+        self._branches = Branches(app, bridge, self.composer, choice)
+        self._branches.resume_wanted.connect(self._resume)
         header, bottom = (
             frame(self.header, "header"),
-            frame(column(self.banner, self._card, self.status_line, self._slash, self.composer, spacing=4)),
+            frame(
+                column(
+                    self.banner,
+                    choice,
+                    self._card,
+                    self.status_line,
+                    self._queue,
+                    self._slash,
+                    self.composer,
+                    spacing=4,
+                )
+            ),
         )
         header.setFixedHeight(45)
         layout = column(header, self._body, centred(bottom, _COLUMN_WIDTH, (24, 0, 24, 18)), spacing=0)
@@ -107,6 +125,7 @@ class ChatPage(QWidget):
         """Markdown and highlighting take a while to import, so they follow the first paint."""
         await asyncio.to_thread(importlib.import_module, "tuppence.ui.transcript")
         self._show_transcript()
+        self._queue.refresh()
         await self.library.load()
 
     def new_chat(self, project: Path | None = None) -> None:
@@ -131,6 +150,9 @@ class ChatPage(QWidget):
     def complain(self, error: TuppenceError) -> None:
         self.banner.say(str(error), "bad", {"Dismiss": self.banner.hide})
 
+    def compact(self) -> None:
+        self._start(lambda: self._chat.compact(RunOptions()))
+
     def is_ready(self, then: Callable[[], object]) -> bool:
         """If a model or a project is lacking, the user is asked for it."""
         if not self.composer.model_ref:
@@ -153,6 +175,11 @@ class ChatPage(QWidget):
 
     def _fill_more(self, menu: Menu) -> None:
         menu.add("What this chat sends…", self._show_prompt).setEnabled(bool(self._chat.project))
+        menu.add("Summarise earlier messages", self.compact).setEnabled(
+            bool(self._chat.messages) and not self._chat.run
+        )
+        self._branches.fill(menu, len(self._chat.messages) - 1)
+        self.menu_opened.emit(menu)
 
     def _show_prompt(self) -> None:
         from tuppence.ui.prompt_dialog import PromptDialog
@@ -163,7 +190,11 @@ class ChatPage(QWidget):
         try:
             self._bridge.switch_to(self._app.open_chat(f"{self._chat.info.id}.{position}"))
         except TuppenceError:
-            self.complain(TuppenceError("That sub-agent did not begin, so it has no transcript."))
+            self.complain(
+                TuppenceError(
+                    "That sub-agent has no transcript here. In a branch, look in the original chat."
+                )
+            )
 
     def _go_back(self) -> None:
         parent = self._app.index.find(self._chat.info.parent)
@@ -185,6 +216,7 @@ class ChatPage(QWidget):
             self.transcript.approval_answered.connect(self._answer)
             self.transcript.remedy_chosen.connect(self._apply)
             self.transcript.subagent_chosen.connect(self._open_subagent)
+            self.transcript.menu_opened.connect(self._branches.fill)
             self._body.addWidget(self.transcript)
         self.transcript.set_model(self._bridge.current.transcript)
         self._show_chat()
@@ -221,13 +253,19 @@ class ChatPage(QWidget):
         )
 
     def _send(self) -> None:
-        text = self.composer.editor.text
-        if not text.strip() or self._chat.run or not self.is_ready(then=self._send):
+        chat, text, attachments = self._chat, self.composer.editor.text, self.composer.attachments
+        if not (text.strip() or attachments) or not self.is_ready(then=self._send):
             return
         if command := self._typed_command():
             self.command_wanted.emit(*command, False)
-        elif self._start(lambda: self._chat.send(text, RunOptions(), replacing=bool(self._chat.unanswered))):
+            return
+        queue = partial(chat.queue.add, UserMessage(text, attachments=attachments))
+        if self._start(
+            queue if chat.run else lambda: chat.send(text, RunOptions(), bool(chat.unanswered), attachments)
+        ):
+            self.composer.clear_attachments()
             self.drafts.sent()
+            self._queue.refresh()
 
     def _resume(self) -> None:
         given_back = self._chat.unanswered

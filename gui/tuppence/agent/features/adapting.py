@@ -32,7 +32,8 @@ class AdaptingFeature(Feature):
         self._reset_at = -1
 
     async def before_model_call(self, prompt: Prompt) -> Prompt:
-        self._prompt = replace(prompt, omitted=self._refusals.fields, max_output=self._refusals.max_output)
+        limit = min(filter(None, (prompt.max_output, self._refusals.max_output)), default=None)
+        self._prompt = replace(prompt, omitted=self._refusals.fields, max_output=limit)
         return self._prompt
 
     async def after_model_failure(self, error: ModelError) -> bool:

@@ -17,6 +17,9 @@ class StatusFeature(Feature):
             case events.ThinkingDelta():
                 if self._status is not Status.THINKING:
                     self._report(Status.THINKING)
+            case events.Summarising():
+                if self._status is not Status.COMPACTING:
+                    self._report(Status.COMPACTING)
             case events.RunStarted():
                 self._report(Status.STARTING)
             case events.ModelCallStarted():

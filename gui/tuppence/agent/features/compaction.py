@@ -1,0 +1,160 @@
+"""Keeps a long chat within the model's context, by summarising its earlier part."""
+
+from collections.abc import Callable, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from tuppence.agent import briefing
+from tuppence.agent.history import summarised, without_withdrawn
+from tuppence.agent.model_caller import ModelCaller
+from tuppence.agent.pipeline import Feature, Pipeline
+from tuppence.core.errors import TuppenceError
+from tuppence.core.events import Event, MessageAdded
+from tuppence.core.messages import AssistantMessage, Message, Notice, Summary, ToolResult, UserMessage
+from tuppence.core.usage import ModelCall, Purpose
+from tuppence.llm import pricing
+from tuppence.llm.executor import PromptExecutor
+from tuppence.llm.failures import Failure, ModelError
+from tuppence.llm.prompt import Prompt
+from tuppence.llm.sizes import SizeCounter, likely_tokens
+
+_FULL = 0.8
+_BYTES_PER_TOKEN = 3.0  # on the safe side, unless the provider has counted denser text
+_MOST_OVERFLOWS = 2
+_LONGEST_SUMMARY = 8000
+_USUAL_WINDOW = 128_000
+# After any other, such as a rejected key, the next call would fail too, and nothing need be given up.
+_SUMMARISERS_FAULTS = (Failure.OVERFLOW, Failure.REJECTED, Failure.SERVER_FAULT)
+
+
+class CompactionFeature(Feature):
+    """Install it before all that look at a prompt."""
+
+    def __init__(
+        self,
+        executor: PromptExecutor,
+        pipeline: Pipeline,
+        whole_chat: Sequence[Message],
+        last_counted: Callable[[], ModelCall | None],
+    ) -> None:
+        self._caller, self._pipeline = ModelCaller(executor, pipeline), pipeline
+        self._whole_chat, self._last_counted = whole_chat, last_counted
+        self._counter = SizeCounter()
+        self._tokens, self._density = 0, _BYTES_PER_TOKEN
+        self._found_window: int | None = None  # learned from an overflow
+        # Since the last answer:
+        self._overflows = self._compactions = 0
+        self._is_summarising = False
+
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, MessageAdded) and isinstance(event.message, AssistantMessage):
+            self._overflows = self._compactions = 0
+
+    async def before_model_call(self, prompt: Prompt) -> Prompt:
+        if self._is_summarising:
+            return prompt
+        prompt = replace(prompt, messages=self._pipeline.history)
+        self._measure(prompt)
+        window = self._window(prompt)
+        if window and self._tokens > window * _FULL and self._compactions <= self._overflows:
+            room = self._room(prompt, window)
+            if upto := _cut(prompt.messages, room // 5, least=1 if self._overflows else room // 2):
+                await self._compact(prompt, upto, window, _SUMMARISERS_FAULTS)
+        return replace(prompt, messages=self._pipeline.history)
+
+    async def after_model_failure(self, error: ModelError) -> bool:
+        if (
+            error.failure is not Failure.OVERFLOW
+            or self._is_summarising
+            or self._overflows >= _MOST_OVERFLOWS
+        ):
+            return False
+        self._overflows += 1
+        self._found_window = min(self._found_window or self._tokens, self._tokens) * 3 // 4
+        return bool(_cut(self._pipeline.history, 0, least=1))
+
+    async def compact_now(self, prompt: Prompt) -> None:
+        if not (upto := _cut(self._pipeline.history, 0, least=1, keeps_briefing=True)):
+            raise TuppenceError("There is nothing new to summarise.")
+        self._measure(prompt)
+        await self._compact(prompt, upto, self._window(prompt) or _USUAL_WINDOW, ())
+
+    def _measure(self, prompt: Prompt) -> None:
+        size = self._counter.measure(prompt)
+        self._tokens = likely_tokens(size, self._last_counted())
+        self._density = min(max(size.total / self._tokens, 1), _BYTES_PER_TOKEN)
+
+    def _window(self, prompt: Prompt) -> int | None:
+        return min(filter(None, (self._found_window, pricing.context_window(prompt.model))), default=None)
+
+    def _room(self, prompt: Prompt, window: int) -> int:
+        """The bytes that the history may have."""
+        size = self._counter.measure(prompt)
+        return max(int(window * self._density) - size.instructions - size.tools, 3000)
+
+    async def _compact(self, prompt: Prompt, upto: int, window: int, bearable: Sequence[Failure]) -> None:
+        self._compactions += 1
+        earlier, room = self._pipeline.history[:upto], self._room(prompt, window) * 2 // 5
+        summary = await self._summary(prompt, earlier, window, bearable)
+        said = (it for it in without_withdrawn(self._whole_chat)[:upto] if isinstance(it, UserMessage))
+        text = briefing.briefing(said, summary or briefing.log(earlier, room // 4, with_output=False), room)
+        how = "summarised" if summary else "cut down to a list of steps, since the model gave no summary"
+        notice = Notice(
+            f"To save room, the model now gets the earlier messages {how}. They all stay here.",
+            resets_reasoning=True,  # a signature covers the messages before it
+            summary=Summary(upto, text),
+        )
+        self._pipeline.add(notice)
+        self._pipeline.history = summarised(self._pipeline.history)
+
+    async def _summary(
+        self, prompt: Prompt, earlier: Sequence[Message], window: int, bearable: Sequence[Failure]
+    ) -> str:
+        log = UserMessage(briefing.log(earlier, int(window * self._density * 0.6)))
+        # The padding gives the call its place in the chat.
+        messages: list[Message] = [*[Notice("")] * (len(self._pipeline.history) - 1), log]
+        longest = min(max(window // 4, 256), _LONGEST_SUMMARY, prompt.model.output_limit)
+        self._is_summarising = True
+        try:
+            request = Prompt(
+                prompt.model, briefing.SUMMARISER, messages, max_output=longest, purpose=Purpose.SUMMARY
+            )
+            return (await self._caller.call(request)).text.strip()
+        except ModelError as error:
+            if error.failure not in bearable:
+                raise
+            return ""
+        finally:
+            self._is_summarising = False
+
+
+def _cut(history: Sequence[Message], kept: int, least: int, keeps_briefing: bool = False) -> int:
+    """Where the summary ends, or 0 if under `least` bytes would go.
+
+    What follows is the user's unanswered words, or as many whole steps as fit in `kept` bytes.
+    """
+    sizes = [_size(message) for message in history]
+    answered = (
+        at for at in reversed(range(len(history))) if isinstance(history[at], AssistantMessage | ToolResult)
+    )
+    upto = next(answered, -1) + 1
+    if not upto and not keeps_briefing:  # a briefing alone can be too long for a smaller context
+        upto = next((it.summary.upto for it in reversed(history) if isinstance(it, Notice) and it.summary), 0)
+    tail = sum(sizes[upto:])
+    for position in reversed(range(upto)):
+        if (tail := tail + sizes[position]) > kept:
+            break
+        if isinstance(history[position], AssistantMessage | UserMessage):
+            upto = position
+    return upto if sum(sizes[:upto]) >= least else 0
+
+
+def _size(message: Message) -> int:
+    return (
+        0
+        if isinstance(message, Notice)
+        else len(
+            msgspec.json.encode(replace(message, diff=None) if isinstance(message, ToolResult) else message)
+        )
+    )

@@ -1,0 +1,40 @@
+"""Pauses a run that goes round in circles."""
+
+from collections import deque
+
+import msgspec
+
+from tuppence.agent.pipeline import Feature, Paused
+from tuppence.core.events import Event, MessageAdded
+from tuppence.core.messages import AssistantMessage, ToolResult, UserMessage
+from tuppence.core.text import counted
+from tuppence.llm.prompt import arguments_of
+
+_ROUNDS = {1: 5, 2: 3, 3: 3, 4: 3}  # by the steps in one round
+
+
+class RepetitionFeature(Feature):
+    def __init__(self) -> None:
+        self._steps: deque[int] = deque(maxlen=max(steps * rounds for steps, rounds in _ROUNDS.items()))
+        self._results: list[str] = []
+
+    def on_event(self, event: Event) -> None:
+        match event:
+            case MessageAdded(ToolResult(output=output)):
+                self._results.append(output)
+            case MessageAdded(AssistantMessage()):
+                self._results.clear()
+            case MessageAdded(UserMessage()):
+                self._steps.clear()
+
+    async def after_step(self, answer: AssistantMessage) -> bool:
+        calls = [(call.name, arguments_of(call) or call.arguments) for call in answer.tool_calls]
+        self._steps.append(hash((msgspec.json.encode(calls, order="sorted"), *self._results)))
+        for length, rounds in _ROUNDS.items() if calls else ():
+            recent = list(self._steps)[-length * rounds :]
+            if recent == recent[-length:] * rounds:
+                raise Paused(
+                    f"Paused: the model has made the same {counted(length, 'step').removeprefix('1 ')} {rounds} times "
+                    "with the same results. Tell it what to do differently, or let it continue."
+                )
+        return False

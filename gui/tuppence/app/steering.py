@@ -1,0 +1,46 @@
+"""Messages typed during a run, which go in at its next step."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from tuppence.agent.pipeline import Feature
+from tuppence.app import turns
+from tuppence.app.services import Services
+from tuppence.core.messages import AssistantMessage, UserMessage
+from tuppence.core.secrets import masked
+
+
+class Queue:
+    """It is stored, so that a crash loses none of it."""
+
+    def __init__(self, services: Services, chat_id: str) -> None:
+        self._services, self._name = services, f"queued/{chat_id}"
+
+    @property
+    def messages(self) -> list[UserMessage]:
+        return self._services.state.get(self._name, list[UserMessage], [])
+
+    def add(self, message: UserMessage) -> None:
+        text = turns.checked(message.text, message.attachments)
+        message = replace(message, text=masked(text, self._services.checks.secrets_in(text)))
+        self._services.state.set(self._name, [*self.messages, message])
+
+    def take(self, message: UserMessage) -> bool:
+        """False if it has gone in already."""
+        rest = [other for other in self.messages if other is not message]
+        if found := len(rest) < len(self.messages):
+            self._services.state.set(self._name, rest)
+        return found
+
+
+class SteeringFeature(Feature):
+    def __init__(self, queue: Queue, note: Callable[[], str]) -> None:
+        self._queue, self._note = queue, note
+
+    async def after_step(self, answer: AssistantMessage) -> bool:
+        waiting = self._queue.messages
+        for message in waiting:
+            self._queue.take(message)
+            self.add(replace(message, note=self._note()))
+        return bool(waiting)

@@ -1,0 +1,90 @@
+"""Edit, retry and fork: each goes on in a new branch, after asking about files changed since."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QMenu
+
+from tuppence.app.application import Application
+from tuppence.app.branching import branch, runs_after
+from tuppence.app.chat import Chat
+from tuppence.app.undo import summary
+from tuppence.core.messages import UserMessage
+from tuppence.core.text import counted
+from tuppence.ui.bridge import Bridge
+from tuppence.ui.composer.composer import Composer
+from tuppence.ui.tasks import spawn
+from tuppence.ui.widgets import Remark
+
+if TYPE_CHECKING:
+    from tuppence.workspace.undo.journal import Run
+
+
+class Branches(QObject):
+    resume_wanted = Signal()
+
+    def __init__(self, app: Application, bridge: Bridge, composer: Composer, remark: Remark) -> None:
+        super().__init__(composer)
+        self._app, self._bridge, self._composer, self._remark = app, bridge, composer, remark
+        bridge.switched.connect(remark.hide)
+
+    def fill(self, menu: QMenu, position: int) -> None:
+        chat = self._bridge.current.chat
+        earlier = reversed(range(min(position + 1, len(chat.messages))))
+        asked = next((at for at in earlier if isinstance(chat.messages[at], UserMessage)), None)
+        if asked is None or chat.info.is_subagent:
+            return
+        menu.addSeparator()
+        menu.addAction("Edit my message", partial(self._edit, chat, asked))
+        menu.addAction("Retry on another model…", partial(self._pick_model, chat, asked))
+        menu.addAction("Fork from here", partial(self._begin, chat, position + 1, position + 1, lambda: None))
+
+    def _edit(self, chat: Chat, position: int) -> None:
+        def into_box() -> None:
+            if isinstance(message := chat.messages[position], UserMessage):
+                self._composer.editor.text = message.text
+                self._composer.set_attachments(message.attachments)
+
+        self._begin(chat, position, position, into_box)
+
+    def _pick_model(self, chat: Chat, position: int) -> None:
+        from tuppence.ui.composer.model_picker import ModelPicker
+
+        def retry(model: str) -> None:
+            self._bridge.current.chat.choose(model)
+            self._composer.show_choices()
+            self.resume_wanted.emit()
+
+        picker = ModelPicker(self._app, chat, self._composer.model)
+        picker.chosen.connect(
+            lambda model: self._begin(chat, position + 1, position, partial(retry, model)) if model else None
+        )
+        picker.show()
+
+    def _begin(self, chat: Chat, count: int, runs_from: int, then: Callable[[], None]) -> None:
+        async def go(undone: list["Run"]) -> None:
+            self._remark.hide()
+            report = await chat.restore(undone) if undone else None
+            self._bridge.switch_to(await branch(self._app, chat, count))
+            self._bridge.chat_changed.emit(self._bridge.current)
+            then()
+            if report and report.left:
+                left = " ".join(f"{item.name} {item.words.rstrip('.')}." for item in report.left[:5])
+                self._remark.say(f"{summary(report)} {left}", "bad", {"Dismiss": self._remark.hide})
+
+        async def ask() -> None:
+            runs = await runs_after(self._app, chat, runs_from)
+            if not (changed := (await self._app.undo.preview(runs)).changed if runs else ()):
+                await go([])
+                return
+            names = ", ".join(item.name for item in changed[:8]) + ", …" * (len(changed) > 8)
+            choices = {
+                "Undo the changes too": lambda: spawn(self, go(runs), self._remark.complain),
+                "Keep the files": lambda: spawn(self, go([]), self._remark.complain),
+                "Cancel": self._remark.hide,
+            }
+            self._remark.say(f"Later runs changed {counted(len(changed), 'file')}: {names}.", "", choices)
+
+        spawn(self, ask(), self._remark.complain)

@@ -1,0 +1,62 @@
+"""The messages that wait for the run's next step."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from tuppence.core.messages import UserMessage
+from tuppence.core.text import shortened
+from tuppence.ui.bridge import Bridge
+from tuppence.ui.composer.composer import Composer
+from tuppence.ui.widgets import ElidedLabel, button, clear, column, frame, label, row
+
+
+class QueueBar(QWidget):
+    def __init__(self, bridge: Bridge, composer: Composer) -> None:
+        super().__init__()
+        self._bridge, self._composer = bridge, composer
+        self._shown: list[UserMessage] = []
+        self._rows = column(spacing=4)
+        self.setLayout(self._rows)
+        self.hide()
+        for change in (bridge.switched, bridge.message_added, bridge.run_ended):
+            change.connect(lambda *_: self.refresh())
+
+    def refresh(self) -> None:
+        chat = self._bridge.current.chat
+        if not chat.run and chat.queue.messages and not chat.info.running:
+            self._edit(*chat.queue.messages)
+        elif (messages := chat.queue.messages) != self._shown:
+            self._shown = messages
+            clear(self._rows)
+            for message in messages:
+                self._rows.addWidget(self._row(message))
+            self.setVisible(bool(messages))
+
+    def _row(self, message: UserMessage) -> QWidget:
+        words = ElidedLabel(shortened(message.text or message.attachments[0].name, 200))
+        edit, withdraw = partial(self._edit, message), partial(self._withdraw, message)
+        line = row(
+            label("Next step:", tone="muted"),
+            words,
+            button("Edit", edit, "flat"),
+            button("Withdraw", withdraw, "flat"),
+            margins=(12, 2, 6, 2),
+        )
+        line.setStretch(1, 1)
+        return frame(line, "card")
+
+    def _edit(self, *messages: UserMessage) -> None:
+        """They return to the box, as they also do when a run ends before its next step."""
+        composer, queue = self._composer, self._bridge.current.chat.queue
+        taken = [message for message in messages if queue.take(message)]
+        composer.editor.text = "\n\n".join(filter(None, (*(it.text for it in taken), composer.editor.text)))
+        composer.set_attachments(
+            (*(it for message in taken for it in message.attachments), *composer.attachments)
+        )
+        composer.setFocus()
+        self.refresh()
+
+    def _withdraw(self, message: UserMessage) -> None:
+        self._bridge.current.chat.queue.take(message)
+        self.refresh()

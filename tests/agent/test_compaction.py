@@ -1,0 +1,163 @@
+import json
+from decimal import Decimal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.fakes.wire import SIGNATURE, Answer, Raw, call
+from tests.harness import lab_config
+from tuppence.agent.briefing import SUMMARISER, fitted
+from tuppence.app.run_options import RunOptions
+from tuppence.core.events import Outcome, TextDelta
+from tuppence.core.messages import Notice, ToolResult
+
+OVERFLOW = Raw({"error": {"code": "context_length_exceeded", "message": "Too long"}}, 400)
+
+
+def is_summary(request):
+    return SUMMARISER[:40].encode() in request.content
+
+
+def summaries(lab):
+    return [it.summary for it in lab.messages(Notice) if it.summary]
+
+
+def long_task(server, project, steps, summary):
+    """Like a real model's, its window holds 8,000 tokens."""
+    files = iter(range(steps))
+    for number in range(steps):
+        (project / f"f{number}").write_text(f"line of file {number}\n" * 2000)
+
+    def model(request):
+        if (tokens := len(request.content) // 4) > 8000:
+            return OVERFLOW
+        if is_summary(request):
+            return summary
+        calls = [call("read", path=f"f{number}")] if (number := next(files, None)) is not None else []
+        return Answer("" if calls else "Done.", calls, usage=(tokens, 10))
+
+    server.script(*[model] * 200)
+
+
+@pytest.fixture
+def small(config, server):
+    config.write_text(lab_config(server) + "context_length = 8000\n")
+
+
+async def test_instructions_and_rules_outlive_two_useless_summaries(small, lab, server, project):
+    (project / "AGENTS.md").write_text("Always use tabs.")
+    long_task(server, project, 12, "Stuff happened.")
+    assert (await lab.send("Tidy up, and leave vendor/ alone")).text == "Done."
+    assert len(summaries(lab)) >= 2
+    assert "Stuff happened." in summaries(lab)[-1].text
+    for request in server.requests:
+        assert len(request.content) // 4 <= 8000
+        assert is_summary(request) or (
+            b"leave vendor/ alone" in request.content and b"Always use tabs." in request.content
+        )
+    assert len(lab.messages(ToolResult)) == 12
+    assert "compacting" in lab.statuses()
+    assert "".join(it.text for it in lab.seen(TextDelta)) == "Done."
+
+
+async def test_a_summariser_that_always_fails_gives_way_to_a_list_of_steps(small, lab, server, project):
+    long_task(server, project, 8, Raw({"error": {"message": "no"}}, 500))
+    assert (await lab.send("Read them", max_retries=0)).text == "Done."
+    assert "Read f0" in summaries(lab)[-1].text
+    assert sum(map(is_summary, server.requests)) == len(summaries(lab))
+    assert all("line of file" in it.output for it in lab.messages(ToolResult))
+
+
+async def test_an_unknown_window_is_learned_from_an_overflow(lab, server, project):
+    long_task(server, project, 3, "Read some.")
+    assert (await lab.send("Read them")).text == "Done."
+    assert summaries(lab)
+
+
+async def test_a_server_that_always_overflows_is_not_asked_for_ever(lab, server):
+    server.script("Hello " * 500, *[OVERFLOW] * 50)
+    await lab.send("Hi")
+    ended = await lab.send("More")
+    assert (ended.outcome, "longer than the model's context" in str(ended.error)) == (Outcome.FAILED, True)
+    assert len(server.requests) <= 6
+
+
+async def test_a_summary_on_request_holds_after_a_restart(lab, server):
+    server.script("The long answer", "In short", "Again")
+    await lab.send("First")
+    assert (await lab.chat.compact(RunOptions())).outcome is Outcome.DONE
+    assert "nothing new" in str((await lab.chat.compact(RunOptions())).error)
+    await lab.restart()
+    await lab.send("Second")
+    sent = json.dumps(server.requests[-1].body)
+    assert [part in sent for part in ("First", "In short", "Second", "The long answer")] == [
+        True,
+        True,
+        True,
+        False,
+    ]
+
+
+async def test_a_rejected_key_costs_no_history(lab, server):
+    server.script("One", Raw({"error": {"message": "Incorrect API key"}}, 401))
+    await lab.send()
+    assert (await lab.chat.compact(RunOptions())).outcome is Outcome.FAILED
+    assert not summaries(lab)
+
+
+async def test_no_signature_follows_a_changed_history(config, lab, server, project):
+    config.write_text(lab_config(server, "anthropic") + "context_length = 8000\n")
+    (project / "big").write_text("some words here\n" * 3000)
+    big, little = (
+        Answer(calls=[call("read", path="big", limit=limit)], thinking="Hm", usage=None) for limit in (900, 1)
+    )
+    full = Answer(calls=[call("list")], thinking="Hm", usage=(7000, 1))
+    server.script(big, little, full, "Summary", "Done.")
+    assert (await lab.send()).text == "Done."
+    assert SIGNATURE.encode() in server.requests[2].content
+    assert SIGNATURE.encode() not in server.requests[-1].content
+    assert b"tool_result" in server.requests[-1].content
+
+
+async def test_the_answer_a_subagent_and_a_summary_are_itemised_under_one_cap(lab, server):
+    def costing(cents, text="", *calls):
+        return Answer(text, list(calls), usage=(1000, cents * 1000 - 200))
+
+    server.script(
+        costing(2, "", call("task", prompt="Look")),
+        costing(7, "Found"),
+        Raw({"error": {"message": "no"}}, 400),
+        costing(1, "Short"),
+    )
+    await lab.send()
+    await lab.chat.compact(RunOptions())
+    totals, entries = await lab.app.reports.of_chat(lab.chat.info.id, 10)
+    paid = {it.call.purpose.value: it.call.cost.usd for it in entries if it.call.usage}
+    assert sorted(paid.values()) == [Decimal("0.01"), Decimal("0.02"), Decimal("0.07")]
+    assert len(paid) == 3
+    assert totals.usd == lab.app.ledger.spending().today == Decimal("0.10")
+
+
+@given(st.lists(st.text(max_size=400), max_size=30), st.integers(1000, 4000))
+def test_texts_are_fitted_and_cut_only_when_they_must_be(texts, room):
+    whole = "\n".join(texts)
+    assert len(fitted(texts, room).encode()) <= room
+    assert len(whole.encode()) >= room or fitted(texts, room) == whole
+
+
+@pytest.mark.parametrize(("cycle", "calls"), [("a", 5), ("ab", 6), ("abc", 9)])
+async def test_a_run_that_goes_in_circles_pauses(lab, server, cycle, calls):
+    server.script(*(Answer(calls=[call("read", path=name)]) for name in cycle * 20))
+    assert (await lab.send()).outcome is Outcome.ITERATION_LIMIT
+    assert len(server.requests) == calls
+    assert "with the same results" in lab.chat.messages[-1].text
+
+
+async def test_the_same_call_with_new_results_goes_on(lab, server, project):
+    def poll(request):
+        (project / "log").write_text(str(len(server.requests)))
+        return Answer(calls=[call("read", path="log")])
+
+    server.script(*[poll] * 12, "Done.")
+    assert (await lab.send()).text == "Done."
