@@ -117,7 +117,7 @@ class _Files:
                 Hit(id, row - below, excerpt)
                 for (id,) in self._index.execute("SELECT id FROM chats WHERE number = ?", (number,))
                 for (row,) in rows
-                if row >= below and (excerpt := self._excerpt(id, row - below, query))
+                if row >= below and (excerpt := self._excerpt(id, row - below, query)) is not None
             ]
             hits += found
             chats -= bool(found)
@@ -143,11 +143,11 @@ class _Files:
         row = self._source.execute(sql, (chat, position)).fetchone()
         return row[0] if row else b""
 
-    def _excerpt(self, chat: str, position: int, query: str) -> str:
+    def _excerpt(self, chat: str, position: int, query: str) -> str | None:
         """From the message itself, so that an index that is behind shows nothing that is gone."""
         text = searchable(decode(body)) if (body := self._body(chat, position)) else ""
         if (start := folded(text).find(query)) < 0:
-            return ""
+            return None
         line = text.rfind("\n", 0, start) + 1
         first = max(line, start - _BEFORE)
         return "…" * (first > line) + " ".join(text[first : start + _AFTER].split())

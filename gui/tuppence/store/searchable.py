@@ -21,7 +21,7 @@ def searchable(message: Message) -> str:
     """All that the transcript can show of it."""
     match message:
         case UserMessage():
-            parts = [message.text]
+            parts = [message.text, *(f"Attached {it.name}\n{it.text}" for it in message.attachments)]
         case AssistantMessage():
             parts = [*_read_and_written(message.text), *_read_and_written(message.thinking)]
         case ToolResult():

@@ -9,7 +9,7 @@ from typing import Any
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication, QWidget
 
-from tuppence.ui.transcript import content, controls, rows
+from tuppence.ui.transcript import content, controls, pictures, rows
 from tuppence.ui.transcript.documents import Theme
 from tuppence.ui.transcript.files import locate
 from tuppence.ui.transcript.model import Anchor, TranscriptModel
@@ -28,6 +28,7 @@ _WIDGETS: dict[type[Row], type[RowWidget[Any]]] = {
     rows.CardHead: content.CardHeadWidget,
     rows.Diff: content.DiffWidget,
     rows.Loading: content.LoadingWidget,
+    rows.Picture: pictures.PictureWidget,
     rows.Code: controls.CodeWidget,
     rows.Disclosure: controls.DisclosureWidget,
     rows.Fold: controls.FoldWidget,

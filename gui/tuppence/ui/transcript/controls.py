@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QLineEdit, QPushButton, QWidget
 
 from tuppence.core.actions import Approval
 from tuppence.core.errors import Remedy
+from tuppence.ui.escape import claims_escape
 from tuppence.ui.transcript.documents import GAP, indent
 from tuppence.ui.transcript.rows import Answers, Code, Disclosure, Fold, Remedies
 from tuppence.ui.transcript.widgets import (
@@ -24,17 +25,6 @@ from tuppence.ui.transcript.widgets import (
 
 _SPACING = 8
 _ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-
-
-def claims_escape(event: QEvent, action: Callable[[], object]) -> bool:
-    """Claiming the key first keeps it from the window's shortcut, which would stop the run."""
-    is_key = event.type() in (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
-    if not (is_key and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape):
-        return False
-    event.accept()
-    if event.type() == QEvent.Type.KeyPress:
-        action()
-    return True
 
 
 class Button(QPushButton):

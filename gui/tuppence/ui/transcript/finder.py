@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QApplication, QFrame, QWidget
+from shiboken6 import isValid
 
-from tuppence.ui.transcript.controls import claims_escape
+from tuppence.ui.escape import claims_escape
 from tuppence.ui.transcript.matches import Matches, span_of, spans_in
 from tuppence.ui.transcript.model import Anchor, Point, TranscriptModel
 from tuppence.ui.transcript.scroller import WORK_SECONDS, Scroller
 from tuppence.ui.widgets import STRETCH, button, field, label, row, styled
-
-MAX_QUERY = 500
 
 
 class FindBar(QFrame):
@@ -23,7 +22,6 @@ class FindBar(QFrame):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.box, self.count = field("Find in this chat"), label(tone="muted")
-        self.box.setMaxLength(MAX_QUERY)
         self.box.setMaximumWidth(360)
         self.steps = (
             button("Previous", lambda: self.stepped.emit(-1), "flat"),
@@ -33,6 +31,8 @@ class FindBar(QFrame):
         layout = row(self.box, self.count, STRETCH, *self.steps, close, margins=(24, 6, 14, 7))
         layout.setStretch(0, 100)
         self.setLayout(layout)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # so that typing goes on after a click on a button
+        self.setFocusProxy(self.box)
         styled(self, "header").hide()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -98,7 +98,7 @@ class Finder(Scroller):
             self._matches, self._hit, self._scan = Matches(self._model), None, None
             if self._bar.isAncestorOf(QApplication.focusWidget() or self):
                 before = self._focus_before
-                (before if before in QApplication.allWidgets() and before else self).setFocus()
+                (before if before and isValid(before) and before.isVisible() else self).setFocus()
             self._bar.hide()
             self._place_bar()
             self._refresh()

@@ -9,7 +9,7 @@ from tuppence.store.searchable import folded, offsets, searchable
 from tuppence.ui.transcript.documents import row_text
 from tuppence.ui.transcript.model import Point, TranscriptModel
 from tuppence.ui.transcript.rows import Place, Row
-from tuppence.ui.transcript.sections import BODY, HEAD
+from tuppence.ui.transcript.sections import EVERYTHING
 
 _WORD = re.compile(r"[^\W\d_]+")
 
@@ -62,7 +62,7 @@ class Matches:
 
     def _read(self, entry: int) -> Iterator[None]:
         found = []
-        for number, section in enumerate(self._model.build(entry, {HEAD, BODY})):
+        for number, section in enumerate(self._model.build(entry, EVERYTHING)):
             while section.loading:
                 section.step()
                 yield

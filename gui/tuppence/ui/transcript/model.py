@@ -24,7 +24,7 @@ from tuppence.core.events import (
 from tuppence.core.messages import AssistantMessage, Message, Notice, ToolCall, ToolResult, UserMessage
 from tuppence.ui.transcript import sections
 from tuppence.ui.transcript.rows import QUOTE, Code, Fold, Place, Question, Row
-from tuppence.ui.transcript.sections import BODY, HEAD, NOTHING, TAIL, MarkdownSection, Section, Sections
+from tuppence.ui.transcript.sections import HEAD, NOTHING, TAIL, MarkdownSection, Section, Sections
 
 _CACHED_ENTRIES = 256
 _LIVE_CHARACTERS = 4_000
@@ -144,9 +144,8 @@ class TranscriptModel(QObject):
 
     def reveal(self, place: Place) -> None:
         """Unfold what hides a row, and finish making it."""
-        if place.section == BODY:
-            for section in {HEAD, BODY} - self._opened[place.entry]:
-                self.toggle(place._replace(section=section))
+        for section in sections.openers(place.section) - self._opened[place.entry]:
+            self.toggle(place._replace(section=section))
         while (rows := self.section(place)).loading:
             rows.step()
 

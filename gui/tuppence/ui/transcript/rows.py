@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from tuppence.core.actions import ApprovalRequest, Hunk, Label
 from tuppence.core.errors import Remedy
+from tuppence.core.messages import Attachment
 
 ROW_LINES = 32
 ROW_CHARS = 1500
@@ -101,6 +102,10 @@ class Disclosure(Row, frozen=True):
     def text(self) -> str:
         counts = "+{} −{}".format(*self.counts) if self.counts else ""
         return " ".join(filter(None, (self.label.verb, self.label.subject, self.summary, counts)))
+
+
+class Picture(Row, frozen=True):
+    image: Attachment
 
 
 class Fold(Row, frozen=True):

@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Callable, Container, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from msgspec.structs import replace
 
 from tuppence.app.figures import receipt_text
 from tuppence.core.actions import FileDiff, Hunk, Label
 from tuppence.core.errors import Remedy
-from tuppence.core.messages import AssistantMessage, Notice, ToolResult, ToolStatus, UserMessage
+from tuppence.core.messages import AssistantMessage, Attachment, Notice, ToolResult, ToolStatus, UserMessage
 from tuppence.core.text import counted, shortened
 from tuppence.ui.transcript.highlight import colourings, lexer_for
 from tuppence.ui.transcript.markdown import MarkdownStream
@@ -25,6 +25,7 @@ from tuppence.ui.transcript.rows import (
     Fold,
     Loading,
     Look,
+    Picture,
     Plain,
     Question,
     Remedies,
@@ -33,6 +34,7 @@ from tuppence.ui.transcript.rows import (
 )
 
 HEAD, BODY, TAIL = range(3)
+EVERYTHING = range(2**30)
 OUTPUT = "output"
 
 _FIRST_SECONDS = 0.004  # what a section may spend at once, before it has to wait its turn
@@ -129,13 +131,34 @@ class MarkdownSection(Section):
                     yield True
 
 
-Sections = tuple[Section, ...]  # an answer's receipt follows the three
+Sections = tuple[
+    Section, ...
+]  # an answer's receipt follows the three, or a head and a body for each attachment
 NOTHING = Section()
 
 
 def user(message: UserMessage, opened: Container[int]) -> Sections:
     rows = _folded(message.text, BODY in opened, lambda text: Plain(text, Look.BUBBLE), on_right=True)
-    return NOTHING, Section(rows), NOTHING
+    made = [NOTHING, Section(rows) if message.text or not message.attachments else NOTHING, NOTHING]
+    for attachment in message.attachments:
+        made += _attached(attachment, len(made) in opened)
+    return tuple(made)
+
+
+def _attached(it: Attachment, is_toggled: bool) -> Sections:
+    """An image starts open, and a text closed."""
+    is_open = is_toggled != bool(it.image)
+    size = f"{it.width} × {it.height}" if it.image else counted(it.text.rstrip().count("\n") + 1, "line")
+    body = [Picture(it)] if it.image else _sliced(it.text.rstrip(), lambda text: Code(text, "text"))
+    head = Disclosure(_brief(Label("Attached", it.name)), size, is_open=is_open)
+    return Section([head]), Section(body) if is_open else NOTHING
+
+
+def openers(section: int) -> set[int]:
+    """The sections that must be open for this one to show in full."""
+    if section == BODY:
+        return {HEAD, BODY}
+    return {section - 1} if section > TAIL and (section - TAIL) % 2 == 0 else set()
 
 
 def reply(message: AssistantMessage, opened: Container[int]) -> Sections:
@@ -181,6 +204,7 @@ def tool_result(result: ToolResult, opened: Container[int]) -> Sections:
         body = _diff(result.diff, None)
     elif HEAD in opened:
         body = _folded(result.output, BODY in opened, lambda text: Code(text, OUTPUT), on_right=False)
+        body = chain(body, map(Picture, result.images))
     return Section([head]), Section(body), _steps(result.label)
 
 
