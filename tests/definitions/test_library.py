@@ -81,7 +81,13 @@ def test_a_byte_order_mark_crlf_letter_case_and_blank_lines(agent):
 
 
 @pytest.mark.parametrize(
-    "written", ["permissions: {edit: deny}", "permission:\n  edit:\n    *: deny", "tools: {edit: false}"]
+    "written",
+    [
+        "permissions: {edit: deny}",
+        "permission:\n  edit:\n    *: deny",
+        "tools: {edit: false}",
+        "permission:\n\xa0\xa0edit:\xa0deny",
+    ],
 )
 def test_restrictions_in_other_spellings_are_enforced(agent, written):
     assert rules(agent(f"---\n{written}\n---\n")) == [("edit", "*", "deny")]
@@ -93,12 +99,19 @@ def test_restrictions_in_other_spellings_are_enforced(agent, written):
         ("Read, Grep, Teleport", ("read", "grep", "teleport")),
         ("Read", ("read",)),
         ("[]", ()),
+        ("{read: true, grep: true, bash: false}", ("read", "grep")),
+        ('{"*": false, read: true}', ("read",)),
         ("\n- Bash\n- mcp__db__query", ("shell", "db__query")),
         ("", None),
     ],
 )
 def test_tools_in_each_form(agent, written, tools):
     assert agent(f"---\ntools: {written}\n---\n").restrictions.tools == tools
+
+
+def test_an_opencode_map_of_tools_only_switches_some_off(agent):
+    found = agent("---\ntools: {read: true, bash: false}\n---\n", ".opencode")
+    assert (found.restrictions.tools, rules(found)) == (None, [("shell", "*", "deny")])
 
 
 def test_with_no_front_matter_the_whole_file_is_the_prompt(agent):

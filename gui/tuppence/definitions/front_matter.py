@@ -88,7 +88,7 @@ def entries(head: str) -> list[tuple[str, str]]:
 
 def fields(head: str) -> dict[str, Any]:
     values: dict[str, Any] = {}
-    for key, lines in entries(head):
+    for key, lines in entries(head.replace("\xa0", " ")):  # as pasted from a web page
         key = "permission" if key == "permissions" else key
         if key in values and key in _RESTRICTIONS:
             raise DefinitionError(f"“{key}” is given twice. Keep one.")

@@ -45,7 +45,9 @@ def restrictions_in(fields: dict[str, Any], flavour: Flavour) -> Restrictions:
     offered = None
     if isinstance(tools, dict):
         switches = {_tool(name): _action(on) != "deny" for name, on in tools.items()}
-        if switches.pop("*", True):
+        # In OpenCode a map only switches tools off. Elsewhere, one that names some means only those.
+        rest_are_on = switches.pop("*", flavour is Flavour.OPENCODE or not any(switches.values()))
+        if rest_are_on:
             rules += [
                 _rule(_covered(tool, flavour), "*", "deny") for tool, is_on in switches.items() if not is_on
             ]
