@@ -15,8 +15,18 @@ from tuppence.app.run import Run
 from tuppence.app.run_options import RunOptions
 from tuppence.app.spending.caps import Allowance
 from tuppence.app.undo import note_for_model, summary
+from tuppence.core.actions import Mode
 from tuppence.core.errors import TuppenceError
-from tuppence.core.events import Event, MetricsChanged, Outcome, RunEnded, StatusChanged
+from tuppence.core.events import (
+    ApprovalRequested,
+    Event,
+    InSubagent,
+    MetricsChanged,
+    Outcome,
+    RunEnded,
+    StatusChanged,
+    ToolStarted,
+)
 from tuppence.core.messages import Invocation, Notice
 from tuppence.core.questions import Cap, Question
 from tuppence.core.usage import Purpose
@@ -40,18 +50,19 @@ class Batch:
         self, app: "Application", info: ChatInfo, plan: Plan, stored: Iterable[ChatInfo] = ()
     ) -> None:
         self.info, self.plan = info, plan
-        self.items: dict[int, ChatInfo] = {int(it.id.rpartition(".")[2]): it for it in stored}  # those begun
+        self.items: dict[int, ChatInfo] = {_index(it): it for it in stored}  # those begun
         self.active: dict[int, Chat] = {}
         self.waiting: set[int] = set()
         self.problems: dict[int, str] = {}  # why an item could not begin
-        self.listeners: list[
-            Callable[[int], None]
-        ] = []  # told the index of an item that changed, or -1 for all
+        self.errors: dict[int, str] = {}  # why one that began ended early
+        # Each is told the index of an item that changed, or -1 for all.
+        self.listeners: list[Callable[[int], None]] = []
         self.on_begin: list[Callable[[int, Chat], None]] = []
         self.run: asyncio.Task[None] | None = None
         self.allowance = Allowance.of(plan.cap, app.settings.config.budget.run)
         self.allowance.name = "this batch"
         self._app = app
+        self._have_asked: set[int] = set()
 
     @property
     def question(self) -> Question | None:
@@ -60,7 +71,11 @@ class Batch:
 
     @property
     def is_waiting(self) -> bool:
-        return any(chat.run and (chat.run.answers or chat.run.question) for chat in self.active.values())
+        return any(map(self.needs_answer, self.active))
+
+    def needs_answer(self, index: int) -> bool:
+        chat = self.active.get(index)
+        return bool(chat and chat.run and (chat.run.answers or chat.run.question))
 
     def outcome(self, index: int) -> Outcome | None:
         return (
@@ -77,7 +92,7 @@ class Batch:
     def start(self, options: RunOptions, spent: Decimal = Decimal(0)) -> asyncio.Task[None]:
         """Run every item that is not done. `spent` is what earlier tries took from the cap."""
         indices = self.unfinished()
-        self.waiting, self.problems = set(indices), {}
+        self.waiting, self.problems, self.errors = set(indices), {}, {}
         self.allowance.spent = spent
         self.allowance.ways = min(self.plan.parallel, len(indices)) or 1
         self.info.updated = time.time()
@@ -92,6 +107,21 @@ class Batch:
         self.waiting.clear()
         for chat in self.active.values():
             chat.stop()
+
+    def choose_mode(self, mode: Mode) -> None:
+        """It holds at once, also for the items that wait for an approval."""
+        self._app.index.change(self.info, mode=mode)
+        for chat in self.active.values():
+            chat.choose(mode=mode)
+
+    def take_in(self, item: ChatInfo) -> None:
+        """The user may go on with an item in its own chat."""
+        if (index := _index(item)) not in self.active:
+            self.items[index] = item
+            if item.running:
+                self.problems.pop(index, None)
+                self.errors.pop(index, None)
+            self._tell(index)
 
     def go_on(self) -> None:
         for run in self._paused():
@@ -136,6 +166,8 @@ class Batch:
         self.waiting.discard(index)
         chat = self._app.child_chat(self.info, str(index))
         self.items[index], self.active[index] = chat.info, chat
+        if chat.info.mode is not self.info.mode:
+            chat.choose(mode=self.info.mode)
         chat.listeners.append(follow := partial(self._follow, index))
         try:
             for listener in self.on_begin:
@@ -150,9 +182,23 @@ class Batch:
             self._tell(index)
 
     def _follow(self, index: int, event: Event) -> None:
+        match event.event if isinstance(event, InSubagent) else event:
+            case ApprovalRequested():
+                self._have_asked.add(index)
+            case ToolStarted() if index in self._have_asked:
+                # "Allow in this chat" covers the whole batch. Choosing a mode again reconsiders what waits.
+                self._have_asked.remove(index)
+                for chat in self.active.values():
+                    chat.choose(mode=chat.info.mode)
+        if isinstance(event, RunEnded) and event.error:
+            self.errors[index] = str(event.error)
         if isinstance(event, StatusChanged | MetricsChanged | RunEnded):
             self._tell(index)
 
     def _tell(self, index: int) -> None:
         for listener in self.listeners:
             listener(index)
+
+
+def _index(item: ChatInfo) -> int:
+    return int(item.id.rpartition(".")[2])

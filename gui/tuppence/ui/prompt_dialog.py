@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 from tuppence.app.application import Application
 from tuppence.app.blueprint import model_for
 from tuppence.app.chat import Chat
+from tuppence.core.resources import resource
 from tuppence.llm.sizes import USUAL_BYTES_PER_TOKEN
 from tuppence.ui.changes.dialog import ListDialog
 from tuppence.ui.row_list import Row, RowList
@@ -34,9 +35,8 @@ class PromptDialog(ListDialog):
     async def _load(self, app: Application, chat: Chat) -> None:
         from tuppence.app.agent_factory import AgentFactory
 
-        factory = AgentFactory.for_chat(
-            app, chat.info, chat.shell
-        )  # not the chat's own, which may be at work
+        # Not the chat's own, which may be at work.
+        factory = AgentFactory.for_chat(app, chat.info, chat.shell)
         blueprint = await factory.read()
         model, _ = model_for(app.catalog, chat.info, blueprint.agent, blueprint.command)
         parts, tools = await factory.offer(blueprint, model, lambda _: None, is_only_chance=False)
@@ -52,9 +52,10 @@ class PromptDialog(ListDialog):
 
         for part in parts:
             path = Path(part.source)
+            is_own = path.is_relative_to(resource("")) or not path.is_absolute()
             add(
                 path.name,
-                home_relative(path.parent) if path.is_absolute() else "Added by Tuppence",
+                "Built in" if is_own else home_relative(path.parent),
                 part.text,
                 len(part.text.encode()),
             )

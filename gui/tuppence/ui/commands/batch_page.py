@@ -13,9 +13,10 @@ from tuppence.app.figures import cap_text, cost_text
 from tuppence.app.run_options import RunOptions
 from tuppence.app.undo import summary
 from tuppence.core.events import Outcome
-from tuppence.core.text import counted
+from tuppence.core.text import counted, shortened
 from tuppence.core.usage import added
 from tuppence.store.reports import Totals
+from tuppence.ui.commands.mode_picker import ModePicker
 from tuppence.ui.question_card import QuestionCard
 from tuppence.ui.row_list import Row, RowList
 from tuppence.ui.tasks import spawn
@@ -30,6 +31,9 @@ _STATES = {
     Outcome.ITERATION_LIMIT: ("paused at its limit", "accent"),
     Outcome.BUDGET: ("stopped at a cap", "accent"),
 }
+_WAITING, _WORKING, _QUEUED = ("waiting for you", "accent"), ("working", "good"), ("queued", "border")
+_UNFINISHED = ("not finished", "border")
+_ROWS_AT_ONCE = 1000  # more would stall the window
 
 
 class BatchPage(QWidget):
@@ -39,23 +43,33 @@ class BatchPage(QWidget):
         super().__init__()
         self._app, self.batch = app, batch
         self._costs: dict[str, Totals] = {}
-        self._rows = [self._row(index) for index in range(len(batch.plan.items))]
-        self._stale: set[int] = set(range(len(self._rows)))
+        items = batch.plan.items
+        self._varying = [
+            name for it in items[:1] for name in it.values if len({item.values[name] for item in items}) > 1
+        ]
+        self._rows = [Row(str(index), "") for index in range(len(items))]
+        self._states = [_QUEUED] * len(items)
+        self._stale = set(range(len(items)))
         self.bar, self.summary = QProgressBar(textVisible=False, maximum=len(self._rows)), label(wrap=True)
         self.bar.setAccessibleName("Progress")
         self.list, self.remark, self._card = styled(RowList("Items"), "card"), Remark(), QuestionCard(app)
         self._stop = button("Stop", batch.stop)
         self._retry = button("Retry unfinished", self._retry_all)
         self._undo = button("Undo all…", lambda: self._offer_undo(sorted(batch.items)))
+        modes = ModePicker(batch.info.mode, "flat")
+        modes.chosen.connect(batch.choose_mode)
         tools = row(
             ElidedLabel(batch.info.title, "strong"),
             STRETCH,
+            modes,
             self._undo,
             self._retry,
             self._stop,
-            margins=(24, 10, 24, 10),
+            margins=(24, 0, 24, 0),
         )
-        hint = label("Click an item for its transcript, or right-click to undo it.", "small", "muted")
+        hint = label(
+            "Click an item to read or answer it. Right-click to undo it.", "small", "muted", wrap=True
+        )
         body = column(
             self.bar,
             self.summary,
@@ -66,7 +80,12 @@ class BatchPage(QWidget):
             margins=(24, 20, 24, 16),
             spacing=12,
         )
-        self.setLayout(column(frame(tools, "header"), body, spacing=0))
+        header = frame(tools, "header")
+        header.setFixedHeight(45)
+        self.setLayout(column(header, body, spacing=0))
+        self.setFocusProxy(self.list)
+        self._show_buttons()
+        self.list.show_rows(self._rows)
         self.list.chosen.connect(self._open)
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.list.customContextMenuRequested.connect(self._offer_menu)
@@ -84,66 +103,77 @@ class BatchPage(QWidget):
     async def _show(self) -> None:
         batch = self.batch
         self._costs = await self._app.reports.totals_within(batch.info.id)
-        for index in self._stale:
+        for index in sorted(self._stale)[:_ROWS_AT_ONCE]:
+            self._stale.remove(index)
+            self._states[index] = self._state(index)
             self._rows[index] = self._row(index)
-        self._stale = set()
-        self.list.show_rows(self._rows.copy())
-        outcomes = Counter(
-            batch.outcome(index)
-            for index in range(len(self._rows))
-            if index not in batch.active and index not in batch.waiting
-        )
+        self.list.viewport().update()  # new rows would lose a click that is under way, and the selection
+        if self._stale and not self._redraw.isActive():
+            self._redraw.start(0)
+        states = Counter(self._states)
         cost, limit = (
             reduce(added, (totals.cost for totals in self._costs.values()), None),
             batch.allowance.limit,
         )
-        facts = [f"{outcomes[Outcome.DONE]:,} of {len(self._rows):,} done"]
-        facts += [
-            f"{count:,} {_STATES[it][0]}" for it, count in outcomes.items() if it and it is not Outcome.DONE
-        ]
+        facts = [f"{states[_STATES[Outcome.DONE]]:,} of {len(self._rows):,} done"]
+        others = (it for outcome, it in _STATES.items() if outcome is not Outcome.DONE)
+        facts += [f"{states[it]:,} {it[0]}" for it in (_WORKING, _WAITING, *others) if states[it]]
         facts += (
             [cost_text(cost) + (f" of {cap_text(limit)}" if limit.is_finite() and cost.usd else "")]
             if cost
             else []
         )
         self.summary.setText(" · ".join(facts))
-        self.bar.setValue(outcomes.total() - outcomes[None])
-        self._stop.setVisible(bool(batch.run))
-        self._retry.setVisible(not batch.run and outcomes[Outcome.DONE] < len(self._rows))
-        self._undo.setVisible(not batch.run)
+        self.bar.setValue(sum(states[it] for it in _STATES.values()))
+        self._show_buttons()
         self._card.show_question(batch)
 
+    def _show_buttons(self) -> None:
+        self._stop.setVisible(bool(self.batch.run))
+        self._retry.setVisible(not self.batch.run and bool(self.batch.unfinished()))
+        self._undo.setVisible(not self.batch.run)
+
+    def _state(self, index: int) -> tuple[str, str]:
+        batch = self.batch
+        if index in batch.active or (index in batch.items and self._is_running(index)):
+            return _WAITING if batch.needs_answer(index) else _WORKING
+        if index in batch.waiting:
+            return _QUEUED
+        return _STATES[outcome] if (outcome := batch.outcome(index)) else _UNFINISHED
+
+    def _is_running(self, index: int) -> bool:
+        """The stored flag alone may be left over from a crash."""
+        info = self.batch.items[index]
+        return info.running and any(run.info.id == info.id for run in self._app.runs)
+
     def _row(self, index: int) -> Row:
-        batch, item = self.batch, self.batch.plan.items[index]
-        if (chat := batch.active.get(index)) and chat.run:
-            state, dot = (
-                ("waiting for you", "accent")
-                if chat.run.answers or chat.run.question
-                else ("working", "good")
-            )
-        elif index in batch.waiting:
-            state, dot = "queued", "border"
-        else:
-            state, dot = _STATES[outcome] if (outcome := batch.outcome(index)) else ("not finished", "border")
+        batch, (state, dot) = self.batch, self._states[index]
         cost = (
             cost_text(self._costs.get(batch.items[index].id, Totals()).cost) if index in batch.items else ""
         )
-        name = ", ".join(item.values.values())
+        name = ", ".join(batch.plan.items[index].values[option] for option in self._varying)
+        if why := batch.problems.get(index) or batch.errors.get(index):
+            name = f"{name} – {shortened(why, 400)}"
         return Row(
             str(index),
             name,
             " · ".join(filter(None, (state, cost))),
             dot=dot,
-            tip=batch.problems.get(index, name),
+            tip=name,
         )
 
     def _open(self, key: str) -> None:
         if info := self.batch.items.get(int(key)):
             self.item_chosen.emit(info.id)
+        else:
+            self.remark.say(
+                "That item has not begun, so it has no transcript.", actions={"Dismiss": self.remark.hide}
+            )
 
     def _retry_all(self) -> None:
         self.remark.hide()
         self.batch.start(RunOptions(), sum((totals.usd for totals in self._costs.values()), Decimal(0)))
+        self._retry.hide()  # at once, or a double click would start it twice
 
     def _offer_menu(self, point: QPoint) -> None:
         key = self.list.key_at(point)

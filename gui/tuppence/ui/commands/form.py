@@ -2,11 +2,10 @@
 
 import asyncio
 from decimal import Decimal
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLayout, QWidget
 
 from tuppence.app.application import Application
 from tuppence.app.batch import Plan
@@ -23,14 +22,12 @@ from tuppence.definitions.library import Library
 from tuppence.definitions.sources import Scope
 from tuppence.llm import pricing
 from tuppence.store.chats import ChatInfo
+from tuppence.ui.commands.mode_picker import ModePicker
 from tuppence.ui.commands.option_fields import field_for
-from tuppence.ui.composer.composer import MODES
 from tuppence.ui.settings.forms import form, number_in
 from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import (
     STRETCH,
-    Menu,
-    Picker,
     Remark,
     button,
     column,
@@ -50,45 +47,41 @@ class CommandForm(QWidget):
     ) -> None:
         super().__init__()
         self._app, self._library, self._command, self._chat = app, library, command, chat
-        self._mode = chat.mode
+        self._counted = 0  # the runs that the summary speaks of
+        self._starting: asyncio.Task[None] | None = None
         self._counting: asyncio.Task[None] | None = None
         self._fields = {
             name: field_for(name, option, Path(chat.project)) for name, option in command.options.items()
         }
         self._arguments = field("Further instructions", arguments, command.argument_hint or "Optional")
-        self._modes = Picker("Mode", self._fill_modes, "")
-        self._modes.show_choice(*MODES[self._mode])
+        self._modes = ModePicker(chat.mode)
         limit = Allowance.of(app.settings.config.budget.run).limit
         self._parallel = field("At a time", str(command.parallel))
         self._cap = field("Cap for the batch", f"{limit.normalize():f}" if limit.is_finite() else "", "None")
         for box in (self._parallel, self._cap):
-            box.setFixedWidth(80)
+            box.setFixedWidth(56)
         self._batch = frame(
             row(
                 self._parallel,
-                label("at a time, for at most $", tone="muted"),
+                label("at a time, cap $", tone="muted"),
                 self._cap,
-                label("in all", tone="muted"),
                 STRETCH,
             )
         )
         self.summary = Remark()
-        lines = form(
-            *(
-                (f"{name}\n{command.options[name].description}".strip(), it)
-                for name, it in self._fields.items()
-            ),
-            ("Add", self._arguments),
+        self._lines = lines = form(
+            *((name.capitalize(), self._described(name)) for name in self._fields),
+            ("Instructions", self._arguments),
             ("Mode", row(self._modes, STRETCH)),
-            ("", self._batch),
+            ("Batch", self._batch),
         )
-        run = button("Run", lambda: spawn(self, self._run(), self.summary.complain), "primary")
+        run = button("Run", self._start, "primary")
         prompt = label(shortened(command.body, 600), tone="muted", wrap=True)
         self.setLayout(
             column(
                 label(shortened(command.description, 200) or command.id, "title", wrap=True),
                 label(
-                    f"/{command.id} · {command.source.flavour} · {origin(command)}",
+                    f"/{command.id} · {origin(command)}",
                     "small",
                     "muted",
                     wrap=True,
@@ -103,13 +96,19 @@ class CommandForm(QWidget):
             )
         )
         self.setFocusProxy(next(iter(self._fields.values()), self._arguments))
-        self._batch.hide()
+        lines.setRowVisible(self._batch, False)
         self._pause = QTimer(self, singleShot=True, interval=200)
         self._pause.timeout.connect(self._recount)
         for option in self._fields.values():
             option.changed.connect(self._pause.start)
         self._arguments.returnPressed.connect(run.click)
         self._recount()
+
+    def _described(self, name: str) -> QLayout:
+        about = self._command.options[name].description
+        return column(
+            self._fields[name], *([label(about, "small", "muted", wrap=True)] if about else []), spacing=3
+        )
 
     async def _runs(self) -> list[Invocation]:
         given = {name: option.values() for name, option in self._fields.items()}
@@ -124,30 +123,30 @@ class CommandForm(QWidget):
 
     async def _count(self) -> None:
         runs = await self._runs()
-        agent = self._library.agent(self._command.agent or self._chat.agent)
-        model, _ = model_for(self._app.catalog, self._chat, agent, self._command)
+        is_known = self._command.agent.lower() in self._library.agents  # other tools' general agents are not
+        agent = self._library.agent(self._command.agent if is_known else self._chat.agent)
+        model, news = model_for(self._app.catalog, self._chat, agent, self._command)
         if pricing.needs_table(model):
             await self._app.prices.load()
-        self._batch.setVisible(len(runs) > 1)
-        self.summary.say(
-            f"{counted(len(runs), 'run')} on {model.id} · {cost_text(likely_cost(model, runs), 2)}", ""
-        )
+        self._counted = len(runs)
+        self._lines.setRowVisible(self._batch, len(runs) > 1)
+        cost = cost_text(likely_cost(model, runs), 2)
+        self.summary.say(f"{counted(len(runs), 'run')} on {model.id} · {cost}\n{news}".strip(), "")
+
+    def _start(self) -> None:
+        if not self._starting or self._starting.done():  # a double click starts one batch
+            self._starting = spawn(self, self._run(), self.summary.complain)
 
     async def _run(self) -> None:
         parallel, cap = number_in(self._parallel, int) or 0, number_in(self._cap, float)
         if not 1 <= parallel <= MOST_PARALLEL:
             raise SettingsError(f"A batch runs 1 to {MOST_PARALLEL} items at a time.")
-        self.run_wanted.emit(
-            Plan(tuple(await self._runs()), parallel, Decimal("inf" if cap is None else str(cap))), self._mode
-        )
-
-    def _fill_modes(self, menu: Menu) -> None:
-        for mode, (name, meaning) in MODES.items():
-            menu.add(f"{name}: {meaning}", partial(self._choose, mode), mode is self._mode)
-
-    def _choose(self, mode: Mode) -> None:
-        self._mode = mode
-        self._modes.show_choice(*MODES[mode])
+        runs = await self._runs()
+        if len(runs) not in (1, self._counted):  # no batch starts before its size and cost have been shown
+            await self._count()
+            return
+        limit = Decimal("inf" if cap is None else str(cap))
+        self.run_wanted.emit(Plan(tuple(runs), parallel, limit), self._modes.mode)
 
 
 def origin(definition: Definition) -> str:

@@ -1,6 +1,7 @@
 """Every command that applies here, beside the form of the chosen one."""
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
@@ -21,7 +22,7 @@ def row_for(key: str, definition: Definition, prefix: str = "") -> Row:
     return Row(
         key,
         prefix + definition.id,
-        "cannot be used" if definition.problem else "",
+        "broken" if definition.problem else "",
         about,
         tip=f"{about}\n{origin(definition)}",
     )
@@ -37,18 +38,22 @@ class Gallery(QWidget):
         self._shown: Definition | None = None
         self.search, self.list = field("Search commands"), RowList("Commands", two_lines=True)
         self._area = scrolled(QWidget())
-        own = folder_link(app.folders.config / "commands", "Open my commands folder")
-        side = frame(column(self.search, self.list, row(own, STRETCH), margins=(12, 12, 12, 12)), "list")
-        side.setFixedWidth(260)
-        header = frame(row(label("Commands", "strong"), margins=(24, 14, 24, 14)), "header")
-        self.setLayout(column(header, row(side, self._area, spacing=0), spacing=0))
+        own = folder_link(app.folders.config / "commands", "My commands folder")
+        self._side = frame(
+            column(self.search, self.list, row(own, STRETCH), margins=(12, 12, 12, 12)), "list"
+        )
+        header = frame(row(label("Commands", "strong"), margins=(24, 0, 24, 0)), "header")
+        header.setFixedHeight(45)
+        self.setLayout(column(header, row(self._side, self._area, spacing=0), spacing=0))
         self.search.textChanged.connect(self._show_list)
         self.list.chosen.connect(self.choose)
         library.changed.connect(self._renew)
 
     def choose(self, key: str = "", arguments: str = "") -> None:
         library = self._library.current
-        self._chosen = key or self._chosen or next(iter(library.commands), "")
+        self._chosen = (
+            key or self._chosen or next((id for id, it in library.commands.items() if not it.problem), "")
+        )
         self._shown = command = library.commands.get(self._chosen)
         if command and not command.problem:
             form = CommandForm(self._app, library, command, self._bridge.current.chat.info, arguments)
@@ -67,6 +72,9 @@ class Gallery(QWidget):
         page.setFocus()
         self._show_list()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._side.setFixedWidth(min(260, self.width() * 3 // 10))
+
     def _renew(self) -> None:
         if self.isVisible() and self._library.current.commands.get(self._chosen) != self._shown:
             self.choose()
@@ -74,10 +82,11 @@ class Gallery(QWidget):
 
     def _show_list(self) -> None:
         words = self.search.text().lower().split()
-        commands = self._library.current.commands.items()
+        commands = self._library.current.commands
         found = [
             row_for(key, it, "/")
-            for key, it in commands
+            for key, it in commands.items()
             if all(w in f"{key} {it.description}".lower() for w in words)
         ]
+        found.sort(key=lambda it: bool(commands[it.key].problem))
         self.list.show_rows(found, self._chosen)

@@ -11,7 +11,7 @@ from tuppence.app.batch import Batch, Plan
 from tuppence.app.run_options import RunOptions
 from tuppence.core.actions import Mode
 from tuppence.store.chats import ChatInfo
-from tuppence.ui.bridge import Bridge
+from tuppence.ui.bridge import Bridge, OpenChat
 from tuppence.ui.chat_page import ChatPage
 from tuppence.ui.tasks import spawn
 
@@ -29,6 +29,7 @@ class Launcher(QObject):
         self.gallery: Gallery | None = None
         self.batch_page: BatchPage | None = None
         page.command_wanted.connect(self.launch)
+        bridge.chat_changed.connect(self._follow_item)
 
     def launch(self, key: str = "", arguments: str = "", shows_form: bool = False) -> None:
         """Without a key, the gallery opens."""
@@ -37,6 +38,10 @@ class Launcher(QObject):
 
     async def open_batch(self, info: ChatInfo) -> None:
         self._show(await self._app.open_batch(info))
+
+    def _follow_item(self, opened: OpenChat) -> None:
+        if batch := self._app.batches.get(opened.chat.info.parent):
+            batch.take_in(opened.chat.info)
 
     async def _launch(self, key: str, arguments: str, shows_form: bool) -> None:
         from tuppence.app.commands import invocations
@@ -55,6 +60,7 @@ class Launcher(QObject):
             self.gallery.run_wanted.connect(self._run)
         self.page_wanted.emit(self.gallery)
         self.gallery.choose(key, arguments)
+        await self._app.warm_up(chat)
 
     def _run(self, plan: Plan, mode: Mode) -> None:
         chat = self._bridge.current.chat
@@ -80,3 +86,4 @@ class Launcher(QObject):
         self.batch_page.item_chosen.connect(lambda id: self._bridge.switch_to(self._app.open_chat(id)))
         self._bridge.follow_batch(batch)
         self.page_wanted.emit(self.batch_page)
+        self.batch_page.setFocus()

@@ -57,17 +57,17 @@ class _Typed(OptionField):
         self._lines.setPlaceholderText(
             "One a line" + (", or a pattern such as src/**/*.py" if option.type == "file" else "")
         )
-        self._lines.setFixedHeight(5 * self.fontMetrics().lineSpacing() + 16)
+        self._lines.setFixedHeight(4 * self.fontMetrics().lineSpacing() + 16)
         box = styled(self._lines, "field") if option.multiple else self._line
         box.textChanged.connect(self.changed)
-        layout = row(box)
+        layout = column(box, spacing=6) if option.multiple else row(box)
         if option.type != "text":
             verb = "Add" if option.multiple else "Choose"
             browse = button(
                 f"{verb} {'files' if option.multiple and option.type == 'file' else 'a ' + option.type}…",
                 self._browse,
             )
-            layout.addWidget(browse, alignment=Qt.AlignmentFlag.AlignTop)
+            layout.addWidget(browse, alignment=Qt.AlignmentFlag.AlignLeft)
         self.setLayout(layout)
         self.setFocusProxy(box)
 

@@ -16,6 +16,7 @@ class SlashMenu(Suggestions):
         super().__init__("Matching commands", editor)
         self._editor, self._library = editor, library
         editor.textChanged.connect(self._follow)
+        library.changed.connect(self._follow)
         self.chosen.connect(self._complete)
 
     def _follow(self) -> None:
@@ -27,7 +28,9 @@ class SlashMenu(Suggestions):
         from tuppence.ui.commands.gallery import row_for
 
         found = [(key, it) for key, it in self._library.current.commands.items() if typed[1] in key]
-        found.sort(key=lambda item: (item[0] != typed[1], not item[0].startswith(typed[1])))
+        found.sort(
+            key=lambda item: (item[0] != typed[1], bool(item[1].problem), not item[0].startswith(typed[1]))
+        )
         self.offer([row_for(key, command, "/") for key, command in found])
 
     def _complete(self, key: str) -> None:

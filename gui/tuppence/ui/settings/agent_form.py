@@ -35,6 +35,7 @@ from tuppence.ui.widgets import (
 )
 
 _PLACES = {"All my projects": Scope.USER, "This project": Scope.PROJECT}
+_MCP_TOOLS = "*__*"
 
 
 class AgentForm(QWidget):
@@ -68,15 +69,16 @@ class AgentForm(QWidget):
         self._context = field("Context length", number_text(shown.context_length), "The model's own")
         self._prompt = styled(QPlainTextEdit(shown.body, tabChangesFocus=True), "field")
         self._prompt.setAccessibleName("System prompt")
-        self._prompt.setMinimumHeight(150)
+        self._prompt.setFixedHeight(160)
         offered = shown.restrictions.tools
         self._tools = {
-            name: checkbox(name, offered is None or name in offered)
-            for name in dict.fromkeys((*TOOLS, *(offered or ())))
+            name: checkbox("MCP tools" if name == _MCP_TOOLS else name, offered is None or name in offered)
+            for name in dict.fromkeys((*TOOLS, _MCP_TOOLS, *(offered or ())))
         }
         ticks = QGridLayout()
+        ticks.setSpacing(6)
         for index, box in enumerate(self._tools.values()):
-            ticks.addWidget(box, *divmod(index, 5))
+            ticks.addWidget(box, *divmod(index, 4))
         self._rules = RuleTable(shown.restrictions.rules)
         lines = form(
             *([] if agent else [("Name", row(self._name, self._place))]),
@@ -109,11 +111,7 @@ class AgentForm(QWidget):
             return "It is saved as ordinary Markdown. Of the rules that match a call, the last wins."
         if self.agent.problem:
             return f"{origin(self.agent)} cannot be used. {self.agent.problem}"
-        return (
-            origin(self.agent)
-            if self._is_own
-            else f"{self.agent.source.flavour}, {origin(self.agent)}. Saving makes your own copy."
-        )
+        return origin(self.agent) + ("" if self._is_own else " · Saving makes your own copy.")
 
     def _texts(self) -> tuple[object, ...]:
         boxes = (self._name, self._description, self._model, self._temperature, self._context)

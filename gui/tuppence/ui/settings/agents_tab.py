@@ -1,5 +1,6 @@
 """The list of agents, beside the form of the chosen one."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
@@ -35,6 +36,7 @@ class AgentsTab(QWidget):
         self.footer.setStretch(0, 100)
         self.setLayout(row(sidebar, column(self._area, self.footer, spacing=0), spacing=0))
         self._edited: dict[str, AgentForm] = {}  # unsaved work survives a look at another agent
+        self._gives_up = False
         self.list.chosen.connect(self._choose)
         library.changed.connect(self._renew)
         self._open(
@@ -42,6 +44,20 @@ class AgentsTab(QWidget):
             if first.lower() in library.current.agents
             else next(iter(library.current.agents), "")
         )
+
+    def may_close(self, close: Callable[[], object]) -> bool:
+        """Not over edits that are not saved, until the user gives them up."""
+        if self._edited and not self.form.is_edited():
+            self._choose(next(iter(self._edited)))
+        if self._gives_up or not self.form.is_edited():
+            return True
+
+        def discard() -> None:
+            self._gives_up = True
+            close()
+
+        self.remark.say("This agent is not saved.", "bad", {"Discard and close": discard})
+        return False
 
     def _choose(self, key: str) -> None:
         if self.form.is_edited():
