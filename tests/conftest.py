@@ -75,6 +75,7 @@ def home(tmp_path, monkeypatch, server, vault):
     for name in list(os.environ):
         if name.upper().endswith(("_API_KEY", "_BASE_URL", "_PROXY")):
             monkeypatch.delenv(name)
+    monkeypatch.delenv("DBUS_SESSION_BUS_ADDRESS", raising=False)  # no notifications on the user's desktop
     folder = tmp_path / "tuppence"
     folder.mkdir()
     monkeypatch.setenv("HOME", str(tmp_path))

@@ -1,6 +1,7 @@
 import json
 from datetime import date
 
+import pytest
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 from PySide6.QtCore import QPoint, Qt
@@ -15,6 +16,7 @@ from tuppence.app.approvals import Standing
 from tuppence.app.batch import Plan
 from tuppence.app.run_options import RunOptions
 from tuppence.core.actions import Mode
+from tuppence.core.errors import TuppenceError
 from tuppence.core.events import Outcome
 from tuppence.core.messages import Attachment, Invocation
 from tuppence.store.messages import MessageLog
@@ -96,6 +98,24 @@ async def test_a_new_title_and_a_pin_survive_a_restart(open_window, config, serv
     QApplication.sendEvent(viewport, event)
     await click("Unpin")
     assert titles(window) == ["shop", "Second", "<b>Tax</b> & VAT"]
+
+
+async def test_the_header_follows_a_new_title(open_window, config, server):
+    server.script("Hi")
+    window = await open_window()
+    await talk(window, "Old")
+    await choose(window, "Old", "Rename…")
+    (await dialog_of(window, QInputDialog)).setTextValue("New")
+    await click("Rename")
+    assert (window.chat_page.title.text(), window.windowTitle()) == ("New", "New – Tuppence")
+
+
+async def test_a_chat_deleted_elsewhere_takes_no_message(lab, server):
+    server.script("Hi")
+    await lab.send()
+    await lab.app.index.erase(lab.chat.info.id)
+    with pytest.raises(TuppenceError, match="deleted in another window"):
+        lab.send("More")
 
 
 async def test_a_run_elsewhere_does_not_take_back_a_title_or_a_pin(lab, server):

@@ -53,7 +53,7 @@ async def test_a_waiting_message_returns_to_the_box_when_the_run_stops(open_wind
 
 
 async def test_editing_a_message_can_undo_its_files_and_keeps_the_old_branch(open_window, server, project):
-    server.script("Hello", Answer(calls=[call("write", path="a.txt", content="1")]), "Written", "Other")
+    server.script("Hello", Answer(calls=[call("write", path="new.txt", content="1")]), "Written", "Other")
     window = await open_window()
     old = window.bridge.current.chat
     old.choose(mode=Mode.AUTO)
@@ -62,10 +62,10 @@ async def test_editing_a_message_can_undo_its_files_and_keeps_the_old_branch(ope
         await ended(window)
     await click("Chat ▾")
     await click("Edit my message")
-    await see("Later runs changed 1 file: a.txt")
+    await see("Later runs changed 1 file: new.txt")
     await click("Undo the changes too")
     await until(lambda: window.chat_page.composer.editor.text == "Write a")
-    assert not (project / "a.txt").exists()
+    assert not (project / "new.txt").exists()
     await say(window, "Write b")
     await ended(window)
     assert (said(old), said(window.bridge.current.chat)) == (["Hi", "Write a"], ["Hi", "Write b"])

@@ -179,6 +179,11 @@ class Chat:
         if self.run or not self.messages.lock.acquire():
             where = "already" if self.run else "in another window or terminal"
             raise TuppenceError(f"This chat is running {where}. Wait for it to end, or stop it.")
+        if self.messages and not (self._app.database.has_unsaved or self._app.index.find(self.info.id)):
+            self.messages.lock.release()
+            raise TuppenceError(
+                "This chat was deleted in another window. Undo that there, or start a new chat."
+            )
         self._catch_up()
 
     def _catch_up(self) -> None:

@@ -1,7 +1,5 @@
 """Deleting a chat, bringing it back, and following a project that has moved."""
 
-import asyncio
-import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -51,16 +49,12 @@ async def bring_back(app: Application, deleted: Deleted) -> None:
 
 async def relocate(app: Application, old: Path, new: Path) -> None:
     """The chats move last, so that after a failure or a crash the folder can be located again."""
-    from tuppence.workspace.undo.moving import move_project
-
     projects = app.settings.load().projects
     chosen = projects[str(new)].keys if str(new) in projects else {}
     keys = projects[str(old)].keys if str(old) in projects else {}
     if lacking := keys.keys() - chosen.keys():
         await app.settings.change({("projects", str(new), "keys", it): keys[it] for it in lacking})
-    await asyncio.to_thread(
-        lambda: move_project(app.undo.history().store, os.fsencode(old), os.fsencode(new))
-    )
+    await app.undo.move_project(old, new)
     app.approvals.move(old, new)
     drafts = (app.state.get(f"draft/{folder}", str, "") for folder in (new, old))
     app.state.set(f"draft/{new}", "\n\n".join(filter(None, drafts)))

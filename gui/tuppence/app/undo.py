@@ -101,6 +101,11 @@ class UndoService:
     async def clear(self) -> None:
         await self._change("", lambda: self.history().clear())
 
+    async def move_project(self, old: Path, new: Path) -> None:
+        from tuppence.workspace.undo.moving import move_project
+
+        await self._change("", lambda: move_project(self.history().store, os.fsencode(old), os.fsencode(new)))
+
     async def close(self) -> None:
         await self._finished()
         if self._history:

@@ -115,6 +115,7 @@ class ChatPage(QWidget):
             change.connect(lambda: self._card.show_question(self._chat.run))
         bridge.switched.connect(self._switch)
         bridge.message_added.connect(self._show_chat)
+        bridge.chat_changed.connect(self._show_chat)
         self._show_chat()
 
     @property

@@ -78,6 +78,7 @@ class Window(QWidget):
         self.bridge.switched.connect(self.show_chat_page)
         self.bridge.switched.connect(self._note_chat)
         self.bridge.message_added.connect(self._note_chat)
+        self.bridge.chat_changed.connect(self._note_chat)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_theme)
         self._note_chat()
         self.chat_page.setFocus()
