@@ -1,0 +1,24 @@
+import asyncio
+
+from tests.benchmarks.inside import user
+from tuppence.app.run_options import RunOptions
+
+
+async def stream_at_once(window, count):
+    """The gaps while that many chats answer, and the user types and looks at each in turn."""
+    await user.settled(window)
+    await user.ask(window)
+    chats = [window.app.new_chat(window.bridge.current.chat.project) for _ in range(count)]
+    runs = []
+    with user.Stalls() as stalls:
+        for chat in chats:
+            window.bridge.switch_to(chat)
+            runs.append(chat.send("go", RunOptions()))
+            await asyncio.sleep(0.05)
+        for chat in chats:
+            window.sidebar.list.chosen.emit(chat.info.id)
+            await user.type_text(window, "more")
+        for run in runs:
+            await user.ended(run)
+        await asyncio.sleep(0.2)
+    return stalls.gaps
