@@ -85,4 +85,4 @@ async def test_each_settings_page_ends_with_close(open_window, config, tab):
     await asyncio.sleep(0.05)
     window.settings.tabs.setFocus()
     stops = walk()
-    assert list(map(spoken, stops[-2:])) == ["Close", "Settings pages"]
+    assert list(map(spoken, stops[-2:])) == ["Close", tab]

@@ -68,7 +68,8 @@ async def test_a_key_works_after_its_item_was_seen_greyed(open_window, config):
     press("Esc")
     assert not window.metrics.isVisible()
     press("Ctrl+L")
-    assert window.metrics.isVisible() and editor(window).hasFocus()
+    assert window.metrics.isVisible()
+    assert editor(window).hasFocus()
     press("Ctrl+Shift+B")
     assert not window.metrics.isVisible()
 
@@ -79,7 +80,8 @@ async def test_the_palette_runs_an_action_by_keys_alone(open_window, config):
     popup = await palette("USA")
     assert (popup.list.rows[1].title, popup.list.rows[1].detail) == ("Usage", "Ctrl+Shift+U")
     press("Return")
-    assert window.usage.isVisible() and not QApplication.activePopupWidget()
+    assert window.usage.isVisible()
+    assert not QApplication.activePopupWidget()
     assert editor(window).text == "a draft"
 
 
@@ -108,3 +110,18 @@ async def test_a_menu_opens_with_alt_and_its_letter(open_window, config):
     QTest.keyClick(editor(window), Qt.Key.Key_H, Qt.KeyboardModifier.AltModifier)
     await click("About Tuppence")
     await see("A desktop coding agent")
+
+
+async def test_finding_and_summarising_are_offered_once_there_are_messages(open_window, config, server):
+    window = await open_window()
+    offered = {row.title for row in (await palette("")).list.rows}
+    assert not offered & {"Find in this chat…", "Summarise earlier messages"}
+    press("Esc")
+    server.script("Hello.")
+    send(window, "Hi")
+    await idle(window)
+    await palette("summarise earlier")
+    await see("Summarise earlier messages")
+    press("Esc")
+    press("Ctrl+F")
+    assert window.chat_page.transcript.isAncestorOf(QApplication.focusWidget())

@@ -48,7 +48,8 @@ async def test_a_fault_is_reported_without_keys_and_work_goes_on(
         await click("Close")
     log = "".join(path.read_text() for path in window.app.log.folder.iterdir())
     for text in (QApplication.clipboard().text(), log, capsys.readouterr().err):
-        assert "ValueError: <b>no</b> [hidden key ...ghij]" in text and KEY not in text
+        assert "ValueError: <b>no</b> [hidden key ...ghij]" in text
+        assert KEY not in text
     send(window, "Hi")
     await see("Still here.")
 
@@ -81,7 +82,8 @@ async def test_quitting_during_a_run_asks_first(open_window, config, server):
     await until(lambda: not window.isActiveWindow())
     press("Return")
     await until(lambda: not shown("Stop and quit"))
-    assert window.app.runs and not window.closed.is_set()
+    assert window.app.runs
+    assert not window.closed.is_set()
     window.close()
     await click("Stop and quit")
     assert window.closed.is_set()
@@ -93,7 +95,8 @@ async def test_quitting_as_a_batch_begins_asks_first(open_window, config, server
     plan = Plan((Invocation("explain", "Explain", "Explain it"),) * 2)
     window.app.new_batch(window.bridge.current.chat.info, plan).start(RunOptions())
     window.close()
-    assert shown("Stop and quit") and not window.closed.is_set()
+    assert shown("Stop and quit")
+    assert not window.closed.is_set()
 
 
 async def test_a_mistyped_config_is_named_until_it_is_mended(open_window, config, server):

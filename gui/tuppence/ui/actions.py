@@ -32,6 +32,7 @@ def _file(window: "Window") -> Groups:
         [
             Action("New chat", page.new_chat, [_Key.New]),
             Action("Open a project…", _in_chat(window, page.composer.pick_project), [_Key.Open]),
+            Action("Attach files or images…", page.composer.tray.browse, (), page.composer.isVisible),
         ],
         [Action("Settings…", window.open_settings, ["Ctrl+,"])],
         [Action("Quit", window.close, ["Ctrl+Q"])],
@@ -39,6 +40,8 @@ def _file(window: "Window") -> Groups:
 
 
 def _edit(window: "Window") -> Groups:
+    page = window.chat_page
+
     def editing(text: str, key: QKeySequence.StandardKey) -> Action:
         return Action(text, partial(_press, window, key), [key], binds_keys=False)
 
@@ -49,6 +52,14 @@ def _edit(window: "Window") -> Groups:
             editing("Copy", _Key.Copy),
             editing("Paste", _Key.Paste),
             editing("Select all", _Key.SelectAll),
+        ],
+        [
+            Action(
+                "Find in this chat…",
+                lambda: page.transcript and page.transcript.find(),
+                [_Key.Find],
+                lambda: page.transcript and page.transcript.isVisible(),
+            ),
         ],
     ]
 
@@ -107,6 +118,11 @@ def _chat(window: "Window") -> Groups:
         [
             Action("Choose a model…", _in_chat(window, page.composer.pick_model), ["Ctrl+Shift+M"]),
             Action("Run a command…", window.launcher.launch),
+            Action(
+                "Summarise earlier messages",
+                _in_chat(window, page.compact),
+                is_available=lambda: bridge.current.chat.messages and not bridge.current.chat.run,
+            ),
         ],
         [
             Action("Next chat", partial(_step, window, 1), ["Ctrl+PgDown", "Ctrl+Tab"]),
@@ -143,7 +159,7 @@ def _press(window: "Window", key: QKeySequence.StandardKey) -> None:
 
 def _step(window: "Window", by: int) -> None:
     """Through the chats in the sidebar's order, and round at its ends."""
-    chats = {row.key: info for row in window.sidebar.list.rows if (info := window.app.index.find(row.key))}
+    chats = {row.key: info for row in window.sidebar.list.rows if (info := window.app.info_of(row.key))}
     ids, current = list(chats), window.shown_id()
     if ids:
         at = ids.index(current) + by if current in ids else min(by, 0)

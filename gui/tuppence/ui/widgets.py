@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import QPoint, QSize, Qt, QUrl
+from PySide6.QtCore import QEvent, QObject, QPoint, QSize, Qt, QUrl
 from PySide6.QtGui import QAction, QDesktopServices, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -22,6 +22,8 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+
+from tuppence.ui.theme import zoomed
 
 W = TypeVar("W", bound=QWidget)
 
@@ -120,8 +122,26 @@ def frame(layout: QLayout, kind: str = "") -> QFrame:
     return styled(made, kind)
 
 
+class _FontWatcher(QObject):
+    def __init__(self, widget: QWidget, on_change: Callable[[], object]) -> None:
+        super().__init__(widget)
+        self._on_change = on_change
+        widget.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.FontChange:
+            self._on_change()
+        return False
+
+
+def follow_zoom(widget: QWidget, fit: Callable[[], object]) -> None:
+    """Call `fit` now, and whenever the size of the widget's text changes."""
+    fit()
+    _FontWatcher(widget, fit)
+
+
 def centred(widget: QWidget, width: int, margins: Margins) -> QBoxLayout:
-    widget.setMaximumWidth(width)
+    follow_zoom(widget, lambda: widget.setMaximumWidth(zoomed(width)))
     layout = row(STRETCH, widget, STRETCH, margins=margins, spacing=0)
     layout.setStretch(1, 10_000)
     return layout
@@ -220,12 +240,16 @@ class Picker(QPushButton):
         self.setAccessibleName(f"{self._name}: {choice}")
 
     def minimumSizeHint(self) -> QSize:
-        return self.sizeHint().boundedTo(QSize(64, 100))
+        return self.sizeHint().boundedTo(QSize(zoomed(64), zoomed(100)))
 
     def sizeHint(self) -> QSize:
         """For the whole choice, however much of it shows now."""
         measure = self.fontMetrics().horizontalAdvance
-        extra = min(measure(f"{self.choice} ▾"), _WIDEST_CHOICE) - measure(self.text()) if self.choice else 0
+        extra = (
+            min(measure(f"{self.choice} ▾"), zoomed(_WIDEST_CHOICE)) - measure(self.text())
+            if self.choice
+            else 0
+        )
         return super().sizeHint() + QSize(extra, 0)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

@@ -45,7 +45,6 @@ class SettingsDialog(QDialog):
         }
         self._made: dict[str, QWidget] = {}
         self.tabs = QTabBar(drawBase=False, expanding=False)
-        self.tabs.setAccessibleName("Settings pages")
         for name in self._makers:
             self.tabs.addTab(name)
         self._stack = QStackedWidget()
