@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QMenu
 
 from tests.fakes.wire import Answer, call
 from tests.ui.looking import click, fill, see, shown
@@ -83,8 +84,8 @@ async def test_an_answer_is_retried_on_another_model(open_window, server, config
     window = await open_window()
     await say(window, "Hi")
     await ended(window)
-    await click("Chat ▾")
-    await click("Retry on another model…")
+    window.chat_page.transcript.menu_opened.emit(menu := QMenu(), 1)  # offscreen, one popup closes the next
+    next(it for it in menu.actions() if it.text() == "Retry on another model…").trigger()
     await see("other")
     QTest.keyClick(await fill("Search models", "other"), Qt.Key.Key_Return)
     await until(lambda: len(server.requests) == 2)

@@ -37,8 +37,10 @@ class Branches(QObject):
         if asked is None or chat.info.is_subagent:
             return
         menu.addSeparator()
-        menu.addAction("Edit my message", partial(self._edit, chat, asked))
-        menu.addAction("Retry on another model…", partial(self._pick_model, chat, asked))
+        menu.addAction("Edit my message", partial(self._edit, chat, asked)).setEnabled(not chat.run)
+        menu.addAction("Retry on another model…", partial(self._pick_model, chat, asked)).setEnabled(
+            not chat.run
+        )
         menu.addAction("Fork from here", partial(self._begin, chat, position + 1, position + 1, lambda: None))
 
     def _edit(self, chat: Chat, position: int) -> None:
