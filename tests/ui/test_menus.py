@@ -1,3 +1,4 @@
+import asyncio
 from collections import Counter
 
 from PySide6.QtCore import Qt
@@ -23,7 +24,15 @@ async def two_chats(open_window, server):
     return window
 
 
-async def palette(typed):
+async def come_back(window):
+    """With no window manager, nothing does this after a popup."""
+    await asyncio.sleep(0.02)
+    window.activateWindow()
+    await until(window.isActiveWindow)
+
+
+async def palette(window, typed):
+    await come_back(window)
     press("Ctrl+K")
     box, _ = await find("Command palette")
     QTest.keyClicks(box.focusWidget() or box, typed)
@@ -51,7 +60,7 @@ async def test_the_edit_menu_acts_on_what_has_the_focus(open_window, config):
 async def test_stop_is_offered_only_during_a_run(open_window, config, server):
     server.script(Answer(["Hello", "never"], hold_after=1))
     window = await open_window()
-    await palette("stop the")
+    await palette(window, "stop the")
     await see("Nothing matches")
     press("Esc")
     send(window, "Hi")
@@ -67,6 +76,7 @@ async def test_a_key_works_after_its_item_was_seen_greyed(open_window, config):
     press("Esc")
     press("Esc")
     assert not window.metrics.isVisible()
+    await come_back(window)
     press("Ctrl+L")
     assert window.metrics.isVisible()
     assert editor(window).hasFocus()
@@ -77,7 +87,7 @@ async def test_a_key_works_after_its_item_was_seen_greyed(open_window, config):
 async def test_the_palette_runs_an_action_by_keys_alone(open_window, config):
     window = await open_window()
     editor(window).text = "a draft"
-    popup = await palette("USA")
+    popup = await palette(window, "USA")
     assert (popup.list.rows[1].title, popup.list.rows[1].detail) == ("Usage", "Ctrl+Shift+U")
     press("Return")
     assert window.usage.isVisible()
@@ -87,10 +97,10 @@ async def test_the_palette_runs_an_action_by_keys_alone(open_window, config):
 
 async def test_the_palette_finds_chats_and_commands(open_window, config, server):
     window = await two_chats(open_window, server)
-    await palette("apples about")
+    await palette(window, "apples about")
     press("Return")
     assert window.chat_page.title.text() == "About apples"
-    await palette("/rev")
+    await palette(window, "/rev")
     await click("/review")
     await until(lambda: window.launcher.gallery and window.launcher.gallery.isVisible())
     assert not shown("Command palette")
@@ -114,14 +124,15 @@ async def test_a_menu_opens_with_alt_and_its_letter(open_window, config):
 
 async def test_finding_and_summarising_are_offered_once_there_are_messages(open_window, config, server):
     window = await open_window()
-    offered = {row.title for row in (await palette("")).list.rows}
+    offered = {row.title for row in (await palette(window, "")).list.rows}
     assert not offered & {"Find in this chat…", "Summarise earlier messages"}
     press("Esc")
     server.script("Hello.")
     send(window, "Hi")
     await idle(window)
-    await palette("summarise earlier")
+    await palette(window, "summarise earlier")
     await see("Summarise earlier messages")
     press("Esc")
+    await come_back(window)
     press("Ctrl+F")
     assert window.chat_page.transcript.isAncestorOf(QApplication.focusWidget())
