@@ -60,6 +60,15 @@ async def test_earlier_images_become_text_for_a_model_without_vision(lab, server
     assert b"This image is not shown" in server.requests[1].content
 
 
+async def test_a_new_image_is_never_left_out_in_silence(lab, server):
+    lab.app.catalog.remember(lab.app.catalog.providers()["lab"], {"m": Traits(vision=False)})
+    server.script("Fine.")
+    assert "cannot see images" in str((await show(lab)).error)
+    assert not server.requests
+    lab.chat.note(Notice("Dropped.", drops_images=True))
+    assert (await lab.chat.resume(RunOptions())).outcome is Outcome.DONE
+
+
 async def test_a_server_that_turns_out_blind_fails_a_new_image_and_does_without_an_old_one(lab, server):
     server.script(BLIND, "Red.", BLIND, "Yes.")
     ended = await show(lab)

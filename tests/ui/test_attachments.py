@@ -50,7 +50,7 @@ async def test_a_file_is_picked_by_a_few_letters_and_sent(open_window, server, p
     (project / "shopping_cart.py").write_text("TOTAL = 42\n")
     server.script("Seen.")
     window = await open_window()
-    type_in(window, "Explain @shcrt")
+    type_in(window, "Explain @shcrt", enter=True)  # before the files have been listed
     await see("shopping_cart.py")
     type_in(window, "", enter=True)
     type_in(window, "please", enter=True)  # before the file has been read

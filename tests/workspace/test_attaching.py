@@ -104,4 +104,6 @@ def test_exactly_the_paths_that_hold_the_letters_in_order_are_found(paths, typed
         letters = iter(path.lower())
         return all(letter in letters for letter in typed.lower())
 
-    assert sorted(FileIndex(paths).find(typed, 999)) == sorted(filter(spells, paths))
+    found = FileIndex(paths).find(typed, 999)
+    assert sorted(found) == sorted(filter(spells, paths))
+    assert FileIndex(paths).find(typed, 2) == found[:2]

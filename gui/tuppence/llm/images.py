@@ -28,6 +28,12 @@ def shown_from(messages: Sequence[Message], sees: bool) -> float:
     return max((at for at, message in enumerate(messages) if drops_images(message)), default=0)
 
 
+def asks_about_an_image(messages: Sequence[Message]) -> bool:
+    """Whether the user's latest words, still unanswered, came with one."""
+    last = next((it for it in reversed(messages) if drops_images(it) or not isinstance(it, Notice)), None)
+    return isinstance(last, UserMessage) and bool(last.images)
+
+
 def without_images(message: Message) -> Message:
     if isinstance(message, ToolResult) and message.images:
         return replace(message, output=f"{message.output}\n{_UNSEEN}", images=())

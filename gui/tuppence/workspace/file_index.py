@@ -5,7 +5,7 @@ import re
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, islice
+from itertools import accumulate, chain, islice
 from pathlib import Path
 from unicodedata import normalize
 
@@ -35,8 +35,9 @@ class _Lines:
 
     def spelling(self, letters: str) -> Iterator[int]:
         """RE2 takes the same time however nearly the lines match."""
-        pattern = ".*".join(map(re2.escape, letters)).encode()
-        return (bisect_right(self._ends, found.start()) for found in re2.finditer(pattern, self._all))
+        pattern = "".join(f"{re2.escape(letter)}.*" for letter in letters).encode()
+        for found in re2.finditer(pattern, self._all):
+            yield bisect_right(self._ends, found.start())
 
 
 class FileIndex:
@@ -58,15 +59,19 @@ class FileIndex:
         """Names before folders, and whole words before scattered letters."""
         if not (wanted := re.sub(r"^\./", "", _folded(well_formed(typed)).replace("\\", "/"))):
             return self.paths[:most]
+        matches = self._whole.spelling(wanted)
+        first = list(islice(matches, most))
+        if len(first) < min(most, len(self.paths)):  # these are all, so the other passes need see no more
+            return FileIndex(self.paths[line] for line in first).find(typed, most)
         found: dict[str, None] = {}
-        for search, text in (
-            (self._names.holding, f"\n{wanted}"),
-            (self._names.holding, wanted),
-            (self._whole.holding, wanted),
-            (self._names.spelling, wanted),
-            (self._whole.spelling, wanted),
+        for lines in (
+            self._names.holding(f"\n{wanted}"),
+            self._names.holding(wanted),
+            self._whole.holding(wanted),
+            self._names.spelling(wanted),
+            chain(first, matches),
         ):
-            for line in search(text):
+            for line in lines:
                 found[self.paths[line]] = None
                 if len(found) == most:
                     return list(found)

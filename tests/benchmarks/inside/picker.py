@@ -41,7 +41,7 @@ async def pick(window, count):
         editor, files = window.chat_page.composer.editor, window.chat_page.composer.files
         started = time.perf_counter()
         QTest.keyClicks(editor, "@")
-        await user.painted(files.viewport(), lambda: files.rows)
+        await user.painted(files.viewport(), lambda: len(files.rows) > 1)
         listing, keys = user.milliseconds_since(started), []
         for typed in _TYPED:
             editor.text = "@"

@@ -11,13 +11,13 @@ from typing import Any, ClassVar
 import httpx
 import msgspec
 
-from tuppence.core.messages import AssistantMessage, Notice, UserMessage
+from tuppence.core.messages import AssistantMessage
 from tuppence.core.secrets import masked
 from tuppence.core.text import well_formed
 from tuppence.llm.failures import Failure, ModelError, blaming_images, provider_error, refused_field
 from tuppence.llm.framing import Lines, ServerSentEvents
 from tuppence.llm.history import Turn
-from tuppence.llm.images import images_in, shown_from
+from tuppence.llm.images import asks_about_an_image, images_in, shown_from
 from tuppence.llm.models import Traits
 from tuppence.llm.prompt import IMAGES, Prompt
 from tuppence.llm.providers import Provider
@@ -96,6 +96,8 @@ class Client(ABC):
 
     async def complete(self, reply: Reply) -> None:
         prompt = reply.prompt
+        if not prompt.shows_images and asks_about_an_image(prompt.messages):
+            raise self.error(Failure.NO_VISION)
         is_long = prompt.history.backlog(prompt.messages) > _MESSAGES_IN_A_FRAME
         path, body, content = (
             await asyncio.to_thread(self._encode, prompt) if is_long else self._encode(prompt)
@@ -256,12 +258,11 @@ class Client(ABC):
 
 def _in_view_of_images(error: ModelError, prompt: Prompt) -> ModelError:
     start = min(shown_from(prompt.messages, prompt.shows_images), len(prompt.messages))
-    sent = [message for message in prompt.messages[int(start) :] if not isinstance(message, Notice)]
-    if not any(map(images_in, sent)):
+    if not any(map(images_in, prompt.messages[int(start) :])):
         return error
     error = blaming_images(error)
     # The run can go on without earlier images, but not without one that the user has just asked about.
-    if error.failure is Failure.NO_VISION and not (isinstance(sent[-1], UserMessage) and sent[-1].images):
+    if error.failure is Failure.NO_VISION and not asks_about_an_image(prompt.messages):
         error.refused_field = IMAGES
     return error
 

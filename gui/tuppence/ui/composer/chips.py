@@ -74,7 +74,7 @@ class Chips(QWidget):
     def show_attachments(self, attachments: tuple[Attachment, ...]) -> None:
         old, self._chips = self._chips, {}
         for it in dict.fromkeys(attachments):
-            self._chips[it] = old.pop(it, None) or self._new_chip(it)
+            self._chips[it] = old.pop(it) if it in old else self._new_chip(it)
         for chip in old.values():
             chip.hide()
             chip.deleteLater()

@@ -4,7 +4,6 @@ import asyncio
 import importlib
 import re
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -68,12 +67,14 @@ class FilePicker(Suggestions):
             self._show()
 
     def _show(self) -> None:
-        is_listed = self._index and self._index[0] == self._bridge.current.chat.project
-        if not (self._index and is_listed) or self._typed is None:
+        project = self._bridge.current.chat.project
+        if self._typed is None or project is None:
             self.offer([])
-            return
-        found = self._index[1].find(self._typed, _MOST_OFFERED)
-        self.offer([Row(path, path, tip=path) for path in found])
+        elif self._index and self._index[0] == project:
+            found = self._index[1].find(self._typed, _MOST_OFFERED)
+            self.offer([Row(path, path, tip=path) for path in found])
+        else:
+            self.offer([Row("", "Listing the files…")])  # which also keeps an early Enter from sending
 
     def _renew(self, project: Path) -> None:
         if self._listing:
@@ -88,15 +89,18 @@ class FilePicker(Suggestions):
         from tuppence.workspace.file_index import FileIndex
 
         started, private = time.monotonic(), (self._app.folders.config, self._app.folders.data)
-        with suppress(OSError):  # sending says that the folder is gone
-            before = self._index
-            self._index = project, await in_background(lambda: FileIndex.of(project, private))
-            self._fresh_until = started + (time.monotonic() - started) * _REST
-            if not before or before[0] != project or before[1].paths != self._index[1].paths:
-                self._show()
+        try:
+            index = await in_background(lambda: FileIndex.of(project, private))
+        except OSError:  # sending says that the folder is gone
+            index = FileIndex(())
+        before, self._index = self._index, (project, index)
+        self._fresh_until = started + (time.monotonic() - started) * _REST
+        if not before or before[0] != project or before[1].paths != index.paths:
+            self._show()
 
     def _complete(self, path: str) -> None:
-        assert self._index
+        if not (path and self._index):
+            return
         cursor = self._editor.textCursor()
         end = cursor.position()
         cursor.setPosition(end - len(f"@{self._typed}".encode("utf-16-le", "surrogatepass")) // 2)
