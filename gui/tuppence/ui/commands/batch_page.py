@@ -1,5 +1,6 @@
 """A batch: its progress, and each item's state, cost and transcript."""
 
+import asyncio
 from collections import Counter
 from decimal import Decimal
 from functools import reduce
@@ -14,7 +15,7 @@ from tuppence.app.run_options import RunOptions
 from tuppence.app.undo import summary
 from tuppence.core.events import Outcome
 from tuppence.core.text import counted, shortened
-from tuppence.core.usage import added
+from tuppence.core.usage import Cost, added
 from tuppence.store.reports import Totals
 from tuppence.ui.commands.mode_picker import ModePicker
 from tuppence.ui.question_card import QuestionCard
@@ -89,7 +90,7 @@ class BatchPage(QWidget):
         self.list.chosen.connect(self._open)
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.list.customContextMenuRequested.connect(self._offer_menu)
-        self._redraw = QTimer(self, singleShot=True, interval=100)
+        self._redraw = QTimer(self, singleShot=True)
         self._redraw.timeout.connect(lambda: spawn(self, self._show(), self.remark.complain))
         batch.listeners.append(self._changed)
         self.destroyed.connect(lambda _=None, listener=self._changed: batch.listeners.remove(listener))
@@ -98,11 +99,12 @@ class BatchPage(QWidget):
     def _changed(self, index: int) -> None:
         self._stale |= {index} if index >= 0 else set(range(len(self._rows)))
         if not self._redraw.isActive():
-            self._redraw.start(100)
+            self._redraw.start(250 + len(self._rows) // 10)  # the costs of a large batch take longer to sum
 
     async def _show(self) -> None:
         batch = self.batch
         self._costs = await self._app.reports.totals_within(batch.info.id)
+        cost = await asyncio.to_thread(_cost_of, self._costs)
         for index in sorted(self._stale)[:_ROWS_AT_ONCE]:
             self._stale.remove(index)
             self._states[index] = self._state(index)
@@ -111,10 +113,7 @@ class BatchPage(QWidget):
         if self._stale and not self._redraw.isActive():
             self._redraw.start(0)
         states = Counter(self._states)
-        cost, limit = (
-            reduce(added, (totals.cost for totals in self._costs.values()), None),
-            batch.allowance.limit,
-        )
+        limit = batch.allowance.limit
         facts = [f"{states[_STATES[Outcome.DONE]]:,} of {len(self._rows):,} done"]
         others = (it for outcome, it in _STATES.items() if outcome is not Outcome.DONE)
         facts += [f"{states[it]:,} {it[0]}" for it in (_WORKING, _WAITING, *others) if states[it]]
@@ -214,6 +213,10 @@ class BatchPage(QWidget):
             self.remark.say(" ".join([summary(report), *_left(report)]), "bad" if report.left else "good")
 
         spawn(self, offer(), self.remark.complain)
+
+
+def _cost_of(items: dict[str, Totals]) -> Cost | None:
+    return reduce(added, (totals.cost for totals in items.values()), None)
 
 
 def _left(report: Report) -> list[str]:
