@@ -6,11 +6,13 @@ The index is a file of its own that follows the chats, so saving never waits for
 import asyncio
 import sqlite3
 import time
-from collections import deque
-from collections.abc import Callable
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import groupby, islice
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from zlib import crc32
 
 from tuppence.store.database import StoreError, connect, is_damage
@@ -19,8 +21,8 @@ from tuppence.store.searchable import folded, searchable
 
 T = TypeVar("T")
 
-HITS_PER_CHAT = 3
-
+_HITS_PER_CHAT = 3
+_WORTH_A_LEAP = 64  # rows; starting the query again costs about as much as reading these
 _STEP_SECONDS = 0.015  # the longest that a query waits for indexing
 _POSITIONS = 2**32  # a row's id is its chat's number times this, plus its position
 _BEFORE, _AFTER = 12, 120  # characters around a hit
@@ -105,23 +107,36 @@ class _Files:
         self._index.close()
 
     def find(self, query: str, chats: int) -> list[Hit]:
-        table, phrase = ("long", query) if len(query) > 2 else ("short", _spaced(query))
-        phrase = phrase[1:-1] if len(query) == 2 else phrase
-        sql = f"SELECT rowid FROM {table}(?) WHERE rowid < ? ORDER BY rowid DESC LIMIT {HITS_PER_CHAT}"
-        quoted, below = '"{}"'.format(phrase.replace('"', '""')), 2**63 - 1
         hits: list[Hit] = []
-        while chats and (rows := self._index.execute(sql, (quoted, below)).fetchall()):
-            number = rows[0][0] // _POSITIONS
-            below = number * _POSITIONS
+        for number, rows in groupby(self._rows_with(query), lambda row: row // _POSITIONS):
+            positions = [row % _POSITIONS for row in islice(rows, _HITS_PER_CHAT)]
             found = [
-                Hit(id, row - below, excerpt)
+                Hit(id, position, excerpt)
                 for (id,) in self._index.execute("SELECT id FROM chats WHERE number = ?", (number,))
-                for (row,) in rows
-                if row >= below and (excerpt := self._excerpt(id, row - below, query)) is not None
+                for position in positions
+                if (excerpt := self._excerpt(id, position, query)) is not None
             ]
             hits += found
-            chats -= bool(found)
+            if not (chats := chats - bool(found)):
+                break
         return hits
+
+    def _rows_with(self, query: str) -> Iterator[int]:
+        """The last first. Within a chat that has many, it leaps to the next chat."""
+        table, phrase = ("long", query) if len(query) > 2 else ("short", _spaced(query))
+        phrase = phrase[1:-1] if len(query) == 2 else phrase
+        sql = f"SELECT rowid FROM {table}(?) WHERE rowid < ? ORDER BY rowid DESC"
+        quoted, below = '"{}"'.format(phrase.replace('"', '""')), 2**63 - 1
+        while below:
+            with closing(self._index.execute(sql, (quoted, below))) as cursor:
+                seen: Counter[int] = Counter()
+                below = 0
+                for (row,) in cursor:
+                    yield row
+                    seen[number := row // _POSITIONS] += 1
+                    if seen[number] == _WORTH_A_LEAP:
+                        below = number * _POSITIONS
+                        break
 
     def step(self) -> bool:
         if not (self._stale or self._behind):
@@ -138,27 +153,31 @@ class _Files:
                     self._add_one()
         return True
 
+    def _read(self, sql: str, *parameters: object) -> list[Any]:
+        try:
+            return self._source.execute(sql, parameters).fetchall()
+        except sqlite3.Error as error:  # no fault of the index, which must not be thrown away for it
+            raise StoreError(f"Could not read all of your chats: {error}. Check the disk.") from None
+
     def _body(self, chat: str, position: int) -> bytes:
         sql = "SELECT CAST(body AS BLOB) FROM messages WHERE chat_id = ? AND position = ?"
-        row = self._source.execute(sql, (chat, position)).fetchone()
-        return row[0] if row else b""
+        return next((body for (body,) in self._read(sql, chat, position)), b"")
 
     def _excerpt(self, chat: str, position: int, query: str) -> str | None:
         """From the message itself, so that an index that is behind shows nothing that is gone."""
         text = searchable(decode(body)) if (body := self._body(chat, position)) else ""
         if (start := folded(text).find(query)) < 0:
             return None
-        line = text.rfind("\n", 0, start) + 1
-        first = max(line, start - _BEFORE)
-        return "…" * (first > line) + " ".join(text[first : start + _AFTER].split())
+        before, after = text[:start].rpartition("\n")[2].lstrip(), text[start : start + _AFTER].split("\n")[0]
+        return "…" * (len(before) > _BEFORE) + " ".join((before[-_BEFORE:] + after).split())
 
     def _compare(self) -> None:
-        [(version,)] = self._source.execute("PRAGMA data_version")
+        [(version,)] = self._read("PRAGMA data_version")
         if version == self._version:
             return
         self._version = version
         indexed = self._index.execute("SELECT * FROM chats").fetchall()
-        lengths = dict(self._source.execute(_LENGTHS))
+        lengths = dict(self._read(_LENGTHS))
         counts = {}
         for number, id, count, checksum in indexed:
             # The checksum tells a chat from an erased one that had its id.
@@ -170,15 +189,17 @@ class _Files:
 
     def _add_one(self) -> None:
         id, run = self._behind[0], self._index.execute
-        known = run("SELECT number, count FROM chats WHERE id = ?", (id,)).fetchone()
-        number, count = known or (run("INSERT INTO chats VALUES (NULL, ?, 0, 0)", (id,)).lastrowid, 0)
+        known = run("SELECT number, count FROM chats WHERE id = ?", (id,)).fetchall()
+        [(number, count)] = known or run(
+            "INSERT INTO chats VALUES (NULL, ?, 0, 0) RETURNING number, 0", (id,)
+        )
         sql = (
             "SELECT position, CAST(body AS BLOB) FROM messages WHERE chat_id = ? AND position >= ? ORDER BY 1"
         )
-        if not (row := self._source.execute(f"{sql} LIMIT 1", (id, count)).fetchone()):
+        if not (rows := self._read(f"{sql} LIMIT 1", id, count)):
             self._behind.popleft()
             return
-        position, body = row
+        [(position, body)] = rows
         rowid, text = number * _POSITIONS + position, folded(searchable(decode(body)))
         run("INSERT INTO long (rowid, text) VALUES (?, ?)", (rowid, text))
         run("INSERT INTO short (rowid, text) VALUES (?, ?)", (rowid, _spaced(text)))

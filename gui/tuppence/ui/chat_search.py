@@ -53,7 +53,6 @@ class ChatSearch(QObject):
         idle.start()
 
     def focus(self) -> None:
-        self._sidebar.show()
         self.box.selectAll()
         self.box.setFocus()
 

@@ -44,7 +44,8 @@ class FileViewer(QDialog):
         actions = row(title, STRETCH, outside, folder, button("Close", self.close))
         self.setLayout(column(self._remark, self.text, actions, margins=(14, 14, 14, 14)))
         outside.setVisible(is_inert(link.path))
-        folder.setVisible(not link.path.parent.suffix)  # macOS launches a folder such as Name.app
+        # macOS launches a folder such as Name.app.
+        folder.setHidden(sys.platform == "darwin" and bool(link.path.parent.suffix))
         self.resize(parent.window().size() * 0.75)
         spawn(self, self._load())
 
