@@ -196,7 +196,7 @@ async def test_an_exception_while_building_the_request_ends_the_run(lab, server,
         patch.setattr(ChatClient, "request", lambda *_: {}["boom"])
         assert (await lab.send("My words")).outcome is Outcome.FAILED
     assert "boom" in lab.messages(Notice)[0].text
-    assert lab.chat.unanswered == "My words"
+    assert lab.chat.unanswered.text == "My words"
     server.script("Hello")
     assert (await lab.send("My words")).outcome is Outcome.DONE
     assert len(lab.messages(UserMessage)) == 1

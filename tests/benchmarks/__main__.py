@@ -12,7 +12,18 @@ from tests.benchmarks import bench, figures
 from tests.e2e.parts.processes import Unavailable
 
 # Each is a module of `measures`, whose `measure(bench)` yields figures.
-NAMES = ("launch", "memory", "long_chats", "streaming", "steps", "headless", "stop", "undo", "usage")
+NAMES = (
+    "launch",
+    "memory",
+    "long_chats",
+    "streaming",
+    "steps",
+    "headless",
+    "stop",
+    "undo",
+    "usage",
+    "picker",
+)
 
 
 def main():

@@ -3,9 +3,9 @@ from decimal import Decimal
 
 import pytest
 
-from tests.fakes.wire import SIGNATURE, Answer, Raw
+from tests.fakes.wire import SIGNATURE, Answer, Raw, call
 from tests.llm.test_requests import point_at, validate
-from tests.pictures import attached
+from tests.pictures import attached, picture
 from tuppence.app.run_options import RunOptions
 from tuppence.core.errors import Remedy
 from tuppence.core.events import Outcome
@@ -49,6 +49,18 @@ async def test_an_attached_image_is_sent_as_each_sdk_would(lab, server, config, 
     assert server.requests[0].content.count(ENCODED) == 1
 
 
+@PROTOCOLS
+async def test_read_shows_an_image(lab, server, config, monkeypatch, project, kind, ref):
+    use(lab, server, config, monkeypatch, ref)
+    (project / "shot.png").write_bytes(picture())
+    server.script(Answer(calls=[call("read", path="shot.png"), call("read", path="a.txt")]), "Red.", "Bye.")
+    assert (await lab.send(model=ref)).outcome is Outcome.DONE
+    assert (await lab.send("Thanks")).outcome is Outcome.DONE
+    for request in server.requests[1:]:
+        validate(kind, request.body)
+        assert request.content.count(ENCODED) == 1
+
+
 async def test_earlier_images_become_text_for_a_model_without_vision(lab, server):
     lab.app.catalog.remember(lab.app.catalog.providers()["lab"], {"blind": Traits(vision=False)})
     server.script("Red.", "Yes.", "Still red.")
@@ -77,6 +89,7 @@ async def test_a_server_that_turns_out_blind_fails_a_new_image_and_does_without_
     await lab.chat.resume(RunOptions())
     assert (await lab.send("Sure?")).outcome is Outcome.DONE
     assert ENCODED not in server.requests[-1].content
+    assert "left out" in lab.messages(Notice)[-1].text
 
 
 async def test_dropping_a_rejected_image_revives_the_chat(lab, server, config, monkeypatch):

@@ -4,6 +4,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from tests.fakes.wire import Raw
 from tests.pictures import picture
 from tests.ui.looking import click, find, see, shown
 from tests.waiting import until
@@ -116,6 +117,30 @@ async def test_a_model_without_vision_refuses_an_image_and_keeps_the_draft(open_
     await see("lab/m cannot see images")
     assert (window.chat_page.composer.editor.text, names(window)) == ("What is this?", ["Pasted image"])
     assert not server.requests
+
+
+async def test_a_rejected_image_comes_back_to_the_draft_and_can_be_dropped(open_window, server):
+    server.script(Raw({"error": {"message": "You uploaded an unsupported image."}}, 400), "Fine.")
+    window = await open_window()
+    paste(window, picture((9000, 10)))
+    type_in(window, "What is this?", enter=True)
+    await see("refused an image")
+    await until(lambda: names(window) == ["Pasted image"])
+    await click("Drop the images")
+    await see("Fine.")
+    assert [b"image_url" in it.content for it in server.requests] == [True, False]
+    assert (window.chat_page.composer.editor.text, names(window)) == ("", [])
+
+
+async def test_what_is_dropped_on_the_page_follows_the_draft_to_another_project(
+    open_window, project, tmp_path
+):
+    window = await open_window()
+    drop(window.chat_page, project / "a.txt")
+    await until(lambda: names(window))
+    (other := tmp_path / "other").mkdir()
+    window.chat_page.composer.project_chosen.emit(other)
+    assert (window.bridge.current.chat.project, names(window)) == (other, ["a.txt"])
 
 
 async def test_a_secret_file_waits_for_the_users_word_and_their_key_stays_hidden(

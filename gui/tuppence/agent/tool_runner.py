@@ -63,7 +63,9 @@ class ToolRunner:
             action = await self._tools.prepare(call)
             output = await self._see_through(call, label, action)
             status = ToolStatus.FAILED if output.failed else ToolStatus.DONE
-            result = ToolResult(call.id, call.name, output.text, label, status, output.summary, output.diff)
+            result = ToolResult(
+                call.id, call.name, output.text, label, status, output.summary, output.diff, output.images
+            )
         except ToolRefusedError as error:
             result = self._ended(call, str(error), ToolStatus.REFUSED)
         except ToolError as error:

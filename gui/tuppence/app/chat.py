@@ -59,8 +59,8 @@ class Chat:
         )
 
     @property
-    def unanswered(self) -> str:
-        return "" if self.info.command else turns.failed_unanswered(self.messages)
+    def unanswered(self) -> UserMessage | None:
+        return None if self.info.command else turns.failed_unanswered(self.messages)
 
     def sync(self) -> None:
         """Take in what happened elsewhere, unless the chat is running."""
@@ -114,10 +114,11 @@ class Chat:
         opening = turns.to_send(self.messages, UserMessage(text), self.info.mode, replacing=False)
         return self.begin(opening, partial(self._answer, first_calls=invocation.calls), options)
 
-    def resume(self, options: RunOptions) -> asyncio.Task[RunEnded]:
+    def resume(self, options: RunOptions, after: Notice | None = None) -> asyncio.Task[RunEnded]:
         """Go on after a failure, a limit or a Stop."""
         self._take_lock()
-        return self.begin(turns.to_resume(self.messages, self.info.mode), self._answer, options)
+        opening = turns.to_resume(self.messages, self.info.mode)
+        return self.begin([after, *opening] if after else opening, self._answer, options)
 
     def compact(self, options: RunOptions) -> asyncio.Task[RunEnded]:
         """From now on the model gets a summary in place of the chat so far."""

@@ -50,12 +50,12 @@ def to_resume(messages: Sequence[Message], mode: Mode) -> list[Message]:
     return [UserMessage("Continue.", note(messages, mode))] if is_users_turn or has_news else []
 
 
-def failed_unanswered(messages: Sequence[Message]) -> str:
+def failed_unanswered(messages: Sequence[Message]) -> UserMessage | None:
     """The user's last words, if a run failed before any answer to them began."""
     position = _last_turn(messages)
     if position is None or not (isinstance(end := messages[-1], Notice) and end.is_error):
-        return ""
-    return last.text if isinstance(last := messages[position], UserMessage) else ""
+        return None
+    return last if isinstance(last := messages[position], UserMessage) else None
 
 
 def after_crash(messages: Sequence[Message]) -> list[Message]:

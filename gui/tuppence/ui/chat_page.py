@@ -17,7 +17,7 @@ from tuppence.app.chat import Chat
 from tuppence.app.run_options import RunOptions
 from tuppence.core.actions import Approval
 from tuppence.core.errors import Remedy, TuppenceError
-from tuppence.core.messages import Invocation, UserMessage
+from tuppence.core.messages import Invocation, Notice, UserMessage
 from tuppence.store.chats import ChatInfo
 from tuppence.ui.branches import Branches
 from tuppence.ui.bridge import Bridge
@@ -78,7 +78,8 @@ class ChatPage(QWidget):
         self.status_line = StatusLine(bridge)
         self.composer = Composer(app, bridge, self.library, recent_projects)
         self._slash, self._card = SlashMenu(self.composer.editor, self.library), QuestionCard(app)
-        self.drafts = Drafts(app, bridge, self.composer.editor)
+        self.drafts = Drafts(app, bridge, self.composer.editor, self.composer.tray.draft)
+        self.composer.tray.take_drops_on(self)
         self._queue, choice = QueueBar(bridge, self.composer), Remark("question")
         self._branches = Branches(app, bridge, self.composer, choice)
         self._branches.resume_wanted.connect(self._resume)
@@ -243,9 +244,12 @@ class ChatPage(QWidget):
     def carry_over(self, project: Path | None, with_draft: bool = True) -> None:
         """Go to a new chat with the draft, and with the choices that it was written under."""
         before, draft = self._chat.info, self.composer.editor.text if with_draft else ""
+        attached = self.composer.attachments if with_draft else ()
         if with_draft:
             self.composer.editor.clear()
+            self.composer.clear_attachments()
         self.new_chat(project)
+        self.composer.set_attachments(tuple(dict.fromkeys((*self.composer.attachments, *attached))))
         self._chat.choose(before.model, before.mode, before.effort, before.agent)
         self._chat.info.model_is_chosen = before.model_is_chosen
         self.composer.show_choices()
@@ -268,10 +272,14 @@ class ChatPage(QWidget):
             self.drafts.sent()
             self._queue.refresh()
 
-    def _resume(self) -> None:
-        given_back = self._chat.unanswered
-        if self._start(lambda: self._chat.resume(RunOptions())) and self.composer.editor.text == given_back:
-            self.drafts.sent()
+    def _resume(self, after: Notice | None = None) -> None:
+        given_back, composer = self._chat.unanswered, self.composer
+        if self._start(lambda: self._chat.resume(RunOptions(), after)) and given_back:
+            composer.set_attachments(
+                tuple(it for it in composer.attachments if it not in given_back.attachments)
+            )
+            if composer.editor.text == given_back.text:
+                self.drafts.sent()
 
     def _start(self, start: Callable[[], object]) -> bool:
         self.banner.hide()
@@ -316,5 +324,7 @@ class ChatPage(QWidget):
                 QDesktopServices.openUrl(QUrl(provider.billing_page if provider else ""))
             case Remedy.CHOOSE_MODEL:
                 self.composer.pick_model()
+            case Remedy.DROP_THE_IMAGES:
+                self._resume(Notice("The images above are no longer sent.", drops_images=True))
             case Remedy.NEW_CHAT:
                 self.carry_over(None)

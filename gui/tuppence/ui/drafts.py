@@ -7,15 +7,17 @@ from tuppence.core.events import Outcome, RunEnded
 from tuppence.core.secrets import masked
 from tuppence.core.text import well_formed
 from tuppence.ui.bridge import Bridge, OpenChat
+from tuppence.ui.composer.draft_attachments import DraftAttachments, draft_name
 from tuppence.ui.composer.editor import Editor
 
 
 class Drafts(QObject):
-    def __init__(self, app: Application, bridge: Bridge, editor: Editor) -> None:
+    def __init__(self, app: Application, bridge: Bridge, editor: Editor, attached: DraftAttachments) -> None:
         super().__init__(editor)
+        self._attached = attached
         self._state, self._bridge, self._editor = app.state, bridge, editor
         self._secrets_in = app.checks.secrets_in
-        self._name = _name(bridge.current)
+        self._name = draft_name(bridge.current.chat)
         editor.text = self._state.get(self._name, str, "")
         self._pause = QTimer(self, singleShot=True, interval=400)
         self._pause.timeout.connect(self.save)
@@ -32,26 +34,24 @@ class Drafts(QObject):
         if not keeping:
             self._editor.clear()
         self._keep(self._name, "")
-        self._name = _name(self._bridge.current)
+        self._name = draft_name(self._bridge.current.chat)
         self.save()
 
     def _switch(self) -> None:
         self.save()
-        self._name = _name(self._bridge.current)
+        self._name = draft_name(self._bridge.current.chat)
         self._editor.text = self._state.get(self._name, str, "")
 
     def _give_back(self, source: OpenChat, ended: RunEnded) -> None:
         """A message that failed unanswered returns to the box, to be sent again or changed."""
-        if ended.outcome is Outcome.FAILED and (text := source.chat.unanswered):
+        if ended.outcome is Outcome.FAILED and (message := source.chat.unanswered):
+            text, kept = message.text, self._attached.of(source.chat)
+            self._attached.keep(source.chat, tuple(dict.fromkeys((*message.attachments, *kept))))
             if source is not self._bridge.current:
-                self._keep(_name(source), self._state.get(_name(source), str, "") or text)
+                self._keep(draft_name(source.chat), self._state.get(draft_name(source.chat), str, "") or text)
             elif not self._editor.text:
                 self._editor.text = text
 
     def _keep(self, name: str, text: str) -> None:
         if text != self._state.get(name, str, ""):
             self._state.set(name, masked(well_formed(text), self._secrets_in(text)))
-
-
-def _name(opened: OpenChat) -> str:
-    return f"draft/{opened.chat.info.id if opened.chat.messages else opened.chat.info.project}"

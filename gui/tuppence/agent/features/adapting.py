@@ -6,10 +6,11 @@ from msgspec.structs import replace
 from tuppence.agent.pipeline import Feature
 from tuppence.core.messages import AssistantMessage, Notice
 from tuppence.llm.failures import OUTPUT_LIMIT, Failure, ModelError
-from tuppence.llm.prompt import Prompt
+from tuppence.llm.prompt import IMAGES, Prompt
 
 _WORTH_TELLING = {
     "tools": "This model has no tools, so it can chat but cannot read or change files.",
+    IMAGES: "This model cannot see images, so they are left out.",
     "temperature": "This model takes no temperature, so yours is left out.",
     "reasoning_effort": "This model does not take that effort, so it uses its own.",
     "output_config": "This model does not take that effort, so it uses its own.",
