@@ -171,12 +171,10 @@ async def test_reasoning_goes_back_to_its_own_model_and_to_no_other(lab, server,
     assert "alpha" in foreign
 
 
-async def test_a_chat_too_long_for_the_new_model_is_not_sent(lab, server, config):
+async def test_a_message_too_long_for_the_model_is_not_sent(lab, server, config):
     config.write_text(config.read_text() + "[providers.lab.models.tiny]\ncontext_length = 1000")
-    server.script("word " * 2000)
-    await lab.send()
-    assert "is set to take 1,000" in str((await lab.send("More", model="lab/tiny")).error)
-    assert len(server.requests) == 1
+    assert "is set to take 1,000" in str((await lab.send("word " * 2000, model="lab/tiny")).error)
+    assert not server.requests
 
 
 def streamed(*deltas):

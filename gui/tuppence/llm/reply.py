@@ -1,5 +1,6 @@
 """A model's answer while it arrives."""
 
+import asyncio
 import os
 import time
 from collections.abc import Callable
@@ -60,6 +61,7 @@ class Reply:
         self._thinking_seconds = 0.0
         self._text, self._thinking = _Text(), _Text()
         self._calls_grew = False
+        self._publishing: asyncio.Handle | None = None
         self.add_thinking = self._thinking.pieces.append
         self._tags = ThinkTags(self.add_thinking, self._text.pieces.append)
         # Only these two protocols carry open models' raw output.
@@ -77,8 +79,12 @@ class Reply:
         call.arguments.append(text)
         self._calls_grew = True
 
+    def publish_soon(self) -> None:
+        """One network read can hold hundreds of deltas. They go out as one, when the reader next waits."""
+        self._publishing = self._publishing or asyncio.get_running_loop().call_soon(self.publish)
+
     def publish(self) -> None:
-        """Emit what is new, joined: a network read can hold hundreds of deltas."""
+        self._publishing = None
         thinking, text = self._thinking.take_new(), self._text.take_new()
         if not (thinking or text or self._calls_grew):
             return

@@ -14,6 +14,7 @@ _PER_MESSAGE = 32  # roles, ids and separators
 _PER_REQUEST = 600  # the provider's own words about using tools
 USUAL_BYTES_PER_TOKEN = 4
 _MINI_IMAGE = 48_169  # the most tokens that gpt-4o-mini bills for one, some 33 times those of other models
+_KINDS = {AssistantMessage: "answers", ToolResult: "results"}
 
 
 class SizeCounter:
@@ -39,19 +40,27 @@ class SizeCounter:
         for position, message in enumerate(prompt.messages[self._counted :], self._counted):
             if position < self._shown_from:
                 message = images.without_images(message)
-            match message:
-                case UserMessage():
-                    self._bytes["messages"] += _size(message.content) + weight(message.images)
-                case ToolResult():
-                    self._bytes["results"] += _size(message.output) + weight(message.images)
-                case AssistantMessage(tool_calls=calls):
-                    self._bytes["answers"] += _size(message.text) + sum(
-                        _size(call.arguments) for call in calls
-                    )
-                    if message.thinking and message.model == prompt.model.ref:
-                        self._bytes["thinking"] += _size(message.thinking)
+            self._bytes[_KINDS.get(type(message), "messages")] += bytes_in(message)
+            if (
+                isinstance(message, AssistantMessage)
+                and message.thinking
+                and message.model == prompt.model.ref
+            ):
+                self._bytes["thinking"] += _size(message.thinking)
         self._counted = len(prompt.messages)
         return PromptSize(_size(prompt.system), self._tools, **self._bytes)
+
+
+def bytes_in(message: Message) -> int:
+    """Without its thinking, which only its own model is sent."""
+    match message:
+        case UserMessage():
+            return _size(message.content) + weight(message.images)
+        case ToolResult():
+            return _size(message.output) + weight(message.images)
+        case AssistantMessage():
+            return _size(message.text) + sum(_size(call.arguments) for call in message.tool_calls)
+    return 0
 
 
 def weight(attachments: Sequence[Attachment]) -> int:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-import msgspec
 from msgspec.structs import replace
 
 from tuppence.agent import briefing
@@ -17,7 +16,7 @@ from tuppence.llm import pricing
 from tuppence.llm.executor import PromptExecutor
 from tuppence.llm.failures import Failure, ModelError
 from tuppence.llm.prompt import Prompt
-from tuppence.llm.sizes import SizeCounter, likely_tokens
+from tuppence.llm.sizes import SizeCounter, bytes_in, likely_tokens
 
 _FULL = 0.8
 _BYTES_PER_TOKEN = 3.0  # on the safe side, unless the provider has counted denser text
@@ -134,7 +133,7 @@ def _cut(history: Sequence[Message], kept: int, least: int, keeps_briefing: bool
 
     What follows is the user's unanswered words, or as many whole steps as fit in `kept` bytes.
     """
-    sizes = [_size(message) for message in history]
+    sizes = list(map(bytes_in, history))
     answered = (
         at for at in reversed(range(len(history))) if isinstance(history[at], AssistantMessage | ToolResult)
     )
@@ -148,13 +147,3 @@ def _cut(history: Sequence[Message], kept: int, least: int, keeps_briefing: bool
         if isinstance(history[position], AssistantMessage | UserMessage):
             upto = position
     return upto if sum(sizes[:upto]) >= least else 0
-
-
-def _size(message: Message) -> int:
-    return (
-        0
-        if isinstance(message, Notice)
-        else len(
-            msgspec.json.encode(replace(message, diff=None) if isinstance(message, ToolResult) else message)
-        )
-    )

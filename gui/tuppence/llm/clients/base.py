@@ -195,7 +195,7 @@ class Client(ABC):
             async for data in response.aiter_bytes():
                 if self._read_events(reader, framing.feed(data)):
                     watchdog.heard()
-                reply.publish()
+                reply.publish_soon()
                 if response.num_bytes_downloaded > MAX_RESPONSE_BYTES:
                     raise self.error(Failure.UNREADABLE, "it is larger than 256 MiB")
             self._read_events(reader, [last for last in framing.close() if _is_whole(last)])
@@ -203,6 +203,8 @@ class Client(ABC):
                 self._read_whole(reader, framing.stray)
         except _WRONG_SHAPE as error:
             raise self.error(Failure.UNREADABLE, f"it is not {self.provider.protocol} ({error!r})") from error
+        finally:
+            reply.publish()
 
     def _read_events(self, reader: Reader, payloads: list[bytes]) -> bool:
         heard = False
