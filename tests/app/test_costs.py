@@ -226,10 +226,13 @@ async def test_prices_update_only_on_request_and_last(lab, server, monkeypatch):
     assert (lab.chat.info.last_run.cost.usd, len(server.lookups)) == (Decimal("0.00077"), 2)
 
 
-async def test_a_lost_calls_estimate_is_no_less_than_the_providers_last_count(lab, server):
+async def test_a_lost_or_stopped_calls_estimate_is_no_less_than_the_providers_last_count(lab, server):
     server.script(Answer("Hi", usage=(90_000, 1)), Answer(["a", "b"], hold_after=1))
     await lab.send()
-    lab.send("More")
-    await until(lambda: len(server.requests) == 2)
+    run = lab.send("More")
+    await until(lambda: len(lab.seen(TextDelta)) == 2)
     [(entry,)] = lab.app.database.read("SELECT entry FROM reservations")
     assert json.loads(entry)["call"]["estimate"]["input"] >= 90_000
+    lab.chat.stop()
+    await run
+    assert (await ledger(lab))[-1].estimate.input >= 90_000

@@ -17,6 +17,8 @@ NAMES = (
     "memory",
     "long_chats",
     "streaming",
+    "many_chats",
+    "batch",
     "steps",
     "headless",
     "stop",

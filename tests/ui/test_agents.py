@@ -100,6 +100,18 @@ async def test_a_mistake_is_named_and_keeps_what_was_typed(open_window, agents):
     assert (name.isVisible(), name.text(), list(agents.iterdir())) == (True, "hot", [])
 
 
+async def test_closing_over_an_unsaved_agent_asks_first(open_window, agents):
+    await open_window()
+    await open_form()
+    box = await fill("Description", "Half a thought")
+    await click("plan")
+    await click("Close")
+    await see("This agent is not saved.")
+    assert box.isVisible()
+    await click("Discard and close")
+    assert (shown("Save agent"), list(agents.iterdir())) == ([], [])
+
+
 async def test_saving_keeps_other_keys_and_never_overwrites_an_editors_change(open_window, agents):
     path = agents / "mine.md"
     path.write_text("---\ndescription: One\nsteps: 7\n---\nBody")

@@ -5,8 +5,10 @@ import time
 
 import pytest
 
+from tests.fakes.wire import Answer, call
 from tests.undo.conftest import tree
 from tests.undo.test_restoring import GIT
+from tests.waiting import until
 from tuppence.workspace.git_index import tracked_in
 from tuppence.workspace.undo import ages
 
@@ -100,3 +102,15 @@ def test_a_jobs_deletions_are_undone_and_its_other_changes_listed(desk):
     desk.commands("true", chat="b")
     assert {name: "background job" in why for name, why in desk.undo().items()} == {"b": True}
     assert [desk.text(name) for name in ("a.txt", "b", "c")] == ["alpha\n", "job\n", "mine\n"]
+
+
+async def test_what_a_job_deletes_after_its_run_has_ended_comes_back(lab, server, project):
+    if problem := lab.chat.shell.sandbox_problem():
+        pytest.skip(problem)
+    job = "(until [ -e go ]; do sleep 0.01; done; rm a.txt) &"
+    server.script(Answer(calls=[call("shell", command=job)]), "Started.")
+    await lab.send()
+    (project / "go").touch()
+    await until(lambda: not lab.chat.shell.jobs)
+    report = await lab.chat.restore(await lab.app.undo.runs(lab.chat.info.id))
+    assert ((project / "a.txt").read_text(), [item.name for item in report.left]) == ("alpha\n", ["go"])

@@ -121,7 +121,7 @@ class AgentFactory:
         undo = (
             Borrowed(self._parent.undo)
             if self._parent
-            else UndoFeature(app.undo, run.info, run.messages, changing)
+            else UndoFeature(app.undo, run.info, run.messages, changing, self._shell.jobs)
         )
         run.answers = top.answers
         executor = PromptExecutor(partial(app.connections.client_for, project=self._project))

@@ -7,8 +7,9 @@ from tuppence.agent.pipeline import Feature
 from tuppence.app.services import Services
 from tuppence.core import events
 from tuppence.core.actions import Label
-from tuppence.core.messages import ToolCall, UserMessage
+from tuppence.core.messages import Notice, ToolCall, UserMessage
 from tuppence.core.text import shortened
+from tuppence.core.usage import Purpose
 from tuppence.store.chats import ChatInfo
 from tuppence.store.messages import MessageLog
 from tuppence.workspace.permissions import Use
@@ -32,9 +33,11 @@ class SavingFeature(Feature):
                 self._messages.append(message)
                 if isinstance(message, UserMessage):
                     info.title = info.title or shortened(message.text, 60)
+                elif isinstance(message, Notice) and message.summary:
+                    info.last_counted = None  # it counted what is no longer sent
                 self._services.index.save(info)
                 self._services.database.commit()
-            case events.ModelCallEnded(call):
+            case events.ModelCallEnded(call) if call.purpose is not Purpose.SUMMARY:
                 info.last_counted = call if call.usage else info.last_counted
             case events.MetricsChanged(metrics):
                 info.last_run = metrics

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tuppence.core.usage import Cost, CostBasis, Price, Usage
 from tuppence.llm.models import Model
+from tuppence.llm.prompt import Prompt
 from tuppence.llm.reply import Reply
 
 if TYPE_CHECKING:
@@ -37,6 +38,10 @@ def estimate_tokens(size: int) -> int:
     return int(size / _BYTES_PER_TOKEN) + 1
 
 
+def estimate_input(prompt: Prompt) -> int:
+    return max(estimate_tokens(prompt.size.total), prompt.likely_tokens)
+
+
 def price_for(
     model: Model, when: float, prompt_tokens: int = 0, answered_by: str = "", service_tier: str | None = None
 ) -> Price | None:
@@ -60,7 +65,7 @@ def estimate_for(reply: Reply, seconds: float) -> Usage | None:
         output += (
             _TOKENS_IN_FLIGHT + int(seconds * _UNSEEN_THINKING_PER_SECOND) * prompt.model.traits.thinking
         )
-    known = reply.usage or Usage(input=estimate_tokens(prompt.size.total))
+    known = reply.usage or Usage(input=estimate_input(prompt))
     return replace(known, output=max(min(output, limit), known.output))
 
 

@@ -26,6 +26,7 @@ class Prompt(Struct, frozen=True):
     cache_key: str = ""
     purpose: Purpose = Purpose.ANSWER
     size: PromptSize = PromptSize()
+    likely_tokens: int = 0  # going on from the provider's last count
     omitted: frozenset[str] = frozenset()  # request fields that this model has refused
     history: EncodedHistory = msgspec.field(default_factory=EncodedHistory)  # shared by a run's requests
 

@@ -3,7 +3,7 @@
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from tuppence.app.application import Application
 from tuppence.app.batch import Batch
@@ -89,7 +89,17 @@ class Bridge(QObject):
     def follow_batch(self, batch: Batch) -> None:
         if batch not in self._batches:
             self._batches.add(batch)
-            batch.listeners.append(lambda _: self.batch_changed.emit(batch))
+            soon = QTimer(self, singleShot=True, interval=250)  # its items change many times a frame
+            soon.timeout.connect(lambda: self.batch_changed.emit(batch))
+
+            def follow(index: int) -> None:
+                if index < 0:
+                    soon.stop()
+                    self.batch_changed.emit(batch)
+                elif not soon.isActive():
+                    soon.start()
+
+            batch.listeners.append(follow)
         self.batch_changed.emit(batch)
 
     def close(self, opened: OpenChat) -> None:

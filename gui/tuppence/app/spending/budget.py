@@ -44,7 +44,8 @@ class BudgetFeature(Feature):
 
     async def before_model_call(self, prompt: Prompt) -> Prompt:
         """No request leaves before its reservation, and the messages that it holds, would survive a crash."""
-        prompt = await self._within_caps(prompt)
+        likely = sizes.likely_tokens(prompt.size, self._chat.last_counted)
+        prompt = await self._within_caps(replace(prompt, likely_tokens=likely))
         await self._services.database.committed()
         return prompt
 
@@ -157,14 +158,11 @@ class BudgetFeature(Feature):
     def _wanted_output(self, prompt: Prompt) -> int:
         """Some servers refuse a limit that the rest of the context could not hold."""
         wanted, window = prompt.max_output or prompt.model.output_limit, pricing.context_window(prompt.model)
-        used = sizes.likely_tokens(prompt.size, self._chat.last_counted) * 5 // 4
+        used = prompt.likely_tokens * 5 // 4
         return min(wanted, max(window - used, _SMALLEST_ROOM)) if window else wanted
 
     def _if_lost(self, prompt: Prompt, price: Price | None, output: int) -> Entry:
-        counted = sizes.likely_tokens(prompt.size, self._chat.last_counted)
-        estimate = Usage(
-            max(pricing.estimate_tokens(prompt.size.total), counted), output=min(output, _OUTPUT_IF_LOST)
-        )
+        estimate = Usage(pricing.estimate_input(prompt), output=min(output, _OUTPUT_IF_LOST))
         call = ModelCall(
             started=time.time(),
             purpose=prompt.purpose,

@@ -26,6 +26,7 @@ from tuppence.llm.watchdog import Watchdog
 
 Json = dict[str, Any]
 
+_CHUNKS_IN_A_TURN = 48
 MAX_RESPONSE_BYTES = 256 * 2**20
 LOOKUP_SECONDS = 20
 _MESSAGES_IN_A_FRAME = 1000  # more are encoded in a thread
@@ -191,8 +192,11 @@ class Client(ABC):
             if not stream or "text/html" in response.headers.get("content-type", ""):
                 self._read_whole(reader, await response.aread())
                 return
-            framing = self.framing()
+            framing, chunks = self.framing(), 0
             async for data in response.aiter_bytes():
+                # Chunks that have piled up come without a pause, which would shut out the window.
+                if (chunks := chunks + 1) % _CHUNKS_IN_A_TURN == 0:
+                    await asyncio.sleep(0)
                 if self._read_events(reader, framing.feed(data)):
                     watchdog.heard()
                 reply.publish_soon()
@@ -204,7 +208,8 @@ class Client(ABC):
         except _WRONG_SHAPE as error:
             raise self.error(Failure.UNREADABLE, f"it is not {self.provider.protocol} ({error!r})") from error
         finally:
-            reply.publish()
+            if stream:
+                reply.publish()
 
     def _read_events(self, reader: Reader, payloads: list[bytes]) -> bool:
         heard = False

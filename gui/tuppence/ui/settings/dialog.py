@@ -55,6 +55,9 @@ class SettingsDialog(QDialog):
         self._show_tab(0)
 
     def done(self, result: int) -> None:
+        if (agents := self.findChild(AgentsTab)) and not agents.may_close(self.accept):
+            self.show_tab("Agents")
+            return
         if editing := self.focusWidget():
             editing.clearFocus()  # so that it is saved
         super().done(result)
