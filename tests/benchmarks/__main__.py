@@ -24,6 +24,7 @@ NAMES = (
     "stop",
     "undo",
     "usage",
+    "search",
     "picker",
 )
 

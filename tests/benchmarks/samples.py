@@ -69,7 +69,9 @@ def store_chats(home, project, model):
     lengths = LENGTHS | {f"other-{n}": 4 for n in range(CHATS - len(LENGTHS))}
     for rank, (id, length) in enumerate(lengths.items()):
         folder = project if id in LENGTHS else project.with_name(f"project-{rank % 20}")
-        ChatIndex(database).save(ChatInfo(id, str(folder), f"Mend the totals, {id}", 1.7e9 - rank, model))
+        ChatIndex(database).save(
+            ChatInfo(id, str(folder), f"Mend the totals, {id}", 1.7e9 - rank, model=model)
+        )
         log = MessageLog(database, id)
         for turn in range(length // 4):
             for message in _turn(turn, model):

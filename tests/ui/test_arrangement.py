@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtCore import QPoint, QRect, QSize
 from PySide6.QtWidgets import QAbstractButton, QTextEdit
 
+from tests.fakes.wire import Answer
 from tests.ui.looking import click, find, see
 from tests.ui.pressing import choose, press
 from tests.ui.test_window import editor, idle, send
@@ -80,13 +81,12 @@ async def test_a_narrow_window_shows_one_panel_at_a_time(open_window, config):
 
 @pytest.mark.parametrize(("size", "zoom"), [((800, 600), 100), ((800, 600), 150), ((1920, 1080), 200)])
 async def test_no_button_is_cut_off(open_window, config, server, size, zoom):
-    server.script("Hello.")
+    server.script(Answer(["Hello.", "never"], hold_after=1))
     window = await open_window()
     window.resize(*size)
     window.arrangement.zoom_to(zoom)
     send(window, "Hi")
     await see("Hello.")
-    await idle(window)
     await asyncio.sleep(0.05)
     assert window.size() == QSize(*size)
     for button in filter(QAbstractButton.isVisible, window.findChildren(QAbstractButton)):

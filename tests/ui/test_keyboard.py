@@ -77,7 +77,7 @@ async def test_the_usage_page_names_its_controls(open_window, config):
 @pytest.mark.parametrize(
     "tab", ["Providers", "Agents", "Permissions", "Spending", "MCP servers", "Undo", "General"]
 )
-async def test_each_settings_page_ends_with_close(open_window, config, tab):
+async def test_each_settings_page_names_its_controls_and_ends_with_close(open_window, config, tab):
     window = await open_window()
     window.open_settings(tab=tab)
     await see("Close")
@@ -85,4 +85,5 @@ async def test_each_settings_page_ends_with_close(open_window, config, tab):
     await asyncio.sleep(0.05)
     window.settings.tabs.setFocus()
     stops = walk()
+    assert nameless(stops) == []
     assert list(map(spoken, stops[-2:])) == ["Close", tab]

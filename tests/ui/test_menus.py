@@ -136,3 +136,12 @@ async def test_finding_and_summarising_are_offered_once_there_are_messages(open_
     await come_back(window)
     press("Ctrl+F")
     assert window.chat_page.transcript.isAncestorOf(QApplication.focusWidget())
+
+
+async def test_searching_all_chats_brings_the_sidebar_back(open_window, config):
+    window = await open_window()
+    press("Ctrl+B")
+    press("Ctrl+Shift+F")
+    window.resize(1300, 800)
+    assert window.search.box.isVisible()
+    assert window.search.box.hasFocus()

@@ -183,8 +183,8 @@ async def test_typing_while_streaming_reads_no_history(open_window, config, serv
         chat.messages.append(AssistantMessage("lab/m", "x" * 2_000_000 if number == 2498 else "Answer"))
     window.app.index.save(chat.info)
     window.app.state.set("last_chat", chat.info.id)
-    decoded, decode = [], stored_messages._decode
-    monkeypatch.setattr(stored_messages, "_decode", lambda body: decoded.append(1) or decode(body))
+    decoded, decode = [], stored_messages.decode
+    monkeypatch.setattr(stored_messages, "decode", lambda body: decoded.append(1) or decode(body))
     window = await open_window(None)
     await see("Question 2499")
     assert len(decoded) < 100

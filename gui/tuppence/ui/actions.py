@@ -60,8 +60,15 @@ def _edit(window: "Window") -> Groups:
                 [_Key.Find],
                 lambda: page.transcript and page.transcript.isVisible(),
             ),
+            Action("Search all chats…", partial(_search, window), ["Ctrl+Shift+F"]),
         ],
     ]
+
+
+def _search(window: "Window") -> None:
+    if window.sidebar.isHidden():
+        window.arrangement.toggle_sidebar()
+    window.search.focus()
 
 
 def _view(window: "Window") -> Groups:
@@ -155,6 +162,12 @@ def _press(window: "Window", key: QKeySequence.StandardKey) -> None:
         QCoreApplication.sendEvent(
             target, QKeyEvent(QEvent.Type.KeyPress, keys.key(), keys.keyboardModifiers())
         )
+
+
+def _search(window: "Window") -> None:
+    if window.sidebar.isHidden():
+        window.arrangement.toggle_sidebar()
+    window.search.focus()
 
 
 def _step(window: "Window", by: int) -> None:

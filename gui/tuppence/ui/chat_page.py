@@ -230,6 +230,8 @@ class ChatPage(QWidget):
         self._back.setVisible(bool(self._chat.info.parent))
         self.composer.setVisible(not self._chat.info.is_subagent)
         self._greeting.show_project(project)
+        if self.transcript:
+            self.transcript.set_project(project)
         self._body.setCurrentWidget(self._greeting if is_empty else self.transcript or self._blank)
 
     def _warm_up(self) -> None:

@@ -12,6 +12,7 @@ from tuppence.app.run import Run
 from tuppence.core.errors import SettingsError
 from tuppence.core.questions import CapReached, PriceUnknown, Question
 from tuppence.ui.tasks import spawn
+from tuppence.ui.theme import zoomed
 from tuppence.ui.widgets import STRETCH, Remark, button, clear, column, field, frame, label, row, styled
 
 
@@ -47,7 +48,7 @@ class QuestionCard(QFrame):
         cap, remark = reached.cap, Remark()
         enough = math.ceil((cap.spent + reached.needed) * 100) / 100
         amount = field("New cap in dollars", f"{max(float(cap.limit) * 2, enough):.2f}")
-        amount.setFixedWidth(100)
+        amount.setFixedWidth(zoomed(100))
 
         async def raise_it() -> None:
             limit = Decimal(str(number_in(amount, float) or 0))

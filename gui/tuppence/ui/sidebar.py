@@ -64,7 +64,6 @@ class Sidebar(QFrame):
         self.setLayout(
             column(new, self.header, self.list, self._actions.remark, self.footer, margins=(12, 14, 12, 14))
         )
-        self.setFixedWidth(240)
         styled(self, "sidebar")
         # A fast run changes its row many times a frame.
         self._redraw = QTimer(self, singleShot=True, interval=30)

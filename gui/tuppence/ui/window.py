@@ -15,6 +15,7 @@ from tuppence.store.entries import Entry
 from tuppence.ui.arrangement import Arrangement
 from tuppence.ui.bridge import Bridge
 from tuppence.ui.chat_page import ChatPage
+from tuppence.ui.chat_search import ChatSearch
 from tuppence.ui.commands.launcher import Launcher
 from tuppence.ui.config_banner import ConfigBanner
 from tuppence.ui.menus import MenuBar
@@ -45,6 +46,7 @@ class Window(QWidget):
         self.chat_page = ChatPage(app, self.bridge, self.sidebar.projects)
         self.metrics = MetricsPanel(app, self.bridge)
         self.launcher = Launcher(app, self.bridge, self.chat_page)
+        self.search = ChatSearch(app, self.bridge, self.sidebar, self.chat_page)
         self.pages = QStackedWidget()
         self.pages.addWidget(self.chat_page)
         panels = row(self.sidebar, self.pages, self.metrics, spacing=0)

@@ -4,6 +4,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDialog, QLayout, QWidget
 
 from tuppence.ui.row_list import Row, RowList
+from tuppence.ui.theme import zoomed
 from tuppence.ui.widgets import TITLE_BAR, column, row
 
 MOST_ROWS = 5_000  # laying out more would stall the window
@@ -21,7 +22,7 @@ class ListDialog(QDialog):
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.choices = choices
-        choices.setFixedWidth(270)
+        choices.setFixedWidth(zoomed(270))
 
     def lay_out(self, detail: QLayout, buttons: QLayout, size: QSize) -> None:
         self.setLayout(

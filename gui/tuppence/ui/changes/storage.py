@@ -6,6 +6,7 @@ from tuppence.app.application import Application
 from tuppence.ui.metrics.parts import Gauge
 from tuppence.ui.settings.forms import form, number_in, number_text, on_edited
 from tuppence.ui.tasks import spawn
+from tuppence.ui.theme import zoomed
 from tuppence.ui.widgets import STRETCH, Remark, button, column, field, label, row
 from tuppence.workspace.paths import size_in_words
 
@@ -18,7 +19,7 @@ class StorageSection(QWidget):
         self._app = app
         self._gauge, self._remark = Gauge(), Remark()
         self._limit = field("Limit", number_text(app.settings.config.undo_megabytes), "1000")
-        self._limit.setFixedWidth(160)
+        self._limit.setFixedWidth(zoomed(160))
         on_edited(self._limit, lambda: spawn(self, self._set_limit(), self._remark.complain))
         self.setLayout(
             column(

@@ -26,6 +26,7 @@ from tuppence.ui.commands.mode_picker import ModePicker
 from tuppence.ui.commands.option_fields import field_for
 from tuppence.ui.settings.forms import form, number_in
 from tuppence.ui.tasks import spawn
+from tuppence.ui.theme import zoomed
 from tuppence.ui.widgets import (
     STRETCH,
     Remark,
@@ -59,7 +60,7 @@ class CommandForm(QWidget):
         self._parallel = field("At a time", str(command.parallel))
         self._cap = field("Cap for the batch", f"{limit.normalize():f}" if limit.is_finite() else "", "None")
         for box in (self._parallel, self._cap):
-            box.setFixedWidth(56)
+            box.setFixedWidth(zoomed(56))
         self._batch = frame(
             row(
                 self._parallel,

@@ -6,7 +6,7 @@ from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QInputMethodEvent, QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QPlainTextEdit
 
-from tuppence.ui.widgets import styled
+from tuppence.ui.widgets import follow_zoom, styled
 
 _FEWEST_LINES, _MOST_LINES = 2, 12
 
@@ -21,7 +21,7 @@ class Editor(QPlainTextEdit):
         self.setAccessibleName("Message")
         styled(self, "bare")
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
-        self._fit()
+        follow_zoom(self, self._fit)
 
     @property
     def text(self) -> str:

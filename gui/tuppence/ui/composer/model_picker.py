@@ -19,6 +19,7 @@ from tuppence.llm.models import Model
 from tuppence.llm.providers import Provider
 from tuppence.ui.row_list import Row, RowList
 from tuppence.ui.tasks import spawn
+from tuppence.ui.theme import zoomed
 from tuppence.ui.widgets import ElidedLabel, beside, button, column, field, row, styled, tooltip
 
 _LIST_KEYS = (
@@ -46,7 +47,7 @@ class ModelPicker(QFrame):
         footer.setStretch(0, 1)
         self.setLayout(column(self.search, self.list, footer, margins=(8, 8, 8, 6)))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        styled(self, "popup").resize(QSize(560, 420))
+        styled(self, "popup").resize(QSize(zoomed(560), zoomed(420)).boundedTo(anchor.window().size()))
         self.move(beside(anchor, self.size()))
         self.search.setFocus()
         self.search.textChanged.connect(self._show)

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 from tuppence.app.figures import clock
 from tuppence.core.events import Status
 from tuppence.ui.bridge import Bridge
-from tuppence.ui.widgets import STRETCH, ElidedLabel, button, label, row
+from tuppence.ui.widgets import STRETCH, ElidedLabel, button, follow_zoom, label, row
 
 
 class StatusLine(QWidget):
@@ -21,7 +21,7 @@ class StatusLine(QWidget):
         self._retry = button("Retry", self.retry_wanted.emit, "flat", "accent")
         self._stop = button("Stop  Esc", lambda: bridge.current.chat.stop(), "flat", "muted")
         self.setLayout(row(self.frame, self.status, self.elapsed, STRETCH, self._retry, self._stop))
-        self.setFixedHeight(self.fontMetrics().height() + 14)
+        follow_zoom(self, lambda: self.setFixedHeight(self.fontMetrics().height() + 14))
         self._clock = QTimer(self, interval=250)  # moves the time alone, never the spinner
         self._clock.timeout.connect(self._show)
         bridge.status_changed.connect(self._show)

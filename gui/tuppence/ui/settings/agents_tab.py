@@ -12,6 +12,7 @@ from tuppence.ui.row_list import RowList
 from tuppence.ui.settings.agent_form import AgentForm
 from tuppence.ui.settings.forms import scrolled
 from tuppence.ui.tasks import spawn
+from tuppence.ui.theme import zoomed
 from tuppence.ui.widgets import STRETCH, Remark, button, column, frame, row
 
 
@@ -26,7 +27,7 @@ class AgentsTab(QWidget):
             ),
             "sidebar",
         )
-        sidebar.setFixedWidth(240)
+        sidebar.setFixedWidth(zoomed(240))
         self.footer = row(
             self.remark,
             STRETCH,

@@ -50,5 +50,6 @@ def number_text(value: object) -> str:
 
 def scrolled(page: QWidget) -> QScrollArea:
     area = QScrollArea(widgetResizable=True)
+    area.setAccessibleName("Page")
     area.setWidget(page)
     return styled(area, "bare")

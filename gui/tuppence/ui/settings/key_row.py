@@ -14,6 +14,7 @@ from tuppence.core.text import counted
 from tuppence.llm.providers import Provider
 from tuppence.settings.config_file import Changes
 from tuppence.settings.credentials import Key, Source
+from tuppence.ui.theme import zoomed
 from tuppence.ui.widgets import STRETCH, ElidedLabel, Menu, Picker, button, column, label, row, tooltip
 
 _SOURCES = {
@@ -60,7 +61,7 @@ class KeyRow(QFrame):
         )
         self.menu = Picker(f"More for {key.name}", self._fill_menu, "")
         self.menu.setText("···")
-        self.menu.setFixedWidth(40)
+        self.menu.setFixedWidth(zoomed(40))
         ending = label("••••" + app.checks.last_four(provider, key), tone="muted")
         about = column(
             row(ElidedLabel(key.name, "strong"), ending, result, STRETCH),

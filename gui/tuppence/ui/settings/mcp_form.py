@@ -16,6 +16,7 @@ from tuppence.tools.mcp import notation
 from tuppence.tools.mcp.recipe import Recipe
 from tuppence.ui.settings.forms import form, number_in
 from tuppence.ui.tasks import spawn
+from tuppence.ui.theme import zoomed
 from tuppence.ui.widgets import STRETCH, Remark, button, column, field, label, row
 
 _LONGEST_TEXT = 1_000_000
@@ -46,7 +47,7 @@ class McpForm(QWidget):
         self.line.setMaxLength(_LONGEST_TEXT)
         self.name = field("Name", placeholder="Its tools are called NAME__TOOL")
         self.seconds = field("Time limit", f"{entry.settings.timeout_seconds if entry else CALL_SECONDS:g}")
-        self.seconds.setFixedWidth(80)
+        self.seconds.setFixedWidth(zoomed(80))
         self._variables: list[_Variable] = []
         self._rows, self.remark = column(), Remark()
         add = button("+ Add a variable or header", lambda: self._add("", "").name.setFocus(), "link")

@@ -13,6 +13,7 @@ from tuppence.ui.settings.forms import scrolled
 from tuppence.ui.settings.mcp_form import McpForm
 from tuppence.ui.settings.mcp_page import MARGINS, McpPage, condition
 from tuppence.ui.tasks import spawn
+from tuppence.ui.theme import zoomed
 from tuppence.ui.widgets import STRETCH, Remark, button, column, frame, label, row
 
 _ABOUT = (
@@ -29,7 +30,7 @@ class McpTab(QWidget):
         self.list = RowList("MCP server list")
         add = button("+ Add a server", lambda: self._show(""), "wide")
         sidebar = frame(column(self.list, add, margins=(12, 12, 12, 14)), "sidebar")
-        sidebar.setFixedWidth(240)
+        sidebar.setFixedWidth(zoomed(240))
         self.area = scrolled(QWidget())
         self._problems = Remark("banner")
         self.setLayout(row(sidebar, column(self._problems, self.area, footer, spacing=0), spacing=0))

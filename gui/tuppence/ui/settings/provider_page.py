@@ -17,6 +17,7 @@ from tuppence.ui.settings.key_row import KeyRow, verdict
 from tuppence.ui.settings.model_form import ModelForm
 from tuppence.ui.settings.server_form import ServerForm
 from tuppence.ui.tasks import spawn
+from tuppence.ui.theme import zoomed
 from tuppence.ui.widgets import (
     STRETCH,
     ElidedLabel,
@@ -45,7 +46,7 @@ class ProviderPage(QWidget):
         self.remark = Remark()
         self._extras = column(spacing=0)
         self.name = field("Name")
-        self.name.setFixedWidth(130)
+        self.name.setFixedWidth(zoomed(130))
         self.name.setMaxLength(30)  # shorter than a key, which must not land here
         self.form = KeyForm(app, self.name)
         self._form_heading = label(kind="heading")

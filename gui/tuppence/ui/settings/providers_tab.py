@@ -12,6 +12,7 @@ from tuppence.ui.settings.forms import scrolled
 from tuppence.ui.settings.key_row import verdict
 from tuppence.ui.settings.provider_page import ProviderPage
 from tuppence.ui.settings.server_form import ServerForm
+from tuppence.ui.theme import zoomed
 from tuppence.ui.widgets import STRETCH, button, column, frame, label, row
 
 NEW_SERVER = "+"
@@ -24,7 +25,7 @@ class ProvidersTab(QWidget):
         self.list = RowList("Providers")
         add = button("+ Add a server", lambda: self.show_provider(NEW_SERVER), "wide")
         sidebar = frame(column(self.list, add, margins=(12, 12, 12, 14)), "sidebar")
-        sidebar.setFixedWidth(240)
+        sidebar.setFixedWidth(zoomed(240))
         self.area = scrolled(QWidget())
         self.setLayout(row(sidebar, column(self.area, footer, spacing=0), spacing=0))
         self.list.chosen.connect(self.show_provider)

@@ -12,6 +12,7 @@ from tuppence.app.figures import dollars
 from tuppence.app.spending.caps import Allowance
 from tuppence.ui.settings.forms import form, number_in, on_edited
 from tuppence.ui.tasks import spawn
+from tuppence.ui.theme import zoomed
 from tuppence.ui.widgets import STRETCH, Remark, button, column, field, label, row
 
 _ABOUT = (
@@ -69,7 +70,7 @@ class SpendingPage(QWidget):
         box = field(
             name, f"{limit.normalize():f}" if limit is not None and limit.is_finite() else "", "No cap"
         )
-        box.setFixedWidth(120)
+        box.setFixedWidth(zoomed(120))
         on_edited(box, partial(self._edited, box, setting))
         return name, row(
             box, label("" if spent is None else f"{dollars(spent, 2)} so far", tone="muted"), STRETCH

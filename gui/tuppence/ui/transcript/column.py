@@ -9,6 +9,7 @@ from typing import Any
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication, QWidget
 
+from tuppence.ui.theme import zoomed
 from tuppence.ui.transcript import content, controls, pictures, rows
 from tuppence.ui.transcript.documents import Theme
 from tuppence.ui.transcript.files import locate
@@ -52,7 +53,7 @@ class Column:
 
     @property
     def width(self) -> int:
-        return max(120, min(_MAX_WIDTH, self._area.width() - 2 * _SIDE_MARGIN))
+        return max(120, min(zoomed(_MAX_WIDTH), self._area.width() - 2 * _SIDE_MARGIN))
 
     def top(self) -> Anchor | None:
         """Where the view is now, by the first row that is not about to be replaced."""
