@@ -26,7 +26,7 @@ def panels(window):
 async def sizes(window):
     await asyncio.sleep(0.05)
     answer, _ = await find("Hello.", QTextEdit)
-    lettered = editor(window), window.chat_page.title, window.sidebar.list
+    lettered = editor(window), window.chat_page.header.title, window.sidebar.list
     return [answer.document().size().height(), *(widget.font().pointSizeF() for widget in lettered)]
 
 

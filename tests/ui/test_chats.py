@@ -107,7 +107,7 @@ async def test_the_header_follows_a_new_title(open_window, config, server):
     await choose(window, "Old", "Rename…")
     (await dialog_of(window, QInputDialog)).setTextValue("New")
     await click("Rename")
-    assert (window.chat_page.title.text(), window.windowTitle()) == ("New", "New – Tuppence")
+    assert (window.chat_page.header.title.text(), window.windowTitle()) == ("New", "New – Tuppence")
 
 
 async def test_a_chat_deleted_elsewhere_takes_no_message(lab, server):

@@ -99,7 +99,7 @@ async def test_the_palette_finds_chats_and_commands(open_window, config, server)
     window = await two_chats(open_window, server)
     await palette(window, "apples about")
     press("Return")
-    assert window.chat_page.title.text() == "About apples"
+    assert window.chat_page.header.title.text() == "About apples"
     await palette(window, "/rev")
     await click("/review")
     await until(lambda: window.launcher.gallery and window.launcher.gallery.isVisible())
@@ -111,7 +111,7 @@ async def test_keys_step_through_the_chats(open_window, config, server):
     titles = []
     for keys in ("Ctrl+PgDown", "Ctrl+Tab", "Ctrl+PgUp"):
         press(keys)
-        titles.append(window.chat_page.title.text())
+        titles.append(window.chat_page.header.title.text())
     assert titles == ["About apples", "About pears", "About apples"]
 
 

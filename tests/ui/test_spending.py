@@ -138,7 +138,7 @@ async def test_the_usage_page_groups_sorts_opens_prices_and_exports(open_window,
     single = await until(lambda: table.topLevelItem(1).child(0))
     assert cells(single)[5] == "$0.2100"
     click_cell(table, single, 0)
-    assert window.chat_page.title.text() == "Dear chat"
+    assert window.chat_page.header.title.text() == "Dear chat"
     await click("Usage")
     await click("Period: Last 30 days")
     await click("Last month")

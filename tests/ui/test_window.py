@@ -216,7 +216,7 @@ async def test_no_label_guesses_at_rich_text(open_window, config, server):
     window.open_settings()
     guessing = [it for it in window.findChildren(QLabel) if it.textFormat() != Qt.TextFormat.PlainText]
     assert not [it.text() for it in guessing if not it.buddy() and "<" in it.text()]
-    assert window.chat_page.title.text() == "<b>bold</b> & <img src=x>"
+    assert window.chat_page.header.title.text() == "<b>bold</b> & <img src=x>"
 
 
 async def test_the_theme_follows_the_system(open_window, config, monkeypatch):

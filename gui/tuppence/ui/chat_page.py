@@ -18,9 +18,9 @@ from tuppence.app.run_options import RunOptions
 from tuppence.core.actions import Approval
 from tuppence.core.errors import Remedy, TuppenceError
 from tuppence.core.messages import Invocation, Notice, UserMessage
-from tuppence.store.chats import ChatInfo
 from tuppence.ui.branches import Branches
 from tuppence.ui.bridge import Bridge
+from tuppence.ui.chat_header import ChatHeader
 from tuppence.ui.commands.slash_menu import SlashMenu
 from tuppence.ui.composer.composer import Composer
 from tuppence.ui.composer.status_line import StatusLine
@@ -31,17 +31,11 @@ from tuppence.ui.question_card import QuestionCard
 from tuppence.ui.queue_bar import QueueBar
 from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import (
-    STRETCH,
-    ElidedLabel,
     Menu,
-    Picker,
     Remark,
-    button,
     centred,
     column,
     frame,
-    home_relative,
-    row,
 )
 
 if TYPE_CHECKING:
@@ -53,8 +47,6 @@ _COLUMN_WIDTH = 760
 class ChatPage(QWidget):
     settings_wanted = Signal()
     command_wanted = Signal(str, str, bool)  # its key, its arguments, and whether to show its form
-    batch_wanted = Signal(ChatInfo)
-    menu_opened = Signal(Menu)
 
     def __init__(
         self, app: Application, bridge: Bridge, recent_projects: Callable[[], Iterable[str]]
@@ -62,12 +54,8 @@ class ChatPage(QWidget):
         super().__init__()
         self._app, self._bridge = app, bridge
         self._is_warm = False
-        self.title, self._folder = ElidedLabel(kind="strong"), ElidedLabel(tone="muted")
+        self.header = ChatHeader(app, bridge)
         self.library = LiveLibrary(app, bridge, self)
-        self._back = button("‹ Back", self._go_back, "flat", "muted")
-        self.more = Picker("More about this chat", self._fill_more)
-        self.more.show_choice("Chat")
-        self.header = row(self._back, self.title, self._folder, STRETCH, self.more, margins=(24, 0, 14, 0))
         self.transcript: Transcript | None = None
         self._greeting = Greeting()
         self._body = QStackedWidget()
@@ -83,23 +71,9 @@ class ChatPage(QWidget):
         self._queue, choice = QueueBar(bridge, self.composer), Remark("question")
         self._branches = Branches(app, bridge, self.composer, choice)
         self._branches.resume_wanted.connect(self._resume)
-        header, bottom = (
-            frame(self.header, "header"),
-            frame(
-                column(
-                    self.banner,
-                    choice,
-                    self._card,
-                    self.status_line,
-                    self._queue,
-                    self._slash,
-                    self.composer,
-                    spacing=4,
-                )
-            ),
-        )
-        header.setFixedHeight(45)
-        layout = column(header, self._body, centred(bottom, _COLUMN_WIDTH, (24, 0, 24, 18)), spacing=0)
+        above = self.banner, choice, self._card, self.status_line, self._queue, self._slash
+        bottom = frame(column(*above, self.composer, spacing=4))
+        layout = column(self.header, self._body, centred(bottom, _COLUMN_WIDTH, (24, 0, 24, 18)), spacing=0)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.setFocusProxy(self.composer)
@@ -116,7 +90,8 @@ class ChatPage(QWidget):
             change.connect(lambda: self._card.show_question(self._chat.run))
         bridge.switched.connect(self._switch)
         bridge.message_added.connect(self._show_chat)
-        bridge.chat_changed.connect(self._show_chat)
+        self.header.menu_opened.connect(self._fill_menu)
+        self.header.failed.connect(self.complain)
         self._show_chat()
 
     @property
@@ -175,35 +150,10 @@ class ChatPage(QWidget):
             return typed[1].lower(), typed[2]
         return None
 
-    def _fill_more(self, menu: Menu) -> None:
-        menu.add("What this chat sends…", self._show_prompt).setEnabled(bool(self._chat.project))
-        menu.add("Summarise earlier messages", self.compact).setEnabled(
-            bool(self._chat.messages) and not self._chat.run
-        )
-        self._branches.fill(menu, len(self._chat.messages) - 1)
-        self.menu_opened.emit(menu)
-
-    def _show_prompt(self) -> None:
-        from tuppence.ui.prompt_dialog import PromptDialog
-
-        PromptDialog(self._app, self._chat, self).open()
-
-    def _open_subagent(self, position: int) -> None:
-        try:
-            self._bridge.switch_to(self._app.open_chat(f"{self._chat.info.id}.{position}"))
-        except TuppenceError:
-            self.complain(
-                TuppenceError(
-                    "That sub-agent has no transcript here. In a branch, look in the original chat."
-                )
-            )
-
-    def _go_back(self) -> None:
-        parent = self._app.index.find(self._chat.info.parent)
-        if parent and parent.is_batch:
-            self.batch_wanted.emit(parent)
-        elif parent:
-            self._bridge.switch_to(self._app.open_chat(parent.id))
+    def _fill_menu(self, menu: Menu) -> None:
+        chat = self._chat
+        menu.add("Summarise earlier messages", self.compact).setEnabled(bool(chat.messages) and not chat.run)
+        self._branches.fill(menu, len(chat.messages) - 1)
 
     def _switch(self) -> None:
         self.banner.hide()
@@ -217,7 +167,7 @@ class ChatPage(QWidget):
             self.transcript = Transcript()
             self.transcript.approval_answered.connect(self._answer)
             self.transcript.remedy_chosen.connect(self._apply)
-            self.transcript.subagent_chosen.connect(self._open_subagent)
+            self.transcript.subagent_chosen.connect(self.header.open_subagent)
             self.transcript.menu_opened.connect(self._branches.fill)
             self._body.addWidget(self.transcript)
         self.transcript.set_model(self._bridge.current.transcript)
@@ -225,9 +175,6 @@ class ChatPage(QWidget):
 
     def _show_chat(self) -> None:
         project, is_empty = self._chat.project, not self._chat.messages
-        self.title.setText(self._chat.info.title or "New chat")
-        self._folder.setText(home_relative(project) if project else "")
-        self._back.setVisible(bool(self._chat.info.parent))
         self.composer.setVisible(not self._chat.info.is_subagent)
         self._greeting.show_project(project)
         if self.transcript:

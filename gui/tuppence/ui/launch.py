@@ -30,14 +30,13 @@ def open_window(folder: str | None) -> int:
     prepare_qt()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler would wait for Qt to wake
     try:
-        app = Application()
+        run_with_qt(_run(Application(), project))
     except TuppenceError as error:
         print(f"tuppence: {error}", file=sys.stderr)
         box = QMessageBox(QMessageBox.Icon.Critical, "Tuppence", str(error))
         box.setTextFormat(Qt.TextFormat.PlainText)
         box.exec()
         return 1
-    run_with_qt(_run(app, project))
     return 0
 
 

@@ -23,7 +23,7 @@ from tuppence.ui.metrics.panel import MetricsPanel
 from tuppence.ui.sidebar import Sidebar
 from tuppence.ui.tasks import spawn
 from tuppence.ui.theme import apply_theme
-from tuppence.ui.widgets import button, column, row
+from tuppence.ui.widgets import Menu, button, column, row
 
 if TYPE_CHECKING:
     from tuppence.ui.settings.dialog import SettingsDialog
@@ -55,7 +55,9 @@ class Window(QWidget):
         layout.setMenuBar(self.menu_bar)
         self.setLayout(layout)
         self.arrangement = Arrangement(app, self, self.sidebar, self.metrics)
-        self.chat_page.header.addWidget(button("Metrics", self.arrangement.toggle_metrics, "flat", "muted"))
+        self.chat_page.header.row.addWidget(
+            button("Metrics", self.arrangement.toggle_metrics, "flat", "muted")
+        )
         self.pages.currentChanged.connect(
             lambda: self.arrangement.follow_page(self.pages.currentWidget() is self.chat_page)
         )
@@ -63,7 +65,8 @@ class Window(QWidget):
         self.sidebar.new_chat_wanted.connect(self.chat_page.new_chat)
         self.sidebar.commands_wanted.connect(self.launcher.launch)
         self.sidebar.batch_wanted.connect(self.open_chat)
-        self.chat_page.batch_wanted.connect(self.open_chat)
+        self.chat_page.header.batch_wanted.connect(self.open_chat)
+        self.chat_page.header.menu_opened.connect(self._add_chat_actions)
         self.launcher.page_wanted.connect(self._show_page)
         self.chat_page.composer.agents_wanted.connect(lambda: self.open_settings(tab="Agents"))
         self.sidebar.usage_wanted.connect(self.open_usage)
@@ -130,6 +133,12 @@ class Window(QWidget):
         if page is self.chat_page:
             return self.bridge.current.chat.info.id
         return batch.batch.info.id if batch and page is batch else ""
+
+    def _add_chat_actions(self, menu: Menu) -> None:
+        chat = self.bridge.current.chat
+        if chat.messages and not chat.info.parent:
+            menu.addSeparator()
+            self.sidebar.fill_chat_menu(menu, chat.info)
 
     def _show_page(self, page: QWidget) -> None:
         if self.pages.indexOf(page) < 0:
