@@ -56,7 +56,7 @@ def _edit(window: "Window") -> Groups:
         [
             Action(
                 "Find in this chat…",
-                lambda: page.transcript and page.transcript.find(),
+                lambda: page.transcript.find() if page.transcript else None,
                 [_Key.Find],
                 lambda: page.transcript and page.transcript.isVisible(),
             ),
@@ -162,12 +162,6 @@ def _press(window: "Window", key: QKeySequence.StandardKey) -> None:
         QCoreApplication.sendEvent(
             target, QKeyEvent(QEvent.Type.KeyPress, keys.key(), keys.keyboardModifiers())
         )
-
-
-def _search(window: "Window") -> None:
-    if window.sidebar.isHidden():
-        window.arrangement.toggle_sidebar()
-    window.search.focus()
 
 
 def _step(window: "Window", by: int) -> None:
