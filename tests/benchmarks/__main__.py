@@ -15,6 +15,7 @@ from tests.e2e.parts.processes import Unavailable
 NAMES = (
     "launch",
     "memory",
+    "long_use",
     "long_chats",
     "streaming",
     "many_chats",
@@ -22,6 +23,7 @@ NAMES = (
     "steps",
     "headless",
     "stop",
+    "grep",
     "undo",
     "usage",
     "search",

@@ -103,6 +103,16 @@ def store_calls(path, count):
     return path
 
 
+def large_tree(root):
+    source = "".join(map(code, range(40)))
+    for package in range(300):
+        folder = root / f"package_{package}"
+        folder.mkdir(parents=True)
+        for module in range(100):
+            (folder / f"module_{module}.py").write_text(source)
+    return root
+
+
 def _turn(n, model):
     path = f"order_{n}.py"
     yield UserMessage(f"Why is the total in {path} a penny out?")

@@ -22,6 +22,19 @@ async def real(window):
     return figures | {"idle": await _idle()}
 
 
+async def long_use(window, turns, turns_in_a_chat):
+    await user.settled(window)
+    for turn in range(turns):
+        if turn % turns_in_a_chat == 0:
+            window.chat_page.new_chat()
+        if turn == 20:
+            early = _pss()
+        window.chat_page.composer.editor.text = f"And part {turn}?"
+        window.chat_page.composer.submitted.emit()
+        await user.ended(window.bridge.current.chat.run.task)
+    return early, _pss()
+
+
 def _pss():
     with open("/proc/self/smaps_rollup") as file:
         return next(int(line.split()[1]) for line in file if line.startswith("Pss:")) / 1024

@@ -17,18 +17,8 @@ def measure(bench):
     taken = bench.window("stop.escape", "TextDelta", 0.3, _RUNS)
     yield Figure(f"Stop mid-stream, slowest of {_RUNS}", max(taken), floor, at_most=100)
 
-    tree = _large_tree(bench.project / "large")
+    tree = samples.large_tree(bench.project / "large")
     Exchange(bench.server, [Answer(calls=[call("grep", pattern=r"absent_\d+")]) for _ in range(_RUNS)])
     taken = bench.window("stop.escape", "ToolStarted", 0.1, _RUNS)
     shutil.rmtree(tree)
     yield Figure(f"Stop in a grep of 30,000 files, slowest of {_RUNS}", max(taken), floor, at_most=100)
-
-
-def _large_tree(root):
-    source = "".join(map(samples.code, range(40)))
-    for package in range(300):
-        folder = root / f"package_{package}"
-        folder.mkdir(parents=True)
-        for module in range(100):
-            (folder / f"module_{module}.py").write_text(source)
-    return root
