@@ -7,10 +7,12 @@ from hypothesis import strategies as st
 
 from tests.fakes.wire import SIGNATURE, Answer, Raw, call
 from tests.harness import lab_config
-from tuppence.agent.briefing import SUMMARISER, fitted
+from tests.waiting import until
+from tuppence.agent.briefing import SUMMARISER, briefing, fitted
 from tuppence.app.run_options import RunOptions
+from tuppence.core.actions import Mode
 from tuppence.core.events import Outcome, TextDelta
-from tuppence.core.messages import Notice, ToolResult
+from tuppence.core.messages import Attachment, Notice, ToolResult, UserMessage
 
 OVERFLOW = Raw({"error": {"code": "context_length_exceeded", "message": "Too long"}}, 400)
 
@@ -161,3 +163,40 @@ async def test_the_same_call_with_new_results_goes_on(lab, server, project):
 
     server.script(*[poll] * 12, "Done.")
     assert (await lab.send()).text == "Done."
+
+
+def test_an_instruction_given_again_is_still_the_last_word():
+    text = briefing(map(UserMessage, ("Use tabs", "Use spaces", "Use tabs")), "Done", 4000)
+    assert text.rindex("Use tabs") > text.rindex("Use spaces")
+
+
+def test_attachments_are_cut_before_any_typed_word():
+    typed = ["Keep this rule. " * 60, *(f"Rule {number}." for number in range(40))]
+    said = [
+        UserMessage(typed[0], attachments=(Attachment("log", "noise " * 9000),)),
+        *map(UserMessage, typed[1:]),
+    ]
+    text = briefing(said, "Done", 4000)
+    assert all(it in text for it in typed)
+    assert "noise" in text
+    assert len(text.encode()) < 4200
+
+
+async def test_plan_mode_outlives_a_summary(small, lab, server, project):
+    long_task(server, project, 8, "Read some.")
+    await lab.send("Look around", Mode.PLAN)
+    assert summaries(lab)
+    assert all(is_summary(it) or b"Plan mode" in it.content for it in server.requests)
+
+
+async def test_going_on_after_a_stopped_summary_summarises_and_starts_no_work(lab, server):
+    server.script("One", Answer("Half a summ", hold_after=2), "In short", "More")
+    await lab.send()
+    stopped = lab.chat.compact(RunOptions())
+    await until(lambda: len(server.requests) == 2)
+    lab.chat.stop()
+    assert ((await stopped).outcome, summaries(lab)) == (Outcome.STOPPED, [])
+    await lab.chat.resume(RunOptions())
+    assert "In short" in summaries(lab)[0].text
+    assert [it.text for it in lab.messages(UserMessage)] == ["Go"]
+    assert (await lab.chat.resume(RunOptions())).text == "More"

@@ -1,6 +1,9 @@
 """The text that stands in for the earlier part of a long chat."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from msgspec.structs import replace
 
 from tuppence.core.messages import AssistantMessage, Message, ToolResult, UserMessage
 
@@ -16,8 +19,12 @@ _SUMMARY_HEADING = "\n\n# The work so far\n"
 
 def briefing(instructions: Iterable[UserMessage], summary: str, room: int) -> str:
     """`room` is in bytes. The user's words come first, and are cut only if they alone overfill it."""
-    said = dict.fromkeys(_said(message) for message in instructions)
-    words = fitted([f"<user>\n{text}\n</user>" for text in said], room * 3 // 4)
+    said = [message for message, _ in groupby(instructions)]
+    typed = (replace(message, attachments=()).content for message in said)
+    words = fitted([f"<user>\n{text}\n</user>" for text in typed if text], room * 3 // 4)
+    attached = [UserMessage("", attachments=(it,)).content for message in said for it in message.attachments]
+    if attached:
+        words += "\n\n# What the user attached\n" + fitted(attached, room * 3 // 4 - _bytes(words))
     return (
         "This chat's earlier part is summarised to save room. Go on from here, and read files again as needed."
         f"\n\n# What the user said, all of which still holds\n{words}"
@@ -55,11 +62,6 @@ def _entries(messages: Sequence[Message], with_output: bool) -> Iterator[str]:
             case ToolResult(label=label):
                 output = f"\n{message.output}" if with_output else ""
                 yield f"{label.verb} {label.subject}: {message.status} {message.summary}{output}"
-
-
-def _said(message: UserMessage) -> str:
-    """A long paste is among the user's words, so attachments' texts come too."""
-    return UserMessage(message.text, attachments=message.attachments).content
 
 
 def _clipped(text: str, room: int) -> str:

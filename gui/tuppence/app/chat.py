@@ -39,6 +39,7 @@ class Chat:
         self._run: Run | None = None
         self._factory: AgentFactory | None = None
         self._is_restoring = False
+        self._owes_summary = False  # one that was asked for has failed or was stopped
         if info.running:
             self.sync()
 
@@ -116,6 +117,8 @@ class Chat:
 
     def resume(self, options: RunOptions, after: Notice | None = None) -> asyncio.Task[RunEnded]:
         """Go on after a failure, a limit or a Stop."""
+        if self._owes_summary:
+            return self.compact(options)
         self._take_lock()
         opening = turns.to_resume(self.messages, self.info.mode)
         return self.begin([after, *opening] if after else opening, self._answer, options)
@@ -123,9 +126,12 @@ class Chat:
     def compact(self, options: RunOptions) -> asyncio.Task[RunEnded]:
         """From now on the model gets a summary in place of the chat so far."""
         self._take_lock()
-        return self.begin([], self._summarise, options)
+        task = self.begin([], self._summarise, options)
+        self._owes_summary = True
+        return task
 
     def begin(self, opening: list[Message], work: Work, options: RunOptions) -> asyncio.Task[RunEnded]:
+        self._owes_summary = False
         self._run = Run(self._app, self.info, self.messages, options, self._tell)
         self._run.start(opening, work)
         return self._run.task
@@ -157,6 +163,7 @@ class Chat:
 
     async def _summarise(self, run: Run) -> Outcome:
         await (await self.factory()).compact(run)
+        self._owes_summary = False
         return Outcome.DONE
 
     async def _restore(self, runs: Sequence["journal.Run"], redo: bool) -> "history.Report":
