@@ -1,13 +1,17 @@
+import threading
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu
 
-from tests.fakes.wire import Answer, call
+from tests.fakes.wire import Answer, Raw, call
 from tests.ui.looking import click, fill, see, shown
 from tests.waiting import until
+from tuppence.app.run_options import RunOptions
 from tuppence.core.actions import Mode
-from tuppence.core.messages import UserMessage
+from tuppence.core.errors import Remedy
+from tuppence.core.messages import Invocation, ToolCall, UserMessage
 
 pytestmark = pytest.mark.usefixtures("config")
 
@@ -107,3 +111,56 @@ async def test_a_chat_is_forked_and_summarised_from_its_menu(open_window, server
     await ended(window)
     assert "In short" in window.bridge.current.chat.messages[-1].summary.text
     assert len(old.messages) == 2
+
+
+@pytest.mark.parametrize("is_in_sight", [True, False])
+async def test_a_failed_message_returns_ahead_of_all_typed_since(open_window, server, is_in_sight):
+    typed = threading.Event()
+    server.script(lambda _: typed.wait(5) and Raw({"error": {"message": "no"}}, 400), "Fine")
+    window = await open_window()
+    page, chat = window.chat_page, window.bridge.current.chat
+    await say(window, "First")
+    await say(window, "Second")
+    page.composer.editor.text = "Third"
+    if not is_in_sight:
+        page.new_chat()
+    typed.set()
+    await until(lambda: not chat.run)
+    window.bridge.switch_to(chat)
+    assert page.composer.editor.text == "First\n\nSecond\n\nThird"
+    page.transcript.remedy_chosen.emit(Remedy.RETRY)
+    assert page.composer.editor.text == "Second\n\nThird"
+
+
+async def test_the_same_words_waiting_in_two_chats_are_withdrawn_from_the_one_on_show(open_window, server):
+    server.script(Answer("Working", hold_after=1), Answer("Working", hold_after=1))
+    window = await open_window()
+    chats = []
+    for _ in range(2):
+        window.chat_page.new_chat()
+        chats.append(window.bridge.current.chat)
+        await say(window, "Go")
+        await say(window, "Run the tests")
+    window.bridge.switch_to(chats[0])
+    await click("Withdraw")
+    assert [len(it.queue.messages) for it in chats] == [0, 1]
+    for chat in chats:
+        chat.stop()
+    await until(lambda: not any(it.run for it in chats))
+
+
+async def test_a_command_is_retried_with_the_files_that_it_brought(open_window, server, config):
+    config.write_text(
+        config.read_text() + "[providers.lab.models.other]\nprice = { input = 1.0, output = 1.0 }\n"
+    )
+    server.script("Poor", "Better")
+    window = await open_window()
+    reads = (ToolCall("c1", "read", '{"path": "a.txt"}'),)
+    await window.bridge.current.chat.invoke(Invocation("", "Look", "Look", calls=reads), RunOptions())
+    window.chat_page.transcript.menu_opened.emit(menu := QMenu(), 3)
+    next(it for it in menu.actions() if it.text() == "Retry on another model…").trigger()
+    await see("other")
+    QTest.keyClick(await fill("Search models", "other"), Qt.Key.Key_Return)
+    await until(lambda: len(server.requests) == 2)
+    assert b"alpha" in server.requests[1].content
+    assert b"Poor" not in server.requests[1].content

@@ -28,8 +28,9 @@ class Queue:
 
     def take(self, message: UserMessage) -> bool:
         """False if it has gone in already."""
-        rest = [other for other in self.messages if other is not message]
-        if found := len(rest) < len(self.messages):
+        rest = self.messages.copy()
+        if found := message in rest:
+            rest.remove(message)
             self._services.state.set(self._name, rest)
         return found
 

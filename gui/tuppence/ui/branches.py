@@ -11,7 +11,7 @@ from tuppence.app.application import Application
 from tuppence.app.branching import branch, runs_after
 from tuppence.app.chat import Chat
 from tuppence.app.undo import summary
-from tuppence.core.messages import UserMessage
+from tuppence.core.messages import AssistantMessage, UserMessage
 from tuppence.core.text import counted
 from tuppence.ui.bridge import Bridge
 from tuppence.ui.composer.composer import Composer
@@ -59,9 +59,12 @@ class Branches(QObject):
             self._composer.show_choices()
             self.resume_wanted.emit()
 
+        # What a command read or ran for the user is part of the question.
+        brought = chat.messages[position + 1 : position + 2]
+        count = position + 1 + sum(isinstance(it, AssistantMessage) and not it.model for it in brought)
         picker = ModelPicker(self._app, chat, self._composer.model)
         picker.chosen.connect(
-            lambda model: self._begin(chat, position + 1, position, partial(retry, model)) if model else None
+            lambda model: self._begin(chat, count, position, partial(retry, model)) if model else None
         )
         picker.show()
 

@@ -18,13 +18,13 @@ from tuppence.app.run_options import RunOptions
 from tuppence.core.actions import Approval
 from tuppence.core.errors import Remedy, TuppenceError
 from tuppence.core.messages import Invocation, Notice, UserMessage
+from tuppence.ui import drafts
 from tuppence.ui.branches import Branches
 from tuppence.ui.bridge import Bridge
 from tuppence.ui.chat_header import ChatHeader
 from tuppence.ui.commands.slash_menu import SlashMenu
 from tuppence.ui.composer.composer import Composer
 from tuppence.ui.composer.status_line import StatusLine
-from tuppence.ui.drafts import Drafts
 from tuppence.ui.greeting import Greeting
 from tuppence.ui.live_library import LiveLibrary
 from tuppence.ui.question_card import QuestionCard
@@ -66,7 +66,7 @@ class ChatPage(QWidget):
         self.status_line = StatusLine(bridge)
         self.composer = Composer(app, bridge, self.library, recent_projects)
         self._slash, self._card = SlashMenu(self.composer.editor, self.library), QuestionCard(app)
-        self.drafts = Drafts(app, bridge, self.composer.editor, self.composer.tray.draft)
+        self.drafts = drafts.Drafts(app, bridge, self.composer.editor, self.composer.tray.draft)
         self.composer.tray.take_drops_on(self)
         self._queue, choice = QueueBar(bridge, self.composer), Remark("question")
         self._branches = Branches(app, bridge, self.composer, choice)
@@ -202,9 +202,7 @@ class ChatPage(QWidget):
         self._chat.choose(before.model, before.mode, before.effort, before.agent)
         self._chat.info.model_is_chosen = before.model_is_chosen
         self.composer.show_choices()
-        self.composer.editor.text = "\n\n".join(
-            filter(None, dict.fromkeys((self.composer.editor.text, draft)))
-        )
+        self.composer.editor.text = drafts.joined(*dict.fromkeys((self.composer.editor.text, draft)))
 
     def _send(self) -> None:
         chat, text, attachments = self._chat, self.composer.editor.text, self.composer.attachments
@@ -227,8 +225,8 @@ class ChatPage(QWidget):
             composer.set_attachments(
                 tuple(it for it in composer.attachments if it not in given_back.attachments)
             )
-            if composer.editor.text == given_back.text:
-                self.drafts.sent()
+            composer.editor.text = drafts.after(given_back, composer.editor.text)
+            self.drafts.save()
 
     def _start(self, start: Callable[[], object]) -> bool:
         self.banner.hide()

@@ -4,11 +4,23 @@ from PySide6.QtCore import QObject, QTimer
 
 from tuppence.app.application import Application
 from tuppence.core.events import Outcome, RunEnded
+from tuppence.core.messages import UserMessage
 from tuppence.core.secrets import masked
 from tuppence.core.text import well_formed
 from tuppence.ui.bridge import Bridge, OpenChat
 from tuppence.ui.composer.draft_attachments import DraftAttachments, draft_name
 from tuppence.ui.composer.editor import Editor
+
+
+def joined(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
+def after(given_back: UserMessage | None, draft: str) -> str:
+    """The draft without the failed message that was put at its start."""
+    if given_back and f"{draft}\n\n".startswith(start := f"{given_back.text}\n\n"):
+        return draft[len(start) :]
+    return draft
 
 
 class Drafts(QObject):
@@ -43,14 +55,14 @@ class Drafts(QObject):
         self._editor.text = self._state.get(self._name, str, "")
 
     def _give_back(self, source: OpenChat, ended: RunEnded) -> None:
-        """A message that failed unanswered returns to the box, to be sent again or changed."""
+        """A message that failed unanswered returns to the box, ahead of any draft: the next one sent replaces it."""
         if ended.outcome is Outcome.FAILED and (message := source.chat.unanswered):
-            text, kept = message.text, self._attached.of(source.chat)
+            name, kept = draft_name(source.chat), self._attached.of(source.chat)
             self._attached.keep(source.chat, tuple(dict.fromkeys((*message.attachments, *kept))))
             if source is not self._bridge.current:
-                self._keep(draft_name(source.chat), self._state.get(draft_name(source.chat), str, "") or text)
-            elif not self._editor.text:
-                self._editor.text = text
+                self._keep(name, joined(message.text, after(message, self._state.get(name, str, ""))))
+            else:
+                self._editor.text = joined(message.text, after(message, self._editor.text))
 
     def _keep(self, name: str, text: str) -> None:
         if text != self._state.get(name, str, ""):

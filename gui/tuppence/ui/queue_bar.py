@@ -8,6 +8,7 @@ from tuppence.core.messages import UserMessage
 from tuppence.core.text import shortened
 from tuppence.ui.bridge import Bridge
 from tuppence.ui.composer.composer import Composer
+from tuppence.ui.drafts import after, joined
 from tuppence.ui.widgets import ElidedLabel, button, clear, column, frame, label, row
 
 
@@ -48,9 +49,11 @@ class QueueBar(QWidget):
 
     def _edit(self, *messages: UserMessage) -> None:
         """They return to the box, as they also do when a run ends before its next step."""
-        composer, queue = self._composer, self._bridge.current.chat.queue
-        taken = [message for message in messages if queue.take(message)]
-        composer.editor.text = "\n\n".join(filter(None, (*(it.text for it in taken), composer.editor.text)))
+        composer, chat = self._composer, self._bridge.current.chat
+        taken = [message for message in messages if chat.queue.take(message)]
+        draft = after(chat.unanswered, composer.editor.text)
+        given_back = composer.editor.text.removesuffix(draft).removesuffix("\n\n")
+        composer.editor.text = joined(given_back, *(it.text for it in taken), draft)
         composer.set_attachments(
             (*(it for message in taken for it in message.attachments), *composer.attachments)
         )
