@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.waiting import until
 from tuppence.core.messages import UserMessage
 from tuppence.store.database import Database, StoreError
 from tuppence.store.messages import MessageLog
@@ -89,3 +90,16 @@ def test_a_disk_with_no_room_at_launch_is_not_taken_for_damage(path):
     done = subprocess.run([sys.executable, "-B", "-c", script], capture_output=True, text=True)
     assert "the disk has room" in done.stderr
     assert path.read_bytes() == before
+
+
+async def test_writes_of_one_turn_of_the_loop_are_saved_together_unasked(path):
+    with closing(database := Database(path)):
+        statements = []
+        await database.in_background(lambda connection: connection.set_trace_callback(statements.append))
+        log = MessageLog(database, "b")
+        for text in "abc":
+            log.append(UserMessage(text))
+            database.commit_soon()
+        await until(lambda: not database.has_unsaved)
+        assert len(MessageLog(database, "b")) == 3
+        assert statements.count("COMMIT") == 1

@@ -36,7 +36,7 @@ class SavingFeature(Feature):
                 elif isinstance(message, Notice) and message.summary:
                     info.last_counted = None  # it counted what is no longer sent
                 self._services.index.save(info)
-                self._services.database.commit()
+                self._services.database.commit_soon()
             case events.ModelCallEnded(call) if call.purpose is not Purpose.SUMMARY:
                 info.last_counted = call if call.usage else info.last_counted
             case events.MetricsChanged(metrics):

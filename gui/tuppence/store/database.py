@@ -37,6 +37,7 @@ class Database:
         self.path = path
         self._queued: deque[tuple[str, tuple[Any, ...]]] = deque()
         self._thread = ThreadPoolExecutor(1, "database")
+        self._planned_commit: asyncio.Handle | None = None
         self._damage = ""  # once it is seen, writing could destroy what is still there to recover
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -66,7 +67,14 @@ class Database:
 
     def commit(self) -> Future[None]:
         """Save all that is queued, or none. After a failure it stays queued for the next try."""
+        if planned := self._planned_commit:
+            planned.cancel()
+            self._planned_commit = None
         return self._thread.submit(self._guarded, self._commit)
+
+    def commit_soon(self) -> None:
+        """When the caller next waits, so that all it writes until then shares one transaction."""
+        self._planned_commit = self._planned_commit or asyncio.get_running_loop().call_soon(self.commit)
 
     async def committed(self) -> None:
         if self._queued:
@@ -100,6 +108,8 @@ class Database:
 
     async def in_background(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """For larger work. It runs after the commits that were asked for earlier."""
+        if self._planned_commit:
+            self.commit()
         return await asyncio.wrap_future(self._thread.submit(self._guarded, work))
 
     def close(self) -> None:

@@ -45,13 +45,13 @@ class Ledger:
 
     def record(self, entry: Entry, reservation_id: str | None = None) -> None:
         self._database.write(entries.INSERT, *entries.to_row(entry, reservation_id))
-        self._database.commit()
+        self._database.commit_soon()
 
     def reserve(self, id: str, reservation: Reservation) -> None:
         """For when no cap is shared with others, so that there is nothing to wait for."""
         self._alive.acquire()
         self._database.write(_RESERVE, *self._row(id, reservation))
-        self._database.commit()
+        self._database.commit_soon()
 
     async def reserve_if(
         self, id: str, key: str, decide: Callable[[Spending], tuple[T, Reservation | None]]
@@ -70,7 +70,7 @@ class Ledger:
 
     def release(self, id: str) -> None:
         self._database.write("DELETE FROM reservations WHERE id = ?", id)
-        self._database.commit()
+        self._database.commit_soon()
 
     def spending(self, key: str = "") -> Spending:
         return _spending(lambda sql, values: self._database.read(sql, *values), key)

@@ -4,7 +4,6 @@ import asyncio
 import os
 import time
 from decimal import Decimal
-from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -56,15 +55,15 @@ class BudgetFeature(Feature):
             return prompt
         bound = sizes.most_tokens(prompt, self._chat.last_counted)
         prompt, price = await self._priced(prompt, bound)
-        self._reservation_id = os.urandom(8).hex()
+        self._reservation_id, key = os.urandom(8).hex(), self._key(prompt)
         if price is None:
             self._services.ledger.reserve(
-                self._reservation_id, Reservation(Decimal(0), self._if_lost(prompt, None, 0))
+                self._reservation_id, Reservation(Decimal(0), self._if_lost(prompt, key, None, 0))
             )
             return prompt
         worst = WorstCase(price, bound, self._wanted_output(prompt))
         was_waiting = False
-        while not (fit := await self._reserve(self._reservation_id, prompt, price, worst)).output:
+        while not (fit := await self._reserve(self._reservation_id, prompt, key, price, worst)).output:
             if fit.tightest:
                 await self._pause(CapReached(fit.tightest, fit.amount))
             elif not was_waiting:
@@ -121,26 +120,24 @@ class BudgetFeature(Feature):
                 self.add(Notice(f"{problem}."))
             return prompt, None
 
-    async def _reserve(self, id: str, prompt: Prompt, price: Price, worst: WorstCase) -> Fit:
-        budget, key, allowance = self._services.settings.config.budget, self._key(prompt), self._allowance
+    async def _reserve(self, id: str, prompt: Prompt, key: str, price: Price, worst: WorstCase) -> Fit:
+        budget = self._services.settings.config.budget
 
-        def decide(run_caps: Fit, spending: Spending) -> tuple[Fit, Reservation | None]:
-            fit = worst.fit(own_caps + shared_caps(budget, key, spending)) if run_caps.output else run_caps
-            return fit, Reservation(
-                fit.amount, self._if_lost(prompt, price, fit.output)
-            ) if fit.output else None
+        def reservation_for(fit: Fit) -> Reservation:
+            return Reservation(fit.amount, self._if_lost(prompt, key, price, fit.output))
 
-        own_caps = allowance.cap()
-        own = worst.fit(own_caps)
-        self._hold(
-            own.amount if own.output else Decimal(0)
-        )  # before any wait, as others may share the allowance
+        def decide(spending: Spending) -> tuple[Fit, Reservation | None]:
+            fit = worst.fit(own_caps + shared_caps(budget, key, spending)) if own.output else own
+            return fit, reservation_for(fit) if fit.output else None
+
+        own_caps = self._allowance.cap()
+        fit = own = worst.fit(own_caps)
+        # Before any wait, as others may share the allowance.
+        self._hold(own.amount if own.output else Decimal(0))
         if shared_caps(budget, key, Spending()):
-            fit = await self._services.ledger.reserve_if(id, key, partial(decide, own))
-        else:
-            fit, reservation = decide(own, Spending())
-            if reservation:
-                self._services.ledger.reserve(id, reservation)
+            fit = await self._services.ledger.reserve_if(id, key, decide)
+        elif own.output:
+            self._services.ledger.reserve(id, reservation_for(own))
         self._hold(fit.amount if fit.output else Decimal(0))
         return fit
 
@@ -161,7 +158,7 @@ class BudgetFeature(Feature):
         used = prompt.likely_tokens * 5 // 4
         return min(wanted, max(window - used, _SMALLEST_ROOM)) if window else wanted
 
-    def _if_lost(self, prompt: Prompt, price: Price | None, output: int) -> Entry:
+    def _if_lost(self, prompt: Prompt, key: str, price: Price | None, output: int) -> Entry:
         estimate = Usage(pricing.estimate_input(prompt), output=min(output, _OUTPUT_IF_LOST))
         call = ModelCall(
             started=time.time(),
@@ -170,7 +167,7 @@ class BudgetFeature(Feature):
             provider=prompt.model.provider.id,
             model=prompt.model.id,
             asked=prompt.model.id,
-            key_name=self._key(prompt).partition("/")[2],
+            key_name=key.partition("/")[2],
             estimate=estimate,
             rates=price,
             cost=Cost(price.of(estimate), CostBasis.ESTIMATED) if price else Cost(None, CostBasis.UNKNOWN),
