@@ -1,4 +1,4 @@
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -30,3 +30,13 @@ def test_data_lines_join_and_unframed_text_is_kept():
     framing = ServerSentEvents()
     assert read(framing, b'data:[1,\ndata:2]\n\n{\n "error": 1\n}', []) == [b"[1,\n2]"]
     assert framing.stray == b'{\n "error": 1\n}'
+
+
+@given(
+    st.lists(st.sampled_from([b"data: {1}\n\n", b"data: {2", b"}\n", b"event: x\n", b"\n", b"\r", b"}\n\n"]))
+)
+def test_a_whole_event_in_one_piece_reads_as_it_does_byte_by_byte(pieces):
+    stream = b"".join(pieces)
+    expected = read(ServerSentEvents(), stream, range(len(stream)))
+    assert read(ServerSentEvents(), stream, accumulate(map(len, pieces))) == expected
+    assert read(ServerSentEvents(), stream, []) == expected

@@ -1,6 +1,10 @@
 """Cut a response's bytes into its JSON payloads, wherever the network sliced them."""
 
 import codecs
+import re
+
+_CR = ord("\r")
+_ONE_EVENT = re.compile(rb"(?:event:.*\n)?data: (\{.*\})\n\n").fullmatch
 
 
 class Lines:
@@ -27,7 +31,8 @@ class Lines:
         if lines:
             lines[0] = b"".join([*self._unfinished, lines[0]])
             self._unfinished.clear()
-        self._unfinished.append(rest)
+        if rest:
+            self._unfinished.append(rest)
         return lines
 
 
@@ -40,6 +45,9 @@ class ServerSentEvents(Lines):
         self._stray: list[bytes] = []
 
     def feed(self, data: bytes) -> list[bytes]:
+        is_between_events = not (self._unfinished or self._data or self._after_cr)
+        if is_between_events and (event := _ONE_EVENT(data)) and _CR not in data:
+            return [event[1]]  # what servers usually send, worth a short cut
         payloads = []
         for line in self._lines(data):
             if line.startswith(b"data:"):

@@ -6,6 +6,7 @@ import ssl
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import httpx
@@ -174,8 +175,7 @@ class Client(ABC):
             headers["content-length"] = str(len(content))
         sent = _in_pieces(content) if content and len(content) > _PIECE_BYTES else content
         try:
-            base, _, query = self.provider.base_url.partition("?")
-            url = base + path + (query and ("&" if "?" in path else "?") + query)
+            url = _address(self.provider.base_url, path)
             async with self._http.stream(method, url, content=sent, headers=headers) as response:
                 if not response.is_success:
                     raise self._refusal(response, await response.aread())
@@ -261,6 +261,12 @@ class Client(ABC):
             if _is_page(payload):
                 raise self.error(Failure.WEB_PAGE) from None
             raise self.error(Failure.UNREADABLE, payload[:2000].decode(errors="replace")) from None
+
+
+@lru_cache(32)  # httpx checks an address character by character
+def _address(base_url: str, path: str) -> httpx.URL:
+    base, _, query = base_url.partition("?")
+    return httpx.URL(base + path + (query and ("&" if "?" in path else "?") + query))
 
 
 def _in_view_of_images(error: ModelError, prompt: Prompt) -> ModelError:
