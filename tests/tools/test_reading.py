@@ -35,7 +35,7 @@ async def test_a_long_line_is_cut_and_can_still_be_reached(project):
     page = await project.run("read", path="a")
     assert len(page) < 2100
     assert page.endswith("offset=1 limit=1 shows more]\nnext\n")
-    assert 24_000 < len(await project.run("read", path="a", limit=1)) < 26_000
+    assert 14_000 < len(await project.run("read", path="a", limit=1)) < 16_000
     assert re.fullmatch("a:1:…é{100}needlex{194}…", await project.run("grep", pattern="needle"))
 
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from tuppence.core.errors import ToolError
 from tuppence.core.text import counted, well_formed
-from tuppence.tools.tool import MOST_OUTPUT_BYTES, Context, Count, Filled, Plan, Tool, ToolOutput
+from tuppence.tools.tool import Context, Count, Filled, Plan, Tool, ToolOutput
 from tuppence.workspace.access import access_to
 from tuppence.workspace.edits import with_lf
 from tuppence.workspace.files import open_regular
@@ -21,6 +21,7 @@ from tuppence.workspace.permissions import Access, Use
 from tuppence.workspace.textfile import LARGEST_EDITABLE, BinaryFileError, TextFile, blocks
 
 PAGE_LINES = 2_000
+PAGE_BYTES = 30_000  # a page is sent again with every later request
 LINE_BYTES = 4_000
 _SLICE = 100_000
 
@@ -35,7 +36,7 @@ class Read(Tool, frozen=True):
     name = "read"
     verb = "Read"
     description = (
-        "Read an image, or text up to 2000 lines or 50 KB a call. "
+        "Read an image, or text up to 2000 lines or 30 KB a call. "
         "offset: first line, from 1. limit: line count."
     )
     only_reads = True
@@ -80,7 +81,7 @@ class Read(Tool, frozen=True):
 
     def _page(self, pieces: Iterable[str], skip: int, context: Context) -> _Page:
         limit = min(self.limit or PAGE_LINES, PAGE_LINES)
-        page, room = _Page([]), context.output_bytes
+        page, room = _Page([]), min(PAGE_BYTES, context.output_bytes)
         longest = room if limit == 1 else min(LINE_BYTES, room)
         for index, line in enumerate(_lines(pieces, skip)):
             encoded = line.encode()
@@ -110,7 +111,7 @@ def _lines(pieces: Iterable[str], skip: int) -> Iterator[str]:
         for line in islice(ended, skip, None):
             yield f"{start}{line}\n"
             start = ""
-        skip, start = 0, (start + rest)[: MOST_OUTPUT_BYTES + 1]
+        skip, start = 0, (start + rest)[: PAGE_BYTES + 1]
     if start:
         yield start
 
