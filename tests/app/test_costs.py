@@ -201,10 +201,10 @@ def test_the_export_keeps_text_as_text(title):
 
 
 async def test_prices_update_only_on_request_and_last(lab, server, monkeypatch):
-    from genai_prices import data_snapshot, update_prices
+    from genai_prices import update_prices
 
     monkeypatch.setattr(update_prices, "DEFAULT_UPDATE_URL", f"{server.url}/prices")
-    monkeypatch.setattr(data_snapshot, "_custom_snapshot", None)
+    monkeypatch.setattr("tuppence.llm.price_table.PriceTable._latest", None)  # for later tests
     model = {"id": "zeta", "match": {"equals": "zeta"}, "prices": {"input_mtok": 7, "output_mtok": 7}}
     provider = {
         "id": "acme",
@@ -221,7 +221,6 @@ async def test_prices_update_only_on_request_and_last(lab, server, monkeypatch):
     server.script("Hi", "Hi")
     await lab.send()
     await lab.restart()
-    data_snapshot.set_custom_snapshot(None)
     await lab.send(model="lab/zeta")
     assert (lab.chat.info.last_run.cost.usd, len(server.lookups)) == (Decimal("0.00077"), 2)
 

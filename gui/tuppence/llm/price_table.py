@@ -1,38 +1,58 @@
-"""Loads genai-prices' table: the bundled one, or a newer one that the user asked for."""
+"""Loads genai-prices' table, the bundled one or a newer one that the user asked for, from a copy on disk."""
 
 import asyncio
-import json
 import logging
+import os
+import subprocess
+import sys
+import threading
+import zlib
+from contextlib import suppress
+from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
-from tuppence.core.errors import TuppenceError
+from tuppence.core.errors import Remedy, TuppenceError
 
 if TYPE_CHECKING:
     import httpx
+
+    from tuppence.llm.price_list import PriceList
 
 _log = logging.getLogger(__name__)
 
 
 class PriceTable:
+    _latest: ClassVar["PriceTable | None"] = None
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self.is_loaded = False
+        self._list: PriceList | None = None
+        self._loading = threading.Lock()
+        PriceTable._latest = self
+
+    @classmethod
+    def in_force(cls) -> "PriceList":
+        """The application's table, or with no application the bundled one."""
+        return cls._latest._loaded() if cls._latest else _bundled()
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._list is not None
 
     async def load(self) -> None:
         if not self.is_loaded:
-            await asyncio.to_thread(self._load)  # it takes a tenth of a second
-            self.is_loaded = True
+            await asyncio.to_thread(self._loaded)
 
     def updated(self) -> float | None:
-        return max((path.stat().st_mtime for path in self._folder.glob("prices-*.json")), default=None)
+        return max((path.stat().st_mtime for path in self._downloads()), default=None)
 
     async def update(self, pool: "httpx.AsyncClient") -> None:
         import httpx
 
-        await self.load()
-        url = import_module("genai_prices.update_prices").DEFAULT_UPDATE_URL
+        url = (await asyncio.to_thread(import_module, "genai_prices.update_prices")).DEFAULT_UPDATE_URL
         try:
             response = (await pool.get(url, follow_redirects=True, timeout=30)).raise_for_status()
             await asyncio.to_thread(self._keep, response.content)
@@ -42,40 +62,78 @@ class PriceTable:
                 f"Could not update prices from {url}: {cause}. The old ones still hold."
             ) from None
 
-    def _path(self) -> Path:
-        """Named by the library's version, since an upgrade brings newer prices than this file's."""
-        return self._folder / f"prices-{import_module('genai_prices').__version__}.json"
-
-    def _load(self) -> None:
-        from genai_prices.data_snapshot import get_snapshot
-
-        try:
-            if self._path().exists():
-                _install(self._path().read_bytes())
-        except (OSError, ValueError, LookupError, TypeError):
-            _log.exception("The downloaded prices cannot be read, so the bundled ones apply")
-        get_snapshot()
+    def _downloads(self) -> list[Path]:
+        return sorted(self._folder.glob("prices-*.json"))
 
     def _keep(self, content: bytes) -> None:
-        _install(content)
-        (fresh := self._folder / "prices.new").write_bytes(content)
-        for old in self._folder.glob("prices-*.json"):
-            old.unlink()
-        fresh.replace(self._path())
+        from tuppence.llm import price_source
+
+        price_source.parsed(content)
+        with self._loading:
+            self._replace(self._downloads(), price_source.download_in(self._folder), content)
+            self._list = self._read()
+
+    def _loaded(self) -> "PriceList":
+        if self._list is None:
+            with self._loading:
+                self._list = self._list or self._read()
+        return self._list
+
+    def _read(self) -> "PriceList":
+        from tuppence.llm.price_list import PriceList
+
+        copy = self._folder / f"prices-{_fingerprint(self._downloads())}.cache"
+        with suppress(OSError, ValueError):  # a missing or damaged copy is made again
+            return PriceList(copy.read_bytes())
+        content = _export(self._folder) if self._downloads() else _export_bundled()
+        with suppress(OSError):
+            self._replace(list(self._folder.glob("prices-*.cache")), copy, content)
+        return PriceList(content)
+
+    def _replace(self, old: list[Path], new: Path, content: bytes) -> None:
+        (fresh := self._folder / f"prices.{os.getpid()}.new").write_bytes(content)
+        for path in old:
+            path.unlink(missing_ok=True)
+        fresh.replace(new)
 
 
-def _install(content: bytes) -> None:
-    # The library can fetch a table but not read one back, so this goes through its own parser.
-    from genai_prices.data_snapshot import DataSnapshot, set_custom_snapshot
-    from genai_prices.types import _providers_from_raw
-    from genai_prices.units import UnitRegistry, _get_registry
+def _fingerprint(downloads: list[Path]) -> str:
+    """It changes with the library's table and with the downloaded one."""
+    library = find_spec("genai_prices")
+    assert library
+    assert library.origin
+    states = [path.stat() for path in (Path(library.origin).with_name("data.py"), *downloads)]
+    return f"{zlib.crc32(repr([(it.st_size, it.st_mtime_ns) for it in states]).encode()):08x}"
 
-    table = json.loads(content)
-    units, listed = (
-        (UnitRegistry(table["units"]), table["providers"])
-        if isinstance(table, dict)
-        else (_get_registry(), table)
-    )
-    if not (providers := _providers_from_raw(listed, units)):
-        raise ValueError("the table is empty")
-    set_custom_snapshot(DataSnapshot(providers, from_auto_update=True, _registry=units))
+
+@cache
+def _bundled() -> "PriceList":
+    from tuppence.llm.price_list import PriceList
+
+    return PriceList(_export_bundled())
+
+
+@cache
+def _export_bundled() -> bytes:
+    return _export()
+
+
+def _export(*folder: Path) -> bytes:
+    # -P keeps the current folder, which is somebody's project, off the import path.
+    command = [sys.executable, "-P", "-m", "tuppence.llm.price_source", *map(str, folder)]
+    try:
+        done = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+        if done.stderr:
+            _log.warning("%s", done.stderr.decode(errors="replace"))
+        done.check_returncode()
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise TuppenceError(
+            f"The price table could not be read ({error}). Try again, or set the model's price in Settings.",
+            Remedy.RETRY,
+        ) from None
+    return done.stdout

@@ -1,6 +1,5 @@
 """What a call costs: the provider's word, then the user's price, then the price table."""
 
-from datetime import UTC, datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
@@ -8,11 +7,12 @@ from msgspec.structs import replace
 
 from tuppence.core.usage import Cost, CostBasis, Price, Usage
 from tuppence.llm.models import Model
+from tuppence.llm.price_table import PriceTable
 from tuppence.llm.prompt import Prompt
 from tuppence.llm.reply import Reply
 
 if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo
+    from tuppence.llm.price_list import Entry
 
 # Code runs at 3 to 4 bytes a token, so this errs high.
 _BYTES_PER_TOKEN = 2.5
@@ -83,28 +83,17 @@ def cost_of(reply: Reply, estimate: Usage | None, when: float) -> tuple[Cost | N
     return Cost(price.of(usage), CostBasis.ESTIMATED if estimate else CostBasis.PRICED), price
 
 
-def table_entry(model: Model, model_id: str = "") -> "ModelInfo | None":
-    from genai_prices.data_snapshot import get_snapshot
-
+def table_entry(model: Model, model_id: str = "") -> "Entry | None":
     vendor = _TABLE_VENDORS.get(model.provider.vendor, model.provider.vendor)
-    # Any other server is known by its address or, as a gateway, by the model's name.
-    for place in [(vendor, None)] if vendor else [(None, model.provider.base_url), (None, None)]:
-        try:
-            return get_snapshot().find_provider_model(model_id or model.id, None, *place)[1]
-        except LookupError:
-            continue
-    return None
+    return PriceTable.in_force().find(model_id or model.id, vendor, model.provider.base_url)
 
 
-def _rates(entry: "ModelInfo", when: float, prompt_tokens: int, service_tier: str | None) -> Price | None:
-    from genai_prices.types import calc_unit_price
-
-    context = {"service_tier": service_tier} if service_tier else None
-    prices = vars(entry.get_prices(datetime.fromtimestamp(when, UTC), context))
+def _rates(entry: "Entry", when: float, prompt_tokens: int, service_tier: str | None) -> Price | None:
+    listed = entry.rates(when, prompt_tokens, service_tier)
     rates = {
-        name: calc_unit_price(prices[key], 1, prompt_tokens, 1000 if name == "request" else 1)
+        name: listed[key] / (1000 if name == "request" else 1)
         for name, key in _TABLE_KEYS.items()
-        if prices.get(key) is not None
+        if key in listed
     }
     if "input" not in rates and not entry.id.endswith(":free"):
         return None
