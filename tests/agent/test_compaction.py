@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 
 from tests.fakes.wire import SIGNATURE, Answer, Raw, call
 from tests.harness import lab_config
+from tests.pictures import attached
 from tests.waiting import until
 from tuppence.agent.briefing import SUMMARISER, briefing, fitted
+from tuppence.app.branching import branch
 from tuppence.app.run_options import RunOptions
 from tuppence.core.actions import Mode
 from tuppence.core.events import Outcome, TextDelta
@@ -200,3 +202,40 @@ async def test_going_on_after_a_stopped_summary_summarises_and_starts_no_work(la
     assert "In short" in summaries(lab)[0].text
     assert [it.text for it in lab.messages(UserMessage)] == ["Go"]
     assert (await lab.chat.resume(RunOptions())).text == "More"
+
+
+async def test_a_summary_that_is_cut_short_gets_the_list_of_steps(lab, server):
+    server.script(Answer(calls=[call("read", path="a.txt")]), "Done.", Answer("First I", length=True))
+    await lab.send()
+    await lab.chat.compact(RunOptions())
+    assert "First I\n\nRead a.txt" in summaries(lab)[0].text
+
+
+async def test_a_cap_that_leaves_no_room_for_a_summary_costs_no_history(lab, server):
+    server.script("One")
+    await lab.send()
+    ended = await lab.chat.compact(RunOptions(max_cost=Decimal("0.0001"), can_ask=False))
+    assert (ended.outcome, len(server.requests), summaries(lab)) == (Outcome.BUDGET, 1, [])
+
+
+async def test_a_subagent_summarises_its_own_chat(small, lab, server, project):
+    server.script(Answer(calls=[call("task", prompt="Leave vendor/ alone")]))
+    long_task(server, project, 8, "Read some.")
+    assert (await lab.send()).text == "Done."
+    assert any(map(is_summary, server.requests))
+    assert b"Leave vendor/ alone" in server.requests[-2].content
+    assert not summaries(lab)
+
+
+async def test_a_branch_after_a_summary_keeps_it_and_one_before_has_the_whole_history(lab, server):
+    server.script("The long answer", "In short", "A", "B")
+    await lab.chat.send("Look", RunOptions(), attachments=(attached(),))
+    await (original := lab.chat).compact(RunOptions())
+    for count in (3, 2):
+        lab.use(await branch(lab.app, original, count))
+        await lab.send()
+    parts = (b"shot.png", b"In short", b"The long answer", b"base64")
+    assert [[part in it.content for part in parts] for it in server.requests[2:]] == [
+        [True, True, False, False],
+        [True, False, True, True],
+    ]

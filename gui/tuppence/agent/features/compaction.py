@@ -10,7 +10,7 @@ from tuppence.agent.model_caller import ModelCaller
 from tuppence.agent.pipeline import Feature, Pipeline
 from tuppence.core.errors import TuppenceError
 from tuppence.core.events import Event, MessageAdded
-from tuppence.core.messages import AssistantMessage, Message, Notice, Summary, ToolResult, UserMessage
+from tuppence.core.messages import AssistantMessage, Finish, Message, Notice, Summary, ToolResult, UserMessage
 from tuppence.core.usage import ModelCall, Purpose
 from tuppence.llm import pricing
 from tuppence.llm.executor import PromptExecutor
@@ -95,9 +95,13 @@ class CompactionFeature(Feature):
     async def _compact(self, prompt: Prompt, upto: int, window: int, bearable: Sequence[Failure]) -> None:
         self._compactions += 1
         earlier, room = self._pipeline.history[:upto], self._room(prompt, window) * 2 // 5
-        summary = await self._summary(prompt, earlier, window, bearable)
+        answer = await self._summary(prompt, earlier, window, bearable)
+        summary = answer.text.strip() if answer and answer.finish is not Finish.REFUSED else ""
+        # One that a cap or a limit cut short lacks the latest work.
+        is_whole = summary and answer and answer.finish is Finish.COMPLETE
+        steps = "" if is_whole else briefing.log(earlier, room // 4, with_output=False)
         said = (it for it in without_withdrawn(self._whole_chat)[:upto] if isinstance(it, UserMessage))
-        text = briefing.briefing(said, summary or briefing.log(earlier, room // 4, with_output=False), room)
+        text = briefing.briefing(said, f"{summary}\n\n{steps}", room)
         how = "summarised" if summary else "cut down to a list of steps, since the model gave no summary"
         notice = Notice(
             f"To save room, the model now gets the earlier messages {how}. They all stay here.",
@@ -109,7 +113,7 @@ class CompactionFeature(Feature):
 
     async def _summary(
         self, prompt: Prompt, earlier: Sequence[Message], window: int, bearable: Sequence[Failure]
-    ) -> str:
+    ) -> AssistantMessage | None:
         log = UserMessage(briefing.log(earlier, int(window * self._density * 0.6)))
         # The padding gives the call its place in the chat.
         messages: list[Message] = [*[Notice("")] * (len(self._pipeline.history) - 1), log]
@@ -119,11 +123,11 @@ class CompactionFeature(Feature):
             request = Prompt(
                 prompt.model, briefing.SUMMARISER, messages, max_output=longest, purpose=Purpose.SUMMARY
             )
-            return (await self._caller.call(request)).text.strip()
+            return await self._caller.call(request)
         except ModelError as error:
             if error.failure not in bearable:
                 raise
-            return ""
+            return None
         finally:
             self._is_summarising = False
 
