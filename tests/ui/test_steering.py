@@ -29,6 +29,17 @@ def said(chat):
     return [it.text for it in chat.messages if isinstance(it, UserMessage)]
 
 
+def choose(window, position, name):
+    window.chat_page.transcript.menu_opened.emit(
+        menu := QMenu(), position
+    )  # offscreen, one popup closes the next
+    next(it for it in menu.actions() if it.text() == name).trigger()
+
+
+def writing(name):
+    return Answer(calls=[call("write", path=name, content="1")])
+
+
 async def test_a_message_typed_during_a_run_can_be_changed_and_goes_in_at_the_next_step(open_window, server):
     server.script(slow := Answer("Working", hold_after=1), "Noted.")
     window = await open_window()
@@ -88,8 +99,7 @@ async def test_an_answer_is_retried_on_another_model(open_window, server, config
     window = await open_window()
     await say(window, "Hi")
     await ended(window)
-    window.chat_page.transcript.menu_opened.emit(menu := QMenu(), 1)  # offscreen, one popup closes the next
-    next(it for it in menu.actions() if it.text() == "Retry on another model…").trigger()
+    choose(window, 1, "Retry on another model…")
     await see("other")
     QTest.keyClick(await fill("Search models", "other"), Qt.Key.Key_Return)
     await until(lambda: len(server.requests) == 2)
@@ -157,10 +167,54 @@ async def test_a_command_is_retried_with_the_files_that_it_brought(open_window, 
     window = await open_window()
     reads = (ToolCall("c1", "read", '{"path": "a.txt"}'),)
     await window.bridge.current.chat.invoke(Invocation("", "Look", "Look", calls=reads), RunOptions())
-    window.chat_page.transcript.menu_opened.emit(menu := QMenu(), 3)
-    next(it for it in menu.actions() if it.text() == "Retry on another model…").trigger()
+    choose(window, 3, "Retry on another model…")
     await see("other")
     QTest.keyClick(await fill("Search models", "other"), Qt.Key.Key_Return)
     await until(lambda: len(server.requests) == 2)
     assert b"alpha" in server.requests[1].content
     assert b"Poor" not in server.requests[1].content
+
+
+async def test_a_branch_of_a_branch_can_undo_the_runs_of_both(open_window, server, project):
+    server.script(writing("one"), "Written", writing("two"), "Written")
+    window = await open_window()
+    first = window.bridge.current.chat
+    first.choose(mode=Mode.AUTO)
+    await say(window, "One")
+    await ended(window)
+    choose(window, 3, "Fork from here")
+    await until(lambda: window.bridge.current.chat is not first)
+    await say(window, "Two")
+    await ended(window)
+    window = await open_window(None)
+    choose(window, 0, "Fork from here")
+    await see("Later runs changed 2 files")
+    await click("Undo the changes too")
+    await until(lambda: len(window.bridge.current.chat.messages) == 2)
+    assert [it.name for it in project.iterdir()] == ["a.txt"]
+    assert not shown("within a run")
+
+
+async def test_a_branch_within_a_run_says_that_the_files_are_ahead_of_it(open_window, server):
+    server.script(writing("one"), writing("two"), "Written")
+    window = await open_window()
+    window.bridge.current.chat.choose(mode=Mode.AUTO)
+    await say(window, "Go")
+    await ended(window)
+    choose(window, 1, "Fork from here")
+    assert await see("the files keep what that run changed later")
+
+
+async def test_another_windows_waiting_message_is_left_to_it(open_window, lab, server):
+    server.script(slow := Answer("Working", hold_after=1), "Noted.")
+    running = lab.send()
+    lab.chat.queue.add(UserMessage("And this"))
+    lab.app.state.set("last_chat", lab.chat.info.id)
+    await until(lambda: server.requests)
+    window = await open_window(None)
+    assert not shown("Next step:")
+    slow.release.set()
+    await running
+    window.bridge.switch_to(window.bridge.current.chat)
+    assert said(window.bridge.current.chat) == ["Go", "And this"]
+    assert not window.chat_page.composer.editor.text

@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from tuppence.app.application import Application
 from tuppence.app.chat import Chat
-from tuppence.core.messages import Notice, ToolResult
+from tuppence.core.messages import Notice, ToolResult, ToolStatus
 
 if TYPE_CHECKING:
+    from tuppence.workspace.undo.history import Report
     from tuppence.workspace.undo.journal import Run
 
 _MARK = "↳ "
@@ -17,8 +18,7 @@ _MARK = "↳ "
 
 async def branch(app: Application, chat: Chat, count: int) -> Chat:
     """With the first `count` messages, and the results of any calls among them."""
-    while count < len(chat.messages) and isinstance(chat.messages[count], ToolResult):
-        count += 1
+    count = _with_results(chat, count)
     source, blank = chat.info, app.new_chat(chat.project)
     app.release(blank)
     info = replace(
@@ -30,6 +30,8 @@ async def branch(app: Application, chat: Chat, count: int) -> Chat:
             for name in ("model", "model_is_chosen", "mode", "effort", "agent", "command")
         },
     )
+    inherited = [(id, min(shared, count)) for id, shared in _lineage(app, chat)]
+    app.state.set(f"origins/{info.id}", inherited)
     await app.index.copy(source.id, info, count)
     copy = app.open_chat(info.id)
     copy.note(Notice(f"A new branch begins here. The old one is still in the list, as “{source.title}”."))
@@ -37,10 +39,50 @@ async def branch(app: Application, chat: Chat, count: int) -> Chat:
     return copy
 
 
-async def runs_after(app: Application, chat: Chat, count: int) -> list["Run"]:
-    """Those whose file changes a branch of `count` messages knows nothing of."""
-    return [
-        run
-        for run in await app.undo.runs(chat.info.id)
-        if run.position > count and not (run.undone or run.expired)
+async def runs_after(app: Application, chat: Chat, count: int) -> dict[str, list["Run"]]:
+    """Those whose file changes a branch of `count` messages knows nothing of, by the chat that made them."""
+    found = {
+        id: [
+            run
+            for run in await app.undo.runs(id)
+            if count <= run.position < shared and not (run.undone or run.expired)
+        ]
+        for id, shared in _lineage(app, chat)
+    }
+    return {id: runs for id, runs in found.items() if runs}
+
+
+async def undo(app: Application, chat: Chat, runs: dict[str, list["Run"]]) -> list["Report"]:
+    """Each chat learns what was undone of its work, unless it has been deleted."""
+    reports = []
+    for id, its_runs in runs.items():
+        maker = app.open_chat(id) if app.index.find(id) else chat
+        try:
+            reports.append(await maker.restore(its_runs))
+        finally:
+            app.release(maker)
+    return reports
+
+
+async def splits_a_run(app: Application, chat: Chat, count: int) -> bool:
+    """Whether the run in which the branch begins went on to edit files. Undo takes whole runs."""
+    starts = [
+        run.position
+        for id, shared in _lineage(app, chat)
+        for run in await app.undo.runs(id)
+        if run.position < shared
     ]
+    rest = chat.messages[_with_results(chat, count) : min((at for at in starts if at >= count), default=None)]
+    return any(isinstance(it, ToolResult) and it.diff and it.status is ToolStatus.DONE for it in rest)
+
+
+def _lineage(app: Application, chat: Chat) -> list[tuple[str, int]]:
+    """The chat and those that it came from, the latest first, each with how many messages it shares."""
+    origins = app.state.get(f"origins/{chat.info.id}", list[tuple[str, int]], [])
+    return [(chat.info.id, len(chat.messages)), *origins]
+
+
+def _with_results(chat: Chat, count: int) -> int:
+    while count < len(chat.messages) and isinstance(chat.messages[count], ToolResult):
+        count += 1
+    return count

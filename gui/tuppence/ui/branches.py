@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QMenu
 
 from tuppence.app.application import Application
-from tuppence.app.branching import branch, runs_after
+from tuppence.app.branching import branch, runs_after, splits_a_run, undo
 from tuppence.app.chat import Chat
 from tuppence.app.undo import summary
 from tuppence.core.messages import AssistantMessage, UserMessage
@@ -19,7 +19,13 @@ from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import Remark
 
 if TYPE_CHECKING:
+    from tuppence.workspace.undo.history import Report
     from tuppence.workspace.undo.journal import Run
+
+_SPLIT_RUN = (
+    "This branch begins within a run, and the files keep what that run changed later. "
+    "You can undo the whole run in the chat that made it."
+)
 
 
 class Branches(QObject):
@@ -64,32 +70,37 @@ class Branches(QObject):
         count = position + 1 + sum(isinstance(it, AssistantMessage) and not it.model for it in brought)
         picker = ModelPicker(self._app, chat, self._composer.model)
         picker.chosen.connect(
-            lambda model: self._begin(chat, count, position, partial(retry, model)) if model else None
+            lambda model: self._begin(chat, count, position + 1, partial(retry, model)) if model else None
         )
         picker.show()
 
     def _begin(self, chat: Chat, count: int, runs_from: int, then: Callable[[], None]) -> None:
-        async def go(undone: list["Run"]) -> None:
+        async def go(undone: dict[str, list["Run"]]) -> None:
             self._remark.hide()
-            report = await chat.restore(undone) if undone else None
+            warnings = [_left_words(it) for it in await undo(self._app, chat, undone) if it.left]
+            warnings += [_SPLIT_RUN] * await splits_a_run(self._app, chat, runs_from)
             self._bridge.switch_to(await branch(self._app, chat, count))
             self._bridge.chat_changed.emit(self._bridge.current)
             then()
-            if report and report.left:
-                left = " ".join(f"{item.name} {item.words.rstrip('.')}." for item in report.left[:5])
-                self._remark.say(f"{summary(report)} {left}", "bad", {"Dismiss": self._remark.hide})
+            if warnings:
+                self._remark.say(" ".join(warnings), "bad", {"Dismiss": self._remark.hide})
 
         async def ask() -> None:
             runs = await runs_after(self._app, chat, runs_from)
-            if not (changed := (await self._app.undo.preview(runs)).changed if runs else ()):
-                await go([])
+            in_order = [run for its_runs in reversed(runs.values()) for run in its_runs]
+            if not (changed := (await self._app.undo.preview(in_order)).changed if runs else ()):
+                await go({})
                 return
             names = ", ".join(item.name for item in changed[:8]) + ", …" * (len(changed) > 8)
             choices = {
                 "Undo the changes too": lambda: spawn(self, go(runs), self._remark.complain),
-                "Keep the files": lambda: spawn(self, go([]), self._remark.complain),
+                "Keep the files": lambda: spawn(self, go({}), self._remark.complain),
                 "Cancel": self._remark.hide,
             }
             self._remark.say(f"Later runs changed {counted(len(changed), 'file')}: {names}.", "", choices)
 
         spawn(self, ask(), self._remark.complain)
+
+
+def _left_words(report: "Report") -> str:
+    return " ".join([summary(report), *(f"{it.name} {it.words.rstrip('.')}." for it in report.left[:5])])

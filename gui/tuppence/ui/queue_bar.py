@@ -25,9 +25,11 @@ class QueueBar(QWidget):
 
     def refresh(self) -> None:
         chat = self._bridge.current.chat
-        if not chat.run and chat.queue.messages and not chat.info.running:
-            self._edit(*chat.queue.messages)
-        elif (messages := chat.queue.messages) != self._shown:
+        is_elsewhere = chat.info.running and not chat.run  # and so is its queue
+        messages = [] if is_elsewhere else chat.queue.messages
+        if messages and not chat.run:
+            self._edit(*messages)
+        elif messages != self._shown:
             self._shown = messages
             clear(self._rows)
             for message in messages:
