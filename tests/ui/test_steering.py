@@ -6,6 +6,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu
 
 from tests.fakes.wire import Answer, Raw, call
+from tests.pictures import attached
 from tests.ui.looking import click, fill, see, shown
 from tests.waiting import until
 from tuppence.app.run_options import RunOptions
@@ -218,3 +219,34 @@ async def test_another_windows_waiting_message_is_left_to_it(open_window, lab, s
     window.bridge.switch_to(window.bridge.current.chat)
     assert said(window.bridge.current.chat) == ["Go", "And this"]
     assert not window.chat_page.composer.editor.text
+
+
+async def test_a_waiting_message_outlives_quitting(open_window, server):
+    server.script(Answer("Working", hold_after=1))
+    window = await open_window()
+    await say(window, "Go")
+    await until(lambda: server.requests)
+    await say(window, "And this")
+    window.close()
+    await click("Stop and quit")
+    window = await open_window(None)
+    assert window.chat_page.composer.editor.text == "And this"
+
+
+async def test_many_waiting_messages_take_three_rows(open_window, server):
+    server.script(Answer("Working", hold_after=1))
+    window = await open_window()
+    for text in ("Go", *"abcde"):
+        await say(window, text)
+    await see("3 earlier messages")
+    assert len(shown("Next step:")) == 3
+    await click("Edit")
+    assert window.chat_page.composer.editor.text == "a\n\nb\n\nc"
+    window.bridge.current.chat.stop()
+    await ended(window)
+
+
+async def test_a_chat_that_begins_with_only_an_attachment_is_named_after_it(lab, server):
+    server.script("A red box")
+    await lab.chat.send("", RunOptions(), attachments=(attached(),))
+    assert lab.app.index.find(lab.chat.info.id).title == "shot.png"

@@ -100,6 +100,8 @@ class Chat:
         message = UserMessage(turns.checked(text, attachments), attachments=attachments)
         self._take_lock()
         self.info.command = ""
+        if not text.strip():
+            self.info.title = self.info.title or shortened(attachments[0].name, 60)
         return self.begin(
             turns.to_send(self.messages, message, self.info.mode, replacing), self._answer, options
         )

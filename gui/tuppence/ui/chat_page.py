@@ -68,7 +68,7 @@ class ChatPage(QWidget):
         self._slash, self._card = SlashMenu(self.composer.editor, self.library), QuestionCard(app)
         self.drafts = drafts.Drafts(app, bridge, self.composer.editor, self.composer.tray.draft)
         self.composer.tray.take_drops_on(self)
-        self._queue, choice = QueueBar(bridge, self.composer), Remark("question")
+        self._queue, choice = QueueBar(bridge, self.composer, self.drafts), Remark("question")
         self._branches = Branches(app, bridge, self.composer, choice)
         self._branches.resume_wanted.connect(self._resume)
         above = self.banner, choice, self._card, self.status_line, self._queue, self._slash

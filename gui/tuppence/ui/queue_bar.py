@@ -8,14 +8,16 @@ from tuppence.core.messages import UserMessage
 from tuppence.core.text import shortened
 from tuppence.ui.bridge import Bridge
 from tuppence.ui.composer.composer import Composer
-from tuppence.ui.drafts import after, joined
+from tuppence.ui.drafts import Drafts, after, joined
 from tuppence.ui.widgets import ElidedLabel, button, clear, column, frame, label, row
+
+_OWN_ROWS = 2  # for the latest; all earlier ones share a row
 
 
 class QueueBar(QWidget):
-    def __init__(self, bridge: Bridge, composer: Composer) -> None:
+    def __init__(self, bridge: Bridge, composer: Composer, drafts: Drafts) -> None:
         super().__init__()
-        self._bridge, self._composer = bridge, composer
+        self._bridge, self._composer, self._drafts = bridge, composer, drafts
         self._shown: list[UserMessage] = []
         self._rows = column(spacing=4)
         self.setLayout(self._rows)
@@ -32,13 +34,16 @@ class QueueBar(QWidget):
         elif messages != self._shown:
             self._shown = messages
             clear(self._rows)
-            for message in messages:
+            if earlier := messages[:-_OWN_ROWS]:
+                self._rows.addWidget(self._row(*earlier))
+            for message in messages[-_OWN_ROWS:]:
                 self._rows.addWidget(self._row(message))
             self.setVisible(bool(messages))
 
-    def _row(self, message: UserMessage) -> QWidget:
-        words = ElidedLabel(shortened(message.text or message.attachments[0].name, 200))
-        edit, withdraw = partial(self._edit, message), partial(self._withdraw, message)
+    def _row(self, *messages: UserMessage) -> QWidget:
+        first = shortened(messages[0].text or messages[0].attachments[0].name, 200)
+        words = ElidedLabel(f"{len(messages)} earlier messages" if messages[1:] else first)
+        edit, withdraw = partial(self._edit, *messages), partial(self._withdraw, *messages)
         line = row(
             label("Next step:", tone="muted"),
             words,
@@ -59,9 +64,11 @@ class QueueBar(QWidget):
         composer.set_attachments(
             (*(it for message in taken for it in message.attachments), *composer.attachments)
         )
+        self._drafts.save()  # the window may be closing
         composer.setFocus()
         self.refresh()
 
-    def _withdraw(self, message: UserMessage) -> None:
-        self._bridge.current.chat.queue.take(message)
+    def _withdraw(self, *messages: UserMessage) -> None:
+        for message in messages:
+            self._bridge.current.chat.queue.take(message)
         self.refresh()
