@@ -239,3 +239,12 @@ async def test_a_branch_after_a_summary_keeps_it_and_one_before_has_the_whole_hi
         [True, True, False, False],
         [True, False, True, True],
     ]
+
+
+async def test_a_short_history_gives_way_to_a_long_message(small, lab, server):
+    """A local server would cut the prompt short in silence."""
+    server.script(*(Answer(text, usage=None) for text in ("word " * 1400, "In short", "Done.")))
+    await lab.send()
+    size = len(server.requests[0].content)
+    assert (await lab.send("x" * (28_000 - size))).text == "Done."
+    assert len(server.requests[-1].content) // 4 <= 8000

@@ -58,7 +58,10 @@ class CompactionFeature(Feature):
         window = self._window(prompt)
         if window and self._tokens > window * _FULL and self._compactions <= self._overflows:
             room = self._room(prompt, window)
-            if upto := _cut(prompt.messages, room // 5, least=1 if self._overflows else room // 2):
+            # Worth a call if it frees half the room, or enough for a prompt that would not fit.
+            excess = int((self._tokens - window) * self._density)
+            least = min(room // 2, excess) if excess > 0 else room // 2
+            if upto := _cut(prompt.messages, room // 5, least=1 if self._overflows else least):
                 await self._compact(prompt, upto, window, _SUMMARISERS_FAULTS)
         return replace(prompt, messages=self._pipeline.history)
 
