@@ -102,7 +102,9 @@ def _fingerprint(downloads: list[Path]) -> str:
     library = find_spec("genai_prices")
     assert library
     assert library.origin
-    states = [path.stat() for path in (Path(library.origin).with_name("data.py"), *downloads)]
+    # A bundle keeps its modules inside its program.
+    table = Path(sys.executable) if hasattr(sys, "frozen") else Path(library.origin).with_name("data.py")
+    states = [path.stat() for path in (table, *downloads)]
     return f"{zlib.crc32(repr([(it.st_size, it.st_mtime_ns) for it in states]).encode()):08x}"
 
 
