@@ -1,6 +1,12 @@
 """Chooses the front, and imports only that one."""
 
+import gc
 import sys
+
+# Imports make many objects and little garbage, so the usual pass for each 700 of them finds nothing.
+gc.set_threshold(100_000)
+# httpx imports its own command line, with click, rich and Pygments, unless that import fails.
+sys.modules["httpx._main"] = None  # type: ignore[assignment]
 
 
 def main() -> int:

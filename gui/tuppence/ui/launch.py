@@ -56,8 +56,8 @@ def prepare_qt() -> QApplication:
 
 def show_window(app: Application, project: Path | None) -> Window:
     set_zoom(saved_layout(app).zoom)
-    apply_theme(app.settings.config.theme)
     window = Window(app, _first_chat(app, project))
+    apply_theme(app.settings.config.theme)  # any sooner, and widgets are styled again for each new parent
     window.config_banner.check()
     if window.config_banner.isHidden() and not window.bridge.current.chat.info.model:
         window.welcome()
@@ -67,8 +67,8 @@ def show_window(app: Application, project: Path | None) -> Window:
 
 async def _run(app: Application, project: Path | None) -> None:
     window = show_window(app, project)
+    gc.freeze()  # what start-up makes lives on, and scanning it would cost frames
     with reporting_faults(app):
-        # What start-up made lives on, and scanning it again would cost frames.
         spawn(window, window.load(), window.chat_page.complain).add_done_callback(lambda _: gc.freeze())
         await window.closed.wait()
     await close_window(app, window)
