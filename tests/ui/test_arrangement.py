@@ -8,6 +8,7 @@ from tests.fakes.wire import Answer
 from tests.ui.looking import click, find, see
 from tests.ui.pressing import choose, press
 from tests.ui.test_window import editor, idle, send
+from tests.waiting import until
 from tuppence.app.application import Application
 from tuppence.ui.launch import close_window, show_window
 from tuppence.ui.theme import set_zoom
@@ -92,3 +93,17 @@ async def test_no_button_is_cut_off(open_window, config, server, size, zoom):
     for button in filter(QAbstractButton.isVisible, window.findChildren(QAbstractButton)):
         assert window.rect().contains(QRect(button.mapTo(window, QPoint()), button.size())), button.text()
         assert button.size().expandedTo(button.minimumSizeHint()) == button.size(), button.text()
+
+
+async def test_a_closed_metrics_panel_rests_and_is_up_to_date_once_opened(open_window, config, server):
+    server.script("Hello")
+    window = await open_window()
+    calls = window.metrics.run.values["Model calls"]
+    await click("Metrics")
+    send(window, "Go")
+    await see("Hello")
+    await idle(window)
+    window.metrics.refresh()
+    assert calls.text() == "0"
+    await click("Metrics")
+    await until(lambda: calls.text() == "1")

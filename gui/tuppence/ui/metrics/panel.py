@@ -4,6 +4,7 @@ import asyncio
 
 from msgspec.structs import replace
 from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QScrollArea
 
 from tuppence.app.application import Application
@@ -24,6 +25,7 @@ class MetricsPanel(QScrollArea):
         super().__init__(widgetResizable=True)
         self._app, self._bridge = app, bridge
         self._loading: asyncio.Task[None] | None = None
+        self._is_stale = False
         self.run, self.chat = RunSection(bridge), ChatSection()
         self.context, self.caps = ContextSection(), CapsSection()
         self.changes = ChangesSection(app.undo, bridge)
@@ -45,13 +47,22 @@ class MetricsPanel(QScrollArea):
         self._show_run()
 
     def refresh(self) -> None:
+        self._is_stale = self.isHidden()
+        if self._is_stale:
+            return
         self._show_run()
         if self._loading:
             self._loading.cancel()
         self._loading = spawn(self, self._load(), lambda _: None)  # a run reports a broken store
 
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._is_stale:
+            self.refresh()
+
     def _schedule(self) -> None:
-        if not self._redraw.isActive():
+        if self.isHidden():
+            self._is_stale = True
+        elif not self._redraw.isActive():
             self._redraw.start()
 
     def _show_run(self) -> None:
