@@ -61,6 +61,8 @@ async def test_instructions_and_rules_outlive_two_useless_summaries(small, lab, 
             b"leave vendor/ alone" in request.content and b"Always use tabs." in request.content
         )
     assert len(lab.messages(ToolResult)) == 12
+    asked = b"".join(request.content for request in server.requests if not is_summary(request))
+    assert all(b"line of file %d\\n" % number in asked for number in range(12))
     assert "compacting" in lab.statuses()
     assert "".join(it.text for it in lab.seen(TextDelta)) == "Done."
 

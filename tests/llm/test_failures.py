@@ -1,10 +1,9 @@
 import socket
-import ssl
-import subprocess
 
 import pytest
 
 from tests.fakes.server import FakeServer
+from tests.fakes.tls import secure_server
 from tests.fakes.wire import Answer, Raw, call, sse
 from tests.harness import lab_config
 from tests.waiting import until
@@ -148,15 +147,9 @@ async def test_a_proxy_variable_is_used_but_not_for_this_machine(lab, server, co
 
 
 async def test_a_certificate_is_trusted_only_once_the_system_has_it(lab, config, tmp_path, monkeypatch):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
-    secure = FakeServer()
-    secure.socket = context.wrap_socket(secure.socket, server_side=True)
+    secure, certificate = secure_server(tmp_path)
     with secure:
-        config.write_text(lab_config(secure).replace("http:", "https:"))
+        config.write_text(lab_config(secure))
         secure.script("Trusted")
         assert (await lab.send()).error.failure is Failure.UNTRUSTED
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))

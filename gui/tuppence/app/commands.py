@@ -15,7 +15,7 @@ from tuppence.definitions.templates import Template
 from tuppence.llm.models import Model
 
 _CALLS_PER_RUN = 4  # look, change, check, answer
-_LARGEST_READ = 50_000
+_LARGEST_READ = 30_000
 
 
 def invocations(

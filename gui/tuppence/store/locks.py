@@ -20,7 +20,9 @@ class FileLock:
             return True
         try:
             self._path.parent.mkdir(exist_ok=True)
-            self._connection = sqlite3.connect(self._path, 0, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                self._path, timeout=0, isolation_level=None, check_same_thread=False
+            )
             self._connection.execute("PRAGMA journal_mode = OFF")
             self._connection.execute("BEGIN EXCLUSIVE")
         except (sqlite3.Error, OSError) as error:

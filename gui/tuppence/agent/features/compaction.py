@@ -61,7 +61,10 @@ class CompactionFeature(Feature):
             # Worth a call if it frees half the room, or enough for a prompt that would not fit.
             excess = int((self._tokens - window) * self._density)
             least = min(room // 2, excess) if excess > 0 else room // 2
-            if upto := _cut(prompt.messages, room // 5, least=1 if self._overflows else least):
+            # The model has not yet seen the latest step's results, so those get more room.
+            latest = _latest_step(prompt.messages)
+            kept = max(room // 5, latest if latest <= room * 0.45 and not self._overflows else 0)
+            if upto := _cut(prompt.messages, kept, least=1 if self._overflows else least):
                 await self._compact(prompt, upto, window, _SUMMARISERS_FAULTS)
         return replace(prompt, messages=self._pipeline.history)
 
@@ -133,6 +136,15 @@ class CompactionFeature(Feature):
             return None
         finally:
             self._is_summarising = False
+
+
+def _latest_step(history: Sequence[Message]) -> int:
+    size = 0
+    for message in reversed(history):
+        size += bytes_in(message)
+        if isinstance(message, AssistantMessage):
+            break
+    return size
 
 
 def _cut(history: Sequence[Message], kept: int, least: int, keeps_briefing: bool = False) -> int:

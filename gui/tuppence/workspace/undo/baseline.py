@@ -299,7 +299,7 @@ def _stamps(folder: bytes, names: list[bytes]) -> list[int]:
     """Nearly all of a scan's time goes here, so the loop stays inside the interpreter's own code."""
     if os.stat in os.supports_dir_fd:
         with suppress(OSError):
-            handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+            handle = os.open(folder, os.O_RDONLY | getattr(os, "O_DIRECTORY", 0))
             try:
                 return list(map(hash, map(_stamped, map(partial(os.lstat, dir_fd=handle), names))))
             finally:

@@ -1,0 +1,61 @@
+"""An installed or bundled Tuppence, away from the checkout."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from tests.e2e.parts.processes import running, scratch_env, wait_for
+from tests.e2e.user import tuppence
+from tests.fakes.tls import secure_server
+from tests.fakes.wire import Answer, call
+from tests.harness import lab_config
+
+PROGRAM = os.environ.get("TUPPENCE_PROGRAM")
+pytestmark = pytest.mark.skipif(
+    not PROGRAM, reason="set TUPPENCE_PROGRAM to an installed or bundled tuppence"
+)
+
+
+def test_its_window_completes_a_task_with_a_stored_key_and_a_listed_price(
+    screen, secret_service, server, project
+):
+    (home := secret_service.home / "tuppence").mkdir()
+    config = lab_config(server).replace("lab/m", "lab/gpt-4.1")
+    (home / "config.toml").write_text(f'default_mode = "auto"\n{config}')
+    env = secret_service.env | {"TUPPENCE_HOME": str(home), "OLLAMA_HOST": server.url}
+    server.key = "sk-real-0123456789"
+    with tuppence(screen, secret_service.home, env, project) as user:
+        user.add_key(server.key)
+    edit = call("edit", path="a.txt", edits=[{"old": "alpha", "new": "beta"}])
+    server.script(Answer(calls=[call("grep", pattern="alp"), edit]), "Done:\n\n```python\nprint(1)\n```")
+    env = scratch_env(secret_service.home) | screen.env | env
+
+    def calls():
+        return json.loads(subprocess.check_output([PROGRAM, "usage", "--json"], env=env))["calls"]
+
+    with running([PROGRAM, project], env=env, cwd=project, stderr=subprocess.PIPE) as process:
+        screen.focus(screen.window("Tuppence"))
+        screen.type("Change it")
+        screen.press("Return")
+        wait_for(lambda: len(calls()) == 2, "both calls")
+        screen.press("ctrl+q")
+        assert process.wait(10) == 0
+        assert "Traceback" not in process.stderr.read()
+    assert (project / "a.txt").read_text() == "beta\n"
+    assert {it["cost_basis"] for it in calls()} == {"priced"}
+
+
+def test_it_speaks_tls_and_checks_certificates(tmp_path, project):
+    server, certificate = secure_server(tmp_path)
+    server.script("Hello")
+    (tmp_path / "config.toml").write_text(lab_config(server))
+
+    def run(**more):
+        env = scratch_env(tmp_path) | {"TUPPENCE_HOME": str(tmp_path)} | more
+        return subprocess.run([PROGRAM, "run", "Hi"], env=env, cwd=project, capture_output=True, text=True)
+
+    with server:
+        assert "is not trusted" in run().stderr
+        assert run(SSL_CERT_FILE=str(certificate)).stdout == "Hello\n"
