@@ -17,7 +17,7 @@ from tuppence.app.chat import Chat
 from tuppence.app.downloads import Download
 from tuppence.app.run import Run
 from tuppence.app.services import Services
-from tuppence.core.errors import SettingsError
+from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.core.text import well_formed
 from tuppence.core.usage import Price, added
 from tuppence.llm import pricing
@@ -142,12 +142,18 @@ class Application(Services):
         await self.settings.change({("providers", table, "models", model.id, "context_length"): smaller})
 
     async def warm_up(self, chat: Chat) -> None:
-        """Load what a run needs while the user is still typing. It makes no request."""
+        """Load what a run needs, side by side and ahead of it. It makes no request."""
+        await asyncio.gather(self._load_prices(chat.info.model), self._load_code())
+
+    async def _load_prices(self, model: str) -> None:
+        with suppress(TuppenceError):  # the run will report it
+            if pricing.needs_table(self.catalog.model(model)):
+                await self.prices.load()
+
+    async def _load_code(self) -> None:
         await asyncio.to_thread(importlib.import_module, "tuppence.app.agent_factory")
         with suppress(SettingsError):  # the run will report it
             await self.connections.pool()
-            if pricing.needs_table(self.catalog.model(chat.info.model)):
-                await self.prices.load()
 
     @property
     def runs(self) -> list[Run]:

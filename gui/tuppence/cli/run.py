@@ -38,6 +38,7 @@ async def run(app: Application, options: argparse.Namespace) -> int:
     )
     try:
         text, chat = _prompt(options), _chat(app, options)
+        await app.warm_up(chat)
         plan = await _plan(app, chat, text, options) if options.command else None
         if plan and len(plan.items) > 1:
             return await _run_batch(app, chat, plan, limits, options.json)

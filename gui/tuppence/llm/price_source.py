@@ -3,6 +3,7 @@
 The library takes about 20 MiB and a tenth of a second to import, so this runs in a process of its own.
 """
 
+import gc
 import json
 import sys
 from dataclasses import replace
@@ -44,5 +45,7 @@ def _providers(folder: Path | None) -> list[Provider]:
 
 
 if __name__ == "__main__":
+    gc.disable()  # nothing here is garbage, and somebody is waiting
     providers = [replace(it, extractors=None) for it in _providers(next(map(Path, sys.argv[1:]), None))]
     sys.stdout.buffer.write(msgspec.json.encode(providers, enc_hook=vars))
+    gc.freeze()  # or the exit would scan it all
