@@ -70,6 +70,8 @@ class Bench:
         return samples.store_chats(self._scratch / "stored", self.project, _OWN_PRICE)
 
     def _renew_home(self, price_table):
+        for prices in self._home.glob("prices-*.cache"):  # made once in a home's life
+            shutil.copy(prices, self._stored_chats)
         shutil.rmtree(self._home, ignore_errors=True)
         shutil.copytree(self._stored_chats, self._home)
         config = lab_config(self.server).replace(_OWN_PRICE, _TABLE_PRICE if price_table else _OWN_PRICE)

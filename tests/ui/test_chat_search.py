@@ -1,9 +1,10 @@
 import pytest
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tests.ui.looking import click, fill, see, shown
+from tests.ui.test_window import idle, send
 from tests.waiting import until
 from tuppence.core.messages import AssistantMessage, UserMessage
 from tuppence.store.chats import ChatInfo
@@ -70,3 +71,18 @@ async def test_the_keyboard_alone_searches_and_a_path_opens(config, open_window,
     *_, row = window.chat_page.transcript._column.shown.values()
     QTest.mouseClick(row, Qt.MouseButton.LeftButton, pos=QPoint(20, row.height() - 10))
     assert await until(window.findChild(FileViewer).text.toPlainText) == "alpha\n"
+
+
+async def test_the_index_catches_up_after_a_run_and_then_rests(config, open_window, server, monkeypatch):
+    monkeypatch.setattr("tuppence.ui.chat_search._IDLE_MS", 20)
+    server.script("A farthing")
+    window = await open_window()
+    timer = window.search.findChild(QTimer)
+    await until(lambda: not timer.isActive())
+    await window.search._indexing
+    earlier = window.search._indexing
+    send(window, "Go")
+    await idle(window)
+    await until(lambda: not timer.isActive() and window.search._indexing is not earlier)
+    await window.search._indexing
+    assert await window.search._index.find("farthing", 1)

@@ -29,6 +29,7 @@ from tuppence.app.undo import UndoFeature
 from tuppence.core.actions import ToolSpec
 from tuppence.core.messages import Notice
 from tuppence.definitions.sources import Scope
+from tuppence.llm import pricing
 from tuppence.llm.executor import PromptExecutor
 from tuppence.llm.models import Model
 from tuppence.llm.prompt import Prompt
@@ -189,6 +190,8 @@ class AgentFactory:
         if news not in ("", self._told):
             run.features.add(Notice(news))
         self._told = news
+        if pricing.needs_table(model):  # for its context window too, which is asked for first
+            await self._app.prices.load()
         client = await self._app.connections.client_for(model.provider, self._project)
         return replace(
             model,

@@ -48,8 +48,10 @@ class ChatSearch(QObject):
         self.box.textChanged.connect(lambda: self._search(_CHATS_AT_FIRST))
         self.box.returnPressed.connect(lambda: self._choose(next(iter(self._hits), "")))
         self.results.chosen.connect(self._choose)
-        idle = QTimer(self, interval=_IDLE_MS)
+        idle = QTimer(self, singleShot=True, interval=_IDLE_MS)  # once, so that an idle window never wakes
         idle.timeout.connect(self._catch_up)
+        bridge.run_ended.connect(lambda: idle.start())
+        bridge.batch_changed.connect(lambda: idle.start())
         idle.start()
 
     def focus(self) -> None:
