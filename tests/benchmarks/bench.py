@@ -75,7 +75,9 @@ class Bench:
         shutil.rmtree(self._home, ignore_errors=True)
         shutil.copytree(self._stored_chats, self._home)
         config = lab_config(self.server).replace(_OWN_PRICE, _TABLE_PRICE if price_table else _OWN_PRICE)
-        (self._home / "config.toml").write_text(f'default_mode = "auto"\nmax_iterations = 1000\n{config}')
+        (self._home / "config.toml").write_text(
+            f'default_mode = "auto"\nmax_iterations = 1000\n{config}[budget]\nrun = 1000\n'
+        )
 
     def _inside(self, module, *arguments):
         return json.loads(
