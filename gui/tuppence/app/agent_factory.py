@@ -95,7 +95,7 @@ class AgentFactory:
 
     async def _assemble(self, run: Run) -> tuple[Agent, CompactionFeature]:
         app, features, options = self._app, run.features, run.options
-        features.history = for_the_model(await run.messages.load())
+        features.history = await asyncio.to_thread(for_the_model, await run.messages.load())
         blueprint = await self.read()
         model = await self._model(blueprint, run)
         parts, tools = await self.offer(blueprint, model, features.add, is_only_chance=not options.can_ask)

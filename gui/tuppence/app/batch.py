@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from tuppence.app.application import Application
     from tuppence.workspace.undo import history, journal
 
+_STAGGER_SECONDS = 0.006  # items in step with each other would all need the same frame
+
 
 class Plan(Struct, frozen=True):
     """Stored once. Each item's state is that of its own chat."""
@@ -151,13 +153,14 @@ class Batch:
     async def _run_all(self, indices: list[int], options: RunOptions) -> None:
         queue = iter(indices)
 
-        async def work() -> None:
+        async def work(way: int) -> None:
+            await asyncio.sleep(way * _STAGGER_SECONDS)
             for index in queue:
                 if index in self.waiting:
                     await self._run_item(index, options)
 
         try:
-            await asyncio.gather(*(work() for _ in range(self.allowance.ways)))
+            await asyncio.gather(*(work(way) for way in range(self.allowance.ways)))
         finally:
             self.run = None
             self._tell(-1)

@@ -1,5 +1,6 @@
 """How large a prompt is, and how many tokens that can be."""
 
+import asyncio
 from collections.abc import Sequence
 
 import msgspec
@@ -14,6 +15,7 @@ _PER_MESSAGE = 32  # roles, ids and separators
 _PER_REQUEST = 600  # the provider's own words about using tools
 USUAL_BYTES_PER_TOKEN = 4
 _MINI_IMAGE = 48_169  # the most tokens that gpt-4o-mini bills for one, some 33 times those of other models
+_MESSAGES_IN_A_FRAME = 1000
 _KINDS = {AssistantMessage: "answers", ToolResult: "results"}
 
 
@@ -26,6 +28,11 @@ class SizeCounter:
         self._shown_from = 0.0
         self._sees = True
         self._bytes = dict.fromkeys(("messages", "answers", "thinking", "results"), 0)
+
+    async def catch_up(self, prompt: Prompt) -> None:
+        """Counting a long history for the first time would take several frames."""
+        if prompt.messages is not self._history and len(prompt.messages) > _MESSAGES_IN_A_FRAME:
+            await asyncio.to_thread(self.measure, prompt)
 
     def measure(self, prompt: Prompt) -> PromptSize:
         if (

@@ -54,6 +54,7 @@ class CompactionFeature(Feature):
         if self._is_summarising:
             return prompt
         prompt = replace(prompt, messages=self._pipeline.history)
+        await self._counter.catch_up(prompt)
         self._measure(prompt)
         window = self._window(prompt)
         if window and self._tokens > window * _FULL and self._compactions <= self._overflows:

@@ -15,6 +15,7 @@ class ContextCheckFeature(Feature):
         self._counter = SizeCounter()
 
     async def before_model_call(self, prompt: Prompt) -> Prompt:
+        await self._counter.catch_up(prompt)
         size = self._counter.measure(prompt)
         tokens = (size.total - size.thinking) // _MOST_BYTES_PER_TOKEN
         if (window := prompt.model.context_window) and tokens > window:
