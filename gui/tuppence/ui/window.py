@@ -143,7 +143,10 @@ class Window(QWidget):
     def _show_page(self, page: QWidget) -> None:
         if self.pages.indexOf(page) < 0:
             self.pages.addWidget(page)
+        if focused := self.focusWidget():
+            focused.clearFocus()  # or Qt would first walk the whole window for another to give it to
         self.pages.setCurrentWidget(page)
+        page.setFocus()
         self.sidebar.select(self.shown_id())
 
     def _set_price(self, model: str) -> None:
