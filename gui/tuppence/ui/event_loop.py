@@ -13,8 +13,18 @@ from PySide6.QtCore import QAbstractEventDispatcher, QCoreApplication
 _ALLOCATIONS, _YOUNG_PASSES, _MIDDLE_PASSES = 2000, 10, 50
 
 
+class _Loop(qasync.QEventLoop):  # type: ignore[misc]
+    """From Python 3.15 sockets pass a context, which qasync does not take."""
+
+    def _add_reader(self, *arguments: Any, context: object = None) -> Any:
+        return super()._add_reader(*arguments)
+
+    def _add_writer(self, *arguments: Any, context: object = None) -> Any:
+        return super()._add_writer(*arguments)
+
+
 def run_with_qt(main: Coroutine[Any, Any, None]) -> None:
-    with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(QCoreApplication.instance())) as runner:
+    with asyncio.Runner(loop_factory=lambda: _Loop(QCoreApplication.instance())) as runner:
         loop = runner.get_loop()
         loop.set_default_executor(ThreadPoolExecutor())  # qasync's own starts ten threads at once
 
