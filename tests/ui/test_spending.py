@@ -68,7 +68,7 @@ async def test_an_unpriced_model_is_asked_about_once(open_window, config, server
     await give_price()
     await click("Save price")
     await until(lambda: window.metrics.chat.figures.values["Cost"].text() == "$0.0006")
-    assert window.metrics.run.cost.text() == "$0.0003"
+    await until(lambda: window.metrics.run.cost.text() == "$0.0003")
 
 
 async def test_a_price_given_on_the_card_counts_at_once(open_window, config, server):
