@@ -114,6 +114,7 @@ async def test_a_chat_deleted_elsewhere_takes_no_message(lab, server):
     server.script("Hi")
     await lab.send()
     await lab.app.index.erase(lab.chat.info.id)
+    await until(lambda: not lab.app.database.has_unsaved)  # as when another process did the erasing
     with pytest.raises(TuppenceError, match="deleted in another window"):
         lab.send("More")
 
