@@ -148,6 +148,12 @@ def _undo_options(command: argparse.ArgumentParser) -> None:
     add("--run", type=between(int, 1, 10**6), metavar="N", help="another run, by its number in --list")
     add("--list", action="store_true", help="list the chat's runs that may have changed files")
     add("--redo", action="store_true", help="make the changes again")
+    add(
+        "--path",
+        action="append",
+        metavar="PATH",
+        help="undo, or with --redo redo, only that file; repeatable",
+    )
     add("--dry-run", action="store_true", help="show what would change, and change nothing")
 
 
