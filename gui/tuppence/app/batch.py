@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from decimal import Decimal
 from functools import partial
 from typing import TYPE_CHECKING
@@ -27,6 +27,7 @@ from tuppence.core.events import (
     StatusChanged,
     ToolStarted,
 )
+from tuppence.core.listeners import Listeners
 from tuppence.core.messages import Invocation, Notice
 from tuppence.core.questions import Cap, Question
 from tuppence.core.usage import Purpose
@@ -67,8 +68,8 @@ class Batch:
         self.problems = self._of_unfinished(failures.problems)  # why an item could not begin
         self.errors = self._of_unfinished(failures.errors)  # why one that began ended early
         # Each is told the index of an item that changed, or -1 for all.
-        self.listeners: list[Callable[[int], None]] = []
-        self.on_begin: list[Callable[[int, Chat], None]] = []
+        self.listeners: Listeners[int] = Listeners()
+        self.on_begin: Listeners[int, Chat] = Listeners()
         self.run: asyncio.Task[None] | None = None
         self.allowance = Allowance.of(plan.cap, app.settings.config.budget.run)
         self.allowance.name = "this batch"
@@ -112,7 +113,7 @@ class Batch:
         self.run = asyncio.create_task(
             self._run_all(indices, replace(options, allowance=self.allowance, purpose=Purpose.BATCH))
         )
-        self._tell(-1)
+        self.listeners.tell(-1)
         return self.run
 
     def stop(self) -> None:
@@ -134,7 +135,7 @@ class Batch:
                 self.problems.pop(index, None)
                 self.errors.pop(index, None)
                 self._save_failures()
-            self._tell(index)
+            self.listeners.tell(index)
 
     def go_on(self) -> None:
         for run in self._paused():
@@ -188,7 +189,7 @@ class Batch:
         finally:
             self.run = None
             self._save_failures()
-            self._tell(-1)
+            self.listeners.tell(-1)
 
     async def _run_item(self, index: int, options: RunOptions) -> None:
         self.waiting.discard(index)
@@ -196,18 +197,17 @@ class Batch:
         self.items[index], self.active[index] = chat.info, chat
         if chat.info.mode is not self.info.mode:
             chat.choose(mode=self.info.mode)
-        chat.listeners.append(follow := partial(self._follow, index))
+        unfollow = chat.listeners.listen(partial(self._follow, index))
         try:
-            for listener in self.on_begin:
-                listener(index, chat)
+            self.on_begin.tell(index, chat)
             await (chat.resume(options) if chat.messages else chat.invoke(self.plan.items[index], options))
         except TuppenceError as error:
             self.problems[index] = self._app.masking.clean(str(error))
         finally:
-            chat.listeners.remove(follow)
+            unfollow()
             del self.active[index]
             self._app.release(chat)
-            self._tell(index)
+            self.listeners.tell(index)
 
     def _follow(self, index: int, event: Event) -> None:
         match event.event if isinstance(event, InSubagent) else event:
@@ -225,11 +225,7 @@ class Batch:
         if isinstance(event, RunEnded) and event.error:
             self.errors[index] = self._app.masking.clean(str(event.error))
         if isinstance(event, StatusChanged | MetricsChanged | RunEnded):
-            self._tell(index)
-
-    def _tell(self, index: int) -> None:
-        for listener in self.listeners:
-            listener(index)
+            self.listeners.tell(index)
 
 
 def _index(item: ChatInfo) -> int:

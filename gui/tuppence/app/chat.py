@@ -2,7 +2,7 @@
 
 import asyncio
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ from tuppence.app.undo import note_for_model, summary
 from tuppence.core.actions import Mode
 from tuppence.core.errors import TuppenceError
 from tuppence.core.events import Event, MessageAdded, Outcome, RunEnded, RunStarted, ToolProgress
+from tuppence.core.listeners import Listeners
 from tuppence.core.messages import Attachment, Invocation, Message, Notice, ToolCall, UserMessage
 from tuppence.core.text import shortened
 from tuppence.store.chats import ChatInfo
@@ -33,7 +34,7 @@ class Chat:
         self.info = info
         self.messages = MessageLog(app.database, info.id)
         self.queue = Queue(app, info.id)
-        self.listeners: list[Callable[[Event], None]] = []
+        self.listeners: Listeners[Event] = Listeners()
         self.live: list[Event] = []  # of the step under way, for a listener who comes late
         self.is_shown = False
         self._app = app
@@ -221,5 +222,4 @@ class Chat:
             self.live = [RunStarted()] if self.run else []
         elif not isinstance(event, ToolProgress):
             self.live.append(event)
-        for listener in self.listeners.copy():
-            listener(event)
+        self.listeners.tell(event)

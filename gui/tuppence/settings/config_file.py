@@ -4,13 +4,14 @@ import asyncio
 import re
 import threading
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from tuppence.core.errors import Remedy, SettingsError
+from tuppence.core.listeners import Listeners
 from tuppence.settings.mcp import McpSettings
 from tuppence.settings.schema import CHOICES, Config, ProviderSettings
 
@@ -38,7 +39,7 @@ class ConfigFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.config = Config()  # the last version that could be read
-        self.listeners: list[Callable[[], object]] = []  # told of each change made here
+        self.listeners: Listeners[[]] = Listeners()  # told of each change made here
         self._text = ""
         self._writing = threading.Lock()
 
@@ -51,8 +52,7 @@ class ConfigFile:
 
     async def change(self, changes: Changes) -> None:
         await asyncio.to_thread(self._change, changes)
-        for listener in self.listeners:
-            listener()
+        self.listeners.tell()
 
     def _change(self, changes: Changes) -> None:
         import tomlkit

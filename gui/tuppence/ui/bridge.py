@@ -48,7 +48,7 @@ class OpenChat:
         model = TranscriptModel(self.chat.messages)
         for event in self.chat.live:
             model.apply(event)
-        self.chat.listeners.insert(0, model.apply)
+        self.chat.listeners.listen(model.apply, first=True)
         return model
 
     @property
@@ -101,7 +101,7 @@ class Bridge(QObject):
                 elif not soon.isActive():
                     soon.start()
 
-            batch.listeners.append(follow)
+            batch.listeners.listen(follow)
         self.batch_changed.emit(batch)
 
     def close(self, opened: OpenChat) -> None:
@@ -113,7 +113,7 @@ class Bridge(QObject):
         opened = self.open.pop(chat.info.id, None)
         if opened is None:
             opened, chat.is_shown = OpenChat(chat), True
-            chat.listeners.append(partial(self._relay, opened))
+            chat.listeners.listen(partial(self._relay, opened))
         return self.open.setdefault(chat.info.id, opened)
 
     def _relay(self, source: OpenChat, event: Event) -> None:

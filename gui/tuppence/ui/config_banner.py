@@ -14,7 +14,7 @@ class ConfigBanner(Remark):
     def __init__(self, settings: ConfigFile) -> None:
         super().__init__("banner")
         self._settings, self._known = settings, settings.config
-        settings.listeners.append(self._note)
+        settings.listeners.listen(self._note)
 
     def check(self) -> None:
         try:

@@ -83,7 +83,7 @@ class Window(QWidget):
         self.metrics.run.price_wanted.connect(self._set_price)
         self.metrics.chat.message_wanted.connect(self.chat_page.show_message)
         self.metrics.caps.change_wanted.connect(lambda: self.open_settings(tab="Spending"))
-        app.settings.listeners.append(self.settings_changed.emit)
+        app.settings.listeners.listen(self.settings_changed.emit)
         self.settings_changed.connect(app.follow_settings)
         self.settings_changed.connect(self._figures_changed)
         self.settings_changed.connect(self.chat_page.composer.show_choices)

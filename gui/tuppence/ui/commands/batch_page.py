@@ -94,8 +94,8 @@ class BatchPage(QWidget):
         self.list.menu_wanted.connect(self._offer_menu)
         self._redraw = QTimer(self, singleShot=True)
         self._redraw.timeout.connect(lambda: spawn(self, self._show(), self.remark.complain))
-        batch.listeners.append(self._changed)
-        self.destroyed.connect(lambda _=None, listener=self._changed: batch.listeners.remove(listener))
+        stop_listening = batch.listeners.listen(self._changed)
+        self.destroyed.connect(lambda: stop_listening())
         self._redraw.start(0)
         spawn(self, self._find_undone(), self.remark.complain)
 

@@ -1,0 +1,29 @@
+"""Tells those who asked about something that happened."""
+
+import logging
+from collections.abc import Callable
+from typing import ParamSpec
+
+P = ParamSpec("P")
+
+_log = logging.getLogger(__name__)
+
+
+class Listeners(list[Callable[P, object]]):
+    """Told in order. One that raises is logged, and harms neither the teller nor the other listeners."""
+
+    def listen(self, listener: Callable[P, object], *, first: bool = False) -> Callable[[], None]:
+        """Returns a function that removes the listener. It may be called more than once."""
+        self.insert(0 if first else len(self), listener)
+
+        def remove() -> None:
+            self[:] = [other for other in self if other is not listener]
+
+        return remove
+
+    def tell(self, *args: P.args, **kwargs: P.kwargs) -> None:
+        for listener in self.copy():
+            try:
+                listener(*args, **kwargs)
+            except Exception:
+                _log.exception("A listener failed")
