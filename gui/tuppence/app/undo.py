@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -71,6 +71,11 @@ class UndoService:
         """Why a tool's delete or overwrite could not be undone, or "". For any thread but the loop's."""
         return self.history().project(project).cannot_undo(os.fsencode(path))
 
+    def uncovered(self, project: Path) -> dict[Path, str]:
+        """What the scan before a command could not copy, with words that follow the path. Not for the loop."""
+        found = self.history().project(project).baseline.uncovered
+        return {Path(os.fsdecode(path)): gap.words for path, gap in found.items()}
+
     async def runs(self, chat: str) -> list["Run"]:
         """Those that may have changed files, the oldest first."""
         await self._finished(chat)
@@ -90,12 +95,20 @@ class UndoService:
     async def reviews(self, files: Sequence["ChangedFile"], most_lines: int) -> list["Review"]:
         return await asyncio.to_thread(lambda: self.history().reviews(files, most_lines)) if files else []
 
-    async def preview(self, runs: Sequence["Run"], *, redo: bool = False) -> "Report":
-        return await asyncio.to_thread(lambda: self.history().preview(runs, redo=redo))
+    async def preview(
+        self, runs: Sequence["Run"], *, redo: bool = False, paths: Collection[str] = ()
+    ) -> "Report":
+        return await asyncio.to_thread(lambda: self.history().preview(runs, redo=redo, paths=paths))
 
-    async def restore(self, chat: str, runs: Sequence["Run"], *, redo: bool = False) -> "Report":
-        """Undo or redo runs of one project as one. Their chats must not be running."""
-        return await self._change(chat, lambda: self.history().restore(runs, redo=redo))
+    async def restore(
+        self, chat: str, runs: Sequence["Run"], *, redo: bool = False, paths: Collection[str] = ()
+    ) -> "Report":
+        """Undo or redo runs of one project as one, or only their `paths`. Their chats must not be running."""
+        return await self._change(chat, lambda: self.history().restore(runs, redo=redo, paths=paths))
+
+    async def forget(self, chat_ids: Collection[str]) -> None:
+        """Remove every trace of deleted chats, their sub-agents and their items."""
+        await self._change("", lambda: self.history().forget(chat_ids) if self._folder.exists() else None)
 
     async def use(self) -> int:
         return await asyncio.to_thread(lambda: self.history().use())

@@ -43,6 +43,9 @@ class Baseline:
         self.sieves: dict[bytes, Sieve] = {}  # by which each listing was last sorted out
         self.entries = self.size = 0
         self.version: bytes | None = None
+        self.uncovered: dict[
+            bytes, Gap
+        ] = {}  # replaced whole by each scan, so it can be read without the lock
 
     @property
     def is_stored(self) -> bool:
@@ -50,7 +53,7 @@ class Baseline:
 
     @property
     def is_partial(self) -> bool:
-        return any(listing.left_out for listing in self.listings.values())
+        return Gap.NO_ROOM in self.uncovered.values()
 
     def refresh(self, commands: list[Call], progress: Progress) -> None:
         """Take in the disk as it is, and put the differences down to `commands`."""
@@ -65,6 +68,13 @@ class Baseline:
         command = _Command(self, commands) if blame and not commands[0].is_job else None
         self.version = None
         self.version = _Scan(self, blame, command, progress, version).run()
+        self.uncovered = {
+            os.path.join(folder, name): state.gap
+            for folder, listing in self.listings.items()
+            if listing.left_out
+            for name, state in listing.states.items()
+            if state.gap.is_a_risk
+        }
 
     def _stored(self) -> tuple[bytes | None, int]:
         rows = self.store.sql("SELECT version, last_step FROM projects WHERE project = ?", self.project)

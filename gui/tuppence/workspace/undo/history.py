@@ -2,8 +2,10 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from msgspec import Struct
 
@@ -18,7 +20,7 @@ from tuppence.workspace.undo.states import Kind, State, is_open_folder
 from tuppence.workspace.undo.store import DamagedError, Lock, Store, UndoError
 
 EXPIRED = "This run can no longer be undone or redone: its copies were cleared, or made room for newer ones."
-_PROJECTS_KEPT = 4  # in memory
+_PROJECTS_KEPT = 4  # in memory, besides those in use
 
 
 class Item(Struct, frozen=True, gc=False):
@@ -47,14 +49,17 @@ class History:
         """`own` are Tuppence's folders, which are never copied."""
         self.store = Store(folder, cap, lock)
         self._own = [_real(path) for path in (folder, *own)]
-        self._projects: dict[bytes, Project] = {}
+        self._projects: WeakValueDictionary[bytes, Project] = WeakValueDictionary()
+        self._recent: deque[Project] = deque(maxlen=_PROJECTS_KEPT)
         self._guard = threading.Lock()
 
     def project(self, folder: Path | bytes) -> Project:
         path = _real(folder)
         with self._guard:
-            project = self._projects.pop(path, None) or Project(self.store, path, self._own)
-            self._projects = dict([*self._projects.items(), (path, project)][-_PROJECTS_KEPT:])
+            project = self._projects.get(path) or Project(self.store, path, self._own)
+            self._projects[path] = project
+            if project not in self._recent:
+                self._recent.append(project)
         return project
 
     def runs(self, chat: str) -> list[Run]:
@@ -88,15 +93,15 @@ class History:
                     break
         return found
 
-    def preview(self, runs: Sequence[Run], *, redo: bool = False) -> Report:
+    def preview(self, runs: Sequence[Run], *, redo: bool = False, paths: Collection[str] = ()) -> Report:
         with self.store.session():
-            return _report(self._plan(runs, redo), runs, redo)
+            return _report(self._plan(runs, redo, paths), runs, redo)
 
-    def restore(self, runs: Sequence[Run], *, redo: bool = False) -> Report:
+    def restore(self, runs: Sequence[Run], *, redo: bool = False, paths: Collection[str] = ()) -> Report:
         """Takes runs of one project as one, whichever chats they belong to."""
         store = self.store
         with store.session(), self.project(runs[0].project).locked():
-            plan = self._plan(runs, redo)
+            plan = self._plan(runs, redo, paths)
             carry_out(plan, store)
             with store.writing():
                 for run in runs:
@@ -113,6 +118,16 @@ class History:
         with self.store.session():
             trimming.trim(self.store, b"")
 
+    def forget(self, chats: Iterable[str]) -> None:
+        """Also those of their sub-agents and items."""
+        store = self.store
+        with store.session():
+            for path in trimming.drop_chats(store, chats):
+                # The project's copy may still hold files that the chats wrote and that have gone since.
+                with (project := self.project(path)).locked():
+                    project.scan()
+            trimming.scrub(store)
+
     def clear(self) -> None:
         try:
             with self.store.session():
@@ -120,12 +135,15 @@ class History:
         except DamagedError:
             self.store.destroy()
 
-    def _plan(self, runs: Sequence[Run], redo: bool) -> Plan:
+    def _plan(self, runs: Sequence[Run], redo: bool, paths: Collection[str]) -> Plan:
         store, ids = self.store, [run.id for run in runs]
         if any(store.number("SELECT expired FROM runs WHERE id = ?", id) for id in ids):
             raise UndoError(EXPIRED)
         others = store.sql("SELECT id FROM runs WHERE project = ? AND (undone OR ?)", runs[0].project, redo)
-        return Plan(net_changes(journal.steps_of(store, ids), {*ids, *(id for (id,) in others)}), redo=redo)
+        changes = net_changes(journal.steps_of(store, ids), {*ids, *(id for (id,) in others)})
+        return Plan(
+            [it for it in changes if not paths or shown(it.path, runs[0].project) in paths], redo=redo
+        )
 
 
 def _report(plan: Plan, runs: Sequence[Run], redo: bool) -> Report:

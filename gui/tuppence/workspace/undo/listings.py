@@ -9,7 +9,7 @@ from operator import attrgetter
 from msgspec import Struct, msgpack
 
 from tuppence.workspace.undo import ages
-from tuppence.workspace.undo.states import Gap, State, is_open_folder, status_of
+from tuppence.workspace.undo.states import State, is_open_folder, status_of
 
 UNSURE = 0  # a stamp that matches nothing
 
@@ -23,13 +23,13 @@ class Listing(Struct, array_like=True, gc=False):
     stamps: dict[bytes, int] = {}
     states: dict[bytes, State] = {}
     folders: list[bytes] = []
-    left_out: int = 0  # entries for which there was no room
+    left_out: int = 0  # entries that have no copy and could not be made again
     inodes: dict[bytes, int] = {}  # of the files with a copy
 
     def sum_up(self) -> None:
         self.stamps = dict(sorted(self.stamps.items()))
         self.folders = [name for name, state in self.states.items() if is_open_folder(state)]
-        self.left_out = sum(state.gap is Gap.NO_ROOM for state in self.states.values())
+        self.left_out = sum(state.gap.is_a_risk for state in self.states.values())
 
 
 decode_listing = msgpack.Decoder(Listing).decode

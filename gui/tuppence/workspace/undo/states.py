@@ -43,6 +43,11 @@ class Gap(IntEnum):
     def words(self) -> str:
         return _WORDS[self]
 
+    @property
+    def is_a_risk(self) -> bool:
+        """Whether a command that changed such a thing could lose the user's work."""
+        return self in (Gap.LARGE, Gap.NO_ROOM, Gap.UNREADABLE)
+
 
 _WORDS = {
     Gap.IGNORED: "is ignored by git",

@@ -167,7 +167,7 @@ class Store:
                 f"{self.path} was written by a newer Tuppence. Upgrade to use it; nothing was changed."
             )
         connection.executescript(
-            f"PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = {_LARGEST_LOG}; PRAGMA secure_delete = FAST"
+            f"PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = {_LARGEST_LOG}; PRAGMA secure_delete = ON"
         )
         if not version:
             connection.executescript(

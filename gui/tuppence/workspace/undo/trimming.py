@@ -56,6 +56,31 @@ def clear(store: Store) -> None:
     store.shrink()
 
 
+def drop_chats(store: Store, chats: Iterable[str]) -> list[bytes]:
+    """Returns those of their projects whose copy other chats still use."""
+    query = "SELECT id, project FROM runs WHERE chat = ?1 OR (chat > ?1 || '.' AND chat < ?1 || '/')"
+    with store.writing():
+        runs = dict(row for chat in chats for row in store.sql(query, chat))
+        for run in runs:
+            _expire(store, run)
+            store.sql("DELETE FROM runs WHERE id = ?", run)
+        for table in ("folders", "projects"):
+            store.sql(f"DELETE FROM {table} WHERE project NOT IN (SELECT project FROM runs)")
+    return [*{path for (path,) in store.sql("SELECT project FROM projects")}.intersection(runs.values())]
+
+
+def scrub(store: Store) -> None:
+    """Leave no byte of what was dropped."""
+    with store.writing():
+        _sweep(store)
+        # SQLite blanks a deleted row, but not the traces that it left when it moved between pages.
+        runs = store.sql("SELECT * FROM runs").fetchall()
+        store.sql("DELETE FROM runs")
+        for row in runs:
+            store.sql(f"INSERT INTO runs VALUES ({', '.join('?' * len(row))})", *row)
+    store.shrink()
+
+
 def _split_runs(store: Store) -> tuple[list[int], list[int]]:
     """Those under way and those that have ended, the oldest first."""
     live: list[int] = []
