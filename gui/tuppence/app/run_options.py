@@ -17,5 +17,6 @@ class RunOptions(Struct, frozen=True):
     max_cost: Decimal | None = None
     stream: bool = True
     can_ask: bool = True
+    resumes: bool = False  # it goes on with the last message, as Retry does
     allowance: Allowance | None = None  # one that is shared, in place of `max_cost`
     purpose: Purpose = Purpose.ANSWER

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 
 class Dialect(Struct, frozen=True):
+    service_tier: str | None = None  # sent unless the user picks another
     # Chat Completions:
     output_limit: str = "max_tokens"
     ask_for_usage: bool = True

@@ -19,6 +19,7 @@ class Traits(Struct, frozen=True, omit_defaults=True):
     max_output: int | None = None
     tools: bool = True
     vision: bool | None = None
+    max_images: int | None = None  # in one request
     thinking: bool = False
     thinking_budget: bool = False  # its effort is sent as a number of tokens
     efforts: tuple[str, ...] = ()

@@ -1,6 +1,8 @@
 """Who serves models, and where. All that is particular to a built-in provider is in its entry here."""
 
 from enum import StrEnum
+from typing import Literal
+from urllib.parse import urlsplit
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,6 +10,7 @@ from msgspec.structs import replace
 from tuppence.llm.dialect import Dialect
 
 USUAL_CACHE_SECONDS = 5 * 60
+ServiceTier = Literal["default", "flex", "priority", "ultrafast", "auto"]
 
 
 class Protocol(StrEnum):
@@ -24,6 +27,7 @@ class Provider(Struct, frozen=True):
     protocol: Protocol
     base_url: str
     vendor: str = ""  # its id in the price table; for a built-in one, its own id unless given
+    other_hosts: tuple[str, ...] = ()  # that serve the same API
     dialect: Dialect = Dialect()
     cache_seconds: float = USUAL_CACHE_SECONDS  # how long it keeps a prompt
     key_variables: tuple[str, ...] = ()
@@ -35,10 +39,23 @@ class Provider(Struct, frozen=True):
     stream: bool = True
     local: bool = False  # calls cost nothing
     stall_seconds: float = 300
+    service_tier: ServiceTier | None = None  # the user's choice
 
     @property
     def needs_key(self) -> bool:
         return bool(self.key_page)
+
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        return (urlsplit(self.base_url).hostname or "", *self.other_hosts)
+
+    @property
+    def takes_tiers(self) -> bool:
+        return self.protocol in (Protocol.OPENAI_CHAT, Protocol.OPENAI_RESPONSES)
+
+    @property
+    def tier_to_send(self) -> str | None:
+        return (self.service_tier or self.dialect.service_tier) if self.takes_tiers else None
 
 
 _BUILT_IN = (
@@ -66,7 +83,7 @@ _BUILT_IN = (
         key_page="https://platform.openai.com/api-keys",
         billing_page="https://platform.openai.com/settings/organization/billing",
         suggested=("gpt-6.2-sol", "gpt-6", "gpt-5"),
-        dialect=Dialect(output_limit="max_completion_tokens", cache_key=True),
+        dialect=Dialect(output_limit="max_completion_tokens", cache_key=True, service_tier="default"),
         cache_seconds=30 * 60,
     ),
     Provider(
@@ -91,7 +108,7 @@ _BUILT_IN = (
         Protocol.GEMINI,
         "https://generativelanguage.googleapis.com",
         key_variables=("GOOGLE_API_KEY", "GEMINI_API_KEY"),  # in the order of Google's SDK
-        key_prefixes=("AIza",),
+        key_prefixes=("AIza", "AQ."),
         key_page="https://aistudio.google.com/apikey",
         billing_page="https://aistudio.google.com/usage",
         suggested=("gemini-helium", "gemini-4", "gemini-3"),
@@ -109,7 +126,7 @@ _BUILT_IN = (
         dialect=Dialect(
             echo=("reasoning_details",),
             nested_effort=True,
-            cache_marked_models=("anthropic/",),
+            cache_marked_models=("anthropic/", "~anthropic/"),
             key_check="/key",
         ),
     ),
@@ -142,6 +159,7 @@ _BUILT_IN = (
         "xAI",
         Protocol.OPENAI_RESPONSES,
         "https://api.x.ai/v1",
+        other_hosts=("api.grok.com",),
         key_variables=("XAI_API_KEY",),
         key_prefixes=("xai-",),
         key_page="https://console.x.ai",

@@ -11,6 +11,7 @@ from tuppence.llm.models import Traits
 _MOST_FOR_ONE_CALL = 10_000  # dollars; a gateway that says more means some other unit
 _NOT_FOR_CHAT = re.compile(
     "embed|whisper|tts|transcribe|realtime|audio|moderation|dall-e|image|imagine|sora|davinci|babbage|guard"
+    "|orpheus"
 )
 
 
@@ -77,6 +78,7 @@ def _traits(entry: Json) -> Traits:
         max_output=(entry.get("top_provider") or entry).get("max_completion_tokens"),
         tools="tools" in parameters if parameters else abilities.get("function_calling") is not False,
         vision="image" in inputs if inputs else bool(abilities["vision"]) if "vision" in abilities else None,
+        max_images=entry.get("max_images"),
         thinking=bool(efforts or abilities.get("reasoning")),
         efforts=tuple(efforts),
         temperature=not parameters or "temperature" in parameters,
