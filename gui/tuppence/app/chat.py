@@ -2,7 +2,7 @@
 
 import asyncio
 import importlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -145,9 +145,11 @@ class Chat:
         if self.run:
             self.run.stop()
 
-    async def restore(self, runs: Sequence["journal.Run"], *, redo: bool = False) -> "history.Report":
-        """Undo or redo these runs' file changes, and say so in the chat. Once begun it ends."""
-        return await asyncio.shield(self._restore(runs, redo))
+    async def restore(
+        self, runs: Sequence["journal.Run"], *, redo: bool = False, paths: Collection[str] = ()
+    ) -> "history.Report":
+        """Undo or redo these runs' changes, to `paths` if given, and say so in the chat. Once begun it ends."""
+        return await asyncio.shield(self._restore(runs, redo, paths))
 
     async def factory(self) -> "AgentFactory":
         """The tools take several frames to import, so that waits until they are needed."""
@@ -170,11 +172,13 @@ class Chat:
         await (await self.factory()).compact(run)
         return Outcome.DONE
 
-    async def _restore(self, runs: Sequence["journal.Run"], redo: bool) -> "history.Report":
+    async def _restore(
+        self, runs: Sequence["journal.Run"], redo: bool, paths: Collection[str]
+    ) -> "history.Report":
         self._take_lock()
         self._is_restoring = True
         try:
-            report = await self._app.undo.restore(self.info.id, runs, redo=redo)
+            report = await self._app.undo.restore(self.info.id, runs, redo=redo, paths=paths)
             if report.changed:
                 self.note(Notice(summary(report), note=note_for_model(report, runs)))
                 await self._app.database.committed()

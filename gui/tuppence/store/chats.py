@@ -10,6 +10,7 @@ from msgspec import Struct
 from tuppence.core.actions import Mode
 from tuppence.core.events import Outcome
 from tuppence.core.usage import Metrics, ModelCall
+from tuppence.store import records
 from tuppence.store.database import Database
 
 
@@ -47,7 +48,7 @@ class ChatInfo(Struct, omit_defaults=True):
 
 Erased = dict[str, list[tuple[Any, ...]]]  # rows, by table
 
-_decode = msgspec.json.Decoder(ChatInfo).decode
+_decoder = msgspec.json.Decoder(ChatInfo)
 # Another window may have renamed or pinned a chat while this process ran it.
 _SAVE = """INSERT INTO chats VALUES (?1, ?2) ON CONFLICT DO UPDATE SET info = iif(
     json_valid(info),
@@ -94,7 +95,7 @@ class ChatIndex:
 
     def save(self, info: ChatInfo) -> None:
         """A stored title or pin stays. `change` alters those."""
-        self._database.write(_SAVE, info.id, msgspec.json.encode(info).decode())
+        self._database.write(_SAVE, info.id, records.encode(info))
 
     def change(self, info: ChatInfo, **fields: object) -> None:
         """Touches these fields alone, since another process may be running the chat."""
@@ -102,7 +103,7 @@ class ChatIndex:
             setattr(info, name, value)
         self._database.write(
             "UPDATE chats SET info = json_patch(info, ?) WHERE id = ? AND json_valid(info)",
-            msgspec.json.encode(fields).decode(),
+            records.encode(fields),
             info.id,
         )
         self._database.commit()
@@ -154,7 +155,6 @@ class ChatIndex:
 
 
 def _info(id: str, stored: bytes) -> ChatInfo:
-    try:
-        return _decode(stored)
-    except ValueError:
-        return ChatInfo(id, str(Path.home() / "unknown project"), "Recovered chat")
+    return records.decode(_decoder, stored) or ChatInfo(
+        id, str(Path.home() / "unknown project"), "Recovered chat"
+    )

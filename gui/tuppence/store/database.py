@@ -1,31 +1,51 @@
 """One SQLite file. Writes are queued and committed by a thread, so the event loop never waits for the disk."""
 
 import asyncio
+import logging
 import sqlite3
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from tuppence.core.errors import Remedy, TuppenceError
+from tuppence.core.text import well_formed
 from tuppence.store.migrations import MIGRATIONS
 
 T = TypeVar("T")
 
+_log = logging.getLogger(__name__)
+
 _BUSY_SECONDS = 10
+_PATIENCE_SECONDS = 0.5  # with another process's lock, for those who can do without the save
+_RETRY_SECONDS = 2
+_FAULTS_OF_A_RECORD = (
+    sqlite3.SQLITE_TOOBIG,
+    sqlite3.SQLITE_CONSTRAINT,
+    sqlite3.SQLITE_MISMATCH,
+    sqlite3.SQLITE_RANGE,
+)
 
 
 class StoreError(TuppenceError):
     pass
 
 
+class _Statement(NamedTuple):
+    sql: str
+    parameters: tuple[Any, ...]
+
+
 def connect(path: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
     try:
         connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA secure_delete = ON")
     except sqlite3.Error:
         connection.close()  # Windows would not let a damaged file be removed
         raise
@@ -46,21 +66,57 @@ def use_write_ahead_log(connection: sqlite3.Connection) -> None:
 
 
 def is_damage(error: Exception) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def scrub(connection: sqlite3.Connection) -> None:
+    """Leave no byte of deleted rows: not in free space, where rows leave traces as they move, nor in the log."""
+    connection.execute("VACUUM")
+    [(is_in_use, *_)] = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    if is_in_use:
+        raise sqlite3.OperationalError("another program is reading it")
+
+
+def _code(error: Exception) -> int:
+    """0 for an error that Python raised before SQLite saw the statement."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _execute(connection: sqlite3.Connection, statement: _Statement) -> None:
+    """A value that SQLite refuses is mended. A statement that still fails is dropped, so that the rest are saved."""
+    for parameters in (statement.parameters, map(_storable, statement.parameters)):
+        try:
+            connection.execute(statement.sql, tuple(parameters))
+            return
+        except (sqlite3.Error, OverflowError, ValueError) as error:
+            if _code(error) not in (0, *_FAULTS_OF_A_RECORD) and str(error) != "malformed JSON":
+                raise
+            fault = error
+    _log.error("A record could not be saved (%s): %.40s", fault, statement.sql)
+
+
+def _storable(value: object) -> object:
+    if isinstance(value, int) and abs(value) >= 2**63:
+        return 0
+    return value if isinstance(value, int | float | bytes | None) else well_formed(str(value))
 
 
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._queued: deque[tuple[str, tuple[Any, ...]]] = deque()
+        self._queued: deque[_Statement | Callable[[], None]] = deque()
         self._thread = ThreadPoolExecutor(1, "database")
         self._planned_commit: asyncio.Handle | None = None
+        self._retry: threading.Timer | None = None
+        self._deadline = 0.0  # until when the writer's present work may wait for another process
+        self._locked_since: float | None = None  # while another process keeps the writer waiting
         self._damage = ""  # once it is seen, writing could destroy what is still there to recover
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.touch(0o600)
             self._reader, self._writer = self._connect(), self._connect()
             self._migrate()
+            self._writer.execute("PRAGMA busy_timeout = 0")  # `_begin` does the waiting
         except (sqlite3.Error, OSError) as error:
             raise self._as_damage(error) or StoreError(
                 f"Could not open {path}: {error}. Nothing was changed. "
@@ -80,22 +136,44 @@ class Database:
 
     def write(self, sql: str, *parameters: Any) -> None:
         """Queue a statement for the next `commit`."""
-        self._queued.append((sql, parameters))
+        self._queued.append(_Statement(sql, parameters))
+
+    def after_saving(self, then: Callable[[], None]) -> None:
+        """Have the database's thread call `then` once all that is queued now has been saved."""
+        self._queued.append(then)
+
+    def unsaved(self) -> sqlite3.Connection:
+        """A database in memory that holds only what is still queued."""
+        connection = sqlite3.connect(":memory:", check_same_thread=False)
+        for sql in chain.from_iterable(MIGRATIONS):
+            connection.execute(sql)
+        for queued in self._queued.copy():
+            if isinstance(queued, _Statement):
+                _execute(connection, queued)
+        return connection
 
     def commit(self) -> Future[None]:
-        """Save all that is queued, or none. After a failure it stays queued for the next try."""
+        """Save all that is queued, or none. After a failure it stays queued, and is tried again unasked."""
         if planned := self._planned_commit:
             planned.cancel()
             self._planned_commit = None
-        return self._thread.submit(self._guarded, self._commit)
+        return self._submit(self._commit)
 
     def commit_soon(self) -> None:
         """When the caller next waits, so that all it writes until then shares one transaction."""
         self._planned_commit = self._planned_commit or asyncio.get_running_loop().call_soon(self.commit)
 
-    async def committed(self) -> None:
-        if self._queued:
-            await asyncio.shield(asyncio.wrap_future(self.commit()))
+    async def committed(self, hurry: asyncio.Event | None = None) -> None:
+        """Once `hurry` is set, another process's lock ends the wait, and saving goes on in the background."""
+        if not self._queued:
+            return
+        saving = asyncio.wrap_future(self.commit())
+        saving.add_done_callback(lambda _: saving.exception())  # nobody may be waiting by then
+        while not saving.done():
+            await asyncio.wait([saving], timeout=_PATIENCE_SECONDS / 4 if hurry else None)
+            if hurry and hurry.is_set() and self._seconds_locked_out > _PATIENCE_SECONDS:
+                return
+        saving.result()
 
     async def transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Read and write with no other process in between, after all that is queued."""
@@ -103,7 +181,7 @@ class Database:
         def in_transaction(connection: sqlite3.Connection) -> T:
             self._commit(connection)
             with connection:
-                connection.execute("BEGIN IMMEDIATE")
+                self._begin()
                 return work(connection)
 
         return await self.in_background(in_transaction)
@@ -119,19 +197,30 @@ class Database:
             except sqlite3.Error as error:
                 raise self._unreadable(error) from None
 
+        (hurry := asyncio.Event()).set()
         with suppress(StoreError):  # whoever wrote reports it
-            await self.committed()
+            await self.committed(hurry)
         return await asyncio.to_thread(read)
 
     async def in_background(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """For larger work. It runs after the commits that were asked for earlier."""
         if self._planned_commit:
             self.commit()
-        return await asyncio.wrap_future(self._thread.submit(self._guarded, work))
+        return await asyncio.wrap_future(self._submit(work))
+
+    async def scrub(self) -> None:
+        def work(connection: sqlite3.Connection) -> None:
+            self._commit(connection)
+            with closing(self._connect()) as patient:
+                scrub(patient)
+
+        await self.in_background(work)
 
     def close(self) -> None:
         self.commit()
         self._thread.shutdown()
+        if self._retry:
+            self._retry.cancel()
         self._reader.close()
         self._writer.close()
 
@@ -147,26 +236,70 @@ class Database:
         )
         return StoreError(self._damage)
 
-    def _guarded(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    @property
+    def _seconds_locked_out(self) -> float:
+        since = self._locked_since
+        return 0 if since is None else time.monotonic() - since
+
+    def _submit(self, work: Callable[[sqlite3.Connection], T]) -> Future[T]:
+        """The wait is counted from now, so that ten writes behind one lock do not take ten times as long."""
+        return self._thread.submit(self._guarded, work, time.monotonic() + _BUSY_SECONDS)
+
+    def _guarded(self, work: Callable[[sqlite3.Connection], T], deadline: float) -> T:
         if self._damage:
             raise StoreError(self._damage)
+        self._deadline = deadline
         try:
             return work(self._writer)
         except sqlite3.Error as error:
-            raise self._as_damage(error) or StoreError(
-                f"Could not save to {self.path}: {error}. Free some disk space or mend the cause, then retry: "
+            if damage := self._as_damage(error):
+                raise damage from None
+            self._plan_retry()
+            is_locked = _code(error) == sqlite3.SQLITE_BUSY
+            advice = "Close or resume the program that holds it" if is_locked else "Free some disk space"
+            raise StoreError(
+                f"Could not save to {self.path}: {error}. {advice} or mend the cause, then retry: "
                 "what is unsaved is kept for as long as Tuppence stays open.",
                 Remedy.RETRY,
             ) from None
 
+    def _plan_retry(self) -> None:
+        def retry() -> None:
+            with suppress(RuntimeError):  # it was closed just now
+                self._thread.submit(self._guarded, self._commit, 0)
+
+        if self._retry:
+            self._retry.cancel()
+        self._retry = threading.Timer(_RETRY_SECONDS, retry)
+        self._retry.daemon = True
+        self._retry.start()
+
+    def _begin(self) -> None:
+        while True:
+            try:
+                self._writer.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError as error:
+                if _code(error) != sqlite3.SQLITE_BUSY:
+                    raise
+                self._locked_since = self._locked_since or time.monotonic()
+                if time.monotonic() > self._deadline:
+                    raise
+                time.sleep(0.002)
+            else:
+                self._locked_since = None
+                return
+
     def _commit(self, connection: sqlite3.Connection) -> None:
-        if statements := self._queued.copy():
+        queued = self._queued.copy()
+        if statements := [it for it in queued if isinstance(it, _Statement)]:
             with connection:
-                connection.execute("BEGIN IMMEDIATE")
-                for sql, parameters in statements:
-                    connection.execute(sql, parameters)
-            for _ in statements:
-                self._queued.popleft()
+                self._begin()
+                for statement in statements:
+                    _execute(connection, statement)
+        for saved in queued:
+            if not isinstance(saved, _Statement):
+                saved()
+            self._queued.popleft()
 
     def _connect(self) -> sqlite3.Connection:
         return connect(self.path)

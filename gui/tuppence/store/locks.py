@@ -1,6 +1,8 @@
 """A lock between processes that the system frees when its holder dies."""
 
 import sqlite3
+import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,11 +15,39 @@ class FileLock:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._connection: sqlite3.Connection | None = None
+        self._times_acquired = 0
+        self._changing = threading.RLock()
 
     def acquire(self) -> bool:
         """False if someone else holds it."""
-        if self._connection:
-            return True
+        with self._changing:
+            self._times_acquired += 1
+            return self._connection is not None or self._open()
+
+    def deferred_release(self) -> Callable[[], None]:
+        """A function for any thread. It does nothing if the lock has been acquired again since."""
+        times = self._times_acquired
+
+        def release() -> None:
+            with self._changing:
+                if times == self._times_acquired:
+                    self.release()
+
+        return release
+
+    def remove(self) -> None:
+        """Release it for good. Only for a lock whose name is never used again."""
+        self.release()
+        with suppress(OSError):
+            self._path.unlink()
+
+    def release(self) -> None:
+        with self._changing:
+            if self._connection:
+                self._connection.close()
+                self._connection = None
+
+    def _open(self) -> bool:
         try:
             self._path.parent.mkdir(exist_ok=True)
             self._connection = sqlite3.connect(
@@ -32,14 +62,3 @@ class FileLock:
                     f"Could not write to {self._path.parent}: {error}. Check the disk."
                 ) from None
         return self._connection is not None
-
-    def remove(self) -> None:
-        """Release it for good. Only for a lock whose name is never used again."""
-        self.release()
-        with suppress(OSError):
-            self._path.unlink()
-
-    def release(self) -> None:
-        if self._connection:
-            self._connection.close()
-            self._connection = None

@@ -1,5 +1,6 @@
 """One chat's messages."""
 
+import asyncio
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
@@ -8,6 +9,7 @@ from typing import overload
 import msgspec
 
 from tuppence.core.messages import Message, Notice
+from tuppence.store import records
 from tuppence.store.database import Database
 from tuppence.store.locks import FileLock
 
@@ -49,12 +51,17 @@ class MessageLog(Sequence[Message]):
         return self._page(position // _PAGE)[position % _PAGE]
 
     def append(self, message: Message) -> None:
-        body = msgspec.json.encode(message).decode()
+        body = records.encode(message)
         # Ignoring is for messages that another process stored, which `added_elsewhere` hands over.
         self._database.write(
             "INSERT OR IGNORE INTO messages VALUES (?, ?, ?)", self._chat_id, len(self), body
         )
         self._loaded.append(message)
+
+    async def save_and_unlock(self, hurry: asyncio.Event | None = None) -> None:
+        """After a failure or a hurry, the lock is freed once a later try has saved the messages."""
+        self._database.after_saving(self.lock.deferred_release())
+        await self._database.committed(hurry)
 
     @property
     def is_behind(self) -> bool:
@@ -88,7 +95,4 @@ class MessageLog(Sequence[Message]):
 
 
 def decode(body: bytes) -> Message:
-    try:
-        return _decoder.decode(body)
-    except ValueError:
-        return _DAMAGED
+    return records.decode(_decoder, body) or _DAMAGED
