@@ -1,0 +1,104 @@
+"""A data folder that the first release wrote. `released/write.py` says how it was made."""
+
+import re
+import zipfile
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from tests.harness import Harness
+from tuppence.app import housekeeping
+from tuppence.app.run_options import RunOptions
+from tuppence.core.events import Outcome
+from tuppence.core.messages import Attachment, Notice, UserMessage
+from tuppence.store.reports import Grouping, Period
+from tuppence.store.search import SearchIndex
+
+WRITTEN_IN = Path("/tmp/released-data/shop")
+EDITING, FORK, BATCH = "cbc620eec1227", "c5a4b1f67b1eb", "cfd16283d3cb3"
+KEY = "made-up-key-0123456789abcdefghij"
+
+
+@pytest.fixture
+def released(home, project, server):
+    with zipfile.ZipFile(Path(__file__).parent / "released" / "data.zip") as archive:
+        for name in (it for it in archive.namelist() if not it.endswith("/")):
+            top, _, rest = name.partition("/")
+            path = {"home": home, "shop": project}[top] / rest
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(archive.read(name))
+    config = home / "config.toml"
+    config.write_text(re.sub(r"http://[\d.:]+", server.url, config.read_text()))
+
+
+@pytest.fixture
+def lab(released, project, closers, vault):
+    vault.set_password("tuppence", "lab/work", KEY)
+    lab = Harness(project)
+    closers.append(lambda: lab.app.close())
+    return lab
+
+
+async def test_chats_of_every_kind_open_whole(lab):
+    app = lab.app
+    assert [it.title for it in await app.index.all()] == [
+        "/explain × 2",
+        "↳ Edit the files",
+        "Edit the files",
+    ]
+    lengths = {EDITING: 11, f"{EDITING}.9": 2, FORK: 9, f"{BATCH}.0": 2, f"{BATCH}.1": 2}
+    for id, length in lengths.items():
+        chat = app.open_chat(id)
+        assert len(messages := await chat.messages.load()) == length
+        assert not [it for it in messages if isinstance(it, Notice) and it.is_error]
+        assert chat.info.outcome is Outcome.DONE
+        assert chat.info.last_run.model_calls
+    first = app.open_chat(EDITING)
+    assert first.info.pinned
+    assert first.info.last_counted.usage.input == 100
+    assert first.messages[1].thinking == "Look first."
+    assert first.messages[5].diff.hunks[0].lines == ("-alpha", "+beta")
+    assert first.messages[7].attachments == (Attachment("notes.txt", "Some notes"),)
+    assert first.messages[10].receipt.cost.usd
+    assert app.open_chat(f"{EDITING}.9").info.is_subagent
+    assert app.open_chat(FORK).messages[-1].summary.text.endswith("A summary.")
+    batch = await app.open_batch(app.index.find(BATCH))
+    assert ([it.title for it in batch.plan.items], batch.unfinished()) == (["a.txt", "new.txt"], [])
+
+
+async def test_the_ledger_settings_approvals_and_fingerprints_are_kept(lab):
+    app = lab.app
+    total = (await app.reports.report(Period(), Grouping.MODEL)).total
+    assert (total.calls, total.usd) == (11, Decimal("0.0033"))
+    assert len((await app.reports.of_chat(EDITING, 100))[1]) == 6
+    assert app.settings.load().budget.day == 3
+    assert [it.project for it in app.approvals.standing] == [str(WRITTEN_IN)]
+    assert app.approvals.trusts(WRITTEN_IN)
+    assert KEY not in app.masking.clean(f"It is {KEY}.")
+
+
+async def test_the_search_index_still_answers(lab):
+    search = SearchIndex(lab.app.database.path)
+    assert [hit.chat for hit in await search.find("some notes", 9)] == [EDITING]
+    search.close()
+
+
+async def test_a_run_can_be_undone_and_its_chat_goes_on(lab, server, project):
+    await housekeeping.relocate(lab.app, WRITTEN_IN, project)
+    chat = lab.app.open_chat(EDITING)
+    await chat.restore(await lab.app.undo.runs(EDITING))
+    assert (project / "a.txt").read_text() == "alpha\n"
+    assert not (project / "new.txt").exists()
+    assert chat.queue.take(UserMessage("Queued words"))
+    server.key = KEY
+    server.script("Still here.")
+    assert (await chat.send("Hello", RunOptions())).text == "Still here."
+    assert b"Some notes" in server.requests[0].content
+
+
+async def test_drafts_are_kept(lab):
+    assert lab.app.state.get(f"draft/{EDITING}", str, "") == "Unsent words"
+    assert lab.app.state.get(f"draft/{WRITTEN_IN}", str, "") == "A new idea"
+    [attached] = lab.app.state.get(f"attached/draft/{EDITING}", tuple[Attachment, ...], ())
+    assert attached.text == "Unsent paste"
