@@ -7,6 +7,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from tuppence.app import turns
 from tuppence.app.run import Run, Work
 from tuppence.app.run_options import RunOptions
@@ -124,6 +126,7 @@ class Chat:
 
     def resume(self, options: RunOptions, after: Notice | None = None) -> asyncio.Task[RunEnded]:
         """Go on after a failure, a limit or a Stop."""
+        options = replace(options, resumes=True)
         if turns.owes_summary(self.messages, self._app.state.get(self._summary_mark, int, 0)):
             return self.compact(options)
         self._take_lock()
