@@ -8,6 +8,8 @@ from typing import Any
 
 from tuppence.core.errors import ToolError
 
+DISK_IGNORES_CASE = sys.platform in ("darwin", "win32")
+
 # pathspec's expressions match everything below a path too, whereas git judges each entry by itself. An end
 # mark, added to both pattern and path as one more name, holds a match to the entry and tells its kind.
 _FILE, _FOLDER, _EITHER = "/\0f", "/\0d", "/\0?"
@@ -24,11 +26,11 @@ _SET_SIZE = 200  # RE2 slows down, then runs out of memory, with many more patte
 class Globs:
     """Patterns in .gitignore syntax. The last match decides, and a malformed one matches nothing."""
 
-    def __init__(self, patterns: Iterable[str]) -> None:
+    def __init__(self, patterns: Iterable[str], ignores_case: bool = DISK_IGNORES_CASE) -> None:
         import re2
         from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-        options = _options(case_sensitive=sys.platform not in ("darwin", "win32"), dot_nl=True)
+        options = _options(case_sensitive=not ignores_case, dot_nl=True)
         self._sets: list[tuple[Any, list[bool]]] = []  # the latest patterns first
         for pattern in patterns:
             if not self._sets or len(self._sets[0][1]) == _SET_SIZE:

@@ -15,8 +15,11 @@ _CONFIG = frozenset({
     *VERSION_CONTROL, ".tuppence",
     ".agents", ".amazonq", ".claude", ".cline", ".clinerules", ".codex", ".continue", ".crush", ".cursor",
     ".gemini", ".goose", ".junie", ".kilocode", ".kiro", ".knosh", ".opencode", ".pi", ".qwen", ".roo",
-    ".windsurf", ".aider.conf.yml", ".mcp.json", "opencode.json", "opencode.jsonc",
+    ".windsurf", ".aider.conf.yml", ".mcp.json", "opencode.json", "opencode.jsonc", ".zed",
+    ".githooks", ".husky", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook-local.yml",
 })  # fmt: skip
+# The rest of an editor's folder runs nothing.
+_CONFIG_IN = {".vscode": ("mcp.json", "settings.json", "tasks.json")}
 
 KEY_HEADER_BYTES = 64
 
@@ -37,8 +40,12 @@ def is_secret_path(names: Sequence[str]) -> bool:
     return any(map(is_secret_file, names[-1:])) or any(map(is_secret_folder, names))
 
 
-def is_config(name: str) -> bool:
-    return _plain(name) in _CONFIG
+def is_config(name: str, folder_name: str = "") -> bool:
+    return _plain(name) in _CONFIG or _plain(name) in _CONFIG_IN.get(folder_name.casefold(), ())
+
+
+def is_config_path(names: Sequence[str]) -> bool:
+    return any(map(is_config, names, ("", *names)))
 
 
 def is_private_key(content: bytes) -> bool:

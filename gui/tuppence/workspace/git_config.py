@@ -1,0 +1,126 @@
+"""Reads git's config files. Git itself is not run, since that would add a process to each command."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
+
+Settings = tuple[tuple[str, str], ...]  # in order, with keys such as `remote.origin.url`
+UNREAD = ""  # the key of a line that was not understood
+
+_SECTION = re.compile(r'\[([A-Za-z0-9.-]+)(?:[ \t]+"((?:[^"\\]|\\.)*)")?\][ \t]*')
+_SETTING = re.compile(
+    r'([A-Za-z][A-Za-z0-9-]*)[ \t]*(?:=[ \t]*((?:"(?:[^"\\]|\\.)*"|[^"\\#;]|\\.)*)(?:[#;].*)?)?'
+)
+_QUOTING = re.compile(r'\\(.)|"')
+_ESCAPES = {"n": "\n", "t": "\t", "b": "\b"}
+_INCLUDE = re.compile(r"include(if\..*)?\.path")
+_LARGEST = 1_000_000
+_POINTER_BYTES = 4_096
+
+
+def parsed(text: str) -> Settings:
+    """A value that goes on in the next line is not understood, and neither is that line."""
+    section, found, is_continued = "", [], False
+    for whole in text.removeprefix("\ufeff").split("\n"):
+        line = whole.removesuffix("\r").strip(" \t")
+        if not is_continued and (header := _SECTION.match(line)):
+            section = header[1].lower() + (f".{header[2]}" if header[2] is not None else "")
+            line = line[header.end() :]
+        if not is_continued and line[:1] in ("", "#", ";"):
+            continue
+        if not is_continued and section and (setting := _SETTING.fullmatch(line)):
+            value = "true" if setting[2] is None else _QUOTING.sub(_unescaped, setting[2].rstrip(" \t"))
+            found.append((f"{section}.{setting[1].lower()}", value))
+        else:
+            found.append((UNREAD, whole))
+            is_continued = line.endswith("\\")
+    return tuple(found)
+
+
+def with_includes(*files: Path) -> dict[Path, Settings]:
+    """The files, whether they exist or not, and all that they include under any condition."""
+    found: dict[Path, Settings] = {}
+
+    def add(file: Path) -> None:
+        if (file := Path(os.path.normpath(file))) not in found and len(found) < 100:
+            found[file] = _settings(file)
+            for key, value in found[file]:
+                if _INCLUDE.fullmatch(key):
+                    add(file.parent / os.path.expanduser(value))
+
+    for file in files:
+        add(file)
+    return found
+
+
+def users_files(environment: Mapping[str, str] = os.environ) -> tuple[Path, ...]:
+    if chosen := environment.get("GIT_CONFIG_GLOBAL"):
+        return (Path(chosen),)
+    return Path(environment.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/config"), Path.home() / ".gitconfig"
+
+
+def repository_settings(marker: Path) -> dict[Path, Settings]:
+    """Those in force in the checkout whose `.git` this is, the weakest file first."""
+    own, common = git_folders(marker)
+    return with_includes(*users_files(), common / "config", own / "config.worktree")
+
+
+def values_of(key: str, files: Mapping[Path, Settings]) -> list[str]:
+    return [value for settings in files.values() for name, value in settings if name == key]
+
+
+def obeyed_paths(marker: Path) -> Iterator[Path]:
+    """Where the checkout takes hooks and config from. These may lie among its files, or not exist yet."""
+    files = repository_settings(marker)
+    folders = [marker.parent / os.path.expanduser(it) for it in values_of("core.hookspath", files) if it]
+    yield from (*files, *folders)
+    for folder in (git_folders(marker)[1] / "hooks", *folders):
+        try:
+            with os.scandir(folder) as hooks:
+                yield from [folder / os.readlink(hook) for hook in hooks if hook.is_symlink()]
+        except OSError:
+            continue
+
+
+def repository_top(folder: Path) -> Path | None:
+    return next((it for it in (folder, *folder.parents) if os.path.lexists(it / ".git")), None)
+
+
+def git_folders(marker: Path) -> tuple[Path, Path]:
+    """A checkout's own, and the one that worktrees share. `.git` may be a file that says where they are."""
+    own = marker if os.path.isdir(marker) else marker.parent / _pointer(marker).removeprefix("gitdir:").strip()
+    return own, own / _pointer(own / "commondir").strip()
+
+
+def _pointer(file: Path) -> str:
+    return _start_of(file, _POINTER_BYTES).partition("\0")[0]
+
+
+def _settings(file: Path) -> Settings:
+    try:
+        status = file.stat()
+    except (OSError, ValueError):
+        return ()
+    return _cached(file, (status.st_ino, status.st_size, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=256)
+def _cached(file: Path, _stamp: object) -> Settings:
+    return parsed(_start_of(file, _LARGEST).replace("\0", ""))
+
+
+def _start_of(file: Path, size: int) -> str:
+    """Decoded as the disk spells paths, which need not be text. A pipe is not opened, as it could block."""
+    try:
+        if not file.is_file():
+            return ""
+        with file.open("rb") as opened:
+            return os.fsdecode(opened.read(size))
+    except (OSError, UnicodeError):
+        return ""
+
+
+def _unescaped(found: re.Match[str]) -> str:
+    return _ESCAPES.get(found[1], found[1] or "")
