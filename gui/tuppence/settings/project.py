@@ -37,6 +37,10 @@ def project_servers(project: Path) -> Found:
     return in_json | _servers(project, PROJECT_FILE, lambda it: tomllib.loads(it).get("mcp", {}), _from_toml)
 
 
+def usable_servers(project: Path) -> list[McpSettings]:
+    return [it for _, it in project_servers(project).values() if not isinstance(it, str)]
+
+
 def _parsed(path: Path, parse: Callable[[str], Any]) -> Any:
     if not path.is_file():
         return {}

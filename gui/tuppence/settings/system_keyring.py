@@ -26,7 +26,8 @@ class KeyringError(TuppenceError):
 
 _MISSING = (
     "This computer has no system keyring that is ready for use, and Tuppence never writes a key to a file. "
-    "Start GNOME Keyring, KWallet or KeePassXC and create its default collection"
+    "Start GNOME Keyring, or turn on the Secret Service interface in KWallet (5.97 or later) or KeePassXC, "
+    "and create a default collection"
     if sys.platform == "linux"
     else "The system keyring is not available, and Tuppence never writes a key to a file. Check that it works"
 ) + ", or set the key in an environment variable."

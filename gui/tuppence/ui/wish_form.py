@@ -17,7 +17,7 @@ class WishForm(QWidget):
         super().__init__()
 
         def answer(is_granted: bool) -> None:
-            approvals.answer(question, is_granted)
+            approvals.wishes |= {(question.chat, wish): is_granted for wish in question.wishes}
             paused.go_on()
 
         def trust() -> None:

@@ -100,6 +100,11 @@ def as_line(recipe: Recipe) -> str:
     return recipe.url or shlex.join(recipe.command)
 
 
+def in_full(recipe: Recipe) -> str:
+    """With its variables or headers, which can change what a command does."""
+    return "\n".join([as_line(recipe), *(f"{name}={value}" for name, value in recipe.variables.items())])
+
+
 def suggested_name(recipe: Recipe) -> str:
     if recipe.url:
         labels = (urlsplit(recipe.url).hostname or "").split(".")
