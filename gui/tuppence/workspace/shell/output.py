@@ -33,6 +33,9 @@ class Cleaner:
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._escape = self._line = ""
 
+    def hide(self, values: Collection[str]) -> None:
+        self._secrets = [*self._secrets, *values]
+
     def feed(self, chunk: bytes, *, final: bool = False) -> str:
         """The text that nothing later can change."""
         text = self._escape + self._decoder.decode(chunk, final)
@@ -93,6 +96,11 @@ class Capture:
     @property
     def is_full(self) -> bool:
         return self._size > MOST_SAVED_BYTES
+
+    def hide(self, values: Collection[str]) -> None:
+        """Mask these too. Call it off the event loop, before the command starts."""
+        with self._lock:
+            self._cleaner.hide(values)
 
     def add(self, chunk: bytes) -> None:
         with self._lock:
