@@ -30,4 +30,14 @@ class PriceUnknown(Struct, frozen=True):
     model: str
 
 
-Question = CapReached | PriceUnknown
+class ProjectAsks(Struct, frozen=True):
+    """An untrusted project's files ask for more than the user's own settings give."""
+
+    topic: ClassVar[str] = "project's settings"
+    project: str
+    chat: str  # an answer also holds for its batch and its sub-agents
+    wishes: tuple[str, ...]  # each a sentence that names its file
+    allows: str  # the rules that trusting the folder would put in force
+
+
+Question = CapReached | PriceUnknown | ProjectAsks

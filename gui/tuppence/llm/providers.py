@@ -35,7 +35,7 @@ class Provider(Struct, frozen=True):
     key_prefixes: tuple[str, ...] = ()  # by which a pasted key is recognised
     key_page: str = ""
     billing_page: str = ""
-    suggested: tuple[str, ...] = ()  # how the ids of good first models begin
+    suggested: tuple[str, ...] = ()  # how the ids of good first models begin; the first is a whole id
     stream: bool = True
     local: bool = False  # calls cost nothing
     stall_seconds: float = 300
@@ -69,7 +69,7 @@ _BUILT_IN = (
         key_prefixes=("sk-ant-",),
         key_page="https://platform.claude.com/settings/keys",
         billing_page="https://platform.claude.com/settings/billing",
-        suggested=("claude-sonnet-5", "claude-sonnet"),
+        suggested=("claude-sonnet-5-6", "claude-sonnet"),
         dialect=Dialect(eager_arguments=True),
     ),
     Provider(
@@ -122,7 +122,7 @@ _BUILT_IN = (
         key_prefixes=("sk-or-",),
         key_page="https://openrouter.ai/settings/keys",
         billing_page="https://openrouter.ai/settings/credits",
-        suggested=("anthropic/claude-sonnet",),
+        suggested=("~anthropic/claude-sonnet-latest", "anthropic/claude-sonnet"),
         dialect=Dialect(
             echo=("reasoning_details",),
             nested_effort=True,
@@ -138,7 +138,7 @@ _BUILT_IN = (
         key_variables=("DEEPSEEK_API_KEY",),
         key_page="https://platform.deepseek.com/api_keys",
         billing_page="https://platform.deepseek.com/top_up",
-        suggested=("deepseek-v",),
+        suggested=("deepseek-v4-pro", "deepseek-v"),
         dialect=Dialect(always_on_assistant={"reasoning_content": ""}),
         cache_seconds=60 * 60,
     ),

@@ -10,7 +10,7 @@ from tuppence.app.batch import Batch
 from tuppence.app.figures import cap_text, dollars
 from tuppence.app.run import Run
 from tuppence.core.errors import SettingsError
-from tuppence.core.questions import CapReached, PriceUnknown, Question
+from tuppence.core.questions import CapReached, PriceUnknown, ProjectAsks, Question
 from tuppence.ui.tasks import spawn
 from tuppence.ui.theme import zoomed
 from tuppence.ui.widgets import STRETCH, Remark, button, clear, column, field, label, row, styled
@@ -37,11 +37,20 @@ class QuestionCard(QFrame):
                 self._ask_about_cap(paused, reached)
             case PriceUnknown(model) if paused:
                 self._ask_about_price(paused, model)
+            case ProjectAsks() as asked if paused:
+                self._ask_about_project(paused, asked)
         self.setVisible(bool(question))
 
     def _fill(self, title: str, text: str, *controls: QWidget) -> None:
         for widget in (label(title, "strong", wrap=True), label(text, wrap=True), *controls):
             self._content.addWidget(widget)
+
+    def _ask_about_project(self, paused: Run | Batch, asked: ProjectAsks) -> None:
+        from tuppence.ui.wish_form import WishForm
+
+        form = WishForm(self._app.approvals, paused, asked)
+        self.setFocusProxy(form)
+        self._fill("This project asks for more than your settings give", "\n".join(asked.wishes), form)
 
     def _ask_about_cap(self, paused: Run | Batch, reached: CapReached) -> None:
         from tuppence.ui.folding_row import FoldingRow
