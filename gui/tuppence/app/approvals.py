@@ -1,14 +1,16 @@
 """Standing approvals and trusted folders."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, json
 from msgspec.structs import replace
 
 from tuppence.store.state import State
+from tuppence.tools.mcp.recipe import Recipe
 from tuppence.workspace.grants import Grant, Grants, Scope
 
 # A located folder may hold other code than the one that was lost, so what reaches further is asked again.
@@ -24,6 +26,8 @@ class Standing(Struct, frozen=True):
 class Approvals:
     def __init__(self, state: State) -> None:
         self._state = state
+        # By chat and wish: whether the user granted what an untrusted project's file asked for.
+        self.wishes: dict[tuple[str, str], bool] = {}
 
     @cached_property
     def standing(self) -> tuple[Standing, ...]:
@@ -63,8 +67,21 @@ class Approvals:
         known = self.trusted().get(str(project))
         return known is not None and set(_settings_in(project)) <= set(known)
 
-    def set_trust(self, project: Path, trusted: bool) -> None:
+    def trusts_server(self, project: Path, server: Recipe) -> bool:
+        """A pull can change what a server runs, so trust covers it only as it was."""
+        return self.trusts(project) and _fingerprint(server) in self._servers().get(str(project), ())
+
+    def set_trust(self, project: Path, trusted: bool, servers: Iterable[Recipe] | None = None) -> None:
+        """Trust extends to `servers`, or else to all that the project names now."""
+        from tuppence.settings.project import usable_servers
+
         self.refresh()
+        known = dict(self._servers())
+        before = known.pop(str(project), ())
+        if trusted:
+            added = map(_fingerprint, usable_servers(project) if servers is None else servers)
+            known[str(project)] = tuple(dict.fromkeys((*before, *added)))
+        self._state.set("trusted_servers", known)
         others = {folder: had for folder, had in self.trusted().items() if folder != str(project)}
         self._state.set(
             "trusted_folders", others | ({str(project): _settings_in(project)} if trusted else {})
@@ -72,8 +89,11 @@ class Approvals:
 
     def refresh(self) -> None:
         """Another window may have revoked something."""
-        self._state.reread("approvals", "trusted_folders")
+        self._state.reread("approvals", "trusted_servers", "trusted_folders")
         self.standing = self._stored()
+
+    def _servers(self) -> dict[str, tuple[str, ...]]:
+        return self._state.get("trusted_servers", dict[str, tuple[str, ...]], {})
 
     def _stored(self) -> tuple[Standing, ...]:
         return self._state.get("approvals", tuple[Standing, ...], ())
@@ -94,6 +114,11 @@ class _SavedGrants(Grants):
 
     def give(self, grant: Grant, *, always: bool = False) -> None:
         self._approvals.add(Standing(grant, self._project, "" if always else self._chat))
+
+
+def _fingerprint(server: Recipe) -> str:
+    parts = server.command, server.url, server.env, server.headers
+    return sha256(json.encode(parts, order="sorted")).hexdigest()
 
 
 def _settings_in(project: Path) -> tuple[str, ...]:

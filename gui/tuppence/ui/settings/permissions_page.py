@@ -11,7 +11,9 @@ from tuppence.app.application import Application
 from tuppence.app.approvals import Standing
 from tuppence.core.errors import SettingsError
 from tuppence.core.text import shortened
-from tuppence.settings.project import PROJECT_FILE, project_rules
+from tuppence.settings.mcp import McpSettings
+from tuppence.settings.project import PROJECT_FILE, project_rules, usable_servers
+from tuppence.tools.mcp.notation import in_full
 from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import (
     STRETCH,
@@ -146,17 +148,20 @@ class PermissionsPage(QWidget):
             )
             lines.append(_line(f"{name} is {'trusted' if trusted else 'not trusted'}", action))
         _fill(self._folders, lines, "None.")
+        self._shown_servers: list[McpSettings] = []
         try:
             rules = project_rules(self._project, trusted=False) if self._project else Rules()
         except SettingsError as error:
             self._project_rules.complain(error)
         else:
+            self._shown_servers = usable_servers(self._project) if self._project else []
+            lists = {"rules": [*map(str, rules.rules)], "MCP servers": [*map(in_full, self._shown_servers)]}
             self._project_rules.say(
-                "\n".join(["This project's rules:", *map(str, rules.rules)]) if rules.rules else ""
+                "\n".join("\n".join([f"This project's {name}:", *it]) for name, it in lists.items() if it)
             )
 
     def _trust(self, folder: Path, trusted: bool) -> None:
-        self._app.approvals.set_trust(folder, trusted)
+        self._app.approvals.set_trust(folder, trusted, self._shown_servers if folder == self._project else ())
         self._show_folders()
 
 
