@@ -54,6 +54,7 @@ class Feature:
 class Pipeline:
     def __init__(self, listener: Callable[[Event], None]) -> None:
         self.history: list[Message] = []
+        self.fault: Exception | None = None  # the first that a feature raised over an event
         self._listener = listener
         self._features: list[Feature] = []
         self._undelivered: deque[Event] = deque()
@@ -71,7 +72,10 @@ class Pipeline:
         try:
             while self._undelivered:
                 for feature in self._features:
-                    feature.on_event(self._undelivered[0])
+                    try:
+                        feature.on_event(self._undelivered[0])
+                    except Exception as error:  # the others must still save and report it
+                        self.fault = self.fault or error
                 self._listener(self._undelivered[0])
                 self._undelivered.popleft()
         finally:
@@ -86,6 +90,7 @@ class Pipeline:
         return message
 
     async def before_model_call(self, prompt: Prompt) -> Prompt:
+        self._check()
         for feature in self._features:
             prompt = await feature.before_model_call(prompt)
         return prompt
@@ -100,9 +105,15 @@ class Pipeline:
         return any([await feature.after_step(answer) for feature in self._features])
 
     async def before_tool_call(self, call: ToolCall, label: Label, action: "Action") -> None:
+        self._check()
         for feature in self._features:
             await feature.before_tool_call(call, label, action)
 
     async def after_tool_call(self, call: ToolCall, action: "Action") -> None:
         for feature in self._features:
             await feature.after_tool_call(call, action)
+
+    def _check(self) -> None:
+        """A run in which a feature has failed takes no further step."""
+        if self.fault:
+            raise self.fault

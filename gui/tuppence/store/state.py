@@ -4,6 +4,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from tuppence.store import records
 from tuppence.store.database import Database
 
 T = TypeVar("T")
@@ -32,7 +33,5 @@ class State:
     def set(self, name: str, value: object) -> None:
         if self._values.get(name) != value:
             self._values[name] = value
-            self._database.write(
-                "REPLACE INTO state VALUES (?, ?)", name, msgspec.json.encode(value).decode()
-            )
+            self._database.write("REPLACE INTO state VALUES (?, ?)", name, records.encode(value))
             self._database.commit()
