@@ -138,7 +138,7 @@ async def test_deleting_takes_all_but_the_costs_and_undo_brings_it_back(open_win
     window.chat_page.composer.editor.text = "half a thought"
     await choose(window, "Mine", "Delete")
     await see("Deleted “Mine”")
-    assert id not in stored(app)
+    assert id not in stored(app).replace(f"deleted:{id}", "")
     assert (titles(window), window.chat_page.composer.editor.text) == ([], "")
     assert app.approvals.standing == (shared,)
     assert (await app.reports.chat_totals(date.min))[id].calls == 3
@@ -173,7 +173,7 @@ async def test_a_running_batch_goes_with_its_items(open_window, config, server):
     await until(lambda: window.pages.currentWidget() is not window.chat_page)
     await choose(window, "The batch", "Delete")
     await see("Deleted")
-    assert batch.info.id not in stored(window.app)
+    assert batch.info.id not in stored(window.app).replace(f"deleted:{batch.info.id}", "")
     assert window.pages.currentWidget() is window.chat_page
     await click("Undo")
     await find("The batch")

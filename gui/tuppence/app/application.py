@@ -170,6 +170,10 @@ class Application(Services):
         for download in self.downloads.values():
             download.task.cancel()
         await asyncio.gather(*self._closing, *(chat.shell.close() for chat in self._open.values()))
+        if self.deletions.has_deleted:
+            self.deletions.make_final()
+            with suppress(TuppenceError):  # the next launch tries again, and reports it
+                await self.deletions.clear_traces()
         await self.undo.close()
         if "mcp" in vars(self):
             await self.mcp.close()

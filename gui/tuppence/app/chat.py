@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -56,6 +57,10 @@ class Chat:
     def run(self) -> Run | None:
         """The one under way."""
         return None if self._run is None or self._run.is_over else self._run
+
+    @property
+    def is_deleted(self) -> bool:
+        return self._was_stored and not self._app.index.find(self.info.id)
 
     @cached_property
     def shell(self) -> Shell:
@@ -195,13 +200,17 @@ class Chat:
             raise TuppenceError("This is a sub-agent's chat. Go on in the chat that it worked for.")
         if self._is_restoring:
             raise TuppenceError("This chat's files are being restored. Wait a moment.")
-        if self.run or not self.messages.lock.acquire():
-            where = "already" if self.run else "in another window or terminal"
-            raise TuppenceError(f"This chat is running {where}. Wait for it to end, or stop it.")
-        if self._was_stored and not self._app.index.find(self.info.id):
+        if self.run:
+            raise TuppenceError("This chat is running already. Wait for it to end, or stop it.")
+        is_free = self.messages.lock.acquire()
+        if self.is_deleted:
             self.messages.lock.release()
             raise TuppenceError(
                 "This chat was deleted in another window. Undo that there, or start a new chat."
+            )
+        if not is_free:
+            raise TuppenceError(
+                "This chat is running in another window or terminal. Wait for it to end, or stop it."
             )
         self._catch_up()
 
@@ -223,8 +232,9 @@ class Chat:
         self._tell(MessageAdded(message))
 
     def _tell(self, event: Event) -> None:
-        if isinstance(event, RunEnded) and not isinstance(event.error, StoreError):
-            self._was_stored = True
+        if isinstance(event, RunEnded) and not self._was_stored:
+            with suppress(StoreError):
+                self._was_stored = bool(self._app.index.find(self.info.id))
         if isinstance(event, MessageAdded | RunStarted | RunEnded):
             self.live = [RunStarted()] if self.run else []
         elif not isinstance(event, ToolProgress):

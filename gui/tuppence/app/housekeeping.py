@@ -29,21 +29,28 @@ async def stop(app: Application, belongs: Belongs) -> None:
     for info in filter(belongs, await app.index.running()):
         lock = MessageLog(app.database, info.id).lock
         if not lock.acquire():
-            raise TuppenceError(
-                f"“{info.title}” is running in another window or terminal. Stop it there first."
-            )
+            raise _running_elsewhere(info)
         lock.release()
 
 
 async def delete(app: Application, info: ChatInfo) -> Deleted:
+    """It can be brought back until `app.deletions.make_final`."""
+    await app.database.committed()  # a run keeps its chat's lock until then
+    if not app.deletions.begin(info.id):
+        raise _running_elsewhere(info)
     app.forget(lambda it: it.top == info.id)
-    rows = await app.index.erase(info.id)
+    try:
+        rows = await app.index.erase(info.id)
+    except TuppenceError:
+        app.deletions.call_off(info.id)
+        raise
     app.state.reread(*(name for name, _ in rows["state"]))
     return Deleted(info, rows, app.approvals.take(lambda it: it.chat.partition(".")[0] == info.id))
 
 
 async def bring_back(app: Application, deleted: Deleted) -> None:
     await app.index.put_back(deleted.rows)
+    app.deletions.call_off(deleted.info.id)
     app.approvals.add(*deleted.approvals)
 
 
@@ -65,3 +72,7 @@ async def relocate(app: Application, old: Path, new: Path) -> None:
         app.state.set(f"attached/draft/{old}", ())
     await app.index.move(str(old), str(new))
     app.forget(lambda it: it.project == str(old))
+
+
+def _running_elsewhere(info: ChatInfo) -> TuppenceError:
+    return TuppenceError(f"“{info.title}” is running in another window or terminal. Stop it there first.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from tuppence.app.approvals import Approvals
 from tuppence.app.catalog import Catalog
 from tuppence.app.connections import Connections
+from tuppence.app.deletions import Deletions
 from tuppence.app.key_checks import KeyChecks
 from tuppence.app.log import LogFile
 from tuppence.app.masking import Masking
@@ -49,6 +50,7 @@ class Services:
             self.settings, self.credentials, self.catalog, self.ledger, self.state
         )
         self.undo = UndoService(folders, lambda: self.settings.config.undo_megabytes * 1_000_000)
+        self.deletions = Deletions(self.database, self.index, self.undo, self.log.folder)
         self.checks = KeyChecks(
             self.settings, self.credentials, self.connections, self.catalog, self.state, self.masking
         )

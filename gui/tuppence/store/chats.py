@@ -1,6 +1,7 @@
 """The list of chats."""
 
 import sqlite3
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,10 @@ _ROWS_OF_CHAT = {
     "messages": "chat_id = ?1 OR (chat_id > ?1 || '.' AND chat_id < ?1 || '/')",
     "state": "name GLOB '*/' || ?1 OR name GLOB '*/' || ?1 || '.*'",
 }
+_DELETED = (
+    "deleted:"  # followed by an id, it names a row of `state` that stays until the chat's traces are gone
+)
+_LISTS_DELETIONS = "lists_deletions"
 _IN_PROJECT = "json_valid(info) AND json_extract(info, '$.project') = ?1"
 
 
@@ -120,16 +125,40 @@ class ChatIndex:
     async def erase(self, id: str) -> Erased:
         """With the chats that worked for it. The ledger is apart from all this, and keeps their calls."""
 
-        def take(connection: sqlite3.Connection) -> Erased:
-            return {
-                table: connection.execute(f"DELETE FROM {table} WHERE {rows} RETURNING *", [id]).fetchall()
-                for table, rows in _ROWS_OF_CHAT.items()
-            }
+        return await self._database.transact(lambda connection: _erase(connection, id))
 
-        return await self._database.transact(take)
+    async def deleted(self) -> tuple[set[str], bool]:
+        """Those whose traces have not been cleared, and whether the first release may have deleted others."""
+        if self._database.read("SELECT 1 FROM state WHERE name = ?", _LISTS_DELETIONS):
+            marks = self._database.read("SELECT name FROM state WHERE name GLOB ?", f"{_DELETED}*")
+            return {name.removeprefix(_DELETED) for (name,) in marks}, False
+        sql = "SELECT chat FROM calls UNION SELECT substr(name, length(?1) + 1) FROM state WHERE instr(name, ?1) = 1"
+        ids = await self._database.query(lambda connection: connection.execute(sql, [_DELETED]).fetchall())
+        return {id.partition(".")[0] for (id,) in ids}, True
+
+    async def absent(self, ids: Iterable[str]) -> set[str]:
+        return await self._database.query(lambda connection: _absent(connection, ids))
+
+    async def erase_leftovers(self, ids: Iterable[str]) -> set[str]:
+        """Another window may have stored a draft since they were erased. Returns those that are still deleted."""
+
+        def erase(connection: sqlite3.Connection) -> set[str]:
+            for id in (absent := _absent(connection, ids)):
+                _erase(connection, id)
+            return absent
+
+        return await self._database.transact(erase)
+
+    async def note_cleared(self, ids: Collection[str]) -> None:
+        for id in ids:
+            self._database.write("DELETE FROM state WHERE name = ?", _DELETED + id)
+        self._database.write("REPLACE INTO state VALUES (?, 'true')", _LISTS_DELETIONS)
+        await self._database.committed()
 
     async def put_back(self, erased: Erased) -> None:
         def put(connection: sqlite3.Connection) -> None:
+            for id, _ in erased["chats"]:
+                connection.execute("DELETE FROM state WHERE name = ?", [_DELETED + id])
             for table, rows in erased.items():
                 for row in rows:
                     connection.execute(
@@ -152,6 +181,18 @@ class ChatIndex:
             )
 
         await self._database.transact(move)
+
+
+def _erase(connection: sqlite3.Connection, id: str) -> Erased:
+    connection.execute("REPLACE INTO state VALUES (?, 'true')", [_DELETED + id])
+    return {
+        table: connection.execute(f"DELETE FROM {table} WHERE {rows} RETURNING *", [id]).fetchall()
+        for table, rows in _ROWS_OF_CHAT.items()
+    }
+
+
+def _absent(connection: sqlite3.Connection, ids: Iterable[str]) -> set[str]:
+    return {id for id in ids if not connection.execute("SELECT 1 FROM chats WHERE id = ?", [id]).fetchall()}
 
 
 def _info(id: str, stored: bytes) -> ChatInfo:

@@ -9,6 +9,8 @@ _CHATS = (
         PRIMARY KEY (chat_id, position)
     )""",
     "CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    # A database of the first release lacks this row until the traces of its deleted chats are cleared.
+    "INSERT INTO state VALUES ('lists_deletions', 'true')",
 )
 
 # Money is a whole number of trillionths of a dollar. `day` is the local date when the call began.

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from zlib import crc32
 
-from tuppence.store.database import StoreError, connect, is_damage, use_write_ahead_log
+from tuppence.store.database import StoreError, connect, is_damage, scrub, use_write_ahead_log
 from tuppence.store.messages import decode
 from tuppence.store.searchable import folded, searchable
 
@@ -28,7 +28,6 @@ _POSITIONS = 2**32  # a row's id is its chat's number times this, plus its posit
 _BEFORE, _AFTER = 12, 120  # characters around a hit
 _GAP = "\x01"
 _SCHEMA = """
-PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS chats (
     number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, count INTEGER, last_checksum INTEGER
 );
@@ -61,6 +60,11 @@ class SearchIndex:
     async def find(self, query: str, chats: int) -> list[Hit]:
         """The last hits in each of the newest `chats` that have any."""
         return await self._run(lambda indexer: indexer.find(folded(query), chats)) if query else []
+
+    async def scrub(self) -> None:
+        """Leave no word of the chats that are gone."""
+        if self.path.exists():
+            await self._run(_Indexer.scrub)
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
@@ -156,6 +160,15 @@ class _Indexer:
                 else:
                     self._add_one()
         return True
+
+    def scrub(self) -> None:
+        self._compare()
+        self._behind.clear()
+        while self._stale:
+            self.step()
+        for table in ("long", "short"):  # until its segments are merged, an index only marks words as deleted
+            self._index.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+        scrub(self._index)
 
     def _read(self, sql: str, *parameters: object) -> list[Any]:
         try:

@@ -68,6 +68,9 @@ class ChatActions(QObject):
             task = spawn(self, self._delete(info), self._complain)
             task.add_done_callback(lambda _: self._deleting.discard(info.id))
 
+    def clear_traces(self) -> None:
+        self._do(self._app.deletions.clear_traces())
+
     def locate(self, project: str) -> None:
         old = Path(project)
         title = f"Where is {old.name} now?"
@@ -156,6 +159,8 @@ class ChatActions(QObject):
     def _let_go(self) -> None:
         self._deleted.clear()
         self.remark.hide()
+        self._app.deletions.make_final()
+        self.clear_traces()
 
     def _say(self, text: str, tone: str) -> None:
         self.remark.say(text, tone, {"OK": self._offer_undo})
