@@ -69,7 +69,7 @@ async def test_a_fault_that_repeats_is_reported_once(open_window, config):
 async def test_quitting_when_idle_does_not_ask(open_window, config):
     window = await open_window()
     press("Ctrl+Q")
-    assert window.closed.is_set()
+    await until(window.closed.is_set)
 
 
 async def test_quitting_during_a_run_asks_first(open_window, config, server):
@@ -86,7 +86,7 @@ async def test_quitting_during_a_run_asks_first(open_window, config, server):
     assert not window.closed.is_set()
     window.close()
     await click("Stop and quit")
-    assert window.closed.is_set()
+    await until(window.closed.is_set)
 
 
 async def test_quitting_as_a_batch_begins_asks_first(open_window, config, server):

@@ -38,13 +38,25 @@ async def export(app: Application, info: ChatInfo, path: Path, as_json: bool) ->
         if as_json:
             content = msgspec.json.format(msgspec.json.encode(_record(chat))) + b"\n"
         else:
-            content = ("\n\n".join(filter(None, _markdown(chat, "#"))) + "\n").encode()
-        files.save(path, content)
+            content = _document(chat).encode()
+        write_export(path, content)
 
+    await asyncio.to_thread(write)
+
+
+def write_export(path: Path, content: bytes) -> None:
     try:
-        await asyncio.to_thread(write)
+        files.save(path, content)
     except OSError as error:
         raise TuppenceError(f"Could not write {path.name}: {error.strerror}. Choose another place.") from None
+
+
+def as_markdown(info: ChatInfo, messages: list[Message]) -> str:
+    return _document(_Chat(info, None, messages, []))
+
+
+def _document(chat: _Chat) -> str:
+    return "\n\n".join(filter(None, _markdown(chat, "#"))) + "\n"
 
 
 async def _read(app: Application, info: ChatInfo) -> _Chat:

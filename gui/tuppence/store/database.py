@@ -134,6 +134,10 @@ class Database:
     def has_unsaved(self) -> bool:
         return bool(self._queued)
 
+    def has_unsaved_for(self, key: str) -> bool:
+        """Whether a queued statement has `key` as its first parameter."""
+        return any(isinstance(it, _Statement) and it.parameters[:1] == (key,) for it in self._queued.copy())
+
     def write(self, sql: str, *parameters: Any) -> None:
         """Queue a statement for the next `commit`."""
         self._queued.append(_Statement(sql, parameters))
@@ -163,17 +167,28 @@ class Database:
         """When the caller next waits, so that all it writes until then shares one transaction."""
         self._planned_commit = self._planned_commit or asyncio.get_running_loop().call_soon(self.commit)
 
-    async def committed(self, hurry: asyncio.Event | None = None) -> None:
-        """Once `hurry` is set, another process's lock ends the wait, and saving goes on in the background."""
+    async def committed(self, hurry: asyncio.Event | None = None) -> bool:
+        """Once `hurry` is set, another process's lock ends the wait with False. Saving then goes on unwatched."""
         if not self._queued:
-            return
+            return True
         saving = asyncio.wrap_future(self.commit())
         saving.add_done_callback(lambda _: saving.exception())  # nobody may be waiting by then
         while not saving.done():
             await asyncio.wait([saving], timeout=_PATIENCE_SECONDS / 4 if hurry else None)
             if hurry and hurry.is_set() and self._seconds_locked_out > _PATIENCE_SECONDS:
-                return
+                return False
         saving.result()
+        return True
+
+    async def why_unsaved(self) -> str:
+        """Save without waiting long for another process. Empty if that worked."""
+        (hurry := asyncio.Event()).set()
+        try:
+            if await self.committed(hurry):
+                return ""
+        except StoreError as error:
+            return str(error)
+        return f"Another program has locked {self.path}. Close or resume it, then try again."
 
     async def transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Read and write with no other process in between, after all that is queued."""
@@ -197,9 +212,7 @@ class Database:
             except sqlite3.Error as error:
                 raise self._unreadable(error) from None
 
-        (hurry := asyncio.Event()).set()
-        with suppress(StoreError):  # whoever wrote reports it
-            await self.committed(hurry)
+        await self.why_unsaved()  # whoever wrote reports it
         return await asyncio.to_thread(read)
 
     async def in_background(self, work: Callable[[sqlite3.Connection], T]) -> T:

@@ -50,7 +50,9 @@ def ask_before_quitting(parent: QWidget, on_quit: Callable[[], object]) -> None:
         "Quitting stops every run and batch. Finished messages, costs and file changes are kept.",
         parent,
     )
-    notice.finish(closing="Keep working", others=(button("Stop and quit", on_quit),))
+    notice.finish(
+        closing="Keep working", others=(button("Stop and quit", lambda: (notice.close(), on_quit())),)
+    )
     notice.open()
 
 

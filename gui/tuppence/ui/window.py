@@ -29,7 +29,7 @@ from tuppence.ui.config_banner import ConfigBanner
 from tuppence.ui.menus import MenuBar
 from tuppence.ui.metrics.panel import MetricsPanel
 from tuppence.ui.sidebar import Sidebar
-from tuppence.ui.tasks import spawn
+from tuppence.ui.tasks import Latest, spawn
 from tuppence.ui.theme import apply_theme
 from tuppence.ui.widgets import Menu, button, column, row
 
@@ -46,6 +46,7 @@ class Window(QWidget):
         super().__init__()
         self.app = app
         self.painted, self.closed = asyncio.Event(), asyncio.Event()
+        self._quitting = Latest(self)
         self.usage: UsagePage | None = None
         self.settings: SettingsDialog | None = None
         self.menu_bar, self.config_banner = MenuBar(), ConfigBanner(app.settings)
@@ -108,6 +109,7 @@ class Window(QWidget):
         self.menu_bar.fill(menu_contents(self))
         await asyncio.gather(self.sidebar.load(), self.chat_page.load())
         self.metrics.refresh()
+        self.sidebar.chat_actions.clear_traces()  # of deletions that a crash cut short
         self.setWindowIcon(QIcon(str(resource("icons/tuppence.svg"))))
 
     def open_settings(self, provider: str = "", tab: str = "Providers") -> None:
@@ -260,6 +262,21 @@ class Window(QWidget):
         if self.app.runs or any(batch.run for batch in self.app.batches.values()):
             from tuppence.ui.notices import ask_before_quitting
 
-            ask_before_quitting(self, self.closed.set)
+            ask_before_quitting(self, self._quit)
         else:
-            self.closed.set()
+            self._quit()
+
+    def _quit(self) -> None:
+        self._quitting.start(self._save_and_quit())
+
+    async def _save_and_quit(self) -> None:
+        await self.app.stop_runs()
+        self.chat_page.drafts.save()  # a run that ends gives its queue back
+        if why := await self.app.database.why_unsaved():
+            from tuppence.app.unsaved import unsaved_work
+            from tuppence.ui.unsaved_notice import UnsavedNotice
+
+            if await unsaved_work(self.app):
+                UnsavedNotice(self.app, why, self._quit, self.closed.set, self).open()
+                return
+        self.closed.set()

@@ -21,26 +21,42 @@ class DraftAttachments(QObject):
     def __init__(self, state: State, bridge: Bridge, parent: QObject) -> None:
         super().__init__(parent)
         self._state, self._bridge = state, bridge
-        self._names: dict[str, str] = {}  # under which each chat's are stored now
+        # By chat: the name that they are stored under now, and those that this window knows of.
+        self._own: dict[str, tuple[str, Attachments]] = {}
         self.chat = bridge.current.chat
         self.current = self.of(self.chat)
         bridge.switched.connect(self._switch)
 
     def of(self, chat: Chat) -> Attachments:
-        return self._state.get(self._names.setdefault(chat.info.id, _name(chat)), Attachments, ())
+        if chat.info.id not in self._own:
+            self._own[chat.info.id] = _name(chat), self._stored(_name(chat))
+        return self._own[chat.info.id][1]
 
     def keep(self, chat: Chat, attachments: Attachments) -> None:
-        if self.of(chat) and not (attachments and self._names[chat.info.id] == _name(chat)):
-            self._state.set(self._names[chat.info.id], ())
-        self._names[chat.info.id] = _name(chat)
-        if attachments:
-            self._state.set(_name(chat), attachments)
+        """What another window has attached to the same chat stays."""
+        before, old_name, name = self.of(chat), self._own[chat.info.id][0], _name(chat)
+        self._own[chat.info.id] = name, attachments
+        if old_name != name:
+            self._swap(old_name, before, ())
+            before = ()
+        if not chat.is_deleted:
+            self._swap(name, before, attachments)
         if chat is self.chat and attachments != self.current:
             self.current = attachments
             self.changed.emit()
 
+    def _swap(self, name: str, old: Attachments, new: Attachments) -> None:
+        if old != new:
+            others = (it for it in self._stored(name) if it not in old and it not in new)
+            self._state.set(name, (*others, *new))
+
+    def _stored(self, name: str) -> Attachments:
+        self._state.reread(name)
+        return self._state.get(name, Attachments, ())
+
     def _switch(self) -> None:
         self.keep(self.chat, self.current)
+        self._own.clear()
         self.chat = self._bridge.current.chat
         self.current = self.of(self.chat)
         self.changed.emit()
