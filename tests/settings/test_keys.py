@@ -105,7 +105,7 @@ async def test_a_key_reaches_no_child_log_database_error_or_model(lab, server, c
     monkeypatch.setenv("TUPPENCE_LAB_API_KEY", A)
     monkeypatch.setenv("GROQ_API_KEY", B)
     (lab.project / "conf.py").write_text(f"KEY = '{B}'\nDEBUG = 1\n")
-    rewrite = call("write", path="conf.py", content=f"KEY = '{placeholder(B)}'\n")
+    rewrite = call("write", path="conf.py", content=f"KEY = '{placeholder(B)}'\nDEBUG = 1\n")
     edit = call("edit", path="conf.py", edits=[{"old": "= 1", "new": "= 0"}])
     server.script(
         "Hi", Answer(calls=[call("read", path="conf.py"), rewrite, edit]), Raw({"error": f"Bad {A}"}, 400)
@@ -113,7 +113,7 @@ async def test_a_key_reaches_no_child_log_database_error_or_model(lab, server, c
     await lab.send()
     await lab.restart()
     ended = await lab.send(f"My key is {A}")
-    assert [result.status.value for result in lab.messages(ToolResult)] == ["done", "failed", "done"]
+    assert [result.status.value for result in lab.messages(ToolResult)] == ["done"] * 3
     assert (lab.project / "conf.py").read_text() == f"KEY = '{B}'\nDEBUG = 0\n"
     places = [
         stored(home),

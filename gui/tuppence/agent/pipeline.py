@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tuppence.tools.registry import Action
 
 AnyMessage = TypeVar("AnyMessage", bound=Message)
+Listener = Callable[[Event], None]
 
 
 class Paused(Exception):
@@ -29,6 +30,10 @@ class Feature:
 
     def on_event(self, event: Event) -> None:
         pass
+
+    def around(self, listener: Listener) -> Listener:
+        """Stand between the run and its front."""
+        return listener
 
     def before_adding(self, message: Message) -> Message:
         return message
@@ -52,7 +57,7 @@ class Feature:
 
 
 class Pipeline:
-    def __init__(self, listener: Callable[[Event], None]) -> None:
+    def __init__(self, listener: Listener) -> None:
         self.history: list[Message] = []
         self.fault: Exception | None = None  # the first that a feature raised over an event
         self._listener = listener
@@ -63,6 +68,7 @@ class Pipeline:
         for feature in features:
             feature.emit, feature.add = self.emit, self.add
             self._features.append(feature)
+            self._listener = feature.around(self._listener)
 
     def emit(self, event: Event) -> None:
         """Deliver now, unless a delivery is under way: everyone sees a cause before its effects."""

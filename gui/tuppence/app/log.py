@@ -32,6 +32,7 @@ class LogFile(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         entry = masked(self.format(record), self._known_secrets())[: MAX_BYTES // 5]
+        entry = entry.replace("\n", "\n ")  # so that no text can pose as an entry
         path = self.folder / time.strftime("%Y-%m-%d.log")
         with suppress(OSError):  # a full disk is reported where it matters
             if not path.exists() or path.stat().st_size + len(entry) > MAX_BYTES:

@@ -1,6 +1,6 @@
-"""Hides keys in text, also those that this launch has not read from the keyring."""
+"""Hides secrets in text, also keys that this launch has not read from the keyring."""
 
-from tuppence.core.secrets import UNGUESSABLE_LENGTH, Fingerprint, masked
+from tuppence.core.secrets import UNGUESSABLE_LENGTH, Fingerprint, Masker, masked
 from tuppence.core.text import well_formed
 from tuppence.settings.credentials import Credentials, Key, Source
 from tuppence.store.state import State
@@ -10,15 +10,23 @@ class Masking:
     def __init__(self, credentials: Credentials, state: State) -> None:
         self._credentials = credentials
         self._state = state
+        self._saved: dict[str, Fingerprint] = {}
 
     def recognise(self, key: Key, secret: str) -> None:
         """Mask it from now on, even in a later launch that has not read the keyring."""
         self._credentials.learn(key, secret)
         if len(secret) >= UNGUESSABLE_LENGTH:
-            self._state.set("fingerprints", self.fingerprints() | {key.entry: Fingerprint.of(secret)})
+            self._state.merge("fingerprints", dict[str, Fingerprint], {key.entry: Fingerprint.of(secret)})
 
     def fingerprints(self) -> dict[str, Fingerprint]:
-        return self._state.get("fingerprints", dict[str, Fingerprint], {})
+        """Read anew, since another window may have saved a key."""
+        self._state.reread("fingerprints")
+        self._saved = self._state.get("fingerprints", dict[str, Fingerprint], {})
+        return self._saved
+
+    def masker(self) -> Masker:
+        """For any thread. It knows the saved keys as of the last `clean`, which every message passes."""
+        return Masker(self._credentials.known_secrets(), self._saved.values())
 
     def clean(self, text: str) -> str:
         """Fit to be stored, shown or sent."""

@@ -1,7 +1,7 @@
 """Finds other people's credentials by their well-known shapes. RE2 keeps the search linear."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -102,7 +102,7 @@ _SHAPES: tuple[tuple[str, Callable[[str], bool]], ...] = (
 
 def credentials_in(text: str) -> list[Span]:
     """Where they are, in no order. They may overlap, and none runs over a line end."""
-    data = text.encode("ascii", "replace")  # one byte for each character, so that places agree
+    data = one_byte_each(text)
     if len(data) < 8 or not (present := _all_shapes().Match(data)):
         return []
     spans = list(_key_lines(data)) if len(_SHAPES) in present else []
@@ -114,7 +114,21 @@ def credentials_in(text: str) -> list[Span]:
 
 def holds_credential(text: str) -> bool:
     """Any password in a URL counts, even one that prose would use as an example."""
-    return bool(credentials_in(text) or _compiled(_URL_PASSWORD).search(text.encode("ascii", "replace")))
+    return bool(credentials_in(text) or _compiled(_URL_PASSWORD).search(one_byte_each(text)))
+
+
+def one_byte_each(text: str) -> bytes:
+    """For RE2, so that the places it finds are places in `text`."""
+    return text.encode("ascii", "replace")
+
+
+def any_of(values: Iterable[str]) -> Any:
+    """A pattern for the longest of them, whose speed does not depend on their number."""
+    import re2
+
+    options = _options()
+    options.longest_match, options.max_mem = True, 256 << 20
+    return re2.compile(b"|".join(map(re2.escape, sorted(map(one_byte_each, values)))), options)
 
 
 def _key_lines(data: bytes) -> Iterator[Span]:

@@ -1,12 +1,25 @@
-"""Keeping keys out of text."""
+"""Puts masks in place of secrets: the user's own keys, and whatever has the shape of a credential."""
 
-from collections.abc import Iterable
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from msgspec import Struct
+
+from tuppence.core.secret_shapes import Span, any_of, credentials_in, one_byte_each
 
 # Servers that need no key are given words such as "x" or "ollama", which other text holds too.
 _SHORTEST_SECRET = 8
 UNGUESSABLE_LENGTH = 20
+CONTEXT_LENGTH = 4_000  # of the text before a piece, enough to reach the heading of a private key
+
+MASK = r"\[hidden (?:key \.\.\.|secret )[^\]\n]{0,12}\]"
+
+_SALT = os.urandom(16)
+_LONGEST_WORD = 4_000
 
 
 def last_four(secret: str) -> str:
@@ -22,26 +35,153 @@ class Fingerprint(Struct, frozen=True):
 
     @classmethod
     def of(cls, secret: str) -> "Fingerprint":
-        from hashlib import sha256
-
-        return cls(len(secret), last_four(secret), sha256(secret.encode(errors="replace")).hexdigest())
+        return cls(len(secret), last_four(secret), _digest(secret))
 
     def found_in(self, text: str) -> str | None:
-        at = text.find(self.ending)
-        while at >= 0:
-            end = at + len(self.ending)
-            if Fingerprint.of(candidate := text[max(0, end - self.length) : end]) == self:
-                return candidate
-            at = text.find(self.ending, at + 1)
+        """The key, also if the text holds it escaped once or twice."""
+        for _ in range(3):
+            at = text.find(self.ending)
+            if at < 0 and self.ending.isalnum():
+                break
+            while at >= 0:
+                end = at + len(self.ending)
+                if Fingerprint.of(candidate := text[max(0, end - self.length) : end]) == self:
+                    return candidate
+                at = text.find(self.ending, at + 1)
+            if "\\" not in text:
+                break
+            text = re.sub(r"""\\([\\"'/])""", r"\1", text)
         return None
 
 
-def placeholder(secret: str) -> str:
-    return f"[hidden key ...{last_four(secret)}]"
+def placeholder(key: str) -> str:
+    """A key's mask ends as the key does in Settings, unless that would tell much of it or need escaping."""
+    if len(key) >= UNGUESSABLE_LENGTH and re.fullmatch(r"[\w=+/.-]+", ending := last_four(key)):
+        return f"[hidden key ...{ending}]"
+    return _tagged(key)
 
 
-def masked(text: str, secrets: Iterable[str]) -> str:
-    for secret in secrets:
-        if len(secret) >= _SHORTEST_SECRET:
-            text = text.replace(secret, placeholder(secret))
-    return text
+def masked(text: str, keys: Iterable[str] = ()) -> str:
+    return Masker(keys).masked(text)
+
+
+class Masker:
+    """No mask takes in a line end, so lines keep their numbers."""
+
+    def __init__(self, keys: Iterable[str] = (), unread: Iterable[Fingerprint] = ()) -> None:
+        """`unread` are saved keys that the keyring has not been asked for."""
+        self._keys = {line for key in keys for line in _lines_of(key)}
+        self._unread = tuple(unread)
+        self._values: set[str] = set()
+        self._any_value: Any = None
+
+    def hide(self, values: Iterable[str]) -> None:
+        """Mask these too. There may be thousands."""
+        self._values |= {it for value in values for line in _lines_of(value) for it in _spellings(line)}
+        self._any_value = any_of(self._values) if self._values else None
+
+    def masked(self, text: str, before: str = "") -> str:
+        """`before` is what precedes `text`, where that is a piece of something longer."""
+        before = before[-CONTEXT_LENGTH:]
+        return self._with_masks(before + text, len(before), shapes=True)
+
+    def without_keys(self, text: str) -> str:
+        """Leaves what only has the shape of a credential."""
+        return self._with_masks(text, 0, shapes=False)
+
+    def originals(self, text: str) -> dict[str, set[str]]:
+        """What each mask stands for in this text."""
+        originals: dict[str, set[str]] = {}
+        for start, end, mask in self._masks(text, shapes=True):
+            # The second is its mask for whoever did not know it as a key.
+            for name in (mask, _tagged(text[start:end])):
+                originals.setdefault(name, set()).add(text[start:end])
+        return originals
+
+    def key_may_start(self, text: str) -> int:
+        """Where the end of an unfinished text could be the start of a key; else its length."""
+        starts = (_start_of(it, text) for key in self._keys for it in _spellings(key))
+        return min(starts, default=len(text))
+
+    def settled(self, line: str) -> int:
+        """How much of an unfinished line is masked the same however it goes on."""
+        word = "" if line[-1:].isspace() else "".join(line[-_LONGEST_WORD:].rsplit(maxsplit=1)[-1:])
+        # How an unread key begins is not known, so any last word could be one.
+        is_suspect = self._unread or (sum(map(str.isalnum, word)) >= 6 and not word.endswith("..."))
+        end = min(self.key_may_start(line), len(line) - len(word) * bool(is_suspect))
+        around = (start for start, stop, _ in self._masks(line, shapes=True) if start < end < stop)
+        return max(next(around, end), len(line) - 5 * _LONGEST_WORD)
+
+    def _with_masks(self, text: str, position: int, shapes: bool) -> str:
+        pieces: list[str] = []
+        for start, end, mask in self._masks(text, shapes):
+            if end > position:
+                pieces += text[position:start], mask
+                position = end
+        return "".join([*pieces, text[position:]])
+
+    def _masks(self, text: str, shapes: bool) -> Iterator[tuple[int, int, str]]:
+        if len(text) < _SHORTEST_SECRET:
+            return
+        keys = self._keys.union(filter(None, (it.found_in(text) for it in self._unread)))
+        spans = [span for key in keys for it in _spellings(key) for span in _places(it, text)]
+        if self._any_value:
+            spans += (found.span() for found in self._any_value.finditer(one_byte_each(text)))
+        spans += credentials_in(text) if shapes else ()
+        endings = Counter(map(last_four, keys)) if spans else Counter()
+        for start, end in _merged(spans):
+            secret = text[start:end]
+            is_told_by_ending = secret in keys and endings[last_four(secret)] == 1
+            yield start, end, placeholder(secret) if is_told_by_ending else _tagged(secret)
+
+
+def _tagged(secret: str) -> str:
+    """A short one is salted anew at each launch, so that its tag cannot be used to test guesses."""
+    salt = _SALT if len(secret) < UNGUESSABLE_LENGTH else b""
+    return f"[hidden secret {_digest(secret, salt)[:8]}]"
+
+
+def _digest(secret: str, salt: bytes = b"") -> str:
+    from hashlib import sha256
+
+    return sha256(salt + secret.encode(errors="replace")).hexdigest()
+
+
+def _lines_of(secret: str) -> list[str]:
+    return [line for line in secret.splitlines() if len(line) >= _SHORTEST_SECRET]
+
+
+def _spellings(secret: str) -> set[str]:
+    """As it stands in JSON, JSON within JSON, Python's output, a URL and HTML."""
+    if re.fullmatch(r"[A-Za-z0-9_.-]+", secret):
+        return {secret}
+    from html import escape
+    from urllib.parse import quote
+
+    once = json.dumps(secret)[1:-1]
+    in_json = once, once.replace("/", "\\/"), json.dumps(once)[1:-1]
+    return {secret, *in_json, repr(secret)[1:-1], quote(secret, safe="", errors="replace"), escape(secret)}
+
+
+def _places(part: str, text: str) -> Iterator[Span]:
+    at = text.find(part)
+    while at >= 0:
+        yield at, at + len(part)
+        at = text.find(part, at + len(part))
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start < merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _start_of(secret: str, text: str) -> int:
+    at = text.find(secret[0], max(0, len(text) - len(secret) + 1))
+    while at >= 0 and not secret.startswith(text[at:]):
+        at = text.find(secret[0], at + 1)
+    return at if at >= 0 else len(text)

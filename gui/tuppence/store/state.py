@@ -27,11 +27,24 @@ class State:
 
     def reread(self, *names: str) -> None:
         """Take the next `get` from the database, unless this process has something newer on its way there."""
-        for name in () if self._database.has_unsaved else names:
-            self._values.pop(name, None)
+        for name in names:
+            if not self._database.has_unsaved_for(name):
+                self._values.pop(name, None)
 
     def set(self, name: str, value: object) -> None:
         if self._values.get(name) != value:
             self._values[name] = value
-            self._database.write("REPLACE INTO state VALUES (?, ?)", name, records.encode(value))
-            self._database.commit()
+            self._write("REPLACE INTO state VALUES (?, ?)", name, value)
+
+    def merge(self, name: str, kind: type[dict[str, T]], entries: dict[str, T]) -> None:
+        """Add to a table, and keep what another process adds to it meanwhile."""
+        self._values[name] = self.get(name, kind, {}) | entries
+        sql = (
+            "INSERT INTO state VALUES (?, ?) "
+            "ON CONFLICT (name) DO UPDATE SET value = json_patch(value, excluded.value)"
+        )
+        self._write(sql, name, entries)
+
+    def _write(self, sql: str, name: str, value: object) -> None:
+        self._database.write(sql, name, records.encode(value))
+        self._database.commit()

@@ -12,6 +12,7 @@ class Task(Tool, frozen=True):
     name = "task"
     verb = DELEGATE
     description = "Give a self-contained job to a sub-agent with its own context, and get its report."
+    takes_masks = True
 
     prompt: Filled
     agent: str = ""
@@ -26,6 +27,7 @@ class Task(Tool, frozen=True):
         async def run(progress: Progress) -> ToolOutput:
             assert context.delegate
             report = await context.delegate(self.prompt, self.agent, progress)
+            report = replace(report, text=context.masker().masked(report.text))
             if len(report.text) <= context.output_bytes:
                 return report
             return replace(

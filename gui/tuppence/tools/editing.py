@@ -7,11 +7,12 @@ from msgspec import Meta, Struct
 
 from tuppence.core.actions import FileDiff
 from tuppence.core.errors import ToolError
+from tuppence.tools.masks import FileSecrets
 from tuppence.tools.tool import Context, Filled, Plan, Tool, ToolOutput
 from tuppence.workspace import files
 from tuppence.workspace.access import access_to_overwrite
 from tuppence.workspace.background import stop_if_cancelled
-from tuppence.workspace.diffs import file_diff, without
+from tuppence.workspace.diffs import file_diff, masked_diff, without
 from tuppence.workspace.edits import replaced, rewritten
 from tuppence.workspace.permissions import Access
 from tuppence.workspace.textfile import BinaryFileError, TextFile
@@ -30,6 +31,7 @@ class Edit(Tool, frozen=True):
         "Replace text in a file. Each old is copied exactly and occurs once, unless all is set. "
         "Edits apply in order, all or none."
     )
+    takes_masks = True
 
     path: Filled
     edits: Annotated[list[Replacement], Meta(min_length=1)]
@@ -44,15 +46,21 @@ class Edit(Tool, frozen=True):
         (access,) = accesses
         file = _current(context, access)
         text = file.text
+        secrets = FileSecrets(
+            context.masker(), text, [it for edit in self.edits for it in (edit.old, edit.new)]
+        )
         for number, edit in enumerate(self.edits, 1):
             stop_if_cancelled()
             try:
-                text = replaced(text, edit.old, edit.new, everywhere=edit.all)
+                text = replaced(
+                    text, secrets.restored(edit.old), secrets.restored(edit.new), everywhere=edit.all
+                )
             except ToolError as error:
                 which = f"Edit {number} of {len(self.edits)}: " if len(self.edits) > 1 else ""
                 raise ToolError(f"{which}{error} Nothing was changed.") from None
         if text == file.text:
             raise ToolError("The edits would leave the file as it is.")
+        secrets.check_still_hidden(text)
         return _change(context, access, file, text, "Edited")
 
 
@@ -62,6 +70,7 @@ class Write(Tool, frozen=True):
     description = (
         "Create a file and its folders, or replace a file you have read in full. Prefer edit for changes."
     )
+    takes_masks = True
 
     path: Filled
     content: str
@@ -77,12 +86,19 @@ class Write(Tool, frozen=True):
     def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
         (access,) = accesses
         if not os.path.lexists(access.path):
-            return _change(context, access, None, self.content, "Created")
+            return _change(context, access, None, self._unmasked(context, ""), "Created")
         file = _current(context, access)
         if file.text and (line := context.memory.first_unread_line(access.path)):
             unread = "it" if line == 1 else f"all of it (line {line} is the first unread)"
             raise ToolError(f"{self.path} exists and you have not read {unread}. Read it first, or use edit.")
-        return _change(context, access, file, rewritten(file.text, self.content), "Replaced")
+        return _change(
+            context, access, file, rewritten(file.text, self._unmasked(context, file.text)), "Replaced"
+        )
+
+    def _unmasked(self, context: Context, old: str) -> str:
+        secrets = FileSecrets(context.masker(), old, [self.content])
+        secrets.check_still_hidden(content := secrets.restored(self.content))
+        return content
 
 
 def _current(context: Context, access: Access) -> TextFile:
@@ -107,7 +123,7 @@ def _change(
     # A diff is saved with the chat, which is no place for the secrets on neighbouring lines.
     around = 3 if context.permissions.reads_freely(access) else 0
     old = before.text if before else ""
-    diff = file_diff(name, old, text, around)
+    diff = masked_diff(file_diff(name, old, text, around), old, context.masker())
 
     def run() -> ToolOutput:
         now = TextFile.load(path).content if os.path.lexists(path) else None

@@ -94,7 +94,7 @@ class _Visit(Struct):
                 raise ToolError(f"{self.start} redirects more than {MOST_REDIRECTS} times.")
             onward = _access(self.context, web.checked_url(page.location, url))
             raise self._detour(replace(onward, note=f"{access.host} redirects here."))
-        text = await in_background(lambda: _text(page, str(url)))
+        text = await in_background(lambda: self.context.masker().masked(_text(page, str(url))))
         if page.status >= 400:
             return ToolOutput(f"HTTP {page.status}\n{text[:1000]}", f"HTTP {page.status}", failed=True)
         text = f"[Redirected to {url}]\n{text}" if self.redirects else text

@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterable, Iterator
 from functools import partial
 from io import BufferedReader
-from itertools import islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 from msgspec import Struct
 
 from tuppence.core.errors import ToolError
+from tuppence.core.secrets import Masker
 from tuppence.core.text import counted, size_in_words, well_formed
 from tuppence.tools.tool import Context, Count, Filled, Plan, Tool, ToolOutput
 from tuppence.workspace.access import access_to
@@ -22,7 +23,7 @@ from tuppence.workspace.textfile import LARGEST_EDITABLE, BinaryFileError, TextF
 PAGE_LINES = 2_000
 PAGE_BYTES = 30_000  # a page is sent again with every later request
 LINE_BYTES = 4_000
-_SLICE = 100_000
+_SLICE = 30_000
 _BRIEF_BYTES = 1_000_000
 
 
@@ -72,7 +73,7 @@ class Read(Tool, frozen=True):
             raise BinaryFileError
         text = with_lf(loaded.text)
         total = text.count("\n") + (text[-1:] not in ("", "\n"))
-        page = self._page((text[at : at + _SLICE] for at in range(0, len(text), _SLICE)), skip, context)
+        page = self._page(_slices(text), skip, context)
         output = _output(page, skip, counted(total, "line"))
         context.memory.note_read(path, loaded.content, total, page.whole << skip)
         context.memory.code_pages[path] = self.encoding
@@ -85,7 +86,7 @@ class Read(Tool, frozen=True):
         limit = min(self.limit or PAGE_LINES, PAGE_LINES)
         page, room = _Page([]), min(PAGE_BYTES, context.output_bytes)
         longest = room if limit == 1 else min(LINE_BYTES, room)
-        for index, line in enumerate(_lines(pieces, skip)):
+        for index, line in enumerate(_lines(pieces, skip, context.masker())):
             encoded = line.encode()
             room -= min(len(encoded), longest)
             if index == limit or room < 0:
@@ -102,14 +103,23 @@ class Read(Tool, frozen=True):
         return page
 
 
-def _lines(pieces: Iterable[str], skip: int) -> Iterator[str]:
-    """The lines after the first `skip`. One that no page could hold is not gathered in full."""
+def _slices(text: str) -> Iterator[str]:
+    """Runs of whole lines, so that no secret is split."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _SLICE) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
+def _lines(pieces: Iterable[str], skip: int, masker: Masker) -> Iterator[str]:
+    """The lines after the first `skip`, masked. One that no page could hold is not gathered in full."""
     start = ""
-    for piece in pieces:
+    for before, piece in pairwise(chain([""], pieces)):
         if skip > (count := piece.count("\n")):
             skip -= count
             continue
-        *ended, rest = piece.split("\n")
+        *ended, rest = masker.masked(piece, before).split("\n")
         for line in islice(ended, skip, None):
             yield f"{start}{line}\n"
             start = ""

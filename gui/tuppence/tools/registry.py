@@ -11,12 +11,14 @@ from msgspec.structs import replace
 from tuppence.core.actions import Label, ToolSpec
 from tuppence.core.errors import ToolError
 from tuppence.core.messages import ToolCall
+from tuppence.core.secrets import masked
 from tuppence.core.text import shortened, well_formed
 from tuppence.tools.arguments import parse, schema_of
 from tuppence.tools.delegating import Task, UseSkill
 from tuppence.tools.editing import Edit, Write
 from tuppence.tools.fetching import Fetch
 from tuppence.tools.listing import List
+from tuppence.tools.masks import refuse_masks
 from tuppence.tools.mcp.tool import McpTool
 from tuppence.tools.organising import Delete, MakeFolder, Move
 from tuppence.tools.reading import Read
@@ -114,6 +116,8 @@ class ToolRegistry:
             if not self.offers(call.name) or call.name not in (self._tools | self._mcp):
                 known = ", ".join(spec.name for spec in self.specs)
                 raise ToolError(f"There is no tool {_one_line(call.name)!r}. The tools are: {known}.")
+            if call.name in self._mcp or not self._tools[call.name].takes_masks:
+                refuse_masks(call.arguments)
             if remote := self._mcp.get(call.name):
                 return Action(*remote.prepare(call, self.context))
             tool = self._tools[call.name]
@@ -192,7 +196,8 @@ def _fail(error: Exception) -> NoReturn:
 
 
 def _one_line(text: str) -> str:
-    return well_formed(shortened(text, _LONGEST_SUBJECT))
+    """A short one stays as it is, because the user approves a call by it."""
+    return well_formed(shortened(masked(text) if len(text) > _LONGEST_SUBJECT else text, _LONGEST_SUBJECT))
 
 
 @contextmanager
@@ -204,4 +209,4 @@ def _explained() -> Iterator[None]:
             text = "The arguments hold half of a surrogate pair. Send whole characters."
         else:
             text = explanation(error)
-        raise ToolError(well_formed(shortened(text, _LONGEST_ERROR))) from error
+        raise ToolError(well_formed(shortened(masked(text), _LONGEST_ERROR))) from error

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tuppence.core.secrets import CONTEXT_LENGTH, Masker
 from tuppence.core.text import counted
 from tuppence.tools.tool import Context, Filled, Plan, Tool, ToolOutput
 from tuppence.workspace.access import access_to
@@ -68,6 +69,7 @@ class Grep(Tool, frozen=True):
         "include: a glob such as *.py. Skips ignored files."
     )
     only_reads = True
+    takes_masks = True
 
     pattern: Filled
     path: str = ""
@@ -85,15 +87,19 @@ class Grep(Tool, frozen=True):
         return Plan(partial(self._run, context, accesses[0].path, line_pattern(self.pattern), globs))
 
     def _run(self, context: Context, root: Path, regex: Any, globs: Globs | None) -> ToolOutput:
-        nouns = ("match", "matches")
+        nouns, masker = ("match", "matches"), context.masker()
         if root.is_dir():
             walk = Walk(root, context.permissions, self.name)
             return _report(
-                context, _search(walk, _prefix(context, root), regex, globs), MOST_MATCHES, nouns, walk
+                context,
+                _search(walk, _prefix(context, root), regex, globs, masker),
+                MOST_MATCHES,
+                nouns,
+                walk,
             )
         with open_regular(root) as file:
             return _report(
-                context, _matches(context.shown(root), blocks(file.read), regex), MOST_MATCHES, nouns
+                context, _matches(context.shown(root), blocks(file.read), regex, masker), MOST_MATCHES, nouns
             )
 
 
@@ -110,7 +116,7 @@ def _named_files(walk: Walk) -> Iterator[tuple[str, os.DirEntry[str]]]:
     return ((entry.path[start:].replace(os.sep, "/"), entry) for entry in walk.files())
 
 
-def _search(walk: Walk, prefix: str, regex: Any, globs: Globs | None) -> Iterator[str]:
+def _search(walk: Walk, prefix: str, regex: Any, globs: Globs | None, masker: Masker) -> Iterator[str]:
     for name, entry in _named_files(walk):
         stop_if_cancelled()
         if not entry.is_file(follow_symlinks=False) or (globs and not globs.match(prefix + name)):
@@ -118,7 +124,9 @@ def _search(walk: Walk, prefix: str, regex: Any, globs: Globs | None) -> Iterato
         try:
             descriptor = os.open(entry.path, _OPEN_FLAGS)
             try:
-                yield from _matches(prefix + name, _unless_key(partial(os.read, descriptor), walk), regex)
+                yield from _matches(
+                    prefix + name, _unless_key(partial(os.read, descriptor), walk), regex, masker
+                )
             finally:
                 os.close(descriptor)
         except BinaryFileError:
@@ -135,7 +143,7 @@ def _unless_key(read: Callable[[int], bytes], walk: Walk) -> Iterator[bytes]:
         yield block
 
 
-def _matches(name: str, content: Iterator[bytes], regex: Any) -> Iterator[str]:
+def _matches(name: str, content: Iterator[bytes], regex: Any, masker: Masker) -> Iterator[str]:
     number, uncounted = 1, b""
     for block in content:
         # Counted only now, as most files have one block and no match.
@@ -148,17 +156,18 @@ def _matches(name: str, content: Iterator[bytes], regex: Any) -> Iterator[str]:
             end = block.find(b"\n", at)
             end = last if end < 0 else end
             number += block.count(b"\n", position, start)
-            yield f"{name}:{number}:{_excerpt(block[start:end], at - start)}"
+            before = block[max(0, start - CONTEXT_LENGTH) : start].decode(errors="replace")
+            yield f"{name}:{number}:{_excerpt(block[start:end], at - start, masker, before)}"
             number += end < len(block)
             position = end + 1
         uncounted = block[position:]
 
 
-def _excerpt(line: bytes, at: int) -> str:
-    text = TextFile.decode(line).text
+def _excerpt(line: bytes, at: int, masker: Masker, before: str) -> str:
+    text = masker.masked(TextFile.decode(line).text, before)
     if len(line) <= EXCERPT_BYTES:
         return text
-    start = max(0, len(line[:at].decode(errors="replace")) - EXCERPT_BYTES // 3)
+    start = max(0, len(masker.masked(line[:at].decode(errors="replace"), before)) - EXCERPT_BYTES // 3)
     end = start + EXCERPT_BYTES
     return f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"
 

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from tuppence.core.actions import FileDiff
 from tuppence.core.errors import ToolError
 from tuppence.core.messages import Attachment
+from tuppence.core.secrets import Masker
 from tuppence.workspace.memory import FileMemory
 from tuppence.workspace.paths import shown
 from tuppence.workspace.permissions import Access, Permissions
@@ -64,6 +65,7 @@ class Context(Struct):
     output_bytes: int = MOST_OUTPUT_BYTES  # less for a model with a small context
     skills: dict[str, SkillText] = {}
     delegate: Callable[[str, str, Progress], Awaitable[ToolOutput]] | None = None  # a prompt and an agent
+    masker: Callable[[], Masker] = Masker
     pages: dict[str, str] = {}  # the latest that were fetched, to read on in
 
     def shown(self, path: Path) -> str:
@@ -80,6 +82,7 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
     verb: ClassVar[str]
     description: ClassVar[str]
     only_reads: ClassVar[bool] = False
+    takes_masks: ClassVar[bool] = False  # any other tool would pass a mask off as the secret
 
     def subject(self) -> str:
         raise NotImplementedError

@@ -7,12 +7,16 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tuppence.core.actions import FileDiff, Hunk
+from tuppence.core.secrets import CONTEXT_LENGTH, Masker
 from tuppence.core.text import well_formed
 from tuppence.workspace.textfile import split_lines
 
 _SMALL = 2_500  # old lines times new lines, up to which difflib is quick
 _DEEPEST = 4
+_LINES_OF_A_KEY = 60
 
 
 class Change(NamedTuple):
@@ -34,6 +38,19 @@ def file_diff(path: str, before: str, after: str, context: int = 3) -> FileDiff:
     hunks = tuple(_hunk(old, new, group, context) for group in groups)
     removed = sum(change.old_end - change.old_start for group in groups for change in group)
     return FileDiff(well_formed(path), hunks, added=len(new) - len(old) + removed, removed=removed)
+
+
+def masked_diff(diff: FileDiff, before: str, masker: Masker) -> FileDiff:
+    """To be shown or stored. It has the same hunks and lines, so `without` takes either."""
+    old, hunks = before.split("\n"), []
+    for hunk in diff.hunks:
+        above = old[max(0, hunk.old_start - 1 - _LINES_OF_A_KEY) : hunk.old_start - 1]
+        context = "".join(f"{line[-CONTEXT_LENGTH:]}\n" for line in above)
+        lines = masker.masked("\n".join(line[1:] for line in hunk.lines), context).split("\n")
+        hunks.append(
+            replace(hunk, lines=tuple(real[0] + it for real, it in zip(hunk.lines, lines, strict=True)))
+        )
+    return replace(diff, hunks=tuple(hunks))
 
 
 def without(skipped: Container[int], diff: FileDiff, before: str, after: str) -> str:

@@ -1,33 +1,106 @@
-"""Keeps the user's keys out of the chat, and so out of the database and of requests."""
+"""Keeps secrets out of the chat, and so out of the database, the fronts and requests."""
 
+import asyncio
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING
+from enum import Enum
+from typing import TypeVar, cast
 
-import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
-from tuppence.agent.pipeline import Feature
-from tuppence.core.actions import Label
-from tuppence.core.errors import ToolError
-from tuppence.core.messages import Message, ToolCall
-from tuppence.core.secrets import placeholder
+from tuppence.agent.pipeline import Feature, Listener
+from tuppence.core import events
+from tuppence.core.actions import Hunk
+from tuppence.core.messages import AssistantMessage, Message, ToolResult, UserMessage
+from tuppence.core.secrets import Masker
+from tuppence.core.usage import Receipt
+from tuppence.llm.prompt import Prompt
 
-if TYPE_CHECKING:
-    from tuppence.tools.registry import Action
+T = TypeVar("T")
+Clean = Callable[[str], str]
+Words = events.TextDelta | events.ThinkingDelta
+
+_ENDS_WORDS = (
+    Words | events.ToolCallDelta | events.ModelCallEnded | events.ModelCallStarted | events.MessageAdded
+)
+_SENT = UserMessage | ToolResult
+_IDS = ("id", "call_id", "model")
 
 
 class SecretsFeature(Feature):
-    def __init__(self, clean: Callable[[str], str], known_secrets: Callable[[], Collection[str]]) -> None:
+    """A model is sent no credential, so one in its own words is made up, as for a test, and stays.
+
+    The user's keys are masked even there, since the provider knows one of them.
+    """
+
+    def __init__(self, clean: Clean, known_secrets: Callable[[], Collection[str]]) -> None:
         self._clean = clean
         self._known_secrets = known_secrets
+        self._systems: dict[str, str] = {}
+        self._history_is_clean = False
+        self._held: Words | None = None
 
     def before_adding(self, message: Message) -> Message:
-        text = msgspec.json.encode(message).decode()
-        clean = self._clean(text)
-        return message if clean == text else msgspec.json.decode(clean, type=type(message))
+        if not (isinstance(message, AssistantMessage) and message.model):
+            return _cleaned(message, self._clean)
+        clean = _cleaned(replace(message, native=None), Masker(self._known_secrets()).without_keys)
+        # The provider's own blocks are signed, so they are kept whole or not at all.
+        return message if replace(clean, native=message.native) == message else clean
 
-    async def before_tool_call(self, call: ToolCall, label: Label, action: "Action") -> None:
-        for mask in map(placeholder, self._known_secrets()) if action.diff else ():
-            if mask in call.arguments:
-                raise ToolError(
-                    f"{mask} stands for a key that you may not see. Edit around it, and leave it be."
-                )
+    async def before_model_call(self, prompt: Prompt) -> Prompt:
+        # The history may have been stored before a key was saved, or by an earlier release.
+        if not self._history_is_clean:
+            messages, masker = list(prompt.messages), Masker(self._known_secrets())
+            self._history_is_clean = len(messages) < 2 or not await asyncio.to_thread(
+                _holds_secrets, messages, masker
+            )
+            if not self._history_is_clean:
+                prompt = replace(prompt, messages=await asyncio.to_thread(_cleaned_history, messages, masker))
+        if prompt.system not in self._systems:
+            self._systems[prompt.system] = self._clean(prompt.system)
+        return replace(prompt, system=self._systems[prompt.system])
+
+    def around(self, listener: Listener) -> Listener:
+        def tell(event: events.Event) -> None:
+            if self._held and type(event) is not type(self._held) and isinstance(event, _ENDS_WORDS):
+                held, self._held = self._held, None
+                listener(held)
+            if isinstance(event, Words):
+                event = self._without_keys(event)
+            elif isinstance(event, events.ToolStarted):
+                event = _cleaned(event, self._clean)
+            listener(event)
+
+        return tell
+
+    def _without_keys(self, delta: Words) -> Words:
+        """What could be the start of a key waits for the next delta."""
+        masker = Masker(self._known_secrets())
+        text = masker.without_keys((self._held.text if self._held else "") + delta.text)
+        end = masker.key_may_start(text)
+        self._held = replace(delta, text=text[end:]) if end < len(text) else None
+        return replace(delta, text=text[:end])
+
+
+def _holds_secrets(messages: list[Message], masker: Masker) -> bool:
+    texts = (
+        it.content if isinstance(it, UserMessage) else it.output for it in messages if isinstance(it, _SENT)
+    )
+    return bool(masker.originals("\n".join(texts)))
+
+
+def _cleaned_history(messages: list[Message], masker: Masker) -> list[Message]:
+    return [_cleaned(it, masker.masked) if isinstance(it, _SENT) else it for it in messages]
+
+
+def _cleaned(value: T, clean: Clean) -> T:
+    """Each text in it by itself, before any escape. Images and ids stay, and a diff was masked when it was made."""
+    result: object = value
+    if isinstance(value, str) and not isinstance(value, Enum):
+        result = value and clean(value)
+    elif isinstance(value, tuple):
+        result = tuple(_cleaned(item, clean) for item in value)
+    elif isinstance(value, Struct) and not isinstance(value, Hunk | Receipt):
+        names = (name for name in value.__struct_fields__ if name not in _IDS)
+        result = replace(value, **{name: _cleaned(getattr(value, name), clean) for name in names})
+    return cast(T, result)

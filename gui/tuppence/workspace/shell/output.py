@@ -1,14 +1,13 @@
-"""Turns what a command prints into plain text without keys, and keeps a bounded amount of it."""
+"""Turns what a command prints into plain text without secrets, and keeps a bounded amount of it."""
 
 import codecs
 import re
-import string
 import threading
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from tuppence.core.secrets import Fingerprint, masked
+from tuppence.core.secrets import CONTEXT_LENGTH, Fingerprint, Masker
 from tuppence.core.text import size_in_words
 
 MOST_SAVED_BYTES = 10_000_000
@@ -21,7 +20,6 @@ _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\
 _OPEN_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|\][^\x07\x1b\n]*\x1b?|[ -/]*)\Z")
 _LONGEST_ESCAPE = 4_000
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
-_KEY_CHARACTERS = string.ascii_letters + string.digits + "-_"
 
 
 class Cleaner:
@@ -29,12 +27,9 @@ class Cleaner:
 
     def __init__(self, secrets: Collection[str], unread: Collection[Fingerprint] = ()) -> None:
         """`unread` are saved keys that the keyring has not been asked for."""
-        self._secrets, self._unread = secrets, unread
+        self.masker = Masker(secrets, unread)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._escape = self._line = ""
-
-    def hide(self, values: Collection[str]) -> None:
-        self._secrets = [*self._secrets, *values]
+        self._escape = self._line = self._before = ""
 
     def feed(self, chunk: bytes, *, final: bool = False) -> str:
         """The text that nothing later can change."""
@@ -48,35 +43,23 @@ class Cleaner:
         if "\r" in done:
             done = "\n".join(map(_last_drawn, done.split("\n")))
         self._line = _last_drawn(line) + "\r" * line.endswith("\r")
-        done = self._masked(done + newline)
+        done += newline
         if final:
-            done, self._line = done + self._masked(_last_drawn(line)), ""
+            done, self._line = done + _last_drawn(line), ""
         elif len(self._line) > _LONGEST_LINE:
-            passed = self.open_line()
-            done, self._line = done + passed, self._masked(self._line)[len(passed) :]
-        return done
+            end = self.masker.settled(self._line.rstrip("\r"))
+            done, self._line = done + self._line[:end], self._line[end:]
+        before, self._before = self._before, (self._before + done)[-CONTEXT_LENGTH:]
+        return done and self.masker.masked(done, before)
 
     def open_line(self) -> str:
-        """The unfinished line, up to what could be the start of a key."""
-        line = self._masked(self._line.rstrip("\r"))
-        starts = [_start_of(secret, line) for secret in self._secrets if secret]
-        # How an unread key begins is not known, so any last word could be one.
-        starts += (max(len(line.rstrip(_KEY_CHARACTERS)), len(line) - it.length) for it in self._unread)
-        return line[: min(starts, default=None)]
-
-    def _masked(self, text: str) -> str:
-        return masked(text, [*self._secrets, *filter(None, (it.found_in(text) for it in self._unread))])
+        """The unfinished line, up to what could be the start of a secret."""
+        line = self._line.rstrip("\r")
+        return line and self.masker.masked(line[: self.masker.settled(line)], self._before)
 
 
 def _last_drawn(line: str) -> str:
     return line.rstrip("\r").rpartition("\r")[2]
-
-
-def _start_of(secret: str, line: str) -> int:
-    at = line.find(secret[0], max(0, len(line) - len(secret) + 1))
-    while at >= 0 and not secret.startswith(line[at:]):
-        at = line.find(secret[0], at + 1)
-    return at if at >= 0 else len(line)
 
 
 class Capture:
@@ -100,7 +83,7 @@ class Capture:
     def hide(self, values: Collection[str]) -> None:
         """Mask these too. Call it off the event loop, before the command starts."""
         with self._lock:
-            self._cleaner.hide(values)
+            self._cleaner.masker.hide(values)
 
     def add(self, chunk: bytes) -> None:
         with self._lock:
