@@ -7,10 +7,11 @@ from tuppence.agent.pipeline import Paused, Pipeline
 from tuppence.agent.tool_runner import ToolRunner
 from tuppence.core.errors import Remedy, TuppenceError
 from tuppence.core.events import Outcome
-from tuppence.core.messages import AssistantMessage, Finish, Notice, ToolCall
+from tuppence.core.messages import AssistantMessage, Finish, Notice, ToolCall, ToolResult
 from tuppence.core.text import counted
 from tuppence.llm.executor import PromptExecutor
 from tuppence.llm.prompt import Prompt
+from tuppence.llm.providers import Protocol
 from tuppence.tools.registry import ToolRegistry
 
 _WHY_NO_ANSWER = {
@@ -66,7 +67,7 @@ class Agent:
             raise
 
     def _check_final(self, answer: AssistantMessage) -> None:
-        if answer.finish is Finish.REFUSED or not answer.text.strip():
+        if answer.finish is Finish.REFUSED or not (answer.text.strip() or self._closes_work(answer)):
             advice = "Retry, put it another way, or choose another model."
             raise TuppenceError(
                 f"{_WHY_NO_ANSWER[answer.finish]} {advice}", Remedy.RETRY, Remedy.CHOOSE_MODEL
@@ -75,3 +76,14 @@ class Agent:
             self.features.add(
                 Notice("The answer was cut off at the output limit.", remedies=(Remedy.CONTINUE,))
             )
+
+    def _closes_work(self, answer: AssistantMessage) -> bool:
+        """Claude may have nothing to add once the results of its own calls are in."""
+        model = self.prompt.model
+        is_claude = model.provider.protocol is Protocol.ANTHROPIC or "claude" in model.id.lower()
+        if not is_claude or answer.finish is not Finish.COMPLETE:
+            return False
+        turns = (it for it in reversed(self.features.history) if not isinstance(it, Notice | ToolResult))
+        next(turns)  # the answer itself
+        before = next(turns, None)
+        return isinstance(before, AssistantMessage) and bool(before.model and before.tool_calls)

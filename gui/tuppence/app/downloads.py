@@ -8,6 +8,8 @@ from tuppence.core.errors import TuppenceError
 from tuppence.llm.failures import ModelError
 from tuppence.llm.providers import Provider
 
+MOST_HOURS = 24.0
+
 
 class Download:
     def __init__(self, connections: Connections, catalog: Catalog, provider: Provider, name: str) -> None:
@@ -22,9 +24,12 @@ class Download:
             from tuppence.llm.clients.ollama import OllamaClient
 
             assert isinstance(client, OllamaClient)
-            async for done, total in client.pull(self.name):
-                self.done, self.total = done, total
+            async with asyncio.timeout(MOST_HOURS * 3600):
+                async for done, total in client.pull(self.name):
+                    self.done, self.total = done, total
             await catalog.refresh(provider, client)
+        except TimeoutError:
+            self.problem = f"{self.name} did not arrive in {MOST_HOURS:g} hours. Download it again to go on."
         except TuppenceError as error:
             cause = error.detail if isinstance(error, ModelError) and error.detail else str(error)
             self.problem = (

@@ -3,6 +3,8 @@
 import codecs
 import re
 
+from tuppence.llm import limits
+
 _CR = ord("\r")
 _ONE_EVENT = re.compile(rb"(?:event:.*\n)?data: (\{.*\})\n\n").fullmatch
 
@@ -13,7 +15,7 @@ class Lines:
     stray = b""  # whatever was not framed, such as a whole answer or a bare error
 
     def __init__(self) -> None:
-        self._unfinished: list[bytes] = []
+        self._unfinished = bytearray()
         self._after_cr = False
 
     def feed(self, data: bytes) -> list[bytes]:
@@ -28,11 +30,11 @@ class Lines:
         self._after_cr = data.endswith(b"\r")
         lines = data.splitlines()
         rest = lines.pop() if lines and not data.endswith((b"\n", b"\r")) else b""
-        if lines:
-            lines[0] = b"".join([*self._unfinished, lines[0]])
+        if lines and self._unfinished:
+            lines[0] = bytes(self._unfinished) + lines[0]
             self._unfinished.clear()
         if rest:
-            self._unfinished.append(rest)
+            _extend(self._unfinished, rest, "one line")
         return lines
 
 
@@ -41,8 +43,8 @@ class ServerSentEvents(Lines):
 
     def __init__(self) -> None:
         super().__init__()
-        self._data: list[bytes] = []
-        self._stray: list[bytes] = []
+        self._data = bytearray()
+        self._stray = bytearray()
 
     def feed(self, data: bytes) -> list[bytes]:
         is_between_events = not (self._unfinished or self._data or self._after_cr)
@@ -51,18 +53,23 @@ class ServerSentEvents(Lines):
         payloads = []
         for line in self._lines(data):
             if line.startswith(b"data:"):
-                self._data.append(line[5:])
+                _extend(self._data, line[5:] + b"\n", "one event")
             elif not line:
-                if payload := b"\n".join(self._data).strip():
+                if payload := bytes(self._data).strip():
                     payloads.append(payload)
                 self._data.clear()
             elif line.startswith(codecs.BOM_UTF8 + b"data:"):
-                self._data.append(line[8:])
+                _extend(self._data, line[8:] + b"\n", "one event")
             elif not line.startswith((b":", b"event:", b"id:", b"retry:")):
-                self._stray.append(line)
+                _extend(self._stray, line + b"\n", "the text outside its events")
         return payloads
 
     def close(self) -> list[bytes]:
         payloads = super().close()
-        self.stray = b"\n".join(self._stray)
+        self.stray = bytes(self._stray).removesuffix(b"\n")
         return payloads
+
+
+def _extend(held: bytearray, more: bytes, what: str) -> None:
+    held += more
+    limits.check_size(len(held), limits.MOST_PAYLOAD_BYTES, what)

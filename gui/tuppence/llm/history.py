@@ -17,7 +17,7 @@ from tuppence.core.messages import (
     ToolStatus,
     UserMessage,
 )
-from tuppence.llm.images import shown_from, without_images
+from tuppence.llm.images import images_in, shown_from, surplus, without_first_images, without_images
 
 Turn = UserMessage | AssistantMessage | list[ToolResult]
 Shape = Callable[[Turn, Turn | None], Iterable[dict[str, Any]]]
@@ -31,29 +31,37 @@ class EncodedHistory:
 
     def __init__(self) -> None:
         self._last: Turn | None
-        self._start((), "", True)
+        self._start((), "", True, 0)
 
     def backlog(self, messages: Sequence[Message]) -> int:
         return len(messages) - (self._done if messages is self._messages else 0)
 
     def encode(
-        self, messages: Sequence[Message], model: str, opening: list[Any], shape: Shape, sees: bool
+        self,
+        messages: Sequence[Message],
+        model: str,
+        opening: list[Any],
+        shape: Shape,
+        sees: bool,
+        most_images: int | None = None,
     ) -> list[Any]:
         """`opening` and then the history, ready to be encoded as JSON."""
+        left_out = surplus(messages, sees, most_images)
         if (
             messages is not self._messages
-            or (model, sees) != (self._model, self._sees)
+            or (model, sees, left_out) != (self._model, self._sees, self._left_out)
             or any(map(_resets, messages[self._done :]))
         ):
-            self._start(messages, model, sees)
+            self._start(messages, model, sees, left_out)
         for turn in self._new_turns():
             self._encoded += (msgspec.Raw(msgspec.json.encode(shaped)) for shaped in shape(turn, self._last))
             self._last = turn
         return opening + self._encoded
 
-    def _start(self, messages: Sequence[Message], model: str, sees: bool) -> None:
+    def _start(self, messages: Sequence[Message], model: str, sees: bool, left_out: int) -> None:
         self._messages, self._model, self._sees = messages, model, sees
         self._shown_from = shown_from(messages, sees)
+        self._left_out = self._yet_to_leave_out = left_out  # the oldest images
         self._done = 0
         self._encoded: list[msgspec.Raw] = []
         self._last = None
@@ -68,6 +76,10 @@ class EncodedHistory:
         for position, message in enumerate(self._messages[start : self._done], start):
             if position < self._shown_from:
                 message = without_images(message)
+            elif self._yet_to_leave_out:
+                count = min(self._yet_to_leave_out, len(images_in(message)))
+                message = without_first_images(message, count)
+                self._yet_to_leave_out -= count
             if isinstance(message, ToolResult):
                 results.setdefault(message.call_id, message)
             elif not isinstance(message, Notice):

@@ -13,6 +13,7 @@ _PATCH = 28  # pixels along a token's edge, for Claude; Pixtral's 16 give about 
 _FEWEST_TOKENS = 1120
 _OUTSIZE = {"gpt-4o-mini": 2833 + 8 * 5667, "llama-3.2": 4 * 1601}  # at their most tiles
 _UNSEEN = "[This image is not shown: you cannot see images, or the user has dropped it.]"
+_CROWDED_OUT = "[This image is not shown: one request can hold only the newest images.]"
 
 
 def images_in(message: Message) -> tuple[Attachment, ...]:
@@ -36,11 +37,27 @@ def asks_about_an_image(messages: Sequence[Message]) -> bool:
     return isinstance(last, UserMessage) and bool(last.images)
 
 
+def count_shown(messages: Sequence[Message], sees: bool) -> int:
+    """How many images a model without a limit would get."""
+    start = int(min(shown_from(messages, sees), len(messages)))
+    return sum(len(images_in(message)) for message in messages[start:])
+
+
+def surplus(messages: Sequence[Message], sees: bool, most: int | None) -> int:
+    """How many of the oldest do not fit in one request."""
+    return 0 if most is None else max(0, count_shown(messages, sees) - most)
+
+
 def without_images(message: Message) -> Message:
-    if isinstance(message, ToolResult) and message.images:
-        return replace(message, output=f"{message.output}\n{_UNSEEN}", images=())
-    if isinstance(message, UserMessage) and message.images:
-        kept = (Attachment(it.name, _UNSEEN) if it.image else it for it in message.attachments)
+    return without_first_images(message, len(images_in(message)), _UNSEEN)
+
+
+def without_first_images(message: Message, count: int, why: str = _CROWDED_OUT) -> Message:
+    if isinstance(message, ToolResult) and count:
+        return replace(message, output=f"{message.output}\n{why}", images=message.images[count:])
+    if isinstance(message, UserMessage) and count:
+        gone = [at for at, it in enumerate(message.attachments) if it.image][:count]
+        kept = (Attachment(it.name, why) if at in gone else it for at, it in enumerate(message.attachments))
         return replace(message, attachments=tuple(kept))
     return message
 

@@ -10,6 +10,7 @@ from tuppence.core.actions import ToolSpec
 from tuppence.core.messages import Message, ToolCall
 from tuppence.core.usage import PromptSize, Purpose
 from tuppence.llm.history import EncodedHistory
+from tuppence.llm.limits import is_too_deep
 from tuppence.llm.models import Model
 
 IMAGES = "images"  # a model can refuse them like a field
@@ -23,6 +24,7 @@ class Prompt(Struct, frozen=True):
     temperature: float | None = None
     effort: str | None = None
     max_output: int | None = None
+    max_images: int | None = None  # the newest are sent
     cache_key: str = ""
     purpose: Purpose = Purpose.ANSWER
     size: PromptSize = PromptSize()
@@ -38,6 +40,7 @@ class Prompt(Struct, frozen=True):
 def arguments_of(call: ToolCall) -> dict[str, Any] | None:
     """None when the model did not write a JSON object."""
     try:
-        return msgspec.json.decode(call.arguments or "{}", type=dict[str, Any])
+        arguments = msgspec.json.decode(call.arguments or "{}", type=dict[str, Any])
     except (msgspec.DecodeError, RecursionError):
         return None
+    return None if is_too_deep(arguments) else arguments

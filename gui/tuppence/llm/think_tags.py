@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 _OPEN, _CLOSE = "<think>", "</think>"
+_MOST_HELD = 1000  # white space before the tag
 
 
 class ThinkTags:
@@ -25,7 +26,7 @@ class ThinkTags:
         start = self._held.lstrip()
         if start.startswith(_OPEN):
             self._go(self._inside, start.removeprefix(_OPEN))
-        elif not _OPEN.startswith(start):
+        elif not _OPEN.startswith(start) or len(self._held) > _MOST_HELD:
             self._go(self._add_text, self._held)
 
     def _inside(self, text: str) -> None:

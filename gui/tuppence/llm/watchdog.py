@@ -9,6 +9,8 @@ from tuppence.llm.reply import Reply
 NAMED_STALLED_AFTER = 20.0
 # A cancelled timer lives on under qasync until it is due, so one short tick serves every deadline.
 TICK = 0.25
+# However much arrives, a call ends. A local model may write less than a token a second.
+MOST_HOURS, MOST_LOCAL_HOURS = 4.0, 24.0
 
 
 class Watchdog:
@@ -18,7 +20,15 @@ class Watchdog:
         self._reply = reply
         self._deadline = deadline
         self._loop = asyncio.get_running_loop()
+        self._hours = MOST_LOCAL_HOURS if reply.model.is_local else MOST_HOURS
+        self._latest_end = time.monotonic() + self._hours * 3600
         self.heard()
+
+    @property
+    def complaint(self) -> str:
+        """Why the deadline expired."""
+        is_overdue = time.monotonic() > self._latest_end
+        return f"it did not end in {self._hours:g} hours" if is_overdue else "nothing arrived for too long"
 
     def heard(self) -> None:
         self._last_heard = time.monotonic()
@@ -33,7 +43,7 @@ class Watchdog:
 
     def _check(self) -> None:
         silence = time.monotonic() - self._last_heard
-        if silence > self._patience():
+        if silence > self._patience() or time.monotonic() > self._latest_end:
             self._deadline.reschedule(self._loop.time())
             return
         model, has_begun = self._reply.model, bool(self._reply.first_token_at)

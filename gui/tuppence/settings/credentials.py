@@ -1,6 +1,7 @@
 """Which keys there are, which one applies, and its secret."""
 
 import unicodedata
+from collections.abc import Iterable
 from concurrent.futures import Future
 from enum import StrEnum
 from itertools import count
@@ -13,7 +14,10 @@ from tuppence.core.secrets import UNGUESSABLE_LENGTH
 from tuppence.llm.providers import Provider
 from tuppence.settings import found_keys, system_keyring
 from tuppence.settings.config_file import Changes, ConfigFile
-from tuppence.settings.providers import configured_providers
+from tuppence.settings.destinations import secrets_of
+from tuppence.settings.headers import token_in
+from tuppence.settings.keyring_values import KeyringValues
+from tuppence.settings.providers import configured_providers, exported_address, whole_address
 from tuppence.settings.schema import Config
 
 MAX_KEY_LENGTH = 16_384
@@ -63,8 +67,12 @@ class Credentials:
         self._secrets: dict[Key, str] = {}
         self._denied: set[Key] = set()
         self._reads: dict[Key, Future[str | None]] = {}
+        self.values = KeyringValues("providers", lambda _, value: self.learn_others([token_in(value)]))
+        self._others: frozenset[str] = frozenset()  # of headers and addresses
+        self._scanned: Config | None = None
         for provider in configured_providers(settings.config).values():
             self.keys(provider)  # from here on the environment's keys are masked, and hidden from children
+        self._scan_settings()
 
     def keys(self, provider: Provider) -> list[Key]:
         """In order of precedence. Listing never touches the keyring, and so never prompts."""
@@ -123,7 +131,21 @@ class Credentials:
 
     def known_secrets(self) -> list[str]:
         """Those that are safe to mask anywhere, which stand-ins such as "not-needed" are not."""
-        return [s for s in self._secrets.values() if len(s) >= UNGUESSABLE_LENGTH or any(map(str.isdigit, s))]
+        self._scan_settings()
+        secrets = [*self._secrets.values(), *sorted(self._others, key=len, reverse=True)]
+        return [s for s in secrets if len(s) >= UNGUESSABLE_LENGTH or any(map(str.isdigit, s))]
+
+    def learn_others(self, secrets: Iterable[str]) -> None:
+        self._others = self._others.union(secrets)
+
+    def _scan_settings(self) -> None:
+        """A header's secret is masked from the moment that it is set, whether or not its provider is called."""
+        if (config := self._settings.config) is not self._scanned:
+            for provider in configured_providers(config).values():
+                own = config.provider(provider.id)
+                self.learn_others(secrets_of(whole_address(provider.id, own), own.headers))
+                self.learn_others(secrets_of(exported_address(provider), {}))
+            self._scanned = config
 
     async def save(self, provider: Provider, name: str, secret: str) -> Key:
         key = Key(provider.id, name, Source.KEYRING)

@@ -20,9 +20,19 @@ def key_variables(provider: Provider) -> tuple[str, ...]:
 def take_from_environment(provider: Provider) -> dict[str, str]:
     """The variables are removed, so that no child process, not even a browser, inherits them."""
     for name in key_variables(provider):
-        if value := os.environ.pop(name, "").strip():
-            taken[name] = value
+        take(name)
     return {name: taken[name] for name in key_variables(provider) if name in taken}
+
+
+def take(name: str) -> None:
+    if value := os.environ.pop(name, "").strip():
+        taken[name] = value
+
+
+def variable(name: str) -> str | None:
+    """Its value, also after it was taken."""
+    value = os.environ.get(name, taken.get(name))
+    return value and value.strip()
 
 
 def knosh_file() -> Path:

@@ -6,11 +6,12 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import asdict, replace
 
+from tuppence.llm.destination import public_address
 from tuppence.llm.providers import BUILT_IN, Protocol, Provider
 from tuppence.settings.schema import Config, ProviderSettings
 
 # People paste the whole address from a provider's example.
-_ENDPOINT = re.compile(r"(/chat/completions|/responses|/v1/messages|/api/chat)?/*(?=\?|$)")
+_ENDPOINT = re.compile(r"(/chat/completions|/responses|/v1/messages|/api/chat)?/*$")
 _LOCAL_STALL_SECONDS = 3600  # Ollama sends nothing while it composes a tool call
 
 
@@ -19,16 +20,26 @@ def configured_providers(config: Config) -> dict[str, Provider]:
     return {id: _provider(id, config.provider_table(id), config.provider(id)) for id in ids}
 
 
+def whole_address(id: str, settings: ProviderSettings) -> str:
+    """With any password and query, which a `Provider` never holds."""
+    if not settings.base_url:
+        return _ollama_address() if id == "ollama" else BUILT_IN[id].base_url
+    base, mark, query = settings.base_url.strip().partition("?")
+    return _ENDPOINT.sub("", base) + mark + query
+
+
+def exported_address(provider: Provider) -> str:
+    """The address in the provider's variable, if that is set."""
+    return os.environ.get(provider.address_variable, "").strip().rstrip("/")
+
+
 def _provider(id: str, name: str, settings: ProviderSettings) -> Provider:
     own = {
         field: value
         for field, value in asdict(settings).items()
         if value is not None and field in Provider.__struct_fields__
     }
-    if settings.base_url:
-        own["base_url"] = _ENDPOINT.sub("", settings.base_url.strip())
-    elif id == "ollama":
-        own["base_url"] = _ollama_address()
+    own["base_url"] = public_address(whole_address(id, settings))
     provider = replace(BUILT_IN[id], **own) if id in BUILT_IN else _like_its_host(Provider(id, name, **own))
     if settings.local is None and provider.protocol is Protocol.OLLAMA:
         provider = replace(provider, local=not re.match(r"https?://ollama\.com\b(?!\.)", provider.base_url))

@@ -8,8 +8,11 @@ from urllib.parse import urlsplit
 from msgspec import Meta, Struct
 
 from tuppence.core.actions import Mode
+from tuppence.core.references import REFERENCE
 from tuppence.core.usage import Price
 from tuppence.llm.providers import BUILT_IN, Protocol
+from tuppence.settings.addresses import is_for_the_address
+from tuppence.settings.headers import check_names, check_value
 from tuppence.settings.mcp import McpSettings
 from tuppence.workspace.rules import Rules
 
@@ -43,15 +46,32 @@ class ProviderSettings(_Table, frozen=True):
     stall_seconds: Annotated[float, Meta(gt=0)] | None = None
     keys: tuple[str, ...] = ()  # the names of keys in the keyring, which cannot list its entries
     default_key: str | None = None
+    headers: dict[str, str] = {}
+    secrets: tuple[
+        str, ...
+    ] = ()  # the names of headers, and of parts of the address, that are in the keyring
     models: dict[str, ModelSettings] = {}
 
     def __post_init__(self) -> None:
-        if self.base_url is not None:
-            address = urlsplit(self.base_url.strip())
-            if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
-                raise ValueError("An address must start with http:// or https:// and name a host")
-            if "@" in address.netloc:
-                raise ValueError("An address cannot hold a user name or password. Save the secret as a key")
+        if self.base_url is not None and not _is_an_address(self.base_url):
+            raise ValueError(
+                "An address must start with http:// or https:// and name a host, and any port as a number"
+            )
+        check_names([*self.headers, *self.secret_headers])
+        for name, value in self.headers.items():
+            check_value(name, value)
+
+    @property
+    def secret_headers(self) -> list[str]:
+        return [name for name in self.secrets if not is_for_the_address(name)]
+
+
+def _is_an_address(text: str) -> bool:
+    try:
+        address = urlsplit(REFERENCE.sub("1", text.strip()))
+        return address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
+    except ValueError:  # its words can quote a part of a password
+        return False
 
 
 class ProjectSettings(_Table, frozen=True):

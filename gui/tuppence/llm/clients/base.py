@@ -1,10 +1,10 @@
 """What all protocols share: sending a request, reading its answer, naming its failure."""
 
 import asyncio
-import json
 import ssl
+import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager
 from functools import lru_cache
 from typing import Any, ClassVar
@@ -14,11 +14,21 @@ import msgspec
 
 from tuppence.core.messages import AssistantMessage
 from tuppence.core.secrets import masked
-from tuppence.core.text import well_formed
-from tuppence.llm.failures import Failure, ModelError, blaming_images, provider_error, refused_field
+from tuppence.llm import limits
+from tuppence.llm.clients.bodies import decoded, pieces_of, start_of_body, whole_body
+from tuppence.llm.destination import Destination, public_address
+from tuppence.llm.failures import (
+    Failure,
+    ModelError,
+    blaming_images,
+    fitting_output,
+    provider_error,
+    refused_field,
+)
 from tuppence.llm.framing import Lines, ServerSentEvents
 from tuppence.llm.history import Turn
-from tuppence.llm.images import asks_about_an_image, images_in, shown_from
+from tuppence.llm.images import asks_about_an_image, count_shown
+from tuppence.llm.limits import ExcessError, check_count, check_size
 from tuppence.llm.models import Traits
 from tuppence.llm.prompt import IMAGES, Prompt
 from tuppence.llm.providers import Provider
@@ -27,9 +37,11 @@ from tuppence.llm.watchdog import Watchdog
 
 Json = dict[str, Any]
 
-_CHUNKS_IN_A_TURN = 128
-MAX_RESPONSE_BYTES = 256 * 2**20
+_TURN_SECONDS = 0.004
 LOOKUP_SECONDS = 20
+LIST_SECONDS = 60  # for all its requests
+ERROR_SECONDS = 5  # for an error's body
+_LONGEST_MODEL_ID = 500
 _MESSAGES_IN_A_FRAME = 1000  # more are encoded in a thread
 _PIECE_BYTES = 2**20
 # What reading JSON of another shape than the protocol's raises.
@@ -50,6 +62,31 @@ class Reader(ABC):
     def whole(self, data: Json) -> None:
         """Read a response that was not streamed."""
 
+    def bytes_kept(self) -> int:
+        """The words so far, and whatever this reader has gathered in its lists and tables."""
+        gathered = [value for value in vars(self).values() if isinstance(value, list | dict)]
+        names = [(call.id, call.name) for call in self.reply.calls]
+        return self.reply.bytes_received() + len(msgspec.json.encode([gathered, names]))
+
+
+class _Gauge:
+    """Holds a stream to the limits."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._size = self._events = 0
+        self._weigh_at = limits.MOST_ANSWER_BYTES // 2
+
+    def add(self, size: int, events: int) -> None:
+        self._size += size
+        self._events += events
+        check_size(self._size, limits.MOST_RESPONSE_BYTES, "it")
+        check_count(self._events, limits.MOST_EVENTS, "events")
+        if self._size > self._weigh_at:
+            check_size(kept := self._reader.bytes_kept(), limits.MOST_ANSWER_BYTES, "its content")
+            # Weighing is slow, and a reader keeps at most two copies of what arrives.
+            self._weigh_at = self._size + max((limits.MOST_ANSWER_BYTES - kept) // 2, limits.MIB)
+
 
 class Client(ABC):
     """Speaks one protocol, with one address and key."""
@@ -58,12 +95,18 @@ class Client(ABC):
     reader: ClassVar[type[Reader]]
 
     def __init__(
-        self, http: httpx.AsyncClient, provider: Provider, secret: str = "", key_name: str = ""
+        self,
+        http: httpx.AsyncClient,
+        provider: Provider,
+        secret: str = "",
+        key_name: str = "",
+        destination: Destination | None = None,
     ) -> None:
         self.provider = provider
         self.key_name = key_name
         self._http = http
         self._secret = secret
+        self._destination = destination or Destination(provider.base_url)
 
     @abstractmethod
     def request(self, prompt: Prompt) -> tuple[str, Json]:
@@ -87,7 +130,14 @@ class Client(ABC):
 
     async def list_models(self) -> dict[str, Traits]:
         try:
-            return await self.models()
+            async with asyncio.timeout(LIST_SECONDS):
+                models = await self.models()
+            check_count(len(models), limits.MOST_MODELS, "models")
+            return {id: traits for id, traits in models.items() if len(id) <= _LONGEST_MODEL_ID}
+        except TimeoutError:
+            raise self.error(Failure.UNREACHABLE, f"no list of models in {LIST_SECONDS} seconds") from None
+        except ExcessError as excess:
+            raise self.error(Failure.EXCESSIVE, str(excess)) from None
         except ModelError as error:
             raise self.error(Failure.WRONG_ADDRESS) if error.failure is Failure.NOT_FOUND else error from None
         except _WRONG_SHAPE:
@@ -114,9 +164,10 @@ class Client(ABC):
                         await self._read(response, reply, prompt.model.stream, watchdog)
         except TimeoutError:
             if not reply.ended:
-                raise self.error(Failure.STALLED, "nothing arrived for too long") from None
+                raise self.error(Failure.STALLED, watchdog.complaint) from None
         except ModelError as error:
             error.refused_field = refused_field(error, body)
+            error.fitting_output = fitting_output(error, prompt.max_output or prompt.model.output_limit)
             if error.failure is Failure.WEB_PAGE or not (accepted or error.failure is Failure.CUT):
                 reply.is_billed = False
             if not (reply.ended and error.failure is Failure.CUT):
@@ -126,7 +177,12 @@ class Client(ABC):
 
     def history(self, prompt: Prompt, *opening: Json) -> list[Any]:
         return prompt.history.encode(
-            prompt.messages, prompt.model.ref, list(opening), self.shape, prompt.shows_images
+            prompt.messages,
+            prompt.model.ref,
+            list(opening),
+            self.shape,
+            prompt.shows_images,
+            prompt.max_images,
         )
 
     def native(self, turn: AssistantMessage) -> Any:
@@ -143,7 +199,7 @@ class Client(ABC):
         content = None if body is None else msgspec.json.encode(body)
         try:
             async with asyncio.timeout(LOOKUP_SECONDS), self._open(path, content) as response:
-                return self._decode(await response.aread())
+                return self._decode(await whole_body(response))
         except TimeoutError:
             raise self.error(Failure.UNREACHABLE, f"no answer in {LOOKUP_SECONDS} seconds") from None
 
@@ -152,6 +208,7 @@ class Client(ABC):
         asked, query = set[str](), ""
         while query not in asked:
             asked.add(query)
+            check_count(len(asked), limits.MOST_PAGES, "pages")
             yield (page := await self.lookup(f"{path}&{query}" if query else path))
             query = next_query(page)
 
@@ -159,28 +216,38 @@ class Client(ABC):
         """The events of a long request that is not a model call."""
         framing = self.framing()
         async with self._open(path, msgspec.json.encode(body)) as response:
-            async for data in response.aiter_bytes():
+            async for data in pieces_of(response):
                 for event in map(self._decode, framing.feed(data)):
+                    if not isinstance(event, dict):
+                        raise self.error(Failure.UNREADABLE, f"it is not {self.provider.protocol}")
                     self._raise_error_in(event)
                     yield event
+                    await asyncio.sleep(0)
 
     def error(self, failure: Failure, detail: str = "") -> ModelError:
-        return ModelError(failure, self.provider, masked(detail, [self._secret]))
+        return ModelError(failure, self.provider, self._masked(detail))
+
+    def _masked(self, text: str) -> str:
+        return masked(text, [self._secret, *self._destination.secrets])
 
     @asynccontextmanager
     async def _open(self, path: str, content: bytes | None) -> AsyncIterator[httpx.Response]:
-        method, headers = "GET", self.headers(self._secret)
+        method, headers = "GET", self.headers(self._secret) | self._destination.headers
         if content is not None:
             method, headers["content-type"] = "POST", "application/json"
             headers["content-length"] = str(len(content))
         sent = content and _in_pieces(content)
         try:
-            url = _address(self.provider.base_url, path)
+            url = _address(self._destination.address, path)
             async with self._http.stream(method, url, content=sent, headers=headers) as response:
                 if not response.is_success:
-                    raise self._refusal(response, await response.aread())
+                    raise await self._refusal(response)
                 yield response
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.InvalidURL) as error:
+        except ExcessError as excess:
+            raise self.error(Failure.EXCESSIVE, str(excess)) from None
+        except httpx.InvalidURL:  # its words can quote a part of a password
+            raise self.error(Failure.UNREACHABLE, "the address is not valid") from None
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             failure = Failure.UNTRUSTED if _is_untrusted(error) else Failure.UNREACHABLE
             raise self.error(failure, str(error)) from None
         except httpx.RemoteProtocolError:  # its words only say the same in jargon
@@ -192,19 +259,23 @@ class Client(ABC):
         reader = self.reader(reply)
         try:
             if not stream or "text/html" in response.headers.get("content-type", ""):
-                self._read_whole(reader, await response.aread())
+                self._read_whole(reader, await whole_body(response))
                 return
-            framing, chunks, size = self.framing(), 0, 0
-            async for data in _chunks_of(response):
-                # Chunks that have piled up come without a pause, which would shut out the window.
-                if (chunks := chunks + 1) % _CHUNKS_IN_A_TURN == 0:
-                    await asyncio.sleep(0)
-                if self._read_events(reader, framing.feed(data)):
-                    watchdog.heard()
-                reply.publish_soon()
-                if (size := size + len(data)) > MAX_RESPONSE_BYTES:
-                    raise self.error(Failure.UNREADABLE, "it is larger than 256 MiB")
-            self._read_events(reader, [last for last in framing.close() if _is_whole(last)])
+            framing, gauge, turn_ends = self.framing(), _Gauge(reader), time.monotonic() + _TURN_SECONDS
+            async for data in pieces_of(response):
+                payloads = framing.feed(data)
+                gauge.add(len(data), len(payloads))
+                for payload in payloads or (b"",):
+                    is_past_the_end = reply.ended
+                    if payload and self._read_event(reader, payload) and not is_past_the_end:
+                        watchdog.heard()
+                    reply.publish_soon()
+                    # Events that have piled up come without a pause, which would shut out the window.
+                    if time.monotonic() > turn_ends:
+                        await asyncio.sleep(0)
+                        turn_ends = time.monotonic() + _TURN_SECONDS
+            for last in filter(_is_whole, framing.close()):
+                self._read_event(reader, last)
             if framing.stray and not reply.ended:
                 self._read_whole(reader, framing.stray)
         except _WRONG_SHAPE as error:
@@ -213,56 +284,60 @@ class Client(ABC):
             if stream:
                 reply.publish()
 
-    def _read_events(self, reader: Reader, payloads: list[bytes]) -> bool:
-        heard = False
-        for payload in payloads:
-            if payload == b"[DONE]":
-                reader.reply.ended = True
-                continue
-            data = self._decode(payload)
-            heard |= reader.event(data)  # before the error, whose event can carry usage
-            self._raise_error_in(data)
+    def _read_event(self, reader: Reader, payload: bytes) -> bool:
+        if payload == b"[DONE]":
+            reader.reply.ended = True
+            return False
+        data = self._decode(payload)
+        heard = reader.event(data)  # before the error, whose event can carry usage
+        self._raise_error_in(data)
+        check_count(len(reader.reply.calls), limits.MOST_TOOL_CALLS, "tool calls")
         return heard
 
     def _read_whole(self, reader: Reader, body: bytes) -> None:
         data = self._decode(body)
         self._raise_error_in(data)
         reader.whole(data)
+        check_count(len(reader.reply.calls), limits.MOST_TOOL_CALLS, "tool calls")
         reader.reply.ended = True
 
     def _raise_error_in(self, data: Json) -> None:
         if data.get("type") == "response.failed":
             data = {"error": data["response"].get("error") or "the response failed"}
         if data.get("error") or data.get("type") == "error":
-            raise provider_error(self.provider, self._without_key(msgspec.json.encode(data)))
+            raise provider_error(self.provider, self._error_in(msgspec.json.encode(data)))
 
-    def _refusal(self, response: httpx.Response, body: bytes) -> ModelError:
-        if response.is_redirect:  # never followed: the key would go along
-            return self.error(Failure.WEB_PAGE, f"it redirects to {response.headers.get('location', '')}")
+    async def _refusal(self, response: httpx.Response) -> ModelError:
+        status = response.status_code
+        if response.is_redirect:  # never followed: the key and the headers would go along
+            place = public_address(response.headers.get("location", ""))
+            return self.error(Failure.WEB_PAGE, f"it redirects to {place}")
+        body, is_whole = await start_of_body(response, ERROR_SECONDS)
         if _is_page(body):
-            error = self.error(Failure.WEB_PAGE, f"HTTP {response.status_code}")
+            error = self.error(Failure.WEB_PAGE, f"HTTP {status}")
             error.is_transient = response.is_server_error
             return error
-        return provider_error(self.provider, self._without_key(body), response.status_code, response.headers)
+        said = self._error_in(body)
+        if not is_whole and isinstance(said, str):
+            limit = f"{limits.MOST_ERROR_BYTES // limits.MIB} MiB or {ERROR_SECONDS:g} seconds"
+            said = f"HTTP {status}, with a message that goes on past the limit of {limit}: {said}"
+        return provider_error(self.provider, said, status, response.headers, self._destination.headers)
 
-    def _without_key(self, body: bytes) -> Any:
-        text = masked(body.decode(errors="replace"), [self._secret])
+    def _error_in(self, body: bytes) -> Any:
+        """As JSON if it is that, and without secrets."""
+        text = self._masked(body[: limits.MOST_ERROR_BYTES].decode(errors="replace"))
         try:
-            return json.loads(text)
-        except ValueError:
+            return decoded(text.encode())
+        except (ValueError, ExcessError):
             return text
 
     def _decode(self, payload: bytes) -> Any:
         try:
-            return msgspec.json.decode(payload)
-        except ValueError:
-            pass
-        try:  # msgspec refuses half a surrogate pair, which one delta can hold
-            return json.loads(well_formed(json.dumps(json.loads(payload), ensure_ascii=False)))
+            return decoded(payload)
         except ValueError:
             if _is_page(payload):
                 raise self.error(Failure.WEB_PAGE) from None
-            raise self.error(Failure.UNREADABLE, payload[:2000].decode(errors="replace")) from None
+            raise self.error(Failure.UNREADABLE, payload[: 2**16].decode(errors="replace")) from None
 
 
 @lru_cache(32)  # httpx checks an address character by character
@@ -272,21 +347,13 @@ def _address(base_url: str, path: str) -> httpx.URL:
 
 
 def _in_view_of_images(error: ModelError, prompt: Prompt) -> ModelError:
-    start = min(shown_from(prompt.messages, prompt.shows_images), len(prompt.messages))
-    if not any(map(images_in, prompt.messages[int(start) :])):
+    if not count_shown(prompt.messages, prompt.shows_images):
         return error
     error = blaming_images(error)
     # The run can go on without earlier images, but not without one that the user has just asked about.
     if error.failure is Failure.NO_VISION and not asks_about_an_image(prompt.messages):
         error.refused_field = IMAGES
     return error
-
-
-def _chunks_of(response: httpx.Response) -> AsyncIterable[bytes]:
-    """Unless they are compressed, past httpx's decoding layers, which cost as much as reading the event."""
-    if isinstance(response.stream, httpx.AsyncByteStream) and "content-encoding" not in response.headers:
-        return response.stream
-    return response.aiter_bytes()
 
 
 async def _in_pieces(content: bytes) -> AsyncIterator[bytes]:
@@ -302,7 +369,7 @@ def _is_page(body: bytes) -> bool:
 def _is_whole(payload: bytes) -> bool:
     """Whether a payload that ended with the connection was finished."""
     try:
-        json.loads(payload)
+        decoded(payload)
     except ValueError:
         return payload == b"[DONE]"
     return True

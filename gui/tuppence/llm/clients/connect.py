@@ -36,7 +36,7 @@ def open_pool() -> httpx.AsyncClient:
             limits=httpx.Limits(max_connections=None, keepalive_expiry=60),
             # A proxy cannot reach this machine's own servers.
             mounts={f"all://{host}": None for host in ("localhost", "127.0.0.1", "[::1]")},
-            headers={"user-agent": "tuppence"},
+            headers={"user-agent": "tuppence", "accept-encoding": "gzip"},
         )
     except (ValueError, httpx.InvalidURL):
         raise SettingsError(

@@ -13,11 +13,14 @@ from tuppence.llm.failures import Failure, ModelError
 from tuppence.llm.framing import Lines
 from tuppence.llm.history import Turn
 from tuppence.llm.images import carrier
+from tuppence.llm.limits import MOST_MODELS, check_count
 from tuppence.llm.models import Traits
 from tuppence.llm.prompt import Prompt, arguments_of
 from tuppence.llm.reply import Reply
 
 _LOAD_POLL_SECONDS = 0.3
+_SHOWN_AT_ONCE = 16
+_MOST_LAYERS = 1000
 
 
 class OllamaReader(Reader):
@@ -84,12 +87,14 @@ class OllamaClient(Client):
 
     async def models(self) -> dict[str, Traits]:
         names = await self._names("/api/tags")
-        shown = await asyncio.gather(*map(self._show, names))
-        return {
-            name: _traits(details)
-            for name, details in zip(names, shown, strict=True)
-            if "completion" in (details.get("capabilities") or ["completion"])
-        }
+        check_count(len(names), MOST_MODELS, "models")
+        models = {}
+        for start in range(0, len(names), _SHOWN_AT_ONCE):
+            some = names[start : start + _SHOWN_AT_ONCE]
+            for name, details in zip(some, await asyncio.gather(*map(self._show, some)), strict=True):
+                if "completion" in (details.get("capabilities") or ["completion"]):
+                    models[name] = _traits(details)
+        return models
 
     async def describe(self, model_id: str) -> Traits | None:
         details = await self._show(model_id)
@@ -99,10 +104,14 @@ class OllamaClient(Client):
         """Download a model, yielding the bytes done and the bytes in all. Ollama resumes a cancelled one."""
         layers: dict[str, tuple[int, int]] = {}
         async for step in self.follow("/api/pull", {"model": name}):
-            if step.get("status") == "success":
-                return
-            if step.get("total"):
-                layers[step["digest"]] = step.get("completed", 0), step["total"]
+            match step:
+                case {"status": "success"}:
+                    return
+                case {"digest": str(digest), "total": int(total)} if total:
+                    done = step.get("completed")
+                    layers[digest[:100]] = done if isinstance(done, int) else 0, total
+            if len(layers) > _MOST_LAYERS:
+                raise self.error(Failure.EXCESSIVE, f"it has more than {_MOST_LAYERS:,} layers")
             yield sum(done for done, _ in layers.values()), sum(total for _, total in layers.values())
         raise self.error(Failure.CUT)
 

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from PySide6.QtWidgets import QFormLayout, QFrame, QLayout, QLineEdit, QScrollArea, QWidget
 
-from tuppence.core.errors import SettingsError
+from tuppence.core.errors import SettingsError, TuppenceError
+from tuppence.settings.system_keyring import KeyringError
 from tuppence.ui.widgets import Item, frame, label, row, styled
 
 Number = TypeVar("Number", int, float)
@@ -43,6 +44,12 @@ def on_edited(box: QLineEdit, action: Callable[[], object]) -> None:
             action()
 
     box.editingFinished.connect(finished)
+
+
+def keyring_advice(error: TuppenceError) -> str:
+    """The error's words, and how to use a variable where they advise one."""
+    has_hint = isinstance(error, KeyringError) and "environment variable" in str(error)
+    return f"{error} For that, write ${{NAME}} as the value." if has_hint else str(error)
 
 
 def number_text(value: object) -> str:

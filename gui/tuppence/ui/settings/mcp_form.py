@@ -11,17 +11,15 @@ from tuppence.app.application import Application
 from tuppence.app.mcp import Entry
 from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.settings.mcp import CALL_SECONDS
-from tuppence.settings.system_keyring import KeyringError
 from tuppence.tools.mcp import notation
 from tuppence.tools.mcp.recipe import Recipe
-from tuppence.ui.settings.forms import form, number_in
+from tuppence.ui.settings.forms import form, keyring_advice, number_in
 from tuppence.ui.tasks import spawn
 from tuppence.ui.theme import zoomed
 from tuppence.ui.widgets import STRETCH, Remark, button, column, field, label, row
 
 _LONGEST_TEXT = 1_000_000
 _KEYRING = "Environment variables for a command, headers for an address. Values go into your system keyring."
-_NO_KEYRING = "For that, write ${NAME} as the value."
 
 
 class _Variable(QWidget):
@@ -98,8 +96,7 @@ class McpForm(QWidget):
             self._saving = spawn(self, self._save(), self._complain)
 
     def _complain(self, error: TuppenceError) -> None:
-        has_hint = isinstance(error, KeyringError) and "environment variable" in str(error)
-        self.remark.say(f"{error} {_NO_KEYRING}" if has_hint else str(error), "bad")
+        self.remark.say(keyring_advice(error), "bad")
 
     async def _save(self) -> None:
         recipes, kept = self._read()

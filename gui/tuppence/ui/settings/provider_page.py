@@ -9,9 +9,11 @@ from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
 from tuppence.app.chat import Chat
+from tuppence.app.provider_editor import ProviderEditor
 from tuppence.llm.providers import BUILT_IN, Protocol, Provider
 from tuppence.settings.credentials import Key
 from tuppence.ui.settings.download_form import DownloadForm
+from tuppence.ui.settings.headers_form import HeadersForm
 from tuppence.ui.settings.key_form import KeyForm
 from tuppence.ui.settings.key_row import KeyRow, verdict
 from tuppence.ui.settings.model_form import ModelForm
@@ -50,6 +52,7 @@ class ProviderPage(QWidget):
         self.name.setMaxLength(30)  # shorter than a key, which must not land here
         self.form = KeyForm(app, self.name)
         self._form_heading = label(kind="heading")
+        self.headers = HeadersForm(ProviderEditor(app, provider.id))
         self.server = ServerForm(app, provider)
         self.models = ModelForm(app, provider, chat.info.model)
         self._advanced = frame(column(self.server, 12, self.models))
@@ -72,6 +75,8 @@ class ProviderPage(QWidget):
                 12,
                 self._form_heading,
                 self.form,
+                12,
+                self.headers,
                 8,
                 row(self._disclosure, STRETCH),
                 self._advanced,
@@ -87,6 +92,7 @@ class ProviderPage(QWidget):
         self.form.saved.connect(lambda: self._start_form(""))
         self._start_form("")
         self.server.saved.connect(self._refresh)
+        self.headers.saved.connect(self._refresh)
         self._disclose(provider.id not in BUILT_IN)
         self._refresh()
 

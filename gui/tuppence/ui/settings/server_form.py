@@ -7,9 +7,10 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
+from tuppence.app.provider_editor import ProviderEditor
 from tuppence.core.errors import SettingsError
 from tuppence.llm.providers import BUILT_IN, Protocol, Provider
-from tuppence.ui.settings.forms import form
+from tuppence.ui.settings.forms import form, keyring_advice
 from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import STRETCH, Menu, Picker, Remark, button, checkbox, column, field, row
 
@@ -63,7 +64,7 @@ class ServerForm(QWidget):
         self.protocol.show_choice(_PROTOCOLS[protocol])
 
     def _submit(self) -> None:
-        spawn(self, self._save(), self.remark.complain)
+        spawn(self, self._save(), lambda error: self.remark.say(keyring_advice(error), "bad"))
 
     async def _save(self) -> None:
         id = self._provider.id if self._provider else self._new_id()
@@ -74,13 +75,13 @@ class ServerForm(QWidget):
             raise SettingsError("Give the server's address, such as http://127.0.0.1:1234/v1.")
         values = {
             "protocol": self._protocol.value if not self._built_in else None,
-            "base_url": address or None,
             "stream": None if self.stream.isChecked() else False,
             "local": None if is_local == (self._protocol is Protocol.OLLAMA) else is_local,
         }
         if self._built_in:
             del values["protocol"]
-        await self._app.settings.change({("providers", id, name): value for name, value in values.items()})
+        await ProviderEditor(self._app, id).save_address(address, values)
+        self.address.setText(self._app.settings.config.provider(id).base_url or "")  # now without its secrets
         self.remark.say("Saved.", "good")
         self.saved.emit(id.lower())
 
@@ -99,11 +100,5 @@ class ServerForm(QWidget):
 
     async def _remove(self) -> None:
         assert self._provider
-        for key in self._app.credentials.keys(self._provider):
-            await self._app.credentials.remove(key)
-        default = self._app.settings.config.default_model
-        is_gone = default.lower().startswith(f"{self._provider.id}/")
-        await self._app.settings.change(
-            {("providers", self._provider.id): None, ("default_model",): None if is_gone else default}
-        )
+        await ProviderEditor(self._app, self._provider.id).remove(self._provider)
         self.saved.emit(self._provider.id)
