@@ -39,7 +39,8 @@ class Agent:
     async def run(self, first_calls: tuple[ToolCall, ...] = ()) -> Outcome:
         """`first_calls` are made on the user's behalf before the model is asked."""
         if first_calls:
-            await self._tools.run(self.features.add(AssistantMessage("", tool_calls=first_calls)))
+            self.features.add(calls := AssistantMessage("", tool_calls=first_calls))
+            await self._tools.run(calls)  # as written, though the history keeps them masked
         try:
             await self._work()
         except Paused as why:
