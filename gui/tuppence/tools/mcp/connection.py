@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -12,12 +13,14 @@ import anyio
 import httpx2
 import msgspec
 from mcp import Client, types
+from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared import exceptions
 
 from tuppence.core.errors import ToolError
 from tuppence.core.secrets import masked
 from tuppence.core.text import shortened
 from tuppence.tools.mcp.launch import Launch
+from tuppence.tools.mcp.limits import TOO_LARGE, MessageTooLargeError, Ration
 from tuppence.tools.mcp.remote import ConnectionLostError, RemoteTool, SessionLostError
 from tuppence.tools.mcp.results import output_of
 from tuppence.tools.mcp.schemas import portable
@@ -25,9 +28,13 @@ from tuppence.tools.mcp.transports import Http, Pipes
 from tuppence.tools.tool import Progress, ToolOutput
 
 START_SECONDS = 120.0  # npx and uvx download a server on its first start
-_MOST_TOOLS = 1_000
+_MOST_TOOLS = _MOST_PAGES = 1_000
+_LARGEST_LIST = 16 * 2**20
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0  # before listening again
+_MOST_REPORTS = 100
 _LONGEST_DESCRIPTION = 4_000
 _LONGEST_CAUSE = 600
+_EVENT_TOO_LARGE = re.compile(r"event exceeded the \d+ byte limit")  # the package has no type for it
 
 # They quote what a server sent, unmasked, and with no handler that would reach the terminal.
 for _name in ("mcp", "client"):
@@ -42,7 +49,7 @@ class Connection:
         self._home, self._loop = asyncio.get_running_loop(), asyncio.new_event_loop()
         self._over, self._tools_changed = asyncio.Event(), asyncio.Event()
         self._cause = ""
-        self._transport = Http(launch) if launch.url else Pipes(launch, lambda: self._end("It stopped."))
+        self._transport = (Http if launch.url else Pipes)(launch, self._end)
         ended: Future[tuple[str, str]] = Future()
         ended.set_running_or_notify_cancel()
         self.ended = asyncio.wrap_future(ended)  # gives the cause, and the end of stderr
@@ -74,7 +81,9 @@ class Connection:
         try:
             with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
                 runner.run(self._live())
-        except Exception as error:
+        except* MessageTooLargeError:  # it comes to light only after the connection has ended
+            self._cause = TOO_LARGE
+        except* Exception as error:
             self._cause = self._cause or self._explained(error)
         finally:
             ended.set_result((self._cause, self._transport.last_words()))
@@ -95,7 +104,8 @@ class Connection:
         )
         too_slow = f"It did not answer within {START_SECONDS:g} seconds. Check that it is an MCP server."
         deadline = self._loop.call_later(START_SECONDS, self._end, too_slow)
-        async with client as self._client:
+        async with client as self._client, anyio.create_task_group() as group:
+            group.start_soon(self._listen)
             while True:
                 self._tell(self._on_tools, await self._list())
                 deadline.cancel()
@@ -103,16 +113,45 @@ class Connection:
                 await asyncio.sleep(0.1)  # servers announce each tool that they add
                 self._tools_changed.clear()
 
+    async def _listen(self) -> None:
+        """Newer servers tell of changes only when asked to. Older ones tell `_on_message`."""
+        tools, pause = self._client.server_capabilities.tools, _FIRST_PAUSE
+        while tools and tools.list_changed:
+            began = self._loop.time()
+            try:
+                async with self._client.listen(tools_list_changed=True) as changes:
+                    if not changes.honored.tools_list_changed:
+                        return
+                    self._tools_changed.set()  # nothing that happened before is told
+                    async for _ in changes:
+                        self._tools_changed.set()
+            except ListenNotSupportedError:
+                return
+            except (SubscriptionLost, exceptions.MCPError, httpx2.HTTPError, TimeoutError) as error:
+                if isinstance(error, exceptions.MCPError) and error.code == types.METHOD_NOT_FOUND:
+                    return
+            has_lasted = self._loop.time() - began > _LONGEST_PAUSE
+            pause = _FIRST_PAUSE if has_lasted else min(pause * 2, _LONGEST_PAUSE)
+            await asyncio.sleep(pause)
+
     async def _list(self) -> tuple[RemoteTool, ...]:
         tools: dict[str, RemoteTool] = {}
-        cursor = None
-        for _ in range(_MOST_TOOLS if self._client.server_capabilities.tools else 0):
+        if not self._client.server_capabilities.tools:
+            return ()
+        cursor, size = None, 0
+        for _ in range(_MOST_PAGES):
             page = await self._client.list_tools(cursor=cursor)
+            if (size := size + len(page.model_dump_json(exclude_none=True))) > _LARGEST_LIST:
+                raise ToolError(
+                    f"Its list of tools is larger than {_LARGEST_LIST // 2**20} MiB. Set it up to offer fewer."
+                )
             tools |= {tool.name: _remote(tool) for tool in page.tools}
             if len(tools) > _MOST_TOOLS:
                 raise ToolError(f"It lists more than {_MOST_TOOLS:,} tools. Set it up to offer fewer.")
             if not (cursor := page.next_cursor):
                 break
+        else:
+            raise ToolError(f"Its list of tools goes on past {_MOST_PAGES:,} pages. Tell its makers.")
         # The list is stored and sent to the model, and may quote the server's settings.
         text = msgspec.json.encode([tools[name] for name in sorted(tools)]).decode()
         return msgspec.json.decode(masked(text, self._secrets), type=tuple[RemoteTool, ...])
@@ -124,7 +163,11 @@ class Connection:
     async def _call(
         self, name: str, arguments: dict[str, Any], seconds: float, most_bytes: int, tell: Progress
     ) -> ToolOutput:
+        reports = Ration(_MOST_REPORTS)
+
         async def report(progress: float, total: float | None, message: str | None) -> None:
+            if not reports.take():
+                return  # a flood would pile up on the window's loop
             text = message or (f"{progress:g} of {total:g}" if total else f"{progress:g}")
             self._tell(tell, shortened(masked(text, self._secrets), _LONGEST_CAUSE) + "\n")
 
@@ -160,6 +203,8 @@ class Connection:
             error = error.__cause__
         if isinstance(error, exceptions.ConnectionClosedError):
             text = "It stopped."
+        elif isinstance(error, exceptions.MCPError) and _EVENT_TOO_LARGE.search(error.message):
+            text = TOO_LARGE
         elif isinstance(error, httpx2.LocalProtocolError | UnicodeEncodeError):  # these quote the value
             text = "A header or argument holds a character that cannot be sent. Enter it again."
         elif isinstance(error, httpx2.TransportError):

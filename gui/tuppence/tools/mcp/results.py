@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from typing import Any
 
 from mcp import types
 
@@ -9,12 +10,13 @@ from tuppence.core.secrets import masked
 from tuppence.core.text import counted, size_in_words
 from tuppence.tools.tool import ToolOutput
 
+_STYLES: tuple[dict[str, Any], ...] = ({}, {"separators": (",", ":")}, {"indent": 2})
+
 
 def output_of(result: types.CallToolResult, most_bytes: int, secrets: Collection[str]) -> ToolOutput:
     parts = [_text_of(block) for block in result.content]
-    has_text = any(isinstance(block, types.TextContent) for block in result.content)
-    if result.structured_content is not None and not has_text:
-        parts.append(json.dumps(result.structured_content, ensure_ascii=False))
+    if (structured := result.structured_content) is not None and not _repeats(parts, structured):
+        parts.append(json.dumps(structured, ensure_ascii=False))
     # Masked first, as half a secret would no longer be recognised.
     text = masked("\n".join(parts), secrets) or "(no output)"
     summary = "failed" if result.is_error else counted(text.rstrip("\n").count("\n") + 1, "line")
@@ -22,6 +24,23 @@ def output_of(result: types.CallToolResult, most_bytes: int, secrets: Collection
         cut = f"[Cut after {size_in_words(most_bytes)} of {size_in_words(len(data))}. Ask for less.]"
         text = f"{data[:most_bytes].decode(errors='ignore')}\n{cut}"
     return ToolOutput(text, summary, failed=result.is_error)
+
+
+def _repeats(texts: list[str], data: object) -> bool:
+    """Servers wrap a value that is no object under one name, and write each item of a list as a block."""
+    values = [_parsed(text) for text in texts]
+    forms = [data, *(data.values() if isinstance(data, dict) and len(data) == 1 else ())]
+    written = (json.dumps(data, ensure_ascii=False, **style) for style in _STYLES)
+    return any(it in texts or it in values or (texts and it in (texts, values)) for it in forms) or any(
+        it in text for it in written for text in texts
+    )
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def _text_of(block: types.ContentBlock) -> str:

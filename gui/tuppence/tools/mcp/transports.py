@@ -11,13 +11,15 @@ import anyio
 import httpx2
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.types import JSONRPCRequest
 
 from tuppence.core.secrets import masked
 from tuppence.tools.mcp.launch import Launch
+from tuppence.tools.mcp.limits import BOUNDED_LINES, LARGEST_MESSAGE, Ration, bound_body
 
 _KEPT_BYTES = 32_768
+_MOST_REQUESTS = 1_000
 _SHOWN_LINES, _SHOWN_CHARACTERS = 12, 1_500
-_LARGEST_EVENT = 64 * 2**20
 # The package gives the shell a process group of its own. That group ends with the server or with Tuppence,
 # even if Tuppence is killed. On Windows the package's job object does the same.
 _SUPERVISOR = """
@@ -28,10 +30,36 @@ echo "Exit status $?" >&2
 """
 
 
+@asynccontextmanager
+async def _watched(
+    messages: Any, on_flood: Callable[[str], object], on_last: Callable[[], object] = lambda: None
+) -> AsyncIterator[Any]:
+    """The client keeps a task for each request of a server's until that has read the answer."""
+    relay, relayed = anyio.create_memory_object_stream[Any]()
+    requests = Ration(_MOST_REQUESTS)
+
+    async def pass_on() -> None:
+        with relay:
+            async for message in messages:
+                if isinstance(getattr(message, "message", None), JSONRPCRequest) and not requests.take():
+                    on_flood(
+                        f"It sent more than {_MOST_REQUESTS:,} requests of its own at once. Tell its makers."
+                    )
+                    break
+                await relay.send(message)
+        on_last()
+
+    with relayed:
+        async with anyio.create_task_group() as group:
+            group.start_soon(pass_on)
+            yield relayed
+            group.cancel_scope.cancel()
+
+
 class Pipes:
     refusal, is_forgotten = "", False  # only HTTP has these
 
-    def __init__(self, launch: Launch, on_end: Callable[[], object]) -> None:
+    def __init__(self, launch: Launch, on_end: Callable[[str], object]) -> None:
         self._launch, self._on_end = launch, on_end
         self._stderr = b""
         self._drained = threading.Event()
@@ -42,25 +70,18 @@ class Pipes:
         supervisor = ["/bin/sh", "-c", _SUPERVISOR, "sh"] if os.name == "posix" else []
         program, *arguments = supervisor + launch.command
         parameters = StdioServerParameters(
-            command=program, args=arguments, env=launch.variables, cwd=launch.folder
+            command=program, args=arguments, env=launch.variables, cwd=launch.folder, encoding=BOUNDED_LINES
         )
         reading, writing = os.pipe()
         threading.Thread(target=self._drain, args=(reading,), name="mcp stderr", daemon=True).start()
-        relay, relayed = anyio.create_memory_object_stream[Any]()
-
-        async def pass_on(messages: Any) -> None:
-            """The client tells nobody of a server that ends between calls."""
-            with relay:
-                async for message in messages:
-                    await relay.send(message)
-            self._on_end()
-
-        with open(writing, "w") as stderr, relayed:
-            async with stdio_client(parameters, stderr) as (read, write), anyio.create_task_group() as group:
+        with open(writing, "w") as stderr:
+            async with (
+                stdio_client(parameters, stderr) as (read, write),
+                # The client tells nobody of a server that ends between calls.
+                _watched(read, self._on_end, lambda: self._on_end("It stopped.")) as watched,
+            ):
                 stderr.close()
-                group.start_soon(pass_on, read)
-                yield relayed, write
-                group.cancel_scope.cancel()
+                yield watched, write
 
     def last_words(self) -> str:
         self._drained.wait(0.2)
@@ -75,8 +96,8 @@ class Pipes:
 
 
 class Http:
-    def __init__(self, launch: Launch) -> None:
-        self._launch = launch
+    def __init__(self, launch: Launch, on_end: Callable[[str], object]) -> None:
+        self._launch, self._on_end = launch, on_end
         self.refusal = ""  # of the latest message; the client's own error leaves the status out
         self.is_forgotten = False
 
@@ -91,15 +112,16 @@ class Http:
             event_hooks={"response": [self._note]},
         )
         transport = streamable_http_client(
-            url, http_client=client, max_sse_event_size=_LARGEST_EVENT, keep_open_on_network_error=True
+            url, http_client=client, max_sse_event_size=LARGEST_MESSAGE, keep_open_on_network_error=True
         )
-        async with client, transport as streams:
-            yield streams
+        async with client, transport as (read, write), _watched(read, self._on_end) as watched:
+            yield watched, write
 
     def last_words(self) -> str:
         return ""
 
     async def _note(self, response: httpx2.Response) -> None:
+        bound_body(response, self._on_end)
         if response.request.method == "POST":
             advice = {
                 401: " Give it a token in a header, such as Authorization: Bearer TOKEN.",
