@@ -21,15 +21,18 @@ from tuppence.agent.features.text_calls import TextCallsFeature
 from tuppence.agent.history import for_the_model
 from tuppence.agent.loop import Agent
 from tuppence.agent.pipeline import Feature
-from tuppence.app.blueprint import Blueprint, Part, model_for, read_blueprint
+from tuppence.app.blueprint import Blueprint, Part, Usual, model_for, read_blueprint
 from tuppence.app.mcp_offers import McpOffers
 from tuppence.app.run import Run
 from tuppence.app.run_options import RunOptions
 from tuppence.app.spending.budget import BudgetFeature
 from tuppence.app.subagents import Borrowed, delegate
 from tuppence.app.undo import UndoFeature
+from tuppence.app.wishes import Terms, granted, wishes_in
 from tuppence.core.actions import ToolSpec
+from tuppence.core.errors import SettingsError
 from tuppence.core.messages import Notice
+from tuppence.definitions.kinds import AgentDefinition
 from tuppence.definitions.sources import Scope
 from tuppence.llm import pricing
 from tuppence.llm.executor import PromptExecutor
@@ -89,8 +92,14 @@ class AgentFactory:
     async def _assemble(self, run: Run) -> tuple[Agent, CompactionFeature]:
         app, features, options = self._app, run.features, run.options
         features.history = await asyncio.to_thread(for_the_model, await run.messages.load())
-        blueprint = await self.read()
-        model = await self._model(blueprint, run)
+        # A sub-agent asks, spends and is undone through the run that it works for.
+        top = self._parent.run if self._parent else run
+        blueprint, terms = await self._settle(run, top)
+        model = replace(
+            terms.model,
+            context_length=terms.model.context_length or terms.context_length,
+            stream=terms.model.stream and options.stream,
+        )
         parts, tools = await self.offer(blueprint, model, features.add, is_only_chance=not options.can_ask)
         prompt = Prompt(
             model,
@@ -101,8 +110,6 @@ class AgentFactory:
             cache_key=self._chat.id,
             purpose=options.purpose,
         )
-        # A sub-agent asks, spends and is undone through the run that it works for.
-        top = self._parent.run if self._parent else run
         undo = (
             Borrowed(self._parent.undo)
             if self._parent
@@ -127,10 +134,7 @@ class AgentFactory:
         self.tools.context.delegate = partial(
             delegate, app, run, model, partial(self._for_subagent, _Parent(run, blueprint, undo))
         )
-        iterations = (
-            options.max_iterations or blueprint.agent.max_iterations or app.settings.config.max_iterations
-        )
-        return Agent(executor, prompt, self.tools, iterations, features), compaction
+        return Agent(executor, prompt, self.tools, terms.steps, features), compaction
 
     async def read(self) -> Blueprint:
         """Take on what the files say now."""
@@ -174,17 +178,50 @@ class AgentFactory:
         choosers = options, self._app.settings.config, blueprint.command, blueprint.agent
         return next((it.temperature for it in choosers if it and it.temperature is not None), None)
 
-    async def _model(self, blueprint: Blueprint, run: Run) -> Model:
-        model, news = model_for(self._app.catalog, self._chat, blueprint.agent, blueprint.command)
+    async def _settle(self, run: Run, top: Run) -> tuple[Blueprint, Terms]:
+        """Nothing reaches a provider that an untrusted file chose before the user has agreed."""
+        app, blueprint = self._app, await self.read()
+        model, news = model_for(app.catalog, self._chat, blueprint.agent, blueprint.command)
+        if model.provider.local:  # only the server knows whether it passes this model's calls on
+            model = await self._described(model)
+        terms = wanted = await self._terms(model, blueprint.agent, run.options)
+        if usual := blueprint.usual:
+            usual_model = self._usual_model(usual, model)
+            held = wanted.held_to(await self._terms(usual_model, usual.agent, run.options))
+            if wishes := wishes_in(blueprint, self._project, wanted, held):
+                is_granted = await granted(app.approvals, top, blueprint, wishes, wanted, held)
+                if app.approvals.trusts(self._project):
+                    return await self._settle(run, top)
+                if not is_granted:
+                    terms = held
+                    news = f"{' '.join(wishes)} This folder is not trusted, so your own settings hold."
+        if terms.model is not model:  # so that the window names the model that answers
+            app.index.change(self._chat, model=terms.model.ref, model_is_chosen=True)
         if news not in ("", self._model_news):
             run.features.add(Notice(news))
         self._model_news = news
+        if terms.model is model and model.provider.local:
+            return blueprint, terms
+        return blueprint, replace(terms, model=await self._described(terms.model))
+
+    def _usual_model(self, usual: Usual, wanted: Model) -> Model:
+        try:
+            return model_for(self._app.catalog, self._chat, usual.agent, usual.command)[0]
+        except SettingsError as error:
+            if wanted.is_local:
+                return wanted
+            raise SettingsError(
+                f"This folder is not trusted, so its files cannot choose {wanted.ref}. {error}",
+                *error.remedies,
+            ) from None
+
+    async def _terms(self, model: Model, agent: AgentDefinition | None, options: RunOptions) -> Terms:
         if pricing.needs_table(model):  # for its context window too, which is asked for first
             await self._app.prices.load()
+        steps, context_length = (agent.max_iterations, agent.context_length) if agent else (None, None)
+        steps = options.max_iterations or steps or self._app.settings.config.max_iterations
+        return Terms(model, steps, context_length)
+
+    async def _described(self, model: Model) -> Model:
         client = await self._app.connections.client_for(model.provider, self._project)
-        return replace(
-            model,
-            traits=await client.describe(model.id) or model.traits,
-            context_length=model.context_length or blueprint.agent.context_length,
-            stream=model.stream and run.options.stream,
-        )
+        return replace(model, traits=await client.describe(model.id) or model.traits)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar, cast
 
 from msgspec import Struct
 
@@ -21,10 +22,19 @@ from tuppence.workspace.rules import Rules, fits
 
 _MOST_DESCRIBED = 40  # further ones are only named, since every request carries the list
 
+R = TypeVar("R", bound=Runnable)
+
 
 class Part(Struct, frozen=True):
     source: str
     text: str
+
+
+class Usual(Struct, frozen=True):
+    """The agent and the command that would run if the project had no files of its own."""
+
+    agent: AgentDefinition | None
+    command: CommandDefinition | None
 
 
 class Blueprint(Struct, frozen=True):
@@ -37,6 +47,7 @@ class Blueprint(Struct, frozen=True):
     tool_lists: tuple[tuple[str, ...], ...]  # a tool must be on each
     skills: dict[str, Skill]
     subagents: tuple[AgentDefinition, ...]
+    usual: Usual | None  # None unless an untrusted project's file has a say
 
     def offers(self, tool: str) -> bool:
         name = tool.lower()
@@ -85,14 +96,38 @@ def read_blueprint(
         opening.append(Part(str(found.path), f"Instructions from {found.path}:\n\n{found.text}"))
     shared = Rules.parse(config.permission), project_rules(project, trusted)
     own, tool_lists = [], []
-    for definition in (it for each in (agent, command) for it in _binding(each, trusted)):
-        may_allow = trusted or definition.source.scope is not Scope.PROJECT
+    usual = None if trusted else _usual(library, chat, agent, command)
+    binding = [*_binding(agent, trusted), *_binding(command, trusted)]
+    # Nor can a project's command get further by naming another agent.
+    binding += [usual.agent] if usual and usual.agent and usual.agent not in binding else []
+    for definition in binding:
+        may_allow = not usual or definition in (usual.agent, usual.command)
         own.append(Rules(definition.restrictions.rules, may_allow and definition in (agent, command)))
         if definition.restrictions.tools is not None:
             tool_lists.append(tuple(name.lower() for name in definition.restrictions.tools))
     skills = {key: skill for key, skill in library.skills.items() if skill.for_models and not skill.problem}
     subagents = tuple(it for it in library.agents.values() if it.for_tasks and not it.problem)
-    return Blueprint(agent, command, tuple(opening), shared, tuple(own), tuple(tool_lists), skills, subagents)
+    return Blueprint(
+        agent, command, tuple(opening), shared, tuple(own), tuple(tool_lists), skills, subagents, usual
+    )
+
+
+def _usual(
+    library: Library, chat: ChatInfo, agent: AgentDefinition, command: CommandDefinition | None
+) -> Usual | None:
+    own_command = _users_own(command)
+    if own_command is command and agent.source.scope is not Scope.PROJECT:
+        return None
+    try:
+        return Usual(_users_own(library.agent_for(own_command, chat.agent)), own_command)
+    except SettingsError:  # that agent is gone or broken
+        return Usual(None, own_command)
+
+
+def _users_own(definition: R | None) -> R | None:
+    while definition and definition.source.scope is Scope.PROJECT:
+        definition = cast("R | None", definition.hides)
+    return definition
 
 
 def _binding(definition: Runnable | None, trusted: bool) -> list[Runnable]:

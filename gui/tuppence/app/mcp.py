@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from tuppence.app.mcp_secrets import McpSecrets
 from tuppence.core.errors import SettingsError
+from tuppence.core.listeners import Listeners
 from tuppence.settings.mcp import CALL_SECONDS, McpSettings
 from tuppence.settings.project import project_servers
 from tuppence.settings.system_keyring import KeyringError
@@ -44,6 +45,7 @@ class Entry(Struct, frozen=True):
 class Listing(Struct, frozen=True):
     entries: list[Entry] = []
     problems: list[str] = []  # with the project's files
+    is_trusted: bool = False
 
     @property
     def startable(self) -> list[Entry]:
@@ -52,7 +54,7 @@ class Listing(Struct, frozen=True):
 
 class McpService:
     def __init__(self, services: "Services") -> None:
-        self.listeners: list[Callable[[], object]] = []  # told when a server's state or tools change
+        self.listeners: Listeners[[]] = Listeners()  # told when a server's state or tools change
         self._services = services
         self._secrets = McpSecrets(services.masking)
         self._servers: dict[tuple[Path | None, str, str], Server] = {}  # by project, name and setup
@@ -61,8 +63,10 @@ class McpService:
     async def listing(self, project: Path | None) -> Listing:
         """Starts nothing, and stops what is no longer wanted."""
         found = await asyncio.to_thread(project_servers, project) if project else {}
-        own, listing = self._services.settings.load().mcp, Listing()
-        trusted = bool(project and self._services.approvals.trusts(project))
+        own = self._services.settings.load().mcp
+        approvals = self._services.approvals
+        trusted = bool(project and approvals.trusts(project))
+        listing = Listing(is_trusted=trusted)
         named = [(name, "", settings) for name, settings in sorted(own.items())]
         for name, (file, settings) in sorted(found.items()):
             if isinstance(settings, str):
@@ -75,12 +79,12 @@ class McpService:
         wanted = set()
         for name, file, settings in named:
             reach = _digest(name, settings.command, settings.url, settings.env, settings.headers)
-            setup = _digest(reach, file, settings.secrets, settings.enabled, trusted)
+            needs_trust = bool(file and project and not approvals.trusts_server(project, settings))
+            setup = _digest(reach, file, settings.secrets, settings.enabled, trusted, needs_trust)
             wanted.add(key := (project, name, setup))
             if key not in self._servers:
                 memory = f"mcp_tools/{_digest(reach, str(project) if file else '')}"
                 self._servers[key] = self._server(name, settings, project, trusted, memory)
-            needs_trust = bool(file) and not trusted
             listing.entries.append(Entry(project, name, file, settings, self._servers[key], needs_trust))
         self._retire([key for key in self._servers if key[0] == project and key not in wanted])
         return listing
@@ -163,8 +167,7 @@ class McpService:
         def changed() -> None:
             if server.tools is not None:
                 state.set(memory, server.tools)
-            for listener in self.listeners:
-                listener()
+            self.listeners.tell()
 
         known: Any = tuple[RemoteTool, ...]
         server = Server(name, state.get(memory, known, None), prepare, changed)

@@ -44,10 +44,12 @@ def _switched_on(listing: Listing) -> list[McpTool]:
 def _news(listing: Listing, excess: list[McpTool]) -> list[str]:
     news = listing.problems + [_left_out(it.server) for it in listing.startable if it.server.tools is None]
     if held := [f"“{it.name}”" for it in listing.entries if it.needs_trust and it.settings.enabled]:
-        news.append(
-            f"This project's MCP servers ({', '.join(held)}) are left out until you trust its folder, "
-            "in Settings › MCP servers."
+        why = (
+            "are new or changed since you trusted its folder. They are left out until you allow them"
+            if listing.is_trusted
+            else "are left out until you trust its folder"
         )
+        news.append(f"This project's MCP servers ({', '.join(held)}) {why}, in Settings › MCP servers.")
     if excess:
         news.append(
             f"A model takes only so many tools, which leaves out {counted(len(excess), 'MCP tool')} from "

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from tuppence.agent.pipeline import Feature
 from tuppence.app.run import Run
+from tuppence.app.wishes import NotTrustedError
 from tuppence.core import events
 from tuppence.core.actions import Label
 from tuppence.core.errors import BudgetError, SettingsError, ToolError
@@ -75,7 +76,7 @@ async def delegate(
     async def work(run: Run) -> Outcome:
         return await (await factory_for(chat.info).create(run)).run()
 
-    chat.listeners.append(relay)
+    chat.listeners.listen(relay)
     options = replace(parent.options, allowance=parent.allowance, purpose=Purpose.SUBAGENT)
     running = chat.begin([UserMessage(prompt)], work, options)
     try:
@@ -84,7 +85,7 @@ async def delegate(
         chat.stop()
         await running
         app.release(chat)
-    if isinstance(ended.error, BudgetError):
+    if isinstance(ended.error, BudgetError | NotTrustedError):
         raise ended.error
     steps = sum(isinstance(message, AssistantMessage) for message in chat.messages)
     if ended.outcome is Outcome.DONE:

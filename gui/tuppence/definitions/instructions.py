@@ -17,13 +17,10 @@ class Instructions(Struct, frozen=True):
 
 def instructions_for(project: Path, config_folder: Path) -> list[Instructions]:
     """The user's own file, then the project's from the repository's root down."""
-    folders = repository_folders(project)
     paths = _named(config_folder, "agents.md")
-    for folder in folders:
+    for folder in repository_folders(project):
         paths += [
-            it
-            for it in _named(folder, "agents.md") or _named(folder, "claude.md")
-            if stays_in(it, folders[0])
+            it for it in _named(folder, "agents.md") or _named(folder, "claude.md") if stays_in(it, folder)
         ]
     return [found for path in dict.fromkeys(paths) if (found := _read(path)).text]
 

@@ -53,12 +53,19 @@ class Librarian:
         commands = {
             id: it for id, it in commands.items() if it.source.flavour is Flavour.CLAUDE and it.in_gallery
         }
-        commands |= self._all(CommandDefinition, "commands", project, watched)
+        commands = self._all(CommandDefinition, "commands", project, watched, commands)
         skills = self._all(Skill, "skills", project, watched)
         return Library(agents, commands, skills, list(dict.fromkeys(watched)))
 
-    def _all(self, kind: type[D], name: str, project: Path | None, watched: list[Path]) -> dict[str, D]:
-        found: dict[str, D] = {}
+    def _all(
+        self,
+        kind: type[D],
+        name: str,
+        project: Path | None,
+        watched: list[Path],
+        beneath: dict[str, D] | None = None,
+    ) -> dict[str, D]:
+        found = dict(beneath or {})
         for source in sources(name, self._config_folder, project):
             watched += [source.folder if source.folder.is_dir() else source.folder.parent]
             for entry in markdown_files(source.folder):

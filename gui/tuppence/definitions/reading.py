@@ -42,8 +42,11 @@ def read_text(path: Path) -> str:
         raise DefinitionError(f"It cannot be read: {error.strerror}.") from None
 
 
-def stays_in(path: Path, repository: Path) -> bool:
+def stays_in(path: Path, project: Path) -> bool:
     """A cloned repository could link a prompt to a private file, which would go to the provider."""
+    # Some people keep their whole home folder in a repository.
+    folders = repository_folders(project)
+    repository = next((it for it in folders if not Path.home().resolve().is_relative_to(it)), project)
     target = path.resolve()
     return target.is_relative_to(repository) and target.suffix.lower() in (".md", ".mdc", ".txt")
 
@@ -54,7 +57,7 @@ def read(kind: type[D], path: Path, source: Source) -> D:
     blank = kind(id=well_formed(name), path=path, source=source)
     try:
         project = source.folder.parent.parent
-        if source.scope is Scope.PROJECT and not stays_in(path, repository_folders(project)[0]):
+        if source.scope is Scope.PROJECT and not stays_in(path, project):
             raise DefinitionError("It links to a file outside the project, or to one that is no document.")
         head, body = front_matter.split(read_text(path))
         fields = front_matter.fields(head)

@@ -32,6 +32,7 @@ class Source(Struct, frozen=True):
 
 
 _MOST_DEPTH = 6
+_MOST_FOLDERS = 5_000  # links can lead in circles, or to the whole disk
 
 
 def sources(kind: str, config_folder: Path, project: Path | None) -> list[Source]:
@@ -69,7 +70,13 @@ def repository_folders(project: Path) -> list[Path]:
     return folders[depth::-1]
 
 
-def markdown_files(folder: Path, depth: int = 0) -> Iterator[os.DirEntry[str]]:
+def markdown_files(folder: Path) -> Iterator[os.DirEntry[str]]:
+    return _files_below(folder, 0, iter(range(_MOST_FOLDERS)))
+
+
+def _files_below(folder: Path, depth: int, visits: Iterator[int]) -> Iterator[os.DirEntry[str]]:
+    if next(visits, None) is None:
+        return
     try:
         found = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError:
@@ -81,7 +88,7 @@ def markdown_files(folder: Path, depth: int = 0) -> Iterator[os.DirEntry[str]]:
             if entry.name.lower().endswith(".md") and entry.is_file():
                 yield entry
             elif depth < _MOST_DEPTH and entry.is_dir():
-                yield from markdown_files(Path(entry.path), depth + 1)
+                yield from _files_below(Path(entry.path), depth + 1, visits)
 
 
 def _folders(root: Path, flavour: Flavour, kind: str) -> list[Path]:

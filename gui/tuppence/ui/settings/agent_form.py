@@ -162,7 +162,7 @@ class AgentForm(QWidget):
         was_trusted = bool(self._project and self._app.approvals.trusts(self._project))
         await asyncio.to_thread(save_agent, edited, self.agent if self._is_own else None)
         if self._project and was_trusted:  # the folder that this may have made is the user's own
-            self._app.approvals.set_trust(self._project, True)
+            self._app.approvals.set_trust(self._project, True, servers=())
         self._remark.say("Saved.", "good")
         self.saved.emit(name.lower())
 

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QLabel, QWidget
 from tuppence.app.application import Application
 from tuppence.app.mcp import Entry
 from tuppence.core.text import counted, shortened
-from tuppence.tools.mcp.notation import as_line
+from tuppence.tools.mcp.notation import as_line, in_full
 from tuppence.tools.mcp.remote import RemoteTool
 from tuppence.tools.mcp.server import State
 from tuppence.tools.mcp.tool import McpTool, tools_of
@@ -36,8 +36,12 @@ MARGINS = (28, 24, 28, 12)
 _TONES = {State.NOT_STARTED: "muted", State.STARTING: "accent", State.RUNNING: "good", State.FAILED: "bad"}
 _ROWS_A_FRAME = 8
 _UNTRUSTED = (
-    "Nothing is started until you trust this folder. Its servers then run with your rights, outside the "
-    "sandbox, and its own permission rules apply."
+    "Nothing is started until you trust this folder. This server then runs with your rights, outside the "
+    "sandbox, and the folder's own permission rules, models and limits apply."
+)
+_UNSEEN = (
+    "You trust this folder, but have not allowed this server as it now stands. "
+    "It would run with your rights, outside the sandbox."
 )
 
 
@@ -72,12 +76,11 @@ class McpPage(QWidget):
         if not entry.file:
             actions.addWidget(button("Edit", self._edit))
             actions.addWidget(button("Remove…", self._confirm_removal, tone="bad"))
-        origin = [f"From this project's {entry.file}"] if entry.file else []
-        variables = [f"{name}={value}" for name, value in entry.settings.variables.items() if entry.file]
+        origin = f"From this project's {entry.file}\n{in_full(entry.settings)}"
         self.setLayout(
             column(
                 row(ElidedLabel(entry.name, "title"), STRETCH, self._state),
-                _quoted("\n".join([*origin, as_line(entry.settings), *variables]), tone="muted"),
+                _quoted(origin if entry.file else as_line(entry.settings), tone="muted"),
                 actions,
                 self._remark,
                 self._editor,
@@ -89,7 +92,9 @@ class McpPage(QWidget):
                 spacing=12,
             )
         )
-        if entry.needs_trust:
+        if entry.needs_trust and entry.project and app.approvals.trusts(entry.project):
+            self._remark.say(_UNSEEN, "", {"Allow this server": self._trust})
+        elif entry.needs_trust:
             self._remark.say(_UNTRUSTED, "", {"Trust this folder": self._trust})
 
     def refresh(self) -> None:
@@ -103,7 +108,7 @@ class McpPage(QWidget):
 
     def _trust(self) -> None:
         assert self._entry.project
-        self._app.approvals.set_trust(self._entry.project, True)
+        self._app.approvals.set_trust(self._entry.project, True, [self._entry.settings])
         self._reload(self._entry.name)
 
     def _do(self, change: Coroutine[Any, Any, None]) -> None:
