@@ -5,9 +5,12 @@ import asyncio
 import io
 import os
 import sys
+from contextlib import suppress
+from itertools import takewhile
 from typing import NoReturn, get_args
 
 from tuppence.app.application import Application
+from tuppence.cli.json_lines import JsonLines
 from tuppence.cli.listing import KINDS, list_things
 from tuppence.cli.run import run
 from tuppence.cli.terminal import printable, remark
@@ -16,6 +19,7 @@ from tuppence.cli.usage import usage
 from tuppence.cli.values import between, day, dollars, name, pair
 from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError, TuppenceError
+from tuppence.core.events import Outcome, RunEnded
 from tuppence.settings.schema import LogLevel
 from tuppence.store.reports import Grouping
 
@@ -24,19 +28,33 @@ def run_command(arguments: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    options = _parse(arguments)
     try:
-        return asyncio.run(_with_application(options))
+        return asyncio.run(_with_application(_parse(arguments)))
+    except _UsageError as error:
+        _tell_scripts(arguments, error)
+        print(f"{error.command}: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)
     except TuppenceError as error:
+        _tell_scripts(arguments, error)
         remark(str(error))
         return 2 if isinstance(error, SettingsError) else 1
     except KeyboardInterrupt:
         return 130
     except OSError as error:
         if not isinstance(error, BrokenPipeError):  # or else the reader, such as `head`, has had enough
-            remark(f"{error}. Check that the current folder still exists, and that the disk has room.")
+            problem = f"{error}. Check that the current folder still exists, and that the disk has room."
+            _tell_scripts(arguments, TuppenceError(problem))
+            remark(problem)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python would flush it once more
         return 1
+
+
+def _tell_scripts(arguments: list[str], error: TuppenceError) -> None:
+    """It goes by the bare words, since they may not parse. Options can be shortened, and `--` ends them."""
+    names = (word.partition("=")[0] for word in takewhile(lambda word: word != "--", arguments))
+    if any(word.startswith("--j") and "--json".startswith(word) for word in names):
+        with suppress(OSError):  # stdout itself may be what failed
+            JsonLines().on_event(RunEnded(Outcome.FAILED, error=error))
 
 
 async def _with_application(options: argparse.Namespace) -> int:
@@ -47,11 +65,19 @@ async def _with_application(options: argparse.Namespace) -> int:
         return status
     finally:
         await app.close()
+        if app.database.has_unsaved:
+            remark(f"The end of this chat could not be saved to {app.database.path}.")
+
+
+class _UsageError(SettingsError):
+    def __init__(self, command: str, problem: str) -> None:
+        super().__init__(f"{problem.rstrip('.')}. See `{command} --help`.")
+        self.command = command
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {printable(message).rstrip('.')}. See `{self.prog} --help`.\n")
+        raise _UsageError(self.prog, message)
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:

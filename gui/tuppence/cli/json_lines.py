@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from tuppence.app.chat import Chat
+from tuppence.cli.front import Front
 from tuppence.cli.terminal import remark
 from tuppence.core.events import Event, MessageAdded, MetricsChanged, RunEnded, Status, StatusChanged
 from tuppence.core.messages import AssistantMessage, Notice
@@ -11,15 +11,11 @@ from tuppence.core.usage import Cost, CostBasis, Metrics, Usage
 from tuppence.llm.prompt import arguments_of
 
 
-class JsonLines:
+class JsonLines(Front):
     def __init__(self, **on_every_line: object) -> None:
+        super().__init__()
         self._on_every_line = on_every_line
-        self._chat: Chat | None = None
         self._metrics = Metrics()
-
-    def follow(self, chat: Chat) -> None:
-        self._chat = chat
-        chat.listeners.append(self.on_event)
 
     def on_event(self, event: Event) -> None:
         match event:

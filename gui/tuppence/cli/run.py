@@ -5,6 +5,7 @@ import asyncio
 import signal
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from tuppence.app.application import Application
@@ -13,7 +14,9 @@ from tuppence.app.chat import Chat
 from tuppence.app.run_options import RunOptions
 from tuppence.app.turns import MAX_MESSAGE_LENGTH, checked
 from tuppence.cli.chats import named_chat
+from tuppence.cli.front import Front
 from tuppence.cli.json_lines import JsonLines
+from tuppence.cli.models import choose_model
 from tuppence.cli.terminal import Terminal, remark
 from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError, TuppenceError
@@ -37,26 +40,25 @@ async def run(app: Application, options: argparse.Namespace) -> int:
         not options.no_stream,
         can_ask=False,
     )
-    try:
-        text, chat = _prompt(options), await _chat(app, options)
-        await app.warm_up(chat)
-        plan = await _plan(app, chat, text, options) if options.command else None
-        if plan and len(plan.items) > 1:
-            return await _run_batch(app, chat, plan, limits, options.json)
-        (JsonLines() if options.json else Terminal()).follow(chat)
-        running = chat.invoke(plan.items[0], limits) if plan else chat.send(text, limits)
-    except TuppenceError as error:
-        if options.json:
-            JsonLines().on_event(RunEnded(Outcome.FAILED, error=error))
-        raise
+    text, chat = _prompt(options), await _chat(app, options)
+    await app.warm_up(chat)
+    plan = await _plan(app, chat, text, options) if options.command else None
+    if plan and len(plan.items) > 1:
+        return await _run_batch(app, chat, plan, limits, options.json)
+    front = JsonLines() if options.json else Terminal()
+    front.follow(chat)
+    running = chat.invoke(plan.items[0], limits) if plan else chat.send(text, limits)
     _on_interrupt(chat.stop)
-    return _exit_status(await running)
+    ended = await running
+    front.raise_any_fault()
+    return _exit_status(ended)
 
 
 async def _run_batch(app: Application, like: Chat, plan: Plan, limits: RunOptions, as_json: bool) -> int:
     batch, statuses = app.new_batch(like.info, plan), dict[int, int]()
 
-    def front(index: int) -> JsonLines | Terminal:
+    @cache
+    def front(index: int) -> Front:
         item = plan.items[index]
         return (
             JsonLines(item=index, options=item.values)
@@ -70,11 +72,13 @@ async def _run_batch(app: Application, like: Chat, plan: Plan, limits: RunOption
                 statuses[index] = _exit_status(event)
 
         front(index).follow(chat)
-        chat.listeners.append(note)
+        chat.listeners.listen(note)
 
-    batch.on_begin.append(follow)
+    batch.on_begin.listen(follow)
     _on_interrupt(batch.stop)
     await batch.start(limits)
+    for index in statuses:
+        front(index).raise_any_fault()
     for index in (index for index in range(len(plan.items)) if index not in statuses):  # never begun
         problem = batch.problems.get(index)
         ended = (
@@ -103,14 +107,15 @@ async def _chat(app: Application, options: argparse.Namespace) -> Chat:
     app.log.start(options.log_level or config.log_level)
     chat = named_chat(app, options.chat) if options.chat else app.new_chat(Path.cwd())
     chat.info.model = chat.info.model or config.default_model
-    model = app.catalog.model(options.model or chat.info.model) if options.model or chat.info.model else None
-    if model and options.effort and options.effort not in (levels := model.traits.efforts) and levels:
-        raise SettingsError(f"{model.ref} takes the efforts {', '.join(levels)}.")
+    library = await app.library(Path(chat.info.project))
     if options.agent:  # before the chat keeps a mistyped one
-        (await app.library(Path(chat.info.project))).agent(options.agent)
+        library.agent(options.agent)
+    command = library.command(options.command.removeprefix("/")) if options.command else None
+    agent = library.agent_for(command, options.agent or chat.info.agent)
+    model = await choose_model(app, chat.info, options, agent, command)
     # A script's rights are those on its command line, not those that the window last had.
     chat.choose(
-        model.ref if options.model and model else None,
+        model.ref if options.model else None,
         Mode(options.mode or Mode.ASK),
         options.effort,
         options.agent,

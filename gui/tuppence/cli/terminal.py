@@ -5,9 +5,9 @@ import os
 import re
 import sys
 
-from tuppence.app.chat import Chat
 from tuppence.app.figures import NOT_REPORTED, clock, cost_text, duration
 from tuppence.app.spinner import Spinner
+from tuppence.cli.front import Front
 from tuppence.core.events import Event, MessageAdded, MetricsChanged, RunEnded, RunStarted
 from tuppence.core.messages import Notice, ToolResult, ToolStatus
 from tuppence.core.text import counted
@@ -39,19 +39,15 @@ def _can_redraw() -> bool:
     return sys.stderr.isatty()
 
 
-class Terminal:
+class Terminal(Front):
     def __init__(self, heading: str = "") -> None:
         """A batch's items each have a heading, and no status line, since several run at once."""
+        super().__init__()
         self._heading = heading
         self._spinner = Spinner()
         self._metrics = Metrics()
         self._remarks: list[str] = []
         self._is_live = not heading and _can_redraw()
-        self._chat_id = ""
-
-    def follow(self, chat: Chat) -> None:
-        self._chat_id = chat.info.id
-        chat.listeners.append(self.on_event)
 
     def on_event(self, event: Event) -> None:
         if self._is_live and self._spinner.follow(event):
@@ -96,6 +92,6 @@ class Terminal:
             counted(metrics.tool_calls, "tool call"),
             f"{usage.input:,} tokens in, {usage.output:,} out" if usage else f"tokens {NOT_REPORTED}",
             cost_text(metrics.cost),
-            f"chat {self._chat_id}",
+            f"chat {self._chat.info.id}" if self._chat else "",
         )
         return " · ".join(filter(None, parts))

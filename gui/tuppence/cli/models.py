@@ -1,0 +1,63 @@
+"""The model and the effort of a `tuppence run`."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tuppence.app.application import Application
+from tuppence.cli.terminal import remark
+from tuppence.core.errors import SettingsError, TuppenceError
+from tuppence.llm.models import Model
+from tuppence.store.chats import ChatInfo
+
+if TYPE_CHECKING:
+    from tuppence.definitions.kinds import Runnable
+
+_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+
+
+async def choose_model(
+    app: Application, chat: ChatInfo, options: argparse.Namespace, *definitions: "Runnable | None"
+) -> Model:
+    """The one that is to answer. A chat that has none gets the default of the first provider with a key."""
+    from tuppence.app.blueprint import model_for
+
+    try:
+        model = (
+            app.catalog.model(options.model)
+            if options.model
+            else model_for(app.catalog, chat, *definitions)[0]
+        )
+    except SettingsError:
+        if options.model or chat.model:
+            raise
+        _check_effort(options.effort, None)
+        model = app.catalog.model(await _default(app, Path(chat.project)))
+        chat.model = model.ref
+        remark(f"No model is chosen, so {model.ref} answers. Choose another with --model or default_model.")
+    _check_effort(options.effort, model)
+    return model
+
+
+def _check_effort(effort: str | None, model: Model | None) -> None:
+    """A model without efforts ignores a real one, so that one script serves every model."""
+    levels = (model.traits.efforts if model else ()) or _EFFORTS
+    if effort and effort not in levels:
+        whose = f"{model.ref} takes the efforts" if model and model.traits.efforts else "The efforts are"
+        raise SettingsError(f"--effort cannot be “{effort}”. {whose} {', '.join(levels)}.")
+
+
+async def _default(app: Application, project: Path) -> str:
+    """Empty if there is none."""
+    catalog = app.catalog
+    provider = next((it for it in catalog.providers().values() if app.credentials.keys(it)), None)
+    if provider is None:
+        return ""
+    try:
+        if catalog.is_stale(provider):
+            await catalog.refresh(provider, await app.connections.client_for(provider, project))
+    except TuppenceError as error:  # a key may be allowed to ask a model, and not to list them
+        remark(f"{provider.name}'s models could not be listed. {error}")
+    if model := catalog.suggested(provider):
+        return model.ref
+    return f"{provider.id}/{provider.suggested[0]}" if provider.suggested else ""
