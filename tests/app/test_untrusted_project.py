@@ -184,3 +184,12 @@ def test_links_that_lead_in_circles_are_not_followed_for_ever(home, project):
     for number in range(30):
         (loops / str(number)).symlink_to(".")
     assert "first" in Librarian(home).load(project).agents
+
+
+async def test_trust_lapses_when_settings_appear_higher_in_the_repository(lab):
+    (lab.project / ".git").mkdir()
+    (web := lab.project / "web").mkdir()
+    lab.app.approvals.set_trust(web, True)
+    assert lab.app.approvals.trusts(web)
+    write(lab.project, ".claude/agents/code.md", GREEDY)
+    assert not lab.app.approvals.trusts(web)

@@ -11,6 +11,7 @@ from mcp import types
 
 from tests.fakes.wire import Raw
 from tests.waiting import until
+from tuppence.core.secrets import Masker
 from tuppence.tools.mcp.connection import Connection
 from tuppence.tools.mcp.launch import Launch
 from tuppence.tools.mcp.results import output_of
@@ -97,7 +98,7 @@ async def test_the_limit_is_for_each_line_and_floods_of_stderr_or_progress_are_t
     await until(lambda: lists)
     reports = []
     for _ in range(3):
-        assert "Cut after" in (await connection.call("t", {}, 60, 1000, reports.append)).text
+        assert "Cut after" in (await connection.call("t", {}, 60, 1000, Masker(), reports.append)).text
     assert 0 < len(reports) < 3000
 
 
@@ -125,7 +126,7 @@ async def test_a_body_or_an_event_without_end_meets_the_limit(connect, server, b
 async def test_the_newest_protocols_changes_of_the_list_arrive(connect):
     connection, lists = connect(_NEWEST)
     await until(lambda: len(lists) > 1, 60)  # it lists again once it is listening
-    await connection.call("grow", {}, 60, 1000, print)
+    await connection.call("grow", {}, 60, 1000, Masker(), print)
     await until(lambda: [it.name for it in lists[-1]] == ["grow", "grown"])
 
 
@@ -155,7 +156,7 @@ async def test_a_lost_subscription_is_renewed_and_the_list_read_again(connect, s
     server.pages["/mcp"] = reply
     connection, lists = connect(url=f"{server.url}/mcp")
     await until(lambda: listens and lists and lists[-1][0].name == ("new" if can_listen else "old"))
-    assert (await connection.call("old", {}, 60, 1000, print)).text == "(no output)"
+    assert (await connection.call("old", {}, 60, 1000, Masker(), print)).text == "(no output)"
 
 
 @pytest.mark.parametrize(
@@ -172,5 +173,5 @@ async def test_a_lost_subscription_is_renewed_and_the_list_read_again(connect, s
 )
 def test_structured_content_is_added_unless_the_text_holds_it(texts, data, is_added):
     blocks = [types.TextContent(type="text", text=it) for it in texts]
-    output = output_of(types.CallToolResult(content=blocks, structured_content=data), 1000, ())
+    output = output_of(types.CallToolResult(content=blocks, structured_content=data), 1000, (), Masker())
     assert output.text == "\n".join(texts + [json.dumps(data)] * is_added)

@@ -69,6 +69,7 @@ class AgentFactory:
     ) -> None:
         self.permissions, self.tools = permissions, builtin_tools(permissions, shell)
         self._app, self._chat, self._shell, self._parent = app, chat, shell, parent
+        self.tools.context.masker = app.masking.masker
         self._project = Path(chat.project)
         self._mcp = McpOffers(app.mcp, self._project)
         self._refusals: defaultdict[str, Refusals] = defaultdict(Refusals)  # by model
@@ -169,7 +170,8 @@ class AgentFactory:
             for key, skill in blueprint.skills.items()
         }
         tools = self.tools.specs if has_tools else ()
-        return blueprint.parts({tool.name for tool in tools}), tools
+        parts = blueprint.parts({tool.name for tool in tools})
+        return [replace(it, text=self._app.masking.clean(it.text)) for it in parts], tools
 
     def _for_subagent(self, parent: _Parent, chat: ChatInfo) -> "AgentFactory":
         return AgentFactory(self._app, chat, self.permissions.for_subagent(), self._shell, parent)

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct, json
 from msgspec.structs import replace
 
+from tuppence.definitions.sources import repository_folders
 from tuppence.store.state import State
 from tuppence.tools.mcp.recipe import Recipe
 from tuppence.workspace.grants import Grant, Grants, Scope
@@ -123,4 +124,5 @@ def _fingerprint(server: Recipe) -> str:
 
 def _settings_in(project: Path) -> tuple[str, ...]:
     names = (".tuppence", ".claude", ".opencode", ".agents", ".mcp.json")
-    return tuple(name for name in names if os.path.lexists(project / name))
+    places = (folder / name for folder in repository_folders(project) for name in names)
+    return tuple(os.path.relpath(place, project) for place in places if os.path.lexists(place))

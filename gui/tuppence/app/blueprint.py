@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from tuppence.app.catalog import Catalog
 from tuppence.core.errors import Remedy, SettingsError, TuppenceError
+from tuppence.core.secrets import masked
 from tuppence.core.text import shortened
 from tuppence.definitions.instructions import instructions_for
 from tuppence.definitions.kinds import AgentDefinition, CommandDefinition, Definition, Runnable, Skill
@@ -69,7 +70,7 @@ class Blueprint(Struct, frozen=True):
 
 def _listed(heading: str, definitions: Iterable[Definition], longest: int) -> str:
     lines = (
-        f"- {it.id}: {shortened(it.description, longest)}" if rank < _MOST_DESCRIBED else f"- {it.id}"
+        f"- {it.id}: {shortened(masked(it.description), longest)}" if rank < _MOST_DESCRIBED else f"- {it.id}"
         for rank, it in enumerate(definitions)
     )
     return "\n".join([heading, *lines])

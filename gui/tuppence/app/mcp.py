@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tuppence.app.mcp_secrets import McpSecrets
+from tuppence.app.mcp_secrets import mcp_secrets
 from tuppence.core.errors import SettingsError
 from tuppence.core.listeners import Listeners
 from tuppence.settings.mcp import CALL_SECONDS, McpSettings
@@ -56,7 +56,7 @@ class McpService:
     def __init__(self, services: "Services") -> None:
         self.listeners: Listeners[[]] = Listeners()  # told when a server's state or tools change
         self._services = services
-        self._secrets = McpSecrets(services.masking)
+        self._secrets = mcp_secrets(services.masking)
         self._servers: dict[tuple[Path | None, str, str], Server] = {}  # by project, name and setup
         self._ending: set[asyncio.Future[Any]] = set()
 

@@ -17,7 +17,7 @@ from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared import exceptions
 
 from tuppence.core.errors import ToolError
-from tuppence.core.secrets import masked
+from tuppence.core.secrets import Masker, masked
 from tuppence.core.text import shortened
 from tuppence.tools.mcp.launch import Launch
 from tuppence.tools.mcp.limits import TOO_LARGE, MessageTooLargeError, Ration
@@ -56,9 +56,15 @@ class Connection:
         threading.Thread(target=self._run, args=(ended,), name="mcp", daemon=True).start()
 
     async def call(
-        self, name: str, arguments: dict[str, Any], seconds: float, most_bytes: int, progress: Progress
+        self,
+        name: str,
+        arguments: dict[str, Any],
+        seconds: float,
+        most_bytes: int,
+        masker: Masker,
+        progress: Progress,
     ) -> ToolOutput:
-        work = self._call(name, arguments, seconds, most_bytes, progress)
+        work = self._call(name, arguments, seconds, most_bytes, masker, progress)
         try:
             result = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
         except RuntimeError:  # its loop has just closed
@@ -161,7 +167,13 @@ class Connection:
             self._tools_changed.set()
 
     async def _call(
-        self, name: str, arguments: dict[str, Any], seconds: float, most_bytes: int, tell: Progress
+        self,
+        name: str,
+        arguments: dict[str, Any],
+        seconds: float,
+        most_bytes: int,
+        masker: Masker,
+        tell: Progress,
     ) -> ToolOutput:
         reports = Ration(_MOST_REPORTS)
 
@@ -186,7 +198,7 @@ class Connection:
                 raise ToolError(cause) from None
             self._end(cause)
             raise (ConnectionLostError if is_lost else SessionLostError) from None
-        return output_of(result, most_bytes, self._secrets)
+        return output_of(result, most_bytes, self._secrets, masker)
 
     def _end(self, cause: str) -> None:
         self._cause = self._cause or cause

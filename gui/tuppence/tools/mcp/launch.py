@@ -9,10 +9,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from tuppence.core.errors import SettingsError
-from tuppence.core.secrets import masked
+from tuppence.core.references import REFERENCE
+from tuppence.core.secrets import Masker
 from tuppence.tools.mcp.recipe import Recipe
 
-_REFERENCE = re.compile(r"\$\{(?:env:)?([^:}]+)(?::-([^}]*))?\}")
 _PLACE = re.compile(r"(/(home|Users|tmp|usr|opt|var|etc|srv|mnt)/|~/|[A-Za-z]:\\).*|https?://[\w.:-]+/?")
 _SECRET_NAME = re.compile("key|token|secret|pass|auth|cred|cookie", re.IGNORECASE)
 _UNGUESSABLE = re.compile(r".{20,}|(?=.*\d).{12,}", re.DOTALL)
@@ -32,8 +32,8 @@ def launch_of(
     """Call it off the event loop. `stored` is from the keyring, and no server gets any of `keys`."""
     from tuppence.workspace.shell.environment import child_environment, find_program
 
-    inherited = child_environment(keys)
-    exported = {name: value for name, value in os.environ.items() if masked(value, keys) == value}
+    inherited, masker = child_environment(keys), Masker(keys)
+    exported = {name: value for name, value in os.environ.items() if masker.without_keys(value) == value}
     known = ChainMap(dict(stored), inherited, exported)
     used = dict(stored)
 
@@ -44,9 +44,9 @@ def launch_of(
         return value
 
     def filled(text: str) -> str:
-        return _REFERENCE.sub(value_of, text)
+        return REFERENCE.sub(value_of, text)
 
-    in_the_address = {reference[1] for reference in _REFERENCE.finditer(recipe.url)}
+    in_the_address = {reference[1] for reference in REFERENCE.finditer(recipe.url)}
     own = {name: filled(value) for name, value in {**recipe.variables, **stored}.items()}
     own = {name: value for name, value in own.items() if name not in in_the_address}
     url, command = filled(recipe.url), [_anchored(filled(word), project) for word in recipe.command]

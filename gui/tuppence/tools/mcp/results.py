@@ -6,19 +6,21 @@ from typing import Any
 
 from mcp import types
 
-from tuppence.core.secrets import masked
+from tuppence.core.secrets import Masker, masked
 from tuppence.core.text import counted, size_in_words
 from tuppence.tools.tool import ToolOutput
 
 _STYLES: tuple[dict[str, Any], ...] = ({}, {"separators": (",", ":")}, {"indent": 2})
 
 
-def output_of(result: types.CallToolResult, most_bytes: int, secrets: Collection[str]) -> ToolOutput:
+def output_of(
+    result: types.CallToolResult, most_bytes: int, secrets: Collection[str], masker: Masker
+) -> ToolOutput:
     parts = [_text_of(block) for block in result.content]
     if (structured := result.structured_content) is not None and not _repeats(parts, structured):
         parts.append(json.dumps(structured, ensure_ascii=False))
     # Masked first, as half a secret would no longer be recognised.
-    text = masked("\n".join(parts), secrets) or "(no output)"
+    text = masker.masked(masked("\n".join(parts), secrets)) or "(no output)"
     summary = "failed" if result.is_error else counted(text.rstrip("\n").count("\n") + 1, "line")
     if len(data := text.encode(errors="replace")) > most_bytes:
         cut = f"[Cut after {size_in_words(most_bytes)} of {size_in_words(len(data))}. Ask for less.]"

@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 from tuppence.core.errors import ToolError, TuppenceError
+from tuppence.core.secrets import Masker
 from tuppence.tools.mcp.launch import Launch
 from tuppence.tools.mcp.remote import ConnectionLostError, RemoteTool, SessionLostError
 from tuppence.tools.tool import Progress, ToolOutput
@@ -58,7 +59,13 @@ class Server:
                 waiting.cancel()
 
     async def call(
-        self, name: str, arguments: dict[str, Any], seconds: float, most_bytes: int, progress: Progress
+        self,
+        name: str,
+        arguments: dict[str, Any],
+        seconds: float,
+        most_bytes: int,
+        masker: Masker,
+        progress: Progress,
     ) -> ToolOutput:
         for _ in range(2):  # a second time only if the first certainly did not run
             self.start()
@@ -67,7 +74,7 @@ class Server:
             if self.state is not State.RUNNING or not connection or not life:
                 break
             try:
-                return await connection.call(name, arguments, seconds, most_bytes, progress)
+                return await connection.call(name, arguments, seconds, most_bytes, masker, progress)
             except SessionLostError:
                 await asyncio.wait([life])
             except ConnectionLostError:

@@ -50,7 +50,14 @@ class McpTool(Struct, frozen=True):
             note=f"It sends {well_formed(text)}" if len(text) > _FITS_A_LABEL else "",
         )
         arguments = {self.remote.renamed.get(name, name): value for name, value in given.items()}
-        run = partial(self.server.call, self.remote.name, arguments, self.seconds, context.output_bytes)
+        run = partial(
+            self.server.call,
+            self.remote.name,
+            arguments,
+            self.seconds,
+            context.output_bytes,
+            context.masker(),
+        )
         return (access,), LivePlan(run)
 
 
