@@ -1,49 +1,57 @@
 """A fetched page as text for a model."""
 
-import warnings
+import json
+import subprocess
+import sys
 from contextlib import suppress
-from urllib.parse import urljoin
-
-from bs4 import BeautifulSoup, UnicodeDammit, UnusualUsageWarning
-from markdownify import ATX, MarkdownConverter
 
 from tuppence.core.errors import ToolError
 from tuppence.workspace.background import stop_if_cancelled
 from tuppence.workspace.web import Page
 
-_UNREAD = ("script", "style", "noscript", "template", "svg", "iframe", "nav")
 _SNIFFED = 8_000
-
-warnings.filterwarnings("ignore", category=UnusualUsageWarning)
-
-
-class _Converter(MarkdownConverter):
-    def escape(self, text: str, parent_tags: object) -> str:
-        """Leaves text as it is, since a model reads it. Being called often, it is also where Stop takes effect."""
-        stop_if_cancelled()
-        return text
+_POLL_SECONDS = 0.05
 
 
 def page_text(page: Page, url: str) -> str:
-    is_html = page.kind in ("text/html", "application/xhtml+xml")
-    declared = [page.charset] if page.charset else []
-    text = UnicodeDammit(page.body, declared, is_html=is_html, user_encodings=["utf-8"]).unicode_markup or ""
-    if "\0" in text[:_SNIFFED] or page.kind == "application/pdf":
+    """Call it through `in_background`."""
+    if page.kind == "application/pdf" or "\0" in (text := _text(page, url))[:_SNIFFED]:
         raise ToolError(f"{url} is {page.kind or 'binary'}, not text.")
-    return _markdown(text, url) if is_html else text
+    return text
 
 
-def _markdown(html: str, url: str) -> str:
-    soup = BeautifulSoup(html, "html.parser")
-    for tag in soup.find_all(_UNREAD):
-        tag.clear()
-    for tag in soup.find_all(("a", "img")):
-        name = "href" if tag.name == "a" else "src"
-        target = str(tag.get(name, ""))
-        with suppress(ValueError):
-            tag[name] = urljoin(url, target) if target and not target.startswith(("data:", "#")) else ""
-    converter = _Converter(heading_style=ATX)
+def _text(page: Page, url: str) -> str:
+    is_html = page.kind in ("text/html", "application/xhtml+xml")
+    if not is_html and page.charset in (None, "utf-8"):
+        with suppress(UnicodeDecodeError):
+            return page.body.decode("utf-8-sig")
     try:
-        return converter.convert_soup(soup).strip()
-    except RecursionError:  # tags that are never closed nest without end
-        return soup.get_text(" ", strip=True)
+        return _read_in_a_child(json.dumps([url, page.charset, is_html]).encode() + b"\n" + page.body)
+    except OSError as error:
+        raise ToolError(f"{url} could not be read: {error}.") from None
+
+
+def _read_in_a_child(job: bytes) -> str:
+    """A small page can cost a parser or a decoder hours and gigabytes, and a thread cannot be stopped."""
+    with subprocess.Popen(
+        # -P keeps the current folder, which is somebody's project, off the import path.
+        [sys.executable, "-P", "-m", "tuppence.workspace.page_reader"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    ) as child:
+        try:
+            assert child.stdin
+            child.stdin.write(job)
+            while True:
+                stop_if_cancelled()
+                with suppress(subprocess.TimeoutExpired):
+                    text, complaint = child.communicate(timeout=_POLL_SECONDS)
+                    break
+        finally:
+            child.kill()
+    if child.returncode:
+        why = complaint.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ChildProcessError(why[:200] or "its reader ended early")
+    return text.decode()
