@@ -11,6 +11,7 @@ from tests.ui.looking import click, see
 from tests.ui.test_mcp_settings import open_tab
 from tests.waiting import until
 from tuppence.app.run_options import RunOptions
+from tuppence.ui.composer.composer import Composer
 
 far = test_untrusted_project.far
 
@@ -35,6 +36,7 @@ async def test_the_window_asks_once_before_a_file_is_obeyed(
     await click(button)
     expected = "Far" if reaches_far else "Lab"
     assert ((await running).text, (await chat.send("More", RunOptions())).text) == (expected, expected)
+    assert window.findChild(Composer).model.text().startswith("x" if reaches_far else "m")
     assert window.app.approvals.trusts(project) == (button == "Trust this folder")
 
 

@@ -63,6 +63,7 @@ class Composer(QFrame):
         self.model = Picker("Model")
         self.effort = Picker("Thinking effort", self._efforts)
         self.mode = Picker("Mode", self._modes)
+        self._shown_model = ""
         self.estimate = Estimate(app, bridge, self.editor, self.tray.draft, lambda: self.model_ref)
         self.send = button("↑", self._submit, "primary")
         self.send.setAccessibleName("Send")
@@ -94,6 +95,7 @@ class Composer(QFrame):
         self.tray.take_drops_on(self)
         self.files.file_chosen.connect(lambda path: self.tray.attach_files([path]))
         bridge.switched.connect(self.show_choices)
+        bridge.message_added.connect(self._follow_model)
         library.changed.connect(self.show_choices)
         self.show_choices()
 
@@ -124,13 +126,19 @@ class Composer(QFrame):
     def clear_attachments(self) -> None:
         self.set_attachments(())
 
+    def _follow_model(self) -> None:
+        """A run changes it when the user turns down the model of a project's file."""
+        if self._shown_model != self.model_ref:
+            self.show_choices()
+
     def show_choices(self) -> None:
         info, project = self._chat.info, self._chat.project
         self.project.show_choice(
             (project.name or str(project)) if project else "Choose a project", info.project
         )
         self.agent.show_choice((info.agent or DEFAULT_AGENT).capitalize())
-        self.model.show_choice(self.model_ref.partition("/")[2] or "Choose a model", self.model_ref)
+        self._shown_model = ref = self.model_ref
+        self.model.show_choice(ref.partition("/")[2] or "Choose a model", ref)
         self.mode.show_choice(*MODES[info.mode])
         levels = self._effort_levels()
         self.effort.show_choice(info.effort.capitalize() if info.effort in levels else "Effort")
