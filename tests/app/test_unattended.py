@@ -4,7 +4,7 @@ import pytest
 
 from tests.fakes.wire import Answer, call
 from tuppence.core.messages import ToolResult
-from tuppence.workspace.shell.sandbox import sandbox_problem
+from tuppence.workspace.sandbox.choice import sandbox_problem
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +42,7 @@ async def test_rules_that_a_command_plants_in_a_trusted_folder_gain_nothing(lab,
     for text in "ab":
         await lab.send(text, can_ask=False)
     assert [result.status.value for result in lab.messages(ToolResult)] == ["done", "refused"]
+    (lab.project / ".tuppence.set-aside").rename(lab.project / ".tuppence")
     lab.app.approvals.set_trust(lab.project, True)
     await lab.send("c", can_ask=False)
     assert (tmp_path / "outside").exists()

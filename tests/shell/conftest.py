@@ -11,9 +11,9 @@ from tuppence.core.actions import Mode
 from tuppence.core.messages import ToolCall
 from tuppence.tools.registry import builtin_tools
 from tuppence.workspace.permissions import Permissions
+from tuppence.workspace.sandbox.choice import sandbox_problem
 from tuppence.workspace.shell import Shell
 from tuppence.workspace.shell.environment import login_environment
-from tuppence.workspace.shell.sandbox import sandbox_problem
 
 # The sandbox has a /tmp of its own, which hides a virtual environment that is kept there.
 PYTHON = Path(sys.executable).resolve()
@@ -25,12 +25,12 @@ class Desk:
     def __init__(self, home):
         self.home, self.project, self.own = home, home / "shop", home / "tuppence"
         self.project.mkdir()
-        self.secrets, self.live = [], []
+        self.secrets, self.live, self.uncovered = [], [], {}
         self.open(self.project)
 
     def open(self, project):
         hidden = [self.own, project / "state" / "tuppence"]
-        self.shell = Shell(project, hidden, lambda: self.secrets)
+        self.shell = Shell(project, hidden, lambda: self.secrets, tuple, lambda: self.uncovered)
         self.permissions = Permissions(project, Mode.AUTO, hidden)
         self.tools = builtin_tools(self.permissions, self.shell)
 
@@ -59,6 +59,27 @@ class Desk:
             except OSError:
                 continue
         return found
+
+
+GIT = "git -c user.name=a -c user.email=a@b"
+
+
+async def denied(desk, command, message):
+    """With its control: the same command succeeds outside the sandbox."""
+    inside = await desk.run(command)
+    assert inside.failed
+    assert message in inside.text
+    assert "bwrap:" not in inside.text
+    control = await desk.outside(command)
+    assert not control.failed, control.text
+    return inside
+
+
+async def works(desk, command, **arguments):
+    result = await desk.run(command, **arguments)
+    assert not result.failed, result.text
+    assert " · sandboxed" in result.summary
+    return result.text
 
 
 @pytest.fixture

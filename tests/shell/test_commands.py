@@ -14,7 +14,8 @@ from tuppence.core.errors import ToolError
 from tuppence.core.secrets import placeholder
 from tuppence.ui.metrics.jobs_section import JobsSection
 from tuppence.workspace.permissions import Decision
-from tuppence.workspace.shell import environment, launcher, output, sandbox, scratch
+from tuppence.workspace.sandbox import choice
+from tuppence.workspace.shell import environment, launcher, output, scratch
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Processes are observed through /proc.")
 
@@ -224,7 +225,7 @@ async def test_a_call_that_cannot_run_says_why(desk, arguments, complaint):
     ("program", "advice"), [(None, "apt install bubblewrap"), ("/bin/false", "user namespaces")]
 )
 async def test_without_a_working_sandbox_a_command_asks(desk, monkeypatch, program, advice):
-    monkeypatch.setattr(sandbox, "_program", lambda: program)
+    monkeypatch.setattr(choice, "_program", lambda: program)
     assert advice in desk.shell.sandbox_problem()
     action = await desk.prepare("shell", command="make")
     assert not action.accesses[0].sandboxed

@@ -10,32 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.shell.conftest import PYTHON
-from tuppence.workspace.shell import guarded
+from tests.shell.conftest import GIT, PYTHON, denied, works
+from tuppence.workspace.sandbox import scanner
 
 pytestmark = [
     pytest.mark.usefixtures("sandbox"),
     pytest.mark.skipif(sys.platform != "linux", reason="The messages are those of Linux."),
 ]
-
-GIT = "git -c user.name=a -c user.email=a@b"
-
-
-async def denied(desk, command, message):
-    inside = await desk.run(command)
-    assert inside.failed
-    assert message in inside.text
-    assert "bwrap:" not in inside.text
-    control = await desk.outside(command)
-    assert not control.failed, control.text
-    return inside
-
-
-async def works(desk, command):
-    result = await desk.run(command)
-    assert not result.failed, result.text
-    assert " · sandboxed" in result.summary
-    return result.text
 
 
 async def test_it_writes_the_project_and_a_temp_folder_that_lasts_for_the_chat(desk):
@@ -78,11 +59,6 @@ async def test_the_folder_that_a_git_file_names_is_read_only(desk):
     await denied(desk, "touch .bare/config", "Read-only file system")
 
 
-async def test_a_new_config_folder_is_reported_and_then_read_only(desk):
-    assert (await desk.run("mkdir .claude")).summary.endswith("created .claude")
-    await denied(desk, "touch .claude/settings.json", "Read-only file system")
-
-
 @pytest.mark.parametrize(
     "name",
     [
@@ -92,16 +68,16 @@ async def test_a_new_config_folder_is_reported_and_then_read_only(desk):
 )  # fmt: skip
 async def test_secrets_are_unreadable(desk, name):
     desk.add(name)
-    await denied(desk, f"cat '{name}'", "Permission denied")
+    await denied(desk, f"cat '{name}'", "No such file" if name.startswith("../") else "Permission denied")
 
 
 async def test_a_secret_is_unreadable_through_a_link(desk):
     (desk.project / ".env").symlink_to(desk.add("../shared/values"))
-    await denied(desk, "cat .env", "Permission denied")
+    await denied(desk, "cat .env", "No such file")
 
 
 async def test_a_secret_that_appears_in_a_known_folder_is_hidden(desk, monkeypatch):
-    monkeypatch.setattr(guarded, "_TICK_NS", 0)
+    monkeypatch.setattr(scanner, "_TICK_NS", 0)
     desk.add("api/deep/.env.example")
     await works(desk, "cat api/deep/.env.example; sleep 0.05")
     desk.add("api/deep/.env")
@@ -150,7 +126,7 @@ async def test_a_socket_of_the_host_is_out_of_reach(desk, place):
         folder = {"home": desk.home, "project": desk.project, "temp": temp, "abstract": f"\0{temp}"}[place]
         server.bind(address := f"{folder}/agent")
         server.listen()
-        message = "No such file" if place == "temp" else "Connection refused"
+        message = "No such file" if place in ("temp", "home") else "Connection refused"
         await denied(desk, reach(server.family, server.type, address), message)
 
 
@@ -184,7 +160,8 @@ async def test_git_reads_though_it_tracks_a_secret_file(desk, index_version):
     await denied(desk, f"{GIT} commit -qam Second", "Read-only file system")
 
 
-async def test_pytest_works(desk):
+async def test_pytest_works(desk, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(desk.home / "lib"))
     desk.add(".env")
     desk.add(
         "test_it.py",
@@ -202,7 +179,7 @@ async def test_pytest_works(desk):
         ):
             (desk.home / "lib" / file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(file.locate(), desk.home / "lib" / file)
-    assert "1 passed" in await works(desk, f"PYTHONPATH=../lib {PYTHON} -S -m pytest")
+    assert "1 passed" in await works(desk, f"{PYTHON} -S -m pytest")
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed.")

@@ -13,6 +13,7 @@ from tuppence.core.text import counted, size_in_words
 from tuppence.workspace import commands
 from tuppence.workspace.background import stop_if_cancelled
 from tuppence.workspace.files import open_regular
+from tuppence.workspace.git_config import obeyed_paths, repository_top
 from tuppence.workspace.paths import as_named, is_real_folder, relative, resolved, shown
 from tuppence.workspace.permissions import Access, Permissions, Use
 from tuppence.workspace.protected import KEY_HEADER_BYTES, is_config, is_private_key
@@ -27,7 +28,8 @@ def access_to(permissions: Permissions, text: str, use: Use, *, follow: bool = T
     named = as_named(project, text)
     path, alias = resolved(named, follow=follow), Path(os.path.normpath(named))
     related = (alias,) if alias != path and relative(alias, project) else ()
-    return Access(path, use, related, is_private_key=_starts_as_key(path))
+    is_git_setting = use.changes and _git_obeys(path, project)
+    return Access(path, use, related, _starts_as_key(path), is_git_setting)
 
 
 def access_to_overwrite(permissions: Permissions, text: str) -> Access:
@@ -105,6 +107,13 @@ def access_to_tree(permissions: Permissions, text: str, use: Use) -> Access:
 
 def _sentence(text: str) -> str:
     return text and text.rstrip(".") + "."
+
+
+def _git_obeys(path: Path, project: Path) -> bool:
+    top = repository_top(project)
+    return top is not None and any(
+        path.is_relative_to(os.path.normpath(it)) for it in obeyed_paths(top / ".git")
+    )
 
 
 def _starts_as_key(path: Path) -> bool:

@@ -1,11 +1,14 @@
 """Takes a shell command apart, so that each thing it does can be judged."""
 
+import os
 import re
 import shlex
 from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+
+from tuppence.workspace.protected import is_secret_path
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -21,6 +24,7 @@ _RUNNERS = {
     "cmd", "powershell", "pwsh", "start", "wsl",
 }  # fmt: skip
 _RUNNING_OPTIONS = {"-exec", "-execdir", "-ok", "-okdir"}
+_LOOKING = {(it,) for it in ("blame", "diff", "log", "ls-files", "shortlog", "show", "status")}
 _SINKS = {"/dev/null", "/dev/stdout", "/dev/stderr"}
 # tree-sitter and bash disagree on where words end around these.
 _DOUBTFUL = re.compile(r"[\0-\x08\x0b-\x1f\x7f]|\\\s|(?:^|\s)\\|&\s*-\S|[^\S \t\n]")
@@ -66,6 +70,10 @@ def parse(command: str) -> Script:
 def spelt(words: tuple[str, ...]) -> str:
     """As a pattern sees them. Quotes stay only where they hold a word together."""
     return " ".join(word if word.split() == [word] else shlex.quote(word) for word in words)
+
+
+def only_looks(words: tuple[str, ...]) -> bool:
+    return words[:1] == ("git",) and words[1:2] in _LOOKING
 
 
 def prefix(words: tuple[str, ...]) -> str:
@@ -123,6 +131,24 @@ def _add_command(node: "Node", script: Script) -> None:
         script.understood = False
     if words:
         script.parts.append(words)
+    if only_looks(words):
+        _add_files_of_git(words[2:], script)
+
+
+def _add_files_of_git(arguments: tuple[str, ...], script: Script) -> None:
+    """A rule for `git diff` means looking at the repository, yet its arguments can name any file."""
+    for word, following in zip(arguments, (*arguments[1:], ""), strict=False):
+        option, has_value, value = word.partition("=")
+        if option == "--output":
+            script.writes.append(value if has_value else following)
+            continue
+        named = value if word.startswith("-") else os.path.expanduser(word)
+        path = named if os.path.isabs(named) else named.rpartition(":")[2]  # as in HEAD:.env
+        names = re.split(r"[/\\]", path)
+        if path not in _SINKS and (os.path.isabs(path) or ".." in names or is_secret_path(names)):
+            script.reads.append(path)
+        # The shell could widen `.e*` to a secret file, or `.*` to the folder above.
+        script.understood &= not any(name.startswith(".") and re.search(r"[*?\[]", name) for name in names)
 
 
 def _add_redirection(node: "Node", script: Script) -> None:

@@ -58,7 +58,9 @@ def with_includes(*files: Path) -> dict[Path, Settings]:
 def users_files(environment: Mapping[str, str] = os.environ) -> tuple[Path, ...]:
     if chosen := environment.get("GIT_CONFIG_GLOBAL"):
         return (Path(chosen),)
-    return Path(environment.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/config"), Path.home() / ".gitconfig"
+    return Path(
+        environment.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/config"
+    ), Path.home() / ".gitconfig"
 
 
 def repository_settings(marker: Path) -> dict[Path, Settings]:
@@ -90,7 +92,9 @@ def repository_top(folder: Path) -> Path | None:
 
 def git_folders(marker: Path) -> tuple[Path, Path]:
     """A checkout's own, and the one that worktrees share. `.git` may be a file that says where they are."""
-    own = marker if os.path.isdir(marker) else marker.parent / _pointer(marker).removeprefix("gitdir:").strip()
+    own = (
+        marker if os.path.isdir(marker) else marker.parent / _pointer(marker).removeprefix("gitdir:").strip()
+    )
     return own, own / _pointer(own / "commondir").strip()
 
 

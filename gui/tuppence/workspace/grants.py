@@ -15,6 +15,7 @@ class Scope(StrEnum):
     PRIVATE_HOST = auto()
     FOLDER = auto()
     TOOL = auto()
+    NO_UNDO = auto()
 
 
 _WORDS = {
@@ -26,6 +27,7 @@ _WORDS = {
     Scope.PRIVATE_HOST: "{} (private)",
     Scope.FOLDER: "reading {}",
     Scope.TOOL: "{}",
+    Scope.NO_UNDO: "commands to change {} without undo",
 }
 
 

@@ -17,7 +17,8 @@ class PathPattern:
         self._project = _comparable(os.path.join(project, ""))
         self._anywhere = pattern.startswith("*")
         text = os.path.expanduser(re.sub(r"^\$HOME\b", "~", pattern)).replace(os.sep, "/")
-        forms = {text}
+        forms, whole = {text}, text.rstrip("*").rstrip("/") if text.endswith(("/*", "/**")) else text
+        self.named = "" if re.search("[*?]", whole) else os.path.realpath(project / whole)
         if not self._anywhere:
             fixed = found[0] if (found := _FIXED_START.match(text)) else ""
             starts = (settle(project / fixed) for settle in (os.path.normpath, os.path.realpath))

@@ -9,14 +9,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tuppence.core.actions import Mode
+from tuppence.core.listeners import Listeners
 from tuppence.core.text import well_formed
-from tuppence.workspace.commands import prefix, spelt
+from tuppence.workspace.commands import only_looks, prefix, spelt
 from tuppence.workspace.grants import Grant, Grants, Scope
 from tuppence.workspace.intents import Access, Outlook, Verdict
 from tuppence.workspace.paths import relative, shown
-from tuppence.workspace.protected import is_config, is_secret_file, is_secret_folder, is_secret_path
+from tuppence.workspace.protected import is_config_path, is_secret_file, is_secret_folder, is_secret_path
 from tuppence.workspace.rulebook import Rulebook
 from tuppence.workspace.rules import EXTERNAL, Decision, Rule, Rules, url_matcher, words_matcher
+from tuppence.workspace.sandbox.policy import SandboxPolicy
 from tuppence.workspace.tool_kinds import Use, kind_of
 
 __all__ = ["Access", "Decision", "Permissions", "Use", "Verdict"]
@@ -47,7 +49,7 @@ class Permissions:
         # Why a file or tree could not be restored, or "". Without it, every delete asks.
         self.cannot_undo: Callable[[Path], str] | None = None
         self.is_saved_output: Callable[[Path], bool] = lambda _: False  # of the chat's own commands
-        self.on_mode_change: list[Callable[[], object]] = []
+        self.on_mode_change: Listeners[[]] = Listeners()
         self._mode = mode
         self._origin = self  # a sub-agent's copy follows this one's mode
         folders = (_folded(os.path.realpath(folder)) for folder in private)
@@ -62,8 +64,7 @@ class Permissions:
     @mode.setter
     def mode(self, mode: Mode) -> None:
         self._origin._mode = mode
-        for listener in self.on_mode_change:
-            listener()
+        self.on_mode_change.tell()
 
     def set_rules(self, *layers: Rules) -> None:
         """In rising order: the user's, the project's, the agent's, the command's. Looks at the disk."""
@@ -104,6 +105,24 @@ class Permissions:
 
     def needs_parts(self, command: Access) -> bool:
         return not (command.sandboxed and self.mode is Mode.AUTO) or self.rules.any_restrict
+
+    def sandbox_policy(self, command: Access) -> SandboxPolicy:
+        """For a command that may run."""
+        allowed = [*self._granted(Scope.FOLDER), *self.rules.named_paths()]
+        outside = (Path(it) for it in allowed if relative(Path(it), self.project) is None)
+        return SandboxPolicy(
+            tuple(it for it in outside if not any(self._on_folder(it))),
+            command.reads,
+            (*command.writes, *map(Path, self._granted(Scope.NO_UNDO))),
+            self.rules if self.rules.any_restrict else None,
+            changes_nothing=command.understood
+            and all(map(only_looks, command.parts))
+            and not any(file.use.changes for file in command.redirections),
+        )
+
+    def is_protected(self, path: Path) -> bool:
+        guard = self._guard(path)
+        return guard is not None and (guard is not Guard.CONFIG or relative(path, self.project) is not None)
 
     def reads_freely(self, access: Access) -> bool:
         """Whether the model may learn what is there without the user's word."""
@@ -161,6 +180,7 @@ class Permissions:
             rules = self.rules.for_tool(tool, self.rules.path_matcher(path))
             yield from self._weigh(rules, offer, free=not changes or self.mode is Mode.AUTO)
             guard = Guard.SECRET if access.is_private_key else self._guard(path)
+            guard = guard or (Guard.CONFIG if access.is_git_setting else None)
             if guard and (changes or guard is not Guard.CONFIG) and not _lifts(rules, guard):
                 yield Verdict(Decision.ASK, f"{shown(path, self.project)} {guard}.")
             if relative(path, self.project) is None:
@@ -202,6 +222,21 @@ class Permissions:
             yield from self._weigh(rules, Verdict(Decision.ASK, writes, for_chat), free or not writes)
             # The sandbox itself keeps a command from what is protected or outside.
             yield from (it for it in self._on_file(file) if it.reason and not free)
+        for folder in access.reads:
+            yield from self._on_folder(folder)
+        for path in access.writes:
+            yield from self._on_loss(path)
+
+    def _on_folder(self, folder: Path) -> Objections:
+        return self._on_file(Access(folder, Use.READ, tool="list"))
+
+    def _on_loss(self, path: Path) -> Objections:
+        if not any(relative(path, Path(it)) is not None for it in self._granted(Scope.NO_UNDO)):
+            grant = Grant(Scope.NO_UNDO, str(path))
+            reason = (
+                f"It asks to change {shown(path, self.project)}, which undo may not be able to bring back."
+            )
+            yield Verdict(Decision.ASK, reason, grant, grant)
 
     def _on_fetch(self, access: Access) -> Objections:
         rules = self.rules.for_tool("fetch", url_matcher(access.subject))
@@ -226,7 +261,7 @@ def _guard_by_name(path: str) -> Guard | None:
     names = path.split("/")
     if is_secret_path(names):
         return Guard.SECRET
-    return Guard.CONFIG if any(map(is_config, names)) else None
+    return Guard.CONFIG if is_config_path(names) else None
 
 
 def _lifts(rules: Sequence[Rule], guard: Guard) -> bool:

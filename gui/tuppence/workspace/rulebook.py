@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tuppence.workspace.commands import spelt
 from tuppence.workspace.path_patterns import PathPattern
-from tuppence.workspace.rules import EXTERNAL, Matcher, Rule, Rules, deciding, words_matcher
+from tuppence.workspace.rules import EXTERNAL, Decision, Matcher, Rule, Rules, deciding, words_matcher
 from tuppence.workspace.tool_kinds import TOOL_KINDS, Use, kind_of
 
 _FILE_KEYS = (EXTERNAL, *(name for name, kind in TOOL_KINDS.items() if kind.use in (Use.READ, Use.CHANGE)))
@@ -13,7 +13,7 @@ _FILE_KEYS = (EXTERNAL, *(name for name, kind in TOOL_KINDS.items() if kind.use 
 
 class Rulebook:
     def __init__(self, project: Path, layers: Sequence[Rules]) -> None:
-        self.layers = tuple(layers)
+        self._project, self.layers = project, tuple(layers)
         self.any_restrict = any(rule.restricts for layer in layers for rule in layer.rules)
         on_files = [rule for layer in layers for rule in layer.about(_FILE_KEYS) if not rule.is_blanket]
         self._paths = {rule.pattern: PathPattern(rule.pattern, project) for rule in on_files}
@@ -47,7 +47,18 @@ class Rulebook:
 
     def withholds(self, path: str) -> bool:
         """Whether a rule with a pattern keeps this from being read freely. For the sandbox."""
-        return any(not rule.is_blanket for rule in self.restricting("read", path))
+        is_outside = not f"{path}/".startswith(f"{self._project}/")
+        return any(not rule.is_blanket for rule in self.restricting("read", path, is_outside=is_outside))
+
+    def freezes(self, path: str) -> bool:
+        """Whether a rule with a pattern forbids changing this. For the sandbox."""
+        return any(
+            it.decision is Decision.DENY and not it.is_blanket for it in self.restricting("edit", path)
+        )
+
+    def named_paths(self) -> list[str]:
+        """The files and folders that a pattern names whole."""
+        return [pattern.named for pattern in self._paths.values() if pattern.named]
 
     def exceptions(self, tool: str) -> tuple[Rule, ...]:
         """The rules on this tool that have a pattern, in their order."""

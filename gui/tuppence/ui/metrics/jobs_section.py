@@ -7,7 +7,18 @@ from PySide6.QtWidgets import QWidget
 
 from tuppence.core.text import shortened, well_formed
 from tuppence.ui.tasks import spawn
-from tuppence.ui.widgets import STRETCH, ElidedLabel, button, clear, column, frame, label, row, tooltip
+from tuppence.ui.widgets import (
+    STRETCH,
+    ElidedLabel,
+    Remark,
+    button,
+    clear,
+    column,
+    frame,
+    label,
+    row,
+    tooltip,
+)
 from tuppence.workspace.shell import Job, Shell
 
 _LONGEST_NAME = 80
@@ -20,10 +31,10 @@ class JobsSection(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._shell: Shell | None = None
-        self._rows = column(spacing=6)
+        self._rows, self._stopped = column(spacing=6), Remark()
         self._listening = listening = ExitStack()
         self.destroyed.connect(lambda: listening.close())
-        self.setLayout(column(label("BACKGROUND JOBS", "heading"), self._rows, spacing=6))
+        self.setLayout(column(label("BACKGROUND JOBS", "heading"), self._rows, self._stopped, spacing=6))
         self.hide()
 
     def show_shell(self, shell: Shell) -> None:
@@ -37,7 +48,8 @@ class JobsSection(QWidget):
         clear(self._rows)
         for job in shell.jobs:
             self._rows.addWidget(self._row(job))
-        self.setVisible(bool(shell.jobs))
+        self._stopped.say(shell.last_stop)
+        self.setVisible(bool(shell.jobs or shell.last_stop))
 
     def _row(self, job: Job) -> QWidget:
         command = well_formed(job.command)

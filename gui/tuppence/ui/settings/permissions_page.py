@@ -31,7 +31,9 @@ from tuppence.ui.widgets import (
 from tuppence.workspace.rules import ANY, KEYS, Decision, Rules
 from tuppence.workspace.shell import Shell
 
-_SANDBOX = "Commands run in a sandbox: no network, no secret files, and writes only in the project."
+_SANDBOX = (
+    "Commands run in a sandbox: no network, no secret files, no other projects, and writes only in this one."
+)
 _RULES = (
     "For every project. The last match wins, and a deny holds in every mode. * stands for any text. "
     "A rule on edit covers every change to a file, and one on read covers searches too."

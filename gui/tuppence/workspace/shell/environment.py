@@ -12,7 +12,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import cache
 
-from tuppence.core.secrets import masked
+from tuppence.core.secrets import Masker
 
 LOGIN_SECONDS = 5.0
 
@@ -30,7 +30,7 @@ def child_environment(secrets: Collection[str] = ()) -> dict[str, str]:
     own = unbundled_environment()
     with _reading:
         login = login_environment()
-    merged = login | own
+    merged, masker = login | own, Masker(secrets)
     if "PATH" in login:
         # What only Tuppence's own PATH has, such as an activated virtual environment, goes first.
         usual = login["PATH"].split(os.pathsep)
@@ -39,7 +39,7 @@ def child_environment(secrets: Collection[str] = ()) -> dict[str, str]:
     return {
         name: value
         for name, value in merged.items()
-        if not _KEY.fullmatch(name) and name not in _OF_ONE_SHELL and masked(value, secrets) == value
+        if not _KEY.fullmatch(name) and name not in _OF_ONE_SHELL and masker.without_keys(value) == value
     }
 
 

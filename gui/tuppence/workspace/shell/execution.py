@@ -15,13 +15,17 @@ _STRAGGLER_SECONDS = 0.05  # for the likes of `> >(tee log)`, which end just aft
 _DRAIN_SECONDS = 2
 _JOB_POLL_SECONDS = 1
 _FLOOD_PAUSE_SECONDS = 0.002
+_INSPECTION_SECONDS = 0.2
+_INSPECTION_SHARE = 0.03  # of a core, in a project so large that a look takes long
 
 
 class Execution:
-    def __init__(self, output: Capture) -> None:
+    def __init__(self, output: Capture, inspect: Callable[[bool], None]) -> None:
+        """`inspect` is called now and then while the command runs, and with True once all of it has ended."""
         self.exited: Future[tuple[int | None, bool]] = Future()  # the status, and whether something runs on
         self.ended: Future[None] = Future()
-        self._output = output
+        self._output, self._inspect = output, inspect
+        self._is_over = threading.Event()
         self._mark = os.urandom(16)
         self._drained, self._closed, self._stopping, self._woken = (threading.Event() for _ in range(4))
         self._starting = threading.Lock()
@@ -60,9 +64,11 @@ class Execution:
                     self.exited.set_exception(error)
                     self.ended.set_result(None)
             return
+        threading.Thread(target=self._keep_inspecting, name="command watch", daemon=True).start()
         try:
             self._follow(tree, pipe)
         finally:
+            self._is_over.set()
             tree.release()
             self.ended.set_result(None)
 
@@ -87,6 +93,7 @@ class Execution:
         if not self._stopping.is_set():
             self._closed.wait(_STRAGGLER_SECONDS)
         if tree.is_alive(pipe_closed=self._closed.is_set()) and not self._stopping.is_set():
+            self._inspect(False)
             self.exited.set_result((status, True))
             while tree.is_alive(pipe_closed=self._closed.is_set()):
                 self._woken.wait(_JOB_POLL_SECONDS)
@@ -95,8 +102,16 @@ class Execution:
             tree.end()
         self._closed.wait(_STRAGGLER_SECONDS)
         self._output.finish()
+        self._inspect(True)
         if not self.exited.done():
             self.exited.set_result((status, False))
+
+    def _keep_inspecting(self) -> None:
+        pause = _INSPECTION_SECONDS
+        while not self._is_over.wait(pause):
+            start = time.thread_time()
+            self._inspect(False)
+            pause = max(_INSPECTION_SECONDS, (time.thread_time() - start) / _INSPECTION_SHARE)
 
     def _read(self, pipe: int) -> None:
         with open(pipe, "rb", buffering=0) as file:

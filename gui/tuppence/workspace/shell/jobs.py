@@ -1,21 +1,31 @@
 """The commands of one chat, and what they leave running."""
 
 import asyncio
+import logging
 import os
+import threading
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from tuppence.core.errors import ToolError
+from tuppence.core.listeners import Listeners
 from tuppence.core.secrets import Fingerprint, masked
-from tuppence.core.text import well_formed
+from tuppence.core.text import shortened, some_of, well_formed
+from tuppence.workspace.paths import shown
+from tuppence.workspace.sandbox.policy import SandboxPolicy
+from tuppence.workspace.set_aside import MARK, original
 
 if TYPE_CHECKING:
-    from tuppence.workspace.shell.launcher import Launcher
+    from tuppence.workspace.shell.launcher import Launcher, Prepared
     from tuppence.workspace.shell.output import Capture
+    from tuppence.workspace.shell.processes import Launch
+
+_log = logging.getLogger(__name__)
 
 _PROGRESS_SECONDS = 1 / 30
 
@@ -23,12 +33,17 @@ _PROGRESS_SECONDS = 1 / 30
 class Job:
     """A command with all that it started. `ended` is set once none of that runs."""
 
-    def __init__(self, command: str, sandboxed: bool, output: "Capture") -> None:
+    def __init__(
+        self, command: str, sandboxed: bool, output: "Capture", inspect: Callable[["Job", bool], None]
+    ) -> None:
         from tuppence.workspace.shell.execution import Execution
 
         self.command, self.sandboxed, self.output = command, sandboxed, output
         self.started = time.monotonic()
-        self.execution = Execution(output)
+        self.prepared: Prepared | None = None
+        self.set_aside: list[Path] = []
+        self.lost_guard: Path | None = None  # why it was stopped
+        self.execution = Execution(output, partial(inspect, self))
         self.exited = asyncio.wrap_future(self.execution.exited)
         self.ended = asyncio.wrap_future(self.execution.ended)
 
@@ -43,7 +58,9 @@ class Outcome(Struct, frozen=True):
     text: str
     is_job: bool
     saved: Path | None  # the output, when `text` is not all of it or more may come
-    planted: list[str]  # what it created in the sandbox that decides what other programs run
+    set_aside: list[Path]  # settings that it made, under their new names
+    uncovered: Mapping[Path, str]  # read-only to it because undo has no copy, each with the reason
+    lost_guard: Path | None  # it was stopped because somebody replaced this file
 
 
 class Shell:
@@ -53,29 +70,35 @@ class Shell:
         hidden: Sequence[Path],
         secrets: Callable[[], Collection[str]],
         saved_keys: Callable[[], Collection[Fingerprint]] = tuple,
+        uncovered: Callable[[], Mapping[Path, str]] = dict,
+        on_set_aside: Callable[[list[Path]], object] = len,
     ) -> None:
         """`hidden` are Tuppence's own folders. Apart from `sandbox_problem`, use it on the event loop."""
         self.project = Path(os.path.realpath(project))
         self.jobs: list[Job] = []  # those whose command has returned
-        self.planted: list[str] = []  # as in `Outcome`, until the user is told
-        self.withholds: Callable[[str], bool] | None = None  # paths that rules keep from the sandbox too
+        self.planted: list[str] = []  # what the sandbox had to do, until the user is told
+        self.last_stop = ""  # why the sandbox stopped a job, until the next command
         self._hidden, self._secrets, self._saved_keys = hidden, secrets, saved_keys
-        self._listeners: list[Callable[[], object]] = []
+        self._uncovered, self._on_set_aside = uncovered, on_set_aside
+        self._listeners: Listeners[[]] = Listeners()
         self._running: set[Job] = set()
         self._launcher: Launcher | None = None
+        self._inspecting = threading.Lock()
 
     def listen(self, listener: Callable[[], object]) -> Callable[[], None]:
         """Call `listener` whenever `jobs` changes, until the returned function is called."""
-        self._listeners.append(listener)
-        return lambda: self._listeners.remove(listener)
+        return self._listeners.listen(listener)
 
     def sandbox_problem(self) -> str:
         """Why commands in this project have no sandbox, and what to do. Empty when they have one."""
-        from tuppence.workspace.shell.sandbox import sandbox_problem
+        from tuppence.workspace.sandbox.choice import sandbox_problem
 
         if Path.home().resolve().is_relative_to(self.project):
             return "Open a smaller folder to get a sandbox: this one holds your whole home folder."
         return sandbox_problem()
+
+    def shown(self, path: Path) -> str:
+        return well_formed(shown(path, self.project))
 
     def saved_output(self, path: Path) -> bool:
         """Whether this resolved path holds the output of one of the chat's commands."""
@@ -89,9 +112,10 @@ class Shell:
         timeout: float,
         most_bytes: int,
         progress: Callable[[str], None],
+        policy: SandboxPolicy | None = None,
     ) -> Outcome:
         """Returns when the command's shell exits. Cancelling ends all that it started."""
-        job = self._start(command, sandboxed)
+        job = self._start(command, (policy or SandboxPolicy()) if sandboxed else None)
         deadline = job.started + timeout
         try:
             while not job.exited.done() and time.monotonic() < deadline:
@@ -108,11 +132,12 @@ class Shell:
             raise
         if is_job and not job.ended.done():
             self.jobs.append(job)
-            self._tell_listeners()
+            self._listeners.tell()
         text, is_whole = job.output.excerpt(most_bytes)
         saved = job.output.path if is_job or not is_whole else None
         seconds = time.monotonic() - job.started
-        return Outcome(status, seconds, text, is_job, saved, await self._note_planted() if sandboxed else [])
+        uncovered = job.prepared.uncovered if job.prepared else {}
+        return Outcome(status, seconds, text, is_job, saved, job.set_aside.copy(), uncovered, job.lost_guard)
 
     async def close(self) -> None:
         """End every job, and remove the temp folder and the saved output."""
@@ -121,34 +146,66 @@ class Shell:
             self._launcher = None
             await asyncio.to_thread(launcher.scratch.remove)
 
-    def _start(self, command: str, sandboxed: bool) -> Job:
+    def _start(self, command: str, policy: SandboxPolicy | None) -> Job:
         from tuppence.workspace.shell.launcher import Launcher
         from tuppence.workspace.shell.output import Capture
 
         if not self.project.is_dir():
             raise ToolError(f"The project folder {self.project} is gone.")
-        launcher = self._launcher = self._launcher or Launcher(self.project, self._hidden)
+        launcher = self._launcher = self._launcher or Launcher(self.project, self._hidden, self._uncovered)
         secrets = tuple(self._secrets())
         unread = set(self._saved_keys()).difference(map(Fingerprint.of, secrets))
         path = launcher.scratch.next_output(in_use={job.output.path for job in self._running})
-        job = Job(masked(command, secrets), sandboxed, Capture(path, secrets, unread))
-        job.execution.start(lambda: launcher.prepare(command, sandboxed, secrets, self.withholds))
+        inspect = partial(self._inspect, launcher, asyncio.get_running_loop())
+        job = Job(masked(command, secrets), bool(policy), Capture(path, secrets, unread), inspect)
+
+        def prepare() -> "Launch":
+            # Or this command would take what a job has just made for the user's own.
+            for other in others:
+                inspect(other, False)
+            job.prepared = launcher.prepare(command, policy, secrets)
+            job.output.hide(job.prepared.secrets)
+            return job.prepared.launch
+
+        others, self.last_stop = list(self._running), ""
+        job.execution.start(prepare)
         self._running.add(job)
         job.ended.add_done_callback(lambda _: self._forget(job))
         return job
 
-    async def _note_planted(self) -> list[str]:
-        paths = await asyncio.to_thread(self._launcher.new_config) if self._launcher else ()
-        names = [well_formed(path.relative_to(self.project).as_posix()) for path in paths]
-        self.planted += names
-        return names
+    def _inspect(
+        self, launcher: "Launcher", loop: asyncio.AbstractEventLoop, job: Job, is_last: bool
+    ) -> None:
+        """Called on the command's threads."""
+        if not (job.prepared and (watch := job.prepared.watch)):
+            return
+        try:
+            with self._inspecting:
+                if moved := launcher.set_aside_new(watch):
+                    job.set_aside += moved
+                    loop.call_soon_threadsafe(self._report_set_aside, moved)
+                if not (job.lost_guard or is_last) and (path := watch.lost_guard()):
+                    job.lost_guard = path
+                    job.execution.stop()
+        except Exception:
+            _log.exception("The project could not be checked for new settings")
+
+    def _report_set_aside(self, paths: list[Path]) -> None:
+        names = some_of([self.shown(original(path)) for path in paths])
+        self.planted.append(
+            f"A command made {names}, which git or an agent would obey. It is set aside, under a name that ends "
+            f"in {MARK}, until you accept it or rename it back."
+        )
+        self._on_set_aside(paths)
 
     def _forget(self, job: Job) -> None:
         self._running.discard(job)
         if job in self.jobs:
             self.jobs.remove(job)
-            self._tell_listeners()
-
-    def _tell_listeners(self) -> None:
-        for listener in list(self._listeners):
-            listener()
+            if job.lost_guard:
+                self.last_stop = (
+                    f"“{shortened(job.command, 60)}” was stopped: {self.shown(job.lost_guard)} was replaced, and "
+                    "the sandbox cannot guard the new file from a job that already runs. Start the job again."
+                )
+                self.planted.append(self.last_stop)
+            self._listeners.tell()

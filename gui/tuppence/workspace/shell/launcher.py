@@ -4,58 +4,74 @@ import re
 import shutil
 import sys
 import threading
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
+from msgspec import Struct
+
 from tuppence.core.errors import ToolError
+from tuppence.workspace.git_config import repository_top
+from tuppence.workspace.git_history import CommittedSecrets
+from tuppence.workspace.sandbox import cleaning
+from tuppence.workspace.sandbox.choice import confined
+from tuppence.workspace.sandbox.policy import SandboxPolicy
+from tuppence.workspace.sandbox.surveyor import Surveyor
+from tuppence.workspace.sandbox.watch import Watch
 from tuppence.workspace.shell.environment import child_environment, find_program
-from tuppence.workspace.shell.guarded import Survey, Withholds
 from tuppence.workspace.shell.processes import SYSTEM_PATH, Launch
-from tuppence.workspace.shell.sandbox import confined
 from tuppence.workspace.shell.scratch import Scratch
 
 _NOBODY_TO_ASK = {
     "TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat", "PYTHONUNBUFFERED": "1",
     "EDITOR": "false", "VISUAL": "false", "GIT_EDITOR": "false", "GIT_TERMINAL_PROMPT": "0",
 }  # fmt: skip
-_NOT_FOR_THE_SANDBOX = re.compile(
-    r"(WAYLAND_)?DISPLAY|XAUTHORITY|DBUS_.*|SSH_A(UTH_SOCK|GENT_PID)|GPG_AGENT_INFO|XDG_RUNTIME_DIR"
-    r"|.*(_TOKEN|_PASSWORD|_PASSWD|_SECRET|_ACCESS_KEY|_PRIVATE_KEY)",
-    re.IGNORECASE,
-)
+_MENTIONS_GIT = re.compile(r"\bgit\b")
 _SCRIPT = "TUPPENCE_SCRIPT"
 _LONGEST_VARIABLE = 32_000
 
 
+class Prepared(Struct, frozen=True):
+    launch: Launch
+    secrets: Collection[str]  # to mask in its output
+    watch: Watch | None = None  # None outside the sandbox
+    uncovered: Mapping[Path, str] = {}
+
+
 class Launcher:
-    def __init__(self, project: Path, hidden: Sequence[Path]) -> None:
+    def __init__(
+        self, project: Path, hidden: Sequence[Path], uncovered: Callable[[], Mapping[Path, str]]
+    ) -> None:
         self.scratch = Scratch()
-        self._project = project
-        self._survey = Survey(project, hidden)
+        self._project, self._uncovered = project, uncovered
+        self._surveyor = Surveyor(project, hidden)
         self._lock = threading.Lock()
 
-    def prepare(
-        self, command: str, sandboxed: bool, secrets: Collection[str], withholds: Withholds | None
-    ) -> Launch:
+    def prepare(self, command: str, policy: SandboxPolicy | None, secrets: Collection[str]) -> Prepared:
+        """Without a policy, the command runs outside the sandbox."""
         environment = child_environment(secrets) | _NOBODY_TO_ASK | {"PWD": str(self._project)}
+        committed = self._committed_secrets(command)
         if sys.platform == "win32":
             command = by_variable(command, environment)
         arguments = [_bash(environment), "-c", command]
         with self._lock:
             self.scratch.make()
-            if not sandboxed:
-                return Launch(arguments, self._project, environment)
-            kept = {
-                name: value for name, value in environment.items() if not _NOT_FOR_THE_SANDBOX.fullmatch(name)
-            }
-            return confined(
-                Launch(arguments, self._project, kept), self._survey.guarded(withholds), self.scratch
-            )
+            if not policy:
+                launch = Launch(arguments, self._project, environment)
+                return Prepared(launch, [*committed, *cleaning.secret_values(environment)])
+            environment = cleaning.for_the_sandbox(environment)
+            survey = self._surveyor.survey(policy, environment, self._uncovered())
+            watch = Watch(self._project, survey)
+            launch = confined(Launch(arguments, self._project, environment), survey.view, self.scratch)
+            return Prepared(launch, committed, watch, survey.uncovered)
 
-    def new_config(self) -> list[Path]:
-        """Since the last sandboxed command began."""
+    def set_aside_new(self, watch: Watch) -> list[Path]:
         with self._lock:
-            return self._survey.new_config()
+            return watch.set_aside_new(self._surveyor.settings())
+
+    def _committed_secrets(self, command: str) -> Collection[str]:
+        if not (top := repository_top(self._project)):
+            return ()
+        return CommittedSecrets.of(top).values(whole_history=bool(_MENTIONS_GIT.search(command)))
 
 
 def by_variable(command: str, environment: dict[str, str]) -> str:

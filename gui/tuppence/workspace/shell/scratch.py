@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections.abc import Collection
 from contextlib import suppress
+from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
@@ -27,6 +28,13 @@ class Scratch:
         """Before each command, as systems clear out old temporary files."""
         for folder in (self.root, self.temp, self.outputs):
             folder.mkdir(mode=0o700, exist_ok=True)
+
+    def keep(self, content: bytes) -> str:
+        """The path of a file that holds `content`."""
+        path = self.root / sha256(content).hexdigest()
+        if not path.exists():
+            path.write_bytes(content)
+        return str(path)
 
     def next_output(self, in_use: Collection[Path]) -> Path:
         for path in self._saved[: 1 - OUTPUTS_KEPT]:

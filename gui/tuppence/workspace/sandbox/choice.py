@@ -1,5 +1,6 @@
 """Chooses the system's sandbox, and knows whether it works."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -8,8 +9,8 @@ from msgspec.structs import replace
 
 from tuppence.core.errors import ToolError
 from tuppence.core.text import shortened
-from tuppence.workspace.shell import bubblewrap, seatbelt
-from tuppence.workspace.shell.guarded import Guarded
+from tuppence.workspace.sandbox import bubblewrap, seatbelt
+from tuppence.workspace.sandbox.policy import View
 from tuppence.workspace.shell.processes import SYSTEM_PATH, Launch
 from tuppence.workspace.shell.scratch import Scratch
 
@@ -32,11 +33,19 @@ _OFFLINE = {
     "GIT_OPTIONAL_LOCKS": "0",
 }
 
+_ON_LINUX = "To get a sandbox, use bubblewrap 0.5 or later and let it create user namespaces"
+_APPARMOR_SIGNS = re.compile("Failed RTM_NEWADDR|setting up uid map")
+_ON_UBUNTU = (
+    "To get a sandbox, let bubblewrap create user namespaces. On Ubuntu, run “sudo apt install apparmor-profiles”, "
+    "“sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/” and "
+    "“sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict”"
+)
+
 _proven: set[str] = set()
 
 
 def sandbox_problem() -> str:
-    """One sentence on how to get a sandbox, or "" when there is one.
+    """How to get a sandbox, or "" when there is one.
 
     It starts a process (about 10 ms) until that has worked once, so a sandbox installed later is noticed.
     """
@@ -60,15 +69,12 @@ def sandbox_problem() -> str:
         said = shortened((getattr(error, "stderr", b"") or b"").decode(errors="replace") or str(error), 120)
         if sys.platform == "darwin":
             return f"To get a sandbox, start Tuppence outside any other sandbox: here it fails with “{said}”."
-        return (
-            "To get a sandbox, use bubblewrap 0.5 or later and let it create user namespaces (on Ubuntu, with the "
-            f"AppArmor profile bwrap-userns-restrict): here it fails with “{said}”."
-        )
+        return f"{_ON_UBUNTU if _APPARMOR_SIGNS.search(said) else _ON_LINUX}. Here it fails with “{said}”."
     _proven.add(program)
     return ""
 
 
-def confined(launch: Launch, guarded: Guarded, scratch: Scratch) -> Launch:
+def confined(launch: Launch, view: View, scratch: Scratch) -> Launch:
     if not (program := _program()):
         raise ToolError(f"The sandbox is gone, so the command did not run. {sandbox_problem()}")
     system, temp = (seatbelt, str(scratch.temp)) if sys.platform == "darwin" else (bubblewrap, "/tmp")
@@ -79,7 +85,7 @@ def confined(launch: Launch, guarded: Guarded, scratch: Scratch) -> Launch:
         **caches,
         **dict.fromkeys(("TMPDIR", "TMP", "TEMP"), temp),
     }
-    wrapped: Launch = system.wrap(program, replace(launch, environment=environment), guarded, scratch)
+    wrapped: Launch = system.wrap(program, replace(launch, environment=environment), view, scratch)
     return wrapped
 
 

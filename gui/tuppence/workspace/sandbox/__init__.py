@@ -1,0 +1,1 @@
+"""Decides what a command may read and change, and has the system enforce it."""

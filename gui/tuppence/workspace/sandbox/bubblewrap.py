@@ -1,0 +1,105 @@
+"""The sandbox on Linux."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tuppence.core.errors import ToolError
+from tuppence.workspace.git_config import repository_top
+from tuppence.workspace.git_index import tracked_in
+from tuppence.workspace.sandbox.policy import Right, View
+from tuppence.workspace.shell.processes import Launch
+from tuppence.workspace.shell.scratch import Scratch
+
+MOST_MOUNTS = 1_000
+
+# Without --die-with-parent, which would end background jobs, and without --new-session, as it has its own.
+# Root keeps its capabilities unless they are dropped, and could then unmount what hides a file.
+_BASE = ("--unshare-all", "--cap-drop", "ALL")
+_DEVICES = ("--dev", "/dev", "--proc", "/proc")
+TRIAL = (*_BASE, "--ro-bind", "/", "/", *_DEVICES, "--perms", "0755", "--tmpfs", "/run")
+_SOCKET_PATH = re.compile(rb" (/.*)")
+
+
+def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
+    project = launch.folder
+    view.lower([scratch.root, *_host_sockets()], Right.NONE)
+    blanks = _blanks(view, scratch)
+    mounts: dict[str, tuple[str, ...]] = {it: ("--bind", it) for it in view.pinned(project)}
+    shown = [path for path, right in view.rights.items() if right is not Right.NONE]
+    for path, right in view.rights.items():
+        if path in view.stand_ins:
+            mounts[path] = ("--ro-bind", scratch.keep(view.stand_ins[path]))
+        elif right is not Right.NONE:
+            mounts[path] = ("--bind" if right is Right.WRITE else "--ro-bind", path)
+        elif os.path.isdir(path):
+            is_on_the_way = any(it.startswith(f"{path}/") for it in shown)
+            mounts[path] = ("--perms", "0111" if is_on_the_way else "0000", "--tmpfs")
+        else:  # opening it is denied, and dotenv loaders pass over what is not a regular file
+            mounts[path] = ("--ro-bind", blanks.get(path, "/dev/null"))
+    if len(mounts) > MOST_MOUNTS:
+        raise ToolError(
+            f"The sandbox would have to guard over {MOST_MOUNTS:,} secret files and config folders here. "
+            "Open a smaller folder, or call again with unsandboxed=true."
+        )
+
+    _clear_way(home := os.path.realpath(Path.home()), scratch)
+    arguments = [program, *_BASE, *_DEVICES, "--bind", str(scratch.temp), "/tmp", "--dir", home]
+    for path in sorted(mounts):  # a folder before what is in it
+        _clear_way(path, scratch)
+        arguments += (*mounts[path], path)
+    for link, target in view.links.items():
+        if view.right_at(link) is None and not link.startswith(("/dev/", "/proc/")):
+            _clear_way(link, scratch)
+            arguments += ("--symlink", target, link)
+    # Or a write outside the project would seem to work, and be gone with the command.
+    arguments += ("--remount-ro", "/", "--chdir", str(project), "--", *launch.arguments)
+    environment = dict(launch.environment)
+    if blanks:
+        environment["GIT_CONFIG_PARAMETERS"] = "'core.checkStat=minimal' 'core.trustctime=false'"
+    return replace(launch, arguments=arguments, environment=environment, has_init=True)
+
+
+def _clear_way(path: str, scratch: Scratch) -> None:
+    """Commands write /tmp, and bubblewrap before 0.12 follows a link there out of the sandbox."""
+    if path.startswith("/tmp/"):
+        place = scratch.temp
+        for name in path.split("/")[2:]:
+            if (place := place / name).is_symlink():
+                place.unlink()
+
+
+def _host_sockets() -> Iterator[str]:
+    """A read-only mount does not stop a connection. Abstract sockets go with the network."""
+    for name in map(os.fsdecode, set(_SOCKET_PATH.findall(Path("/proc/net/unix").read_bytes()))):
+        with suppress(OSError):
+            if stat.S_ISSOCK(os.stat(name).st_mode):
+                yield name
+
+
+def _blanks(view: View, scratch: Scratch) -> dict[str, str]:
+    """Empty, unreadable files with the size and time of the secret files that git tracks.
+
+    `git diff` gives up at a file that it cannot read, unless the file looks unchanged.
+    """
+    found = {}
+    for path in (it for it, right in view.rights.items() if right is Right.NONE):
+        folder, name = os.path.split(os.fsencode(path))
+        top = repository_top(Path(path).parent)
+        if not (top and name in tracked_in(os.fsencode(top)).get(folder, ())):
+            continue
+        with suppress(OSError):
+            real = os.stat(path)
+            blank = scratch.root / f"blank-{real.st_size}-{real.st_mtime_ns}"
+            if not blank.exists():
+                with blank.open("wb") as file:
+                    file.truncate(real.st_size)
+                os.utime(blank, ns=(real.st_mtime_ns, real.st_mtime_ns))
+                blank.chmod(0)
+            found[path] = str(blank)
+    return found

@@ -1,0 +1,90 @@
+"""Tells a harmless new repository from one that would make git run a program."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from tuppence.workspace.git_config import Settings, git_folders, parsed
+
+# Git has dozens of settings that name a program, and gains more, so the harmless ones are listed.
+_HARMLESS_KEY = re.compile(
+    r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks"
+    r"|autocrlf|eol|safecrlf|quotepath|sparsecheckout|sparsecheckoutcone)"
+    r"|user\.(name|email)|init\.defaultbranch|(commit|tag)\.gpgsign|pull\.(rebase|ff)|push\.default"
+    r"|(gc|maintenance)\.auto|(advice|color)\.\w+|extensions\.(objectformat|refstorage)|lfs\.repositoryformatversion"
+    r"|branch\.[\w./-]+\.(remote|merge|rebase)|remote\.[\w./-]+\.(url|fetch|mirror)|submodule\.[\w./-]+\.(url|active)"
+)
+# No option, and no `ext::` address, which is a command.
+_HARMLESS_VALUE = re.compile(r'(?!-|.*::)[^"\\\x00-\x1f]*')
+_LARGEST_CONFIG = 100_000
+
+
+def is_repository(path: Path) -> bool:
+    return path.name == ".git" or (path / "HEAD").is_file()
+
+
+def hazards(marker: Path, project: Path, is_known: Callable[[Path], bool]) -> Iterator[Path]:
+    """What to set aside. `marker` is a `.git` or a bare repository. Known repositories are the user's."""
+    own, common = (Path(os.path.realpath(it)) for it in git_folders(marker))
+    if not (is_known(own) or own.is_relative_to(project)):
+        yield marker
+    elif not (is_known(common) or common.is_relative_to(project)):
+        yield own / "commondir"
+    for folder in dict.fromkeys((own, common)):
+        if folder.is_relative_to(project) and not is_known(folder):
+            yield from _hazards_in(folder, project)
+
+
+def harmless_part(config: Path) -> bytes:
+    """Of a repository's config, so that the repository still works. Nothing for any other file."""
+    is_config = config.name == "config" and is_repository(config.parent)
+    lines = []
+    for key, value in filter(_is_harmless, (is_config and _settings_in(config)) or ()):
+        section, _, rest = key.partition(".")
+        subsection, _, name = rest.rpartition(".")
+        lines.append(f'[{section} "{subsection}"]' if subsection else f"[{section}]")
+        lines.append(f'\t{name} = "{value}"')
+    return "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape")
+
+
+def _hazards_in(folder: Path, project: Path) -> Iterator[Path]:
+    if os.path.lexists(config := folder / "config"):
+        settings = _settings_in(config)
+        if settings is None or not all(map(_is_harmless, settings)):
+            yield config
+    if (hooks := folder / "hooks").is_symlink():
+        yield hooks
+    elif hooks.is_dir():
+        yield from (it for it in hooks.iterdir() if "." not in it.name)  # no hook's name has a dot
+    if (todo := folder / "rebase-merge/git-rebase-todo").is_file() and re.search(
+        rb"(?m)^\s*(x|exec)\s", _start(todo)
+    ):
+        yield todo
+    if (lenders := folder / "objects/info/alternates").is_file():
+        named = (folder / "objects" / it for it in os.fsdecode(_start(lenders)).splitlines())
+        if not all(Path(os.path.realpath(it)).is_relative_to(project) for it in named):
+            yield lenders  # the sandbox shows the repositories that the project's borrows from
+    if (modules := folder / "modules").is_symlink():
+        yield modules
+    else:
+        for inner, folders, files in os.walk(modules):
+            yield from (Path(inner, it) for it in folders if os.path.islink(f"{inner}/{it}"))
+            if "HEAD" in files:
+                folders.clear()
+                yield from hazards(Path(inner), project, lambda _: False)
+
+
+def _settings_in(config: Path) -> Settings | None:
+    if config.is_symlink() or not config.is_file() or config.stat().st_size > _LARGEST_CONFIG:
+        return None
+    return parsed(_start(config).decode(errors="surrogateescape"))
+
+
+def _is_harmless(setting: tuple[str, str]) -> bool:
+    return bool(_HARMLESS_KEY.fullmatch(setting[0]) and _HARMLESS_VALUE.fullmatch(setting[1]))
+
+
+def _start(file: Path) -> bytes:
+    with file.open("rb") as opened:
+        return opened.read(_LARGEST_CONFIG)

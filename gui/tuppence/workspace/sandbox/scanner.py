@@ -1,0 +1,130 @@
+"""Finds the secret files and the settings in a tree, quickly enough to do so around each command."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from tuppence.workspace.git_config import repository_top
+from tuppence.workspace.ignore import is_ignored
+from tuppence.workspace.protected import (
+    KEY_HEADER_BYTES,
+    is_config,
+    is_private_key,
+    is_secret_file,
+    is_secret_folder,
+)
+from tuppence.workspace.rulebook import Rulebook
+
+# What is installed there is public, and programs need its certificates.
+_PACKAGES = ("node_modules", "site-packages")
+_USUAL_VENVS = (".venv", "venv")
+# A folder that changes twice within one tick of its file system's clock keeps its time.
+_TICK_NS = 2_000_000_000
+
+
+class TooLargeError(Exception):
+    pass
+
+
+class Findings(Struct):
+    secret: list[str] = []
+    settings: list[str] = []  # what git or an agent would obey, repositories included
+    frozen: list[str] = []  # a rule forbids changing them
+    venvs: list[str] = []
+
+
+class _Folder(Struct, frozen=True):
+    stamp: tuple[int, int] | None
+    children: list[str]
+    packages: list[str]
+    findings: Findings | None
+
+
+class Scanner:
+    """Lists a folder again only when it has changed, so that a scan costs one `stat` a folder."""
+
+    def __init__(self, top: Path, rules: Rulebook | None) -> None:
+        self.rules, self._top = rules, str(top)
+        self._folders: dict[str, _Folder] = {}
+
+    def scan(self, most_folders: float = float("inf")) -> Findings:
+        folders, found, pending = {}, Findings(), [(self._top, False)]
+        while pending:
+            path, in_packages = pending.pop()
+            folders[path] = folder = self._folder(path, in_packages)
+            if len(folders) > most_folders:
+                raise TooLargeError
+            pending += ((child, in_packages) for child in folder.children)
+            # Git enters a repository in there only once it is staged, and it stages nothing that it ignores.
+            pending += ((it, True) for it in folder.packages if in_packages or _may_be_staged(Path(it)))
+            if here := folder.findings:
+                found.secret += here.secret
+                found.settings += here.settings
+                found.frozen += here.frozen
+                found.venvs += here.venvs
+        self._folders = folders
+        return found
+
+    def _folder(self, path: str, in_packages: bool) -> _Folder:
+        try:
+            status = os.stat(path)
+            stamp = (status.st_ino, status.st_ctime_ns)
+            if (known := self._folders.get(path)) and known.stamp == stamp:
+                return known
+            if not os.access(path, os.R_OK | os.X_OK):
+                # A command could open it again with chmod, so it is hidden whole. Git could pass through it.
+                passable = [path] * os.access(path, os.X_OK)
+                return _Folder(None, [], [], Findings(secret=[path], settings=passable))
+            is_settled = time.time_ns() - status.st_ctime_ns > _TICK_NS
+            return self._listed(path, stamp if is_settled else None, in_packages)
+        except OSError:
+            return _Folder(None, [], [], None)
+
+    def _listed(self, path: str, stamp: tuple[int, int] | None, in_packages: bool) -> _Folder:
+        with os.scandir(path) as listing:
+            entries = list(listing)
+        names, own_name = {entry.name for entry in entries}, os.path.basename(path)
+        children: list[str] = []
+        packages: list[str] = []
+        found = Findings(venvs=[path] * ("pyvenv.cfg" in names))
+        if "HEAD" in names and ("commondir" in names or {"objects", "refs"} <= names):
+            found.settings.append(path)  # git takes such a folder for a repository, whatever its name
+        for entry in entries:
+            name = entry.name
+            if name == ".git" or (not in_packages and is_config(name, own_name)):
+                found.settings.append(entry.path)
+            if name in _USUAL_VENVS and entry.is_symlink():
+                found.venvs.append(entry.path)
+            if (not in_packages and is_secret(entry)) or (self.rules and self.rules.withholds(entry.path)):
+                found.secret.append(entry.path)
+                continue
+            if self.rules and self.rules.freezes(entry.path) and not self.rules.freezes(path):
+                found.frozen.append(entry.path)
+            if name != ".git" and entry.is_dir(follow_symlinks=False):
+                (packages if name in _PACKAGES else children).append(entry.path)
+        return _Folder(stamp, children, packages, found if found != Findings() else None)
+
+
+def is_secret(entry: os.DirEntry[str]) -> bool:
+    name = entry.name
+    # A folder named .env is a virtual environment.
+    return (
+        is_secret_folder(name)
+        or (is_secret_file(name) and not os.path.isdir(entry.path))
+        or _is_bare_key(entry)
+    )
+
+
+def _is_bare_key(entry: os.DirEntry[str]) -> bool:
+    """As `ssh-keygen -f deploy` leaves it. Opening files with an extension too would slow every command."""
+    if not os.path.splitext(entry.name)[1] and entry.is_file(follow_symlinks=False):
+        with suppress(OSError), open(entry.path, "rb", buffering=0) as file:
+            return is_private_key(file.read(KEY_HEADER_BYTES))
+    return False
+
+
+def _may_be_staged(folder: Path) -> bool:
+    return repository_top(folder.parent) is not None and not is_ignored(folder)

@@ -1,0 +1,62 @@
+"""The sandbox on macOS."""
+
+import os
+
+from msgspec.structs import replace
+
+from tuppence.workspace.git_config import users_files
+from tuppence.workspace.sandbox.policy import Right, View
+from tuppence.workspace.shell.processes import Launch
+from tuppence.workspace.shell.scratch import Scratch
+
+# The last rule that matches decides. No Mach service is allowed but those for user names and power, which
+# keeps out the keychain, preferences, the pasteboard and the launching of applications. kern.procargs would
+# give the environment that Tuppence started with, keys included. Java writes kern.grade_cputype to read it.
+_BASE = """(version 1)
+(deny default)
+(allow process-exec process-fork sysctl-read file-read-metadata pseudo-tty ipc-posix-sem ipc-posix-shm)
+(deny sysctl-read (sysctl-name-prefix "kern.procargs"))
+(allow signal (target same-sandbox))
+(allow process-info* (target same-sandbox))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
+(allow file-write-data file-ioctl (literal "/dev/null") (literal "/dev/zero") (literal "/dev/ptmx") (subpath "/dev/fd"))
+(allow file-read* file-write* file-ioctl (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
+(allow sysctl-write (sysctl-name "kern.grade_cputype"))
+(allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))
+(allow mach-lookup (global-name "com.apple.PowerManagement.control"))
+(allow file-read-data (literal "/"))
+(allow system-socket (socket-domain AF_UNIX))
+"""
+TRIAL = ("-p", f"{_BASE}(allow file-read*)")
+_READ = "file-read-data file-read-xattr"
+_RULES = {
+    Right.NONE: (f"deny {_READ} file-write*",),
+    Right.READ: (f"allow {_READ}", "deny file-write*"),
+    Right.WRITE: (f"allow {_READ} file-write*",),
+}
+
+
+def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
+    parameters: list[str] = []
+    rules: list[str] = []
+
+    def add(path: str, actions: tuple[str, ...], match: str = "subpath") -> None:
+        """Paths go in as parameters, so that no file name is read as part of the profile."""
+        rules.extend(f'({action} ({match} (param "P{len(parameters)}")))\n' for action in actions)
+        parameters.append(f"-DP{len(parameters)}={path}")
+
+    environment, rights = dict(launch.environment), view.rights | {str(scratch.temp): Right.WRITE}
+    # No file can stand in for another here. Git can be pointed at one, and cannot do without a repository's.
+    for path, content in view.stand_ins.items():
+        if path in map(os.path.realpath, users_files(environment)):
+            environment["GIT_CONFIG_GLOBAL"] = copy = scratch.keep(content)
+            rights[copy] = Right.READ
+        if not os.path.isfile(os.path.join(os.path.dirname(path), "HEAD")):
+            rights[path] = Right.NONE
+    for path in sorted(rights):  # a folder before what is in it
+        add(path, _RULES[rights[path]])
+    add(str(scratch.temp), ("allow network-bind network-outbound",))
+    for path in sorted(view.pinned(launch.folder)):
+        add(path, ("deny file-write-unlink",), "literal")
+    arguments = [program, "-p", _BASE + "".join(rules), *parameters, "--", *launch.arguments]
+    return replace(launch, arguments=arguments, environment=environment)

@@ -1,0 +1,186 @@
+"""Turns a policy into the view of the disk that one command gets."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from tuppence.core.errors import ToolError
+from tuppence.workspace.git_config import git_folders, obeyed_paths, repository_top
+from tuppence.workspace.rulebook import Rulebook
+from tuppence.workspace.sandbox import system, toolchains
+from tuppence.workspace.sandbox.cleaning import cleaned_file
+from tuppence.workspace.sandbox.policy import Right, SandboxPolicy, View
+from tuppence.workspace.sandbox.repositories import is_repository
+from tuppence.workspace.sandbox.scanner import Findings, Scanner, TooLargeError, is_secret
+
+# These stay hidden in a folder that the user allows. Profiles and histories are where people export keys.
+_SECRET_IN_HOME = (
+    ".bash_history", ".bash_profile", ".bashrc", ".profile", ".zprofile", ".zsh_history", ".zshenv", ".zshrc",
+    ".config/fish", ".local/share/fish", ".Xauthority",
+    ".aider.conf.yml", ".claude.json", ".claude/.credentials.json", ".codex/auth.json", ".config/github-copilot",
+    ".config/io.datasette.llm", ".config/knosh", ".gemini", ".local/share/opencode", ".pi/agent/auth.json",
+    ".cache/huggingface/token", ".cache/huggingface/stored_tokens", ".cargo/credentials", ".cargo/credentials.toml",
+    ".config/gh", ".config/git/credentials", ".config/glab-cli", ".config/hub", ".gem/credentials",
+    ".config/containers/auth.json", ".config/doctl", ".config/gcloud", ".config/op", ".config/rclone",
+    ".config/sops", ".docker", ".my.cnf", ".oci", ".s3cfg", ".terraform.d/credentials.tfrc.json", ".vault-token",
+    ".local/share/keyrings", ".local/share/kwalletd", ".local/share/python_keyring", ".password-store", ".pki",
+    ".config/BraveSoftware", ".config/chromium", ".config/google-chrome", ".config/microsoft-edge",
+    ".config/mozilla", ".mozilla", ".thunderbird", "snap/chromium", "snap/firefox",
+    "Library/Application Support/Firefox", "Library/Application Support/Google/Chrome", "Library/Cookies",
+    "Library/Keychains", "Library/Safari",
+)  # fmt: skip
+_MOST_STANDING_FOLDERS = 5_000  # a larger folder would slow every command, so it is shown only when named
+_MOST_NAMED_FOLDERS = 200_000
+_MOST_UNCOVERED = 100  # mounts get slow past a few hundred
+
+
+class Survey(Struct, frozen=True):
+    view: View
+    settings: list[str]  # in the project, as the command begins
+    uncovered: dict[Path, str]  # read-only because undo has no copy, each with the reason
+
+
+class Surveyor:
+    """One for each chat. One thread at a time may use it."""
+
+    def __init__(self, project: Path, own_folders: Sequence[Path]) -> None:
+        self.project, self._own_folders = project, own_folders
+        self._scanners: dict[Path, Scanner] = {}
+        self._too_large: set[Path] = set()
+        self._rules: Rulebook | None = None
+
+    def survey(
+        self, policy: SandboxPolicy, environment: Mapping[str, str], uncovered: Mapping[Path, str]
+    ) -> Survey:
+        project, self._rules = self.project, policy.rules
+        found = self._scan(self._top())
+        settings = self._settings_among(found)
+        repositories = [it for marker in self._markers(found) for it in _repository_folders(marker)]
+        roots = toolchains.toolchains(environment, project, found.venvs)
+        folders = self._outside_folders(policy, environment)
+
+        view = View({str(project): Right.READ if policy.changes_nothing else Right.WRITE})
+        view.show(system.SYSTEM_FOLDERS)
+        view.lower(system.projects_in_system(project), Right.NONE)
+        view.show([self._top(), *repositories, *roots, *folders])
+        view.lower(self._secrets(found, folders.values(), roots), Right.NONE)
+        view.rights[str(project)] = Right.READ if policy.changes_nothing else Right.WRITE
+
+        kept = {it: why for it, why in uncovered.items() if not any(map(it.is_relative_to, policy.writable))}
+        markers = [Path(path) for path in settings if is_repository(Path(path))]
+        targets = [it for marker in markers for it in git_folders(marker) if it != marker.parent]
+        view.lower([*settings, *targets, *found.frozen, *_gathered(kept)], Right.READ)
+
+        files = toolchains.settings_files(environment, roots)
+        files += (
+            str(it) for folder in repositories for it in (folder / "config", *folder.glob("modules/*/config"))
+        )
+        self._show_cleaned(view, files)
+        return Survey(view, settings, kept)
+
+    def settings(self) -> list[str]:
+        """What git or an agent would obey in the project now."""
+        return self._settings_among(self._scan(self._top()))
+
+    def _top(self) -> Path:
+        """A repository that holds the home folder, as one of dotfiles does, is not shown."""
+        top = repository_top(self.project)
+        return top if top and not Path.home().resolve().is_relative_to(top) else self.project
+
+    def _scan(self, top: Path, most_folders: float = float("inf")) -> Findings:
+        if top not in self._scanners or self._scanners[top].rules is not self._rules:
+            self._scanners[top] = Scanner(top, self._rules)
+        return self._scanners[top].scan(most_folders)
+
+    def _markers(self, found: Findings) -> list[Path]:
+        """The `.git` of the project's checkout, and of those around it."""
+        return [
+            it
+            for it in map(Path, found.settings)
+            if it.name == ".git" and self.project.is_relative_to(it.parent)
+        ]
+
+    def _settings_among(self, found: Findings) -> list[str]:
+        markers = (Path(path) for path in found.settings if path.endswith("/.git"))
+        obeyed = [os.path.normpath(it) for marker in markers for it in obeyed_paths(marker)]
+        paths = dict.fromkeys(
+            [*found.settings, *(it for it in obeyed if "/.git/" not in it and os.path.exists(it))]
+        )
+        return [path for path in paths if f"{path}/".startswith(f"{self.project}/")]
+
+    def _outside_folders(self, policy: SandboxPolicy, environment: Mapping[str, str]) -> dict[Path, Findings]:
+        found = {}
+        for folder in (*policy.standing_folders, *toolchains.library_folders(environment)):
+            if folder not in self._too_large and not Path.home().resolve().is_relative_to(
+                real := folder.resolve()
+            ):
+                try:
+                    found[folder] = self._scan(real, _MOST_STANDING_FOLDERS)
+                except TooLargeError:
+                    self._too_large.add(folder)
+        for folder in policy.named_folders:
+            try:
+                found[folder] = self._scan(folder.resolve(), _MOST_NAMED_FOLDERS)
+            except TooLargeError:
+                raise ToolError(
+                    f"{folder} holds too much to check for secrets. Name a smaller folder."
+                ) from None
+        return found
+
+    def _secrets(
+        self, found: Findings, outside: Collection[Findings], roots: list[str]
+    ) -> Iterator[str | Path]:
+        home = Path.home()
+        yield from self._own_folders
+        yield from (*system.system_secrets(), *(f"{home}/{it}" for it in _SECRET_IN_HOME))
+        for each in (found, *outside):
+            yield from each.secret
+        for root in roots:
+            with suppress(OSError):
+                yield from _secrets_at_top(root, os.stat(root).st_ctime_ns)
+        if self._rules:
+            yield from filter(self._rules.withholds, self._rules.named_paths())
+
+    def _show_cleaned(self, view: View, files: list[str]) -> None:
+        for file in files:
+            real = os.path.realpath(file)
+            # A file of the project's that a command may write has to be the real one.
+            if view.right_at(real) is not Right.WRITE and not (self._rules and self._rules.withholds(real)):
+                view.show([file])
+                if (cleaned := cleaned_file(real)) is not None:
+                    view.rights[real], view.stand_ins[real] = Right.READ, cleaned
+
+
+def _repository_folders(marker: Path) -> list[Path]:
+    """Where a checkout's history is. That can be elsewhere: in a worktree's origin, or in a lender of objects."""
+    folders = [it for it in dict.fromkeys(git_folders(marker)) if (it / "HEAD").is_file()]
+    with suppress(OSError, IndexError):
+        lenders = os.fsdecode((folders[-1] / "objects/info/alternates").read_bytes()).splitlines()
+        folders += [it for name in lenders if (it := folders[-1] / "objects" / name).name == "objects"]
+    return folders
+
+
+@lru_cache(maxsize=256)
+def _secrets_at_top(root: str, _stamp: int) -> list[str]:
+    with os.scandir(root) as entries:
+        # A folder of certificates is no secret, and programs need it.
+        return [it.path for it in entries if not it.name.endswith(".pem") and is_secret(it)]
+
+
+def _gathered(paths: Collection[Path]) -> set[Path]:
+    """Few enough to mount: the fullest folders stand for what is in them."""
+    gathered = set(paths)
+    while len(gathered) > _MOST_UNCOVERED:
+        by_folder: dict[Path, list[Path]] = {}
+        for path in gathered:
+            by_folder.setdefault(path.parent, []).append(path)
+        # With one to a folder, the deepest goes up until they meet.
+        for folder in sorted(by_folder, key=lambda it: (len(by_folder[it]), len(it.parts)), reverse=True):
+            if len(gathered) > _MOST_UNCOVERED:
+                gathered.difference_update(by_folder[folder])
+                gathered.add(folder)
+    return gathered

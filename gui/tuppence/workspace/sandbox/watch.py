@@ -1,0 +1,118 @@
+"""Watches the project while a sandboxed command runs, since only what exists at its start can be guarded."""
+
+import logging
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from tuppence.workspace import set_aside, vouching
+from tuppence.workspace.git_config import git_folders, repository_top
+from tuppence.workspace.git_history import is_checked_out
+from tuppence.workspace.protected import is_config
+from tuppence.workspace.sandbox import repositories
+from tuppence.workspace.sandbox.surveyor import Survey
+
+_log = logging.getLogger(__name__)
+
+_CHECKOUT_SECONDS = 10
+
+
+class Watch:
+    def __init__(self, project: Path, survey: Survey) -> None:
+        self._project = project
+        self._known = {path: os.path.realpath(path) for path in survey.settings if os.path.exists(path)}
+        self._guards = {path: _inode(path) for path in survey.view.guards(project)}
+        top = repository_top(project)
+        markers = [Path(it) for it in self._known if repositories.is_repository(Path(it))]
+        markers += [top / ".git"] if top else []
+        # The command cannot write these, so it takes the user's git to change one.
+        self._repositories = {Path(os.path.realpath(it)) for marker in markers for it in git_folders(marker)}
+        self._indexes = {it.parent: _index_stamp(it) for it in markers if it.name == ".git"}
+
+    def set_aside_new(self, settings: list[str]) -> list[Path]:
+        """`settings` are the project's as they are now. Returns the new paths of what was set aside."""
+        self._known = {path: real for path, real in self._known.items() if _leads_to(path, real)}
+        new = [Path(it) for it in sorted(set(settings).difference(self._known))]
+        if new := [path for path in new if self._known.keys().isdisjoint(map(str, path.parents))]:
+            self._wait_for_git()
+        moved = []
+        for path in new:
+            try:
+                unaccepted = list(self._unaccepted(path))
+            except (OSError, RecursionError):  # what cannot be looked into goes whole
+                unaccepted = [path]
+            for each in unaccepted:
+                try:
+                    moved.append(set_aside.put_aside(each, repositories.harmless_part(each)))
+                except FileNotFoundError:
+                    continue
+                except OSError:
+                    _log.exception("A command's settings could not be set aside")
+        return moved
+
+    def lost_guard(self) -> Path | None:
+        """A file that somebody outside has replaced. Its guard went with the old file."""
+        for path, inode in list(self._guards.items()):
+            if (now := _inode(path)) is None:
+                del self._guards[path]
+            elif now != inode:
+                return Path(path)
+        return None
+
+    def _unaccepted(self, path: Path) -> Iterator[Path]:
+        if not os.path.lexists(path):
+            return
+        if path.name == ".git" or (repositories.is_repository(path) and not is_config(path.name)):
+            for hazard in repositories.hazards(path, self._project, self._repositories.__contains__):
+                if not vouching.is_vouched(hazard, (set_aside.contents(hazard) or {}).get(".", b"")):
+                    yield hazard
+        elif (contents := set_aside.contents(path)) is None:
+            yield path
+        elif new := [it for it, content in contents.items() if not self._is_accepted(path / it, content)]:
+            yield from [path] if len(new) == len(contents) else (path / name for name in new)
+
+    def _is_accepted(self, path: Path, content: bytes) -> bool:
+        if set_aside.MARK in path.name or vouching.is_vouched(path, content):
+            return True
+        return self._came_by_commit(path) or self._is_copy(path, content)
+
+    def _came_by_commit(self, path: Path) -> bool:
+        tops = (top for top, stamp in self._indexes.items() if _index_stamp(top / ".git") != stamp)
+        return any(path.is_relative_to(top) and is_checked_out(top, path) for top in tops)
+
+    def _is_copy(self, path: Path, content: bytes) -> bool:
+        """Of settings that the project already has, as a clone or an archive of it holds."""
+        for known in map(Path, self._known):
+            if known.name in path.parts and known.name != ".git":
+                twin = known.joinpath(*path.parts[len(path.parts) - path.parts[::-1].index(known.name) :])
+                with suppress(OSError):
+                    if set_aside.contents(twin) == {".": content}:
+                        return True
+        return False
+
+    def _wait_for_git(self) -> None:
+        """It writes a commit's files first and the index last, so until then they cannot be told apart."""
+        locks = [git_folders(top / ".git")[0] / "index.lock" for top in self._indexes]
+        deadline = time.monotonic() + _CHECKOUT_SECONDS
+        while any(map(os.path.exists, locks)) and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+
+def _leads_to(path: str, real: str) -> bool:
+    return os.path.exists(path) and os.path.realpath(path) == real
+
+
+def _inode(path: str) -> int | None:
+    try:
+        return os.lstat(path).st_ino
+    except OSError:
+        return None
+
+
+def _index_stamp(marker: Path) -> int | None:
+    try:
+        return (git_folders(marker)[0] / "index").stat().st_ctime_ns
+    except OSError:
+        return None
