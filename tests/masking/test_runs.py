@@ -12,7 +12,7 @@ from tuppence.app.key_checks import Check
 from tuppence.app.run_options import RunOptions
 from tuppence.core.actions import Approval, Mode
 from tuppence.core.events import ApprovalRequested, TextDelta
-from tuppence.core.messages import Attachment, Invocation, ToolCall, ToolResult, UserMessage
+from tuppence.core.messages import AssistantMessage, Attachment, Invocation, ToolCall, ToolResult, UserMessage
 from tuppence.core.secrets import MASK, masked, placeholder
 from tuppence.tools import fetching, reading
 
@@ -88,7 +88,9 @@ async def test_a_secret_is_masked_before_a_line_or_a_page_is_cut(lab, use, leaks
     (lab.project / "a.txt").write_text(f"{secret} " * 2_000)
     assert "left out" in (await use("shell", command="cat a.txt")).output
     with FakeServer() as site:
-        site.script(Raw(f"{'.' * (fetching.PAGE_BYTES - 25)}{secret}{'.' * 99}", content_type="text/plain"))
+        site.pages["/"] = Raw(
+            f"{'.' * (fetching.PAGE_BYTES - 25)}{secret}{'.' * 99}", content_type="text/plain"
+        )
         assert "Continue with" in (await use("fetch", url=site.url)).output
     assert not leaks(secret)
 
@@ -115,12 +117,15 @@ async def test_an_image_whose_bytes_spell_a_token_is_kept_whole(lab, server):
 async def test_a_token_in_a_stored_chat_is_not_sent_again(lab, server):
     server.script("Hi", Answer(calls=[call("list")]), "Done.")
     await lab.send()
-    lab.chat.messages.append(UserMessage(f"Use {TOKEN}"))
+    for message in (UserMessage(f"Use {TOKEN}"), AssistantMessage("lab/m", "I will.")):
+        lab.chat.messages.append(message)
     await lab.send()
     assert [masked(f"Use {TOKEN}").encode() in it.content for it in server.requests] == [False, True, True]
 
 
 async def test_a_commands_snippet_runs_as_written_and_is_sent_masked(lab, server, leaks):
+    (lab.project / ".tuppence/commands").mkdir(parents=True)
+    (lab.project / ".tuppence/commands/c.md").write_text("Go")
     server.script("Done.")
     snippet = ToolCall("1", "shell", json.dumps({"command": f"echo {TOKEN} > out.txt"}))
     lab.chat.choose(None, Mode.AUTO)
@@ -148,8 +153,9 @@ async def test_a_key_saved_in_each_of_two_windows_is_masked_in_both_and_later(la
     await other.app.close()
     await lab.app.database.committed()
     assert list(map(lab.app.masking.clean, keys)) == list(map(placeholder, keys))
-    await lab.restart()
-    assert list(map(lab.app.masking.clean, keys)) == list(map(placeholder, keys))
+    later = Harness(lab.project).app
+    assert list(map(later.masking.clean, keys)) == list(map(placeholder, keys))
+    await later.close()
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
@@ -171,7 +177,7 @@ async def test_a_mask_goes_into_no_other_file_command_or_address(lab, use):
     (lab.project / "conf.txt").write_text(TOKEN)
     mask = (await use("read", path="conf.txt")).output
     with FakeServer() as site:
-        site.script(Raw("page", content_type="text/plain"))
+        site.pages["/?q=plain"] = Raw("page", content_type="text/plain")
         for text, status in ((mask, "failed"), ("plain", "done")):
             results = [
                 await use("write", path="new.txt", content=text),
@@ -180,7 +186,7 @@ async def test_a_mask_goes_into_no_other_file_command_or_address(lab, use):
                 await use("fetch", url=f"{site.url}/?q={text}"),
             ]
             assert [(it.status, mask in it.output) for it in results] == [(status, text == mask)] * 4
-            assert (lab.project / "out.txt").exists() == bool(site.requests) == (status == "done")
+            assert (lab.project / "out.txt").exists() == bool(site.lookups) == (status == "done")
 
 
 async def test_a_password_cannot_be_moved_into_view(lab, use, leaks):

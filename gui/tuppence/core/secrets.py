@@ -103,12 +103,12 @@ class Masker:
         starts = (_start_of(it, text) for key in self._keys for it in _spellings(key))
         return min(starts, default=len(text))
 
-    def settled(self, line: str) -> int:
+    def settled(self, line: str, holding_back: int = 0) -> int:
         """How much of an unfinished line is masked the same however it goes on."""
         word = "" if line[-1:].isspace() else "".join(line[-_LONGEST_WORD:].rsplit(maxsplit=1)[-1:])
         # How an unread key begins is not known, so any last word could be one.
         is_suspect = self._unread or (sum(map(str.isalnum, word)) >= 6 and not word.endswith("..."))
-        end = min(self.key_may_start(line), len(line) - len(word) * bool(is_suspect))
+        end = min(self.key_may_start(line), len(line) - max(holding_back, len(word) if is_suspect else 0))
         around = (start for start, stop, _ in self._masks(line, shapes=True) if start < end < stop)
         return max(next(around, end), len(line) - 5 * _LONGEST_WORD)
 

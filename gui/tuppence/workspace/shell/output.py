@@ -47,7 +47,7 @@ class Cleaner:
         if final:
             done, self._line = done + _last_drawn(line), ""
         elif len(self._line) > _LONGEST_LINE:
-            end = self.masker.settled(self._line.rstrip("\r"))
+            end = self.masker.settled(self._line.rstrip("\r"), holding_back=CONTEXT_LENGTH)
             done, self._line = done + self._line[:end], self._line[end:]
         before, self._before = self._before, (self._before + done)[-CONTEXT_LENGTH:]
         return done and self.masker.masked(done, before)
