@@ -55,6 +55,7 @@ _PLACEHOLDER = (
     r"|(?:(?:my|your|the|db|user)[_-]?)?(?:pass(?:word|wd)?|pwd?|secret|token|(?:api[_-]?)?key)(?:[_-]?here)?"
     r"|x-oauth-basic|postgres|guest|redacted|.*example(?:key)?|(?:.*[_-])?your[_-].*"
 )
+_ESCAPED_LINE_ENDS = rb"(?:\\{1,4}[nr])+"
 _KEY_LINE_WIDTHS = (64, 70)  # PEM's and OpenSSH's
 _LONGEST_GAP = 300  # between two lines of a key: its headers, or what grep puts before each line
 
@@ -151,10 +152,8 @@ def _key_lines(data: bytes) -> Iterator[Span]:
         if run.startswith(b"-----"):
             block = run if run.startswith(b"-----BEGIN") else b""
         elif not block or b"PRIVATE KEY" in block:
-            body = re.sub(rb"^(?:\\+[nr])+", b"", run)
-            start, body = end - len(body), body.rstrip(b"\\")
-            while body.endswith((b"\\n", b"\\r")):
-                body = body[:-2].rstrip(b"\\")
+            start += len(run) - len(body := re.sub(rb"\A" + _ESCAPED_LINE_ENDS, b"", run))
+            body = re.sub(rb"\A(?:[nr]?\\)+", b"", body[::-1])[::-1]  # from the end, in linear time
             if not _is_key_line(body, data[max(0, start - 7) : start], data[end : end + 2], bool(block)):
                 continue
             block = b"PRIVATE KEY"
@@ -166,7 +165,7 @@ def _key_lines(data: bytes) -> Iterator[Span]:
 def _is_key_line(body: bytes, before: bytes, after: bytes, is_in_key: bool) -> bool:
     if is_in_key:
         return len(body.strip(b"=/+")) >= 48 or b"AAAA" in body or _looks_random(body.decode())
-    lines = re.split(rb"(?:\\+[nr])+", body)
+    lines = re.split(_ESCAPED_LINE_ENDS, body)
     line = max(lines, key=len)
     is_alone = len(lines) > 2 or (
         re.fullmatch(rb"""|[\r\n].?|["'][\s,+]*""", after, re.DOTALL)
