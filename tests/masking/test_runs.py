@@ -209,3 +209,10 @@ async def test_a_token_that_the_model_makes_up_is_written_as_it_is(lab, use):
     await use("write", path="test_a.py", content=f"FAKE = '{TOKEN}'\n")
     await use("edit", path="test_a.py", edits=[{"old": f"'{TOKEN}'", "new": f"'{TOKEN}', '{SIBLING}'"}])
     assert (lab.project / "test_a.py").read_text() == f"FAKE = '{TOKEN}', '{SIBLING}'\n"
+
+
+async def test_a_certificate_that_was_read_from_its_middle_can_be_edited(lab, use):
+    (lab.project / "a.txt").write_text(private_key(LINES, "CERTIFICATE"))
+    line = (await use("read", path="a.txt", offset=5, limit=1)).output.splitlines(keepends=True)[0]
+    await use("edit", path="a.txt", edits=[{"old": line, "new": ""}])
+    assert (lab.project / "a.txt").read_text() == private_key(LINES[:3] + LINES[4:], "CERTIFICATE")

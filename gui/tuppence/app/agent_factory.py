@@ -17,6 +17,7 @@ from tuppence.agent.features.context_check import ContextCheckFeature
 from tuppence.agent.features.planted import PlantedFeature
 from tuppence.agent.features.repetition import RepetitionFeature
 from tuppence.agent.features.retry import RetryFeature
+from tuppence.agent.features.secrets import masked_history
 from tuppence.agent.features.text_calls import TextCallsFeature
 from tuppence.agent.history import for_the_model
 from tuppence.agent.loop import Agent
@@ -92,7 +93,8 @@ class AgentFactory:
 
     async def _assemble(self, run: Run) -> tuple[Agent, CompactionFeature]:
         app, features, options = self._app, run.features, run.options
-        features.history = await asyncio.to_thread(for_the_model, await run.messages.load())
+        stored, masker = await run.messages.load(), app.masking.masker()
+        features.history = await asyncio.to_thread(lambda: masked_history(for_the_model(stored), masker))
         # A sub-agent asks, spends and is undone through the run that it works for.
         top = self._parent.run if self._parent else run
         blueprint, terms = await self._settle(run, top)

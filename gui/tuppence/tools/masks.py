@@ -21,7 +21,8 @@ class FileSecrets:
     def __init__(self, masker: Masker, text: str, sent: Sequence[str]) -> None:
         self._masker, self._text, self._sent = masker, text, sent
         named = {mask for it in sent for mask in re.findall(MASK, it)}
-        originals = masker.originals(text) if named else {}
+        # Seen without its heading, the middle of a certificate is masked like that of a private key.
+        originals = masker.originals(text.replace("-----BEGIN", "")) | masker.originals(text) if named else {}
         self._real = {mask: self._resolved(mask, originals.get(mask, set())) for mask in named}
 
     def restored(self, sent: str) -> str:

@@ -1,6 +1,5 @@
 """Keeps secrets out of the chat, and so out of the database, the fronts and requests."""
 
-import asyncio
 from collections.abc import Callable, Collection
 from enum import Enum
 from typing import TypeVar, cast
@@ -37,7 +36,6 @@ class SecretsFeature(Feature):
         self._clean = clean
         self._known_secrets = known_secrets
         self._systems: dict[str, str] = {}
-        self._history_is_clean = False
         self._held: Words | None = None
 
     def before_adding(self, message: Message) -> Message:
@@ -48,14 +46,6 @@ class SecretsFeature(Feature):
         return message if replace(clean, native=message.native) == message else clean
 
     async def before_model_call(self, prompt: Prompt) -> Prompt:
-        # The history may have been stored before a key was saved, or by an earlier release.
-        if not self._history_is_clean:
-            messages, masker = list(prompt.messages), Masker(self._known_secrets())
-            self._history_is_clean = len(messages) < 2 or not await asyncio.to_thread(
-                _holds_secrets, messages, masker
-            )
-            if not self._history_is_clean:
-                prompt = replace(prompt, messages=await asyncio.to_thread(_cleaned_history, messages, masker))
         if prompt.system not in self._systems:
             self._systems[prompt.system] = self._clean(prompt.system)
         return replace(prompt, system=self._systems[prompt.system])
@@ -66,10 +56,10 @@ class SecretsFeature(Feature):
                 held, self._held = self._held, None
                 listener(held)
             if isinstance(event, Words):
-                event = self._without_keys(event)
-            elif isinstance(event, events.ToolStarted):
-                event = _cleaned(event, self._clean)
-            listener(event)
+                if (delta := self._without_keys(event)).text:
+                    listener(delta)
+            else:
+                listener(_cleaned(event, self._clean) if isinstance(event, events.ToolStarted) else event)
 
         return tell
 
@@ -82,14 +72,13 @@ class SecretsFeature(Feature):
         return replace(delta, text=text[:end])
 
 
-def _holds_secrets(messages: list[Message], masker: Masker) -> bool:
-    texts = (
-        it.content if isinstance(it, UserMessage) else it.output for it in messages if isinstance(it, _SENT)
-    )
-    return bool(masker.originals("\n".join(texts)))
-
-
-def _cleaned_history(messages: list[Message], masker: Masker) -> list[Message]:
+def masked_history(messages: list[Message], masker: Masker) -> list[Message]:
+    """A chat may have been stored before a key was saved, or by a release that knew fewer shapes."""
+    sent = (it for it in messages if isinstance(it, _SENT))
+    if not masker.originals(
+        "\n".join(it.content if isinstance(it, UserMessage) else it.output for it in sent)
+    ):
+        return messages
     return [_cleaned(it, masker.masked) if isinstance(it, _SENT) else it for it in messages]
 
 
