@@ -156,7 +156,7 @@ async def test_a_secret_file_waits_for_the_users_word_and_their_key_stays_hidden
     assert not names(window)
     assert not window.bridge.current.chat.messages
     await click("Attach anyway")
-    await see("with the key hidden")
+    await see("with the secret hidden")
     assert window.chat_page.composer.attachments[0].text == "KEY=[hidden key ...klmn]"
 
 

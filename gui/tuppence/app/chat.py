@@ -67,7 +67,9 @@ class Chat:
         app = self._app
         own = app.folders.config, app.folders.data
         known, saved = app.credentials.known_secrets, app.masking.fingerprints
-        return Shell(Path(self.info.project), own, known, lambda: saved().values())
+        project = Path(self.info.project)
+        uncovered = partial(app.undo.uncovered, project)
+        return Shell(project, own, known, lambda: saved().values(), uncovered, app.set_aside.add)
 
     @property
     def unanswered(self) -> UserMessage | None:
@@ -111,7 +113,7 @@ class Chat:
         self._take_lock()
         self.info.command = ""
         if not text.strip():
-            self.info.title = self.info.title or shortened(attachments[0].name, 60)
+            self.info.title = self.info.title or self._title(attachments[0].name)
         return self.begin(
             turns.to_send(self.messages, message, self.info.mode, replacing), self._answer, options
         )
@@ -124,7 +126,7 @@ class Chat:
         self._take_lock()
         self.info.command, self.info.title = (
             invocation.command,
-            self.info.title or shortened(invocation.title, 60),
+            self.info.title or self._title(invocation.title),
         )
         opening = turns.to_send(self.messages, message, self.info.mode, replacing=False)
         return self.begin(opening, partial(self._answer, first_calls=invocation.calls), options)
@@ -194,6 +196,9 @@ class Chat:
         finally:
             self._is_restoring = False
             self.messages.lock.release()
+
+    def _title(self, text: str) -> str:
+        return shortened(self._app.masking.clean(text), 60)
 
     def _take_lock(self) -> None:
         if self.info.is_subagent:

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +66,28 @@ async def _read(app: Application, info: ChatInfo) -> _Chat:
     cost = (await app.reports.of_chat(info.id, 0))[0].cost
     for child in children:
         cost = added(cost, child.cost)
-    return _Chat(info, cost, await MessageLog(app.database, info.id).load(), children)
+    messages, mask = await MessageLog(app.database, info.id).load(), app.masking.masker().masked
+    return _Chat(
+        info, cost, await asyncio.to_thread(lambda: [_masked(it, mask) for it in messages]), children
+    )
+
+
+def _masked(message: Message, mask: Callable[[str], str]) -> Message:
+    """An earlier release stored other people's credentials as they were."""
+    match message:
+        case UserMessage():
+            attached = tuple(replace(it, text=mask(it.text)) for it in message.attachments)
+            return replace(message, text=mask(message.text), attachments=attached)
+        case ToolResult(label=label, diff=diff):
+            if diff:
+                hunks = (
+                    replace(it, lines=tuple(line[:1] + mask(line[1:]) for line in it.lines))
+                    for it in diff.hunks
+                )
+                diff = replace(diff, hunks=tuple(hunks))
+            label = replace(label, subject=mask(label.subject))
+            return replace(message, output=mask(message.output), label=label, diff=diff)
+    return message
 
 
 def _record(chat: _Chat) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from tuppence.app.deletions import Deletions
 from tuppence.app.key_checks import KeyChecks
 from tuppence.app.log import LogFile
 from tuppence.app.masking import Masking
+from tuppence.app.set_aside import SetAside
 from tuppence.app.spending.service import SpendingService
 from tuppence.app.undo import UndoService
 from tuppence.core.errors import SettingsError
@@ -37,6 +38,7 @@ class Services:
         self.database = Database(folders.data / "tuppence.db")
         self.state = State(self.database)
         self.approvals = Approvals(self.state)
+        self.set_aside = SetAside(self.state)
         self.index = ChatIndex(self.database)
         self.credentials = Credentials(self.settings)
         self.masking = Masking(self.credentials, self.state)

@@ -168,6 +168,7 @@ class BatchPage(QWidget):
         )
         cost = cost_text(totals.cost) if totals and not was_turned_away else ""
         name = ", ".join(batch.plan.items[index].values[option] for option in self._varying)
+        name = self._app.masking.masker().masked(name)
         if (latest := batch.statuses.get(index)) and latest.status in _SETBACKS:
             state, name = _SETBACKS[latest.status], " – ".join(filter(None, (name, latest.detail)))
         if why := batch.problems.get(index) or batch.errors.get(index):

@@ -137,9 +137,7 @@ class Tray(QWidget):
             return
         text = self._masking.clean(attachment.text)
         if text != attachment.text:
-            self._problems.append(
-                f"{attachment.name} holds one of your keys. It is attached with the key hidden."
-            )
+            self._problems.append(f"{attachment.name} holds a secret. It is attached with the secret hidden.")
         self.draft.keep(chat, (*others, replace(attachment, text=text)))
 
     def _tell(self) -> None:
