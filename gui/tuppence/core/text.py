@@ -18,6 +18,18 @@ def shortened(text: str, length: int) -> str:
     return line if len(line) <= length else line[: length - 1].rstrip() + "…"
 
 
+def clipped(text: str, length: int, lines: int = 40) -> str:
+    """The start of `text`, with its line breaks."""
+    start = "\n".join(text[:length].split("\n")[:lines])
+    return text if start == text else f"{start}…"
+
+
+def break_point(text: str, start: int, length: int) -> int:
+    """Where to cut a line that is longer than `length`: before a space, if one is near."""
+    space = text.rfind(" ", start + length // 2, start + length)
+    return space if space > 0 else start + length
+
+
 def size_in_words(size: int) -> str:
     for unit, scale in (("GB", 1e9), ("MB", 1e6), ("KB", 1e3)):
         if size >= scale:

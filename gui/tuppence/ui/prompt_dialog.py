@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 from PySide6.QtCore import QSize
-from PySide6.QtWidgets import QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
 from tuppence.app.blueprint import model_for
@@ -15,6 +15,7 @@ from tuppence.llm.sizes import USUAL_BYTES_PER_TOKEN
 from tuppence.ui.changes.dialog import ListDialog
 from tuppence.ui.row_list import Row, RowList
 from tuppence.ui.tasks import spawn
+from tuppence.ui.text_box import TextBox
 from tuppence.ui.theme import code_font
 from tuppence.ui.widgets import Remark, button, column, home_relative, row, styled
 
@@ -23,7 +24,7 @@ class PromptDialog(ListDialog):
     def __init__(self, app: Application, chat: Chat, parent: QWidget) -> None:
         super().__init__("What this chat sends", RowList("Parts", two_lines=True), parent)
         self._texts: list[str] = []
-        self.text, self._remark = styled(QPlainTextEdit(readOnly=True), "field"), Remark()
+        self.text, self._remark = styled(TextBox(read_only=True), "field"), Remark()
         self.text.setAccessibleName("Text as sent")
         self.text.setFont(code_font())
         buttons = row(self._remark, button("Close", self.reject))

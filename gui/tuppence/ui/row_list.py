@@ -18,7 +18,7 @@ from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QKeyEvent, QMouseEve
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from tuppence.ui.theme import colors, zoomed
-from tuppence.ui.widgets import styled, tooltip
+from tuppence.ui.widgets import LONGEST_CAPTION, styled, tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 
@@ -118,7 +118,7 @@ def _write(
 ) -> int:
     painter.setFont(font)
     painter.setPen(QColor(color))
-    text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, box.width())
+    text = painter.fontMetrics().elidedText(text[:LONGEST_CAPTION], Qt.TextElideMode.ElideRight, box.width())
     return painter.drawText(box, align, text).width()
 
 

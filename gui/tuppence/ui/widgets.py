@@ -1,4 +1,4 @@
-"""Small building blocks. Whatever words they are given stay plain text."""
+"""Small building blocks. Whatever words they are given stay plain text, and too many are cut short."""
 
 import html
 from collections.abc import Callable, Iterable, Mapping
@@ -24,6 +24,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from tuppence.core.text import clipped
 from tuppence.ui.theme import zoomed
 
 W = TypeVar("W", bound=QWidget)
@@ -31,6 +32,7 @@ W = TypeVar("W", bound=QWidget)
 STRETCH = None
 TITLE_BAR = QSize(0, 40)
 _WIDEST_CHOICE = 260
+LONGEST_CAPTION = 2000  # Qt measures all of a caption, and needs minutes for some long ones
 Item = QWidget | QLayout | int | None  # a number is a gap
 Margins = tuple[int, int, int, int]
 
@@ -44,11 +46,18 @@ def styled(widget: W, kind: str = "", tone: str = "") -> W:
     return widget
 
 
+class _PlainLabel(QLabel):
+    def __init__(self, text: str, wrap: bool = False) -> None:
+        super().__init__(wordWrap=wrap)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setText(text)
+
+    def setText(self, text: str) -> None:
+        super().setText(clipped(text, LONGEST_CAPTION))
+
+
 def label(text: str = "", kind: str = "", tone: str = "", wrap: bool = False) -> QLabel:
-    made = QLabel(wordWrap=wrap)
-    made.setTextFormat(Qt.TextFormat.PlainText)
-    made.setText(text)
-    return styled(made, kind, tone)
+    return styled(_PlainLabel(text, wrap), kind, tone)
 
 
 def button(text: str, on_click: Callable[[], object], kind: str = "", tone: str = "") -> QPushButton:
@@ -83,11 +92,13 @@ def field(name: str, text: str = "", placeholder: str = "") -> QLineEdit:
 
 def literal(text: str) -> str:
     """For buttons and menus, which read & as a shortcut."""
-    return text.replace("&", "&&")
+    return clipped(text, LONGEST_CAPTION).replace("&", "&&")
 
 
 def tooltip(text: str) -> str:
-    return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
+    return (
+        f"<p style='white-space: pre-wrap'>{html.escape(clipped(text, LONGEST_CAPTION))}</p>" if text else ""
+    )
 
 
 def home_relative(path: Path) -> str:
@@ -173,14 +184,12 @@ def clear(layout: QLayout) -> None:
             widget.deleteLater()
 
 
-class ElidedLabel(QLabel):
+class ElidedLabel(_PlainLabel):
     """Shrinks with an ellipsis rather than widening its window."""
 
     def __init__(self, text: str = "", kind: str = "", tone: str = "") -> None:
-        super().__init__()
+        super().__init__(text)
         self.elision = Qt.TextElideMode.ElideRight
-        self.setTextFormat(Qt.TextFormat.PlainText)
-        self.setText(text)
         styled(self, kind, tone)
 
     def minimumSizeHint(self) -> QSize:
@@ -254,7 +263,7 @@ class Picker(QPushButton):
         return picker
 
     def show_choice(self, choice: str, detail: str = "") -> None:
-        self.choice = choice
+        self.choice = clipped(choice, LONGEST_CAPTION)
         self._fit_text()
         self.updateGeometry()
         self.setToolTip(tooltip(f"{self._name}: {detail or choice}"))

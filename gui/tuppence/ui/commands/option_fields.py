@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
 from tuppence.definitions.kinds import Option
 from tuppence.ui.file_dialogs import ask_for_files, ask_for_folder
+from tuppence.ui.text_box import TextBox
 from tuppence.ui.widgets import STRETCH, Picker, button, checkbox, column, field, row, styled
 
 
@@ -51,7 +52,7 @@ class _Typed(OptionField):
         self._option, self._project = option, project
         self._line, self._lines = (
             field(name, "".join(default[:1]), " "),
-            QPlainTextEdit("\n".join(default), tabChangesFocus=True),
+            TextBox("\n".join(default)),
         )
         self._lines.setAccessibleName(name)
         self._lines.setPlaceholderText(

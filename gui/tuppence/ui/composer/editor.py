@@ -4,19 +4,19 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QInputMethodEvent, QKeyEvent, QTextCursor
-from PySide6.QtWidgets import QPlainTextEdit
 
+from tuppence.ui.text_box import TextBox
 from tuppence.ui.widgets import follow_zoom, styled
 
 PAGE_KEYS = Qt.Key.Key_PageUp, Qt.Key.Key_PageDown
 _FEWEST_LINES, _MOST_LINES = 2, 12
 
 
-class Editor(QPlainTextEdit):
+class Editor(TextBox):
     submitted = Signal()
 
     def __init__(self) -> None:
-        super().__init__(tabChangesFocus=True)
+        super().__init__()
         self._composing = ""
         self.intercept: Callable[[QMimeData], bool] = lambda _: False  # true if it took what was pasted
         self.setAccessibleName("Message")
@@ -26,8 +26,7 @@ class Editor(QPlainTextEdit):
 
     @property
     def text(self) -> str:
-        # toPlainText would turn no-break spaces into spaces.
-        return self.document().toRawText().replace("\u2029", "\n")
+        return self.toPlainText()
 
     @text.setter
     def text(self, text: str) -> None:

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QImage, QPixmap
-from PySide6.QtWidgets import QDialog, QLabel, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QDialog, QLabel, QWidget
 
 from tuppence.core.messages import Attachment
 from tuppence.ui.composer.chips import extent
+from tuppence.ui.text_box import TextBox
 from tuppence.ui.theme import code_font
 from tuppence.ui.widgets import STRETCH, button, column, label, row, styled
 
@@ -38,6 +39,6 @@ def _picture(image: bytes) -> QWidget:
 
 
 def _text(text: str) -> QWidget:
-    shown = styled(QPlainTextEdit(text, readOnly=True, tabChangesFocus=True), "field")
+    shown = styled(TextBox(text, read_only=True), "field")
     shown.setFont(code_font())
     return shown

@@ -23,7 +23,7 @@ from PySide6.QtGui import (
 )
 
 from tuppence.ui.theme import Colors, code_font, colors
-from tuppence.ui.transcript.highlight import colourings, file_kind, lexer_for
+from tuppence.ui.transcript.highlight import file_kind, row_colouring
 from tuppence.ui.transcript.inline import Style, styled
 from tuppence.ui.transcript.rows import (
     LIST,
@@ -159,7 +159,7 @@ class Writer:
 
     def __init__(self, document: QTextDocument, theme: Theme, row: Row) -> None:
         self.chips: list[tuple[int, int]] = []  # where inline code is
-        self.awaited: Future[Any] | None = None  # a lexer that was not ready
+        self.awaited: Future[Any] | None = None  # colours that were not ready
         self._theme = theme
         document.clear()
         self._cursor = cursor = QTextCursor(document)
@@ -253,16 +253,12 @@ class Writer:
 
     def _code(self, text: str, language: str, colouring: Colouring | None = None) -> None:
         if colouring is None:
-            loading = lexer_for(language)
-            if not loading.done():
-                self.awaited = loading
-            elif lexer := loading.result():
-                colouring = next(colourings(lexer, [text]), None)
+            colouring, self.awaited = row_colouring(language, text)
         block = _lines(self._theme.mono_line)
         block.setProperty(QTextFormat.Property.LayoutDirection, Qt.LayoutDirection.LeftToRight.value)
         self._cursor.setBlockFormat(block)
         text, start = visible(text), 0
-        runs = colouring or ((len(text), "text"),)
+        runs = (*colouring, (len(text), "text"))  # the colours may end before the text does
         looks = {colour: _format(self._theme, colour, Style(code=True)) for colour in {c for _, c in runs}}
         for length, colour in runs:
             self._cursor.insertText(text[start : start + length], looks[colour])

@@ -7,9 +7,10 @@ from typing import Any
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QColor, QDesktopServices, QTextCursor, QTextFormat
-from PySide6.QtWidgets import QDialog, QPlainTextEdit, QTextEdit, QWidget
+from PySide6.QtWidgets import QDialog, QTextEdit, QWidget
 
 from tuppence.ui.tasks import spawn
+from tuppence.ui.text_box import TextBox
 from tuppence.ui.theme import code_font, colors
 from tuppence.ui.transcript.files import FileLink
 from tuppence.ui.widgets import STRETCH, ElidedLabel, Remark, button, column, home_relative, row, styled
@@ -34,7 +35,7 @@ class FileViewer(QDialog):
         self._link = link
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(link.path.name.replace("[*]", ""))
-        self.text = styled(QPlainTextEdit(readOnly=True), "field")
+        self.text = styled(TextBox(read_only=True), "field")
         self.text.setAccessibleName("The file's text")
         self.text.setFont(code_font())
         self._remark = Remark()
@@ -65,7 +66,7 @@ class FileViewer(QDialog):
             )
             return
         self.text.setPlainText(data.decode("utf-8-sig", "replace"))
-        block = self.text.document().findBlockByNumber(self._link.line - 1)
+        block = self.text.line(self._link.line - 1)
         if block.isValid():
             line: Any = QTextEdit.ExtraSelection()
             line.cursor = QTextCursor(block)

@@ -1,48 +1,128 @@
-"""Syntax colours."""
+"""Syntax colours, from the process in `app/lexing.py`. Code that it cannot colour in time stays plain."""
 
+import json
+import subprocess
 import sys
-import time
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache, lru_cache
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import suppress
 from pathlib import PurePath
-
-from pygments import lexers
-from pygments.lexer import Lexer
-from pygments.token import Token, _TokenType
-from pygments.util import ClassNotFound
+from queue import Empty, LifoQueue
+from typing import NamedTuple
 
 from tuppence.ui.transcript.rows import Colouring
 
-_MAX_LINE = 500  # longer lines are data, on which lexers can take quadratic time
-_COLOURS = {
-    Token.Comment: "muted",
-    Token.Comment.Preproc: "purple",
-    Token.Keyword: "purple",
-    Token.Keyword.Type: "blue",
-    Token.Operator.Word: "purple",
-    Token.Name.Function: "blue",
-    Token.Name.Class: "blue",
-    Token.Name.Builtin: "blue",
-    Token.Name.Tag: "blue",
-    Token.Name.Attribute: "accent",
-    Token.Name.Decorator: "accent",
-    Token.String: "good",
-    Token.Number: "accent",
-    Token.Generic.Inserted: "good",
-    Token.Generic.Deleted: "bad",
-    Token.Generic.Heading: "blue",
-    Token.Generic.Subheading: "blue",
-    Token.Generic.Prompt: "muted",
-}
-# It starts late, so as not to compete with the first chat's first frame, which loads fonts too.
-_LOADER = ThreadPoolExecutor(1, "lexers", initializer=time.sleep, initargs=(0.05,))
+Colourings = tuple[Colouring, ...]
+
+_PLAIN = ("", "text", "output")
+_IDLE_SECONDS = 20  # after which the process ends, and gives back its memory
+_GLANCE_SECONDS = 0.004
+_REMEMBERED_ROWS = 256
 
 
-@lru_cache(maxsize=128)
-def lexer_for(name: str) -> Future[Lexer | None]:
-    """By language or file name. Importing and compiling a lexer takes several frames, hence the thread."""
-    return _LOADER.submit(_load, name)
+class _Request(NamedTuple):
+    language: str
+    texts: tuple[str, ...]
+
+
+class _Lexing:
+    """Answers the newest request first, since that is the one in sight."""
+
+    def __init__(self) -> None:
+        self._requests: LifoQueue[tuple[_Request, Future[Colourings]]] = LifoQueue()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._thread = threading.Thread(target=self._serve, name="lexing", daemon=True)
+        self._starting = threading.Lock()
+
+    @property
+    def is_ready(self) -> bool:
+        return self._process is not None and not self._requests.unfinished_tasks
+
+    def ask(self, request: _Request) -> Future[Colourings]:
+        answer: Future[Colourings] = Future()
+        if request.language in _PLAIN:
+            answer.set_result(())
+            return answer
+        self._requests.put((request, answer))
+        with self._starting:
+            if not self._thread.ident:
+                self._thread.start()
+        return answer
+
+    def _serve(self) -> None:
+        while True:
+            try:
+                request, answer = self._requests.get(timeout=_IDLE_SECONDS if self._process else None)
+            except Empty:
+                self._end_process()
+                continue
+            is_wanted = answer.set_running_or_notify_cancel()
+            result = self._lex(request) if is_wanted else ()
+            self._requests.task_done()
+            if is_wanted:
+                answer.set_result(result)
+
+    def _lex(self, request: _Request) -> Colourings:
+        try:
+            # -P keeps the current folder, which is somebody's project, off the import path.
+            process = self._process = self._process or subprocess.Popen(
+                [sys.executable, "-P", "-m", "tuppence.app.lexing"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+            assert process.stdin
+            assert process.stdout
+            process.stdin.write(json.dumps(request).encode() + b"\n")
+            process.stdin.flush()
+            return tuple(tuple(map(tuple, runs)) for runs in json.loads(process.stdout.readline()))
+        except (OSError, ValueError):
+            self._end_process()
+            return ()
+
+    def _end_process(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with suppress(OSError), process:
+                process.kill()
+
+
+_lexing = _Lexing()
+_rows: OrderedDict[tuple[str, str], Future[Colourings]] = (
+    OrderedDict()
+)  # by language and text, the newest last
+
+
+def block_colourings(language: str, texts: Sequence[str]) -> Future[Colourings]:
+    """For consecutive groups of lines, lexed as one text. The last groups, or all, may get none."""
+    return _lexing.ask(_Request(language, tuple(texts)))
+
+
+def row_colouring(language: str, text: str) -> tuple[Colouring, Future[Colourings] | None]:
+    """The best that is known now, and what to wait for if better is coming. For the window's thread."""
+    if language in _PLAIN:
+        return (), None
+    if (key := (language, text)) not in _rows or _rows[key].cancelled():
+        was_ready = _lexing.is_ready
+        _rows[key] = block_colourings(language, [text])
+        wait([_rows[key]], _GLANCE_SECONDS if was_ready else 0)
+    _rows.move_to_end(key)
+    if len(_rows) > _REMEMBERED_ROWS:
+        _rows.popitem(last=False)[1].cancel()
+    answer = _rows[key]
+    return (next(iter(answer.result()), ()), None) if answer.done() else (_before_it_grew(*key), answer)
+
+
+def _before_it_grew(language: str, text: str) -> Colouring:
+    """A row that is being streamed keeps its colours, and drops its requests for shorter texts."""
+    for (its_language, earlier), answer in reversed(_rows.items()):
+        is_shorter = its_language == language and earlier != text and text.startswith(earlier)
+        if is_shorter and not answer.cancel() and answer.done():
+            return next(iter(answer.result()), ())
+    return ()
 
 
 def file_kind(path: str) -> str:
@@ -51,38 +131,10 @@ def file_kind(path: str) -> str:
     return f"file{file.suffix.lower()}" if file.suffix else file.name
 
 
-def _load(name: str) -> Lexer | None:
-    # Each time Qt calls into Python, the loop waits this long for the interpreter. A frame has dozens.
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(0.0002)
-    try:
-        return lexers.get_lexer_by_name(name or "text")
-    except ClassNotFound:
-        kind = lexers.find_lexer_class_for_filename(name)
-        return kind() if kind else None
-    finally:
-        sys.setswitchinterval(interval)
+def lexer_for(name: str) -> Future[str]:
+    (known := Future[str]()).set_result(name)
+    return known
 
 
-@cache
-def _colour(token: _TokenType) -> str:
-    return _COLOURS.get(token) or (_colour(token.parent) if token.parent else "text")
-
-
-def colourings(lexer: Lexer, texts: list[str]) -> Iterator[Colouring]:
-    """Lex consecutive groups of lines as one text, a group at a time."""
-    tokens = lexer.get_tokens_unprocessed("\n".join(texts) + "\n")
-    left, colour = 0, "text"
-    for text in texts:
-        if max(map(len, text.split("\n"))) > _MAX_LINE:
-            return
-        runs: list[tuple[int, str]] = []
-        wanted = len(text) + 1
-        while wanted:
-            if not left:
-                _, token, value = next(tokens, (0, Token.Text, " " * wanted))
-                left, colour = len(value), colour if value.isspace() else _colour(token)
-            length = min(left, wanted)
-            left, wanted = left - length, wanted - length
-            runs.append((length + (runs.pop()[0] if runs and runs[-1][1] == colour else 0), colour))
-        yield tuple(runs)
+def colourings(language: str, texts: list[str]) -> Iterator[Colouring]:
+    return iter(block_colourings(language, texts).result())

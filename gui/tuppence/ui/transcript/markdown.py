@@ -2,8 +2,9 @@
 
 import re
 
+from tuppence.core.text import break_point
 from tuppence.ui.transcript.blocks import CONTINUED, Leaf, leaves
-from tuppence.ui.transcript.rows import ROW_CHARS, Prose, Row, break_point
+from tuppence.ui.transcript.rows import ROW_CHARS, Prose, Row
 
 _MAX_LINE = 2000
 _STEP_LINES = 40

@@ -11,6 +11,7 @@ from msgspec import Struct
 from tuppence.core.actions import ApprovalRequest, Hunk, Label
 from tuppence.core.errors import Remedy
 from tuppence.core.messages import Attachment
+from tuppence.core.text import break_point
 
 ROW_LINES = 32
 ROW_CHARS = 1500
@@ -151,12 +152,6 @@ class Loading(Row, frozen=True):
 
 
 _WHOLE_LINES = re.compile(rf"(?:.*\n){{1,{ROW_LINES}}}")
-
-
-def break_point(text: str, start: int, length: int) -> int:
-    """Where to cut a line that is longer than `length`: before a space, if one is near."""
-    space = text.rfind(" ", start + length // 2, start + length)
-    return space if space > 0 else start + length
 
 
 def chunks(text: str) -> Iterator[tuple[str, str, int]]:

@@ -11,7 +11,7 @@ from tuppence.core.actions import DELEGATE, FileDiff, Hunk, Label
 from tuppence.core.errors import Remedy
 from tuppence.core.messages import AssistantMessage, Attachment, Notice, ToolResult, ToolStatus, UserMessage
 from tuppence.core.text import counted, shortened
-from tuppence.ui.transcript.highlight import colourings, lexer_for
+from tuppence.ui.transcript.highlight import block_colourings
 from tuppence.ui.transcript.markdown import MarkdownStream
 from tuppence.ui.transcript.rows import (
     QUOTE,
@@ -122,13 +122,13 @@ class MarkdownSection(Section):
             block, self._block = self._block, []
             if not 1 < len(block) <= _MAX_LEXED_ROWS:
                 continue
-            while not (loading := lexer_for(row.language)).done():
+            coloured = block_colourings(row.language, [each.text for each in block])
+            while not coloured.done():
                 yield False
-            if lexer := loading.result():
-                start = self._checked - len(block)
-                for index, colouring in enumerate(colourings(lexer, [each.text for each in block])):
-                    self._rows[start + index] = replace(block[index], colouring=colouring)
-                    yield True
+            start = self._checked - len(block)
+            for index, colouring in enumerate(coloured.result()):
+                self._rows[start + index] = replace(block[index], colouring=colouring)
+            yield True
 
 
 # An answer's receipt follows the three, or a head and a body for each attachment.
@@ -169,7 +169,9 @@ def reply(message: AssistantMessage, opened: Container[int]) -> Sections:
 
 
 def receipt(message: AssistantMessage) -> Section:
-    return Section([Plain(receipt_text(message.receipt), Look.RECEIPT)]) if message.receipt else NOTHING
+    if not message.receipt:
+        return NOTHING
+    return Section([Plain(shortened(receipt_text(message.receipt), ROW_CHARS), Look.RECEIPT)])
 
 
 def thinking_head(seconds: float | None, opened: Container[int]) -> Section:
@@ -229,7 +231,8 @@ def _card(question: Question) -> Iterator[Row]:
     request = question.request
     label = Label(request.label.verb) if request.command else request.label
     fits = len(label.subject) <= _MAX_SUBJECT
-    yield CardHead(label if fits else Label(label.verb), _counts(request.diff), last=False, lead="\n\n")
+    verb = shortened(label.verb, _MAX_SUBJECT)
+    yield CardHead(Label(verb, label.subject if fits else ""), _counts(request.diff), last=False, lead="\n\n")
     for lead, piece, _ in chunks(request.command) if request.command else ():
         yield Plain(piece, Look.COMMAND, first=False, last=False, lead=lead)
     for text in filter(None, ("" if fits else label.subject, request.reason)):
