@@ -15,7 +15,7 @@ from tuppence.core.messages import AssistantMessage, ToolCall
 from tuppence.settings.folders import Folders
 from tuppence.store.chats import ChatInfo
 from tuppence.workspace.permissions import Access, Use
-from tuppence.workspace.undo import baseline
+from tuppence.workspace.undo import scan
 
 
 @pytest.fixture
@@ -39,13 +39,13 @@ def run(desk, closers):
 
 
 async def test_the_first_copy_shows_progress_and_stop_does_not_wait_for_it(run, desk, monkeypatch):
-    may_read, read_state = threading.Event(), baseline.read_state
+    may_read, read_state = threading.Event(), scan.read_state
 
     def slowly(path, *arguments):
         may_read.wait(10 if path.endswith(b"z") else 0)
         return read_state(path, *arguments)
 
-    monkeypatch.setattr(baseline, "read_state", slowly)
+    monkeypatch.setattr(scan, "read_state", slowly)
     desk.sh("touch b z")
     task = asyncio.ensure_future(run.command("rm a.txt"))
     await until(lambda: Preparing("saving 2 files for undo") in run.events)
@@ -63,12 +63,3 @@ async def test_a_large_projects_commands_are_recorded_in_the_background(run, des
     for script in ("echo 1 >> a.txt", "mv a.txt b", "echo 2 >> b; mkdir c"):
         await run.command(script)
     assert ((await run.end_and_undo()).left, tree(desk.project)) == ([], before)
-
-
-async def test_the_user_is_told_once_that_a_folder_is_too_large(run, monkeypatch):
-    monkeypatch.setattr(baseline, "MOST_ENTRIES", 0)
-    for _ in range(2):
-        await run.command("true")
-        await run.features.after_step(AssistantMessage("m"))
-    await run.end_and_undo()
-    assert ["more than undo can copy" in it.text for it in run.features.history] == [True]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.undo.conftest import Desk, tree
-from tuppence.workspace.undo import baseline, listings, trees
+from tuppence.workspace.undo import scan, listings, trees
 
 GIT = "git -c user.name=T -c user.email=t@example.com"
 PATHS = st.sampled_from(["a", "b", "d", "a/b", "d/a", "d/d", "d/d/b"])
@@ -83,21 +83,19 @@ def test_a_moved_repository_stays_whole(desk):
     assert (tree(desk.project / "outer"), desk.text("a.txt")) == (moved, "alpha\n")
 
 
-def test_what_commands_did_to_ignored_and_huge_files_is_named(desk):
-    desk.sh("printf '*.log\ncache/\n' > .gitignore; echo old > x.log; truncate -s 5G huge")
-    desk.commands("rm x.log; echo more >> huge; mkdir -p new/cache; echo code > new/code")
-    left = desk.undo()
-    assert list(left) == ["huge", "x.log"]
-    assert "ignored" in left["x.log"]
-    assert "50 MB" in left["huge"]
-    assert "new/cache" in desk.report.notes[-1]
-    assert os.listdir(desk.project / "new") == ["cache"]
+def test_what_an_allowed_command_did_to_a_file_without_a_copy_is_named(desk):
+    desk.sh("truncate -s 5G huge gone")
+    desk.commands("echo more >> huge; rm gone")
+    assert {name: ("is gone" in why, "room" in why) for name, why in desk.undo().items()} == {
+        "gone": (True, True),
+        "huge": (False, True),
+    }
 
 
 def test_things_without_a_copy_are_moved_back(desk, monkeypatch):
     monkeypatch.setattr(trees, "MOST_ENTRIES", 2)
     desk.sh(
-        "echo build > .gitignore; mkdir -p build/x many; touch many/1 many/2 many/3; truncate -s 2M holes"
+        "echo build > .gitignore; mkdir -p build/x many; touch many/1 many/2 many/3; truncate -s 2G holes"
     )
     before = tree(desk.project)
     with desk.run() as run:
@@ -158,7 +156,7 @@ def test_another_chats_tool_or_undo_during_a_command_is_not_the_commands(desk):
 
 @pytest.mark.parametrize("moment", ["before", "after"])
 def test_another_chats_edit_just_behind_a_scan_is_not_the_commands(desk, monkeypatch, moment):
-    write = baseline._Scan._write
+    write = scan.Scan._write
     with desk.run("a") as a, desk.run("b") as b:
 
         def edit_first(*arguments, **options):
@@ -169,7 +167,7 @@ def test_another_chats_edit_just_behind_a_scan_is_not_the_commands(desk, monkeyp
         if moment == "after":
             a.before_command(lambda _: None)
         desk.tool(b, "echo 1 >> a.txt", "a.txt")
-        monkeypatch.setattr(baseline._Scan, "_write", edit_first)
+        monkeypatch.setattr(scan.Scan, "_write", edit_first)
         if moment == "before":
             a.before_command(lambda _: None)
     assert (desk.undo("a"), desk.text("a.txt")) == ({}, "alpha\n1\n2\n")
@@ -210,10 +208,3 @@ def test_read_only_files_and_folders_come_back_and_go_again(desk):
     before = tree(desk.project)
     desk.commands("chmod -R u+w old; mv old new; chmod -R a-w new")
     assert (desk.undo(), tree(desk.project)) == ({}, before)
-
-
-def test_what_is_gone_for_good_is_said_to_be_gone(desk):
-    desk.sh("echo '*.log' > .gitignore; echo 1 > a.log; echo 1 > b.log")
-    desk.commands("rm a.log; echo 2 >> b.log")
-    assert {name: "is gone" in why for name, why in desk.undo().items()} == {"a.log": True, "b.log": False}
-    assert "in the background" in desk.report.notes[0]

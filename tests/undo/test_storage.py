@@ -11,7 +11,7 @@ import pytest
 
 from tests.undo.conftest import Desk, tree
 from tuppence.core.errors import ToolError
-from tuppence.workspace.undo import baseline, trees
+from tuppence.workspace.undo import scan, trees
 from tuppence.workspace.undo.journal import Step, steps_of
 from tuppence.workspace.undo.states import Kind, State
 from tuppence.workspace.undo.store import UndoError
@@ -57,7 +57,7 @@ def test_the_oldest_runs_make_room_and_say_so(desk):
 def test_a_project_past_the_limits_says_so_and_loses_nothing(desk, monkeypatch, limit, value):
     desk.sh(f"mkdir -p deep/er; for n in 1 2 3 4 5; do {NOISE(200_000, 'deep/er/$n')}; done")
     if limit:
-        monkeypatch.setattr(baseline, limit, value)
+        monkeypatch.setattr(scan, limit, value)
     else:
         desk.cap = 1_000_000
     before = tree(desk.project / "deep")
@@ -80,7 +80,7 @@ def test_it_tells_beforehand_what_a_tool_could_not_get_back(desk):
 
     assert [reason(name) for name in ("a.txt", "fine", "missing")] == ["", "", ""]
     assert reason("inner") == "inner/.git belongs to version control"
-    for name, words in {"inner/.git/HEAD": "version", "huge": "50 MB", "big": "room", "pipe": "pipe"}.items():
+    for name, words in {"inner/.git/HEAD": "version", "huge": "room", "big": "room", "pipe": "pipe"}.items():
         assert words in reason(name)
 
 
@@ -92,7 +92,7 @@ def test_paths_that_fit_only_one_by_one_are_refused_together(desk, monkeypatch):
 
 
 def test_a_stopped_first_copy_touches_nothing_and_is_taken_up_again(desk, monkeypatch):
-    monkeypatch.setattr(baseline, "_BATCH_BYTES", 1)
+    monkeypatch.setattr(scan, "_BATCH_BYTES", 1)
     desk.sh("git init inner; for n in 1 2 3 4 5; do echo $n > inner/$n; done")
     before = tree(desk.project)
 

@@ -15,21 +15,21 @@ from tuppence.workspace.undo import ages
 
 @pytest.fixture
 def data(desk):
-    desk.sh("printf 'data/\n*.log\n' > .gitignore; mkdir data; echo rows > data/db; echo log > x.log")
+    desk.sh("echo '*.log' > .gitignore; mkdir ../data; echo rows > ../data/db; echo log > x.log")
     time.sleep(0.06)
 
 
 @pytest.mark.parametrize(
     ("scripts", "name"),
     [
-        (["mv data/db db.txt"], "db.txt"),
-        (["mkdir new; mv data/db new/"], "new/db"),
-        (["cp -p data/db db.txt; rm data/db"], "db.txt"),
-        (["mv data/db db.txt", "echo more >> db.txt", "mv db.txt last"], "last"),
-        (["mv data/db db.txt; echo more >> db.txt"], "db.txt"),
+        (["mv ../data/db db.txt"], "db.txt"),
+        (["mkdir new; mv ../data/db new/"], "new/db"),
+        (["cp -p ../data/db db.txt; rm ../data/db"], "db.txt"),
+        (["mv ../data/db db.txt", "echo more >> db.txt", "mv db.txt last"], "last"),
+        (["mv ../data/db db.txt; echo more >> db.txt"], "db.txt"),
     ],
 )
-def test_a_file_moved_in_from_an_ignored_folder_is_left_and_listed(desk, data, scripts, name):
+def test_a_file_moved_in_from_outside_is_left_and_listed(desk, data, scripts, name):
     if "; echo" in scripts[0] and not ages.birth(os.fsencode(desk.project), desk.project.stat()):
         pytest.skip("This file system keeps no birth times.")
     desk.commands(*scripts, "echo new > fresh")
@@ -45,8 +45,8 @@ def test_a_file_moved_in_from_an_ignored_folder_is_left_and_listed(desk, data, s
         "cp -p a.txt b",
         "mv a.txt b; echo more >> b",
         "mv x.log b",
-        "cp -p data/db a.txt",
-        "cp data/db b",
+        "cp -p ../data/db a.txt",
+        "cp ../data/db b",
     ],
 )
 def test_an_old_file_whose_origin_is_known_is_still_undone(desk, data, script):
@@ -64,7 +64,7 @@ def test_what_git_tracks_is_covered_though_it_is_ignored(desk, place):
     desk.commands("true")
     desk.sh(f"git add -f x.log data/deep/kept; {GIT} commit -m one; echo mine | tee x.log data/deep/kept")
     desk.commands("echo lost > x.log; rm -r data")
-    assert list(desk.undo()) == ["data/deep/loose"]
+    assert desk.undo() == {}
     assert (desk.text("x.log"), desk.text("data/deep/kept")) == ("mine\n", "mine\n")
 
 

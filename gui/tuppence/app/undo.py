@@ -3,9 +3,9 @@
 import asyncio
 import logging
 import os
+import re
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from tuppence.agent.pipeline import Feature
 from tuppence.core.actions import Label
 from tuppence.core.events import Event, MessageAdded, Preparing, RunEnding
-from tuppence.core.messages import AssistantMessage, Message, Notice, ToolCall, ToolResult, UserMessage
+from tuppence.core.messages import Message, ToolCall, ToolResult, UserMessage
 from tuppence.core.text import counted, shortened, some_of
 from tuppence.settings.folders import Folders
 from tuppence.store.chats import ChatInfo
@@ -37,10 +37,7 @@ _log = logging.getLogger(__name__)
 _QUICK_ENTRIES = 10_000  # in a larger project, the look after a command overlaps the next model call
 _PROGRESS_SECONDS = 0.2
 _MOST_TOLD = 40
-_PARTIAL = (
-    "This folder holds more than undo can copy, so some changes by commands cannot be undone. "
-    "Work in a smaller folder, list what does not matter in .gitignore, or give undo more room in Settings."
-)
+_MOVES_HEAD = re.compile(r"(git|gh)\b.*\b(checkout|switch|pull|merge|rebase|reset|cherry-pick|revert|am)\b")
 
 
 class UndoService:
@@ -50,7 +47,7 @@ class UndoService:
         self.listeners: list[
             Callable[[str], None]
         ] = []  # told the id of a chat whose changes are new, or "" for all
-        self.tool_turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)  # by project
+        self.tool_turn = asyncio.Lock()
         self._folders = folders
         self._folder = folders.data / "undo"
         self._history: History | None = None
@@ -165,23 +162,28 @@ class UndoFeature(Feature):
     ) -> None:
         """`changing` is held by a tool's thread for as long as it changes files. `jobs` is the shell's list."""
         self._jobs, self._seen_jobs = jobs, set(jobs)
-        self._undo, self._chat, self._changing = undo, chat, changing
+        self._undo, self._chat, self._history, self._changing = undo, chat, history, changing
         prompt = next((it.text for it in reversed(history) if isinstance(it, UserMessage)), "")
         self._position, self._title = len(history), shortened(prompt, 80)
         self._thread = ThreadPoolExecutor(1, "undo")  # one, so that the run's work stays in order
         self._recorder: Recorder | None = None
         self._turn: asyncio.Lock | None = None
         self._scanning: asyncio.Future[None] | None = None
-        self._is_used = self._is_open = self._has_warned = False
+        self._is_used = self._is_open = False
 
     async def before_tool_call(self, call: ToolCall, label: Label, action: "Action") -> None:
         if _is_command(action):
             # A look that ends only now is as good as a new one.
             just_scanned = bool(self._scanning and not self._scanning.done())
-            await self._before(lambda it, progress: it.before_command(progress, just_scanned=just_scanned))
+            moves_head = bool(_MOVES_HEAD.search(call.arguments))
+            await self._before(
+                lambda it, progress: it.before_command(
+                    progress, just_scanned=just_scanned, moves_head=moves_head
+                )
+            )
         elif paths := [os.fsencode(it.path) for it in action.accesses if it.use in (Use.CHANGE, Use.DELETE)]:
             # Chats take turns, or one could be blamed for what another's tool did to the same file.
-            turn = self._undo.tool_turns[self._chat.project]
+            turn = self._undo.tool_turn
             await turn.acquire()
             self._turn = turn
             await self._before(
@@ -200,16 +202,16 @@ class UndoFeature(Feature):
         elif not (task and task.cancelling()):
             await asyncio.wait([work])  # a failure is met again, and reported, before the next change
 
-    async def after_step(self, answer: AssistantMessage) -> bool:
-        if self._recorder and not (self._recorder.covers_all or self._has_warned):
-            self._has_warned = True
-            self.add(Notice(_PARTIAL))
-        return False
-
     def on_event(self, event: Event) -> None:
         match event:
             case MessageAdded(ToolResult()) if self._is_open or self._turn:  # the call never started
                 self._close_call(waits_for_tool=False)
+            case MessageAdded(UserMessage() as message):
+                # Each message begins a record of its own, so that a branch from it can undo what came after.
+                self._position, self._title = len(self._history), shortened(message.text, 80)
+                if self._is_used:
+                    self._undo.follow(self._chat.id, self._thread.submit(self._finish))
+                    self._scanning = None
             case RunEnding() if self._is_used:
                 self._undo.follow(self._chat.id, self._thread.submit(self._finish))
                 self._thread.shutdown(wait=False)
@@ -269,8 +271,9 @@ class UndoFeature(Feature):
         return future
 
     def _finish(self) -> None:
-        if self._recorder:
-            self._recorder.finish()
+        recorder, self._recorder = self._recorder, None
+        if recorder:
+            recorder.finish()
 
 
 def describe(run: "Run") -> str:

@@ -5,9 +5,11 @@ import os
 import shutil
 import stat
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from io import FileIO
 from pathlib import Path
+from typing import BinaryIO
 
 from tuppence.core.errors import ToolError
 from tuppence.workspace.paths import is_real_folder
@@ -43,7 +45,10 @@ def overwrite(path: Path, old: bytes, new: bytes) -> None:
     # Swapping in a new file needs no right to the old one.
     if not (status.st_mode & 0o222 and os.access(path, os.W_OK)):
         raise ToolError(f"{path} is read-only.")
-    if status.st_nlink > 1 or not _swap(path, status, new):
+    twin = path.with_name(twin_name())
+    if status.st_nlink > 1 or not swap(
+        path, twin, stat.S_IMODE(status.st_mode), lambda file: file.write(new)
+    ):
         _write_in_place(path, status, old, new)
 
 
@@ -76,16 +81,27 @@ def remove(path: Path) -> None:
         path.unlink()
 
 
-def _swap(path: Path, status: os.stat_result, content: bytes) -> bool:
+def twin_name() -> str:
+    """For a file that is written beside the one whose place it will take."""
+    return f".tuppence-{os.urandom(6).hex()}.tmp"
+
+
+def create_private(path: Path) -> BinaryIO:
+    return open(path, "x+b", opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
+def swap(path: Path, twin: Path, mode: int, fill: Callable[[BinaryIO], object]) -> bool:
     """Replace the file in one step, which survives a crash. False if a copy cannot stand in for it."""
     if sys.platform == "linux":
-        twin = path.with_name(f".tuppence-{os.urandom(6).hex()}.tmp")
+        status = path.stat()
         try:
-            with FileIO(twin, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                _write(file, content)
+            with create_private(twin) as file:
+                fill(file)
+                file.flush()
+                os.fsync(file.fileno())
             os.chown(twin, status.st_uid, status.st_gid)
             _copy_attributes(path, twin)
-            twin.chmod(stat.S_IMODE(status.st_mode))
+            twin.chmod(mode)
             twin.replace(path)
             return True
         except OSError as error:

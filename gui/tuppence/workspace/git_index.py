@@ -2,11 +2,14 @@
 
 import os
 import re
+import struct
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+
+from msgspec import Struct
 
 from tuppence.workspace.ignore import git_folders
 
@@ -14,6 +17,15 @@ Tracked = Mapping[bytes, set[bytes]]  # by folder, the names that are tracked or
 
 _HEADER, _STATUS = 12, 40  # bytes
 _EXTENDED = 0x40
+
+
+class Entry(Struct, frozen=True, gc=False):
+    path: bytes
+    id: bytes
+    mode: int
+    status: tuple[
+        int, int, int, int
+    ]  # as git last saw the file: change and modification time in ns, size, inode
 
 
 def tracked_in(top: bytes) -> Tracked:
@@ -29,10 +41,10 @@ def tracked_in(top: bytes) -> Tracked:
 @lru_cache(maxsize=64)
 def _tracked(top: bytes, own: Path, common: Path, _stamp: object) -> Tracked:
     found: defaultdict[bytes, set[bytes]] = defaultdict(set)
-    hash_size = 32 if re.search(rb"(?i)objectformat\s*=\s*sha256", _content(common / "config")) else 20
+    hash_size = hash_size_in(common)
     for index in (own / "index", *own.glob("sharedindex.*")):
         with suppress(ValueError, IndexError):  # what precedes the damage still counts
-            for path in _paths(_content(index), hash_size):
+            for _, path in _paths(content_of(index), hash_size):
                 while path:
                     path, _, name = path.rpartition(b"/")
                     if name in found[path]:
@@ -41,15 +53,29 @@ def _tracked(top: bytes, own: Path, common: Path, _stamp: object) -> Tracked:
     return {os.path.normpath(os.path.join(top, folder)): names for folder, names in found.items()}
 
 
-def _content(file: Path) -> bytes:
+def hash_size_in(common: Path) -> int:
+    return 32 if re.search(rb"(?i)objectformat\s*=\s*sha256", content_of(common / "config")) else 20
+
+
+def entries_in(index: bytes, hash_size: int) -> Iterator[Entry]:
+    with suppress(ValueError, IndexError):
+        for start, path in _paths(index, hash_size):
+            changed, changed_ns, modified, modified_ns, _, inode, mode, _, _, size = struct.unpack_from(
+                ">10I", index, start
+            )
+            status = changed * 10**9 + changed_ns, modified * 10**9 + modified_ns, size, inode
+            yield Entry(path, index[start + _STATUS : start + _STATUS + hash_size], mode, status)
+
+
+def content_of(file: Path) -> bytes:
     with suppress(OSError):
         if file.is_file():
             return file.read_bytes()
     return b""
 
 
-def _paths(index: bytes, hash_size: int) -> Iterator[bytes]:
-    """Versions 2 to 4 of gitformat-index(5)."""
+def _paths(index: bytes, hash_size: int) -> Iterator[tuple[int, bytes]]:
+    """Each after the offset of its entry. Versions 2 to 4 of gitformat-index(5)."""
     is_compressed, start, path = index[7] == 4, _HEADER, b""
     for _ in range(int.from_bytes(index[8:_HEADER])):
         flags = start + _STATUS + hash_size
@@ -61,5 +87,5 @@ def _paths(index: bytes, hash_size: int) -> Iterator[bytes]:
                 dropped = (dropped + 1) << 7 | index[at] & 0x7F
             at, kept = at + 1, path[: len(path) - dropped]
         end = index.index(0, at)
-        yield (path := kept + index[at:end])
+        yield start, (path := kept + index[at:end])
         start = end + 1 if is_compressed else end + 8 - (end - start) % 8

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
@@ -9,23 +10,28 @@ from weakref import WeakValueDictionary
 
 from msgspec import Struct
 
-from tuppence.core.text import some_of
+from tuppence.core.text import some_of, well_formed
 from tuppence.workspace.undo import journal, trimming
 from tuppence.workspace.undo.journal import Run, Step
-from tuppence.workspace.undo.plan import Change, Plan, net_changes
+from tuppence.workspace.undo.plan import IN_BACKGROUND, Change, Plan, all_changes, net_changes
 from tuppence.workspace.undo.project import Project, shown
 from tuppence.workspace.undo.restore import carry_out
 from tuppence.workspace.undo.review import Review, review
-from tuppence.workspace.undo.states import Kind, State, is_open_folder
+from tuppence.workspace.undo.states import Kind, State, ancestors, is_open_folder
 from tuppence.workspace.undo.store import DamagedError, Lock, Store, UndoError
 
 EXPIRED = "This run can no longer be undone or redone: its copies were cleared, or made room for newer ones."
 _PROJECTS_KEPT = 4  # in memory, besides those in use
 
 
+class UnchangedError(UndoError):
+    """A path was named that the runs did not change."""
+
+
 class Item(Struct, frozen=True, gc=False):
     name: str
     words: str  # what is done to it, or why it is left
+    on_request: bool = False  # it is left unless it is named
 
 
 class Report(Struct, frozen=True):
@@ -56,7 +62,7 @@ class History:
     def project(self, folder: Path | bytes) -> Project:
         path = _real(folder)
         with self._guard:
-            project = self._projects.get(path) or Project(self.store, path, self._own)
+            project = self._projects.get(path) or Project(self.store, path, self._own, self.project)
             self._projects[path] = project
             if project not in self._recent:
                 self._recent.append(project)
@@ -75,7 +81,7 @@ class History:
 
     def changed_files(self, runs: Sequence[Run]) -> list[ChangedFile]:
         with self.store.session():
-            changes = net_changes(journal.steps_of(self.store, (run.id for run in runs)))
+            changes = net_changes(journal.steps_in_effect(self.store, runs))
         parents = {os.path.dirname(change.path) for change in changes}
         return [
             ChangedFile(_name(change.path, change.new or change.old, runs), change)
@@ -98,21 +104,25 @@ class History:
             return _report(self._plan(runs, redo, paths), runs, redo)
 
     def restore(self, runs: Sequence[Run], *, redo: bool = False, paths: Collection[str] = ()) -> Report:
-        """Takes runs of one project as one, whichever chats they belong to."""
+        """Takes runs of one project as one, whichever chats they belong to. `paths` start at the project."""
         store = self.store
         with store.session(), self.project(runs[0].project).locked():
             plan = self._plan(runs, redo, paths)
-            carry_out(plan, store)
+            carry_out(plan, store, runs[0].project, max(run.id for run in runs))
             with store.writing():
                 for run in runs:
-                    store.sql("UPDATE runs SET undone = ? WHERE id = ?", not redo, run.id)
+                    _note_restored(store, run, plan, redo)
                 for change in plan.todo.values() if store.number("SELECT 1 FROM calls") else ():
                     journal.add_step(store, journal.NO_RUN, Step(change.path, change.old, change.new))
         return _report(plan, runs, redo)
 
     def use(self) -> int:
         with self.store.session():
-            return self.store.use() if self.store.number("SELECT 1 FROM contents LIMIT 1") else 0
+            return (
+                self.store.use()
+                if self.store.number("SELECT 1 FROM contents UNION ALL SELECT 1 FROM large LIMIT 1")
+                else 0
+            )
 
     def trim(self) -> None:
         with self.store.session():
@@ -139,29 +149,57 @@ class History:
         store, ids = self.store, [run.id for run in runs]
         if any(store.number("SELECT expired FROM runs WHERE id = ?", id) for id in ids):
             raise UndoError(EXPIRED)
-        others = store.sql("SELECT id FROM runs WHERE project = ? AND (undone OR ?)", runs[0].project, redo)
-        changes = net_changes(journal.steps_of(store, ids), {*ids, *(id for (id,) in others)})
-        return Plan(
-            [it for it in changes if not paths or shown(it.path, runs[0].project) in paths], redo=redo
+        others = store.sql("SELECT id FROM runs WHERE undone OR ?", redo)
+        changes = all_changes(journal.steps_of(store, ids), {*ids, *(id for (id,) in others)})
+        return Plan(changes, store.is_sound, redo=redo, named=_named(paths, changes, runs[0].project))
+
+
+def _named(names: Collection[str], changes: list[Change], project: bytes) -> set[bytes]:
+    """Names are matched as they are shown, since that is where they come from."""
+    paths = {it for change in changes for it in (change.path, *ancestors(change.path))} if names else ()
+    by_name: dict[str, list[bytes]] = {}
+    for path in paths:
+        by_name.setdefault(shown(path, project), []).append(path)
+    found: set[bytes] = set()
+    for name in names:
+        path = os.path.normpath(os.path.join(project, os.fsencode(name)))
+        folder, last = os.path.split(path)
+        matches = by_name.get(shown(path, project)) or by_name.get(
+            shown(os.path.join(_real(folder), last), project)
         )
+        if not matches:
+            raise UnchangedError(f"This run did not change {well_formed(name)}. Nothing was restored.")
+        found.update(matches)
+    return found
+
+
+def _note_restored(store: Store, run: Run, plan: Plan, redo: bool) -> None:
+    """A run is undone once all of it is. Until then its undone files are listed."""
+    done = [*plan.todo, *plan.sources]
+    journal.mark_undone(
+        store, run, plan.rest if redo else done if plan.rest else (), afresh=redo or not plan.rest
+    )
+    undone = not (redo or plan.rest)
+    store.sql("UPDATE runs SET undone = ?, restored = ? WHERE id = ?", undone, time.time(), run.id)
 
 
 def _report(plan: Plan, runs: Sequence[Run], redo: bool) -> Report:
     project = runs[0].project
     changed = [Item(_name(it.path, it.new or it.old, runs), _deed(it, project)) for it in plan.todo.values()]
-    left = [Item(shown(path, project), reason) for path, reason in sorted(plan.left.items())]
+    left = [
+        Item(shown(path, project), reason, reason == IN_BACKGROUND)
+        for path, reason in sorted(plan.left.items())
+    ]
     notes = []
     if any(run.ran_commands for run in runs):
-        notes.append(
-            "Not covered: what commands did to ignored files, to .git or outside the project. "
-            "Of what they did in the background, only deletions are undone."
-        )
+        notes.append("Commits stay, and so does what commands did outside the project.")
     if any(run.partial for run in runs):
-        notes.append("The project held more than undo could copy, so some changes may be missing here.")
-    if plan.incidental:
         notes.append(
-            f"These stay as they are: {some_of([shown(path, project) for path in plan.incidental])}."
+            "The project held more than undo could copy. Changes that you allowed there may be missing here."
         )
+    if plan.incidental:
+        names = some_of([shown(path, project) for path in plan.incidental])
+        notes.append(f"What tools keep for themselves stays as it is now: {names}.")
     return Report(redo, changed, left, notes)
 
 

@@ -1,14 +1,14 @@
 """The runs, each change that they made, and the calls that are under way."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from tuppence.workspace.undo.owners import time_of_death
-from tuppence.workspace.undo.states import State, ancestors, state_at, status_of
+from tuppence.workspace.undo.states import State, ancestors, is_within, state_at, status_of
 from tuppence.workspace.undo.store import Store
 
 NO_RUN = 0  # the steps of an undo, noted so that a running command is not blamed for them
@@ -43,6 +43,8 @@ class Step(Struct, frozen=True, array_like=True, gc=False):
     doubt: Doubt = Doubt.NONE
     shared_by: tuple[int, ...] = ()  # the runs whose commands ran at that time, if several did
     moved_in: bool = False  # it is new here but older than the command, so it may be an only copy
+    relinked: bool = False  # it has become another name of some other file, which a write would change too
+    in_database: bool = False  # no change, but a record of how this part of a changed database stood
 
 
 class Watch(Struct, frozen=True):
@@ -58,6 +60,8 @@ class Call(Struct, frozen=True):
     watch: Watch | None  # None for a command
     died: float | None
     started: float = 0
+    project: bytes = b""
+    moves_head: bool = False  # the command itself asks git for another commit
 
     @property
     def is_job(self) -> bool:
@@ -100,6 +104,24 @@ def steps_of(store: Store, runs: Iterable[int]) -> Iterator[Step]:
     )
 
 
+def steps_in_effect(store: Store, runs: Sequence[Run]) -> Iterator[Step]:
+    """Those of files that were not undone one by one."""
+    ids = ",".join(str(run.id) for run in runs)
+    undone = set(store.sql(f"SELECT run, path FROM undone_files WHERE run IN ({ids})"))
+    for run, stored in store.sql(f"SELECT run, step FROM steps WHERE run IN ({ids}) ORDER BY id"):
+        step = _decode_step(stored)
+        if not undone or (run, step.path.removeprefix(runs[0].project)) not in undone:
+            yield step
+
+
+def mark_undone(store: Store, run: Run, paths: Iterable[bytes], *, afresh: bool) -> None:
+    """They are stored without the project's path, so that they move with it."""
+    if afresh:
+        store.sql("DELETE FROM undone_files WHERE run = ?", run.id)
+    for path in paths:
+        store.sql("REPLACE INTO undone_files VALUES (?, ?)", run.id, path.removeprefix(run.project))
+
+
 def last_step(store: Store) -> int:
     return store.number("SELECT seq FROM sqlite_sequence WHERE name = 'steps'")
 
@@ -109,10 +131,19 @@ def add_step(store: Store, run: int, step: Step) -> None:
 
 
 def started_calls(store: Store, project: bytes) -> list[Call]:
-    rows = store.sql("SELECT run, watch, owner, started FROM calls WHERE project = ? AND started", project)
+    rows = store.sql(
+        "SELECT run, watch, owner, started, moves_head FROM calls WHERE project = ? AND started", project
+    )
     return [
-        Call(run, watch and _decode_watch(watch), time_of_death(store, owner), started / 1e9)
-        for run, watch, owner, started in rows.fetchall()
+        Call(
+            run,
+            watch and _decode_watch(watch),
+            time_of_death(store, owner),
+            started / 1e9,
+            project,
+            bool(moves),
+        )
+        for run, watch, owner, started, moves in rows.fetchall()
     ]
 
 
@@ -126,7 +157,7 @@ def watches(store: Store) -> dict[int, Watch]:
 
 
 class Blame:
-    """Puts differences down to `calls`, less what others have recorded or are about to."""
+    """Puts differences down to the commands among `calls`, or else the jobs, less what others record."""
 
     def __init__(self, store: Store, calls: list[Call], since: int) -> None:
         self._store, self._calls, self._seen = store, calls, since
@@ -151,6 +182,9 @@ class Blame:
 
     def _unexplained(self, difference: Step) -> Iterator[Step]:
         path, before = difference.path, difference.before
+        if difference.in_database:
+            yield difference
+            return
         if others := self._others.get(path):
             if all(before not in (other.before, other.after) for other in others):
                 yield Step(path, before, others[0].before, Doubt.OVERTAKEN)
@@ -161,13 +195,15 @@ class Blame:
             yield replace(difference, before=before)
 
     def _add(self, step: Step) -> None:
-        calls, doubt = self._calls, step.doubt
+        near = [call for call in self._calls if call.watch or is_within(step.path, call.project)]
+        calls = suspects = [call for call in near if not call.is_job] or near
+        doubt = step.doubt
         # Putting back what has gone loses nothing, so only what is there needs its time checked.
         if any(call.died is not None for call in calls) and (status := status_of(step.path)):
             changed = max(status.st_ctime, status.st_mtime)
             calls = [call for call in calls if call.died is None or changed <= call.died]
-            calls, doubt = calls or self._calls, doubt if calls else Doubt.AFTER_CRASH
-        if calls[0].is_job and status_of(step.path):
+            calls, doubt = calls or suspects, doubt if calls else Doubt.AFTER_CRASH
+        if calls[0].is_job and (step.in_database or status_of(step.path)):
             doubt = Doubt.BACKGROUND
         runs = tuple(abs(call.run) for call in calls)
         for run in runs:

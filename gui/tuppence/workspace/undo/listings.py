@@ -13,6 +13,7 @@ from tuppence.workspace.undo.states import State, is_open_folder, status_of
 
 UNSURE = 0  # a stamp that matches nothing
 
+# In the order of `git_index.Entry.status`.
 _stamped = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
 
 
@@ -23,13 +24,14 @@ class Listing(Struct, array_like=True, gc=False):
     stamps: dict[bytes, int] = {}
     states: dict[bytes, State] = {}
     folders: list[bytes] = []
-    left_out: int = 0  # entries that have no copy and could not be made again
+    left_out: int = 0  # not used, but the fields are stored by position
     inodes: dict[bytes, int] = {}  # of the files with a copy
+    gaps: list[bytes] = []  # the entries without one
 
     def sum_up(self) -> None:
         self.stamps = dict(sorted(self.stamps.items()))
         self.folders = [name for name, state in self.states.items() if is_open_folder(state)]
-        self.left_out = sum(state.gap.is_a_risk for state in self.states.values())
+        self.gaps = [name for name, state in self.states.items() if state.gap]
 
 
 decode_listing = msgpack.Decoder(Listing).decode

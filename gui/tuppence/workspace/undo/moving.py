@@ -20,6 +20,6 @@ def move_project(store: Store, old: bytes, new: bytes) -> None:
                 store.sql("UPDATE steps SET step = ? WHERE id = ?", msgpack.encode(moved), id)
         # What a call did just before a crash can no longer be told from what the move did.
         store.sql("UPDATE runs SET partial = 1 WHERE id IN (SELECT run FROM calls WHERE project = ?)", old)
-        for table in ("calls", "folders", "projects"):
+        for table in ("calls", "folders", "checkouts", "projects"):
             store.sql(f"DELETE FROM {table} WHERE project = ?", old)
         store.sql("UPDATE runs SET project = ? WHERE project = ?", new, old)

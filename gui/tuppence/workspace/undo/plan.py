@@ -1,14 +1,19 @@
 """Works out what an undo or a redo would do, and what it has to leave."""
 
 import os
-from collections.abc import Container, Iterable
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable
 from functools import cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from tuppence.workspace.undo import databases
 from tuppence.workspace.undo.journal import Doubt, Step
 from tuppence.workspace.undo.spellings import folded, phantoms
 from tuppence.workspace.undo.states import (
+    SEPARATOR,
     Gap,
     Kind,
     State,
@@ -16,18 +21,19 @@ from tuppence.workspace.undo.states import (
     identity,
     is_history,
     is_open_folder,
-    is_within,
     kind_of,
     state_at,
     status_of,
 )
 
 CHANGED_SINCE = "has been changed since"
+DAMAGED = "has a damaged copy in undo's storage"
+IN_BACKGROUND = "was changed while a background job ran, by the job or by someone else"
 _INTERLEAVED = "was also changed by someone else during the run"
 _DOUBTS = {
     Doubt.AFTER_CRASH: "was changed after Tuppence closed",
     Doubt.OVERTAKEN: _INTERLEAVED,
-    Doubt.BACKGROUND: "was changed while a background job ran, by the job or by someone else",
+    Doubt.BACKGROUND: IN_BACKGROUND,
 }
 _RESPELT = "is or lies in a folder that was renamed only in letter case"
 _MOVED_IN = "is older than the command that put it here, so it may be the only copy"
@@ -42,11 +48,17 @@ class Change(Struct, gc=False):
     obstacle: str = ""
     source: bytes = b""  # set if the new state comes by moving what is there
     moved_in: bool = False
+    relinked: bool = False
+    in_database: bool = False
 
     @property
     def is_incidental(self) -> bool:
         """Caches, build output and git's own business, which nearly every command touches."""
         old, new = self.old, self.new
+        if old and old.gap is Gap.REBUILDABLE and not new:
+            return True
+        if new and new.gap is Gap.REBUILDABLE:
+            return not old or old.kind is Kind.FOLDER
         if not (new and new.gap in (Gap.IGNORED, Gap.HISTORY, Gap.OWN)):
             return False
         return (old is None and new.gap is Gap.IGNORED) or (
@@ -54,13 +66,20 @@ class Change(Struct, gc=False):
         )
 
 
-def net_changes(steps: Iterable[Step], taken_back: Container[int] = ()) -> list[Change]:
+def net_changes(steps: Iterable[Step]) -> list[Change]:
+    return [change for change in all_changes(steps) if change.old != change.new]
+
+
+def all_changes(steps: Iterable[Step], taken_back: Container[int] = ()) -> list[Change]:
     """By path, so a folder precedes its entries. A step that runs share needs all of them `taken_back`."""
     changes: dict[bytes, Change] = {}
     last: dict[bytes, Step] = {}
     moved_in: set[bytes] = set()  # contents, followed through later edits and renames
     own: set[bytes] = set()  # the paths with a step that is not a background job's
     for step in steps:
+        if step.in_database:
+            changes.setdefault(step.path, Change(step.path, step.before, step.before)).in_database = True
+            continue
         if step.doubt is not Doubt.BACKGROUND and step.path not in own:
             own.add(step.path)
             changes.pop(step.path, None)  # what came before may be the user's, and is where undo stops
@@ -77,8 +96,9 @@ def net_changes(steps: Iterable[Step], taken_back: Container[int] = ()) -> list[
             gap = step.before and step.before.gap
             change.obstacle = change.obstacle or (gap.words if gap else _INTERLEAVED)
         change.new, last[step.path] = step.after, step
+        change.relinked |= step.relinked
         change.moved_in = bool(step.after and not change.old and step.after.key in moved_in)
-    return [changes[path] for path in sorted(changes) if changes[path].old != changes[path].new]
+    return [changes[path] for path in sorted(changes)]
 
 
 def is_plain_folder(path: bytes) -> bool:
@@ -86,30 +106,52 @@ def is_plain_folder(path: bytes) -> bool:
     return os.path.realpath(path) == path and os.path.isdir(path)
 
 
+def _differs(path: bytes, state: State | None) -> bool:
+    """An empty file is as good as none."""
+    now = state_at(path, state)
+    return now != state and any(it and (it.size or it.gap) for it in (now, state))
+
+
 class Plan:
-    def __init__(self, changes: list[Change], *, redo: bool) -> None:
+    def __init__(
+        self,
+        changes: list[Change],
+        is_sound: Callable[[bytes], bool],
+        *,
+        redo: bool,
+        named: Container[bytes] = (),
+    ) -> None:
+        """`is_sound` tells of a copy. With `named` paths, only those are taken, and what they hold or need."""
         self.todo: dict[bytes, Change] = {}
         self.left: dict[bytes, str] = {}  # with the reason
-        self.incidental = [change.path for change in changes if change.is_incidental]
+        self.rest: set[bytes] = set()  # what could be done too, but was not named
+        self._paths = [change.path for change in changes]
         self._is_plain = cache(is_plain_folder)
         self._blocked: set[bytes] = set()  # folders in which nothing may change
-        self._phantoms = phantoms([change.path for change in changes])
+        self._implied: set[bytes] = set()  # folders that were not named, but lie above what was
+        self._phantoms = phantoms(self._paths)
         self._respelt = {folded(path) for path in self._phantoms if os.path.isdir(path)}
+        incidental = {it.path for it in changes if it.old != it.new and it.is_incidental}
         if not redo:
-            changes = [Change(it.path, it.new, it.old, it.obstacle, moved_in=it.moved_in) for it in changes]
+            changes = [replace(it, old=it.new, new=it.old) for it in changes]
+        mains = {databases.main_file(it.path) for it in changes if it.in_database}
+        named_mains = {main for main in mains if any(part in named for part in databases.parts(main))}
         for change in changes:
-            self._check(change)
-        self._find_moves()
-        incidental = set(self.incidental)
-        for change in list(self.todo.values()):
-            if gap := self._gap(change):
-                self._leave(
-                    change.path, f"{'' if change.old else 'is gone, and '}{gap.words}, so there is no copy"
+            if change.old != change.new:
+                # Who names a file knows whose change it was.
+                is_named = change.path in named or databases.main_file(change.path) in named_mains
+                self._check(
+                    replace(change, obstacle="") if is_named and change.obstacle == IN_BACKGROUND else change
                 )
-            elif change.moved_in and not change.new:
-                self._leave(change.path, _MOVED_IN)
+        self._find_moves()
+        self._check_copies(is_sound)
+        self._keep_databases_whole([it for it in changes if databases.main_file(it.path) in mains])
         for path in incidental:
             self.left.pop(path, None)
+        if named:
+            incidental = self._narrow(
+                lambda it: it in named or databases.main_file(it) in named_mains, incidental
+            )
         self._keep_filled_folders(incidental)
         self._check_parents()
         self.incidental = sorted(incidental.difference(self.todo, self.sources))
@@ -125,6 +167,8 @@ class Plan:
             return
         is_there = path not in self._phantoms and self._is_plain(os.path.dirname(path))
         now = state_at(path, change.old) if is_there else None
+        if not now and change.old and change.new and change.old.kind is not change.new.kind:
+            change = replace(change, old=None)  # as after an undo that was cut short between the two
         if (state_at(path, change.new) if is_there and change.new and change.new.gap else now) == change.new:
             return
         if change.obstacle == _DOUBTS[Doubt.AFTER_CRASH] and is_open_folder(now) and not change.new:
@@ -147,22 +191,66 @@ class Plan:
                 # Moving the files back would part them from their repository.
                 homes = [os.path.dirname(it.path) for it in (source, target)]
                 homes = [home for home in homes if home in self.todo]
-                for path in [it for it in self.todo if any(is_within(it, home) for home in homes)]:
+                for path in {it for home in homes for it in (home, *self._todo_below(home))}:
                     self._leave(path, "was moved together with a repository")
             elif target.path in self.todo:
                 target.source = source.path
                 if kind_of(status) is Kind.FOLDER:
-                    for path in [it for it in self.todo if is_within(it, source.path) and it != source.path]:
+                    for path in self._todo_below(source.path):
                         del self.todo[path]
                 source.old = None
                 if not source.new:
                     del self.todo[source.path]
 
-    def _gap(self, change: Change) -> Gap:
-        """What has no copy is not removed either, since that could not be redone."""
-        if change.source:
-            return Gap.NONE
-        return next((state.gap for state in (change.new, change.old) if state and state.gap), Gap.NONE)
+    def _todo_below(self, folder: bytes) -> list[bytes]:
+        first, after = (bisect_left(self._paths, folder + bytes([SEPARATOR[0] + it])) for it in (0, 1))
+        return [path for path in self._paths[first:after] if path in self.todo]
+
+    def _check_copies(self, is_sound: Callable[[bytes], bool]) -> None:
+        """What is in the way is copied first, which also mends a damaged copy of the same contents."""
+        on_disk = {it.old.key for it in self.todo.values() if it.old}
+        for change in [it for it in self.todo.values() if not it.source]:
+            old, new = change.old, change.new
+            # A file that outgrew the room is copied after all if that lets an earlier state come back.
+            can_copy = new and old and old.kind is Kind.FILE and old.gap in (Gap.NO_ROOM, Gap.BUSY)
+            if gap := (new and new.gap) or (old and not can_copy and old.gap):
+                self._leave(change.path, f"{'' if old else 'is gone, and '}{gap.words}, so there is no copy")
+            elif change.moved_in and not new:
+                self._leave(change.path, _MOVED_IN)
+            elif new and new.kind is Kind.FILE and new.key not in on_disk and not is_sound(new.key):
+                self._leave(change.path, DAMAGED)
+
+    def _keep_databases_whole(self, changes: list[Change]) -> None:
+        families: defaultdict[bytes, list[Change]] = defaultdict(list)
+        for change in changes:
+            families[databases.main_file(change.path)].append(change)
+        for main, family in families.items():
+            self.left.pop(main + databases.INDEX, None)
+            if not (paths := [it.path for it in family if it.path in self.todo]):
+                continue
+            if any(it.path in self.left or (it.old == it.new and _differs(it.path, it.old)) for it in family):
+                reason = "is part of a database that cannot be restored whole"
+            elif databases.is_in_use(main):
+                reason = "is part of a database that another program has open. Close that and try again"
+            else:
+                continue
+            for path in paths:
+                self._leave(path, reason)
+
+    def _narrow(self, is_named: Callable[[bytes], bool], incidental: set[bytes]) -> set[bytes]:
+        """Returns the part of `incidental` that still matters."""
+
+        def is_wanted(path: bytes) -> bool:
+            return bool(path) and any(map(is_named, (path, *ancestors(path))))
+
+        wanted = {path for path, it in self.todo.items() if is_wanted(path) or is_wanted(it.source)}
+        for path in {parent for it in wanted for parent in ancestors(it)} - wanted:
+            if (change := self.todo.get(path)) and not (is_open_folder(change.old) and change.new):
+                self._implied.add(path)
+        todo = {path: it for path, it in self.todo.items() if path in wanted or path in self._implied}
+        self.rest = self.todo.keys() - todo.keys()
+        self.todo, self.left = todo, {path: why for path, why in self.left.items() if is_wanted(path)}
+        return set(filter(is_wanted, incidental))
 
     def _keep_filled_folders(self, incidental: set[bytes]) -> None:
         sources = self.sources
@@ -176,6 +264,8 @@ class Plan:
                 if staying and staying <= incidental and not change.new:
                     del self.todo[path]
                     incidental.add(path)
+                elif staying and path in self._implied:
+                    del self.todo[path]
                 elif staying:
                     self._leave(path, "holds files that have to stay")
 

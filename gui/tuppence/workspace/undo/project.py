@@ -2,18 +2,21 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from tuppence.core.errors import ToolError
 from tuppence.core.text import size_in_words, well_formed
 from tuppence.workspace.background import stop_if_cancelled
 from tuppence.workspace.undo import journal, trimming
-from tuppence.workspace.undo.baseline import Baseline, Progress
+from tuppence.workspace.undo.baseline import Baseline
+from tuppence.workspace.undo.copies import Copies
 from tuppence.workspace.undo.journal import Blame, Call, Step
 from tuppence.workspace.undo.owners import bury, time_of_death
+from tuppence.workspace.undo.restore import clear_twins
+from tuppence.workspace.undo.scan import Progress, Scan
 from tuppence.workspace.undo.spellings import phantoms
-from tuppence.workspace.undo.states import SEPARATOR, Contents, Gap, State, is_within
+from tuppence.workspace.undo.states import SEPARATOR, Gap, State, is_within
 from tuppence.workspace.undo.store import Store, UndoError
 from tuppence.workspace.undo.trees import Tree
 
@@ -24,14 +27,26 @@ def shown(path: bytes, project: bytes) -> str:
 
 
 class Project:
-    def __init__(self, store: Store, path: bytes, own: Iterable[bytes]) -> None:
-        self.store, self.path = store, path
+    def __init__(
+        self, store: Store, path: bytes, own: Iterable[bytes], find: Callable[[bytes], "Project"]
+    ) -> None:
+        self.store, self.path, self._find = store, path, find
+        self._kin: list[bytes] = []  # whose locks are held
         # A project that is kept somewhere below one of Tuppence's folders is an ordinary project.
         self._own = tuple(folder for folder in own if folder == path or not is_within(path, folder))
         self.baseline = Baseline(store, path, self._own)
 
-    def locked(self, waiting: Callable[[], object] = lambda: None) -> AbstractContextManager[None]:
-        return self.store.locked(hashlib.sha256(self.path).hexdigest()[:16], waiting)
+    @contextmanager
+    def locked(self, waiting: Callable[[], object] = lambda: None) -> Iterator[None]:
+        """With the busy projects that share files with it. Everyone takes the locks in the same order."""
+        while True:
+            with ExitStack() as locks:
+                for path in (kin := self._busy_kin()):
+                    locks.enter_context(self.store.locked(hashlib.sha256(path).hexdigest()[:16], waiting))
+                if set(self._busy_kin()) <= set(kin):
+                    self._kin = kin
+                    yield
+                    return
 
     def cannot_undo(self, path: bytes) -> str:
         tree = Tree(path, self._own, stop_if_cancelled)
@@ -51,36 +66,46 @@ class Project:
         tick: Callable[[], object],
         *,
         strict: bool = False,
-    ) -> tuple[dict[bytes, State | None], Contents]:
+    ) -> tuple[dict[bytes, State | None], Copies]:
         """With `strict`, trees that fit one by one must also fit together."""
         absent = phantoms(trees)
         found = [Tree(path, self._own, tick) for path in trees if path not in absent]
         found += (Tree(path, self._own, tick, deep=False) for path in singles)
-        size = 0
+        size = in_memory = 0
         for tree in found:
-            if tree.entries and not self._fits(tree, size):
+            if tree.entries and not self._fits(tree, size, in_memory):
                 if strict and self._fits(tree):
                     raise ToolError(
                         f"Nothing was done: undo cannot save {size_in_words(size + tree.size)} for one call. "
                         "Name fewer paths at a time."
                     )
                 tree.leave_out()
-            size += tree.size
-        contents: Contents = {}
+            size, in_memory = size + tree.size, in_memory + tree.in_memory
+        contents = self.store.copies()
         states: dict[bytes, State | None] = dict.fromkeys([*absent, *(tree.root for tree in found)])
         for tree in found:
             states.update(tree.read(contents, tick))
         return states, contents
 
+    @property
+    def is_alone(self) -> bool:
+        """Needs the lock."""
+        return self._kin == [self.path]
+
     def scan(self, progress: Progress = lambda _: None) -> None:
         """Needs the lock. Whatever has changed is put down to the commands under way, or else to the jobs."""
-        calls = journal.started_calls(self.store, self.path)
+        calls = [call for path in self._kin for call in journal.started_calls(self.store, path)]
         dead = [call for call in calls if call.died is not None]
         for call in dead:
             if call.watch:
                 self.settle_tool(call)
-        commands = [call for call in calls if not (call.watch or call.is_job)]
-        self.baseline.refresh(commands or [call for call in calls if call.is_job], progress)
+        commands = [call for call in calls if not call.watch]
+        busy = {call.project for call in commands}
+        # The copy of an idle project may be old, so its differences are nobody's.
+        for path in sorted(busy):
+            Scan(self._find(path).baseline, commands, progress).run()
+        if self.path not in busy:
+            Scan(self.baseline, [], progress).run()
         for call in dead:
             journal.end_call(self.store, call.run)
 
@@ -101,7 +126,10 @@ class Project:
             )
 
     def recover(self) -> None:
-        """Finish the records of runs whose process died."""
+        """Finish the records of runs whose process died, and clear up after an undo that was cut short."""
+        if self.store.number("SELECT 1 FROM twins WHERE project = ?", self.path):
+            with self.locked():
+                clear_twins(self.store, self.path)
         rows = self.store.sql("SELECT id, owner FROM runs WHERE project = ? AND owner != ''", self.path)
         dead = [
             (run, owner) for run, owner in rows.fetchall() if time_of_death(self.store, owner) is not None
@@ -125,6 +153,13 @@ class Project:
             journal.end_call(self.store, run)
             self.store.sql("UPDATE runs SET owner = '' WHERE id = ?", run)
 
-    def _fits(self, tree: Tree, besides: int = 0) -> bool:
+    def _busy_kin(self) -> list[bytes]:
+        """This project, and those above or below it in which a call is open."""
+        busy = (path for (path,) in self.store.sql("SELECT project FROM calls WHERE watch IS NULL"))
+        return sorted(
+            {self.path, *(it for it in busy if is_within(it, self.path) or is_within(self.path, it))}
+        )
+
+    def _fits(self, tree: Tree, besides: int = 0, in_memory: int = 0) -> bool:
         size = besides + tree.size
-        return tree.is_within_limits(besides) and (not tree.size or trimming.has_room(self.store, size))
+        return tree.is_within_limits(in_memory) and (not tree.size or trimming.has_room(self.store, size))

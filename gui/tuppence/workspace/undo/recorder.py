@@ -7,18 +7,18 @@ from itertools import takewhile
 from msgspec import msgpack
 
 from tuppence.workspace.undo import journal, trimming
-from tuppence.workspace.undo.baseline import Progress
+from tuppence.workspace.undo.copies import Copies
 from tuppence.workspace.undo.journal import Call, Watch
 from tuppence.workspace.undo.owners import Owner
 from tuppence.workspace.undo.project import Project
+from tuppence.workspace.undo.scan import Progress
 from tuppence.workspace.undo.spellings import phantoms
-from tuppence.workspace.undo.states import Contents, ancestors
+from tuppence.workspace.undo.states import ancestors
 
 
 class Recorder:
     def __init__(self, project: Project, chat: str, position: int, title: str) -> None:
         self.project, self._store = project, project.store
-        self.covers_all = True  # False once a command has run with files left out for want of room
         self._call: Call | None = None
         self._jobs = 0
         with self._store.session():
@@ -47,17 +47,19 @@ class Recorder:
             before, contents = self.project.read(trees, singles, lambda: progress(0), strict=True)
             self._open(Watch(trees, before, last_step), contents)
 
-    def before_command(self, progress: Progress, *, just_scanned: bool = False) -> None:
+    def before_command(
+        self, progress: Progress, *, just_scanned: bool = False, moves_head: bool = False
+    ) -> None:
+        """`moves_head` says that a switch of branch during the command would be its own."""
         store, project = self._store, self.project
         with store.session():
             self.after_call()
+            # This row keeps the project's copy from being trimmed away, and shows it to nested projects.
+            self._note_call(self._run, self._owner, started=0)
             with project.locked(lambda: progress(0)):
-                # This row keeps the project's copy from being trimmed away.
-                self._note_call(self._run, self._owner, started=0)
-                if not (just_scanned and project.baseline.is_stored):
+                if not (just_scanned and project.is_alone and project.baseline.is_stored):
                     project.scan(progress)
-                self.covers_all &= not project.baseline.is_partial
-                self._open(None)
+                self._open(None, moves_head=moves_head)
 
     def after_call(self) -> None:
         """Does nothing if no call is open."""
@@ -102,19 +104,21 @@ class Recorder:
         finally:
             self._owner.end(is_settled=self._call is None)
 
-    def _open(self, watch: Watch | None, contents: Contents | None = None) -> None:
+    def _open(self, watch: Watch | None, contents: Copies | None = None, *, moves_head: bool = False) -> None:
         store = self._store
         self._owner.beat()
         with store.writing(contents):
-            self._note_call(self._run, self._owner, time.time_ns(), watch)
+            self._note_call(self._run, self._owner, time.time_ns(), watch, moves_head)
             if not watch:
                 store.sql(
-                    "UPDATE runs SET ran_commands = 1, partial = ? WHERE id = ?",
-                    not self.covers_all,
+                    "UPDATE runs SET ran_commands = 1, partial = partial OR ? WHERE id = ?",
+                    self.project.baseline.is_partial,
                     self._run,
                 )
         self._call, self._owner.is_calling = Call(self._run, watch, None), True
 
-    def _note_call(self, run: int, owner: Owner, started: int, watch: Watch | None = None) -> None:
-        row = run, self.project.path, owner.name, started, watch and msgpack.encode(watch)
-        self._store.sql("REPLACE INTO calls VALUES (?, ?, ?, ?, ?)", *row)
+    def _note_call(
+        self, run: int, owner: Owner, started: int, watch: Watch | None = None, moves_head: bool = False
+    ) -> None:
+        row = run, self.project.path, owner.name, started, watch and msgpack.encode(watch), moves_head
+        self._store.sql("REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?)", *row)

@@ -1,16 +1,32 @@
 """Carries out a plan. Cut short at any point, it is finished by planning again."""
 
-import hashlib
+import errno
 import os
+import sqlite3
 import stat
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from tuppence.core.errors import ToolError
 from tuppence.workspace import files
-from tuppence.workspace.undo.plan import CHANGED_SINCE, Change, Plan, is_plain_folder
-from tuppence.workspace.undo.states import Kind, State, is_open_folder, state_at, status_of
+from tuppence.workspace.undo import journal
+from tuppence.workspace.undo.copies import pour
+from tuppence.workspace.undo.journal import Step
+from tuppence.workspace.undo.plan import CHANGED_SINCE, DAMAGED, Change, Plan, is_plain_folder
+from tuppence.workspace.undo.states import (
+    Gap,
+    Kind,
+    State,
+    ancestors,
+    is_open_folder,
+    open_plainly,
+    read_state,
+    state_at,
+    status_of,
+)
 from tuppence.workspace.undo.store import Store
 
 
@@ -18,9 +34,27 @@ class _LeftError(Exception):
     pass
 
 
-def carry_out(plan: Plan, store: Store) -> None:
-    """What turns out to be impossible moves from `plan.todo` to `plan.left`."""
+def carry_out(plan: Plan, store: Store, project: bytes, run: int) -> None:
+    """What turns out to be impossible moves from `plan.todo` to `plan.left`. Late copies become `run`'s."""
+    twin = os.fsencode(files.twin_name())
+    with store.writing():
+        for folder in {os.path.dirname(it.path) for it in plan.todo.values() if it.new}:
+            store.sql("INSERT INTO twins VALUES (?, ?)", project, os.path.join(folder, twin))
+    try:
+        _carry_out(plan, store, twin, run)
+    finally:
+        clear_twins(store, project)
 
+
+def clear_twins(store: Store, project: bytes) -> None:
+    """The temporary files of an undo. Needs the project's lock."""
+    for (path,) in store.sql("SELECT path FROM twins WHERE project = ?", project).fetchall():
+        with suppress(OSError):
+            os.unlink(path)
+    store.sql("DELETE FROM twins WHERE project = ?", project)
+
+
+def _carry_out(plan: Plan, store: Store, twin: bytes, run: int) -> None:
     def each(action: Callable[[Change], None], changes: Iterable[Change]) -> None:
         for change in [it for it in changes if it.path in plan.todo]:
             try:
@@ -36,19 +70,44 @@ def carry_out(plan: Plan, store: Store) -> None:
     old_folders = [it for it in changes if is_open_folder(it.old)]
     new_folders = [it for it in changes if is_open_folder(it.new)]
     swapped = [it for it in inside_out if it.old and it.new and it.old.kind is not it.new.kind]
+    each(partial(_keep, store, run), (it for it in changes if it.old and it.old.kind is Kind.FILE))
     each(_open_up, old_folders)
     each(_remove, (it for it in inside_out if it.old and not it.new and not is_open_folder(it.old)))
-    in_the_way = tuple(os.path.join(it.path, b"") for it in swapped)
-    each(_remove, (it for it in old_folders[::-1] if not it.new and it.path.startswith(in_the_way)))
+    in_the_way = {it.path for it in swapped}
+    each(
+        _remove,
+        (it for it in old_folders[::-1] if not it.new and in_the_way.intersection(ancestors(it.path))),
+    )
     each(_remove, swapped)
     each(_make_folder, new_folders)
     each(_move, (it for it in changes if it.source))
     each(
-        lambda it: _put(it, store),
+        lambda it: _put(it, store, twin),
         (it for it in changes if it.new and not (it.source or is_open_folder(it.new))),
     )
     each(_remove, (it for it in old_folders[::-1] if not it.new))
     each(_set_mode, new_folders[::-1])
+
+
+def _keep(store: Store, run: int, change: Change) -> None:
+    """Nothing is overwritten or removed without a sound copy."""
+    old, status = change.old, status_of(change.path)
+    assert old
+    if not status or (not old.gap and store.is_sound(old.key)):
+        return
+    copies = store.copies()
+    kept = read_state(change.path, status, Gap.NONE, copies)
+    if kept.gap:
+        raise _LeftError(f"{kept.gap.words}, so it could not be brought back")
+    if (state_at(change.path, old) if old.gap else kept) != old:
+        raise _LeftError(CHANGED_SINCE)
+    try:
+        with store.writing(copies):
+            if old.gap:
+                journal.add_step(store, run, Step(change.path, old, kept))
+    except sqlite3.DatabaseError:
+        raise _LeftError(DAMAGED) from None
+    change.old = kept
 
 
 def _open_up(change: Change) -> None:
@@ -87,7 +146,7 @@ def _move(change: Change) -> None:
     os.rename(change.source, change.path)
 
 
-def _put(change: Change, store: Store) -> None:
+def _put(change: Change, store: Store, twin_name: bytes) -> None:
     path, new = change.path, change.new
     assert new
     _make_way(path)
@@ -96,46 +155,55 @@ def _put(change: Change, store: Store) -> None:
         return
     if now and now != change.old:
         raise _LeftError(CHANGED_SINCE)
-    content = store.content(new.key) if new.kind is Kind.FILE else b""
-    if content is None:
-        raise _LeftError("has lost its copy")
-    if now and now.key == new.key:
-        _set_mode(change)
-    elif now and now.kind is Kind.FILE:
-        # This keeps the owner and the hard links. The narrower mode holds while the contents change.
-        file = Path(os.fsdecode(path))
-        if now.mode != (meanwhile := now.mode & new.mode | stat.S_IRUSR | stat.S_IWUSR):
-            file.chmod(meanwhile)
-        mode = now.mode
-        try:
-            files.overwrite(file, file.read_bytes(), content)
-            mode = new.mode
-        finally:
-            if mode != meanwhile:
-                file.chmod(mode)
-    else:
-        _create(path, new, content)
-
-
-def _create(path: bytes, state: State, content: bytes) -> None:
-    # Always the same name, so that the next try clears away what a crash left.
-    twin = os.path.join(
-        os.path.dirname(path), b".tuppence-%s.tmp" % hashlib.sha256(path).hexdigest()[:12].encode()
-    )
+    file, twin = (Path(os.fsdecode(it)) for it in (path, os.path.join(os.path.dirname(path), twin_name)))
+    is_linked = bool(now) and file.lstat().st_nlink > 1
     try:
-        if status_of(twin):
-            os.unlink(twin)
-        if state.kind is Kind.LINK:
-            os.symlink(state.key, twin)
-        else:
-            with open(twin, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                file.write(content)
-            os.chmod(twin, state.mode)
-        os.replace(twin, path)
+        if not now or now.kind is not Kind.FILE or (is_linked and change.relinked):
+            _create(twin, new, store)
+            twin.replace(file)
+        elif now.key == new.key:
+            _set_mode(change)
+        elif is_linked or not files.swap(file, twin, new.mode, partial(_fill, store, new)):
+            _write_in_place(path, now, new, store)
+    finally:
+        twin.unlink(missing_ok=True)
+
+
+def _create(path: Path, state: State, store: Store) -> None:
+    if state.kind is Kind.LINK:
+        os.symlink(state.key, os.fsencode(path))
+        return
+    with files.create_private(path) as file:
+        _fill(store, state, file)
+    path.chmod(state.mode)
+
+
+def _write_in_place(path: bytes, old: State, new: State, store: Store) -> None:
+    """This keeps the owner and the hard links. The narrower mode holds while the contents change."""
+
+    def write(state: State) -> None:
+        with open_plainly(path, "r+b") as file:
+            file.truncate(0)
+            _fill(store, state, file)
+
+    if old.mode != (meanwhile := old.mode & new.mode | stat.S_IRUSR | stat.S_IWUSR):
+        os.chmod(path, meanwhile)
+    mode = old.mode
+    try:
+        write(new)
+        mode = new.mode
     except OSError:
-        with suppress(OSError):
-            os.unlink(twin)
+        write(old)
         raise
+    finally:
+        if stat.S_IMODE(os.stat(path).st_mode) != mode:
+            os.chmod(path, mode)
+
+
+def _fill(store: Store, state: State, file: BinaryIO) -> None:
+    with store.open(state.key) as copy:
+        if pour(copy, file, state.size)[0] != state.key:
+            raise OSError(errno.EIO, "its copy is damaged")
 
 
 def _make_way(path: bytes) -> None:

@@ -43,7 +43,8 @@ def _text(store: Store, state: State | None, name: str) -> str:
         return f"link to {state.key.decode(errors='replace')}\n"
     if state.size > _LARGEST_COMPARED:
         raise _UnshownError("too long to show")
-    content = store.content(state.key) or b""
+    if (content := store.content(state.key)) is None:
+        raise _UnshownError("damaged copy")
     if is_secret_path(name.split("/")) or is_private_key(content):
         raise _UnshownError("secret")
     if (text := text_in(content)) is None:

@@ -1,8 +1,9 @@
-"""What the copy of a project leaves out: that which git ignores and does not track."""
+"""What git thinks of a folder's entries. That decides which are copied first, and which may be a tool's output."""
 
 import os
 from collections.abc import Set
 from contextlib import suppress
+from enum import IntEnum
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,44 +13,55 @@ from tuppence.workspace.git_index import Tracked, tracked_in
 from tuppence.workspace.ignore import IgnoreRules
 from tuppence.workspace.undo.states import ancestors
 
+_SMALL = 1_000_000
 
-class Sieve(Struct, frozen=True):
-    """For the entries of one folder."""
 
-    rules: IgnoreRules = IgnoreRules()
-    tracked: Set[bytes] = frozenset()
-    is_ignored: bool = False  # the folder itself, which is entered only for what git tracks
+class Rank(IntEnum):
+    """Who gets the room and the time first."""
 
-    def leaves_out(self, path: bytes, *, is_folder: bool) -> bool:
-        return os.path.basename(path) not in self.tracked and self.ignores(path, is_folder=is_folder)
-
-    def ignores(self, path: bytes, *, is_folder: bool) -> bool:
-        return self.is_ignored or self.rules.ignores(os.fsdecode(path), is_folder=is_folder)
+    SOURCE = 0
+    BIG_TRACKED = 1
+    IGNORED = 2
+    BIG = 3
+    BIG_IGNORED = 4
 
 
 class Scope(Struct, frozen=True):
-    """What a folder hands down to those in it."""
+    """For the entries of one folder, which hands it down to those in it."""
 
-    sieve: Sieve
+    rules: IgnoreRules
     index: Tracked
+    tracked: Set[bytes] = frozenset()
+    is_ignored: bool = False  # the folder itself
 
     @classmethod
     def above(cls, project: bytes) -> "Scope":
         root, rules = Path(os.fsdecode(project)), IgnoreRules()
         with suppress(ToolError):
             rules = IgnoreRules.above(root, root)
-        top = next((it for it in ancestors(project) if os.path.lexists(os.path.join(it, b".git"))), None)
-        return cls(Sieve(rules), tracked_in(top) if top else {})
+        top = repository_above(project)
+        return cls(rules, tracked_in(top) if top else {})
 
     def within(self, folder: bytes, names: list[bytes]) -> "Scope":
         """That of `folder`, whose entries are `names`."""
-        rules, index = self.sieve.rules, self.index
-        is_ignored = os.path.basename(folder) in self.sieve.tracked and self.sieve.ignores(
-            folder, is_folder=True
-        )
+        rules, index, is_ignored = self.rules, self.index, self._ignores(folder, is_folder=True)
         if markers := [it for it in (".git", ".gitignore") if it.encode() in names]:
             with suppress(ToolError):
                 rules = rules.within(os.fsdecode(folder), markers)
             if ".git" in markers:
                 index, is_ignored = tracked_in(folder), False
-        return Scope(Sieve(rules, index.get(folder, frozenset()), is_ignored), index)
+        return Scope(rules, index, index.get(folder, frozenset()), is_ignored)
+
+    def rank(self, path: bytes, size: int, *, is_folder: bool) -> Rank:
+        if os.path.basename(path) in self.tracked:
+            return Rank.BIG_TRACKED if size > _SMALL else Rank.SOURCE
+        if self._ignores(path, is_folder=is_folder):
+            return Rank.BIG_IGNORED if size > _SMALL else Rank.IGNORED
+        return Rank.BIG if size > _SMALL else Rank.SOURCE
+
+    def _ignores(self, path: bytes, *, is_folder: bool) -> bool:
+        return self.is_ignored or self.rules.ignores(os.fsdecode(path), is_folder=is_folder)
+
+
+def repository_above(project: bytes) -> bytes | None:
+    return next((it for it in ancestors(project) if os.path.lexists(os.path.join(it, b".git"))), None)

@@ -1,22 +1,19 @@
 """What is at a path. Paths are bytes here, since not every file name is text."""
 
-import hashlib
 import os
 import stat
 import sys
 from collections.abc import Iterator
 from enum import IntEnum
+from typing import BinaryIO, Literal
 
 from msgspec import Struct
 
 from tuppence.workspace.protected import VERSION_CONTROL
+from tuppence.workspace.undo.copies import Copies, NoRoomError, digest_of
 
-LARGEST_FILE = 50_000_000
-_LARGEST_SPARSE = 1_000_000
 _HISTORY = frozenset(map(os.fsencode, VERSION_CONTROL))
 SEPARATOR = os.fsencode(os.sep)
-
-Contents = dict[bytes, bytes]  # by digest
 
 
 # The numbers of both enums, and the order of a state's fields, are stored.
@@ -31,13 +28,15 @@ class Gap(IntEnum):
     """Why there is no copy of something."""
 
     NONE = 0
-    IGNORED = 1
+    IGNORED = 1  # this and the next are found only in what version 1 of the store recorded
     LARGE = 2
     HISTORY = 3
     NO_ROOM = 4
     UNREADABLE = 5
     SPECIAL = 6
     OWN = 7
+    REBUILDABLE = 8
+    BUSY = 9
 
     @property
     def words(self) -> str:
@@ -46,17 +45,19 @@ class Gap(IntEnum):
     @property
     def is_a_risk(self) -> bool:
         """Whether a command that changed such a thing could lose the user's work."""
-        return self in (Gap.LARGE, Gap.NO_ROOM, Gap.UNREADABLE)
+        return self in (Gap.IGNORED, Gap.LARGE, Gap.NO_ROOM, Gap.UNREADABLE, Gap.BUSY)
 
 
 _WORDS = {
     Gap.IGNORED: "is ignored by git",
-    Gap.LARGE: f"is over {LARGEST_FILE // 1_000_000} MB or sparse",
+    Gap.LARGE: "is over 50 MB or sparse",
     Gap.HISTORY: "belongs to version control",
     Gap.NO_ROOM: "is more than undo has room for",
     Gap.UNREADABLE: "could not be read",
     Gap.SPECIAL: "is a pipe, socket or device",
     Gap.OWN: "belongs to Tuppence itself",
+    Gap.REBUILDABLE: "is a tool's output",
+    Gap.BUSY: "is a database that another program keeps writing to",
 }
 
 
@@ -73,6 +74,10 @@ class State(Struct, frozen=True, array_like=True, gc=False):
 def is_open_folder(state: State | None) -> bool:
     """Whether it is a folder whose entries have states of their own."""
     return state is not None and state.kind is Kind.FOLDER and not state.gap
+
+
+def size_of(state: State | None) -> int:
+    return state.size if state else 0
 
 
 def kind_of(status: os.stat_result) -> Kind:
@@ -119,12 +124,10 @@ def gap_of(path: bytes, status: os.stat_result, own: tuple[bytes, ...] = ()) -> 
         return Gap.SPECIAL
     if kind is not Kind.LINK and not os.access(path, os.R_OK | (os.X_OK if kind is Kind.FOLDER else 0)):
         return Gap.UNREADABLE
-    if kind is Kind.FILE and status.st_size > _LARGEST_SPARSE:
-        return Gap.LARGE if status.st_size > LARGEST_FILE or _has_holes(path, status) else Gap.NONE
     return Gap.NONE
 
 
-def read_state(path: bytes, status: os.stat_result, gap: Gap, keep: Contents | None = None) -> State:
+def read_state(path: bytes, status: os.stat_result, gap: Gap, keep: Copies | None = None) -> State:
     kind, mode = kind_of(status), stat.S_IMODE(status.st_mode)
     if gap:
         return State(kind, mode, identity(status), gap=gap)
@@ -133,14 +136,12 @@ def read_state(path: bytes, status: os.stat_result, gap: Gap, keep: Contents | N
     try:
         if kind is Kind.LINK:
             return State(kind, key=os.readlink(path))
-        with open(path, "rb", opener=_open_plainly) as file:
-            content = file.read(status.st_size) or b""
+        with open_plainly(path) as file:
+            return State(kind, mode, *(keep.add if keep else digest_of)(file, status.st_size))
     except OSError:
         return read_state(path, status, Gap.UNREADABLE)
-    digest = hashlib.sha256(content).digest()
-    if keep is not None:
-        keep[digest] = content
-    return State(kind, mode, digest, len(content))
+    except NoRoomError:
+        return read_state(path, status, Gap.NO_ROOM)
 
 
 def state_at(path: bytes, like: State | None = None) -> State | None:
@@ -150,14 +151,7 @@ def state_at(path: bytes, like: State | None = None) -> State | None:
     return read_state(path, status, (like and like.gap) or gap_of(path, status))
 
 
-def _open_plainly(path: str | bytes, flags: int) -> int:
+def open_plainly(path: bytes, mode: Literal["rb", "r+b"] = "rb") -> BinaryIO:
     """A running command may have put a link or a pipe in the file's place."""
-    return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0))
-
-
-def _has_holes(path: bytes, status: os.stat_result) -> bool:
-    try:
-        with open(path, "rb", buffering=0, opener=_open_plainly) as file:
-            return hasattr(os, "SEEK_HOLE") and file.seek(0, os.SEEK_HOLE) < status.st_size
-    except OSError:
-        return False
+    plainly = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+    return open(path, mode, opener=lambda name, flags: os.open(name, flags | plainly))

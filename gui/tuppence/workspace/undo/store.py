@@ -1,21 +1,25 @@
-"""Undo's own SQLite file. A copy and what refers to it are written together, so a crash leaves neither."""
+"""Undo's own SQLite file, and the large copies beside it. A copy and what refers to it are written together."""
 
+import hashlib
+import io
 import os
+import shutil
 import sqlite3
 import threading
 import time
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, BinaryIO, Protocol
+
+from msgspec import DecodeError
 
 from tuppence.core.errors import TuppenceError
-from tuppence.workspace.undo.states import Contents
+from tuppence.workspace.undo.copies import Copies, clear_abandoned, digest_of
 
-_VERSION = 1
 # States and listings are MessagePack.
-_SCHEMA = """
+_FIRST = """
 CREATE TABLE contents (digest BLOB UNIQUE NOT NULL, size INTEGER NOT NULL, deflated BLOB NOT NULL);
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT, chat TEXT NOT NULL, position INTEGER NOT NULL,
@@ -32,6 +36,18 @@ CREATE TABLE calls (
 CREATE TABLE projects (project BLOB PRIMARY KEY, version BLOB NOT NULL, last_step INTEGER NOT NULL);
 CREATE TABLE folders (project BLOB, path BLOB, listing BLOB NOT NULL, PRIMARY KEY (project, path));
 """
+_SECOND = """
+ALTER TABLE runs ADD COLUMN restored REAL NOT NULL DEFAULT 0;
+ALTER TABLE calls ADD COLUMN moves_head INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE large (digest BLOB PRIMARY KEY, size INTEGER NOT NULL);
+CREATE TABLE undone_files (run INTEGER, path BLOB, PRIMARY KEY (run, path));
+CREATE TABLE twins (project BLOB NOT NULL, path BLOB NOT NULL);
+CREATE TABLE checkouts (
+    project BLOB, top BLOB, head BLOB NOT NULL, log_size INTEGER NOT NULL, index_stamp INTEGER NOT NULL,
+    entries BLOB NOT NULL, PRIMARY KEY (project, top)
+);
+"""
+_MIGRATIONS = _FIRST, _SECOND
 _BUSY_SECONDS = 30
 _LARGEST_LOG = 4_000_000
 
@@ -58,6 +74,7 @@ class Store:
     def __init__(self, folder: Path, cap: Callable[[], int], lock: Callable[[Path], Lock]) -> None:
         self.folder, self.cap, self.lock = folder, cap, lock
         self.path = folder / "undo.db"
+        self._large, self._incoming = folder / "large", folder / "incoming"
         self._idle: list[sqlite3.Connection] = []
         self._thread = threading.local()
 
@@ -73,8 +90,8 @@ class Store:
             except IndexError:
                 self._thread.connection = self._connect()
             yield
-        except (sqlite3.Error, OSError, zlib.error) as error:
-            if type(error) in (sqlite3.DatabaseError, zlib.error):
+        except (sqlite3.Error, OSError, DecodeError) as error:
+            if type(error) is sqlite3.DatabaseError or isinstance(error, DecodeError):
                 raise DamagedError(
                     f"{self.path} is damaged: {error}. Clear undo's storage in Settings, or delete that folder."
                 ) from None
@@ -94,33 +111,69 @@ class Store:
         rows = self.sql(query, *parameters).fetchall()
         return int(rows[0][0] or 0) if rows else 0
 
+    def copies(self) -> Copies:
+        return Copies(self._incoming)
+
     @contextmanager
-    def writing(self, contents: Contents | None = None) -> Iterator[None]:
-        """One transaction, which stores `contents` too."""
-        contents = contents or {}
+    def writing(self, copies: Copies | None = None) -> Iterator[None]:
+        """One transaction, which stores `copies` too. They take the place of any that are damaged."""
+        small, large = (copies.small, copies.large) if copies else ({}, {})
         # Compressing is slow, so it comes before others are made to wait.
-        deflated = {key: zlib.compress(content, 1) for key, content in contents.items() if not self.has(key)}
+        deflated = {key: zlib.compress(it, 1) for key, it in small.items() if self.content(key) is None}
         with self._thread.connection:
             self.sql("BEGIN IMMEDIATE")
-            for key, content in contents.items():
-                if key in deflated or not self.has(key):
+            for key, content in small.items():
+                if key in deflated or not self.number("SELECT 1 FROM contents WHERE digest = ?", key):
                     packed = deflated.get(key) or zlib.compress(content, 1)
-                    self.sql("INSERT OR IGNORE INTO contents VALUES (?, ?, ?)", key, len(packed), packed)
+                    self.sql("REPLACE INTO contents VALUES (?, ?, ?)", key, len(packed), packed)
+            for key, waiting in large.items():
+                self._large.mkdir(0o700, exist_ok=True)
+                self.sql("REPLACE INTO large VALUES (?, ?)", key, waiting.stat().st_size)
+                waiting.replace(self._large / key.hex())
             yield
 
-    def has(self, digest: bytes) -> bool:
-        return bool(self.number("SELECT 1 FROM contents WHERE digest = ?", digest))
-
     def content(self, digest: bytes) -> bytes | None:
-        rows = self.sql("SELECT deflated FROM contents WHERE digest = ?", digest).fetchall()
-        return zlib.decompress(rows[0][0]) if rows else None
+        """That of a small copy. None if it is missing or damaged."""
+        with suppress(zlib.error, TypeError, sqlite3.DatabaseError):
+            for (deflated,) in self.sql("SELECT deflated FROM contents WHERE digest = ?", digest).fetchall():
+                if hashlib.sha256(content := zlib.decompress(deflated)).digest() == digest:
+                    return content
+        return None
+
+    def open(self, digest: bytes) -> BinaryIO:
+        content = self.content(digest)
+        return (self._large / digest.hex()).open("rb") if content is None else io.BytesIO(content)
+
+    def is_sound(self, digest: bytes) -> bool:
+        if self.content(digest) is not None:
+            return True
+        with suppress(OSError), self.open(digest) as copy:
+            return digest_of(copy)[0] == digest
+        return False
+
+    def sizes(self) -> dict[bytes, int]:
+        """What each copy takes up."""
+        return dict(self.sql("SELECT digest, size FROM contents UNION ALL SELECT digest, size FROM large"))
+
+    def keep_only(self, needed: Container[bytes]) -> None:
+        """Within a transaction. The space comes back with `shrink`."""
+        for table in ("contents", "large"):
+            for (digest,) in self.sql(f"SELECT digest FROM {table}").fetchall():
+                if digest not in needed:
+                    self.sql(f"DELETE FROM {table} WHERE digest = ?", digest)
 
     def use(self) -> int:
         pages = self.number("PRAGMA page_count") - self.number("PRAGMA freelist_count")
-        return pages * self.number("PRAGMA page_size")
+        return pages * self.number("PRAGMA page_size") + self.number("SELECT sum(size) FROM large")
 
     def shrink(self) -> None:
-        """Give free pages back to the system."""
+        """Give what is no longer used back to the system."""
+        with self.writing():  # so that nobody is between placing a large copy and recording it
+            needed = {digest.hex() for (digest,) in self.sql("SELECT digest FROM large")}
+            for path in self._large.glob("*"):
+                if path.name not in needed:
+                    path.unlink()
+        clear_abandoned(self._incoming)
         self._thread.connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
@@ -131,6 +184,7 @@ class Store:
         self.close()
         for suffix in ("-wal", "-shm", ""):
             Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+        shutil.rmtree(self._large, ignore_errors=True)
 
     @contextmanager
     def locked(self, name: str, waiting: Callable[[], object] = lambda: None) -> Iterator[None]:
@@ -162,7 +216,7 @@ class Store:
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
         version = connection.execute("PRAGMA user_version").fetchone()[0]
-        if version > _VERSION:
+        if version > len(_MIGRATIONS):
             raise UndoError(
                 f"{self.path} was written by a newer Tuppence. Upgrade to use it; nothing was changed."
             )
@@ -170,7 +224,8 @@ class Store:
             f"PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = {_LARGEST_LOG}; PRAGMA secure_delete = ON"
         )
         if not version:
+            connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+        if steps := "".join(_MIGRATIONS[version:]):
             connection.executescript(
-                "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;"
-                f"BEGIN IMMEDIATE; {_SCHEMA} PRAGMA user_version = {_VERSION}; COMMIT"
+                f"BEGIN IMMEDIATE; {steps} PRAGMA user_version = {len(_MIGRATIONS)}; COMMIT"
             )

@@ -1,28 +1,34 @@
 """Keeps the store under its cap."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable
 
 from tuppence.workspace.undo import journal
 from tuppence.workspace.undo.listings import decode_listing
 from tuppence.workspace.undo.owners import bury, time_of_death
+from tuppence.workspace.undo.plan import all_changes
 from tuppence.workspace.undo.states import State
 from tuppence.workspace.undo.store import Store
 
 _TRIMMED_TO = 0.9  # of the cap, so that the next change does not trim again
+_EARLIER_SHARE = 0.25  # of the cap, which earlier runs keep however much the latest needs
 _ROW_BYTES = 300
+_BASELINE_TABLES = "folders", "checkouts", "projects"
 
 
 def has_room(store: Store, size: int) -> bool:
     """Whether that much more fits, once the runs that have ended give way."""
     if store.use() + size <= store.cap():
         return True
-    held = set(_digests(_states_of(store, _split_runs(store)[0])))
-    sizes = (store.number("SELECT size FROM contents WHERE digest = ?", digest) for digest in held)
-    return sum(sizes) + size <= store.cap() / 2  # the other half is for the project's copy
+    sizes = store.sizes()
+    held = {digest for run in _split_runs(store)[0] for digest in _held_by(store, run)}
+    return (
+        sum(sizes.get(it, 0) for it in held) + size <= store.cap() / 2
+    )  # the rest is for the project's copy
 
 
 def trim(store: Store, project: bytes) -> None:
-    """Copies of other projects go first, as they can be made again. Then the oldest runs."""
+    """Copies of other projects go first, as they can be made again. Then runs."""
     if store.use() <= store.cap():
         return
     goal = store.cap() * _TRIMMED_TO
@@ -31,17 +37,8 @@ def trim(store: Store, project: bytes) -> None:
         if store.use() > goal:
             _drop_baselines(store, keep=project)
             _sweep(store)
-        ended = _split_runs(store)[1]
-        while ended and store.use() > goal:
-            # A sweep reads everything, so as many runs go at a time as could at best free enough.
-            excess = store.use() - goal
-            while ended and excess > 0:
-                states = set(_states_of(store, ended[:1]))
-                excess -= sum(state.size + _ROW_BYTES for state in states if state)
-                _expire(store, ended.pop(0))
-            _sweep(store)
-        if store.use() > store.cap():
-            _drop_baselines(store)
+        if store.use() > goal:
+            _drop_runs(store, store.use() - goal)
             _sweep(store)
     store.shrink()
 
@@ -64,7 +61,7 @@ def drop_chats(store: Store, chats: Iterable[str]) -> list[bytes]:
         for run in runs:
             _expire(store, run)
             store.sql("DELETE FROM runs WHERE id = ?", run)
-        for table in ("folders", "projects"):
+        for table in _BASELINE_TABLES:
             store.sql(f"DELETE FROM {table} WHERE project NOT IN (SELECT project FROM runs)")
     return [*{path for (path,) in store.sql("SELECT project FROM projects")}.intersection(runs.values())]
 
@@ -81,11 +78,38 @@ def scrub(store: Store) -> None:
     store.shrink()
 
 
+def _drop_runs(store: Store, excess: float) -> None:
+    """Those that take more than the earlier runs' share go first, then the oldest. The latest stays."""
+    live, ended = _split_runs(store)
+    rows = dict(store.sql("SELECT run, count(*) FROM steps GROUP BY run").fetchall())
+    earlier = [run for run in ended if run in rows]
+    latest = [run for run in live if run in rows] or earlier[-1:]
+    earlier = [run for run in earlier if run not in latest]
+    staying = _in_use(store).union(*(_held_by(store, run) for run in latest))
+    held, sizes = {run: _held_by(store, run) - staying for run in earlier}, store.sizes()
+    holders = Counter(digest for digests in held.values() for digest in digests)
+
+    def own_weight(run: int) -> int:
+        alone = (digest for digest in held[run] if holders[digest] == 1)
+        return int(rows[run] * _ROW_BYTES + sum(sizes.get(digest, 0) for digest in alone))
+
+    share = store.cap() * _EARLIER_SHARE
+    total = sum(sizes.get(it, 0) for it in holders) + sum(rows[run] for run in earlier) * _ROW_BYTES
+    for run in sorted(earlier, key=lambda run: own_weight(run) <= share):
+        if excess <= 0 or total <= share:
+            break
+        freed = own_weight(run)
+        excess, total = excess - freed, total - freed
+        holders.subtract(held[run])
+        _expire(store, run)
+
+
 def _split_runs(store: Store) -> tuple[list[int], list[int]]:
-    """Those under way and those that have ended, the oldest first."""
+    """Those under way and those that have ended. The first is the one that was run or restored longest ago."""
     live: list[int] = []
     ended: list[int] = []
-    for run, owner in store.sql("SELECT id, owner FROM runs WHERE NOT expired ORDER BY id").fetchall():
+    query = "SELECT id, owner FROM runs WHERE NOT expired ORDER BY max(started, restored), id"
+    for run, owner in store.sql(query).fetchall():
         (live if owner and time_of_death(store, owner) is None else ended).append(run)
     return live, ended
 
@@ -93,6 +117,7 @@ def _split_runs(store: Store) -> tuple[list[int], list[int]]:
 def _expire(store: Store, run: int) -> None:
     changed = store.sql("DELETE FROM steps WHERE run = ?", run).rowcount
     changed += store.sql("DELETE FROM calls WHERE abs(run) = ?", run).rowcount
+    store.sql("DELETE FROM undone_files WHERE run = ?", run)
     for (owner,) in store.sql("SELECT owner FROM runs WHERE id = ? AND owner != ''", run).fetchall():
         bury(store, owner)
     store.sql(
@@ -104,7 +129,7 @@ def _expire(store: Store, run: int) -> None:
 
 
 def _drop_baselines(store: Store, keep: bytes = b"") -> None:
-    for table in ("folders", "projects"):
+    for table in _BASELINE_TABLES:
         store.sql(
             f"DELETE FROM {table} WHERE project != ? AND project NOT IN (SELECT project FROM calls)", keep
         )
@@ -112,19 +137,24 @@ def _drop_baselines(store: Store, keep: bytes = b"") -> None:
 
 def _sweep(store: Store) -> None:
     store.sql("DELETE FROM steps WHERE run = ? AND NOT EXISTS (SELECT 1 FROM calls)", journal.NO_RUN)
-    runs = [run for (run,) in store.sql("SELECT DISTINCT run FROM steps")]
-    needed = set(_digests(_states_of(store, runs)))
+    runs = store.sql("SELECT DISTINCT run FROM steps").fetchall()
+    store.keep_only(_in_use(store).union(*(_held_by(store, run) for (run,) in runs)))
+
+
+def _in_use(store: Store) -> set[bytes]:
+    """By the projects' copies and the tools at work."""
+    found: set[bytes] = set()
     for watch in journal.watches(store).values():
-        needed.update(_digests(watch.before.values()))
+        found |= _digests(watch.before.values())
     for (listing,) in store.sql("SELECT listing FROM folders"):
-        needed.update(_digests(decode_listing(listing).states.values()))
-    for digest in [digest for (digest,) in store.sql("SELECT digest FROM contents") if digest not in needed]:
-        store.sql("DELETE FROM contents WHERE digest = ?", digest)
+        found |= _digests(decode_listing(listing).states.values())
+    return found
 
 
-def _states_of(store: Store, runs: list[int]) -> Iterator[State | None]:
-    return (state for step in journal.steps_of(store, runs) for state in (step.before, step.after))
+def _held_by(store: Store, run: int) -> set[bytes]:
+    """Only the first and the last state of each file can be restored."""
+    return _digests(state for it in all_changes(journal.steps_of(store, [run])) for state in (it.old, it.new))
 
 
-def _digests(states: Iterable[State | None]) -> Iterator[bytes]:
-    return (state.key for state in states if state)
+def _digests(states: Iterable[State | None]) -> set[bytes]:
+    return {state.key for state in states if state}

@@ -1,0 +1,131 @@
+"""Tells what git did to the files when someone moved to another commit, as with a switch of branch or a pull."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tuppence.workspace.git_index import Entry, content_of, entries_in, hash_size_in
+from tuppence.workspace.ignore import git_folders
+from tuppence.workspace.undo.journal import Doubt, Step
+from tuppence.workspace.undo.listings import stamp_of
+from tuppence.workspace.undo.states import Kind, State, ancestors, is_open_folder, status_of
+from tuppence.workspace.undo.store import Store
+
+
+class _Mark(Struct, frozen=True):
+    """Where a checkout stood."""
+
+    head: bytes
+    log_size: int
+    index_stamp: int
+
+
+class Checkouts:
+    """Those that one scan meets, beside what the scan before it noted of them."""
+
+    def __init__(self, store: Store, project: bytes) -> None:
+        self._store, self._project = store, project
+        rows = store.sql("SELECT top, head, log_size, index_stamp FROM checkouts WHERE project = ?", project)
+        self._marks = {top: _Mark(*mark) for top, *mark in rows}
+        self._fresh: dict[bytes, tuple[_Mark, bytes]] = {}
+        self._moves: dict[bytes, _Move | None] = {}
+
+    def note(self, top: bytes) -> None:
+        """Before its files are looked at."""
+        own = _folders(top)[0]
+        log, index = (status_of(os.fsencode(own / name)) for name in ("logs/HEAD", "index"))
+        mark = _Mark(content_of(own / "HEAD"), log.st_size if log else 0, stamp_of(index) if index else 0)
+        if mark != self._marks.get(top):
+            self._fresh[top] = mark, content_of(own / "index")
+
+    def save(self) -> None:
+        """Within a transaction."""
+        for top, (mark, index) in self._fresh.items():
+            row = self._project, top, mark.head, mark.log_size, mark.index_stamp, index
+            self._store.sql("REPLACE INTO checkouts VALUES (?, ?, ?, ?, ?, ?)", *row)
+
+    def without_theirs(self, steps: Iterable[Step], old_stamps: dict[bytes, int]) -> Iterator[Step]:
+        for step in steps:
+            top = (
+                next((it for it in ancestors(step.path) if it in self._marks), None) if self._marks else None
+            )
+            move = top and self._move(top)
+            if not (move and move.replaces(step, old_stamps.get(step.path))):
+                yield step
+            elif not move.leads_to(step):
+                yield replace(step, doubt=Doubt.OVERTAKEN)
+
+    def _move(self, top: bytes) -> "_Move | None":
+        if top not in self._moves:
+            self._moves[top] = None
+            if _has_moved(_folders(top)[0], self._marks[top]):
+                query = "SELECT entries FROM checkouts WHERE project = ? AND top = ?"
+                for (index,) in self._store.sql(query, self._project, top).fetchall():
+                    self._moves[top] = _Move(self._store, top, index)
+        return self._moves[top]
+
+
+class _Move:
+    """From an earlier index to the present one."""
+
+    def __init__(self, store: Store, top: bytes, earlier: bytes) -> None:
+        own, common = _folders(top)
+        self._store, size = store, hash_size_in(common)
+        self._old, self._new = (
+            {os.path.normpath(os.path.join(top, it.path)): it for it in entries_in(index, size)}
+            for index in (earlier, content_of(own / "index"))
+        )
+
+    def replaces(self, step: Step, old_stamp: int | None) -> bool:
+        """Whether git changed this path. Work that git did not hold stays undo's to bring back."""
+        if not any(state and state.kind is not Kind.FOLDER for state in (step.before, step.after)):
+            return (step.path in self._old_folders) != (step.path in self._new_folders)
+        old, new = self._old.get(step.path), self._new.get(step.path)
+        is_same = (old and (old.id, old.mode)) == (new and (new.id, new.mode))
+        return not is_same and self._agrees(old, step.before, old_stamp)
+
+    def leads_to(self, step: Step) -> bool:
+        status = status_of(step.path)
+        return self._agrees(self._new.get(step.path), step.after, stamp_of(status) if status else None)
+
+    @cached_property
+    def _old_folders(self) -> set[bytes]:
+        return {folder for path in self._old for folder in ancestors(path)}
+
+    @cached_property
+    def _new_folders(self) -> set[bytes]:
+        return {folder for path in self._new for folder in ancestors(path)}
+
+    def _agrees(self, entry: Entry | None, state: State | None, stamp: int | None) -> bool:
+        if not (entry and state) or is_open_folder(state):
+            return not entry and (not state or is_open_folder(state))
+        if stamp == hash(entry.status):
+            return True
+        content = state.key if state.kind is Kind.LINK else self._store.content(state.key)
+        name = "sha1" if len(entry.id) == 20 else "sha256"
+        forms = () if content is None else (content, content.replace(b"\r\n", b"\n"))
+        return any(hashlib.new(name, b"blob %d\0%s" % (len(it), it)).digest() == entry.id for it in forms)
+
+
+def _has_moved(own: Path, mark: _Mark) -> bool:
+    """A commit moves HEAD too, but changes no file."""
+    if not (log := content_of(own / "logs/HEAD")):
+        return content_of(own / "HEAD") != mark.head
+    for line in log[mark.log_size :].splitlines():
+        ids, _, reason = line.partition(b"\t")
+        if len(set(ids.split()[:2])) == 2 and not reason.startswith(b"commit"):
+            return True
+    return False
+
+
+def _folders(top: bytes) -> tuple[Path, Path]:
+    marker = Path(os.fsdecode(top), ".git")
+    with suppress(OSError, ValueError):
+        return git_folders(marker)
+    return marker, marker

@@ -1,0 +1,41 @@
+"""An SQLite database is up to four files, and is whole only if they are all from one moment."""
+
+import sys
+from contextlib import suppress
+
+from tuppence.workspace.undo.states import open_plainly
+
+_HEADER = b"SQLite format 3\0"
+_LOGS, INDEX = (b"-wal", b"-journal"), b"-shm"  # SQLite makes the index again by itself
+_SMALLEST_PAGE = 512
+_READERS_LOCK = 510, 0x40000002  # its length and its start
+
+
+def main_file(path: bytes) -> bytes:
+    """That of the database to which `path` would belong."""
+    return path.rpartition(b"-")[0] if path.endswith((*_LOGS, INDEX)) else path
+
+
+def parts(main: bytes) -> list[bytes]:
+    """The files that may hold data."""
+    return [main, *(main + suffix for suffix in _LOGS)]
+
+
+def is_database(main: bytes, size: int) -> bool:
+    if size and not size % _SMALLEST_PAGE:
+        with suppress(OSError), open_plainly(main) as file:
+            return file.read(len(_HEADER)) == _HEADER
+    return False
+
+
+def is_in_use(main: bytes) -> bool:
+    """By another program, which would write what it remembers over what was restored."""
+    if sys.platform != "win32":  # which refuses to replace an open file anyway
+        import fcntl
+
+        with suppress(OSError), open_plainly(main, "r+b") as file:
+            try:
+                fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, *_READERS_LOCK)
+            except (BlockingIOError, PermissionError):
+                return True
+    return False

@@ -1,0 +1,257 @@
+"""Brings a project's copy up to date, and records the differences."""
+
+import heapq
+import os
+import time
+from collections import deque
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tuppence.workspace.rebuildable import is_rebuildable
+from tuppence.workspace.undo import ages, databases, journal
+from tuppence.workspace.undo.baseline import Baseline
+from tuppence.workspace.undo.checkouts import Checkouts
+from tuppence.workspace.undo.journal import Blame, Call, Step
+from tuppence.workspace.undo.listings import UNSURE, Listing, stamp_of, stamps_in, sure_stamp
+from tuppence.workspace.undo.scope import Rank, Scope, repository_above
+from tuppence.workspace.undo.states import (
+    Gap,
+    Kind,
+    State,
+    gap_of,
+    is_open_folder,
+    kind_of,
+    read_state,
+    size_of,
+    state_at,
+    status_of,
+)
+
+MOST_ENTRIES = 150_000
+MOST_SECONDS = 20.0
+_SHARE = 0.4  # of the store's cap
+_EXTRA = 0.25  # of the usual room
+_BATCH_BYTES, _BATCH_ENTRIES = 4_000_000, 1_000
+_DATABASE_TRIES = 5
+
+Progress = Callable[[int], None]  # takes the number of files saved so far, and raises to stop
+
+
+class _Command:
+    """One that is under way, with the files that had a copy when it began."""
+
+    def __init__(self, base: Baseline, commands: list[Call]) -> None:
+        self._since = min(call.started for call in commands)
+        # Most commands bring no old file, so these are only gone through when one does.
+        self._listings = [(it.states.copy(), it.inodes.copy()) for it in base.listings.values()]
+
+    def is_moved_in(self, path: bytes, status: os.stat_result, state: State) -> bool:
+        """Whether a new file was there before the command, in a place that is not copied."""
+        since, born = self._since - ages.tick(status), ages.birth(path, status)
+        if born is not None and born < since:
+            return status.st_ino not in self._inodes and state.key not in self._digests
+        return status.st_mtime < since and state.key not in self._digests
+
+    @cached_property
+    def _digests(self) -> set[bytes]:
+        return {state.key for states, _ in self._listings for state in states.values()}
+
+    @cached_property
+    def _inodes(self) -> set[int]:
+        return {inode for _, inodes in self._listings for inode in inodes.values()}
+
+
+class Scan:
+    def __init__(self, base: Baseline, calls: list[Call], progress: Progress) -> None:
+        """The differences are put down to `calls`, which are commands and jobs."""
+        store, known_step = base.store, base.open()
+        self._base, self._progress = base, progress
+        # Without an earlier copy every file would seem new, and undo would remove it.
+        self._blame = Blame(store, calls, known_step) if calls and known_step is not None else None
+        commands = [call for call in calls if not call.is_job]
+        self._command = _Command(base, commands) if self._blame and commands else None
+        self._own_checkouts = any(call.moves_head for call in commands)
+        self._checkouts = Checkouts(store, base.project)
+        self._last_step = journal.last_step(store)  # later ones may be missed, and count next time
+        self._deadline, self._cap = time.monotonic() + MOST_SECONDS, store.cap()
+        self._waiting: list[
+            tuple[Rank, int, int, bytes, bytes]
+        ] = []  # a heap; the last two are folder and name
+        self._scopes: dict[bytes, Scope] = {}  # of the folders in which something waits
+        self._opened: set[bytes] = set()  # folders that had no copy, so what they hold is not new
+        self._databases: dict[bytes, Scope] = {}  # those of which a part has changed
+        self._saved = self._unwritten_bytes = self._unwritten_entries = 0
+        self._copies = store.copies()
+        self._differences: list[Step] = []
+        self._old_stamps: dict[bytes, int] = {}
+
+    def run(self) -> None:
+        project = self._base.project
+        if top := repository_above(project):
+            self._checkouts.note(top)
+        self._walk(project, Scope.above(project))
+        while self._waiting:
+            *_, folder, name = heapq.heappop(self._waiting)
+            self._look(folder, name, self._scopes[folder], may_wait=False)
+            if is_open_folder(self._base.listings[folder].states.get(name)):
+                self._walk(os.path.join(folder, name), self._scopes[folder])
+        for main, scope in list(self._databases.items()):
+            self._make_whole(main, scope)
+        self._write(is_last=True)
+        self._base.close()
+
+    def _walk(self, top: bytes, inherited: Scope) -> None:
+        """Breadth first: if room runs out, what is nearest the top is covered."""
+        pending = deque([(top, inherited)])
+        while pending:
+            self._progress(self._saved)
+            folder, inherited = pending.popleft()
+            listing = self._base.listing(folder)
+            scope = self._visit(folder, listing, inherited)
+            for name in listing.folders:
+                pending.append((os.path.join(folder, name), scope))
+
+    def _visit(self, folder: bytes, listing: Listing, inherited: Scope) -> Scope:
+        base, status = self._base, status_of(folder)
+        names, stamp = list(listing.stamps), listing.stamp
+        if not status or stamp_of(status) != stamp:
+            stamp = sure_stamp(status) if status else UNSURE
+            try:
+                names = sorted(os.listdir(folder)) if status and kind_of(status) is Kind.FOLDER else []
+            except OSError:
+                return inherited
+        if b".git" in names:
+            self._checkouts.note(folder)
+        scope = inherited.within(folder, names)
+        doubtful = self._doubtful(folder, listing, scope) if listing.gaps and not self._command else set()
+        stamps = stamps_in(folder, names)
+        if doubtful or stamp != listing.stamp or stamp == UNSURE or stamps != list(listing.stamps.values()):
+            if stamp != listing.stamp:
+                base.stamp(folder, UNSURE)  # until every name is listed, in case the scan is cut short
+            for name in listing.states.keys() - names:
+                self._set(folder, name, scope, None, UNSURE)
+            for name, fresh in zip(names, stamps, strict=True):
+                if name in doubtful or not fresh == listing.stamps.get(name) != UNSURE:
+                    self._look(folder, name, scope)
+            if len(listing.states) == len(names):
+                base.stamp(folder, stamp)
+            listing.sum_up()
+        return scope
+
+    def _doubtful(self, folder: bytes, listing: Listing, scope: Scope) -> set[bytes]:
+        """Entries without a copy that may get one now, although they have not changed."""
+        is_retracked = self._base.tracked.get(folder) != scope.tracked
+        self._base.tracked[folder] = scope.tracked
+        return {name for name in listing.gaps if is_retracked or listing.states[name].gap.is_a_risk}
+
+    def _look(self, folder: bytes, name: bytes, scope: Scope, *, may_wait: bool = True) -> None:
+        self._progress(self._saved)
+        listing, path = self._base.listings[folder], os.path.join(folder, name)
+        if not (status := status_of(path)):
+            self._set(folder, name, scope, None, UNSURE)
+            return
+        kind, stamp, old = kind_of(status), sure_stamp(status), listing.states.get(name)
+        known = old if old and old.kind is kind else None
+        is_covered = bool(known and not known.gap)
+        if self._command and known and known.gap:
+            # What had no copy when the command began must not look as if the command had made it.
+            gap, stamp = known.gap, UNSURE if known.gap is Gap.REBUILDABLE else stamp
+        else:
+            gap = gap_of(path, status, self._base.own)
+            if kind is Kind.FOLDER and not gap and self._is_rebuildable(path, scope):
+                gap = Gap.REBUILDABLE
+        size = status.st_size if kind is Kind.FILE else 0
+        if not gap and (size > size_of(known) or not is_covered):
+            rank = scope.rank(path, size, is_folder=kind is Kind.FOLDER)
+            if rank and may_wait:
+                heapq.heappush(self._waiting, (rank, size, folder.count(b"/"), folder, name))
+                self._scopes[folder] = scope
+                return
+            if not self._has_room(rank, size - size_of(known), is_covered):
+                gap = Gap.NO_ROOM
+        state = read_state(path, status, gap, self._copies)
+        self._saved += state.kind is Kind.FILE and not state.gap
+        is_new = bool(state.size and not (old and old.kind is Kind.FILE))
+        moved_in = bool(is_new and self._command and self._command.is_moved_in(path, status, state))
+        relinked = status.st_nlink > 1 and kind is Kind.FILE and listing.inodes.get(name) != status.st_ino
+        self._set(folder, name, scope, state, stamp, moved_in=moved_in, relinked=relinked)
+        if state.kind is Kind.FILE and not state.gap:
+            listing.inodes[name] = status.st_ino
+        self._unwritten_bytes += state.size
+        self._unwritten_entries += 1
+        # Each write stores the whole listing, so a long one is written less often.
+        length = len(listing.states)
+        if (
+            self._unwritten_bytes > _BATCH_BYTES + 500 * length
+            or self._unwritten_entries > _BATCH_ENTRIES + length
+        ):
+            self._write()
+
+    def _is_rebuildable(self, folder: bytes, scope: Scope) -> bool:
+        """What has a copy keeps it, or a command could mark a folder so that the next may destroy it."""
+        listing = self._base.listings.get(folder)
+        if (listing and listing.states) or os.path.basename(folder) in scope.tracked:
+            return False
+        return is_rebuildable(Path(os.fsdecode(folder)))
+
+    def _has_room(self, rank: Rank, growth: int, is_covered: bool) -> bool:
+        """Some is held back for the project's sources, and some for what a command leaves."""
+        base, room = self._base, 1 + _EXTRA * ((rank <= Rank.BIG_TRACKED) + bool(self._command))
+        if base.size + growth > self._cap * _SHARE * room:
+            return False
+        return is_covered or (base.entries < MOST_ENTRIES * room and time.monotonic() < self._deadline)
+
+    def _set(
+        self, folder: bytes, name: bytes, scope: Scope, state: State | None, stamp: int, **facts: bool
+    ) -> None:
+        if not (changes := self._base.put(folder, name, state, stamp)):
+            return
+        step = changes[0][0]
+        main = databases.main_file(step.path)
+        if main != step.path or databases.is_database(main, size_of(state)):
+            self._databases[main] = scope
+        was_unknown = (
+            step.before and step.before.gap and state and not state.gap and step.before.kind is state.kind
+        )
+        if was_unknown or folder in self._opened:
+            if is_open_folder(state):
+                self._opened.add(step.path)
+        elif self._blame:
+            self._differences += (replace(step, **facts), *(it for it, _ in changes[1:]))
+            self._old_stamps.update((it.path, stamp) for it, stamp in changes)
+
+    def _make_whole(self, main: bytes, scope: Scope) -> None:
+        """Read a database until two readings agree, since a program may be writing to it."""
+        folder = os.path.dirname(main)
+        states = self._base.listings[folder].states
+        parts = {path: os.path.basename(path) for path in databases.parts(main)}
+        for _ in range(_DATABASE_TRIES):
+            if all(state_at(path, states.get(name)) == states.get(name) for path, name in parts.items()):
+                break
+            for name in parts.values():
+                self._look(folder, name, scope, may_wait=False)
+        else:
+            for path, name in parts.items():
+                if (status := status_of(path)) and kind_of(status) is Kind.FILE:
+                    self._set(folder, name, scope, read_state(path, status, Gap.BUSY), UNSURE)
+        if self._blame and folder not in self._opened:
+            self._differences += (
+                Step(path, states.get(name), states.get(name), in_database=True)
+                for path, name in parts.items()
+            )
+
+    def _write(self, is_last: bool = False) -> None:
+        store = self._base.store
+        with store.writing(self._copies):
+            if self._blame and (steps := self._differences):
+                if not self._own_checkouts:
+                    steps = list(self._checkouts.without_theirs(steps, self._old_stamps))
+                self._blame.record(steps)
+            self._base.save(self._last_step if is_last else None)
+            if is_last:
+                self._checkouts.save()
+        self._copies, self._differences, self._old_stamps = store.copies(), [], {}
+        self._unwritten_bytes = self._unwritten_entries = 0
