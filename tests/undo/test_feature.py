@@ -11,7 +11,7 @@ from tuppence.app import undo as undo_module
 from tuppence.app.undo import UndoFeature, UndoService
 from tuppence.core.actions import Label
 from tuppence.core.events import Preparing, RunEnding
-from tuppence.core.messages import AssistantMessage, ToolCall
+from tuppence.core.messages import ToolCall
 from tuppence.settings.folders import Folders
 from tuppence.store.chats import ChatInfo
 from tuppence.workspace.permissions import Access, Use

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from tuppence.app.application import Application, choices_of
 from tuppence.app.chat import Chat
+from tuppence.core.errors import TuppenceError
 from tuppence.core.messages import Notice, ToolResult, ToolStatus
 
 if TYPE_CHECKING:
@@ -40,11 +41,7 @@ async def branch(app: Application, chat: Chat, count: int) -> Chat:
 async def runs_after(app: Application, chat: Chat, count: int) -> dict[str, list["Run"]]:
     """Those whose file changes a branch of `count` messages knows nothing of, by the chat that made them."""
     found = {
-        id: [
-            run
-            for run in await app.undo.runs(id)
-            if count <= run.position < shared and not (run.undone or run.expired)
-        ]
+        id: [run for run in await app.undo.runs(id) if count <= run.position < shared and not run.undone]
         for id, shared in _lineage(app, chat)
     }
     return {id: runs for id, runs in found.items() if runs}
@@ -52,18 +49,21 @@ async def runs_after(app: Application, chat: Chat, count: int) -> dict[str, list
 
 async def undo(app: Application, chat: Chat, runs: dict[str, list["Run"]]) -> list["Report"]:
     """Each chat learns what was undone of its work, unless it has been deleted."""
-    reports = []
-    for id, its_runs in runs.items():
-        maker = app.open_chat(id) if app.index.find(id) else chat
-        try:
-            reports.append(await maker.restore(its_runs))
-        finally:
+    makers = [(app.open_chat(id) if app.index.find(id) else chat, its_runs) for id, its_runs in runs.items()]
+    try:
+        if busy := next((maker for maker, _ in makers if maker.run), None):
+            raise TuppenceError(
+                f"Nothing was undone, since “{busy.info.title}” is running. Stop it, or keep the files."
+            )
+        kept = ((maker, [run for run in its_runs if not run.expired]) for maker, its_runs in makers)
+        return [await maker.restore(its_runs) for maker, its_runs in kept if its_runs]
+    finally:
+        for maker, _ in makers:
             app.release(maker)
-    return reports
 
 
 async def splits_a_run(app: Application, chat: Chat, count: int) -> bool:
-    """Whether the run in which the branch begins went on to edit files. Undo takes whole runs."""
+    """Whether the run in which the branch begins went on to edit files."""
     starts = [
         run.position
         for id, shared in _lineage(app, chat)

@@ -15,7 +15,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from tuppence.agent.pipeline import Feature
 from tuppence.core.actions import Label
 from tuppence.core.events import Event, MessageAdded, Preparing, RunEnding
+from tuppence.core.listeners import Listeners
 from tuppence.core.messages import Message, ToolCall, ToolResult, UserMessage
+from tuppence.core.secrets import Masker
 from tuppence.core.text import counted, shortened, some_of
 from tuppence.settings.folders import Folders
 from tuppence.store.chats import ChatInfo
@@ -41,12 +43,14 @@ _MOVES_HEAD = re.compile(r"(git|gh)\b.*\b(checkout|switch|pull|merge|rebase|rese
 
 
 class UndoService:
-    def __init__(self, folders: Folders, cap: Callable[[], int]) -> None:
+    def __init__(
+        self, folders: Folders, cap: Callable[[], int], masker: Callable[[], Masker] = Masker
+    ) -> None:
         """`cap` gives the most bytes to keep."""
-        self.cap = cap
-        self.listeners: list[
-            Callable[[str], None]
-        ] = []  # told the id of a chat whose changes are new, or "" for all
+        self.cap, self._masker = cap, masker
+        self.listeners: Listeners[str] = (
+            Listeners()
+        )  # told the id of a chat whose changes are new, or "" for all
         self.tool_turn = asyncio.Lock()
         self._folders = folders
         self._folder = folders.data / "undo"
@@ -90,7 +94,11 @@ class UndoService:
         return await asyncio.to_thread(lambda: self.history().changed_files(runs)) if runs else []
 
     async def reviews(self, files: Sequence["ChangedFile"], most_lines: int) -> list["Review"]:
-        return await asyncio.to_thread(lambda: self.history().reviews(files, most_lines)) if files else []
+        return (
+            await asyncio.to_thread(lambda: self.history().reviews(files, most_lines, self._masker()))
+            if files
+            else []
+        )
 
     async def preview(
         self, runs: Sequence["Run"], *, redo: bool = False, paths: Collection[str] = ()
@@ -134,8 +142,7 @@ class UndoService:
             del self._unfinished[finished]
             if not finished.cancelled() and (error := finished.exception()):
                 _log.error("Undo could not finish its work", exc_info=error)
-            for listener in self.listeners:
-                listener(chat)
+            self.listeners.tell(chat)
 
         future = asyncio.wrap_future(work)
         self._unfinished[future] = chat
@@ -206,7 +213,7 @@ class UndoFeature(Feature):
         match event:
             case MessageAdded(ToolResult()) if self._is_open or self._turn:  # the call never started
                 self._close_call(waits_for_tool=False)
-            case MessageAdded(UserMessage() as message):
+            case MessageAdded(UserMessage() as message) if self._history[-1] == message:  # not a sub-agent's
                 # Each message begins a record of its own, so that a branch from it can undo what came after.
                 self._position, self._title = len(self._history), shortened(message.text, 80)
                 if self._is_used:

@@ -1,7 +1,9 @@
 """`tuppence undo`: take back a run's file changes."""
 
 import argparse
+import os
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tuppence.app.application import Application
@@ -32,11 +34,19 @@ async def undo(app: Application, options: argparse.Namespace) -> int:
         print(f"The last run changed no files.{' --list shows the earlier ones.' if runs else ''}")
         return 0
     chosen = [runs[(options.run or 0) - 1]]
-    report = await (app.undo.preview if options.dry_run else chat.restore)(chosen, redo=options.redo)
+    # Within the project a path is taken as the shell completes it. Elsewhere it starts at the project.
+    start = Path.cwd() if Path.cwd().is_relative_to(os.fsdecode(chosen[0].project)) else Path()
+    paths = [str(start / path) for path in options.path or ()]
+    report = await (app.undo.preview if options.dry_run else chat.restore)(
+        chosen, redo=options.redo, paths=paths
+    )
     for item in report.changed:
         print(printable(f"{item.words}: {item.name}"))
     for item in report.left:
-        print(printable(f"left: {item.name} {item.words}"), file=sys.stderr)
+        print(
+            printable(f"left: {item.name} {item.words}{'. --path takes it anyway' * item.on_request}"),
+            file=sys.stderr,
+        )
     for line in (*report.notes, "Nothing was changed." if options.dry_run else summary(report)):
         print(printable(line), file=sys.stderr)
     return 1 if report.left else 0

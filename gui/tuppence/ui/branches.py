@@ -12,6 +12,7 @@ from tuppence.app.branching import branch, runs_after, splits_a_run, undo
 from tuppence.app.chat import Chat
 from tuppence.app.undo import files_and_folders, summary
 from tuppence.core.messages import AssistantMessage, UserMessage
+from tuppence.core.text import some_of
 from tuppence.ui.bridge import Bridge
 from tuppence.ui.composer.composer import Composer
 from tuppence.ui.tasks import spawn
@@ -84,19 +85,32 @@ class Branches(QObject):
             if warnings:
                 self._remark.say(" ".join(warnings), "bad", {"Dismiss": self._remark.hide})
 
-        async def ask() -> None:
+        async def ask(accepted: str = "") -> None:
+            """`accepted` is the question that the user said yes to. It holds only while it is still true."""
             runs = await runs_after(self._app, chat, runs_from)
             in_order = [run for its_runs in reversed(runs.values()) for run in its_runs]
-            if not (changed := (await self._app.undo.preview(in_order)).changed if runs else ()):
+            kept = [run for run in in_order if not run.expired]
+            report = await self._app.undo.preview(kept) if kept else None
+            if not (report and report.changed):
                 await go({})
                 return
-            names = ", ".join(item.name for item in changed[:8]) + ", …" * (len(changed) > 8)
+            names = some_of([item.name for item in report.changed], 8)
+            obstacles = [f"{it.name} {it.words}" for it in report.left]
+            obstacles += (f"“{run.title}” is no longer kept" for run in in_order if run.expired)
+            question = f"Later runs changed {files_and_folders(report.changed)}: {names}."
+            if obstacles:
+                question += f" Their other changes cannot be undone: {some_of(obstacles, 5)}."
+            if question == accepted:
+                await go(runs)
+                return
             choices = {
-                "Undo the changes too": lambda: spawn(self, go(runs), self._remark.complain),
+                "Undo only these" if obstacles else "Undo the changes too": lambda: spawn(
+                    self, ask(question), self._remark.complain
+                ),
                 "Keep the files": lambda: spawn(self, go({}), self._remark.complain),
                 "Cancel": self._remark.hide,
             }
-            self._remark.say(f"Later runs changed {files_and_folders(changed)}: {names}.", "", choices)
+            self._remark.say(question, "", choices)
 
         spawn(self, ask(), self._remark.complain)
 

@@ -13,6 +13,7 @@ from typing import BinaryIO
 
 from tuppence.core.errors import ToolError
 from tuppence.workspace.paths import is_real_folder
+from tuppence.workspace.vouching import vouch
 
 # These say: another user's file, a closed folder, or a file mounted on its own.
 _CANNOT_SWAP = (errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOTSUP, errno.EBUSY, errno.EROFS)
@@ -29,6 +30,7 @@ def open_regular(path: Path) -> FileIO:
 
 
 def create(path: Path, content: bytes) -> None:
+    vouch(path, content)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileIO(path, "x") as file:
         try:
@@ -41,6 +43,7 @@ def create(path: Path, content: bytes) -> None:
 
 def overwrite(path: Path, old: bytes, new: bytes) -> None:
     """Keeps the file's owner, mode, attributes and other names."""
+    vouch(path, new)
     status = path.stat()
     # Swapping in a new file needs no right to the old one.
     if not (status.st_mode & 0o222 and os.access(path, os.W_OK)):

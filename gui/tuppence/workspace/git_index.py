@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tuppence.workspace.ignore import git_folders
+from tuppence.workspace.git_config import git_folders
 
 Tracked = Mapping[bytes, set[bytes]]  # by folder, the names that are tracked or lead to what is
 

@@ -47,7 +47,7 @@ class ChangesSection(QWidget):
         self._timer.start()
         bridge.switched.connect(self._switch)
         bridge.chat_changed.connect(self._follow_run)
-        undo.listeners.append(self._schedule)
+        undo.listeners.listen(self._schedule)
 
     def _follow_run(self) -> None:
         is_running = bool(self._bridge.current.chat.run)

@@ -10,7 +10,7 @@ from tuppence.ui.tasks import spawn
 from tuppence.ui.theme import zoomed
 from tuppence.ui.widgets import STRETCH, Remark, button, column, field, label, row
 
-_ABOUT = "Undo keeps copies of your files on this computer. At the limit, the oldest runs go first."
+_ABOUT = "Undo keeps copies of your files on this computer. At the limit, the largest and the oldest runs go first."
 
 
 class StorageSection(QWidget):

@@ -10,6 +10,8 @@ from weakref import WeakValueDictionary
 
 from msgspec import Struct
 
+from tuppence.core.errors import SettingsError
+from tuppence.core.secrets import Masker
 from tuppence.core.text import some_of, well_formed
 from tuppence.workspace.undo import journal, trimming
 from tuppence.workspace.undo.journal import Run, Step
@@ -22,10 +24,6 @@ from tuppence.workspace.undo.store import DamagedError, Lock, Store, UndoError
 
 EXPIRED = "This run can no longer be undone or redone: its copies were cleared, or made room for newer ones."
 _PROJECTS_KEPT = 4  # in memory, besides those in use
-
-
-class UnchangedError(UndoError):
-    """A path was named that the runs did not change."""
 
 
 class Item(Struct, frozen=True, gc=False):
@@ -89,12 +87,14 @@ class History:
             if not change.is_incidental and not (change.path in parents and _is_only_folder(change))
         ]
 
-    def reviews(self, files: Sequence[ChangedFile], most_lines: int) -> list[Review]:
+    def reviews(
+        self, files: Sequence[ChangedFile], most_lines: int, masker: Masker | None = None
+    ) -> list[Review]:
         """Of the first files, until they hold that many lines."""
         found = []
         with self.store.session():
             for file in files:
-                found.append(review(self.store, file.change, file.name))
+                found.append(review(self.store, file.change, file.name, masker or Masker()))
                 if (most_lines := most_lines - 2 - sum(len(it.lines) for it in found[-1].diff.hunks)) <= 0:
                     break
         return found
@@ -168,7 +168,7 @@ def _named(names: Collection[str], changes: list[Change], project: bytes) -> set
             shown(os.path.join(_real(folder), last), project)
         )
         if not matches:
-            raise UnchangedError(f"This run did not change {well_formed(name)}. Nothing was restored.")
+            raise SettingsError(f"This run did not change {well_formed(name)}. --dry-run lists what it did.")
         found.update(matches)
     return found
 

@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 from tuppence.core.errors import ToolError
 from tuppence.workspace import files
+from tuppence.workspace.protected import is_config_path
 from tuppence.workspace.undo import journal
 from tuppence.workspace.undo.copies import pour
 from tuppence.workspace.undo.journal import Step
@@ -28,6 +29,7 @@ from tuppence.workspace.undo.states import (
     status_of,
 )
 from tuppence.workspace.undo.store import Store
+from tuppence.workspace.vouching import vouch
 
 
 class _LeftError(Exception):
@@ -156,6 +158,8 @@ def _put(change: Change, store: Store, twin_name: bytes) -> None:
     if now and now != change.old:
         raise _LeftError(CHANGED_SINCE)
     file, twin = (Path(os.fsdecode(it)) for it in (path, os.path.join(os.path.dirname(path), twin_name)))
+    if is_config_path(file.parts) and (content := store.content(new.key)) is not None:
+        vouch(file, content)
     is_linked = bool(now) and file.lstat().st_nlink > 1
     try:
         if not now or now.kind is not Kind.FILE or (is_linked and change.relinked):

@@ -3,7 +3,8 @@
 from msgspec import Struct
 
 from tuppence.core.actions import FileDiff
-from tuppence.workspace.diffs import file_diff
+from tuppence.core.secrets import Masker
+from tuppence.workspace.diffs import file_diff, masked_diff
 from tuppence.workspace.protected import is_private_key, is_secret_path
 from tuppence.workspace.textfile import text_in
 from tuppence.workspace.undo.plan import Change
@@ -18,13 +19,14 @@ class Review(Struct, frozen=True):
     remark: str  # what the lines do not show
 
 
-def review(store: Store, change: Change, name: str) -> Review:
+def review(store: Store, change: Change, name: str, masker: Masker) -> Review:
     old, new = change.old, change.new
     remark = "new" if not old else "deleted" if not new else ""
     if old and new and old.kind is new.kind and old.mode != new.mode:
         remark = f"mode {old.mode:o} → {new.mode:o}"
     try:
-        diff = file_diff(name, _text(store, old, name), _text(store, new, name))
+        before = _text(store, old, name)
+        diff = masked_diff(file_diff(name, before, _text(store, new, name)), before, masker)
     except _UnshownError as why:
         return Review(FileDiff(name, (), 0, 0), f"{remark}, {why}" if remark else str(why))
     return Review(diff, remark)

@@ -9,9 +9,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from tuppence.core.errors import ToolError
+from tuppence.workspace.git_config import repository_top
 from tuppence.workspace.git_index import Tracked, tracked_in
 from tuppence.workspace.ignore import IgnoreRules
-from tuppence.workspace.undo.states import ancestors
 
 _SMALL = 1_000_000
 
@@ -64,4 +64,5 @@ class Scope(Struct, frozen=True):
 
 
 def repository_above(project: bytes) -> bytes | None:
-    return next((it for it in ancestors(project) if os.path.lexists(os.path.join(it, b".git"))), None)
+    top = repository_top(Path(os.fsdecode(project)).parent)
+    return os.fsencode(top) if top else None
