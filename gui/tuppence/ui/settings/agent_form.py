@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QGridLayout, QWidget
 
 from tuppence.app.application import Application
 from tuppence.core.errors import SettingsError
@@ -19,6 +19,7 @@ from tuppence.ui.commands.form import origin
 from tuppence.ui.settings.forms import form, number_in, number_text
 from tuppence.ui.settings.rule_table import RuleTable
 from tuppence.ui.tasks import spawn
+from tuppence.ui.text_box import TextBox
 from tuppence.ui.theme import zoomed
 from tuppence.ui.widgets import (
     STRETCH,
@@ -68,7 +69,7 @@ class AgentForm(QWidget):
         known.show_choice("Choose")
         self._temperature = field("Temperature", number_text(shown.temperature), "The model's own")
         self._context = field("Context length", number_text(shown.context_length), "The model's own")
-        self._prompt = styled(QPlainTextEdit(shown.body, tabChangesFocus=True), "field")
+        self._prompt = styled(TextBox(shown.body), "field")
         self._prompt.setAccessibleName("System prompt")
         self._prompt.setFixedHeight(zoomed(160))
         offered = shown.restrictions.tools

@@ -32,9 +32,8 @@ class McpTab(QWidget):
         self._problems = Remark("banner")
         self.setLayout(split(column(self.list, add), column(self._problems, self.area, footer, spacing=0)))
         self.list.chosen.connect(self._show)
-        listeners, listener = app.mcp.listeners, self._refresh
-        listeners.append(listener)
-        self.destroyed.connect(lambda: listeners.remove(listener) if listener in listeners else None)
+        stop_listening = app.mcp.listeners.listen(self._refresh)
+        self.destroyed.connect(lambda: stop_listening())
 
     def showEvent(self, event: QShowEvent) -> None:
         self._reload()  # another tab may have changed the folder's trust
