@@ -10,11 +10,12 @@ from PySide6.QtCore import (
     QPoint,
     QPointF,
     QRect,
+    QRectF,
     QSize,
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QKeyEvent, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from tuppence.ui.theme import colors, zoomed
@@ -25,6 +26,7 @@ Index = QModelIndex | QPersistentModelIndex
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _DOTS_WIDTH = 26
+_TICK = (0.25, 0.52), (0.43, 0.7), (0.76, 0.32)
 
 
 class Row(Struct, frozen=True):
@@ -36,6 +38,7 @@ class Row(Struct, frozen=True):
     tip: str = ""
     quiet: bool = False
     has_menu: bool = False
+    ticked: bool | None = None  # None without a box
 
 
 class _Model(QAbstractListModel):
@@ -49,7 +52,10 @@ class _Model(QAbstractListModel):
         if role == Qt.ItemDataRole.DisplayRole:
             return row.title
         if role == Qt.ItemDataRole.AccessibleDescriptionRole:
-            return f"{row.detail} {row.subtitle}"
+            return (
+                f"{row.detail} {row.subtitle}"
+                + {True: ", ticked", False: ", not ticked", None: ""}[row.ticked]
+            )
         return tooltip(row.tip) if role == Qt.ItemDataRole.ToolTipRole else None
 
     def flags(self, index: Index) -> Qt.ItemFlag:
@@ -90,6 +96,11 @@ class _Delegate(QStyledItemDelegate):
             painter.setBrush(QColor(getattr(theme, row.dot)))
             _draw_dot(painter, box.left() + zoomed(12), box, 7)
         text = box.adjusted(10 if self._two_lines else zoomed(23), 0, -8, 0)
+        if row.ticked is not None:
+            _draw_box(
+                painter, QRectF(text.left(), box.center().y() - zoomed(6), zoomed(14), zoomed(14)), row.ticked
+            )
+            text.setLeft(text.left() + zoomed(24))
         if row.has_menu and is_lit:
             painter.setBrush(QColor(theme.text))
             for offset in (-5, 0, 5):
@@ -111,6 +122,18 @@ def _dots(row: QRect) -> QRect:
 def _draw_dot(painter: QPainter, x: int, row: QRect, size: int) -> None:
     radius = zoomed(size) / 2
     painter.drawEllipse(QPointF(x, row.center().y() + 1), radius, radius)
+
+
+def _draw_box(painter: QPainter, box: QRectF, ticked: bool) -> None:
+    theme = colors()
+    painter.save()
+    painter.setPen(QColor(theme.accent if ticked else theme.muted))
+    painter.setBrush(QColor(theme.accent) if ticked else Qt.BrushStyle.NoBrush)
+    painter.drawRoundedRect(box, 3, 3)
+    if ticked:
+        painter.setPen(QPen(QColor(theme.on_accent), box.width() / 8))
+        painter.drawPolyline([box.topLeft() + QPointF(*at) * box.width() for at in _TICK])
+    painter.restore()
 
 
 def _write(
