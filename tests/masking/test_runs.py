@@ -216,3 +216,12 @@ async def test_a_certificate_that_was_read_from_its_middle_can_be_edited(lab, us
     line = (await use("read", path="a.txt", offset=5, limit=1)).output.splitlines(keepends=True)[0]
     await use("edit", path="a.txt", edits=[{"old": line, "new": ""}])
     assert (lab.project / "a.txt").read_text() == private_key(LINES[:3] + LINES[4:], "CERTIFICATE")
+
+
+async def test_a_key_in_the_address_of_a_server_that_is_down_is_in_no_error(lab, config, leaks):
+    with FakeServer() as down:
+        address = down.url.replace("//", f"//me:{noise(14)}@") + f"/v1?key={noise(16)}"
+        config.write_text(lab_config(down).replace(f"{down.url}/v1", address))
+    ended = await lab.send(max_retries=0)
+    assert "127.0.0.1" in str(ended.error)
+    assert not leaks(noise(14), noise(16))

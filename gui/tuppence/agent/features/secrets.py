@@ -13,7 +13,6 @@ from tuppence.core.actions import Hunk
 from tuppence.core.messages import AssistantMessage, Message, ToolResult, UserMessage
 from tuppence.core.secrets import Masker
 from tuppence.core.usage import Receipt
-from tuppence.llm.prompt import Prompt
 
 T = TypeVar("T")
 Clean = Callable[[str], str]
@@ -35,7 +34,6 @@ class SecretsFeature(Feature):
     def __init__(self, clean: Clean, known_secrets: Callable[[], Collection[str]]) -> None:
         self._clean = clean
         self._known_secrets = known_secrets
-        self._systems: dict[str, str] = {}
         self._held: Words | None = None
 
     def before_adding(self, message: Message) -> Message:
@@ -44,11 +42,6 @@ class SecretsFeature(Feature):
         clean = _cleaned(replace(message, native=None), Masker(self._known_secrets()).without_keys)
         # The provider's own blocks are signed, so they are kept whole or not at all.
         return message if replace(clean, native=message.native) == message else clean
-
-    async def before_model_call(self, prompt: Prompt) -> Prompt:
-        if prompt.system not in self._systems:
-            self._systems[prompt.system] = self._clean(prompt.system)
-        return replace(prompt, system=self._systems[prompt.system])
 
     def around(self, listener: Listener) -> Listener:
         def tell(event: events.Event) -> None:
