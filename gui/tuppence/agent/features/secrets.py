@@ -38,8 +38,8 @@ class SecretsFeature(Feature):
 
     def before_adding(self, message: Message) -> Message:
         if not (isinstance(message, AssistantMessage) and message.model):
-            return _cleaned(message, self._clean)
-        clean = _cleaned(replace(message, native=None), Masker(self._known_secrets()).without_keys)
+            return cleaned(message, self._clean)
+        clean = cleaned(replace(message, native=None), Masker(self._known_secrets()).without_keys)
         # The provider's own blocks are signed, so they are kept whole or not at all.
         return message if replace(clean, native=message.native) == message else clean
 
@@ -52,7 +52,7 @@ class SecretsFeature(Feature):
                 if (delta := self._without_keys(event)).text:
                     listener(delta)
             else:
-                listener(_cleaned(event, self._clean) if isinstance(event, events.ToolStarted) else event)
+                listener(cleaned(event, self._clean) if isinstance(event, events.ToolStarted) else event)
 
         return tell
 
@@ -72,17 +72,19 @@ def masked_history(messages: list[Message], masker: Masker) -> list[Message]:
         "\n".join(it.content if isinstance(it, UserMessage) else it.output for it in sent)
     ):
         return messages
-    return [_cleaned(it, masker.masked) if isinstance(it, _SENT) else it for it in messages]
+    return [cleaned(it, masker.masked) if isinstance(it, _SENT) else it for it in messages]
 
 
-def _cleaned(value: T, clean: Clean) -> T:
+def cleaned(value: T, clean: Clean) -> T:
     """Each text in it by itself, before any escape. Images and ids stay, and a diff was masked when it was made."""
     result: object = value
     if isinstance(value, str) and not isinstance(value, Enum):
         result = value and clean(value)
     elif isinstance(value, tuple):
-        result = tuple(_cleaned(item, clean) for item in value)
+        result = tuple(cleaned(item, clean) for item in value)
+    elif isinstance(value, dict):
+        result = {name: cleaned(item, clean) for name, item in value.items()}
     elif isinstance(value, Struct) and not isinstance(value, Hunk | Receipt):
         names = (name for name in value.__struct_fields__ if name not in _IDS)
-        result = replace(value, **{name: _cleaned(getattr(value, name), clean) for name in names})
+        result = replace(value, **{name: cleaned(getattr(value, name), clean) for name in names})
     return cast(T, result)
