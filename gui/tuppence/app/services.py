@@ -51,7 +51,9 @@ class Services:
         self.spending = SpendingService(
             self.settings, self.credentials, self.catalog, self.ledger, self.state
         )
-        self.undo = UndoService(folders, lambda: self.settings.config.undo_megabytes * 1_000_000)
+        self.undo = UndoService(
+            folders, lambda: self.settings.config.undo_megabytes * 1_000_000, self.masking.masker
+        )
         self.deletions = Deletions(self.database, self.index, self.undo, self.log.folder)
         self.checks = KeyChecks(
             self.settings, self.credentials, self.connections, self.catalog, self.state, self.masking

@@ -59,10 +59,10 @@ class ApprovalFeature(Feature):
 
         offers = str(verdict.for_chat or ""), str(verdict.always or "")
         request = ApprovalRequest(call.id, label, verdict.reason, action.diff, *offers, action.command)
-        self._permissions.on_mode_change.append(settle)
+        stop_listening = self._permissions.on_mode_change.listen(settle)
         try:
             self.emit(ApprovalRequested(call.name, request))
             return await answer
         finally:
-            self._permissions.on_mode_change.remove(settle)
+            stop_listening()
             del self._awaited[call.id]
