@@ -11,7 +11,7 @@ from tuppence.core.messages import AssistantMessage
 from tuppence.ui.theme import colors
 from tuppence.ui.transcript import highlight
 
-SLOW_IN_C = "int" + "\n" * 1500 + "f" + "\n" * 1500 + "(" + "\n" * 3000
+SLOW_IN_C = "int" + "\n" * 6000
 
 
 def test_a_block_of_blank_lines_opens_and_the_next_block_is_coloured(open_chat):
