@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import to_builtins
 from msgspec.structs import replace
 
+from tuppence.agent.features.secrets import cleaned
 from tuppence.app.batch import Batch, Plan
 from tuppence.app.chat import Chat
 from tuppence.app.downloads import Download
@@ -65,7 +66,7 @@ class Application(Services):
     def new_batch(self, like: ChatInfo, plan: Plan) -> Batch:
         title = f"/{plan.items[0].command} × {len(plan.items):,}"
         info = ChatInfo(_new_id(), like.project, title, is_batch=True, **choices_of(like))
-        self.state.set(f"batch/{info.id}", plan)
+        self.state.set(f"batch/{info.id}", cleaned(plan, self.masking.clean))
         return self.batches.setdefault(info.id, Batch(self, info, plan))
 
     async def open_batch(self, info: ChatInfo) -> Batch:
