@@ -55,9 +55,9 @@ class Desk:
             for script in scripts:
                 self.command(run, script)
 
-    def undo(self, chat="a", index=-1, redo=False):
+    def undo(self, chat="a", index=-1, redo=False, paths=()):
         """What was left, with the reasons."""
-        self.report = self.history.restore([self.history.runs(chat)[index]], redo=redo)
+        self.report = self.history.restore([self.history.runs(chat)[index]], redo=redo, paths=paths)
         return {item.name: item.words for item in self.report.left}
 
     def text(self, name):
