@@ -1,5 +1,7 @@
 """The user chooses what is undone."""
 
+# ruff: noqa: F811
+
 import json
 import subprocess
 import sys
@@ -22,7 +24,7 @@ def names(project):
     return sorted(it.name for it in project.rglob("*") if it.is_file())
 
 
-async def in_auto(open_window):  # noqa: F811
+async def in_auto(open_window):
     window = await open_window()
     window.bridge.current.chat.choose(mode=Mode.AUTO)
     return window
@@ -50,7 +52,7 @@ def test_the_command_undoes_and_redoes_single_files(config, project, server):
     assert tuppence(*undo, "--path", "a.txt").returncode == 2
 
 
-async def test_only_ticked_files_are_undone(open_window, config, project, server):  # noqa: F811
+async def test_only_ticked_files_are_undone(open_window, config, project, server):
     server.script(writes("b", "src/c", "src/d"), "Done.")
     window = await in_auto(open_window)
     await say(window, "Go")
@@ -72,7 +74,7 @@ async def test_only_ticked_files_are_undone(open_window, config, project, server
 
 
 async def test_editing_a_message_sent_during_a_run_undoes_all_that_came_after_it(
-    open_window, project, server
+    open_window, config, project, server
 ):
     window = await in_auto(open_window)
     chat = window.bridge.current.chat
@@ -102,7 +104,7 @@ async def test_editing_a_message_sent_during_a_run_undoes_all_that_came_after_it
     assert names(project) == ["a.txt", "also", "before"]
 
 
-async def test_nothing_is_undone_in_part_until_the_user_has_chosen_that(open_window, project, server):  # noqa: F811
+async def test_nothing_is_undone_in_part_until_the_user_has_chosen_that(open_window, config, project, server):
     server.script(writes("b", "c"), "Done.")
     window = await in_auto(open_window)
     await say(window, "Go")

@@ -17,8 +17,10 @@ from tuppence.core.errors import SettingsError
 from tuppence.workspace.undo import copies
 from tuppence.workspace.undo.plan import DAMAGED
 
+OTHER = zlib.compress(b"something else")
 
-def damage(desk, pick, garbage=zlib.compress(b"something else")):
+
+def damage(desk, pick, garbage=OTHER):
     """`pick` chooses among the digests."""
     store = desk.history.store
     with store.session():
@@ -74,7 +76,7 @@ def test_with_ignored_large_nested_and_damaged_files_each_is_restored_or_left(ru
             desk.history.store.close()
 
 
-@pytest.mark.parametrize("garbage", [b"garbage", zlib.compress(b"something else")])
+@pytest.mark.parametrize("garbage", [b"garbage", OTHER])
 @pytest.mark.parametrize("size", [10, 5_000_000])
 def test_a_damaged_copy_is_named_and_harms_no_other_file(desk, garbage, size):
     desk.sh(f"{NOISE(size, 'hurt')}; echo b > b")

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Coroutine
 from functools import partial
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QSize
@@ -16,7 +17,7 @@ from tuppence.ui.tasks import Latest
 from tuppence.ui.widgets import STRETCH, Remark, button, column, label, row, styled
 
 if TYPE_CHECKING:
-    from tuppence.workspace.undo.history import Report
+    from tuppence.workspace.undo.history import Item
     from tuppence.workspace.undo.journal import Run
 
 
@@ -26,19 +27,26 @@ class UndoDialog(ListDialog):
         self._undo, self._chat = undo, chat
         self._runs: dict[str, Run] = {}
         self._chosen, self._redo = "", False
+        self._items: list[Item] = []  # those that can be ticked
+        self._left: list[Item] = []
+        self._unticked: set[str] = set()
         self._work = Latest(self, self._complain)
         self._heading, self._files = label(kind="title", wrap=True), RowList("Files", two_lines=True)
         self._notes, self._outcome = Remark(), Remark()
         self._go = button("Undo", lambda: self._start(self._restore()), "primary")
         self._other_way = button("", lambda: self._start(self._preview(not self._redo)), "link")
-        buttons = row(self._other_way, STRETCH, button("Close", self.reject), self._go)
+        self._all = button("", self._tick_all, "link")
+        buttons = row(self._all, self._other_way, STRETCH, button("Close", self.reject), self._go)
         detail = column(self._heading, self._outcome, styled(self._files, "sheet"), self._notes, spacing=12)
         self.lay_out(detail, buttons, QSize(860, 540))
         self.choices.chosen.connect(self._choose)
+        self._files.chosen.connect(self._tick)
         self._start(self._load())
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:
         self._go.setEnabled(False)
+        self._files.setEnabled(False)
+        self._all.hide()
         self._other_way.hide()
         self._outcome.hide()
         self._work.start(work)
@@ -73,42 +81,77 @@ class UndoDialog(ListDialog):
         await self._preview(self._runs[self._chosen].undone)
 
     async def _preview(self, redo: bool) -> None:
-        self._redo, verb = redo, "Redo" if redo else "Undo"
+        self._redo = redo
         self._heading.setText("Comparing files…")
-        self._go.setText(verb)
+        self._go.setText("Redo" if redo else "Undo")
         self._files.show_rows([])
         self._notes.hide()
         preview = partial(self._undo.preview, [self._runs[self._chosen]])
         report = await preview(redo=redo)
-        changed, left = len(report.changed), len(report.left)
-        heading = (
-            f"{verb} will change {files_and_folders(report.changed)}"
-            if changed
-            else f"Nothing to {verb.lower()}"
-        )
-        self._files.show_rows(_rows(report))
-        self._heading.setText(f"{heading}. {left:,} will be left" if left else heading)
+        on_request = [it for it in report.left if it.on_request]
+        self._items, self._left = on_request + report.changed, [it for it in report.left if not it.on_request]
+        self._unticked = {it.name for it in on_request}
+        self._show_files()
+        self._files.setEnabled(True)
         self._notes.say("\n".join(report.notes))
-        self._go.setEnabled(bool(changed))
         # A run that was undone in part can go either way.
         self._other_way.setText("Undo the rest" if redo else "Redo the rest")
         self._other_way.setVisible(bool((await preview(redo=not redo)).changed))
 
+    def _tick(self, name: str) -> None:
+        """A folder takes along what it holds."""
+        if any(it.name == name for it in self._items):
+            names = {
+                it.name
+                for it in self._items
+                if it.name == name or (name[-1] == "/" and it.name.startswith(name))
+            }
+            above = {f"{parent}/" for parent in PurePosixPath(name).parents}
+            self._unticked = (
+                self._unticked - names - above if names & self._unticked else self._unticked | names
+            )
+            self._show_files(name)
+
+    def _tick_all(self) -> None:
+        self._unticked = set() if self._unticked else {it.name for it in self._items}
+        self._show_files()
+
+    def _ticked(self) -> list["Item"]:
+        """A folder counts only with all that it holds. Undo adds those that the ticked files need."""
+        split = {parent for name in self._unticked for parent in PurePosixPath(name).parents}
+        ticked = (it for it in self._items if it.name not in self._unticked)
+        return [it for it in ticked if not (split and PurePosixPath(it.name) in split)]
+
+    def _paths(self) -> list[str]:
+        """Empty for the whole run."""
+        is_whole = self._unticked == {it.name for it in self._items if it.on_request}
+        return [] if is_whole else [it.name for it in self._ticked()]
+
+    def _show_files(self, current: str = "") -> None:
+        ticked, verb = self._ticked(), self._go.text()
+        heading = (
+            f"{verb} will change {files_and_folders(ticked)}" if ticked else f"Nothing to {verb.lower()}"
+        )
+        left = len(self._left) + len(self._items) - len(ticked)
+        self._heading.setText(f"{heading}. {left:,} will be left" if left else heading)
+        rows = [
+            Row(it.name, it.name, "Left", f"It {it.words}", tip=it.name, quiet=True)
+            for it in self._left[:MOST_ROWS]
+        ]
+        names = {it.name for it in ticked}
+        for it in self._items[: MOST_ROWS - len(rows)]:
+            words = f"It {it.words}" if it.on_request else it.words[0].upper() + it.words[1:]
+            rows.append(Row(it.name, it.name, subtitle=words, tip=it.name, ticked=it.name in names))
+        self._files.show_rows(with_rest(rows, len(self._left) + len(self._items)), current)
+        self._all.setText("Tick all" if self._unticked else "Untick all")
+        self._all.setVisible(len(self._items) > 1)
+        self._go.setEnabled(bool(ticked))
+
     async def _restore(self) -> None:
         self._heading.setText("Restoring files…")
-        report = await self._chat.restore([self._runs[self._chosen]], redo=self._redo)
+        report = await self._chat.restore([self._runs[self._chosen]], redo=self._redo, paths=self._paths())
         left = "".join(f"\n{item.name} {item.words}" for item in report.left[:5])
         self._outcome.say(summary(report) + left, "bad" if left else "good")
         # The same button now goes the other way, which the second half of a double click must not reach.
         await asyncio.sleep(QApplication.doubleClickInterval() / 1000)
         await self._load()
-
-
-def _rows(report: "Report") -> list[Row]:
-    rows = [
-        Row("left", it.name, "Left", f"It {it.words}", tip=it.name, quiet=True)
-        for it in report.left[:MOST_ROWS]
-    ]
-    for item in report.changed[: MOST_ROWS - len(rows)]:
-        rows.append(Row("changed", item.name, subtitle=item.words[0].upper() + item.words[1:], tip=item.name))
-    return with_rest(rows, len(report.left) + len(report.changed))

@@ -99,7 +99,8 @@ class Scan:
             if is_open_folder(self._base.listings[folder].states.get(name)):
                 self._walk(os.path.join(folder, name), self._scopes[folder])
         for main, scope in list(self._databases.items()):
-            self._make_whole(main, scope)
+            if os.path.dirname(main) in self._base.listings:
+                self._make_whole(main, scope)
         self._write(is_last=True)
         self._base.close()
 
