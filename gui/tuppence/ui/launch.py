@@ -78,6 +78,7 @@ async def close_window(app: Application, window: Window) -> None:
     window.hide()
     await app.stop_runs()
     app.settings.listeners.clear()
+    app.undo.listeners.clear()
     window.bridge.blockSignals(True)  # it outlives the widgets that listen to it
     shiboken6.delete(window)  # and its timers, which would start more work
     await tasks.end_all()
