@@ -166,15 +166,16 @@ class Store:
         pages = self.number("PRAGMA page_count") - self.number("PRAGMA freelist_count")
         return pages * self.number("PRAGMA page_size") + self.number("SELECT sum(size) FROM large")
 
-    def shrink(self) -> None:
-        """Give what is no longer used back to the system."""
+    def shrink(self) -> bool:
+        """Give what is no longer used back to the system. False if a reader kept the log from being emptied."""
         with self.writing():  # so that nobody is between placing a large copy and recording it
             needed = {digest.hex() for (digest,) in self.sql("SELECT digest FROM large")}
             for path in self._large.glob("*"):
                 if path.name not in needed:
                     path.unlink()
         clear_abandoned(self._incoming)
-        self._thread.connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+        self._thread.connection.executescript("PRAGMA incremental_vacuum")
+        return not self.number("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         while self._idle:

@@ -8,7 +8,7 @@ from tuppence.workspace.undo.listings import decode_listing
 from tuppence.workspace.undo.owners import bury, time_of_death
 from tuppence.workspace.undo.plan import all_changes
 from tuppence.workspace.undo.states import State
-from tuppence.workspace.undo.store import Store
+from tuppence.workspace.undo.store import Store, UndoError
 
 _TRIMMED_TO = 0.9  # of the cap, so that the next change does not trim again
 _EARLIER_SHARE = 0.25  # of the cap, which earlier runs keep however much the latest needs
@@ -75,7 +75,8 @@ def scrub(store: Store) -> None:
         store.sql("DELETE FROM runs")
         for row in runs:
             store.sql(f"INSERT INTO runs VALUES ({', '.join('?' * len(row))})", *row)
-    store.shrink()
+    if not store.shrink():
+        raise UndoError(f"Another program is reading {store.path}, so it could not be cleaned. Close that program.")
 
 
 def _drop_runs(store: Store, excess: float) -> None:
