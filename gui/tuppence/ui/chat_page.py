@@ -30,6 +30,7 @@ from tuppence.ui.greeting import Greeting
 from tuppence.ui.live_library import LiveLibrary
 from tuppence.ui.question_card import QuestionCard
 from tuppence.ui.queue_bar import QueueBar
+from tuppence.ui.set_aside_banner import SetAsideBanner
 from tuppence.ui.tasks import spawn
 from tuppence.ui.widgets import (
     Menu,
@@ -72,7 +73,15 @@ class ChatPage(QWidget):
         self._queue, choice = QueueBar(bridge, self.composer, self.drafts), Remark("question")
         self._branches = Branches(app, bridge, self.composer, choice)
         self._branches.resume_wanted.connect(self._resume)
-        above = self.banner, choice, self._card, self.status_line, self._queue, self._slash
+        above = (
+            self.banner,
+            SetAsideBanner(app.set_aside, bridge),
+            choice,
+            self._card,
+            self.status_line,
+            self._queue,
+            self._slash,
+        )
         bottom = frame(column(*above, self.composer, spacing=4))
         layout = column(self.header, self._body, centred(bottom, _COLUMN_WIDTH, (24, 0, 24, 18)), spacing=0)
         layout.setStretch(1, 1)

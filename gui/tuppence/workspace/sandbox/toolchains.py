@@ -80,7 +80,7 @@ def toolchains(environment: Mapping[str, str], project: Path, venvs: Iterable[st
     found += (it for it in venvs if os.path.isfile(f"{it}/pyvenv.cfg") and not is_project(it))
     found = [path for path in dict.fromkeys(found) if os.path.isabs(path) and os.path.exists(path)]
     found += [python for folder in found for python in _python_of(folder)]
-    return [path for path in found if not _is_too_wide(path, project)]
+    return [path for path in found if os.path.realpath(path) not in _too_wide(home, project)]
 
 
 def library_folders(environment: Mapping[str, str]) -> list[Path]:
@@ -148,15 +148,8 @@ def _python_of(venv: str) -> Iterator[str]:
                     yield top
 
 
-def _is_too_wide(path: str, project: Path) -> bool:
-    """These hold more than toolchains."""
-    home, real = os.path.realpath(Path.home()), os.path.realpath(path)
-    mixed = (
-        home,
-        str(project),
-        f"{home}/.local/share",
-        f"{home}/.cargo",
-        f"{home}/.config",
-        f"{home}/.cache",
-    )
-    return any(f"{it}/".startswith(os.path.join(real, "")) for it in mixed)
+@lru_cache(maxsize=16)
+def _too_wide(home: Path, project: Path) -> frozenset[str]:
+    """Folders that hold more than toolchains."""
+    mixed = (project, *(home.resolve() / it for it in (".local/share", ".cargo", ".config", ".cache")))
+    return frozenset(str(it) for folder in mixed for it in (folder, *folder.parents))
