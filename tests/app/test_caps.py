@@ -126,7 +126,7 @@ async def test_the_default_cap_is_five_dollars_and_raising_it_holds_for_one_run(
     run = lab.send()
     [asked] = await until(lambda: lab.seen(QuestionAsked))
     assert (asked.question.cap.limit, len(server.requests)) == (5, 1)
-    await lab.chat.run.raise_cap(asked.question.cap, Decimal(7))
+    await lab.chat.run.raise_cap(asked.question.cap, Decimal(12))
     assert (await run).text == "Done."
     assert (await lab.send(can_ask=False)).outcome is Outcome.BUDGET
 
@@ -191,7 +191,7 @@ def test_run_refuses_an_unpriced_model_under_the_users_cap_and_otherwise_says_so
     server.script("Hi")
     allowed = run("Go")
     assert (allowed.returncode, json.loads(allowed.stdout.splitlines()[-1])["cost_usd"]) == (0, None)
-    assert "no cap can cover it" in allowed.stderr
+    assert "stand-in price" in allowed.stderr
 
 
 async def test_thinking_that_comes_back_unseen_and_uncounted_cannot_pass_the_cap(lab, server):

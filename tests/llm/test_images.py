@@ -120,7 +120,7 @@ async def test_the_bound_on_a_prompt_covers_what_an_image_is_billed(lab, model, 
     message = UserMessage("Look", attachments=(attached(size),))
     prompt = Prompt(lab.app.catalog.model(f"lab/{model}"), "", [message])
     prompt = Prompt(prompt.model, "", prompt.messages, size=sizes.SizeCounter().measure(prompt))
-    assert billed < sizes.most_tokens(prompt, None) < billed * 5
+    assert billed < sizes.most_tokens(prompt) < billed * 5
 
 
 async def test_an_image_that_could_pass_the_cap_is_not_sent(lab, server):

@@ -58,7 +58,7 @@ async def test_an_unpriced_model_is_asked_about_once(open_window, config, server
     server.script("One", "Two", "Three")
     window = await open_window()
     send(window, "a")
-    await see("no cap can cover it")
+    await see("has no known price")
     await click("Go on without a price")
     await see("zeta · price unknown")
     await idle(window)
@@ -241,7 +241,7 @@ async def test_the_gauge_does_not_count_an_unpriced_run_as_free(open_window, con
     send(window, "a")
     await click("Go on without a price")
     await idle(window)
-    await see("not covered")
+    await see("at a stand-in price")
     assert not shown("$0.00 of")
 
 

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 
@@ -44,8 +45,10 @@ class Run:
     ) -> None:
         """The caller holds the lock of `messages`, and the run's end frees it."""
         self.info, self.messages, self.options = info, messages, options
+        raised = services.spending.raised_run_cap(info.id) if options.resumes else None
+        services.spending.set_raised_run_cap(info.id, raised)  # a new message ends it
         self.allowance = options.allowance or Allowance.of(
-            options.max_cost, services.settings.config.budget.run
+            options.max_cost, raised, services.settings.config.budget.run
         )
         self.answers: dict[str, asyncio.Future[Approval]] = {}  # open approvals, by call id
         self.question: Question | None = None
@@ -59,17 +62,18 @@ class Run:
             LoggingFeature(info.id, services.settings.config.log_content),
         )
         self._services = services
-        self._cap_is_from_settings = not options.allowance and options.max_cost is None
-        self._answered = asyncio.Event()
+        self._answered, self._stopped = asyncio.Event(), asyncio.Event()
 
     def start(self, opening: list[Message], work: Work) -> None:
         self._work = asyncio.ensure_future(work(self))
         self.task = asyncio.create_task(self._see_through(len(self.messages)))
         self.features.emit(RunStarted())
-        for message in opening:
-            self.features.add(message)
+        with self._noting_faults():
+            for message in opening:
+                self.features.add(message)
 
     def stop(self) -> None:
+        self._stopped.set()
         if not self._work.cancelling():
             self._work.cancel()
 
@@ -92,17 +96,17 @@ class Run:
         self._answered.set()
 
     async def raise_cap(self, cap: Cap, limit: Decimal) -> None:
-        """A run's cap is raised for this run, and any other in the settings."""
+        """A run's cap is raised for this run and its retries, and any other in the settings."""
         if cap.setting:
             await self._services.settings.change({cap.setting: float(limit)})
         else:
-            self.allowance.limit, self._cap_is_from_settings = limit, False
+            self.allowance.limit, self.allowance.follows_settings = limit, False
+            self._services.spending.set_raised_run_cap(self.info.id, limit)
         self.go_on()
 
     def follow_settings(self) -> None:
         """A changed cap holds at once, and a pause at the old one is reconsidered."""
-        if self._cap_is_from_settings:
-            self.allowance.limit = Allowance.of(self._services.settings.config.budget.run).limit
+        self.allowance.follow(self._services.settings.config.budget)
         if isinstance(self.question, CapReached):
             self.go_on()
 
@@ -110,19 +114,22 @@ class Run:
         """Never cancelled itself, so that a run ends properly however its work does."""
         earlier_call = self.info.last_counted
         await asyncio.wait([self._work])
-        if (call := self.info.last_counted) and call is not earlier_call:
-            self._services.checks.note_acceptance(call, Path(self.info.project))
+        with self._noting_faults():
+            if (call := self.info.last_counted) and call is not earlier_call:
+                self._services.checks.note_acceptance(call, Path(self.info.project))
+            if self._work.cancelled():
+                self.features.add(Notice("Stopped.", remedies=(Remedy.CONTINUE,)))
         error = None
-        if self._work.cancelled():
-            self.features.add(Notice("Stopped.", remedies=(Remedy.CONTINUE,)))
-        elif cause := self._work.exception():
+        if not self._work.cancelled() and (cause := self._work.exception()):
             error = self._report(cause)
         self.features.emit(RunEnding())
+        if not error and self.features.fault:
+            error = self._report(self.features.fault)
         self.info.running, self.info.outcome = False, self._outcome(error)
-        self._services.index.save(self.info)
+        with self._noting_faults():
+            self._services.index.save(self.info)
         try:
-            await self._services.database.committed()
-            self.messages.lock.release()
+            await self.messages.save_and_unlock(hurry=self._stopped)
         except StoreError as unsaved:
             error = error if isinstance(error, StoreError) else self._report(unsaved)
         self.is_over = True
@@ -130,6 +137,15 @@ class Run:
             ended := RunEnded(self._outcome(error), turns.last_answer(self.messages[start:]), error)
         )
         return ended
+
+    @contextmanager
+    def _noting_faults(self) -> Iterator[None]:
+        """A fault fails the run, and does not keep it from ending."""
+        try:
+            yield
+        except Exception as fault:
+            _log.exception("A run broke")
+            self.features.fault = self.features.fault or fault
 
     def _outcome(self, error: TuppenceError | None) -> Outcome:
         if error:
@@ -143,7 +159,8 @@ class Run:
             error = TuppenceError(
                 f"Tuppence itself had a fault: {fault}. Your chat is safe; retry.", Remedy.RETRY
             )
-        if isinstance(error, ModelError) and error.failure is Failure.BAD_KEY:
-            self._services.checks.note_rejection(error, Path(self.info.project))
-        self.features.add(Notice(well_formed(str(error)), is_error=True, remedies=error.remedies))
+        with self._noting_faults():
+            if isinstance(error, ModelError) and error.failure is Failure.BAD_KEY:
+                self._services.checks.note_rejection(error, Path(self.info.project))
+            self.features.add(Notice(well_formed(str(error)), is_error=True, remedies=error.remedies))
         return error

@@ -14,7 +14,7 @@ _LABELS = {
     Status.THINKING: "thinking…",
     Status.WRITING: "writing…",
     Status.STALLED: "no data: stalled {detail}",
-    Status.WAITING_FOR_BUDGET: "near a spending cap: waiting for other calls to end…",
+    Status.WAITING_FOR_BUDGET: "near a spending cap: waiting for {detail}…",
     Status.RETRYING: "retrying in {seconds} s: {detail}",
     Status.COMPACTING: "summarising earlier messages…",
     Status.PREPARING: "{detail}…",

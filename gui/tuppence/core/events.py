@@ -68,6 +68,7 @@ class ModelWaiting(Struct, frozen=True):
 
     status: Status
     or_else: str = ""  # what it may be doing instead
+    waits_for: str = ""
 
 
 class RetryScheduled(Struct, frozen=True):

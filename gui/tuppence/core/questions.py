@@ -13,16 +13,21 @@ class Cap(Struct, frozen=True):
     held: Decimal = Decimal(0)  # for calls that are under way
     setting: tuple[str, ...] = ()  # its place in config.toml; empty for a run's, which is raised for that run
     ways: int = 1  # how many runs draw on it at once
+    presumed: Decimal = Decimal(0)  # what calls without a price come to at the stand-in price; never spend
+    stuck: Decimal = Decimal(0)  # held by processes that are suspended, and not part of `held`
+    period: str = ""  # for a cap in the settings: "today" or "this month"
 
     @property
     def left(self) -> Decimal:
-        return self.limit - self.spent
+        return self.limit - self.spent - self.presumed - self.stuck
 
 
 class CapReached(Struct, frozen=True):
     topic: ClassVar[str] = "spending cap"
     cap: Cap
     needed: Decimal  # the most that the next call could cost
+    reasons: tuple[str, ...] = ()  # sentences, where spend alone does not explain the pause
+    is_priced: bool = True
 
 
 class PriceUnknown(Struct, frozen=True):

@@ -1,5 +1,6 @@
 """Tokens and money."""
 
+from collections.abc import Sequence
 from decimal import ROUND_UP, Decimal
 from enum import StrEnum
 from typing import TypeVar
@@ -7,6 +8,7 @@ from typing import TypeVar
 from msgspec import Struct, structs
 
 SMALLEST_AMOUNT = Decimal("1e-12")
+_HIGHEST_RATE = Decimal(10_000)
 
 
 class Usage(Struct, frozen=True):
@@ -39,10 +41,28 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     request: Decimal | None = None  # dollars per call, on top of its tokens
 
     def __post_init__(self) -> None:
-        if not all(
-            rate is None or (rate.is_finite() and 0 <= rate <= 10_000) for rate in structs.astuple(self)
-        ):
+        if not all(rate is None or self.allows(rate) for rate in structs.astuple(self)):
             raise ValueError("A price must be zero or more, and at most $10,000")
+
+    @staticmethod
+    def allows(rate: Decimal) -> bool:
+        return rate.is_finite() and 0 <= rate <= _HIGHEST_RATE
+
+    @classmethod
+    def dearest(cls, prices: Sequence["Price"]) -> "Price":
+        """No usage costs more at any of `prices` than at this one."""
+        return (
+            prices[0]
+            if len(prices) == 1
+            else cls(*map(max, zip(*(it._rates() for it in prices), strict=True)))
+        )
+
+    def times(self, factor: Decimal) -> "Price":
+        """With every rate for tokens raised."""
+        rates = {name: rate for name, rate in structs.asdict(self).items() if rate and name != "request"}
+        return structs.replace(
+            self, **{name: min(rate * factor, _HIGHEST_RATE) for name, rate in rates.items()}
+        )
 
     def of(self, usage: Usage) -> Decimal:
         # OpenRouter can report more cached tokens than prompt tokens, or more reasoning than output.
@@ -50,15 +70,31 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
         written = min(usage.cache_write, usage.input - read)
         written_long = min(usage.cache_write_long, written)
         reasoning = min(usage.reasoning, usage.output)
-        millionths = (
-            (usage.input - read - written) * self.input
-            + read * _first(self.cache_read, self.input)
-            + (written - written_long) * _first(self.cache_write, self.input)
-            + written_long * _first(self.cache_write_long, self.cache_write, self.input)
-            + (usage.output - reasoning) * self.output
-            + reasoning * _first(self.reasoning, self.output)
+        fresh, plain = usage.input - read - written, usage.output - reasoning
+        counts = (fresh, plain, read, written - written_long, written_long, reasoning)
+        *rates, request = self._rates()
+        millionths = sum((count * rate for count, rate in zip(counts, rates, strict=True)), Decimal(0))
+        return exact(millionths.scaleb(-6) + request)
+
+    def _rates(self) -> tuple[Decimal, ...]:
+        """In the order of the fields, with none left open."""
+        return (
+            self.input,
+            self.output,
+            _first(self.cache_read, self.input),
+            _first(self.cache_write, self.input),
+            _first(self.cache_write_long, self.cache_write, self.input),
+            _first(self.reasoning, self.output),
+            self.request or Decimal(0),
         )
-        return exact(millionths.scaleb(-6) + (self.request or 0))
+
+
+class Terms(Struct, frozen=True, omit_defaults=True):
+    """What a call's rates depend on, besides its model, size and time."""
+
+    service_tier: str | None = None
+    is_regional: bool = False  # it was kept in one country, which costs extra
+    tier_sent: str | None = None
 
 
 def exact(usd: Decimal) -> Decimal:
@@ -131,6 +167,7 @@ class ModelCall(Struct, frozen=True, kw_only=True):
     first_token_seconds: float | None = None
     # Not in the ledger:
     size: PromptSize = PromptSize()
+    terms: Terms | None = None
     context_window: int | None = None
     tokens_per_second: float | None = None
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from tuppence.core.events import ModelCallEnded, ModelCallStarted
 from tuppence.core.usage import ModelCall
 from tuppence.llm import pricing
+from tuppence.llm.estimating import estimate_for
 from tuppence.llm.providers import Provider
 from tuppence.llm.reply import Reply
 
@@ -30,7 +31,7 @@ class PromptExecutor:
             await client.complete(reply)
         finally:
             seconds = time.monotonic() - clock
-            estimate = pricing.estimate_for(reply, seconds) if reply.is_billed else None
+            estimate = estimate_for(reply, seconds) if reply.is_billed else None
             cost, rates = pricing.cost_of(reply, estimate, started)
             call = ModelCall(
                 started=started,
@@ -47,6 +48,7 @@ class PromptExecutor:
                 first_token_seconds=reply.first_token_at and reply.first_token_at - clock,
                 asked=prompt.model.id,
                 size=prompt.size,
+                terms=pricing.terms_of(reply),
                 context_window=pricing.context_window(prompt.model),
                 tokens_per_second=_speed(reply, clock),
             )

@@ -194,6 +194,7 @@ _OPTIONAL_FIELDS = {
     "thinking": "thinking",
     "think": "think",
     "cache_control": "cache_control",
+    "service_tier": "service.tier",
     "prompt_cache_key": "prompt_cache_key",
     "tools": "support (tool|function call)|(tool|function) calling.? is not supported|enable-auto-tool",
 }

@@ -41,7 +41,9 @@ _FAMILIES = {
     r"gemini-3-pro": _reasoner(("low", "high"), 65_536, temperature=True),
     r"gemini-": _reasoner(_THREE, 65_536, temperature=True),
     r"grok-4\.3": _reasoner(("none", *_THREE), temperature=True),
-    r"grok-4\.[5-9]": _reasoner(_THREE, temperature=True),
+    r"grok-4\.5": _reasoner(_THREE, temperature=True),
+    r"grok-4\.[6-9]": _reasoner((*_THREE, "xhigh"), temperature=True),
+    r"qwen/qwen3\.8-27b": Traits(thinking=True, efforts=("none", *_THREE)),
     r"deepseek-(v4|flash)": Traits(thinking=True, efforts=("low", "high", "max")),
 }
 _UNSAID = asdict(Traits())

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from tuppence.core.usage import Price
+from tuppence.llm.listed_prices import PriceOverride
 from tuppence.llm.price_table import PriceTable
 from tuppence.llm.providers import Protocol, Provider
 
@@ -25,7 +26,9 @@ class Traits(Struct, frozen=True, omit_defaults=True):
     efforts: tuple[str, ...] = ()
     temperature: bool = True
     remote: bool = False  # a local server relays it to a paid service
+    billed_as: tuple[str, ...] = ()  # names to find its price by, ahead of its id
     listed_price: Price | None = None
+    price_overrides: tuple[PriceOverride, ...] = ()
 
 
 class Model(Struct, frozen=True):
@@ -54,6 +57,11 @@ class Model(Struct, frozen=True):
     def output_limit(self) -> int:
         """The longest answer worth asking for."""
         return min(self.traits.max_output or _USUAL_OUTPUT, _MOST_OUTPUT)
+
+    @property
+    def keeps_to_limit(self) -> bool:
+        """xAI leaves reasoning and tool calls out of the output limit, whoever resells its models."""
+        return not (self.provider.dialect.reasoning_outside_output or "grok-" in self.id.lower())
 
     @property
     def context_window(self) -> int | None:

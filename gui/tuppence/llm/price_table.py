@@ -48,10 +48,11 @@ class PriceTable:
     async def update(self, pool: "httpx.AsyncClient") -> None:
         import httpx
 
+        from tuppence.llm.clients.bodies import download
+
         url = (await asyncio.to_thread(import_module, "genai_prices.update_prices")).DEFAULT_UPDATE_URL
         try:
-            response = (await pool.get(url, follow_redirects=True, timeout=30)).raise_for_status()
-            await asyncio.to_thread(self._keep, response.content)
+            await asyncio.to_thread(self._keep, await download(pool, url))
         except (httpx.HTTPError, OSError, ValueError, LookupError, TypeError) as error:
             cause = str(error).partition("\n")[0] or type(error).__name__
             raise TuppenceError(
@@ -124,7 +125,7 @@ def _export(*folder: Path) -> bytes:
         done.check_returncode()
     except (OSError, subprocess.CalledProcessError) as error:
         raise TuppenceError(
-            f"The price table could not be read ({error}). Try again, or set the model's price in Settings.",
+            f"The price table could not be read ({error}). Retry, or set the model's price and context in Settings.",
             Remedy.RETRY,
         ) from None
     return done.stdout

@@ -1,22 +1,21 @@
 """What a call costs: the provider's word, then the user's price, then the price table."""
 
+import re
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
-from tuppence.core.usage import Cost, CostBasis, Price, Usage
+from tuppence.core.usage import Cost, CostBasis, Price, Terms, Usage
+from tuppence.llm.listed_prices import overridden
 from tuppence.llm.models import Model
 from tuppence.llm.prompt import Prompt
+from tuppence.llm.providers import Protocol
 from tuppence.llm.reply import Reply
 
 if TYPE_CHECKING:
     from tuppence.llm.price_list import Entry
 
-# Code runs at 3 to 4 bytes a token, so this errs high.
-_BYTES_PER_TOKEN = 2.5
-_TOKENS_IN_FLIGHT = 256
-_UNSEEN_THINKING_PER_SECOND = 100
+_REGIONAL_MARKUP = Decimal("1.1")
+_SECONDS_UNTIL_SENT = 60  # a cheaper hour can end between a reservation and its request
 _TABLE_KEYS = {
     "input": "input_mtok",
     "output": "output_mtok",
@@ -29,41 +28,52 @@ _TABLE_KEYS = {
 
 
 def needs_table(model: Model) -> bool:
-    return not (model.is_local or model.price)
-
-
-def estimate_tokens(size: int) -> int:
-    return int(size / _BYTES_PER_TOKEN) + 1
-
-
-def estimate_input(prompt: Prompt) -> int:
-    return max(estimate_tokens(prompt.size.total), prompt.likely_tokens)
+    """For its price, or for its context window."""
+    return not (model.is_local or (model.price and model.context_window))
 
 
 def price_for(
-    model: Model, when: float, prompt_tokens: int = 0, answered_by: str = "", service_tier: str | None = None
+    model: Model, when: float, prompt_tokens: int = 0, answered_by: str = "", terms: Terms | None = None
 ) -> Price | None:
     """The rates for a prompt of that size at that time. None when nobody knows them."""
-    if not needs_table(model):
-        return model.price
-    listed = model.traits.listed_price if answered_by in ("", model.id) else None
-    entry = table_entry(model, answered_by) or table_entry(model)
-    return listed or (entry and _rates(entry, when, prompt_tokens, service_tier)) or model.traits.listed_price
+    terms = terms or Terms(model.provider.tier_to_send)
+    price = model.price
+    if not (price or model.is_local):
+        price = _public_price(model, when, prompt_tokens, answered_by, terms.service_tier)
+    return price.times(_REGIONAL_MARKUP) if price and terms.is_regional else price
 
 
-def estimate_for(reply: Reply, seconds: float) -> Usage | None:
-    """What to price, erring high, when the provider's counts are missing or not final."""
-    prompt, is_over = reply.prompt, bool(reply.finish or reply.ended)
-    if reply.usage and is_over:
-        return None
-    limit, output = prompt.max_output or prompt.model.output_limit, estimate_tokens(reply.bytes_received())
-    if not is_over and not prompt.model.stream:
-        output = limit  # nothing shows how far it got, and the provider does not stop
-    elif not is_over:
-        unseen = int(seconds * _UNSEEN_THINKING_PER_SECOND) if prompt.model.traits.thinking else 0
-        output += _TOKENS_IN_FLIGHT + unseen
-    known = reply.usage or Usage(input=estimate_input(prompt))
-    return replace(known, output=max(min(output, limit), known.output))
+def dearest_price(prompt: Prompt, when: float, most_tokens: int) -> Price | None:
+    """Each rate at the highest that this request can be charged."""
+    model, terms = prompt.model, expected_terms(prompt)
+    steps = [it.above_tokens + 1 for it in model.traits.price_overrides if it.above_tokens]
+    prices = {
+        price_for(model, moment, tokens, terms=Terms(tier, terms.is_regional))
+        for moment in (when, when + _SECONDS_UNTIL_SENT)
+        for tokens in (0, *(step for step in steps if step < most_tokens), most_tokens)
+        for tier in {terms.service_tier, _tier_sent(prompt)}
+    }
+    known = [price for price in prices if price]
+    return Price.dearest(known) if known else None
+
+
+def expected_terms(prompt: Prompt) -> Terms:
+    """An account's own settings can make a call dearer, so they are feared until an answer shows them."""
+    provider, previous, sent = prompt.model.provider, prompt.previous, _tier_sent(prompt)
+    shown = previous.terms if previous and previous.ref == prompt.model.ref else None
+    if shown and shown.tier_sent == sent:
+        return shown
+    tier = sent or ("priority" if provider.takes_tiers else None)
+    return Terms(tier, provider.protocol is Protocol.ANTHROPIC, sent)
+
+
+def terms_of(reply: Reply) -> Terms:
+    """An answer that got as far as its counts has named all that made it dearer."""
+    if not (reply.usage or reply.finish):
+        expected = expected_terms(reply.prompt)
+        return Terms(reply.service_tier or expected.service_tier, expected.is_regional, expected.tier_sent)
+    sent = _tier_sent(reply.prompt)
+    return Terms(reply.service_tier or sent, reply.is_regional, sent)
 
 
 def cost_of(reply: Reply, estimate: Usage | None, when: float) -> tuple[Cost | None, Price | None]:
@@ -72,16 +82,47 @@ def cost_of(reply: Reply, estimate: Usage | None, when: float) -> tuple[Cost | N
     if reply.model.is_local:
         return Cost(Decimal(0), CostBasis.LOCAL), None
     usage = estimate or reply.usage or Usage()
-    price = price_for(reply.model, when, usage.input, reply.answered_by, reply.service_tier)
-    if reply.reported_usd is not None:
+    price = price_for(reply.model, when, usage.input, reply.answered_by, terms_of(reply))
+    priced = price.of(usage) if price else None
+    # Gateways report a cost of zero for a model whose price they do not know.
+    if reply.reported_usd or (reply.reported_usd is not None and not priced):
         return Cost(reply.reported_usd, CostBasis.REPORTED), price
-    if price is None:
+    if priced is None:
         return Cost(None, CostBasis.UNKNOWN), None
-    return Cost(price.of(usage), CostBasis.ESTIMATED if estimate else CostBasis.PRICED), price
+    return Cost(priced, CostBasis.ESTIMATED if estimate else CostBasis.PRICED), price
 
 
-def table_entry(model: Model, model_id: str = "") -> "Entry | None":
-    return model.price_table.find(model_id or model.id, model.provider.vendor, model.provider.base_url)
+def context_window(model: Model) -> int | None:
+    """The table knows many windows that providers' own lists leave out."""
+    if model.context_window or model.is_local:
+        return model.context_window
+    entry = _table_entry(model, *model.traits.billed_as, model.id)
+    return entry.context_window if entry else None
+
+
+def _tier_sent(prompt: Prompt) -> str | None:
+    """None leaves the tier to the account."""
+    tier = prompt.model.provider.tier_to_send
+    return None if tier == "auto" or "service_tier" in prompt.omitted else tier
+
+
+def _public_price(model: Model, when: float, tokens: int, answered_by: str, tier: str | None) -> Price | None:
+    def in_table(*names: str) -> Price | None:
+        entry = _table_entry(model, *names)
+        return _rates(entry, when, tokens, tier) if entry else None
+
+    traits = model.traits
+    # An alias says nothing of which model answered.
+    is_other = answered_by not in ("", model.id) and not answered_by.endswith("-latest")
+    is_snapshot = re.fullmatch(rf"{re.escape(model.id)}-[\d-]{{8,}}", answered_by)
+    listed = traits.listed_price and overridden(traits.listed_price, traits.price_overrides, when, tokens)
+    other = in_table(answered_by) if is_other and not (listed and is_snapshot) else None
+    return other or listed or in_table(*traits.billed_as, model.id)
+
+
+def _table_entry(model: Model, *names: str) -> "Entry | None":
+    found = (model.price_table.find(name, model.provider.vendor, model.provider.base_url) for name in names)
+    return next(filter(None, found), None)
 
 
 def _rates(entry: "Entry", when: float, prompt_tokens: int, service_tier: str | None) -> Price | None:
@@ -94,11 +135,3 @@ def _rates(entry: "Entry", when: float, prompt_tokens: int, service_tier: str | 
     if "input" not in rates and not entry.id.endswith(":free"):
         return None
     return Price(**{"input": Decimal(0), "output": Decimal(0)} | rates)
-
-
-def context_window(model: Model) -> int | None:
-    """The table knows many windows that providers' own lists leave out."""
-    if model.context_window or not needs_table(model):
-        return model.context_window
-    entry = table_entry(model)
-    return entry.context_window if entry else None

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tuppence.core.actions import ToolSpec
 from tuppence.core.messages import Message, ToolCall
-from tuppence.core.usage import PromptSize, Purpose
+from tuppence.core.usage import ModelCall, PromptSize, Purpose
 from tuppence.llm.history import EncodedHistory
 from tuppence.llm.limits import is_too_deep
 from tuppence.llm.models import Model
@@ -29,6 +29,7 @@ class Prompt(Struct, frozen=True):
     purpose: Purpose = Purpose.ANSWER
     size: PromptSize = PromptSize()
     likely_tokens: int = 0  # going on from the provider's last count
+    previous: ModelCall | None = None  # the chat's last call that the provider counted
     omitted: frozenset[str] = frozenset()  # request fields that this model has refused
     history: EncodedHistory = msgspec.field(default_factory=EncodedHistory)  # shared by a run's requests
 

@@ -52,6 +52,7 @@ class Reply:
         self.ended = False  # the stream's end marker has come
         self.answered_by = model.id
         self.service_tier: str | None = None
+        self.is_regional = False
         self.usage: Usage | None = None
         self.reported_usd: Decimal | None = None
         self.is_billed = False  # a request that was turned away is not
@@ -98,9 +99,17 @@ class Reply:
             self._calls_grew = False
             self.emit(ToolCallDelta())
 
-    def bytes_received(self) -> int:
+    def count(self, usage: Usage) -> None:
+        """Servers that count nothing send zeros."""
+        if usage.input or usage.output:
+            self.usage = usage
+
+    def received(self) -> str:
         parts = [self._text.pieces, self._thinking.pieces, *(call.arguments for call in self.calls)]
-        return sum(len("".join(pieces).encode(errors="replace")) for pieces in parts)
+        return "".join(map("".join, parts))
+
+    def bytes_received(self) -> int:
+        return len(self.received().encode(errors="replace"))
 
     def message(self) -> AssistantMessage:
         native = {self.model.provider.protocol.value: self.native} if self.native else None

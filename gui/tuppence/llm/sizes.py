@@ -1,7 +1,7 @@
 """How large a prompt is, and how many tokens that can be."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 from msgspec.structs import astuple
@@ -10,11 +10,20 @@ from tuppence.core.messages import AssistantMessage, Attachment, Message, ToolRe
 from tuppence.core.usage import ModelCall, PromptSize, Usage
 from tuppence.llm import images
 from tuppence.llm.prompt import Prompt
+from tuppence.llm.providers import Protocol
 
 _PER_MESSAGE = 32  # roles, ids and separators
 _PER_REQUEST = 600  # the provider's own words about using tools
 USUAL_BYTES_PER_TOKEN = 4
 _MESSAGES_IN_A_FRAME = 1000
+_WHOLE_OUTPUT = 128_000  # for a model whose own maximum nobody lists
+_LIMIT_FIELDS = {
+    Protocol.OPENAI_CHAT: "max_completion_tokens",  # which is tried when `max_tokens` is refused
+    Protocol.OPENAI_RESPONSES: "max_output_tokens",
+    Protocol.ANTHROPIC: "max_tokens",
+    Protocol.GEMINI: "generationConfig",
+    Protocol.OLLAMA: "options",
+}
 _KINDS = {AssistantMessage: "answers", ToolResult: "results"}
 
 
@@ -59,14 +68,7 @@ class SizeCounter:
 
 def bytes_in(message: Message) -> int:
     """Without its thinking, which only its own model is sent."""
-    match message:
-        case UserMessage():
-            return _size(message.content) + weight(message.images)
-        case ToolResult():
-            return _size(message.output) + weight(message.images)
-        case AssistantMessage():
-            return _size(message.text) + sum(_size(call.arguments) for call in message.tool_calls)
-    return 0
+    return sum(map(_size, _texts(message))) + weight(images.images_in(message))
 
 
 def weight(attachments: Sequence[Attachment]) -> int:
@@ -76,25 +78,62 @@ def weight(attachments: Sequence[Attachment]) -> int:
     )
 
 
-def most_tokens(prompt: Prompt, previous: ModelCall | None) -> int:
+def most_tokens(prompt: Prompt) -> int:
     """A bound, not a guess: no token is shorter than a byte. The last call's count makes it tight."""
-    if previous and (
-        previous.ref != prompt.model.ref
-        or any(map(images.drops_images, prompt.messages[previous.position :]))
-    ):
-        previous = None
+    previous = _counted_call(prompt)
     known, unknown = _split(prompt.size, previous)
     if dearest := images.outsize_tokens(prompt.model.id):
-        uncounted = prompt.messages[previous.position if previous and known.input else 0 :]
+        uncounted = prompt.messages[previous.position if previous else 0 :]
         unknown += dearest * sum(len(images.images_in(message)) for message in uncounted)
     # Not every provider says how much of its output was reasoning, so all of it may come back unseen.
     return known.input + known.output + unknown + (0 if known.input else _PER_REQUEST)
+
+
+def uncounted_texts(prompt: Prompt) -> Iterator[str]:
+    """Those that `most_tokens` takes at a token a byte."""
+    previous = _counted_call(prompt)
+    if not previous:
+        yield prompt.system
+        yield msgspec.json.encode(prompt.tools).decode()
+    for message in prompt.messages[previous.position if previous else 0 :]:
+        yield from _texts(message)
+
+
+def output_limit(prompt: Prompt) -> int | None:
+    """The one that the request carries, if the provider keeps to it."""
+    is_dropped = _LIMIT_FIELDS[prompt.model.provider.protocol] in prompt.omitted
+    return prompt.max_output if prompt.model.keeps_to_limit and not is_dropped else None
+
+
+def whole_output(prompt: Prompt) -> int:
+    """The most that the model can write when nothing limits it."""
+    most = prompt.model.traits.max_output or _WHOLE_OUTPUT
+    return min(most, prompt.model.context_window or most)
 
 
 def likely_tokens(size: PromptSize, previous: ModelCall | None) -> int:
     known, unknown = _split(size, previous)
     # Reasoning can come back encrypted, and is then longer than what was shown of it.
     return known.input + known.reasoning + unknown // USUAL_BYTES_PER_TOKEN
+
+
+def _counted_call(prompt: Prompt) -> ModelCall | None:
+    """The chat's last call, if this prompt only adds to it."""
+    previous = prompt.previous
+    if not previous or previous.ref != prompt.model.ref or not _split(prompt.size, previous)[0].input:
+        return None
+    return None if any(map(images.drops_images, prompt.messages[previous.position :])) else previous
+
+
+def _texts(message: Message) -> tuple[str, ...]:
+    match message:
+        case UserMessage():
+            return (message.content,)
+        case ToolResult():
+            return (message.output,)
+        case AssistantMessage():
+            return (message.text, *(call.arguments for call in message.tool_calls))
+    return ()
 
 
 def _split(size: PromptSize, previous: ModelCall | None) -> tuple[Usage, int]:

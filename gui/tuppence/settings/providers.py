@@ -52,7 +52,7 @@ def _like_its_host(provider: Provider) -> Provider:
     """A server of the user's at a built-in provider's host has that one's dialect and prices."""
     host = urlsplit(provider.base_url).hostname
     for known in BUILT_IN.values():
-        if known.needs_key and urlsplit(known.base_url).hostname == host:
+        if known.needs_key and host in known.hosts:
             return replace(provider, vendor=known.vendor, dialect=known.dialect)
     return provider
 

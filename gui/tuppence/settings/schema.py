@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from tuppence.core.actions import Mode
 from tuppence.core.references import REFERENCE
 from tuppence.core.usage import Price
-from tuppence.llm.providers import BUILT_IN, Protocol
+from tuppence.llm.providers import BUILT_IN, Protocol, ServiceTier
 from tuppence.settings.addresses import is_for_the_address
 from tuppence.settings.headers import check_names, check_value
 from tuppence.settings.mcp import McpSettings
@@ -25,6 +25,7 @@ CHOICES: dict[str, Sequence[str]] = {
     "theme": get_args(Theme),
     "log_level": get_args(LogLevel),
     "protocol": list(Protocol),
+    "service_tier": get_args(ServiceTier),
 }
 
 
@@ -44,6 +45,7 @@ class ProviderSettings(_Table, frozen=True):
     stream: bool | None = None
     local: bool | None = None
     stall_seconds: Annotated[float, Meta(gt=0)] | None = None
+    service_tier: ServiceTier | None = None
     keys: tuple[str, ...] = ()  # the names of keys in the keyring, which cannot list its entries
     default_key: str | None = None
     headers: dict[str, str] = {}

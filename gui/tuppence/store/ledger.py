@@ -1,17 +1,21 @@
 """Writes the ledger: a row for every model call, and a reservation for each one under way."""
 
+import asyncio
 import os
 import sqlite3
+import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tuppence.core.usage import CostBasis, Price
+from tuppence.core.usage import CostBasis, Price, Usage
 from tuppence.store import entries
 from tuppence.store.database import Database
 from tuppence.store.entries import Entry, as_json, dollars, units
@@ -20,6 +24,19 @@ from tuppence.store.locks import FileLock
 T = TypeVar("T")
 
 _RESERVE = "INSERT INTO reservations VALUES (?, ?, ?, ?, ?)"
+_SECONDS_BETWEEN_BEATS = 1
+SUSPENDED_AFTER_SECONDS = 10
+
+
+class Hold(Struct, frozen=True):
+    """Money that a call under way has reserved."""
+
+    amount: Decimal
+    key: str
+    chat: str
+    project: str
+    process: str  # its id, or nothing for this process
+    is_suspended: bool
 
 
 class Spending(Struct, frozen=True):
@@ -29,7 +46,14 @@ class Spending(Struct, frozen=True):
     month: Decimal = Decimal(0)
     key_month: Decimal = Decimal(0)
     held: Decimal = Decimal(0)
-    key_held: Decimal = Decimal(0)
+
+
+class Standing(Struct, frozen=True):
+    """All that counts against the caps that chats share."""
+
+    spent: Spending = Spending()
+    presumed: Spending = Spending()  # calls without a price, at a stand-in one
+    holds: list[Hold] = []
 
 
 class Reservation(Struct, frozen=True):
@@ -40,35 +64,49 @@ class Reservation(Struct, frozen=True):
 class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._owner = f"process-{os.urandom(8).hex()}"
-        self._alive = self._lock_of(self._owner)
+        self._owner = f"process-{os.urandom(8).hex()}-{os.getpid()}"
+        self._alive = FileLock(self._lock_path(self._owner))
+        self._open: set[str] = set()  # the reservations that this process holds
+        self._is_beating = False
 
     def record(self, entry: Entry, reservation_id: str | None = None) -> None:
+        self._open -= {reservation_id}
         self._database.write(entries.INSERT, *entries.to_row(entry, reservation_id))
         self._database.commit_soon()
 
     def reserve(self, id: str, reservation: Reservation) -> None:
         """For when no cap is shared with others, so that there is nothing to wait for."""
-        self._alive.acquire()
+        self._keep_alive(id)
         self._database.write(_RESERVE, *self._row(id, reservation))
         self._database.commit_soon()
 
     async def reserve_if(
-        self, id: str, key: str, decide: Callable[[Spending], tuple[T, Reservation | None]]
+        self,
+        id: str,
+        key: str,
+        decide: Callable[[Standing], tuple[T, Reservation | None]],
+        stand_in: Price | None = None,
     ) -> T:
-        """Decide and reserve in one transaction, so that no two calls count on the same money."""
+        """Decide and reserve in one transaction, so that no two calls count on the same money.
+
+        With `stand_in`, the calls that have no price are added up at that one.
+        """
 
         def work(connection: sqlite3.Connection) -> T:
             self._settle_the_dead(connection)
-            decision, reservation = decide(_spending(connection.execute, key))
+            presumed = _at_stand_in(connection, key, stand_in) if stand_in else Spending()
+            decision, reservation = decide(
+                Standing(_spending(connection.execute, key), presumed, self._holds(connection))
+            )
             if reservation:
                 connection.execute(_RESERVE, self._row(id, reservation))
             return decision
 
-        self._alive.acquire()
+        self._keep_alive(id)
         return await self._database.transact(work)
 
     def release(self, id: str) -> None:
+        self._open.discard(id)
         self._database.write("DELETE FROM reservations WHERE id = ?", id)
         self._database.commit_soon()
 
@@ -113,8 +151,42 @@ class Ledger:
             as_json(reservation.if_lost),
         )
 
-    def _lock_of(self, owner: str) -> FileLock:
-        return FileLock(self._database.path.parent / "locks" / owner)
+    def _lock_path(self, owner: str) -> Path:
+        return self._database.path.parent / "locks" / owner
+
+    def _keep_alive(self, id: str) -> None:
+        self._alive.acquire()
+        self._open.add(id)
+        if not self._is_beating:
+            self._beat()
+
+    def _beat(self) -> None:
+        """A suspended process keeps its lock, so a running one also keeps the lock's date fresh."""
+        self._is_beating = bool(self._open)
+        if self._is_beating:
+            with suppress(OSError):
+                os.utime(self._lock_path(self._owner))
+            asyncio.get_running_loop().call_later(_SECONDS_BETWEEN_BEATS, self._beat)
+
+    def _is_suspended(self, owner: str) -> bool:
+        try:
+            return abs(time.time() - self._lock_path(owner).stat().st_mtime) > SUSPENDED_AFTER_SECONDS
+        except OSError:  # it has just ended
+            return False
+
+    def _holds(self, connection: sqlite3.Connection) -> list[Hold]:
+        rows = connection.execute(
+            """SELECT amount, key, json_extract(entry, '$.chat'), json_extract(entry, '$.project'), owner
+            FROM reservations WHERE amount > 0 ORDER BY amount DESC"""
+        )
+        return [
+            Hold(dollars(amount), key, chat, project, "", False)
+            if owner == self._owner
+            else Hold(
+                dollars(amount), key, chat, project, owner.rpartition("-")[2], self._is_suspended(owner)
+            )
+            for amount, key, chat, project, owner in rows
+        ]
 
     def _settle_the_dead(self, connection: sqlite3.Connection) -> None:
         """A process holds its lock for as long as it lives, so a free lock means that it crashed."""
@@ -122,13 +194,30 @@ class Ledger:
             "SELECT DISTINCT owner FROM reservations WHERE owner != ?", (self._owner,)
         )
         for (owner,) in others.fetchall():
-            if (lock := self._lock_of(owner)).acquire():
+            if (lock := FileLock(self._lock_path(owner))).acquire():
                 lock.remove()
                 lost = connection.execute("SELECT id, entry FROM reservations WHERE owner = ?", (owner,))
                 for id, entry in lost.fetchall():
                     connection.execute(
                         entries.INSERT, entries.to_row(msgspec.json.decode(entry, type=Entry), id)
                     )
+
+
+def _at_stand_in(connection: sqlite3.Connection, key: str, price: Price) -> Spending:
+    today = date.today()
+    rows = connection.execute(
+        """SELECT day = ?, provider || '/' || key_name = ?,
+            sum(ifnull(json_extract(estimate, '$.input'), input)),
+            sum(ifnull(json_extract(estimate, '$.output'), output))
+        FROM calls WHERE basis = 'unknown' AND day BETWEEN ? AND ? AND id NOT IN (SELECT call_id FROM late_prices)
+        GROUP BY 1, 2""",
+        (today.isoformat(), key, f"{today:%Y-%m}-01", f"{today:%Y-%m}-31"),
+    )
+    day = month = key_month = Decimal(0)
+    for is_today, is_key, sent, received in rows:
+        usd = price.of(Usage(sent or 0, output=received or 0))
+        day, month, key_month = day + usd * is_today, month + usd, key_month + usd * is_key
+    return Spending(day, month, key_month)
 
 
 def _spending(
@@ -140,5 +229,5 @@ def _spending(
         FROM totals WHERE grouping = 'key' AND day BETWEEN ? AND ?""",
         (today.isoformat(), key, f"{today:%Y-%m}-01", f"{today:%Y-%m}-31"),
     )
-    [held] = query("SELECT sum(amount), sum(amount * (key = ?)) FROM reservations", (key,))
+    [held] = query("SELECT sum(amount) FROM reservations", ())
     return Spending(*map(dollars, (*spent, *held)))

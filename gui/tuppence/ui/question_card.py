@@ -3,12 +3,13 @@
 import math
 from decimal import Decimal
 
-from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
+from PySide6.QtWidgets import QFrame, QLineEdit, QPushButton, QWidget
 
 from tuppence.app.application import Application
 from tuppence.app.batch import Batch
-from tuppence.app.figures import cap_text, dollars
+from tuppence.app.figures import cap_text
 from tuppence.app.run import Run
+from tuppence.app.spending import wording
 from tuppence.core.errors import SettingsError
 from tuppence.core.questions import CapReached, PriceUnknown, ProjectAsks, Question
 from tuppence.ui.tasks import spawn
@@ -57,29 +58,38 @@ class QuestionCard(QFrame):
         from tuppence.ui.settings.forms import number_in
 
         cap, remark = reached.cap, Remark()
-        enough = math.ceil((cap.spent + reached.needed) * 100) / 100
+        enough = math.ceil((cap.limit - cap.left + reached.needed) * 100) / 100
         amount = field("New cap in dollars", f"{max(float(cap.limit) * 2, enough):.2f}")
         amount.setFixedWidth(zoomed(100))
 
-        async def raise_it() -> None:
+        async def raise_it(for_period: bool) -> None:
             limit = Decimal(str(number_in(amount, float) or 0))
             if limit <= cap.limit:
                 raise SettingsError(f"Give an amount above {cap_text(cap.limit)}.")
-            await paused.raise_cap(cap, limit)
+            if for_period:
+                self._app.spending.raise_for_period(cap, limit)
+                self._app.follow_settings()  # other chats may wait at the same cap
+            else:
+                await paused.raise_cap(cap, limit)
 
-        go_on = button("Raise and continue", lambda: spawn(self, raise_it(), remark.complain), "primary")
-        amount.returnPressed.connect(go_on.click)
+        def offer(text: str, for_period: bool, kind: str) -> QPushButton:
+            return button(text, lambda: spawn(self, raise_it(for_period), remark.complain), kind)
+
+        choices = [offer("Raise and continue", False, "" if cap.period else "primary")]
+        outcome = f"A new cap holds for {cap.name} alone, and for a Retry of it."
+        if cap.period:
+            choices.insert(0, offer(f"Raise for {cap.period} only", True, "primary"))
+            outcome = "“Raise and continue” saves the new cap in your settings."
+        if cap.stuck:
+            choices.append(button("Try again", paused.go_on))
+        amount.returnPressed.connect(choices[0].click)
         self.setFocusProxy(amount)
-        spent = dollars(cap.spent) if cap.spent else "Nothing"
         self._fill(
             f"Paused at the {cap_text(cap.limit)} cap for {cap.name}",
-            f"{spent} is spent, and the next call could cost up to {dollars(reached.needed)}. "
-            + (
-                "A new cap is saved in your settings."
-                if cap.setting
-                else f"A new cap holds for {cap.name} alone."
+            f"{wording.situation(reached)} {outcome}",
+            FoldingRow(
+                row(label("$"), amount, choices[0]), row(*choices[1:], STRETCH, button("Stop", paused.stop))
             ),
-            FoldingRow(row(label("$"), amount), row(go_on, STRETCH, button("Stop", paused.stop))),
             remark,
         )
 
@@ -95,5 +105,7 @@ class QuestionCard(QFrame):
         form.saved.connect(paused.go_on)
         self.setFocusProxy(form.findChild(QLineEdit) or form)
         self._fill(
-            f"{model} has no known price", "Without one, its cost is unknown and no cap can cover it.", form
+            f"{model} has no known price",
+            f"Without one, its cost is unknown, and your caps count it at {wording.STAND_IN_PRICE}.",
+            form,
         )

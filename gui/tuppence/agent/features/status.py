@@ -24,8 +24,8 @@ class StatusFeature(Feature):
                 self._report(Status.STARTING)
             case events.ModelCallStarted():
                 self._report(Status.CALLING_MODEL)
-            case events.ModelWaiting(status, or_else):
-                self._report(status, or_else and f"or {or_else}")
+            case events.ModelWaiting(status, or_else, waits_for):
+                self._report(status, f"or {or_else}" if or_else else waits_for)
             case events.RetryScheduled(seconds, reason):
                 self._report(Status.RETRYING, reason, seconds)
             case events.ApprovalRequested(tool):

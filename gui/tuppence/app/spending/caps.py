@@ -3,13 +3,17 @@
 from decimal import Decimal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tuppence.core.questions import Cap
 from tuppence.core.usage import Price, Usage
 from tuppence.settings.schema import Budget
-from tuppence.store.ledger import Spending
+from tuppence.store.ledger import Hold, Standing
 
 DEFAULT_RUN_CAP = Decimal(5)
+# As dear as the flagship models have been. It holds a model without a price to the caps.
+STAND_IN = Price(input=Decimal(15), output=Decimal(75))
+TODAY, THIS_MONTH = "today", "this month"
 USEFUL_OUTPUT = 256  # tokens
 _AMPLE_OUTPUT = 8192
 
@@ -19,43 +23,69 @@ class Allowance(Struct):
 
     limit: Decimal
     is_users_own: bool
+    follows_settings: bool
     spent: Decimal = Decimal(0)
+    presumed: Decimal = Decimal(0)
     held: Decimal = Decimal(0)
     name: str = "this run"
     ways: int = 1
 
     @classmethod
     def of(cls, *choices: Decimal | None) -> "Allowance":
+        """The first that is given holds. The last is the one in the settings."""
         chosen = next((limit for limit in choices if limit is not None), None)
-        return cls(DEFAULT_RUN_CAP, False) if chosen is None else cls(chosen, chosen.is_finite())
-
-    def cap(self) -> list[Cap]:
+        follows = all(limit is None for limit in choices[:-1])
         return (
-            [Cap(self.name, self.limit, self.spent, self.held, ways=self.ways)]
-            if self.limit.is_finite()
-            else []
+            cls(DEFAULT_RUN_CAP, False, follows)
+            if chosen is None
+            else cls(chosen, chosen.is_finite(), follows)
         )
 
+    def follow(self, budget: Budget) -> None:
+        if self.follows_settings:
+            now = Allowance.of(budget.run)
+            self.limit, self.is_users_own = now.limit, now.is_users_own
 
-def shared_caps(budget: Budget, key: str, spending: Spending) -> list[Cap]:
+    def cap(self) -> list[Cap]:
+        cap = Cap(self.name, self.limit, self.spent, self.held, ways=self.ways, presumed=self.presumed)
+        return [cap] if self.limit.is_finite() else []
+
+
+def shared_caps(budget: Budget, key: str, standing: Standing) -> list[Cap]:
     """Those that hold across chats and processes."""
     own = next((name for name in budget.keys if name.lower() == key.lower()), key)
+    spent, presumed = standing.spent, standing.presumed
     caps = (
-        ("today", budget.day, spending.today, spending.held, ("day",)),
-        ("this month", budget.month, spending.month, spending.held, ("month",)),
+        (TODAY, budget.day, spent.today, presumed.today, ("day",), TODAY),
+        (THIS_MONTH, budget.month, spent.month, presumed.month, ("month",), THIS_MONTH),
         (
-            f"the key {key} this month",
+            f"the key {key} {THIS_MONTH}",
             budget.keys.get(own),
-            spending.key_month,
-            spending.key_held,
+            spent.key_month,
+            presumed.key_month,
             ("keys", own),
+            THIS_MONTH,
         ),
     )
     return [
-        Cap(name, limit, spent, held, ("budget", *setting))
-        for name, limit, spent, held, setting in caps
+        _with_holds(
+            Cap(name, limit, usd, setting=("budget", *setting), presumed=guess, period=period), key, standing
+        )
+        for name, limit, usd, guess, setting, period in caps
         if limit is not None and limit.is_finite()
     ]
+
+
+def holds_on(cap: Cap, key: str, standing: Standing) -> list[Hold]:
+    return [hold for hold in standing.holds if hold.key == key or "keys" not in cap.setting]
+
+
+def _with_holds(cap: Cap, key: str, standing: Standing) -> Cap:
+    holds = holds_on(cap, key, standing)
+    held, stuck = (
+        sum((it.amount for it in holds if it.is_suspended is state), Decimal(0)) for state in (False, True)
+    )
+    return replace(cap, held=held, stuck=stuck)
 
 
 class Fit(Struct, frozen=True):
@@ -64,14 +94,20 @@ class Fit(Struct, frozen=True):
     output: int  # the tokens that it may write now, or 0
     amount: Decimal  # the most that it can then cost
     tightest: Cap | None = None  # if a cap limits it
-    must_wait: bool = False  # other calls hold money that will mostly come back
+    waits_at: Cap | None = None  # other calls hold money of it that will mostly come back
 
 
 class WorstCase:
-    def __init__(self, price: Price, input_tokens: int, wanted_output: int) -> None:
+    def __init__(
+        self, price: Price, input_tokens: int, wanted_output: int, unlimited: int | None = None
+    ) -> None:
+        """`unlimited` is all that the model can write, where no limit on its output would hold."""
+        self.price, self.input_tokens, self.unlimited = price, input_tokens, unlimited
         self._input = max(price.of(Usage(input_tokens, cache_write=written)) for written in (0, input_tokens))
         self._per_token = max(price.output, price.reasoning or price.output).scaleb(-6)
         self._wanted = wanted_output
+        if unlimited:  # so the call costs the same whatever limit it is given
+            self._input, self._per_token = self._input + unlimited * self._per_token, Decimal(0)
 
     def cost(self, output: int) -> Decimal:
         return self._input + output * self._per_token
@@ -80,14 +116,12 @@ class WorstCase:
         if not caps:
             return Fit(self._wanted, self.cost(self._wanted))
         tightest = min(caps, key=lambda cap: cap.left)
-        in_time, now = (
-            self._output_for(tightest.left),
-            self._output_for(min(it.left - it.held for it in caps)),
-        )
+        busiest = min(caps, key=lambda cap: cap.left - cap.held)
+        in_time, now = self._output_for(tightest.left), self._output_for(busiest.left - busiest.held)
         if in_time < min(USEFUL_OUTPUT, self._wanted):
             return Fit(0, self.cost(min(_AMPLE_OUTPUT, self._wanted)), tightest)
         if now < min(_AMPLE_OUTPUT, in_time):
-            return Fit(0, Decimal(0), must_wait=True)
+            return Fit(0, Decimal(0), waits_at=busiest)
         share = self._output_for(min(cap.left / cap.ways for cap in caps))
         now = min(
             now, max(share, _AMPLE_OUTPUT)

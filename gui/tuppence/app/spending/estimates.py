@@ -19,6 +19,9 @@ def next_call(model: Model, previous: ModelCall | None, draft_length: int) -> Co
     tokens = (last.input + last.output if last else _FIRST_PROMPT) + draft_length // _CHARACTERS_PER_TOKEN
     cached = last.input if last and previous and caching.is_warm(previous, model.ref, now) else 0
     written = tokens - cached  # which costs extra only where the price says so
-    price = pricing.price_for(model, now, tokens)
+    terms = previous.terms if previous and previous.ref == model.ref else None
+    if terms and terms.tier_sent != model.provider.tier_to_send:
+        terms = None
+    price = pricing.price_for(model, now, tokens, terms=terms)
     usage = Usage(tokens, cached, written, _USUAL_ANSWER)
     return Cost(price.of(usage), CostBasis.ESTIMATED) if price else Cost(None, CostBasis.UNKNOWN)

@@ -1,16 +1,30 @@
 """What the user can see and decide about money, outside a run."""
 
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tuppence.app.catalog import Catalog
-from tuppence.app.spending.caps import shared_caps
+from tuppence.app.spending.caps import TODAY, shared_caps
 from tuppence.core.errors import SettingsError
 from tuppence.core.questions import Cap
 from tuppence.llm.providers import Provider
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials
-from tuppence.store.ledger import Ledger
+from tuppence.settings.schema import Budget
+from tuppence.store.ledger import Ledger, Standing
 from tuppence.store.state import State
+
+
+class _Raise(Struct, frozen=True):
+    """It lapses with its day or month, and when the cap in the settings changes."""
+
+    dates: str = ""  # how the ISO dates on which it holds begin
+    usual: Decimal | None = None
+    limit: Decimal = Decimal(0)
 
 
 class SpendingService:
@@ -30,10 +44,62 @@ class SpendingService:
             key = self.key_of(self._catalog.model(model).provider, project)
         except SettingsError:
             key = ""
-        return shared_caps(self._settings.config.budget, key, self._ledger.spending(key))
+        return shared_caps(self.budget(), key, Standing(self._ledger.spending(key)))
+
+    def budget(self) -> Budget:
+        """The caps in the settings, with those that are raised for today or this month."""
+        usual = self._settings.config.budget
+        return replace(
+            usual,
+            day=self.raised_to("day") or usual.day,
+            month=self.raised_to("month") or usual.month,
+            keys={key: self.raised_to("keys", key) or limit for key, limit in usual.keys.items()},
+        )
+
+    def raised_to(self, *setting: str) -> Decimal | None:
+        """`setting` is a cap's place under [budget]."""
+        if (usual := self._usual(setting)) is None:
+            return None
+        self._state.reread(name := _raise_name(setting))  # another process may have raised it
+        raised = self._state.get(name, _Raise, _Raise())
+        return (
+            raised.limit
+            if raised.usual == usual and date.today().isoformat().startswith(raised.dates)
+            else None
+        )
+
+    def raise_for_period(self, cap: Cap, limit: Decimal) -> None:
+        dates, setting = (
+            date.today().strftime("%Y-%m-%d" if cap.period == TODAY else "%Y-%m"),
+            cap.setting[1:],
+        )
+        self._state.set(_raise_name(setting), _Raise(dates, self._usual(setting), limit))
+
+    def raised_run_cap(self, chat: str) -> Decimal | None:
+        """What the user raised it to while the chat worked on its last message."""
+        return self._state.get(f"raised_cap/{chat}", Decimal, Decimal(0)) or None
+
+    def set_raised_run_cap(self, chat: str, limit: Decimal | None) -> None:
+        if limit != self.raised_run_cap(chat):
+            self._state.set(f"raised_cap/{chat}", limit or Decimal(0))
+
+    def share_raise(self, chat: str, branch: str) -> None:
+        self.set_raised_run_cap(branch, self.raised_run_cap(chat))
 
     def may_go_unpriced(self, model: str) -> bool:
         return self._state.get(f"unpriced/{model}", bool, False)
 
     def allow_unpriced(self, model: str) -> None:
         self._state.set(f"unpriced/{model}", True)
+
+    def _usual(self, setting: tuple[str, ...]) -> Decimal | None:
+        budget = self._settings.config.budget
+        return (
+            budget.keys.get(setting[1])
+            if setting[0] == "keys"
+            else {"day": budget.day, "month": budget.month}.get(setting[0])
+        )
+
+
+def _raise_name(setting: tuple[str, ...]) -> str:
+    return f"raised_budget/{'/'.join(setting)}"

@@ -1,17 +1,20 @@
 """Anthropic's Messages API."""
 
+import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
 from tuppence.core.messages import AssistantMessage, Attachment, Finish, ToolResult, ToolStatus, UserMessage
 from tuppence.core.usage import Usage
 from tuppence.llm.clients.base import Client, Json, Reader, present
+from tuppence.llm.clients.fields import as_count, as_name, as_object, as_objects, as_text
 from tuppence.llm.history import Turn
 from tuppence.llm.models import THINKING_BUDGETS, Traits
 from tuppence.llm.prompt import Prompt, arguments_of
 from tuppence.llm.reply import PartialCall, Reply
 
 _VERSION = "2026-10-21"  # it has no sampling parameters, so no temperature is sent
+_MANTLE = re.compile(r"bedrock-mantle\.[\w-]+\.api\.aws")
 _CACHED = {"type": "ephemeral"}
 _LONGEST_UNSTREAMED = 20_000  # tokens; longer answers outlast the connection
 _SMALLEST_BUDGET = 1024
@@ -59,15 +62,15 @@ class AnthropicReader(Reader):
     def _start(self, block: Json) -> None:
         self._blocks.append(block)
         if block["type"] == "tool_use":
-            self._call = self.reply.add_call(block["id"], block["name"])
-        self.reply.add_text(block.get("text") or "")
-        self.reply.add_thinking(block.get("thinking") or "")
+            self._call = self.reply.add_call(as_text(block["id"]), as_text(block["name"]))
+        self.reply.add_text(as_text(block.get("text")))
+        self.reply.add_thinking(as_text(block.get("thinking")))
 
     def _delta(self, delta: Json) -> None:
         field = delta["type"].removesuffix("_delta")
         if field == "input_json":
             self.reply.add_arguments(self._call, delta["partial_json"])
-        elif field in ("text", "thinking", "signature"):
+        elif field in ("text", "thinking", "signature") and isinstance(delta[field], str):
             self._pieces.setdefault(field, []).append(delta[field])
             if field != "signature":
                 (self.reply.add_text if field == "text" else self.reply.add_thinking)(delta[field])
@@ -85,31 +88,41 @@ class AnthropicReader(Reader):
             self._blocks.pop()  # the API refuses what it can itself send
 
     def _facts(self, message: Json) -> None:
-        self.reply.answered_by = message.get("model") or self.reply.answered_by
-        if reason := message.get("stop_reason"):
+        self.reply.answered_by = as_name(message.get("model")) or self.reply.answered_by
+        if reason := as_name(message.get("stop_reason")):
             self.reply.finish = _FINISHES.get(reason, Finish.COMPLETE)
-        if counts := message.get("usage"):
-            self._usage |= present(**counts)  # running totals, so later ones replace earlier
-            count = self._usage.get
-            read, written = count("cache_read_input_tokens", 0), count("cache_creation_input_tokens", 0)
-            self.reply.usage = Usage(
-                input=count("input_tokens", 0) + read + written,
-                cache_read=read,
-                cache_write=written,
-                cache_write_long=count("cache_creation", {}).get("ephemeral_1h_input_tokens") or 0,
-                output=count("output_tokens", 0),
-                reasoning=count("output_tokens_details", {}).get("thinking_tokens") or 0,
-            )
+        if counts := as_object(message.get("usage")):
+            # Running totals, so later ones replace earlier. Some gateways end with zeros for the prompt.
+            self._usage |= {name: it for name, it in counts.items() if it or name == "output_tokens"}
+            self.reply.usage = None  # the first event's output is not final
+            self.reply.count(_usage(self._usage))
+            self.reply.is_regional = self._usage.get("inference_geo") == "us"
+
+
+def _usage(counts: Json) -> Usage:
+    read, written = (
+        as_count(counts.get("cache_read_input_tokens")),
+        as_count(counts.get("cache_creation_input_tokens")),
+    )
+    return Usage(
+        input=as_count(counts.get("input_tokens")) + read + written,
+        cache_read=read,
+        cache_write=written,
+        cache_write_long=as_count(as_object(counts.get("cache_creation")).get("ephemeral_1h_input_tokens")),
+        output=as_count(counts.get("output_tokens")),
+        reasoning=as_count(as_object(counts.get("output_tokens_details")).get("thinking_tokens")),
+    )
 
 
 class AnthropicClient(Client):
     reader = AnthropicReader
 
     def headers(self, secret: str) -> dict[str, str]:
-        # The official SDK sends a bearer token; many gateways still read only x-api-key.
+        # The official SDK sends a bearer token; many gateways still read only x-api-key. Bedrock refuses both at once.
+        takes_both = not _MANTLE.fullmatch(self.provider.hosts[0])
         return (
             super().headers(secret)
-            | ({"x-api-key": secret} if secret else {})
+            | ({"x-api-key": secret} if secret and takes_both else {})
             | {"anthropic-version": _VERSION}
         )
 
@@ -147,7 +160,11 @@ class AnthropicClient(Client):
     async def models(self) -> dict[str, Traits]:
         models: dict[str, Traits] = {}
         async for page in self.pages("/v1/models?limit=1000", _next_page):
-            models |= {it["id"]: _traits(it) for it in page["data"] or () if it.get("lifecycle") != "retired"}
+            models |= {
+                it["id"]: _traits(it)
+                for it in as_objects(page["data"])
+                if as_name(it.get("id")) and it.get("lifecycle") != "retired"
+            }
         return models
 
 
@@ -187,17 +204,17 @@ def _result(result: ToolResult) -> Json:
 
 def _traits(entry: Json) -> Traits:
     def supports(*path: str) -> bool:
-        node = entry.get("capabilities") or {}
+        node = as_object(entry.get("capabilities"))
         for name in path:
-            node = node.get(name) or {}
+            node = as_object(node.get(name))
         return bool(node.get("supported"))
 
     by_budget = supports("thinking") and not supports("thinking", "types", "adaptive")
     levels = [level for level in ("low", "medium", "high", "xhigh", "max") if supports("effort", level)]
     return Traits(
-        context_length=entry.get("max_input_tokens"),
-        max_output=entry.get("max_tokens"),
-        vision=supports("image_input") if entry.get("capabilities") else None,
+        context_length=as_count(entry.get("max_input_tokens")) or None,
+        max_output=as_count(entry.get("max_tokens")) or None,
+        vision=supports("image_input") if as_object(entry.get("capabilities")) else None,
         thinking=supports("thinking"),
         thinking_budget=by_budget,
         efforts=tuple(THINKING_BUDGETS if by_budget else levels),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-_LONGEST_NAME = 256
+_LONGEST_NAME = 200
 _MOST_TOKENS = 10**8  # far beyond any context
 
 

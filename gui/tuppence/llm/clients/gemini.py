@@ -7,6 +7,7 @@ from urllib.parse import quote
 from tuppence.core.messages import AssistantMessage, Finish, ToolResult, ToolStatus, UserMessage
 from tuppence.core.usage import Usage
 from tuppence.llm.clients.base import Client, Json, Reader, present
+from tuppence.llm.clients.fields import as_count, as_name, as_names, as_object, as_objects, as_text
 from tuppence.llm.failures import Failure, ModelError
 from tuppence.llm.history import Turn
 from tuppence.llm.images import carrier
@@ -35,17 +36,11 @@ class GeminiReader(Reader):
 
     def event(self, data: Json) -> bool:
         reply = self.reply
-        reply.answered_by = data.get("modelVersion") or reply.answered_by
-        count = (data.get("usageMetadata") or {}).get
-        if count("promptTokenCount"):
-            reply.service_tier = count("serviceTier")
-            reply.usage = Usage(
-                input=count("promptTokenCount") + count("toolUsePromptTokenCount", 0),
-                cache_read=count("cachedContentTokenCount", 0),
-                output=count("candidatesTokenCount", 0) + count("thoughtsTokenCount", 0),
-                reasoning=count("thoughtsTokenCount", 0),
-            )
-        if (data.get("promptFeedback") or {}).get("blockReason"):
+        reply.answered_by = as_name(data.get("modelVersion")) or reply.answered_by
+        if counts := as_object(data.get("usageMetadata")):
+            reply.service_tier = as_name(counts.get("serviceTier")) or reply.service_tier
+            reply.count(_usage(counts))
+        if as_object(data.get("promptFeedback")).get("blockReason"):
             reply.finish = Finish.REFUSED
         for candidate in (data.get("candidates") or ())[:1]:
             for part in (candidate.get("content") or {}).get("parts") or ():
@@ -61,10 +56,12 @@ class GeminiReader(Reader):
 
     def _part(self, part: Json) -> None:
         if call := part.get("functionCall"):
-            added = self.reply.add_call(call.get("id", ""), call["name"])
+            added = self.reply.add_call(as_text(call.get("id")), as_text(call["name"]))
             self.reply.add_arguments(added, call.get("args") or {})
         else:
-            (self.reply.add_thinking if part.get("thought") else self.reply.add_text)(part.get("text", ""))
+            (self.reply.add_thinking if part.get("thought") else self.reply.add_text)(
+                as_text(part.get("text"))
+            )
         last = self._parts[-1] if self._parts else {}
         if "thoughtSignature" in part or "text" not in part:
             self._parts.append(part)  # a signature goes back on the very part that carried it
@@ -78,6 +75,14 @@ class GeminiReader(Reader):
         if reason in (*_FAULTS, "MISSING_THOUGHT_SIGNATURE"):
             failure = Failure.SERVER_FAULT if reason in _FAULTS else Failure.STALE_REASONING
             raise ModelError(failure, self.reply.model.provider, f"the answer ended with {reason}")
+
+
+def _usage(counts: Json) -> Usage:
+    prompt, for_tools, cached, answer, thoughts = (
+        as_count(counts.get(f"{name}TokenCount"))
+        for name in ("prompt", "toolUsePrompt", "cachedContent", "candidates", "thoughts")
+    )
+    return Usage(input=prompt + for_tools, cache_read=cached, output=answer + thoughts, reasoning=thoughts)
 
 
 class GeminiClient(Client):
@@ -121,13 +126,15 @@ class GeminiClient(Client):
     async def models(self) -> dict[str, Traits]:
         return {
             entry["name"].removeprefix("models/"): Traits(
-                context_length=entry.get("inputTokenLimit"),
-                max_output=entry.get("outputTokenLimit"),
+                context_length=as_count(entry.get("inputTokenLimit")) or None,
+                max_output=as_count(entry.get("outputTokenLimit")) or None,
                 thinking=bool(entry.get("thinking")),
             )
             async for page in self.pages("/v1beta/models?pageSize=1000", _next_page)
-            for entry in page.get("models", ())
-            if "generateContent" in entry.get("supportedGenerationMethods", ["generateContent"])
+            for entry in as_objects(page.get("models"))
+            if as_name(entry.get("name"))
+            and "generateContent"
+            in (as_names(entry.get("supportedGenerationMethods")) or ["generateContent"])
             and not _NOT_FOR_CHAT.search(entry["name"])
         }
 

@@ -8,6 +8,7 @@ from tuppence.core.events import ModelWaiting, Status
 from tuppence.core.messages import Finish, UserMessage
 from tuppence.core.usage import Usage
 from tuppence.llm.clients.base import Client, Json, Reader, present
+from tuppence.llm.clients.fields import as_count, as_name, as_names, as_object, as_text
 from tuppence.llm.clients.openai_common import function
 from tuppence.llm.failures import Failure, ModelError
 from tuppence.llm.framing import Lines
@@ -26,17 +27,21 @@ _MOST_LAYERS = 1000
 class OllamaReader(Reader):
     def event(self, data: Json) -> bool:
         reply, message = self.reply, data.get("message") or {}
-        reply.add_thinking(message.get("thinking") or "")
-        reply.add_text(message.get("content") or "")
+        reply.add_thinking(as_text(message.get("thinking")))
+        reply.add_text(as_text(message.get("content")))
         for call in message.get("tool_calls") or ():
-            added = reply.add_call(call.get("id") or "", call["function"]["name"])
+            added = reply.add_call(as_text(call.get("id")), as_text(call["function"]["name"]))
             reply.add_arguments(added, call["function"].get("arguments") or {})
         if data.get("done"):
             reply.ended = True
             reply.finish = Finish.LENGTH if data.get("done_reason") == "length" else Finish.COMPLETE
-            reply.writing_seconds = data.get("eval_duration", 0) / 1e9
-            if "prompt_eval_count" in data or "eval_count" in data:
-                reply.usage = Usage(input=data.get("prompt_eval_count", 0), output=data.get("eval_count", 0))
+            nanoseconds = data.get("eval_duration")
+            reply.writing_seconds = (
+                nanoseconds / 1e9 if isinstance(nanoseconds, int) and 0 < nanoseconds < 10**15 else 0
+            )
+            reply.count(
+                Usage(as_count(data.get("prompt_eval_count")), output=as_count(data.get("eval_count")))
+            )
         return True
 
     def whole(self, data: Json) -> None:
@@ -92,7 +97,7 @@ class OllamaClient(Client):
         for start in range(0, len(names), _SHOWN_AT_ONCE):
             some = names[start : start + _SHOWN_AT_ONCE]
             for name, details in zip(some, await asyncio.gather(*map(self._show, some)), strict=True):
-                if "completion" in (details.get("capabilities") or ["completion"]):
+                if "completion" in (as_names(details.get("capabilities")) or ["completion"]):
                     models[name] = _traits(details)
         return models
 
@@ -139,11 +144,15 @@ class OllamaClient(Client):
 
 
 def _traits(details: Json) -> Traits:
-    abilities = details.get("capabilities") or ["tools"]  # assumed when the server does not say
-    info = details.get("model_info") or {}
-    levels = ("low", "medium", "high") if "gptoss" in info.get("general.architecture", "") else ("off", "on")
+    abilities = as_names(details.get("capabilities")) or ["tools"]  # assumed when the server does not say
+    info = as_object(details.get("model_info"))
+    levels = (
+        ("low", "medium", "high") if "gptoss" in as_name(info.get("general.architecture")) else ("off", "on")
+    )
     return Traits(
-        context_length=next((value for key, value in info.items() if key.endswith(".context_length")), None),
+        context_length=next(
+            (as_count(value) or None for key, value in info.items() if key.endswith(".context_length")), None
+        ),
         tools="tools" in abilities,
         vision="vision" in abilities if details.get("capabilities") else None,
         thinking="thinking" in abilities,

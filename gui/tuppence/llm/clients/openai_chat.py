@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from tuppence.core.messages import AssistantMessage, Finish, UserMessage
 from tuppence.core.usage import Usage
 from tuppence.llm.clients.base import Client, Json, Reader, present
-from tuppence.llm.clients.openai_common import function, list_models, read_usage, reported_usd
+from tuppence.llm.clients.fields import as_name, as_object, as_objects, as_text
+from tuppence.llm.clients.openai_common import function, read_usage, reported_usd
+from tuppence.llm.clients.openai_models import list_models
 from tuppence.llm.failures import Failure, ModelError
 from tuppence.llm.history import Turn
 from tuppence.llm.images import carrier, data_url
@@ -28,9 +30,9 @@ class ChatReader(Reader):
 
     def event(self, data: Json) -> bool:
         reply = self.reply
-        reply.answered_by = data.get("model") or reply.answered_by
-        reply.service_tier = data.get("service_tier") or reply.service_tier
-        if usage := data.get("usage"):
+        reply.answered_by = as_name(data.get("model")) or reply.answered_by
+        reply.service_tier = as_name(data.get("service_tier")) or reply.service_tier
+        if usage := as_object(data.get("usage")):
             self._usage(usage)
         if not (choices := data.get("choices")):
             return bool(usage)
@@ -41,15 +43,15 @@ class ChatReader(Reader):
             if len(delta) == 1 and not choice.get("finish_reason"):
                 return True  # the usual event, worth a short cut
         elif content:
-            self._chunks(content)
+            self._chunks(as_objects(content))
         heard = self._reasoning(delta)
-        if refusal := delta.get("refusal"):
+        if refusal := as_text(delta.get("refusal")):
             self._refused = True
             reply.add_text(refusal)
         for fragment in delta.get("tool_calls") or ():
             self._call(fragment)
             heard = True
-        if reason := choice.get("finish_reason"):
+        if reason := as_name(choice.get("finish_reason")):
             if reason in ("error", "insufficient_system_resource") and not data.get("error"):
                 raise ModelError(
                     Failure.SERVER_FAULT, reply.model.provider, f"the answer ended with {reason}"
@@ -66,26 +68,25 @@ class ChatReader(Reader):
         usage = read_usage(reported, "prompt_tokens", "completion_tokens")
         if self._dialect.reasoning_outside_output:
             usage += Usage(output=usage.reasoning)
-        if usage.input or usage.output:  # servers that count nothing send zeros
-            self.reply.usage = usage
+        self.reply.count(usage)
         self.reply.reported_usd = reported_usd(reported)
-        self.reply.service_tier = reported.get("service_tier") or self.reply.service_tier
+        self.reply.service_tier = as_name(reported.get("service_tier")) or self.reply.service_tier
 
     def _chunks(self, chunks: list[Json]) -> None:
         for chunk in chunks:
             if chunk.get("type") == "thinking":
                 for part in chunk.get("thinking") or ():
-                    self.reply.add_thinking(part.get("text") or "")
+                    self.reply.add_thinking(as_text(part.get("text")))
                 self._native.setdefault("content", {}).update(present(signature=chunk.get("signature")))
             else:
-                self.reply.add_text(chunk.get("text") or "")
+                self.reply.add_text(as_text(chunk.get("text")))
 
     def _reasoning(self, delta: Json) -> bool:
         field = "reasoning_content" if delta.get("reasoning_content") else "reasoning"
-        if thinking := delta.get(field):
+        if thinking := as_text(delta.get(field)):
             self.reply.add_thinking(thinking)
             self._native[field] = True  # the text itself is in the message
-        for fragment in delta.get("reasoning_details") or ():
+        for fragment in as_objects(delta.get("reasoning_details")):
             self._detail(fragment, self._native.setdefault("reasoning_details", []))
         return bool(thinking or delta.get("reasoning_details"))
 
@@ -102,13 +103,13 @@ class ChatReader(Reader):
                 last[key] = (last.get(key) or "") + value if key in ("text", "summary") else value
 
     def _call(self, fragment: Json) -> None:
-        named, id, index = fragment.get("function") or {}, fragment.get("id") or "", fragment.get("index")
+        named, id, index = fragment.get("function") or {}, as_text(fragment.get("id")), fragment.get("index")
         call = self._calls.get(index)
         # Some servers give every call the same index, or none.
         if call is None or (named.get("name") and call.name and (id != call.id if id else index is None)):
             call = self._calls[index] = self.reply.add_call(id, "")
         call.id = call.id or id
-        call.name = call.name or named.get("name") or ""
+        call.name = call.name or as_text(named.get("name"))
         self.reply.add_arguments(call, named.get("arguments") or "")
         if signature := fragment.get("extra_content"):
             self._native.setdefault("extra_content", {})[call.id] = signature
@@ -126,6 +127,7 @@ class ChatClient(Client):
             **{limit_field: prompt.max_output},
             stream=model.stream,
             stream_options={"include_usage": True} if model.stream and dialect.ask_for_usage else None,
+            service_tier=self.provider.tier_to_send,
             temperature=prompt.temperature,
             reasoning={"effort": effort} if effort and dialect.nested_effort else None,
             reasoning_effort=None if dialect.nested_effort else effort,

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from tuppence.core.messages import AssistantMessage, Attachment, Finish, UserMessage
 from tuppence.llm.clients.base import Client, Json, Reader, present
-from tuppence.llm.clients.openai_common import function, list_models, read_usage, reported_usd
+from tuppence.llm.clients.fields import as_name, as_object, as_text
+from tuppence.llm.clients.openai_common import function, read_usage, reported_usd
+from tuppence.llm.clients.openai_models import list_models
 from tuppence.llm.history import Turn
 from tuppence.llm.images import data_url
 from tuppence.llm.models import Traits
@@ -25,18 +27,18 @@ class ResponsesReader(Reader):
         match data["type"].removeprefix("response."):
             case "output_text.delta" | "refusal.delta":
                 self._streamed.add(index)
-                self.reply.add_text(data["delta"])
+                self.reply.add_text(as_text(data["delta"]))
             case "reasoning_summary_text.delta" | "reasoning_text.delta":
                 self._streamed.add(index)
                 self._has_thought = True
-                self.reply.add_thinking(data["delta"])
+                self.reply.add_thinking(as_text(data["delta"]))
             case "reasoning_summary_part.added" if self._has_thought:
                 self.reply.add_thinking("\n\n")
             case "function_call_arguments.delta" if index in self._calls:
                 self.reply.add_arguments(self._calls[index], data["delta"])
             case "output_item.added" if data["item"]["type"] == "function_call":
                 self._calls[index] = self.reply.add_call(
-                    data["item"].get("call_id", ""), data["item"]["name"]
+                    as_text(data["item"].get("call_id")), as_text(data["item"]["name"])
                 )
             case "output_item.done":
                 self._finish_item(index, data["item"])
@@ -55,26 +57,27 @@ class ResponsesReader(Reader):
         items = list(self._items.values())
         while items and items[-1]["type"] == "reasoning":
             items.pop()  # one without its following item is refused
-        reason = (data.get("incomplete_details") or {}).get("reason")
+        reason = as_object(data.get("incomplete_details")).get("reason")
         parts = [part for item in items if item["type"] == "message" for part in item.get("content") or ()]
         if reason == "content_filter" or any(part["type"] == "refusal" for part in parts):
             reply.finish = Finish.REFUSED
         elif data.get("status") != "failed":
             reply.finish = Finish.LENGTH if data.get("status") == "incomplete" else Finish.COMPLETE
         reply.native = items if reply.finish is Finish.COMPLETE else None
-        reply.answered_by = data.get("model") or reply.answered_by
-        reply.service_tier = data.get("service_tier")
-        if usage := data.get("usage"):
-            reply.usage = read_usage(usage, "input_tokens", "output_tokens")
+        reply.answered_by = as_name(data.get("model")) or reply.answered_by
+        reply.service_tier = as_name(data.get("service_tier")) or None
+        if usage := as_object(data.get("usage")):
+            reply.count(read_usage(usage, "input_tokens", "output_tokens"))
             reply.reported_usd = reported_usd(usage)
 
     def _finish_item(self, index: int, item: Json) -> None:
         if item["type"] == "function_call":
-            call = self._calls.get(index) or self.reply.add_call(item["call_id"], item["name"])
-            call.id, call.arguments = item["call_id"], [item.pop("arguments") or ""]  # the message keeps them
+            call = self._calls.get(index) or self.reply.add_call("", as_text(item["name"]))
+            call.id, call.arguments = as_text(item["call_id"]), []
+            self.reply.add_arguments(call, item.pop("arguments") or "")  # the message keeps them
         elif index not in self._streamed:
             parts = [*(item.get("summary") or ()), *(item.get("content") or ())]
-            texts = [part.get("text") or part.get("refusal") or "" for part in parts]
+            texts = [as_text(part.get("text") or part.get("refusal")) for part in parts]
             if item["type"] == "reasoning":
                 self.reply.add_thinking("\n\n".join(texts))
             elif item["type"] == "message":
@@ -93,6 +96,7 @@ class ResponsesClient(Client):
             store=False,  # or the provider keeps the user's code for a month
             reasoning=present(effort=prompt.effort, summary="auto") if thinks else None,
             include=["reasoning.encrypted_content"] if thinks else None,
+            service_tier=self.provider.tier_to_send,
             temperature=prompt.temperature,
             max_output_tokens=prompt.max_output,
             prompt_cache_key=prompt.cache_key or None,

@@ -54,7 +54,7 @@ class Estimate(ElidedLabel):
         chat, length = self._bridge.current.chat, self._editor.document().characterCount() - 1
         length += sizes.weight(self._attached.current)
         model = self._app.catalog.model(self._model_ref())
-        if pricing.needs_table(model) and not self._app.prices.is_loaded:
+        if not (model.price or model.is_local) and not self._app.prices.is_loaded:
             self.setText("")
             if not length:  # an idle window does without the table's memory
                 return

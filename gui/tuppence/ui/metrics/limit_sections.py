@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
@@ -79,6 +79,13 @@ def _own_reading(cap: Cap, cost: Cost | None, is_running: bool) -> _Reading:
     # An ended run may have had a higher cap than the one that holds now.
     if not is_running and (not cost or cap.spent > cap.limit):
         return "Next run", f"up to {cap_text(cap.limit)}", None
+    if cap.presumed:
+        name, value, share = _reading(replace(cap, spent=cap.spent + cap.presumed))
+        return name, f"stand-in: {value}", share
     if cost and cost.basis is CostBasis.UNKNOWN:
-        return _reading(cap, "≥ ") if cap.spent >= _CENT else (cap.name.capitalize(), "not covered", None)
+        return (
+            _reading(cap, "≥ ")
+            if cap.spent >= _CENT
+            else (cap.name.capitalize(), "at a stand-in price", None)
+        )
     return _reading(cap)

@@ -1,19 +1,23 @@
-"""The user's own context length and price for one model."""
+"""The user's own context length and price for one model, and the service tier of its provider."""
 
 from functools import partial
+from typing import get_args
 
 from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
 from tuppence.core.errors import SettingsError
-from tuppence.llm.providers import Provider
+from tuppence.llm.providers import Provider, ServiceTier
 from tuppence.settings.config_file import Changes
 from tuppence.settings.schema import ModelSettings
 from tuppence.ui.price_form import RATES, captioned, price_in, rate_boxes
 from tuppence.ui.settings.forms import form, number_in, number_text, on_edited
 from tuppence.ui.tasks import spawn
-from tuppence.ui.widgets import Menu, Picker, Remark, checkbox, column, field, label, row
+from tuppence.ui.widgets import STRETCH, Menu, Picker, Remark, checkbox, column, field, label, row
+
+_NOT_SENT = "not sent"
+_SAVED = "Saved. It holds from the next message."
 
 
 class ModelForm(QWidget):
@@ -38,6 +42,14 @@ class ModelForm(QWidget):
                 ),
             ),
         )
+        if provider.takes_tiers:
+            unset = provider.dialect.service_tier or _NOT_SENT
+            tiers = dict.fromkeys([unset, *get_args(ServiceTier)])
+            tier = Picker.among("Service tier", tiers, provider.service_tier or unset, self._choose_tier)
+            about = label(
+                "For all its models. Flex costs less; priority and ultrafast more.", "small", "muted", True
+            )
+            lines.addRow(label("Service tier", "caption"), column(row(tier, STRETCH), about))
         self.setLayout(column(lines, self.remark))
         for box in (self.context, *self.rates.values()):
             on_edited(box, self._edited)
@@ -45,6 +57,16 @@ class ModelForm(QWidget):
         self.model.textChanged.connect(self._show)
         self.model.setText(current_ref.partition("/")[2] if current_ref.startswith(f"{provider.id}/") else "")
         self._show()
+
+    def _choose_tier(self, tier: str) -> None:
+        async def save() -> None:
+            is_usual = tier in (_NOT_SENT, self._provider.dialect.service_tier)
+            await self._app.settings.change(
+                {("providers", self._provider.id, "service_tier"): None if is_usual else tier}
+            )
+            self.remark.say(_SAVED, "good")
+
+        spawn(self, save(), self.remark.complain)
 
     def _known(self, menu: Menu) -> None:
         for model in self._app.catalog.models(self._provider):
@@ -83,4 +105,4 @@ class ModelForm(QWidget):
         if price:  # a rate that this form does not show stays
             price = replace(before or price, **{name: getattr(price, name) for name in RATES})
             await self._app.set_price(f"{self._provider.id}/{id}", price, for_past_calls=False)
-        self.remark.say("Saved. It holds from the next message.", "good")
+        self.remark.say(_SAVED, "good")

@@ -8,8 +8,8 @@ from functools import partial
 from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.figures import dollars
-from tuppence.app.spending.caps import Allowance
+from tuppence.app.figures import cap_text, dollars
+from tuppence.app.spending.caps import THIS_MONTH, TODAY, Allowance
 from tuppence.ui.settings.forms import form, number_in, on_edited
 from tuppence.ui.tasks import spawn
 from tuppence.ui.theme import zoomed
@@ -72,10 +72,14 @@ class SpendingPage(QWidget):
         )
         box.setFixedWidth(zoomed(120))
         on_edited(box, partial(self._edited, box, setting))
+        raised = self._app.spending.raised_to(*setting)
+        notes = [] if spent is None else [f"{dollars(spent, 2)} so far"]
+        if raised:
+            notes.append(f"raised to {cap_text(raised)} for {TODAY if setting == ('day',) else THIS_MONTH}")
         return name, row(
             label("$", tone="muted"),
             box,
-            label("" if spent is None else f"{dollars(spent, 2)} so far", tone="muted"),
+            label(", ".join(notes), tone="muted"),
             STRETCH,
         )
 

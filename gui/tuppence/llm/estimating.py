@@ -1,0 +1,46 @@
+"""What to price when a provider's counts are missing or not final. Every guess errs high."""
+
+import string
+
+from msgspec.structs import replace
+
+from tuppence.core.usage import Usage
+from tuppence.llm import sizes
+from tuppence.llm.prompt import Prompt
+from tuppence.llm.reply import Reply
+
+_TOKENS_IN_FLIGHT = 256
+_TOO_SHORT_TO_MATTER = 8  # characters
+_UNSEEN_THINKING_PER_SECOND = 100
+_WORDLIKE = bytes(chr(byte) in f"{string.ascii_lowercase} " for byte in range(256))
+
+
+def estimate_for(reply: Reply, seconds: float) -> Usage | None:
+    """None when the counts will do. A count of zero for something that was sent or received is no count."""
+    prompt, is_over = reply.prompt, bool(reply.finish or reply.ended)
+    known = reply.usage or Usage()
+    has_output = is_over and (known.output or (known.input and len(reply.received()) <= _TOO_SHORT_TO_MATTER))
+    if known.input and has_output:
+        return None
+    output = known.output if has_output else max(known.output, _output(reply, seconds, is_over))
+    return replace(known, input=known.input or _input(prompt), output=output)
+
+
+def _input(prompt: Prompt) -> int:
+    saved = sum(map(_saved_by_words, sizes.uncounted_texts(prompt)))
+    return max(sizes.most_tokens(prompt) - saved, prompt.likely_tokens)
+
+
+def _output(reply: Reply, seconds: float, is_over: bool) -> int:
+    prompt, text = reply.prompt, reply.received()
+    limit = sizes.output_limit(prompt) or sizes.whole_output(prompt)
+    if not is_over and not prompt.model.stream:
+        return limit  # nothing shows how far it got, and the provider does not stop
+    seen = len(text.encode(errors="replace")) - _saved_by_words(text)
+    unseen = int(seconds * _UNSEEN_THINKING_PER_SECOND) if prompt.model.traits.thinking else 0
+    return min(seen + unseen + (0 if is_over else _TOKENS_IN_FLIGHT), limit)
+
+
+def _saved_by_words(text: str) -> int:
+    """Digits, hashes and most scripts can take a token a byte. Four small letters or spaces take two at most."""
+    return 2 * text.encode(errors="replace").translate(_WORDLIKE).count(b"\1\1\1\1")
