@@ -103,3 +103,15 @@ async def test_writes_of_one_turn_of_the_loop_are_saved_together_unasked(path):
         await until(lambda: not database.has_unsaved)
         assert len(MessageLog(database, "b")) == 3
         assert statements.count("COMMIT") == 1
+
+
+@pytest.mark.parametrize("odd", [{"a": 1}, 10**30, "\ud800", None], ids=ascii)
+async def test_a_value_that_the_database_refuses_stops_no_other_record(path, odd):
+    with closing(database := Database(path)):
+        database.write("CREATE TABLE odd (value NOT NULL)")
+        database.write("INSERT INTO odd VALUES (?)", odd)
+        MessageLog(database, "b").append(UserMessage("after"))
+        await database.committed()
+        assert len(database.read("SELECT * FROM odd")) == (odd is not None)
+    with closing(database := Database(path)):
+        assert [it.text for it in MessageLog(database, "b")] == ["after"]

@@ -13,6 +13,7 @@ from tuppence.app.application import Application
 from tuppence.core.errors import TuppenceError
 from tuppence.core.events import Outcome, TextDelta
 from tuppence.core.messages import Notice, ToolResult, UserMessage
+from tuppence.store import database
 
 
 def sql(home, statement):
@@ -142,3 +143,37 @@ def test_a_database_that_cannot_be_used_is_left_alone(home, problem):
     with pytest.raises(TuppenceError, match=problem):
         Application()
     assert path.read_bytes() == before
+
+
+async def test_a_listener_that_raises_is_logged_and_the_run_goes_on(lab, server, caplog):
+    def broken(event):
+        raise RuntimeError("broken listener")
+
+    lab.chat.listeners.insert(0, broken)
+    server.script(Answer(calls=[call("write", path="b", content="b")]), "One", "Two")
+    assert [(await lab.send()).text for _ in range(2)] == ["One", "Two"]
+    assert lab.seen(TextDelta)
+    assert "broken listener" in caplog.text
+    before = list(lab.chat.messages)
+    await lab.restart()
+    assert list(lab.chat.messages) == before
+
+
+@pytest.mark.parametrize("is_answering", [False, True])
+async def test_stop_works_while_another_process_holds_the_lock(lab, server, home, monkeypatch, is_answering):
+    monkeypatch.setattr(database, "_BUSY_SECONDS", 60)  # so that only Stop can end the wait
+    server.script(Answer(["Kept", " not"], hold_after=1))
+    with closing(sqlite3.connect(home / "tuppence.db", isolation_level=None)) as other:
+        if is_answering:
+            run = lab.send("Precious")
+            await until(lambda: lab.seen(TextDelta) and not lab.app.database.has_unsaved)
+        other.execute("BEGIN IMMEDIATE")
+        if not is_answering:
+            run = lab.send("Precious")
+            await until(lambda: lab.app.database._locked_since)
+        lab.chat.stop()
+        await until(run.done)
+        assert run.result().outcome is Outcome.STOPPED
+    await lab.restart()
+    assert [it.text for it in lab.messages(UserMessage)] == ["Precious"]
+    assert ("Kept" in str(list(lab.chat.messages))) == is_answering
