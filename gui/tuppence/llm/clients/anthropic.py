@@ -7,7 +7,7 @@ from urllib.parse import quote
 from tuppence.core.messages import AssistantMessage, Attachment, Finish, ToolResult, ToolStatus, UserMessage
 from tuppence.core.usage import Usage
 from tuppence.llm.clients.base import Client, Json, Reader, present
-from tuppence.llm.clients.fields import as_count, as_name, as_object, as_objects, as_text
+from tuppence.llm.clients.fields import as_count, as_name, as_object, as_objects, as_text, type_of
 from tuppence.llm.history import Turn
 from tuppence.llm.models import THINKING_BUDGETS, Traits
 from tuppence.llm.prompt import Prompt, arguments_of
@@ -61,7 +61,7 @@ class AnthropicReader(Reader):
 
     def _start(self, block: Json) -> None:
         self._blocks.append(block)
-        if block["type"] == "tool_use":
+        if type_of(block) == "tool_use":
             self._call = self.reply.add_call(as_text(block["id"]), as_text(block["name"]))
         self.reply.add_text(as_text(block.get("text")))
         self.reply.add_thinking(as_text(block.get("thinking")))

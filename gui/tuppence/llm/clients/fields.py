@@ -24,6 +24,13 @@ def as_name(value: object) -> str:
     return value if isinstance(value, str) and len(value) <= _LONGEST_NAME and value.isprintable() else ""
 
 
+def type_of(part: dict[str, Any]) -> str:
+    """Not optional: a part goes back to the server with every later request, which a bad type would spoil."""
+    if kind := as_name(part["type"]):
+        return kind
+    raise TypeError("a part's type is not a name")
+
+
 def as_names(value: object) -> list[str]:
     return [*filter(as_name, value)] if isinstance(value, list) else []
 

@@ -45,7 +45,7 @@ class GeminiReader(Reader):
         for candidate in (data.get("candidates") or ())[:1]:
             for part in (candidate.get("content") or {}).get("parts") or ():
                 self._part(part)
-            if reason := candidate.get("finishReason"):
+            if reason := as_name(candidate.get("finishReason")):
                 self._finish(reason)
         return True
 

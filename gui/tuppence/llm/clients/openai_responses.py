@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tuppence.core.messages import AssistantMessage, Attachment, Finish, UserMessage
 from tuppence.llm.clients.base import Client, Json, Reader, present
-from tuppence.llm.clients.fields import as_name, as_object, as_text
+from tuppence.llm.clients.fields import as_name, as_object, as_text, type_of
 from tuppence.llm.clients.openai_common import function, read_usage, reported_usd
 from tuppence.llm.clients.openai_models import list_models
 from tuppence.llm.history import Turn
@@ -70,13 +70,18 @@ class ResponsesReader(Reader):
             reply.count(read_usage(usage, "input_tokens", "output_tokens"))
             reply.reported_usd = reported_usd(usage)
 
+    def _begun_call(self, index: int, item: Json) -> PartialCall | None:
+        """By its id if the index has changed, or the call would run twice."""
+        unfinished = (call for at, call in self._calls.items() if at not in self._items)
+        return self._calls.get(index) or next((it for it in unfinished if it.id == item["call_id"]), None)
+
     def _finish_item(self, index: int, item: Json) -> None:
-        if item["type"] == "function_call":
-            call = self._calls.get(index) or self.reply.add_call("", as_text(item["name"]))
+        parts = [it for field in ("summary", "content") for it in item.get(field) or () if type_of(it)]
+        if type_of(item) == "function_call":
+            call = self._begun_call(index, item) or self.reply.add_call("", as_text(item["name"]))
             call.id, call.arguments = as_text(item["call_id"]), []
             self.reply.add_arguments(call, item.pop("arguments") or "")  # the message keeps them
         elif index not in self._streamed:
-            parts = [*(item.get("summary") or ()), *(item.get("content") or ())]
             texts = [as_text(part.get("text") or part.get("refusal")) for part in parts]
             if item["type"] == "reasoning":
                 self.reply.add_thinking("\n\n".join(texts))

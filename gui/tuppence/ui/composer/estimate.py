@@ -9,7 +9,7 @@ from tuppence.app.application import Application
 from tuppence.app.figures import cost_text
 from tuppence.app.spending.estimates import next_call
 from tuppence.core.usage import CostBasis
-from tuppence.llm import pricing, sizes
+from tuppence.llm import sizes
 from tuppence.ui.bridge import Bridge
 from tuppence.ui.composer.draft_attachments import DraftAttachments
 from tuppence.ui.composer.editor import Editor

@@ -76,7 +76,9 @@ def scrub(store: Store) -> None:
         for row in runs:
             store.sql(f"INSERT INTO runs VALUES ({', '.join('?' * len(row))})", *row)
     if not store.shrink():
-        raise UndoError(f"Another program is reading {store.path}, so it could not be cleaned. Close that program.")
+        raise UndoError(
+            f"Another program is reading {store.path}, so it could not be cleaned. Close that program."
+        )
 
 
 def _drop_runs(store: Store, excess: float) -> None:
