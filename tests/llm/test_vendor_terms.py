@@ -89,7 +89,7 @@ def openai(project_tier, refuses=False):
 async def test_openai_is_reserved_at_the_tier_that_is_sent(lab, server, vendor, chosen, refuses, sent, rate):
     await vendor("openai", extra=f'service_tier = "{chosen}"' if chosen else "")
     server.script(*[openai("priority", refuses)] * 2)
-    await lab.send(model="openai/gpt-6.2-sol", max_cost=Decimal("0.2"), stream=False)
+    await lab.send(model="openai/gpt-6.1-sol", max_cost=Decimal("0.2"), stream=False)
     assert (server.requests[-1].body.get("service_tier"), (await ledger(lab))[-1].rates.output) == (
         sent,
         rate,

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QLineEdit, QMenu, QTextEdit, QWidget
 
@@ -12,6 +12,7 @@ from tuppence.ui.row_list import RowList
 
 def sights():
     """Every visible (text, widget, point) of every window, the topmost window first."""
+    QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)  # or a new widget has no size yet
     tops = [
         QApplication.activePopupWidget(),
         QApplication.activeModalWidget(),

@@ -31,6 +31,7 @@ async def branch(app: Application, chat: Chat, count: int) -> Chat:
     )
     inherited = [(id, min(shared, count)) for id, shared in _lineage(app, chat)]
     app.state.set(f"origins/{info.id}", inherited)
+    app.spending.share_raise(source.id, info.id)
     await app.index.copy(source.id, info, count)
     copy = app.open_chat(info.id)
     copy.note(Notice(f"A new branch begins here. The old one is still in the list, as “{source.title}”."))

@@ -82,14 +82,13 @@ class QuestionCard(QFrame):
             outcome = "“Raise and continue” saves the new cap in your settings."
         if cap.stuck:
             choices.append(button("Try again", paused.go_on))
+        stop = button("Stop", paused.stop)
         amount.returnPressed.connect(choices[0].click)
         self.setFocusProxy(amount)
         self._fill(
             f"Paused at the {cap_text(cap.limit)} cap for {cap.name}",
             f"{wording.situation(reached)} {outcome}",
-            FoldingRow(
-                row(label("$"), amount, choices[0]), row(*choices[1:], STRETCH, button("Stop", paused.stop))
-            ),
+            FoldingRow(row(label("$"), amount), *map(row, choices), row(STRETCH, stop)),
             remark,
         )
 
