@@ -49,7 +49,7 @@ async def test_new_settings_are_set_aside(desk, name, moved):
     result = await desk.run(
         f"mkdir -p $(dirname {name}) .vscode; echo x | tee {name} .vscode/extensions.json"
     )
-    assert result.summary.endswith(f"set aside {moved}")
+    assert f"set aside {moved}" in result.summary.split(" · ")
     assert aside(desk) == [f"{moved}.set-aside"]
     assert "set aside" not in (await desk.run("true")).summary
     await desk.outside(f"mkdir -p $(dirname {name}); echo x >{name}")

@@ -95,7 +95,7 @@ class RunCommand(Tool, frozen=True):
             policy=context.permissions.sandbox_policy(access),
         )
         ending = "timed out" if outcome.status is None else f"exit {outcome.status}"
-        summary = [ending, "sandboxed" if sandboxed else "no sandbox", f"{outcome.seconds:.1f} s"]
+        summary = [ending] if sandboxed else [ending, "no sandbox"]
         notes = [f"{ending.capitalize()}."]
         if outcome.status is None:
             notes.append(
@@ -109,7 +109,6 @@ class RunCommand(Tool, frozen=True):
             )
         if outcome.uncovered:
             reasons = some_of([f"{shell.shown(path)} {why}" for path, why in outcome.uncovered.items()], 3)
-            summary.append(f"read-only: {some_of([*map(shell.shown, outcome.uncovered)], 2)}")
             notes.append(f"Read-only, as undo has no copy: {reasons}. To ask the user, pass writes=[PATH].")
         if outcome.lost_guard:
             summary.append(f"stopped, as {shell.shown(outcome.lost_guard)} was replaced")
@@ -128,6 +127,10 @@ class RunCommand(Tool, frozen=True):
         if aside := some_of([shell.shown(original(path)) for path in outcome.set_aside]):
             summary.append(f"set aside {aside}")
             notes.append(f"Set aside until the user accepts it: {aside}. Do not put it back.")
+        # A narrow row cuts off the end, so what is the same for every command comes last.
+        if outcome.uncovered:
+            summary.append(f"read-only: {some_of([*map(shell.shown, outcome.uncovered)], 2)}")
+        summary += ["sandboxed"] * sandboxed + [f"{outcome.seconds:.1f} s"]
         if outcome.saved:
             context.permissions.is_saved_output = context.shell.saved_output
             notes.append(f"Use read or grep on {outcome.saved} for more output.")

@@ -30,7 +30,8 @@ class SetAsideBanner(Remark):
     async def _load(self, project: Path) -> None:
         paths = await self._set_aside.waiting_in(project)
         names = some_of([well_formed(shown(original(it), project)) for it in paths], 3)
-        text = f"A command made {names}. Nothing obeys it until you accept it."
+        them = "it" if len(paths) == 1 else "them"
+        text = f"A command made {names}. Nothing obeys {them} until you accept {them}."
         self.say(text if paths else "", "", {"Review…": lambda: self._review(project)} if paths else None)
 
     def _review(self, project: Path) -> None:

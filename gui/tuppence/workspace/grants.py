@@ -2,8 +2,11 @@
 
 from collections.abc import Collection
 from enum import StrEnum, auto
+from pathlib import Path
 
 from msgspec import Struct
+
+from tuppence.workspace.paths import relative
 
 
 class Scope(StrEnum):
@@ -38,6 +41,11 @@ class Grant(Struct, frozen=True):
     def __str__(self) -> str:
         """Completes "allow …"."""
         return _WORDS[self.scope].format(self.subject)
+
+    def as_seen_from(self, project: Path) -> str:
+        """The same words, with a file of the project under its short name."""
+        inner = self.scope is Scope.NO_UNDO and relative(Path(self.subject), project)
+        return _WORDS[self.scope].format(inner or self.subject)
 
 
 class Grants:

@@ -24,6 +24,7 @@ from tuppence.workspace.tool_kinds import Use, kind_of
 __all__ = ["Access", "Decision", "Permissions", "Use", "Verdict"]
 
 _LONGEST_PREFIX = 60
+_SHOWN = "The command could read that folder, except for secret files, but not change it."
 _PLAN = "Plan mode changes nothing. Describe the change; the user can switch mode to have it made."
 _EDITS, _SANDBOXED = Grant(Scope.EDITS), Grant(Scope.SANDBOXED)
 
@@ -223,7 +224,8 @@ class Permissions:
             # The sandbox itself keeps a command from what is protected or outside.
             yield from (it for it in self._on_file(file) if it.reason and not free)
         for folder in access.reads:
-            yield from self._on_folder(folder)
+            for it in self._on_folder(folder):
+                yield replace(it, reason=f"{it.reason} {_SHOWN}") if it.decision is Decision.ASK else it
         for path in access.writes:
             yield from self._on_loss(path)
 

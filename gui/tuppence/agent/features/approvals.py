@@ -57,8 +57,13 @@ class ApprovalFeature(Feature):
             if not answer.done() and self._permissions.judge(action.accesses).decision is not Decision.ASK:
                 answer.set_result(Approval(True))
 
-        offers = str(verdict.for_chat or ""), str(verdict.always or "")
-        request = ApprovalRequest(call.id, label, verdict.reason, action.diff, *offers, action.command)
+        project = self._permissions.project
+        for_chat, always = (
+            it.as_seen_from(project) if it else "" for it in (verdict.for_chat, verdict.always)
+        )
+        request = ApprovalRequest(
+            call.id, label, verdict.reason, action.diff, for_chat, always, action.command
+        )
         stop_listening = self._permissions.on_mode_change.listen(settle)
         try:
             self.emit(ApprovalRequested(call.name, request))

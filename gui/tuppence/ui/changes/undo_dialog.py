@@ -36,7 +36,9 @@ class UndoDialog(ListDialog):
         self._go = button("Undo", lambda: self._start(self._restore()), "primary")
         self._other_way = button("", lambda: self._start(self._preview(not self._redo)), "link")
         self._all = button("", self._tick_all, "link")
-        buttons = row(self._all, self._other_way, STRETCH, button("Close", self.reject), self._go)
+        buttons = row(
+            row(self._all, self._other_way, spacing=24), STRETCH, button("Close", self.reject), self._go
+        )
         detail = column(self._heading, self._outcome, styled(self._files, "sheet"), self._notes, spacing=12)
         self.lay_out(detail, buttons, QSize(860, 540))
         self.choices.chosen.connect(self._choose)

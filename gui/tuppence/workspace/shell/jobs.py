@@ -192,8 +192,9 @@ class Shell:
 
     def _report_set_aside(self, paths: list[Path]) -> None:
         names = some_of([self.shown(original(path)) for path in paths])
+        each = "It" if len(paths) == 1 else "Each"
         self.planted.append(
-            f"A command made {names}, which git or an agent would obey. It is set aside, under a name that ends "
+            f"A command made {names}, which git or an agent would obey. {each} is set aside, under a name that ends "
             f"in {MARK}, until you accept it or rename it back."
         )
         self._on_set_aside(paths)

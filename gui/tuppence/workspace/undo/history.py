@@ -195,7 +195,8 @@ def _report(plan: Plan, runs: Sequence[Run], redo: bool) -> Report:
         notes.append("Commits stay, and so does what commands did outside the project.")
     if any(run.partial for run in runs):
         notes.append(
-            "The project held more than undo could copy. Changes that you allowed there may be missing here."
+            "The project held more than undo could copy. "
+            "If you let a command change a file without a copy, that may be missing here."
         )
     if plan.incidental:
         names = some_of([shown(path, project) for path in plan.incidental])

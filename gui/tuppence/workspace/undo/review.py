@@ -44,7 +44,7 @@ def _text(store: Store, state: State | None, name: str) -> str:
     if state.kind is Kind.LINK:
         return f"link to {state.key.decode(errors='replace')}\n"
     if state.size > _LARGEST_COMPARED:
-        raise _UnshownError("too long to show")
+        raise _UnshownError(f"over {_LARGEST_COMPARED // 1_000_000} MB")
     if (content := store.content(state.key)) is None:
         raise _UnshownError("damaged copy")
     if is_secret_path(name.split("/")) or is_private_key(content):
