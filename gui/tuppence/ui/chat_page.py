@@ -75,7 +75,7 @@ class ChatPage(QWidget):
         self._branches.resume_wanted.connect(self._resume)
         above = (
             self.banner,
-            SetAsideBanner(app.set_aside, bridge),
+            SetAsideBanner(app.set_aside, app.undo, bridge),
             choice,
             self._card,
             self.status_line,

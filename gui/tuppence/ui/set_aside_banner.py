@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tuppence.app.set_aside import SetAside
+from tuppence.app.undo import UndoService
 from tuppence.core.text import some_of, well_formed
 from tuppence.ui.bridge import Bridge
 from tuppence.ui.tasks import Latest
@@ -12,12 +13,14 @@ from tuppence.workspace.set_aside import original
 
 
 class SetAsideBanner(Remark):
-    def __init__(self, set_aside: SetAside, bridge: Bridge) -> None:
+    def __init__(self, set_aside: SetAside, undo: UndoService, bridge: Bridge) -> None:
         super().__init__("banner")
         self._set_aside, self._bridge = set_aside, bridge
         self._loading = Latest(self)
         stop_listening = set_aside.listeners.listen(self.refresh)
         self.destroyed.connect(lambda: stop_listening())
+        stop_following = undo.listeners.listen(lambda _: self.refresh())
+        self.destroyed.connect(lambda: stop_following())
         bridge.switched.connect(self.refresh)
         bridge.chat_changed.connect(self.refresh)
 

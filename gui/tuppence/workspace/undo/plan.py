@@ -112,6 +112,13 @@ def _differs(path: bytes, state: State | None) -> bool:
     return now != state and any(it and (it.size or it.gap) for it in (now, state))
 
 
+def _can_take_back(old: State, new: State | None) -> bool:
+    """A file is copied after all, and a locked folder opened, if that lets an earlier state come back."""
+    if old.kind is Kind.FOLDER:
+        return old.gap is Gap.UNREADABLE and is_open_folder(new)
+    return bool(new) and old.kind is Kind.FILE and old.gap in (Gap.NO_ROOM, Gap.BUSY, Gap.UNREADABLE)
+
+
 class Plan:
     def __init__(
         self,
@@ -144,6 +151,7 @@ class Plan:
                     replace(change, obstacle="") if is_named and change.obstacle == IN_BACKGROUND else change
                 )
         self._find_moves()
+        self._spare_unseen()
         self._check_copies(is_sound)
         self._keep_databases_whole([it for it in changes if databases.main_file(it.path) in mains])
         for path in incidental:
@@ -206,14 +214,18 @@ class Plan:
         first, after = (bisect_left(self._paths, folder + bytes([SEPARATOR[0] + it])) for it in (0, 1))
         return [path for path in self._paths[first:after] if path in self.todo]
 
+    def _spare_unseen(self) -> None:
+        """What lay in a folder that could not be read only seemed to be gone."""
+        for folder in [it.path for it in self.todo.values() if it.new and it.new.gap is Gap.UNREADABLE]:
+            for path in self._todo_below(folder):
+                self._leave(path, "lay in a folder that could not be read")
+
     def _check_copies(self, is_sound: Callable[[bytes], bool]) -> None:
         """What is in the way is copied first, which also mends a damaged copy of the same contents."""
         on_disk = {it.old.key for it in self.todo.values() if it.old}
         for change in [it for it in self.todo.values() if not it.source]:
             old, new = change.old, change.new
-            # A file that outgrew the room is copied after all if that lets an earlier state come back.
-            can_copy = new and old and old.kind is Kind.FILE and old.gap in (Gap.NO_ROOM, Gap.BUSY)
-            if gap := (new and new.gap) or (old and not can_copy and old.gap):
+            if gap := (new and new.gap) or (old and not _can_take_back(old, new) and old.gap):
                 self._leave(change.path, f"{'' if old else 'is gone, and '}{gap.words}, so there is no copy")
             elif change.moved_in and not new:
                 self._leave(change.path, _MOVED_IN)

@@ -4,8 +4,8 @@ import errno
 import os
 import sqlite3
 import stat
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -22,6 +22,7 @@ from tuppence.workspace.undo.states import (
     Kind,
     State,
     ancestors,
+    identity,
     is_open_folder,
     open_plainly,
     read_state,
@@ -43,7 +44,8 @@ def carry_out(plan: Plan, store: Store, project: bytes, run: int) -> None:
         for folder in {os.path.dirname(it.path) for it in plan.todo.values() if it.new}:
             store.sql("INSERT INTO twins VALUES (?, ?)", project, os.path.join(folder, twin))
     try:
-        _carry_out(plan, store, twin, run)
+        with _writable_folders(plan):
+            _carry_out(plan, store, twin, run)
     finally:
         clear_twins(store, project)
 
@@ -54,6 +56,20 @@ def clear_twins(store: Store, project: bytes) -> None:
         with suppress(OSError):
             os.unlink(path)
     store.sql("DELETE FROM twins WHERE project = ?", project)
+
+
+@contextmanager
+def _writable_folders(plan: Plan) -> Iterator[None]:
+    """A command can open a read-only folder, change what it holds and close it again. So must undo."""
+    paths = {*plan.todo, *plan.sources}
+    with ExitStack() as stack:
+        for folder in {os.path.dirname(path) for path in paths} - paths:
+            with suppress(OSError):  # the changes in it then say why they were left
+                mode = stat.S_IMODE(os.lstat(folder).st_mode)
+                if not mode & stat.S_IWUSR and is_plain_folder(folder):
+                    os.chmod(folder, mode | stat.S_IWUSR)
+                    stack.callback(os.chmod, folder, mode)
+        yield
 
 
 def _carry_out(plan: Plan, store: Store, twin: bytes, run: int) -> None:
@@ -70,10 +86,11 @@ def _carry_out(plan: Plan, store: Store, twin: bytes, run: int) -> None:
     changes = list(plan.todo.values())
     inside_out = changes[::-1]
     old_folders = [it for it in changes if is_open_folder(it.old)]
+    locked_folders = [it for it in changes if it.old and it.old.kind is Kind.FOLDER and it.old.gap]
     new_folders = [it for it in changes if is_open_folder(it.new)]
     swapped = [it for it in inside_out if it.old and it.new and it.old.kind is not it.new.kind]
     each(partial(_keep, store, run), (it for it in changes if it.old and it.old.kind is Kind.FILE))
-    each(_open_up, old_folders)
+    each(_open_up, [*old_folders, *(it for it in locked_folders if is_open_folder(it.new))])
     each(_remove, (it for it in inside_out if it.old and not it.new and not is_open_folder(it.old)))
     in_the_way = {it.path for it in swapped}
     each(
@@ -97,11 +114,16 @@ def _keep(store: Store, run: int, change: Change) -> None:
     assert old
     if not status or (not old.gap and store.is_sound(old.key)):
         return
+    if old.gap and state_at(change.path, old) != old:
+        raise _LeftError(CHANGED_SINCE)
+    if old.gap is Gap.UNREADABLE:
+        os.chmod(change.path, old.mode | stat.S_IRUSR)
+        status = os.lstat(change.path)
     copies = store.copies()
     kept = read_state(change.path, status, Gap.NONE, copies)
     if kept.gap:
         raise _LeftError(f"{kept.gap.words}, so it could not be brought back")
-    if (state_at(change.path, old) if old.gap else kept) != old:
+    if (identity(os.lstat(change.path)) != old.key) if old.gap else (kept != old):
         raise _LeftError(CHANGED_SINCE)
     try:
         with store.writing(copies):
