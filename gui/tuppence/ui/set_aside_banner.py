@@ -23,6 +23,7 @@ class SetAsideBanner(Remark):
         self.destroyed.connect(lambda: stop_following())
         bridge.switched.connect(self.refresh)
         bridge.chat_changed.connect(self.refresh)
+        self.refresh()
 
     def refresh(self) -> None:
         if project := self._bridge.current.chat.project:
