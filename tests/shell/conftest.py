@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import sys
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -95,6 +96,7 @@ def desk(monkeypatch, closers):
     closers.append(lambda: desk.shell.close())
     yield desk
     login_environment.cache_clear()
+    subprocess.run(["chmod", "-R", "u+rwX", home], check=False)  # a test may have shut a folder
     shutil.rmtree(home)
 
 
