@@ -1,8 +1,8 @@
 import json
 import os
 import shutil
-import sys
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 

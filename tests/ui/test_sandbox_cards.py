@@ -1,9 +1,10 @@
 """What the window says when a command wants more than the sandbox gives."""
 
 import pytest
+from PySide6.QtWidgets import QPlainTextEdit
 
 from tests.fakes.wire import Answer, call
-from tests.ui.looking import click, see, shown
+from tests.ui.looking import click, find, see, shown
 from tests.ui.test_window import idle, send
 from tests.waiting import until
 from tuppence.core.actions import Mode
@@ -60,3 +61,14 @@ async def test_the_banner_names_several_and_goes_when_undo_removes_them(open_win
     await click("Undo")
     await until(lambda: not shown("Nothing obeys"))
     assert [it.name for it in project.iterdir()] == ["a.txt"]
+
+
+async def test_settings_that_cannot_be_read_do_not_show_as_the_ones_before(start, project):
+    await idle(await start("echo first >.mcp.json; echo second >opencode.json"))
+    await click("Review…")
+    text, _ = await find("Contents", QPlainTextEdit)
+    await until(lambda: "first" in text.toPlainText())
+    (project / "opencode.json.set-aside").unlink()
+    await click("opencode.json")
+    await see("could not be used")
+    assert not text.toPlainText()

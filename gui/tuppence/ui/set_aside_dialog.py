@@ -70,10 +70,12 @@ class SetAsideDialog(ListDialog):
         await self._show(self._paths[0])
 
     async def _show(self, path: Path) -> None:
+        self._chosen = path
+        self._heading.setText(self._name(path))
+        self._text.clear()
         contents = await self._set_aside.contents(path)
         text = await asyncio.to_thread(_as_text, contents) if contents is not None else None
-        self._chosen, self._seen = path, contents or {}
-        self._heading.setText(self._name(path))
+        self._seen = contents or {}
         self._text.setPlainText(text or "")
         self._remark.say(_TOO_MUCH if text is None else _ADVICE)
         self._accept.setEnabled(text is not None)
