@@ -10,8 +10,8 @@ from tests.fakes.server import FakeServer
 from tests.harness import Harness, lab_config
 from tuppence.agent.features import retry
 from tuppence.settings import found_keys
-from tuppence.ui.event_loop import run_with_qt
-from tuppence.ui.launch import prepare_qt
+from tuppence.ui.window.event_loop import run_with_qt
+from tuppence.ui.window.launch import prepare_qt
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 

@@ -1,7 +1,7 @@
 """A real application, in a scratch home, that talks to the fake server."""
 
 from tuppence.app.application import Application
-from tuppence.app.run_options import RunOptions
+from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
 from tuppence.core.events import QuestionAsked, StatusChanged
 from tuppence.core.questions import PriceUnknown

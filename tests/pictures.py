@@ -4,7 +4,7 @@ from io import BytesIO
 
 from PIL import Image
 
-from tuppence.workspace.images import fitted_image
+from tuppence.workspace.content.images import fitted_image
 
 
 def picture(size=(200, 100), format="PNG", mode="RGB", color="red", **options):

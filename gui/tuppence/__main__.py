@@ -19,7 +19,7 @@ def main() -> int:
 
         return run_command(arguments)
     try:
-        from tuppence.ui.launch import open_window
+        from tuppence.ui.window.launch import open_window
     except ImportError:
         from tuppence.system_packages import advice, missing_for_qt
 

@@ -10,8 +10,8 @@ from tests.harness import lab_config
 from tests.pictures import attached
 from tests.waiting import until
 from tuppence.agent.briefing import SUMMARISER, briefing, fitted
-from tuppence.app.branching import branch
-from tuppence.app.run_options import RunOptions
+from tuppence.app.chats.branching import branch
+from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
 from tuppence.core.events import Outcome, TextDelta
 from tuppence.core.messages import Attachment, Notice, ToolResult, UserMessage

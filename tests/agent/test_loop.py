@@ -7,14 +7,14 @@ import pytest
 from tests.fakes.wire import Answer, Call, call
 from tests.harness import lab_config
 from tests.waiting import until
-from tuppence.app.run_options import RunOptions
+from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Approval, Mode
 from tuppence.core.errors import Remedy
 from tuppence.core.events import ApprovalRequested, MetricsChanged, Outcome, RunEnded, TextDelta
 from tuppence.core.messages import AssistantMessage, Finish, Notice, ToolResult, ToolStatus, UserMessage
 from tuppence.core.usage import Cost, CostBasis, Usage
 from tuppence.llm.clients.openai_chat import ChatClient
-from tuppence.llm.providers import Protocol
+from tuppence.llm.models.providers import Protocol
 from tuppence.tools.registry import Action
 
 READ = {"path": "a.txt"}

@@ -13,7 +13,7 @@ from tests.app.test_costs import ledger, total
 from tests.fakes.wire import Answer, Raw, call
 from tests.harness import Harness
 from tests.waiting import until
-from tuppence.app.run_options import RunOptions
+from tuppence.app.runs.options import RunOptions
 from tuppence.core.events import Outcome, QuestionAsked
 from tuppence.core.messages import Notice
 from tuppence.core.usage import CostBasis

@@ -13,9 +13,9 @@ from tests.fakes.wire import Answer, Raw, call
 from tests.harness import lab_config
 from tests.llm.test_requests import point_at
 from tests.waiting import until
-from tuppence.app import housekeeping
-from tuppence.app.branching import branch
-from tuppence.app.figures import cost_text, receipt_text
+from tuppence.app.chats import housekeeping
+from tuppence.app.chats.branching import branch
+from tuppence.app.display.figures import cost_text, receipt_text
 from tuppence.app.spending.export import write_csv
 from tuppence.core.events import TextDelta
 from tuppence.core.usage import Cost, CostBasis, ModelCall, Price, Usage

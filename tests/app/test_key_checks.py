@@ -5,7 +5,7 @@ import pytest
 
 from tests.fakes.wire import Answer, Raw
 from tests.waiting import until
-from tuppence.app.key_checks import Check
+from tuppence.app.providers.key_checks import Check
 from tuppence.core.events import Outcome
 
 

@@ -11,8 +11,8 @@ from tests.e2e.parts.processes import running, wait_for
 from tests.fakes.mcp import FakeMcp, add_server, offered, use
 from tests.fakes.wire import Answer, call
 from tests.waiting import until
-from tuppence.app import mcp
-from tuppence.app.mcp_offers import McpOffers
+from tuppence.app.mcp import service as mcp
+from tuppence.app.mcp.offers import McpOffers
 from tuppence.core.actions import Approval, Mode
 from tuppence.core.events import ApprovalRequested, Outcome
 from tuppence.core.messages import Notice, ToolStatus, UserMessage

@@ -1,6 +1,6 @@
 import time
 
-from tuppence.app.spinner import FRAMES, Spinner
+from tuppence.app.display.spinner import FRAMES, Spinner
 from tuppence.core.events import RunStarted, Status, StatusChanged, TextDelta
 
 

@@ -9,9 +9,9 @@ from tests.fakes.mcp import FakeMcp, use
 from tests.fakes.server import FakeServer
 from tests.fakes.wire import Answer, call
 from tests.waiting import until
-from tuppence.app import mcp
-from tuppence.app.batch import Plan
-from tuppence.app.run_options import RunOptions
+from tuppence.app.commands.batch import Plan
+from tuppence.app.mcp import service as mcp
+from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
 from tuppence.core.events import Outcome, QuestionAsked
 from tuppence.core.messages import Invocation, Notice

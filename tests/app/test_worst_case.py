@@ -18,8 +18,8 @@ from tests.fakes.wire import Answer, Raw, call
 from tests.harness import Harness, lab_config
 from tests.llm.test_requests import point_at
 from tests.waiting import until
-from tuppence.app.branching import branch
-from tuppence.app.run_options import RunOptions
+from tuppence.app.chats.branching import branch
+from tuppence.app.runs.options import RunOptions
 from tuppence.app.spending import service
 from tuppence.core.events import Outcome, QuestionAsked, StatusChanged
 from tuppence.core.messages import Notice

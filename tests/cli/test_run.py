@@ -9,7 +9,7 @@ import pytest
 
 from tests.e2e.parts.processes import wait_for
 from tests.fakes.wire import Answer, Raw, call
-from tuppence.app.spinner import FRAMES
+from tuppence.app.display.spinner import FRAMES
 
 RUN = [sys.executable, "-m", "tuppence", "run"]
 

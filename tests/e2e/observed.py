@@ -7,7 +7,7 @@ from PySide6.QtCore import QTimer
 
 from tests.ui.looking import sights
 from tuppence.__main__ import main
-from tuppence.ui import launch
+from tuppence.ui.window import launch
 
 
 def show_and_observe(app, project, show=launch.show_window):

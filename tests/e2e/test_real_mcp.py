@@ -3,7 +3,7 @@ from jsonschema import Draft202012Validator
 
 from tests.e2e.parts.mcp_servers import free_port, over_http
 from tests.fakes.mcp import add_server, offered, use
-from tuppence.app import mcp
+from tuppence.app.mcp import service as mcp
 from tuppence.core.actions import Mode
 from tuppence.core.events import ToolProgress
 from tuppence.core.messages import ToolStatus

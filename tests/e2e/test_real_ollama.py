@@ -5,7 +5,7 @@ import pytest
 from tests.harness import lab_config
 from tuppence.core.events import Outcome
 from tuppence.core.messages import Notice, ToolResult
-from tuppence.llm.failures import Failure
+from tuppence.llm.calls.failures import Failure
 
 pytestmark = pytest.mark.timeout(600)
 

@@ -3,7 +3,7 @@
 from tests.e2e.parts.processes import wait_for
 from tests.e2e.user import tuppence
 from tests.harness import lab_config
-from tuppence.app.spinner import FRAMES
+from tuppence.app.display.spinner import FRAMES
 
 
 def test_a_real_model_reads_a_real_file_from_the_first_start(screen, ollama, project, tmp_path):

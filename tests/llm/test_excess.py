@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 
 from tests.fakes.wire import Answer, Call, Raw, sse
 from tests.harness import lab_config
-from tuppence.app import downloads
+from tuppence.app.providers import downloads
 from tuppence.core.events import Outcome, TextDelta
-from tuppence.llm import limits, watchdog
-from tuppence.llm.clients import base
-from tuppence.llm.clients.bodies import download
-from tuppence.llm.failures import Failure
+from tuppence.llm.calls.failures import Failure
+from tuppence.llm.clients import base, watchdog
+from tuppence.llm.wire import limits
+from tuppence.llm.wire.bodies import download
 
 BLOCK = b"a" * 2**16
 GZIP = {"content-encoding": "gzip"}

@@ -12,9 +12,9 @@ from tuppence.core.errors import Remedy
 from tuppence.core.events import MetricsChanged, Outcome, RetryScheduled
 from tuppence.core.messages import AssistantMessage
 from tuppence.core.usage import CostBasis
-from tuppence.llm import watchdog
-from tuppence.llm.failures import Failure
-from tuppence.llm.providers import Protocol
+from tuppence.llm.calls.failures import Failure
+from tuppence.llm.clients import watchdog
+from tuppence.llm.models.providers import Protocol
 
 PAGE = "<!DOCTYPE html><html><body>Sign in to the proxy</body></html>"
 

@@ -3,7 +3,7 @@ from itertools import accumulate, pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tuppence.llm.framing import Lines, ServerSentEvents
+from tuppence.llm.wire.framing import Lines, ServerSentEvents
 
 payloads = st.lists(st.text('ab{}": é\u2028\x0b\x85', min_size=1).map(lambda text: f"[{text}]".encode()))
 line_ends = st.sampled_from([b"\n", b"\r\n", b"\r"])

@@ -11,17 +11,17 @@ from hypothesis import strategies as st
 from tests.fakes.server import FakeServer
 from tests.fakes.wire import Answer, Raw, call
 from tests.harness import Harness, lab_config
-from tuppence.app.provider_editor import HeaderLine, ProviderEditor
+from tuppence.app.providers.editor import HeaderLine, ProviderEditor
 from tuppence.core.errors import Remedy, SettingsError
 from tuppence.core.events import Outcome
 from tuppence.core.messages import ToolResult
-from tuppence.llm.destination import public_address
-from tuppence.llm.failures import Failure
-from tuppence.llm.providers import Protocol
+from tuppence.llm.calls.failures import Failure
+from tuppence.llm.models.destination import public_address
+from tuppence.llm.models.providers import Protocol
 from tuppence.settings.addresses import secrets_in, with_secrets_lifted
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.destinations import destination_of
-from tuppence.workspace.shell.environment import child_environment
+from tuppence.workspace.processes.environment import child_environment
 
 SECRET = "gw-7f3a-91bc-44de-a0b1-c2d3"
 BOTH = 'headers = { X-Team = "shop", x-gateway-key = "${GW}" }'

@@ -6,14 +6,14 @@ import pytest
 from tests.fakes.wire import SIGNATURE, Answer, Raw, call
 from tests.llm.test_requests import point_at, validate
 from tests.pictures import attached, picture
-from tuppence.app.run_options import RunOptions
+from tuppence.app.runs.options import RunOptions
 from tuppence.core.errors import Remedy
 from tuppence.core.events import Outcome
 from tuppence.core.messages import Notice, UserMessage
-from tuppence.llm import sizes
-from tuppence.llm.failures import Failure
-from tuppence.llm.models import Traits
-from tuppence.llm.prompt import Prompt
+from tuppence.llm.calls import sizes
+from tuppence.llm.calls.failures import Failure
+from tuppence.llm.calls.prompt import Prompt
+from tuppence.llm.models.model import Traits
 
 SHOT = attached()
 ENCODED = b64encode(SHOT.image)

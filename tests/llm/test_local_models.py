@@ -9,13 +9,13 @@ from tests.fakes.server import FakeServer
 from tests.fakes.wire import Answer, call
 from tests.harness import lab_config
 from tests.waiting import until
-from tuppence.app.run_options import RunOptions
+from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
 from tuppence.core.events import ApprovalRequested, MetricsChanged, Outcome
 from tuppence.core.messages import AssistantMessage, ToolResult
 from tuppence.core.usage import Cost, CostBasis
-from tuppence.llm import watchdog
-from tuppence.llm.think_tags import ThinkTags
+from tuppence.llm.calls.think_tags import ThinkTags
+from tuppence.llm.clients import watchdog
 
 READ = '{"name":"read","arguments":{"path":"a.txt"}}'
 

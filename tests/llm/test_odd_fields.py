@@ -8,7 +8,7 @@ from tests.fakes.wire import PATHS, Answer, Raw, call, sse
 from tests.harness import lab_config
 from tuppence.core.events import Outcome
 from tuppence.core.messages import ToolResult
-from tuppence.llm.failures import ModelError
+from tuppence.llm.calls.failures import ModelError
 
 WIRES = dict(
     zip(("openai-chat", "ollama", "anthropic", "openai-responses", "gemini"), PATHS.values(), strict=True)

@@ -7,7 +7,7 @@ import pytest
 from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import calc_unit_price
 
-from tuppence.llm.price_table import PriceTable
+from tuppence.llm.prices.price_table import PriceTable
 
 LIBRARY = get_snapshot()
 
@@ -67,7 +67,7 @@ def test_every_rate_is_the_librarys_at_any_time_size_and_service_tier(prices):
 
 
 def test_a_damaged_copy_or_download_gives_way_to_the_bundled_prices(prices, tmp_path):
-    from tuppence.llm.price_source import download_in
+    from tuppence.llm.prices.price_source import download_in
 
     prices.find("gpt-4.1", "openai", "")
     [copy] = tmp_path.glob("*.cache")
@@ -82,7 +82,7 @@ def test_a_look_up_imports_neither_the_library_nor_files_of_the_project(tmp_path
     (tmp_path / "genai_prices.py").write_text("raise SystemExit(9)")
     script = """
 import pathlib, sys
-from tuppence.llm.price_table import PriceTable
+from tuppence.llm.prices.price_table import PriceTable
 print(PriceTable(pathlib.Path.cwd()).find("gpt-4.1", "openai", "").id, "genai_prices" in sys.modules)
 """
     done = subprocess.run([sys.executable, "-Pc", script], cwd=tmp_path, capture_output=True, text=True)

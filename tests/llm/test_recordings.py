@@ -13,13 +13,13 @@ from msgspec.structs import asdict, replace
 from tests.fakes.wire import Raw
 from tuppence.core.events import TextDelta
 from tuppence.llm import pricing
+from tuppence.llm.calls.failures import Failure, ModelError
+from tuppence.llm.calls.prompt import Prompt, arguments_of
+from tuppence.llm.calls.reply import Reply
 from tuppence.llm.clients.connect import CLIENTS, open_pool
-from tuppence.llm.failures import Failure, ModelError
-from tuppence.llm.models import Model
-from tuppence.llm.price_table import PriceTable
-from tuppence.llm.prompt import Prompt, arguments_of
-from tuppence.llm.providers import BUILT_IN, Protocol, Provider
-from tuppence.llm.reply import Reply
+from tuppence.llm.models.model import Model
+from tuppence.llm.models.providers import BUILT_IN, Protocol, Provider
+from tuppence.llm.prices.price_table import PriceTable
 
 FOLDER = os.environ.get("TUPPENCE_RECORDINGS")
 RECORDINGS = sorted(Path(FOLDER).glob("*/*.json")) if FOLDER else []

@@ -14,7 +14,7 @@ from tests.fakes.wire import SIGNATURE, Answer, Call, Raw, call, sse
 from tests.harness import lab_config
 from tuppence.core.events import Outcome
 from tuppence.core.messages import AssistantMessage, Notice
-from tuppence.llm.providers import BUILT_IN, Protocol
+from tuppence.llm.models.providers import BUILT_IN, Protocol
 
 SDK_TYPES = {
     "anthropic": "anthropic.types.message_create_params:MessageCreateParams",

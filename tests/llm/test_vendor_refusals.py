@@ -7,10 +7,10 @@ import pytest
 from tests.fakes.wire import Answer, Raw, call, sse
 from tests.harness import lab_config
 from tests.pictures import attached, picture
-from tuppence.app.run_options import RunOptions
+from tuppence.app.runs.options import RunOptions
 from tuppence.core.events import ModelCallEnded, Outcome
 from tuppence.core.messages import Notice
-from tuppence.llm.failures import Failure
+from tuppence.llm.calls.failures import Failure
 
 READ = [call("read", path="a.txt")]
 

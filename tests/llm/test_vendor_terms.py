@@ -17,7 +17,7 @@ from tuppence.core.events import Outcome
 from tuppence.core.usage import Price, Usage
 from tuppence.llm import pricing
 from tuppence.llm.clients.anthropic import AnthropicClient
-from tuppence.llm.providers import BUILT_IN
+from tuppence.llm.models.providers import BUILT_IN
 
 ODD_VALUES = [7, -3, 1.5, 10**30, True, "12", "a\nb", "x" * 5000, [], [1], {"a": 1}, None, float("nan")]
 

@@ -1,6 +1,6 @@
 from tests.fakes.made_up import github_token
 from tests.fakes.mcp import FakeMcp, add_server, use
-from tuppence.app import mcp
+from tuppence.app.mcp import service as mcp
 from tuppence.core.secrets import masked
 
 

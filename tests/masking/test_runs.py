@@ -8,13 +8,13 @@ from tests.fakes.made_up import github_token, key_lines, noise, private_key, ser
 from tests.fakes.server import FakeServer
 from tests.fakes.wire import Answer, Raw, call
 from tests.harness import Harness, lab_config
-from tuppence.app.key_checks import Check
-from tuppence.app.run_options import RunOptions
+from tuppence.app.providers.key_checks import Check
+from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Approval, Mode
 from tuppence.core.events import ApprovalRequested, TextDelta
 from tuppence.core.messages import AssistantMessage, Attachment, Invocation, ToolCall, ToolResult, UserMessage
 from tuppence.core.secrets import MASK, masked, placeholder
-from tuppence.tools import fetching, reading
+from tuppence.tools.builtin import fetching, reading
 
 TOKEN, LINES = github_token(), key_lines()
 KEY = "own" + noise(40)

@@ -7,8 +7,8 @@ from tests.fakes.server import FakeServer
 from tests.fakes.wire import Answer, Raw, call
 from tests.harness import Harness
 from tests.waiting import until
-from tuppence.app import log
-from tuppence.app.key_checks import Check
+from tuppence.app.providers.key_checks import Check
+from tuppence.app.services import log
 from tuppence.core.actions import Approval
 from tuppence.core.errors import TuppenceError
 from tuppence.core.events import ApprovalRequested

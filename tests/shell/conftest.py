@@ -11,10 +11,10 @@ import pytest
 from tuppence.core.actions import Mode
 from tuppence.core.messages import ToolCall
 from tuppence.tools.registry import builtin_tools
-from tuppence.workspace.permissions import Permissions
+from tuppence.workspace.permissions.permissions import Permissions
+from tuppence.workspace.processes.environment import login_environment
 from tuppence.workspace.sandbox.choice import sandbox_problem
 from tuppence.workspace.shell import Shell
-from tuppence.workspace.shell.environment import login_environment
 
 # The sandbox has a /tmp of its own, which hides a virtual environment that is kept there.
 PYTHON = Path(sys.executable).resolve()

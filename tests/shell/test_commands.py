@@ -13,9 +13,10 @@ from tests.waiting import until
 from tuppence.core.errors import ToolError
 from tuppence.core.secrets import placeholder
 from tuppence.ui.metrics.jobs_section import JobsSection
-from tuppence.workspace.permissions import Decision
+from tuppence.workspace.permissions.permissions import Decision
+from tuppence.workspace.processes import environment, scratch
 from tuppence.workspace.sandbox import choice
-from tuppence.workspace.shell import environment, launcher, output, scratch
+from tuppence.workspace.shell import launcher, output
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Processes are observed through /proc.")
 

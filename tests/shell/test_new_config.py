@@ -10,8 +10,9 @@ from tests.shell.conftest import GIT, denied, works
 from tests.waiting import until
 from tuppence.core.errors import TuppenceError
 from tuppence.core.messages import Notice
-from tuppence.workspace import files, set_aside
-from tuppence.workspace.permissions import Decision
+from tuppence.workspace.disk import files
+from tuppence.workspace.permissions.permissions import Decision
+from tuppence.workspace.sandbox import set_aside
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 

@@ -1,4 +1,4 @@
-from tuppence.app.key_checks import Check
+from tuppence.app.providers.key_checks import Check
 from tuppence.core.secrets import placeholder
 
 

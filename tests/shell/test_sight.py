@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from tests.shell.conftest import GIT, PYTHON, denied, works
 from tuppence.core.actions import Mode
 from tuppence.core.errors import ToolError
-from tuppence.workspace.grants import Grant, Scope
-from tuppence.workspace.permissions import Decision
-from tuppence.workspace.rules import Rules
+from tuppence.workspace.permissions.grants import Grant, Scope
+from tuppence.workspace.permissions.permissions import Decision
+from tuppence.workspace.permissions.rules import Rules
 from tuppence.workspace.sandbox import surveyor, system
 
 pytestmark = [

@@ -5,10 +5,10 @@ import sys
 import pytest
 
 from tests.e2e.parts.processes import wait_for
-from tuppence.workspace.shell.environment import find_program
+from tuppence.workspace.processes.environment import find_program
+from tuppence.workspace.processes.processes import Launch
 from tuppence.workspace.shell.execution import Execution
 from tuppence.workspace.shell.output import Capture
-from tuppence.workspace.shell.processes import Launch
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from tests.harness import Harness
-from tuppence.app import housekeeping
-from tuppence.app.run_options import RunOptions
+from tuppence.app.chats import housekeeping
+from tuppence.app.runs.options import RunOptions
 from tuppence.core.events import Outcome
 from tuppence.core.messages import Attachment, Notice, UserMessage
 from tuppence.store.reports import Grouping, Period

@@ -5,7 +5,7 @@ import pytest
 from tuppence.core.actions import Mode
 from tuppence.core.messages import ToolCall
 from tuppence.tools.registry import builtin_tools
-from tuppence.workspace.permissions import Permissions
+from tuppence.workspace.permissions.permissions import Permissions
 from tuppence.workspace.shell import Shell
 
 

@@ -7,7 +7,7 @@ import pytest
 from tests.fakes.wire import Raw
 from tests.tools.test_fetching import YES, fetch, project, site  # noqa: F401
 from tests.waiting import until
-from tuppence.tools import fetching
+from tuppence.tools.builtin import fetching
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def readers(monkeypatch):
     class Watched(subprocess.Popen):
         def __init__(self, command, *more, **options):
             super().__init__(command, *more, **options)
-            if "tuppence.workspace.page_reader" in command:
+            if "tuppence.workspace.web.page_reader" in command:
                 started.append(self)
 
     monkeypatch.setattr(subprocess, "Popen", Watched)

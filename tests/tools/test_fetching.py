@@ -8,8 +8,8 @@ from tests.fakes.wire import Answer, Raw, call
 from tuppence.core.actions import Approval, Mode
 from tuppence.core.events import ApprovalRequested
 from tuppence.core.messages import ToolResult
-from tuppence.tools import fetching
-from tuppence.workspace import web
+from tuppence.tools.builtin import fetching
+from tuppence.workspace.web import request as web
 
 
 @pytest.fixture

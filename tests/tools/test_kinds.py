@@ -1,4 +1,4 @@
-from tuppence.workspace.tool_kinds import TOOL_KINDS, Use
+from tuppence.workspace.permissions.tool_kinds import TOOL_KINDS, Use
 
 
 def test_rules_know_every_built_in_tool(project):

@@ -2,8 +2,8 @@ import pytest
 
 from tuppence.core.actions import Mode
 from tuppence.core.errors import ToolError
-from tuppence.workspace.grants import Grant, Scope
-from tuppence.workspace.permissions import Decision, Verdict
+from tuppence.workspace.permissions.grants import Grant, Scope
+from tuppence.workspace.permissions.permissions import Decision, Verdict
 
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nhunter2\n"
 

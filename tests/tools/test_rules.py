@@ -1,10 +1,10 @@
 import pytest
 
 from tuppence.core.actions import Mode
-from tuppence.workspace.access import access_to_command
-from tuppence.workspace.grants import Grant, Scope
-from tuppence.workspace.permissions import Access, Use
-from tuppence.workspace.rules import Rules, url_matcher
+from tuppence.workspace.permissions.access import access_to_command
+from tuppence.workspace.permissions.grants import Grant, Scope
+from tuppence.workspace.permissions.permissions import Access, Use
+from tuppence.workspace.permissions.rules import Rules, url_matcher
 
 NO_SANDBOX = "Install bubblewrap."
 

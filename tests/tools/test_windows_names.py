@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tuppence.workspace.paths import resolved
+from tuppence.workspace.disk.paths import resolved
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.waiting import until
 from tuppence.app.application import Application
-from tuppence.ui.launch import close_window, show_window
+from tuppence.ui.window.launch import close_window, show_window
 
 
 @pytest.fixture

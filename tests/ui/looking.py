@@ -7,7 +7,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QLineEdit, QMenu, QTextEdit, QWidget
 
 from tests.waiting import until
-from tuppence.ui.row_list import RowList
+from tuppence.ui.kit.row_list import RowList
 
 
 def sights():

@@ -11,8 +11,8 @@ from tests.ui.pressing import choose, press
 from tests.ui.test_window import editor, idle, send
 from tests.waiting import until
 from tuppence.app.application import Application
-from tuppence.ui.launch import close_window, show_window
-from tuppence.ui.theme import colors, set_zoom
+from tuppence.ui.kit.theme import colors, set_zoom
+from tuppence.ui.window.launch import close_window, show_window
 
 
 @pytest.fixture(autouse=True)

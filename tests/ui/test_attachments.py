@@ -8,7 +8,7 @@ from tests.fakes.wire import Raw
 from tests.pictures import picture
 from tests.ui.looking import click, find, see, shown
 from tests.waiting import until
-from tuppence.llm.models import Traits
+from tuppence.llm.models.model import Traits
 
 LOG = "".join(f"line {number}\n" for number in range(300))
 

@@ -11,7 +11,7 @@ from tests.ui.test_window import idle, send
 from tests.waiting import until
 from tuppence.core.actions import Mode
 from tuppence.ui.changes.undo_dialog import UndoDialog
-from tuppence.ui.theme import colors
+from tuppence.ui.kit.theme import colors
 
 
 @pytest.fixture

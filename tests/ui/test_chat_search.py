@@ -74,7 +74,7 @@ async def test_the_keyboard_alone_searches_and_a_path_opens(config, open_window,
 
 
 async def test_the_index_catches_up_after_a_run_and_then_rests(config, open_window, server, monkeypatch):
-    monkeypatch.setattr("tuppence.ui.chat_search._IDLE_MS", 20)
+    monkeypatch.setattr("tuppence.ui.sidebar.chat_search._IDLE_MS", 20)
     server.script("A farthing")
     window = await open_window()
     timer = window.search.findChild(QTimer)

@@ -12,15 +12,15 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
 from tests.fakes.wire import Answer, call
 from tests.ui.looking import click, find, see, shown
 from tests.waiting import until
-from tuppence.app.approvals import Standing
-from tuppence.app.batch import Plan
-from tuppence.app.run_options import RunOptions
+from tuppence.app.commands.batch import Plan
+from tuppence.app.projects.approvals import Standing
+from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
 from tuppence.core.errors import TuppenceError
 from tuppence.core.events import Outcome
 from tuppence.core.messages import Attachment, Invocation
 from tuppence.store.messages import MessageLog
-from tuppence.workspace.grants import Grant, Scope
+from tuppence.workspace.permissions.grants import Grant, Scope
 
 EDIT = call("edit", path="a.txt", edits=[{"old": "alpha", "new": "beta"}])
 

@@ -215,7 +215,7 @@ async def test_one_failure_does_not_end_the_rest_and_only_it_is_retried(
 
 
 async def test_an_item_says_when_its_server_stalls_or_fails(open_window, define, model, monkeypatch):
-    monkeypatch.setattr("tuppence.llm.watchdog.NAMED_STALLED_AFTER", 0.1)
+    monkeypatch.setattr("tuppence.llm.clients.watchdog.NAMED_STALLED_AFTER", 0.1)
     model["ann"] = Answer(["Half", "never"], hold_after=1)
     model["bob"] = Raw({"error": {"message": "Slow down"}}, 429, headers={"retry-after": "20"})
     await open_window()

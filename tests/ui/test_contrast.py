@@ -3,7 +3,7 @@ from itertools import product
 import pytest
 from PySide6.QtGui import QColor
 
-from tuppence.ui.theme import apply_theme, colors
+from tuppence.ui.kit.theme import apply_theme, colors
 
 INKS = ("text", "muted", "accent", "good", "bad", "blue", "purple")
 PAGES = ("background", "panel", "raised", "tint")

@@ -11,9 +11,9 @@ from tests.ui.looking import click, find, see
 from tests.ui.test_providers import use
 from tests.ui.test_window import send
 from tests.waiting import until
-from tuppence.ui.question_card import QuestionCard
-from tuppence.ui.theme import set_zoom
-from tuppence.ui.widgets import ElidedLabel
+from tuppence.ui.chat.question_card import QuestionCard
+from tuppence.ui.kit.theme import set_zoom
+from tuppence.ui.kit.widgets import ElidedLabel
 
 SMALLEST = (760, 520)
 

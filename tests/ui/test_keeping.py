@@ -13,16 +13,16 @@ from tests.fakes.wire import Answer, call
 from tests.store.test_released import EDITING, released  # noqa: F401
 from tests.ui.looking import click, see
 from tests.waiting import until
-from tuppence.app import branching, housekeeping
 from tuppence.app.application import Application
-from tuppence.app.batch import Plan
-from tuppence.app.deletions import Deletions
-from tuppence.app.run_options import RunOptions
+from tuppence.app.chats import branching, housekeeping
+from tuppence.app.commands.batch import Plan
+from tuppence.app.runs.options import RunOptions
+from tuppence.app.services.deletions import Deletions
 from tuppence.core.actions import Mode
 from tuppence.core.messages import Attachment, Invocation, UserMessage
 from tuppence.store.search import SearchIndex
-from tuppence.ui.drafts import swapped
-from tuppence.ui.launch import close_window, show_window
+from tuppence.ui.composer.drafts import swapped
+from tuppence.ui.window.launch import close_window, show_window
 
 
 async def talk(window, server, text="Hello", *answers):

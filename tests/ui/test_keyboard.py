@@ -13,7 +13,7 @@ from tests.ui.pressing import press
 from tests.ui.test_menus import come_back, palette
 from tests.ui.test_window import editor, idle, send
 from tests.waiting import until
-from tuppence.ui.theme import colors
+from tuppence.ui.kit.theme import colors
 from tuppence.ui.transcript.file_viewer import FileViewer
 
 

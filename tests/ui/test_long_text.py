@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QApplication, QLabel, QMenu
 
 from tests.fakes.wire import Answer
 from tests.waiting import until
-from tuppence.app.run_options import RunOptions
+from tuppence.app.runs.options import RunOptions
 from tuppence.core.errors import TuppenceError
 from tuppence.core.messages import UserMessage
-from tuppence.ui.text_box import TextBox
+from tuppence.ui.kit.text_box import TextBox
 
 WORD = "x" * 1_000_000
 

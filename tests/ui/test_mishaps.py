@@ -10,11 +10,11 @@ from tests.ui.looking import click, see, shown
 from tests.ui.pressing import press
 from tests.ui.test_window import editor, idle, send
 from tests.waiting import until
-from tuppence.app.batch import Plan
-from tuppence.app.run_options import RunOptions
+from tuppence.app.commands.batch import Plan
+from tuppence.app.runs.options import RunOptions
 from tuppence.core.messages import Invocation
-from tuppence.ui.faults import reporting_faults
-from tuppence.ui.tasks import spawn
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.window.faults import reporting_faults
 
 KEY = "sk-lab-0123456789abcdefghij"
 

@@ -13,7 +13,7 @@ from tests.ui.looking import click
 from tests.ui.test_chats import EDIT, start, start_batch, talk
 from tests.waiting import until
 from tuppence.core.actions import Mode
-from tuppence.ui import tasks
+from tuppence.ui.kit import tasks
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or not shutil.which("dbus-daemon"), reason="needs Linux and Debian's dbus"

@@ -11,8 +11,8 @@ from tuppence.core.actions import Mode
 from tuppence.core.events import Outcome
 from tuppence.core.messages import ToolCall, ToolResult
 from tuppence.tools.registry import builtin_tools
-from tuppence.workspace.permissions import Permissions
-from tuppence.workspace.rules import Rules
+from tuppence.workspace.permissions.permissions import Permissions
+from tuppence.workspace.permissions.rules import Rules
 from tuppence.workspace.shell import Shell
 
 

@@ -10,7 +10,7 @@ from tests.fakes.mcp import FakeMcp
 from tests.ui.looking import click, see
 from tests.ui.test_mcp_settings import open_tab
 from tests.waiting import until
-from tuppence.app.run_options import RunOptions
+from tuppence.app.runs.options import RunOptions
 from tuppence.ui.composer.composer import Composer
 
 far = test_untrusted_project.far

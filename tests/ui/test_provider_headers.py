@@ -9,7 +9,7 @@ from tests.ui.looking import click, fill, see, shown
 from tests.ui.test_settings import back_to_chat, nowhere_on_disk
 from tests.ui.test_window import idle, send
 from tests.waiting import until
-from tuppence.ui.settings.headers_form import HeadersForm
+from tuppence.ui.settings.providers.headers_form import HeadersForm
 
 SECRET = "gw-7f3a-91bc-44de-a0b1-c2d3"
 

@@ -9,7 +9,7 @@ from tests.ui.looking import click, fill, find, see, shown
 from tests.ui.test_settings import KEY, back_to_chat
 from tests.ui.test_window import idle, send
 from tests.waiting import until
-from tuppence.llm import watchdog
+from tuppence.llm.clients import watchdog
 
 
 def use(config, ref):

@@ -11,7 +11,7 @@ from tests.ui.test_providers import use
 from tests.ui.test_settings import back_to_chat
 from tests.ui.test_window import editor, idle, send
 from tests.waiting import until
-from tuppence.app.run_options import RunOptions
+from tuppence.app.runs.options import RunOptions
 
 
 async def give_price():

@@ -9,7 +9,7 @@ from tests.fakes.wire import Answer, Raw, call
 from tests.pictures import attached
 from tests.ui.looking import click, fill, see, shown
 from tests.waiting import until
-from tuppence.app.run_options import RunOptions
+from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
 from tuppence.core.errors import Remedy
 from tuppence.core.messages import Invocation, ToolCall, UserMessage

@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
 from tests.fakes.wire import Answer, Raw, call
 from tests.ui.looking import click, fill, see, shown
 from tests.waiting import until
-from tuppence.app.spinner import FRAMES
+from tuppence.app.display.spinner import FRAMES
 from tuppence.core.actions import Mode
 from tuppence.core.messages import AssistantMessage, UserMessage
 from tuppence.llm.clients.openai_chat import ChatClient
 from tuppence.store import messages as stored_messages
-from tuppence.ui.theme import colors
+from tuppence.ui.kit.theme import colors
 
 
 def editor(window):

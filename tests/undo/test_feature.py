@@ -7,14 +7,14 @@ import pytest
 from tests.undo.conftest import tree
 from tests.waiting import until
 from tuppence.agent.pipeline import Pipeline
-from tuppence.app import undo as undo_module
-from tuppence.app.undo import UndoFeature, UndoService
+from tuppence.app.changes import undo as undo_module
+from tuppence.app.changes.undo import UndoFeature, UndoService
 from tuppence.core.actions import Label
 from tuppence.core.events import Preparing, RunEnding
 from tuppence.core.messages import ToolCall
 from tuppence.settings.folders import Folders
 from tuppence.store.chats import ChatInfo
-from tuppence.workspace.permissions import Access, Use
+from tuppence.workspace.permissions.permissions import Access, Use
 from tuppence.workspace.undo import scan
 
 

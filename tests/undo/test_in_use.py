@@ -13,11 +13,11 @@ from tests.ui.conftest import open_window  # noqa: F401
 from tests.ui.looking import click, fill, see, shown
 from tests.undo.conftest import tree
 from tests.waiting import until
-from tuppence.app.run_options import RunOptions
+from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
 from tuppence.core.errors import TuppenceError
 from tuppence.core.events import Outcome
-from tuppence.workspace import files
+from tuppence.workspace.disk import files
 
 
 def script_work(server):

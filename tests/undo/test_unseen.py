@@ -9,7 +9,7 @@ from tests.fakes.wire import Answer, call
 from tests.undo.conftest import tree
 from tests.undo.test_restoring import GIT
 from tests.waiting import until
-from tuppence.workspace.git_index import tracked_in
+from tuppence.workspace.git.index import tracked_in
 from tuppence.workspace.undo import ages
 
 

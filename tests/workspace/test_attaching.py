@@ -8,9 +8,9 @@ from PIL import Image
 
 from tests.pictures import picture
 from tuppence.core.errors import ToolError
-from tuppence.workspace.attaching import LONGEST_TEXT, attached_file, attached_text, may_be_secret
-from tuppence.workspace.file_index import FileIndex
-from tuppence.workspace.images import MOST_BYTES, fitted_image
+from tuppence.workspace.content.attaching import LONGEST_TEXT, attached_file, attached_text, may_be_secret
+from tuppence.workspace.content.images import MOST_BYTES, fitted_image
+from tuppence.workspace.search.file_index import FileIndex
 
 
 def fitted(content):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tuppence.workspace.commands import parse, prefix
+from tuppence.workspace.permissions.commands import parse, prefix
 
 PIECES = [
     "a",

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tuppence.core.errors import ToolError
-from tuppence.workspace.diffs import file_diff, without
-from tuppence.workspace.edits import replaced, rewritten, with_lf
-from tuppence.workspace.textfile import TextFile
+from tuppence.workspace.content.diffs import file_diff, without
+from tuppence.workspace.content.edits import replaced, rewritten, with_lf
+from tuppence.workspace.disk.textfile import TextFile
 
 texts = st.lists(st.sampled_from(["a", "b", " ", "é", "\n", "\r\n"]), max_size=25).map("".join)
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tuppence.workspace.git_config import UNREAD, parsed
-from tuppence.workspace.ignore import IgnoreRules
+from tuppence.workspace.git.config import UNREAD, parsed
+from tuppence.workspace.git.ignore import IgnoreRules
 
 PIECES = ["[core]", "[Core] ", '[remote "a.B"]', "[a.b]", "name", "hooksPath", " = ", "=", "x", '"', '" #"', "\\", "\\n", "#", ";", " ", "\n", "\n", "\r\n"]  # fmt: skip
 

@@ -9,8 +9,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tuppence.core.actions import Mode
-from tuppence.workspace.permissions import Permissions
-from tuppence.workspace.walk import Walk
+from tuppence.workspace.permissions.permissions import Permissions
+from tuppence.workspace.search.walk import Walk
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="git, the reference, is not installed")
 

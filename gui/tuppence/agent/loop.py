@@ -9,9 +9,9 @@ from tuppence.core.errors import Remedy, TuppenceError
 from tuppence.core.events import Outcome
 from tuppence.core.messages import AssistantMessage, Finish, Notice, ToolCall, ToolResult
 from tuppence.core.text import counted
+from tuppence.llm.calls.prompt import Prompt
 from tuppence.llm.executor import PromptExecutor
-from tuppence.llm.prompt import Prompt
-from tuppence.llm.providers import Protocol
+from tuppence.llm.models.providers import Protocol
 from tuppence.tools.registry import ToolRegistry
 
 _WHY_NO_ANSWER = {

@@ -6,10 +6,10 @@ from tuppence.agent.pipeline import Pipeline
 from tuppence.core.events import Delta, Event, ModelCallStarted, Summarising
 from tuppence.core.messages import AssistantMessage
 from tuppence.core.usage import Purpose
+from tuppence.llm.calls.failures import ModelError
+from tuppence.llm.calls.prompt import Prompt
+from tuppence.llm.calls.reply import Reply
 from tuppence.llm.executor import PromptExecutor
-from tuppence.llm.failures import ModelError
-from tuppence.llm.prompt import Prompt
-from tuppence.llm.reply import Reply
 
 
 class ModelCaller:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, TypeVar, cast
 from tuppence.core.actions import Label
 from tuppence.core.events import Event, MessageAdded
 from tuppence.core.messages import AssistantMessage, Message, ToolCall
-from tuppence.llm.failures import ModelError
-from tuppence.llm.prompt import Prompt
+from tuppence.llm.calls.failures import ModelError
+from tuppence.llm.calls.prompt import Prompt
 
 if TYPE_CHECKING:
     from tuppence.tools.registry import Action

@@ -13,16 +13,16 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from tuppence.agent.features.secrets import cleaned
-from tuppence.app.batch import Batch, Plan
-from tuppence.app.chat import Chat
-from tuppence.app.downloads import Download
-from tuppence.app.run import Run
-from tuppence.app.services import Services
+from tuppence.app.chats.chat import Chat
+from tuppence.app.commands.batch import Batch, Plan
+from tuppence.app.providers.downloads import Download
+from tuppence.app.runs.run import Run
+from tuppence.app.services.services import Services
 from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.core.text import well_formed
 from tuppence.core.usage import Price, added
 from tuppence.llm import pricing
-from tuppence.llm.providers import Provider
+from tuppence.llm.models.providers import Provider
 from tuppence.settings.folders import Folders, find_folders
 from tuppence.store.chats import ChatInfo
 
@@ -145,7 +145,7 @@ class Application(Services):
                 await self.prices.load()
 
     async def _load_code(self) -> None:
-        await asyncio.to_thread(importlib.import_module, "tuppence.app.agent_factory")
+        await asyncio.to_thread(importlib.import_module, "tuppence.app.runs.agent_factory")
         with suppress(SettingsError):  # the run will report it
             await self.connections.pool()
 

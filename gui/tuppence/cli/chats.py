@@ -1,7 +1,7 @@
 """The chat that --chat names."""
 
 from tuppence.app.application import Application
-from tuppence.app.chat import Chat
+from tuppence.app.chats.chat import Chat
 from tuppence.core.errors import SettingsError
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from tuppence.app.chat import Chat
+from tuppence.app.chats.chat import Chat
 from tuppence.core.events import Event
 
 

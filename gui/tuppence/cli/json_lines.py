@@ -8,7 +8,7 @@ from tuppence.cli.terminal import remark
 from tuppence.core.events import Event, MessageAdded, MetricsChanged, RunEnded, Status, StatusChanged
 from tuppence.core.messages import AssistantMessage, Notice
 from tuppence.core.usage import Cost, CostBasis, Metrics, Usage
-from tuppence.llm.prompt import arguments_of
+from tuppence.llm.calls.prompt import arguments_of
 
 
 class JsonLines(Front):

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from tuppence.app.application import Application
-from tuppence.app.figures import traits_text
+from tuppence.app.display.figures import traits_text
 from tuppence.cli.terminal import printable, remark
 from tuppence.core.errors import TuppenceError
 from tuppence.core.text import shortened
-from tuppence.llm.providers import Provider
+from tuppence.llm.models.providers import Provider
 
 KINDS = ("agents", "commands", "skills", "tools", "models")
 _IF_NONE = {

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from tuppence.app.application import Application
 from tuppence.cli.terminal import remark
 from tuppence.core.errors import SettingsError, TuppenceError
-from tuppence.llm.models import Model
+from tuppence.llm.models.model import Model
 from tuppence.store.chats import ChatInfo
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ async def choose_model(
     app: Application, chat: ChatInfo, options: argparse.Namespace, *definitions: "Runnable | None"
 ) -> Model:
     """The one that is to answer. A chat that has none gets the default of the first provider with a key."""
-    from tuppence.app.blueprint import model_for
+    from tuppence.app.runs.blueprint import model_for
 
     try:
         model = (

@@ -9,10 +9,10 @@ from functools import cache
 from pathlib import Path
 
 from tuppence.app.application import Application
-from tuppence.app.batch import Plan
-from tuppence.app.chat import Chat
-from tuppence.app.run_options import RunOptions
-from tuppence.app.turns import MAX_MESSAGE_LENGTH, checked
+from tuppence.app.chats.chat import Chat
+from tuppence.app.commands.batch import Plan
+from tuppence.app.runs.options import RunOptions
+from tuppence.app.runs.turns import MAX_MESSAGE_LENGTH, checked
 from tuppence.cli.chats import named_chat
 from tuppence.cli.front import Front
 from tuppence.cli.json_lines import JsonLines
@@ -124,7 +124,7 @@ async def _chat(app: Application, options: argparse.Namespace) -> Chat:
 
 
 async def _plan(app: Application, chat: Chat, arguments: str, options: argparse.Namespace) -> Plan:
-    from tuppence.app.commands import invocations
+    from tuppence.app.commands.commands import invocations
 
     project = Path(chat.info.project)
     command = (await app.library(project)).command(options.command.removeprefix("/"))  # as in the window

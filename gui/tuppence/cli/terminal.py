@@ -5,8 +5,8 @@ import os
 import re
 import sys
 
-from tuppence.app.figures import NOT_REPORTED, clock, cost_text, duration
-from tuppence.app.spinner import Spinner
+from tuppence.app.display.figures import NOT_REPORTED, clock, cost_text, duration
+from tuppence.app.display.spinner import Spinner
 from tuppence.cli.front import Front
 from tuppence.core.events import Event, MessageAdded, MetricsChanged, RunEnded, RunStarted
 from tuppence.core.messages import Notice, ToolResult, ToolStatus

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tuppence.app.application import Application
-from tuppence.app.chat import Chat
-from tuppence.app.undo import describe, summary
+from tuppence.app.changes.undo import describe, summary
+from tuppence.app.chats.chat import Chat
 from tuppence.cli.chats import named_chat
 from tuppence.cli.terminal import printable, remark
 from tuppence.core.errors import SettingsError

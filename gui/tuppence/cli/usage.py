@@ -12,7 +12,7 @@ from functools import partial
 from msgspec import to_builtins
 
 from tuppence.app.application import Application
-from tuppence.app.figures import cost_text, dollars
+from tuppence.app.display.figures import cost_text, dollars
 from tuppence.app.spending.export import write_csv
 from tuppence.cli.json_lines import spending
 from tuppence.cli.terminal import printable

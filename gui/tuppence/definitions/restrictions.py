@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from tuppence.definitions.problems import DefinitionError
 from tuppence.definitions.sources import Flavour
-from tuppence.workspace.rules import ALIASES, ANY, KEYS, Decision, Rule
-from tuppence.workspace.tool_kinds import TOOL_KINDS
+from tuppence.workspace.permissions.rules import ALIASES, ANY, KEYS, Decision, Rule
+from tuppence.workspace.permissions.tool_kinds import TOOL_KINDS
 
 TOOLS = tuple(TOOL_KINDS)
 _OTHER_NAMES = {

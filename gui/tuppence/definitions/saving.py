@@ -10,8 +10,8 @@ from tuppence.core.errors import SettingsError
 from tuppence.definitions import front_matter
 from tuppence.definitions.kinds import AgentDefinition
 from tuppence.definitions.reading import read, read_text
-from tuppence.workspace import files
-from tuppence.workspace.rules import Rule
+from tuppence.workspace.disk import files
+from tuppence.workspace.permissions.rules import Rule
 
 _IN_THE_FORM = ("description", "model", "temperature", "contextlength", "tools", "permission", "permissions")
 

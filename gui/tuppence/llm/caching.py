@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from tuppence.core.text import counted
 from tuppence.core.usage import CacheMiss, ModelCall
-from tuppence.llm.providers import BUILT_IN, USUAL_CACHE_SECONDS
+from tuppence.llm.models.providers import BUILT_IN, USUAL_CACHE_SECONDS
 
 _SMALLEST_CACHED = 2048  # shorter prompts go uncached
 

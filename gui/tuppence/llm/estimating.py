@@ -5,9 +5,9 @@ import string
 from msgspec.structs import replace
 
 from tuppence.core.usage import Usage
-from tuppence.llm import sizes
-from tuppence.llm.prompt import Prompt
-from tuppence.llm.reply import Reply
+from tuppence.llm.calls import sizes
+from tuppence.llm.calls.prompt import Prompt
+from tuppence.llm.calls.reply import Reply
 
 _TOKENS_IN_FLIGHT = 256
 _TOO_SHORT_TO_MATTER = 8  # characters

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from tuppence.core.events import ModelCallEnded, ModelCallStarted
 from tuppence.core.usage import ModelCall
 from tuppence.llm import pricing
+from tuppence.llm.calls.reply import Reply
 from tuppence.llm.estimating import estimate_for
-from tuppence.llm.providers import Provider
-from tuppence.llm.reply import Reply
+from tuppence.llm.models.providers import Provider
 
 if TYPE_CHECKING:
     from tuppence.llm.clients.base import Client

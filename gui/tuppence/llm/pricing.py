@@ -5,14 +5,14 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from tuppence.core.usage import Cost, CostBasis, Price, Terms, Usage
-from tuppence.llm.listed_prices import overridden
-from tuppence.llm.models import Model
-from tuppence.llm.prompt import Prompt
-from tuppence.llm.providers import Protocol
-from tuppence.llm.reply import Reply
+from tuppence.llm.calls.prompt import Prompt
+from tuppence.llm.calls.reply import Reply
+from tuppence.llm.models.model import Model
+from tuppence.llm.models.providers import Protocol
+from tuppence.llm.prices.listed_prices import overridden
 
 if TYPE_CHECKING:
-    from tuppence.llm.price_list import Entry
+    from tuppence.llm.prices.price_list import Entry
 
 _REGIONAL_MARKUP = Decimal("1.1")
 _SECONDS_UNTIL_SENT = 60  # a cheaper hour can end between a reservation and its request

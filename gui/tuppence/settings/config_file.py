@@ -57,7 +57,7 @@ class ConfigFile:
     def _change(self, changes: Changes) -> None:
         import tomlkit
 
-        from tuppence.workspace import files
+        from tuppence.workspace.disk import files
 
         with self._writing:
             before = self.load()  # a file that cannot be read is never overwritten

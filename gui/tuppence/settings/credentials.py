@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from tuppence.core.errors import Remedy, SettingsError
 from tuppence.core.secrets import UNGUESSABLE_LENGTH
-from tuppence.llm.providers import Provider
+from tuppence.llm.models.providers import Provider
 from tuppence.settings import found_keys, system_keyring
 from tuppence.settings.config_file import Changes, ConfigFile
 from tuppence.settings.destinations import secrets_of

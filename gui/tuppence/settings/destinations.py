@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from tuppence.core.errors import Remedy, SettingsError
 from tuppence.core.references import filled, names_in
-from tuppence.llm.destination import Destination
+from tuppence.llm.models.destination import Destination
 from tuppence.settings import addresses, found_keys
 from tuppence.settings.headers import check_characters, is_secret, token_in
 

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from tuppence.llm.providers import Provider
+from tuppence.llm.models.providers import Provider
 
 _KNOSH_FIELDS = {"anthropicapikey": "anthropic", "openaiapikey": "openai", "mistralapikey": "mistral"}
 

@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 from tuppence.core.errors import Remedy, SettingsError
 from tuppence.settings.mcp import McpSettings
 from tuppence.tools.mcp.notation import read_entry, read_snippet
-from tuppence.workspace.rules import Rules
+from tuppence.workspace.permissions.rules import Rules
 
 PROJECT_FILE = ".tuppence/config.toml"
 _LARGEST_FILE = 1_000_000

@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import asdict, replace
 
-from tuppence.llm.destination import public_address
-from tuppence.llm.providers import BUILT_IN, Protocol, Provider
+from tuppence.llm.models.destination import public_address
+from tuppence.llm.models.providers import BUILT_IN, Protocol, Provider
 from tuppence.settings.schema import Config, ProviderSettings
 
 # People paste the whole address from a provider's example.

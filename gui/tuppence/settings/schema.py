@@ -10,11 +10,11 @@ from msgspec import Meta, Struct
 from tuppence.core.actions import Mode
 from tuppence.core.references import REFERENCE
 from tuppence.core.usage import Price
-from tuppence.llm.providers import BUILT_IN, Protocol, ServiceTier
+from tuppence.llm.models.providers import BUILT_IN, Protocol, ServiceTier
 from tuppence.settings.addresses import is_for_the_address
 from tuppence.settings.headers import check_names, check_value
 from tuppence.settings.mcp import McpSettings
-from tuppence.workspace.rules import Rules
+from tuppence.workspace.permissions.rules import Rules
 
 Positive = Annotated[int, Meta(gt=0)]
 Temperature = Annotated[float, Meta(ge=0, le=2)]

@@ -14,16 +14,16 @@ from tuppence.core.messages import ToolCall
 from tuppence.core.secrets import masked
 from tuppence.core.text import shortened, well_formed
 from tuppence.tools.arguments import parse, schema_of
-from tuppence.tools.delegating import Task, UseSkill
-from tuppence.tools.editing import Edit, Write
-from tuppence.tools.fetching import Fetch
-from tuppence.tools.listing import List
+from tuppence.tools.builtin.delegating import Task, UseSkill
+from tuppence.tools.builtin.editing import Edit, Write
+from tuppence.tools.builtin.fetching import Fetch
+from tuppence.tools.builtin.listing import List
+from tuppence.tools.builtin.organising import Delete, MakeFolder, Move
+from tuppence.tools.builtin.reading import Read
+from tuppence.tools.builtin.searching import Glob, Grep
+from tuppence.tools.builtin.shell import RunCommand
 from tuppence.tools.masks import refuse_masks
 from tuppence.tools.mcp.tool import McpTool
-from tuppence.tools.organising import Delete, MakeFolder, Move
-from tuppence.tools.reading import Read
-from tuppence.tools.searching import Glob, Grep
-from tuppence.tools.shell import RunCommand
 from tuppence.tools.tool import (
     MOST_OUTPUT_BYTES,
     Context,
@@ -34,11 +34,11 @@ from tuppence.tools.tool import (
     ToolOutput,
     explanation,
 )
-from tuppence.workspace.access import access_to_command
-from tuppence.workspace.background import in_background, stop_if_cancelled
-from tuppence.workspace.memory import FileMemory
-from tuppence.workspace.permissions import Access, Decision, Permissions, Use
-from tuppence.workspace.protected import is_secret_file
+from tuppence.workspace.content.memory import FileMemory
+from tuppence.workspace.disk.protected import is_secret_file
+from tuppence.workspace.disk.threads import in_background, stop_if_cancelled
+from tuppence.workspace.permissions.access import access_to_command
+from tuppence.workspace.permissions.permissions import Access, Decision, Permissions, Use
 from tuppence.workspace.shell import Shell
 
 __all__ = ["Action", "ToolOutput", "ToolRegistry", "builtin_tools"]

@@ -10,9 +10,9 @@ from tuppence.core.actions import FileDiff
 from tuppence.core.errors import ToolError
 from tuppence.core.messages import Attachment
 from tuppence.core.secrets import Masker
-from tuppence.workspace.memory import FileMemory
-from tuppence.workspace.paths import shown
-from tuppence.workspace.permissions import Access, Permissions
+from tuppence.workspace.content.memory import FileMemory
+from tuppence.workspace.disk.paths import shown
+from tuppence.workspace.permissions.permissions import Access, Permissions
 from tuppence.workspace.shell import Shell
 
 MOST_OUTPUT_BYTES = 50_000

@@ -1,7 +1,7 @@
 import asyncio
 
 from tests.benchmarks.inside import user
-from tuppence.app.run_options import RunOptions
+from tuppence.app.runs.options import RunOptions
 
 
 async def stream_at_once(window, count):

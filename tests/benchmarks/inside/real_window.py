@@ -7,7 +7,7 @@ import msgspec
 
 from tests.benchmarks.inside.stage import play
 from tuppence.__main__ import main
-from tuppence.ui import launch
+from tuppence.ui.window import launch
 
 scene, arguments = sys.argv.pop(1), msgspec.json.decode(sys.argv.pop(1))
 show_window = launch.show_window

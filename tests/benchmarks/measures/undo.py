@@ -12,14 +12,14 @@ from types import SimpleNamespace
 from tests.benchmarks import samples
 from tests.benchmarks.figures import Figure
 from tuppence.agent.pipeline import Pipeline
-from tuppence.app.undo import UndoFeature, UndoService
+from tuppence.app.changes.undo import UndoFeature, UndoService
 from tuppence.core.actions import Label
 from tuppence.core.events import RunEnding
 from tuppence.core.messages import ToolCall
 from tuppence.settings.folders import Folders
 from tuppence.store.chats import ChatInfo
-from tuppence.workspace import files
-from tuppence.workspace.permissions import Access, Use
+from tuppence.workspace.disk import files
+from tuppence.workspace.permissions.permissions import Access, Use
 
 _SOURCE = "".join(map(samples.code, range(10)))
 _CALL = ToolCall("1", "any", "{}")

@@ -18,13 +18,13 @@ from tests.fakes.keyrings import MemoryKeyring
 from tests.fakes.server import FakeServer
 from tests.fakes.wire import Answer, call
 from tests.harness import Harness, lab_config
-from tuppence.app import branching, housekeeping
-from tuppence.app.approvals import Standing
-from tuppence.app.batch import Plan
-from tuppence.app.run_options import RunOptions
+from tuppence.app.chats import branching, housekeeping
+from tuppence.app.commands.batch import Plan
+from tuppence.app.projects.approvals import Standing
+from tuppence.app.runs.options import RunOptions
 from tuppence.core.messages import Attachment, Invocation, UserMessage
 from tuppence.store.search import SearchIndex
-from tuppence.workspace.grants import Grant, Scope
+from tuppence.workspace.permissions.grants import Grant, Scope
 
 ROOT = Path("/tmp/released-data")
 KEY = "made-up-key-0123456789abcdefghij"

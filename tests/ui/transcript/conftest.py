@@ -5,7 +5,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLineEdit, QTextBrowser, QVBoxLayout, QWidget
 
 from tuppence.core.events import MessageAdded
-from tuppence.ui.theme import apply_theme
+from tuppence.ui.kit.theme import apply_theme
 from tuppence.ui.transcript import Transcript, TranscriptModel
 
 

@@ -8,7 +8,7 @@ from tuppence.core.actions import FileDiff, Hunk, Label
 from tuppence.core.errors import Remedy
 from tuppence.core.events import Outcome, RunEnded, RunStarted, TextDelta, ThinkingDelta, ToolStarted
 from tuppence.core.messages import AssistantMessage, Notice, ToolCall, ToolResult, ToolStatus, UserMessage
-from tuppence.ui.theme import apply_theme, colors
+from tuppence.ui.kit.theme import apply_theme, colors
 
 MARKUP = "List<String> a; <img src='/tmp/a.png'> <b>bold</b> end"
 

@@ -8,7 +8,7 @@ import pytest
 
 from tuppence.core.events import TextDelta
 from tuppence.core.messages import AssistantMessage
-from tuppence.ui.theme import colors
+from tuppence.ui.kit.theme import colors
 from tuppence.ui.transcript import highlight
 
 SLOW_IN_C = "int" + "\n" * 6000
@@ -29,7 +29,7 @@ def test_a_lexer_that_overruns_gives_no_colours_and_the_next_request_does(langua
 
 def test_the_process_ends_itself_with_nobody_to_end_it():
     request = json.dumps(["c", [SLOW_IN_C]]) + "\n"
-    command = [sys.executable, "-m", "tuppence.app.lexing"]
+    command = [sys.executable, "-m", "tuppence.app.display.lexing"]
     done = subprocess.run(command, input=request, capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stdout) == (1, "")
 

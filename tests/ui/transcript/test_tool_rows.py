@@ -3,7 +3,7 @@ from PySide6.QtGui import QFontMetrics
 
 from tuppence.core.actions import Label
 from tuppence.core.messages import ToolResult
-from tuppence.ui.theme import set_zoom
+from tuppence.ui.kit.theme import set_zoom
 from tuppence.ui.transcript import Transcript, TranscriptModel
 from tuppence.ui.transcript.disclosure import DisclosureWidget
 

@@ -8,9 +8,9 @@ from tuppence.core.events import Event, MessageAdded
 from tuppence.core.messages import AssistantMessage, Notice
 from tuppence.core.text import counted
 from tuppence.core.usage import Purpose
-from tuppence.llm.failures import OUTPUT_LIMIT, Failure, ModelError
-from tuppence.llm.images import count_shown, surplus
-from tuppence.llm.prompt import IMAGES, Prompt
+from tuppence.llm.calls.failures import OUTPUT_LIMIT, Failure, ModelError
+from tuppence.llm.calls.images import count_shown, surplus
+from tuppence.llm.calls.prompt import IMAGES, Prompt
 
 _WORTH_TELLING = {
     "tools": "This model has no tools, so it can chat but cannot read or change files.",

@@ -8,8 +8,8 @@ from tuppence.core.errors import ToolRefusedError
 from tuppence.core.events import ApprovalRequested
 from tuppence.core.messages import ToolCall
 from tuppence.tools.registry import Action
-from tuppence.workspace.grants import Scope
-from tuppence.workspace.permissions import Decision, Permissions, Verdict
+from tuppence.workspace.permissions.grants import Scope
+from tuppence.workspace.permissions.permissions import Decision, Permissions, Verdict
 
 Answers = dict[str, asyncio.Future[Approval]]
 

@@ -13,10 +13,10 @@ from tuppence.core.events import Event, MessageAdded
 from tuppence.core.messages import AssistantMessage, Finish, Message, Notice, Summary, ToolResult, UserMessage
 from tuppence.core.usage import ModelCall, Purpose
 from tuppence.llm import pricing
+from tuppence.llm.calls.failures import Failure, ModelError
+from tuppence.llm.calls.prompt import Prompt
+from tuppence.llm.calls.sizes import SizeCounter, bytes_in, likely_tokens
 from tuppence.llm.executor import PromptExecutor
-from tuppence.llm.failures import Failure, ModelError
-from tuppence.llm.prompt import Prompt
-from tuppence.llm.sizes import SizeCounter, bytes_in, likely_tokens
 
 _FULL = 0.8
 _BYTES_PER_TOKEN = 3.0  # on the safe side, unless the provider has counted denser text

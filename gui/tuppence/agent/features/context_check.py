@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from tuppence.agent.pipeline import Feature
-from tuppence.llm.failures import Failure, ModelError
-from tuppence.llm.prompt import Prompt
-from tuppence.llm.sizes import SizeCounter
+from tuppence.llm.calls.failures import Failure, ModelError
+from tuppence.llm.calls.prompt import Prompt
+from tuppence.llm.calls.sizes import SizeCounter
 
 _MOST_BYTES_PER_TOKEN = 6  # so that only what is plainly too long is refused
 

@@ -8,7 +8,7 @@ from tuppence.agent.pipeline import Feature, Paused
 from tuppence.core.events import Event, MessageAdded
 from tuppence.core.messages import AssistantMessage, ToolResult, UserMessage
 from tuppence.core.text import counted
-from tuppence.llm.prompt import arguments_of
+from tuppence.llm.calls.prompt import arguments_of
 
 _ROUNDS = {1: 5, 2: 3, 3: 3, 4: 3}  # by the steps in one round
 

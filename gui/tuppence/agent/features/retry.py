@@ -5,7 +5,7 @@ import random
 
 from tuppence.agent.pipeline import Feature
 from tuppence.core.events import Event, MessageAdded, RetryScheduled
-from tuppence.llm.failures import ModelError
+from tuppence.llm.calls.failures import ModelError
 
 FIRST_WAIT = 0.5
 LONGEST_BACKOFF = 8

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from tuppence.core.usage import Cost, CostBasis, ModelCall, Usage
 from tuppence.llm import caching, pricing
-from tuppence.llm.models import Model
+from tuppence.llm.models.model import Model
 
 _FIRST_PROMPT, _USUAL_ANSWER = 1000, 400  # tokens
 _CHARACTERS_PER_TOKEN = 4

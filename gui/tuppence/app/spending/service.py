@@ -7,11 +7,11 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tuppence.app.catalog import Catalog
+from tuppence.app.providers.catalog import Catalog
 from tuppence.app.spending.caps import TODAY, shared_caps
 from tuppence.core.errors import SettingsError
 from tuppence.core.questions import Cap
-from tuppence.llm.providers import Provider
+from tuppence.llm.models.providers import Provider
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials
 from tuppence.settings.schema import Budget

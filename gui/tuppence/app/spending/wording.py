@@ -2,10 +2,10 @@
 
 from pathlib import PurePath
 
-from tuppence.app.figures import cap_text, dollars
+from tuppence.app.display.figures import cap_text, dollars
 from tuppence.app.spending.caps import STAND_IN
 from tuppence.core.questions import CapReached
-from tuppence.llm.models import Model
+from tuppence.llm.models.model import Model
 from tuppence.store.ledger import Hold
 
 STAND_IN_PRICE = f"a stand-in price of ${STAND_IN.input} in and ${STAND_IN.output} out per million tokens"

@@ -6,12 +6,12 @@ from urllib.parse import quote
 
 from tuppence.core.messages import AssistantMessage, Attachment, Finish, ToolResult, ToolStatus, UserMessage
 from tuppence.core.usage import Usage
+from tuppence.llm.calls.history import Turn
+from tuppence.llm.calls.prompt import Prompt, arguments_of
+from tuppence.llm.calls.reply import PartialCall, Reply
 from tuppence.llm.clients.base import Client, Json, Reader, present
-from tuppence.llm.clients.fields import as_count, as_name, as_object, as_objects, as_text, type_of
-from tuppence.llm.history import Turn
-from tuppence.llm.models import THINKING_BUDGETS, Traits
-from tuppence.llm.prompt import Prompt, arguments_of
-from tuppence.llm.reply import PartialCall, Reply
+from tuppence.llm.models.model import THINKING_BUDGETS, Traits
+from tuppence.llm.wire.fields import as_count, as_name, as_object, as_objects, as_text, type_of
 
 _VERSION = "2026-10-21"  # it has no sampling parameters, so no temperature is sent
 _MANTLE = re.compile(r"bedrock-mantle\.[\w-]+\.api\.aws")

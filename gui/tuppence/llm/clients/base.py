@@ -14,10 +14,7 @@ import msgspec
 
 from tuppence.core.messages import AssistantMessage
 from tuppence.core.secrets import masked
-from tuppence.llm import limits
-from tuppence.llm.clients.bodies import decoded, pieces_of, start_of_body, whole_body
-from tuppence.llm.destination import Destination, public_address
-from tuppence.llm.failures import (
+from tuppence.llm.calls.failures import (
     Failure,
     ModelError,
     blaming_images,
@@ -25,15 +22,18 @@ from tuppence.llm.failures import (
     provider_error,
     refused_field,
 )
-from tuppence.llm.framing import Lines, ServerSentEvents
-from tuppence.llm.history import Turn
-from tuppence.llm.images import asks_about_an_image, count_shown
-from tuppence.llm.limits import ExcessError, check_count, check_size
-from tuppence.llm.models import Traits
-from tuppence.llm.prompt import IMAGES, Prompt
-from tuppence.llm.providers import Provider
-from tuppence.llm.reply import Reply
-from tuppence.llm.watchdog import Watchdog
+from tuppence.llm.calls.history import Turn
+from tuppence.llm.calls.images import asks_about_an_image, count_shown
+from tuppence.llm.calls.prompt import IMAGES, Prompt
+from tuppence.llm.calls.reply import Reply
+from tuppence.llm.clients.watchdog import Watchdog
+from tuppence.llm.models.destination import Destination, public_address
+from tuppence.llm.models.model import Traits
+from tuppence.llm.models.providers import Provider
+from tuppence.llm.wire import limits
+from tuppence.llm.wire.bodies import decoded, pieces_of, start_of_body, whole_body
+from tuppence.llm.wire.framing import Lines, ServerSentEvents
+from tuppence.llm.wire.limits import ExcessError, check_count, check_size
 
 Json = dict[str, Any]
 

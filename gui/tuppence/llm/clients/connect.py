@@ -14,7 +14,7 @@ from tuppence.llm.clients.gemini import GeminiClient
 from tuppence.llm.clients.ollama import OllamaClient
 from tuppence.llm.clients.openai_chat import ChatClient
 from tuppence.llm.clients.openai_responses import ResponsesClient
-from tuppence.llm.providers import Protocol
+from tuppence.llm.models.providers import Protocol
 
 CLIENTS: dict[Protocol, type[Client]] = {
     Protocol.OPENAI_CHAT: ChatClient,

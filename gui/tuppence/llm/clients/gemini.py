@@ -6,14 +6,14 @@ from urllib.parse import quote
 
 from tuppence.core.messages import AssistantMessage, Finish, ToolResult, ToolStatus, UserMessage
 from tuppence.core.usage import Usage
+from tuppence.llm.calls.failures import Failure, ModelError
+from tuppence.llm.calls.history import Turn
+from tuppence.llm.calls.images import carrier
+from tuppence.llm.calls.prompt import Prompt, arguments_of
+from tuppence.llm.calls.reply import Reply
 from tuppence.llm.clients.base import Client, Json, Reader, present
-from tuppence.llm.clients.fields import as_count, as_name, as_names, as_object, as_objects, as_text
-from tuppence.llm.failures import Failure, ModelError
-from tuppence.llm.history import Turn
-from tuppence.llm.images import carrier
-from tuppence.llm.models import THINKING_BUDGETS, Traits
-from tuppence.llm.prompt import Prompt, arguments_of
-from tuppence.llm.reply import Reply
+from tuppence.llm.models.model import THINKING_BUDGETS, Traits
+from tuppence.llm.wire.fields import as_count, as_name, as_names, as_object, as_objects, as_text
 
 # Google's stand-in for the signature of a call that another model made.
 _NO_SIGNATURE = "skip_thought_signature_validator"

@@ -7,17 +7,17 @@ from contextlib import suppress
 from tuppence.core.events import ModelWaiting, Status
 from tuppence.core.messages import Finish, UserMessage
 from tuppence.core.usage import Usage
+from tuppence.llm.calls.failures import Failure, ModelError
+from tuppence.llm.calls.history import Turn
+from tuppence.llm.calls.images import carrier
+from tuppence.llm.calls.prompt import Prompt, arguments_of
+from tuppence.llm.calls.reply import Reply
 from tuppence.llm.clients.base import Client, Json, Reader, present
-from tuppence.llm.clients.fields import as_count, as_name, as_names, as_object, as_text
 from tuppence.llm.clients.openai_common import function
-from tuppence.llm.failures import Failure, ModelError
-from tuppence.llm.framing import Lines
-from tuppence.llm.history import Turn
-from tuppence.llm.images import carrier
-from tuppence.llm.limits import MOST_MODELS, check_count
-from tuppence.llm.models import Traits
-from tuppence.llm.prompt import Prompt, arguments_of
-from tuppence.llm.reply import Reply
+from tuppence.llm.models.model import Traits
+from tuppence.llm.wire.fields import as_count, as_name, as_names, as_object, as_text
+from tuppence.llm.wire.framing import Lines
+from tuppence.llm.wire.limits import MOST_MODELS, check_count
 
 _LOAD_POLL_SECONDS = 0.3
 _SHOWN_AT_ONCE = 16

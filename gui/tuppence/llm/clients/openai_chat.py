@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 from tuppence.core.messages import AssistantMessage, Finish, UserMessage
 from tuppence.core.usage import Usage
+from tuppence.llm.calls.failures import Failure, ModelError
+from tuppence.llm.calls.history import Turn
+from tuppence.llm.calls.images import carrier, data_url
+from tuppence.llm.calls.prompt import Prompt, arguments_of
+from tuppence.llm.calls.reply import PartialCall, Reply
 from tuppence.llm.clients.base import Client, Json, Reader, present
-from tuppence.llm.clients.fields import as_name, as_object, as_objects, as_text
 from tuppence.llm.clients.openai_common import function, read_usage, reported_usd
 from tuppence.llm.clients.openai_models import list_models
-from tuppence.llm.failures import Failure, ModelError
-from tuppence.llm.history import Turn
-from tuppence.llm.images import carrier, data_url
-from tuppence.llm.models import Traits
-from tuppence.llm.prompt import Prompt, arguments_of
-from tuppence.llm.reply import PartialCall, Reply
+from tuppence.llm.models.model import Traits
+from tuppence.llm.wire.fields import as_name, as_object, as_objects, as_text
 
 _FINISHES = {"length": Finish.LENGTH, "model_length": Finish.LENGTH, "content_filter": Finish.REFUSED}
 

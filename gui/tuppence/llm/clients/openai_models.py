@@ -5,9 +5,9 @@ from decimal import Decimal
 
 from tuppence.core.usage import Price
 from tuppence.llm.clients.base import Client, Json
-from tuppence.llm.clients.fields import as_count, as_name, as_names, as_object, as_objects
-from tuppence.llm.listed_prices import PriceOverride
-from tuppence.llm.models import Traits
+from tuppence.llm.models.model import Traits
+from tuppence.llm.prices.listed_prices import PriceOverride
+from tuppence.llm.wire.fields import as_count, as_name, as_names, as_object, as_objects
 
 _NOT_FOR_CHAT = re.compile(
     "embed|whisper|tts|orpheus|transcribe|realtime|audio|moderation|dall-e|image|imagine|sora|davinci|babbage|guard"

@@ -30,7 +30,7 @@ def launch_of(
     recipe: Recipe, stored: Mapping[str, str], keys: Collection[str], project: Path, folder: Path
 ) -> Launch:
     """Call it off the event loop. `stored` is from the keyring, and no server gets any of `keys`."""
-    from tuppence.workspace.shell.environment import child_environment, find_program
+    from tuppence.workspace.processes.environment import child_environment, find_program
 
     inherited, masker = child_environment(keys), Masker(keys)
     exported = {name: value for name, value in os.environ.items() if masker.without_keys(value) == value}

@@ -12,13 +12,13 @@ from tuppence.core.errors import ToolError
 from tuppence.core.messages import ToolCall
 from tuppence.core.text import well_formed
 from tuppence.core.usage import PromptSize
-from tuppence.llm.prompt import arguments_of
-from tuppence.llm.sizes import likely_tokens
+from tuppence.llm.calls.prompt import arguments_of
+from tuppence.llm.calls.sizes import likely_tokens
 from tuppence.tools.mcp.remote import RemoteTool
 from tuppence.tools.mcp.schemas import valid_name
 from tuppence.tools.mcp.server import Server
 from tuppence.tools.tool import Context, LivePlan
-from tuppence.workspace.permissions import Access, Use
+from tuppence.workspace.permissions.permissions import Access, Use
 
 _FITS_A_LABEL = 230  # longer arguments are cut there, and the user must see all that they allow
 

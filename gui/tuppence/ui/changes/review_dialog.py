@@ -8,15 +8,15 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QColor, QFont, QTextBlockFormat, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QFrame, QTextEdit, QWidget
 
-from tuppence.app.chat import Chat
-from tuppence.app.undo import UndoService
+from tuppence.app.changes.undo import UndoService
+from tuppence.app.chats.chat import Chat
 from tuppence.core.text import counted
-from tuppence.ui.changes.dialog import MOST_ROWS, ListDialog, with_rest
-from tuppence.ui.row_list import Row, RowList
-from tuppence.ui.tasks import Latest
-from tuppence.ui.theme import code_font, colors, zoomed
+from tuppence.ui.kit.list_dialog import MOST_ROWS, ListDialog, with_rest
+from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.tasks import Latest
+from tuppence.ui.kit.theme import code_font, colors, zoomed
+from tuppence.ui.kit.widgets import STRETCH, Remark, button, column, row
 from tuppence.ui.transcript.highlight import colourings, file_kind, lexer_for
-from tuppence.ui.widgets import STRETCH, Remark, button, column, row
 
 if TYPE_CHECKING:
     from tuppence.workspace.undo.history import ChangedFile

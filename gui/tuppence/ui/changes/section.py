@@ -6,11 +6,10 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.undo import UndoService
-from tuppence.ui.bridge import Bridge
-from tuppence.ui.tasks import Latest
-from tuppence.ui.theme import code_font
-from tuppence.ui.widgets import (
+from tuppence.app.changes.undo import UndoService
+from tuppence.ui.kit.tasks import Latest
+from tuppence.ui.kit.theme import code_font
+from tuppence.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
     Remark,
@@ -21,6 +20,7 @@ from tuppence.ui.widgets import (
     row,
     tooltip,
 )
+from tuppence.ui.live.bridge import Bridge
 
 if TYPE_CHECKING:
     from tuppence.workspace.undo.review import Review

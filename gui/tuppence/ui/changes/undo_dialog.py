@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QApplication, QWidget
 
-from tuppence.app.chat import Chat
-from tuppence.app.undo import UndoService, describe, files_and_folders, summary
-from tuppence.ui.changes.dialog import MOST_ROWS, ListDialog, with_rest
-from tuppence.ui.row_list import Row, RowList
-from tuppence.ui.tasks import Latest
-from tuppence.ui.widgets import STRETCH, Remark, button, column, label, row, styled
+from tuppence.app.changes.undo import UndoService, describe, files_and_folders, summary
+from tuppence.app.chats.chat import Chat
+from tuppence.ui.kit.list_dialog import MOST_ROWS, ListDialog, with_rest
+from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.tasks import Latest
+from tuppence.ui.kit.widgets import STRETCH, Remark, button, column, label, row, styled
 
 if TYPE_CHECKING:
     from tuppence.workspace.undo.history import Item

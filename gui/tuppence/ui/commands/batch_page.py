@@ -10,19 +10,29 @@ from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.batch import Batch
-from tuppence.app.figures import cap_text, cost_text
-from tuppence.app.run_options import RunOptions
-from tuppence.app.undo import files_and_folders, summary
+from tuppence.app.changes.undo import files_and_folders, summary
+from tuppence.app.commands.batch import Batch
+from tuppence.app.display.figures import cap_text, cost_text
+from tuppence.app.runs.options import RunOptions
 from tuppence.core.events import Outcome, Status
 from tuppence.core.text import shortened
 from tuppence.core.usage import Cost, added
 from tuppence.store.reports import Totals
+from tuppence.ui.chat.question_card import QuestionCard
 from tuppence.ui.commands.mode_picker import ModePicker
-from tuppence.ui.question_card import QuestionCard
-from tuppence.ui.row_list import Row, RowList
-from tuppence.ui.tasks import spawn
-from tuppence.ui.widgets import STRETCH, ElidedLabel, Menu, Remark, button, column, label, page_header, styled
+from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.widgets import (
+    STRETCH,
+    ElidedLabel,
+    Menu,
+    Remark,
+    button,
+    column,
+    label,
+    page_header,
+    styled,
+)
 from tuppence.workspace.undo.history import Report
 from tuppence.workspace.undo.journal import Run
 

@@ -8,10 +8,10 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QLayout, QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.batch import Plan
-from tuppence.app.blueprint import model_for
-from tuppence.app.commands import invocations, likely_cost
-from tuppence.app.figures import cost_text
+from tuppence.app.commands.batch import Plan
+from tuppence.app.commands.commands import invocations, likely_cost
+from tuppence.app.display.figures import cost_text
+from tuppence.app.runs.blueprint import model_for
 from tuppence.app.spending.caps import Allowance
 from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError
@@ -24,10 +24,10 @@ from tuppence.llm import pricing
 from tuppence.store.chats import ChatInfo
 from tuppence.ui.commands.mode_picker import ModePicker
 from tuppence.ui.commands.option_fields import field_for
-from tuppence.ui.settings.forms import form, number_in
-from tuppence.ui.tasks import Latest, spawn
-from tuppence.ui.theme import zoomed
-from tuppence.ui.widgets import (
+from tuppence.ui.kit.forms import form, number_in
+from tuppence.ui.kit.tasks import Latest, spawn
+from tuppence.ui.kit.theme import zoomed
+from tuppence.ui.kit.widgets import (
     STRETCH,
     Remark,
     button,

@@ -4,16 +4,16 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.batch import Plan
+from tuppence.app.commands.batch import Plan
 from tuppence.core.actions import Mode
 from tuppence.core.text import shortened
 from tuppence.definitions.kinds import CommandDefinition, Definition
-from tuppence.ui.bridge import Bridge
 from tuppence.ui.commands.form import CommandForm, origin
-from tuppence.ui.live_library import LiveLibrary
-from tuppence.ui.row_list import Row, RowList
-from tuppence.ui.settings.forms import scrolled
-from tuppence.ui.widgets import STRETCH, column, field, folder_link, frame, label, page_header, row, split
+from tuppence.ui.kit.forms import scrolled
+from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.widgets import STRETCH, column, field, folder_link, frame, label, page_header, row, split
+from tuppence.ui.live.bridge import Bridge
+from tuppence.ui.live.live_library import LiveLibrary
 
 
 def row_for(key: str, definition: Definition, prefix: str = "") -> Row:

@@ -8,13 +8,13 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.batch import Batch, Plan
-from tuppence.app.run_options import RunOptions
+from tuppence.app.commands.batch import Batch, Plan
+from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
 from tuppence.store.chats import ChatInfo
-from tuppence.ui.bridge import Bridge, OpenChat
-from tuppence.ui.chat_page import ChatPage
-from tuppence.ui.tasks import spawn
+from tuppence.ui.chat.page import ChatPage
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.live.bridge import Bridge, OpenChat
 
 if TYPE_CHECKING:
     from tuppence.ui.commands.batch_page import BatchPage
@@ -51,7 +51,7 @@ class Launcher(QObject):
             batch.take_in(opened.chat.info)
 
     async def _launch(self, key: str, arguments: str, shows_form: bool) -> None:
-        from tuppence.app.commands import invocations
+        from tuppence.app.commands.commands import invocations
 
         chat = self._bridge.current.chat
         await self._page.library.load()

@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 
 from tuppence.core.actions import Mode
 from tuppence.ui.composer.composer import MODES
-from tuppence.ui.widgets import Menu, Picker
+from tuppence.ui.kit.widgets import Menu, Picker
 
 
 class ModePicker(Picker):

@@ -6,9 +6,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from tuppence.definitions.kinds import Option
-from tuppence.ui.file_dialogs import ask_for_files, ask_for_folder
-from tuppence.ui.text_box import TextBox
-from tuppence.ui.widgets import STRETCH, Picker, button, checkbox, column, field, row, styled
+from tuppence.ui.kit.file_dialogs import ask_for_files, ask_for_folder
+from tuppence.ui.kit.text_box import TextBox
+from tuppence.ui.kit.widgets import STRETCH, Picker, button, checkbox, column, field, row, styled
 
 
 class OptionField(QWidget):

@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from tuppence.core.messages import Attachment
 from tuppence.core.text import counted
-from tuppence.ui.tasks import spawn
-from tuppence.ui.widgets import button, label, row, styled, tooltip
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.widgets import button, label, row, styled, tooltip
 
 _GAP = 6
 _WIDEST_NAME = 180

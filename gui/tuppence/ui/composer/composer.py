@@ -10,21 +10,21 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame
 
 from tuppence.app.application import Application
-from tuppence.app.chat import Chat
+from tuppence.app.chats.chat import Chat
 from tuppence.core.actions import DEFAULT_AGENT, Mode
 from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.core.messages import Attachment
 from tuppence.core.text import shortened
-from tuppence.ui.bridge import Bridge
 from tuppence.ui.composer.editor import Editor
 from tuppence.ui.composer.estimate import Estimate
 from tuppence.ui.composer.file_picker import FilePicker
 from tuppence.ui.composer.tray import Tray
-from tuppence.ui.file_dialogs import ask_for_folder
-from tuppence.ui.live_library import LiveLibrary
-from tuppence.ui.tasks import spawn
-from tuppence.ui.theme import zoomed
-from tuppence.ui.widgets import STRETCH, Menu, Picker, beside, button, column, home_relative, row, styled
+from tuppence.ui.kit.file_dialogs import ask_for_folder
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.theme import zoomed
+from tuppence.ui.kit.widgets import STRETCH, Menu, Picker, beside, button, column, home_relative, row, styled
+from tuppence.ui.live.bridge import Bridge
+from tuppence.ui.live.live_library import LiveLibrary
 
 _ROOM_FOR_PROJECT = 560
 MODES = {
@@ -109,7 +109,7 @@ class Composer(QFrame):
         info = self._chat.info
         if not self._library.loaded.is_set():
             return info.model
-        from tuppence.app.blueprint import model_for
+        from tuppence.app.runs.blueprint import model_for
 
         try:
             return model_for(self._app.catalog, info, self._library.current.agent(info.agent))[0].ref

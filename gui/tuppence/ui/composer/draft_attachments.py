@@ -2,10 +2,10 @@
 
 from PySide6.QtCore import QObject, Signal
 
-from tuppence.app.chat import Chat
+from tuppence.app.chats.chat import Chat
 from tuppence.core.messages import Attachment
 from tuppence.store.state import State
-from tuppence.ui.bridge import Bridge
+from tuppence.ui.live.bridge import Bridge
 
 Attachments = tuple[Attachment, ...]
 

@@ -6,15 +6,15 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QPainter, QPaintEvent
 
 from tuppence.app.application import Application
-from tuppence.app.figures import cost_text
+from tuppence.app.display.figures import cost_text
 from tuppence.app.spending.estimates import next_call
 from tuppence.core.usage import CostBasis
-from tuppence.llm import sizes
-from tuppence.ui.bridge import Bridge
+from tuppence.llm.calls import sizes
 from tuppence.ui.composer.draft_attachments import DraftAttachments
 from tuppence.ui.composer.editor import Editor
-from tuppence.ui.tasks import spawn
-from tuppence.ui.widgets import ElidedLabel
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.widgets import ElidedLabel
+from tuppence.ui.live.bridge import Bridge
 
 _LEAD = "next call "
 

@@ -11,15 +11,15 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QTextCursor
 
 from tuppence.app.application import Application
-from tuppence.ui.bridge import Bridge
 from tuppence.ui.composer.editor import Editor
 from tuppence.ui.composer.suggestions import Suggestions
-from tuppence.ui.row_list import Row
-from tuppence.ui.tasks import spawn
-from tuppence.workspace.background import in_background
+from tuppence.ui.kit.row_list import Row
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.live.bridge import Bridge
+from tuppence.workspace.disk.threads import in_background
 
 if TYPE_CHECKING:
-    from tuppence.workspace.file_index import FileIndex
+    from tuppence.workspace.search.file_index import FileIndex
 
 _MOST_OFFERED = 30
 _LONGEST_TYPED = 200
@@ -85,8 +85,8 @@ class FilePicker(Suggestions):
         self._listing = project, spawn(self, self._list(project))
 
     async def _list(self, project: Path) -> None:
-        await asyncio.to_thread(importlib.import_module, "tuppence.workspace.file_index")
-        from tuppence.workspace.file_index import FileIndex
+        await asyncio.to_thread(importlib.import_module, "tuppence.workspace.search.file_index")
+        from tuppence.workspace.search.file_index import FileIndex
 
         started, private = time.monotonic(), (self._app.folders.config, self._app.folders.data)
         try:

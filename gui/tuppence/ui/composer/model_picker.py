@@ -8,19 +8,19 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.chat import Chat
-from tuppence.app.figures import cost_text, traits_text
+from tuppence.app.chats.chat import Chat
+from tuppence.app.display.figures import cost_text, traits_text
 from tuppence.app.spending.estimates import next_call
 from tuppence.core.errors import TuppenceError
 from tuppence.core.usage import ModelCall
 from tuppence.llm import pricing
-from tuppence.llm.failures import ModelError
-from tuppence.llm.models import Model
-from tuppence.llm.providers import Provider
-from tuppence.ui.row_list import Row, RowList
-from tuppence.ui.tasks import spawn
-from tuppence.ui.theme import zoomed
-from tuppence.ui.widgets import ElidedLabel, beside, button, column, field, row, styled, tooltip
+from tuppence.llm.calls.failures import ModelError
+from tuppence.llm.models.model import Model
+from tuppence.llm.models.providers import Provider
+from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.theme import zoomed
+from tuppence.ui.kit.widgets import ElidedLabel, beside, button, column, field, row, styled, tooltip
 
 _LIST_KEYS = (
     Qt.Key.Key_Up,

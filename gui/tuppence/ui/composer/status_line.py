@@ -4,12 +4,12 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.figures import clock
+from tuppence.app.display.figures import clock
 from tuppence.core.events import Status
-from tuppence.ui.bridge import Bridge
-from tuppence.ui.menus import key_text
-from tuppence.ui.theme import zoomed
-from tuppence.ui.widgets import STRETCH, ElidedLabel, button, follow_zoom, label, row
+from tuppence.ui.kit.menus import key_text
+from tuppence.ui.kit.theme import zoomed
+from tuppence.ui.kit.widgets import STRETCH, ElidedLabel, button, follow_zoom, label, row
+from tuppence.ui.live.bridge import Bridge
 
 _ROOM_FOR_KEYS = 440
 

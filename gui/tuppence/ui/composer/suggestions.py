@@ -6,8 +6,8 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QWidget
 
-from tuppence.ui.row_list import Row, RowList
-from tuppence.ui.widgets import styled
+from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.widgets import styled
 
 _MOST_SHOWN = 6
 _ACCEPT = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab)

@@ -12,16 +12,16 @@ from PySide6.QtGui import QDropEvent, QImage, QImageWriter
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.chat import Chat
+from tuppence.app.chats.chat import Chat
 from tuppence.core.errors import ToolError
 from tuppence.core.messages import Attachment
-from tuppence.ui.bridge import Bridge
 from tuppence.ui.composer.chips import Chips
 from tuppence.ui.composer.draft_attachments import DraftAttachments
 from tuppence.ui.composer.editor import Editor
-from tuppence.ui.file_dialogs import ask_for_files
-from tuppence.ui.tasks import spawn
-from tuppence.ui.widgets import Remark, column
+from tuppence.ui.kit.file_dialogs import ask_for_files
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.widgets import Remark, column
+from tuppence.ui.live.bridge import Bridge
 
 Source = Path | QImage | str
 
@@ -172,8 +172,8 @@ class Tray(QWidget):
 
 def _read(source: Source, project: Path | None, others: Iterable[Attachment]) -> tuple[Attachment, bool]:
     """Also says whether it may be a secret."""
-    from tuppence.workspace.attaching import attached_file, attached_text, may_be_secret
-    from tuppence.workspace.images import fitted_image
+    from tuppence.workspace.content.attaching import attached_file, attached_text, may_be_secret
+    from tuppence.workspace.content.images import fitted_image
 
     if isinstance(source, Path):
         attachment = attached_file(source, project)

@@ -3,12 +3,12 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.figures import NOT_REPORTED, cost_text, duration
+from tuppence.app.display.figures import NOT_REPORTED, cost_text, duration
 from tuppence.core.usage import ModelCall, Usage
 from tuppence.store.reports import Totals
-from tuppence.ui.charts import Bar, BarChart, Legend
-from tuppence.ui.metrics.parts import Figures
-from tuppence.ui.widgets import STRETCH, column, frame, label, row
+from tuppence.ui.kit.charts import Bar, BarChart, Legend
+from tuppence.ui.kit.parts import Figures
+from tuppence.ui.kit.widgets import STRETCH, column, frame, label, row
 
 CALLS_CHARTED = 30
 _TONES = ("blue", "accent", "purple")

@@ -6,8 +6,8 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from tuppence.core.text import shortened, well_formed
-from tuppence.ui.tasks import spawn
-from tuppence.ui.widgets import (
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
     Remark,

@@ -6,11 +6,11 @@ from msgspec.structs import astuple, replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.figures import cap_text, dollars
+from tuppence.app.display.figures import cap_text, dollars
 from tuppence.core.questions import Cap
 from tuppence.core.usage import Cost, CostBasis, ModelCall
-from tuppence.ui.metrics.parts import Figures, Gauge
-from tuppence.ui.widgets import STRETCH, button, column, label, row
+from tuppence.ui.kit.parts import Figures, Gauge
+from tuppence.ui.kit.widgets import STRETCH, button, column, label, row
 
 _CONTENTS = ("Instructions", "Tools", "Your messages", "Answers", "Thinking", "Tool results")
 _CENT = Decimal("0.01")

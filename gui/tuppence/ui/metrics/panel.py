@@ -8,14 +8,14 @@ from PySide6.QtWidgets import QScrollArea
 from tuppence.app.application import Application
 from tuppence.app.spending.caps import Allowance
 from tuppence.store.reports import Totals
-from tuppence.ui.bridge import Bridge
 from tuppence.ui.changes.section import ChangesSection
+from tuppence.ui.kit.tasks import Latest
+from tuppence.ui.kit.widgets import STRETCH, column, frame, styled
+from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.metrics.chat_section import CALLS_CHARTED, ChatSection
 from tuppence.ui.metrics.jobs_section import JobsSection
 from tuppence.ui.metrics.limit_sections import CapsSection, ContextSection
 from tuppence.ui.metrics.run_section import RunSection
-from tuppence.ui.tasks import Latest
-from tuppence.ui.widgets import STRETCH, column, frame, styled
 
 
 class MetricsPanel(QScrollArea):

@@ -3,11 +3,11 @@
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.figures import NOT_REPORTED, cache_miss_text, cost_text, dollars, duration
+from tuppence.app.display.figures import NOT_REPORTED, cache_miss_text, cost_text, dollars, duration
 from tuppence.core.usage import CostBasis, Metrics
-from tuppence.ui.bridge import Bridge
-from tuppence.ui.metrics.parts import Figures, say
-from tuppence.ui.widgets import STRETCH, button, column, frame, label, row, styled
+from tuppence.ui.kit.parts import Figures, say
+from tuppence.ui.kit.widgets import STRETCH, button, column, frame, label, row, styled
+from tuppence.ui.live.bridge import Bridge
 
 _BASES = {
     CostBasis.REPORTED: "As the provider reported",

@@ -6,22 +6,22 @@ from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QDialog, QStackedWidget, QTabBar, QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.chat import Chat
+from tuppence.app.chats.chat import Chat
 from tuppence.core.actions import DEFAULT_AGENT
 from tuppence.core.errors import SettingsError
-from tuppence.ui.changes.storage import StorageSection
-from tuppence.ui.focus import move_focus
-from tuppence.ui.live_library import LiveLibrary
-from tuppence.ui.settings.agents_tab import AgentsTab
-from tuppence.ui.settings.forms import footer, scrolled
+from tuppence.ui.kit.focus import move_focus
+from tuppence.ui.kit.forms import footer, scrolled
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.theme import zoomed
+from tuppence.ui.kit.widgets import STRETCH, TITLE_BAR, Remark, button, column, frame, row
+from tuppence.ui.live.live_library import LiveLibrary
+from tuppence.ui.settings.agents.tab import AgentsTab
 from tuppence.ui.settings.general_page import GeneralPage
-from tuppence.ui.settings.mcp_tab import McpTab
+from tuppence.ui.settings.mcp.tab import McpTab
 from tuppence.ui.settings.permissions_page import PermissionsPage
-from tuppence.ui.settings.providers_tab import ProvidersTab
+from tuppence.ui.settings.providers.tab import ProvidersTab
 from tuppence.ui.settings.spending_page import SpendingPage
-from tuppence.ui.tasks import spawn
-from tuppence.ui.theme import zoomed
-from tuppence.ui.widgets import STRETCH, TITLE_BAR, Remark, button, column, frame, row
+from tuppence.ui.settings.undo_storage import StorageSection
 
 
 class SettingsDialog(QDialog):

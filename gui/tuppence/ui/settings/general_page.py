@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QWidget
 from tuppence.app.application import Application
 from tuppence.settings.schema import LogLevel
 from tuppence.ui.composer.composer import MODES
-from tuppence.ui.settings.forms import form, number_in, number_text, on_edited
-from tuppence.ui.tasks import spawn
-from tuppence.ui.theme import apply_theme, zoomed
-from tuppence.ui.widgets import (
+from tuppence.ui.kit.forms import form, number_in, number_text, on_edited
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.theme import apply_theme, zoomed
+from tuppence.ui.kit.widgets import (
     STRETCH,
     Menu,
     Picker,

@@ -8,14 +8,14 @@ from pathlib import Path
 from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.approvals import Standing
+from tuppence.app.projects.approvals import Standing
 from tuppence.core.errors import SettingsError
 from tuppence.core.text import shortened
 from tuppence.settings.mcp import McpSettings
 from tuppence.settings.project import PROJECT_FILE, project_rules, usable_servers
 from tuppence.tools.mcp.notation import in_full
-from tuppence.ui.tasks import spawn
-from tuppence.ui.widgets import (
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.widgets import (
     STRETCH,
     Picker,
     Remark,
@@ -28,7 +28,7 @@ from tuppence.ui.widgets import (
     label,
     row,
 )
-from tuppence.workspace.rules import ANY, KEYS, Decision, Rules
+from tuppence.workspace.permissions.rules import ANY, KEYS, Decision, Rules
 from tuppence.workspace.shell import Shell
 
 _SANDBOX = (

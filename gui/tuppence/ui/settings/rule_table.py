@@ -5,9 +5,9 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from tuppence.ui.file_dialogs import ask_for_folder
-from tuppence.ui.widgets import STRETCH, Picker, button, column, field, home_relative, row
-from tuppence.workspace.rules import ANY, EXTERNAL, KEYS, Decision, Rule
+from tuppence.ui.kit.file_dialogs import ask_for_folder
+from tuppence.ui.kit.widgets import STRETCH, Picker, button, column, field, home_relative, row
+from tuppence.workspace.permissions.rules import ANY, EXTERNAL, KEYS, Decision, Rule
 
 
 class _Line(QWidget):

@@ -9,7 +9,7 @@ from typing import Any
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication, QWidget
 
-from tuppence.ui.theme import zoomed
+from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.transcript import content, controls, disclosure, pictures, rows
 from tuppence.ui.transcript.documents import Theme
 from tuppence.ui.transcript.files import locate

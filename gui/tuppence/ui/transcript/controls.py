@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
 
 from tuppence.core.actions import Approval
 from tuppence.core.errors import Remedy
-from tuppence.ui.escape import claims_escape
+from tuppence.ui.kit.escape import claims_escape
 from tuppence.ui.transcript.documents import GAP, indent
 from tuppence.ui.transcript.rows import Answers, Code, Fold, Remedies
 from tuppence.ui.transcript.widgets import (

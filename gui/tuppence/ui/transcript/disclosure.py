@@ -7,7 +7,7 @@ from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QKeyEvent, QPainter, QPaintEvent, QPen, QStaticText
 from PySide6.QtWidgets import QAbstractButton, QWidget
 
-from tuppence.ui.theme import zoomed
+from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.transcript.controls import ENTER, SPACING
 from tuppence.ui.transcript.documents import Theme, visible
 from tuppence.ui.transcript.rows import Disclosure

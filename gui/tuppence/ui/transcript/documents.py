@@ -22,7 +22,7 @@ from PySide6.QtGui import (
     QTextTableFormat,
 )
 
-from tuppence.ui.theme import Colors, code_font, colors
+from tuppence.ui.kit.theme import Colors, code_font, colors
 from tuppence.ui.transcript.highlight import file_kind, row_colouring
 from tuppence.ui.transcript.inline import Style, styled
 from tuppence.ui.transcript.rows import (

@@ -1,4 +1,4 @@
-"""Syntax colours, from the process in `app/lexing.py`. Code that it cannot colour in time stays plain."""
+"""Syntax colours, from the process in `app/display/lexing.py`. Code that it cannot colour in time stays plain."""
 
 import json
 import subprocess
@@ -68,7 +68,7 @@ class _Lexing:
         try:
             # -P keeps the current folder, which is somebody's project, off the import path.
             process = self._process = self._process or subprocess.Popen(
-                [sys.executable, "-P", "-m", "tuppence.app.lexing"],
+                [sys.executable, "-P", "-m", "tuppence.app.display.lexing"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,

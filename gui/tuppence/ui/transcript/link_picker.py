@@ -6,8 +6,8 @@ from pathlib import Path
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 
-from tuppence.ui.menus import Action
-from tuppence.ui.palette import Palette
+from tuppence.ui.kit.menus import Action
+from tuppence.ui.kit.palette import Palette
 from tuppence.ui.transcript.documents import runs_of
 from tuppence.ui.transcript.file_viewer import FileViewer
 from tuppence.ui.transcript.files import FileLink, locate, names_in

@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 from msgspec.structs import replace
 
-from tuppence.app.figures import receipt_text
+from tuppence.app.display.figures import receipt_text
 from tuppence.core.actions import DELEGATE, FileDiff, Hunk, Label
 from tuppence.core.errors import Remedy
 from tuppence.core.messages import AssistantMessage, Attachment, Notice, ToolResult, ToolStatus, UserMessage

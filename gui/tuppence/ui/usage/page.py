@@ -11,20 +11,18 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.figures import cap_text, dollars
+from tuppence.app.display.figures import cap_text, dollars
 from tuppence.app.spending.export import write_csv
 from tuppence.core.errors import TuppenceError
 from tuppence.core.text import counted, shortened
 from tuppence.store.entries import Entry
 from tuppence.store.reports import Grouping, Period, Report
-from tuppence.ui.charts import Bar, BarChart, Legend
-from tuppence.ui.file_dialogs import ask_where_to_save
-from tuppence.ui.settings.forms import scrolled
-from tuppence.ui.tasks import Latest, spawn
-from tuppence.ui.theme import zoomed
-from tuppence.ui.usage.period_picker import PeriodPicker
-from tuppence.ui.usage.table import UsageTable
-from tuppence.ui.widgets import (
+from tuppence.ui.kit.charts import Bar, BarChart, Legend
+from tuppence.ui.kit.file_dialogs import ask_where_to_save
+from tuppence.ui.kit.forms import scrolled
+from tuppence.ui.kit.tasks import Latest, spawn
+from tuppence.ui.kit.theme import zoomed
+from tuppence.ui.kit.widgets import (
     STRETCH,
     ElidedLabel,
     Menu,
@@ -41,6 +39,8 @@ from tuppence.ui.widgets import (
     row,
     styled,
 )
+from tuppence.ui.usage.period_picker import PeriodPicker
+from tuppence.ui.usage.table import UsageTable
 
 _TONES = ("accent", "blue", "purple", "good", "bad")
 _MOST_EMPTY_DAYS = 366

@@ -8,8 +8,8 @@ from PySide6.QtGui import QTextCharFormat
 from PySide6.QtWidgets import QDateEdit, QWidget
 
 from tuppence.store.reports import Period
-from tuppence.ui.theme import zoomed
-from tuppence.ui.widgets import STRETCH, Menu, Picker, label, row
+from tuppence.ui.kit.theme import zoomed
+from tuppence.ui.kit.widgets import STRETCH, Menu, Picker, label, row
 
 _CUSTOM = "Chosen days"
 

@@ -9,13 +9,13 @@ from PySide6.QtGui import QColor, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 from shiboken6 import isValid
 
-from tuppence.app.figures import compact, cost_text
+from tuppence.app.display.figures import compact, cost_text
 from tuppence.core.errors import TuppenceError
 from tuppence.store.entries import Entry
 from tuppence.store.reports import Totals
-from tuppence.ui.tasks import spawn
-from tuppence.ui.theme import colors, zoomed
-from tuppence.ui.widgets import styled, tooltip
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.theme import colors, zoomed
+from tuppence.ui.kit.widgets import styled, tooltip
 
 PAGE = 50
 _INPUT, _CACHED, _OUTPUT, _COST = 2, 3, 4, 5

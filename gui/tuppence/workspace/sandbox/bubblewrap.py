@@ -10,11 +10,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tuppence.core.errors import ToolError
-from tuppence.workspace.git_config import repository_top
-from tuppence.workspace.git_index import tracked_in
-from tuppence.workspace.sandbox.policy import Right, View
-from tuppence.workspace.shell.processes import Launch
-from tuppence.workspace.shell.scratch import Scratch
+from tuppence.workspace.git.config import repository_top
+from tuppence.workspace.git.index import tracked_in
+from tuppence.workspace.processes.processes import Launch
+from tuppence.workspace.processes.scratch import Scratch
+from tuppence.workspace.sandbox.view import Right, View
 
 MOST_MOUNTS = 1_000
 

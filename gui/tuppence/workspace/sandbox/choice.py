@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from tuppence.core.errors import ToolError
 from tuppence.core.text import shortened
+from tuppence.workspace.processes.processes import SYSTEM_PATH, Launch
+from tuppence.workspace.processes.scratch import Scratch
 from tuppence.workspace.sandbox import bubblewrap, seatbelt
-from tuppence.workspace.sandbox.policy import View
-from tuppence.workspace.shell.processes import SYSTEM_PATH, Launch
-from tuppence.workspace.shell.scratch import Scratch
+from tuppence.workspace.sandbox.view import View
 
 _PROGRAM = "sandbox-exec" if sys.platform == "darwin" else "bwrap"
 _TRIAL_SECONDS = 5

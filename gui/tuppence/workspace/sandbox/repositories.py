@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from tuppence.workspace.git_config import Settings, git_folders, parsed
+from tuppence.workspace.git.config import Settings, git_folders, parsed
 
 # Git has dozens of settings that name a program, and gains more, so the harmless ones are listed.
 _HARMLESS_KEY = re.compile(

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tuppence.workspace.git_config import repository_top
-from tuppence.workspace.ignore import is_ignored
-from tuppence.workspace.protected import (
+from tuppence.workspace.disk.protected import (
     KEY_HEADER_BYTES,
     is_config,
     is_private_key,
     is_secret_file,
     is_secret_folder,
 )
-from tuppence.workspace.rulebook import Rulebook
+from tuppence.workspace.git.config import repository_top
+from tuppence.workspace.git.ignore import is_ignored
+from tuppence.workspace.permissions.rulebook import Rulebook
 
 # What is installed there is public, and programs need its certificates.
 _PACKAGES = ("node_modules", "site-packages")

@@ -4,10 +4,10 @@ import os
 
 from msgspec.structs import replace
 
-from tuppence.workspace.git_config import users_files
-from tuppence.workspace.sandbox.policy import Right, View
-from tuppence.workspace.shell.processes import Launch
-from tuppence.workspace.shell.scratch import Scratch
+from tuppence.workspace.git.config import users_files
+from tuppence.workspace.processes.processes import Launch
+from tuppence.workspace.processes.scratch import Scratch
+from tuppence.workspace.sandbox.view import Right, View
 
 # The last rule that matches decides. No Mach service is allowed but those for user names and power, which
 # keeps out the keychain, preferences, the pasteboard and the launching of applications. kern.procargs would

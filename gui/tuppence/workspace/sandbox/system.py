@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from tuppence.workspace.protected import is_secret_file
+from tuppence.workspace.disk.protected import is_secret_file
 
 _LINUX = (
     "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys",

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from tuppence.workspace.git_config import users_files, values_of, with_includes
+from tuppence.workspace.git.config import users_files, values_of, with_includes
 from tuppence.workspace.sandbox.system import SYSTEM_FOLDERS, is_project
 
 # By the variable that moves them: the usual place in the home folder, and the parts that builds read.

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from tuppence.workspace import set_aside, vouching
-from tuppence.workspace.git_config import git_folders, repository_top
-from tuppence.workspace.git_history import is_checked_out
-from tuppence.workspace.protected import is_config
-from tuppence.workspace.sandbox import repositories
+from tuppence.workspace.disk import vouching
+from tuppence.workspace.disk.protected import is_config
+from tuppence.workspace.git.config import git_folders, repository_top
+from tuppence.workspace.git.history import is_checked_out
+from tuppence.workspace.sandbox import repositories, set_aside
 from tuppence.workspace.sandbox.surveyor import Survey
 
 _log = logging.getLogger(__name__)

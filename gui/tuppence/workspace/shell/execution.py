@@ -7,8 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 
+from tuppence.workspace.processes.processes import Launch, ProcessTree
 from tuppence.workspace.shell.output import Capture
-from tuppence.workspace.shell.processes import Launch, ProcessTree
 
 _READ_BYTES = 1 << 20  # all that a pipe can hold, so that no read cuts the mark in two
 _STRAGGLER_SECONDS = 0.05  # for the likes of `> >(tee log)`, which end just after the shell

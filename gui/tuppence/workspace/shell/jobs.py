@@ -16,14 +16,14 @@ from tuppence.core.errors import ToolError
 from tuppence.core.listeners import Listeners
 from tuppence.core.secrets import Fingerprint, masked
 from tuppence.core.text import shortened, some_of, well_formed
-from tuppence.workspace.paths import shown
-from tuppence.workspace.sandbox.policy import SandboxPolicy
-from tuppence.workspace.set_aside import MARK, original
+from tuppence.workspace.disk.paths import shown
+from tuppence.workspace.sandbox.set_aside import MARK, original
+from tuppence.workspace.sandbox.view import SandboxPolicy
 
 if TYPE_CHECKING:
+    from tuppence.workspace.processes.processes import Launch
     from tuppence.workspace.shell.launcher import Launcher, Prepared
     from tuppence.workspace.shell.output import Capture
-    from tuppence.workspace.shell.processes import Launch
 
 _log = logging.getLogger(__name__)
 

@@ -10,16 +10,16 @@ from pathlib import Path
 from msgspec import Struct
 
 from tuppence.core.errors import ToolError
-from tuppence.workspace.git_config import repository_top
-from tuppence.workspace.git_history import CommittedSecrets
+from tuppence.workspace.git.config import repository_top
+from tuppence.workspace.git.history import CommittedSecrets
+from tuppence.workspace.processes.environment import child_environment, find_program
+from tuppence.workspace.processes.processes import SYSTEM_PATH, Launch
+from tuppence.workspace.processes.scratch import Scratch
 from tuppence.workspace.sandbox import cleaning
 from tuppence.workspace.sandbox.choice import confined
-from tuppence.workspace.sandbox.policy import SandboxPolicy
 from tuppence.workspace.sandbox.surveyor import Surveyor
+from tuppence.workspace.sandbox.view import SandboxPolicy
 from tuppence.workspace.sandbox.watch import Watch
-from tuppence.workspace.shell.environment import child_environment, find_program
-from tuppence.workspace.shell.processes import SYSTEM_PATH, Launch
-from tuppence.workspace.shell.scratch import Scratch
 
 _NOBODY_TO_ASK = {
     "TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat", "PYTHONUNBUFFERED": "1",

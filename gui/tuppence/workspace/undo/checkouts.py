@@ -10,8 +10,8 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tuppence.workspace.git_config import git_folders
-from tuppence.workspace.git_index import Entry, content_of, entries_in, hash_size_in
+from tuppence.workspace.git.config import git_folders
+from tuppence.workspace.git.index import Entry, content_of, entries_in, hash_size_in
 from tuppence.workspace.undo.journal import Doubt, Step
 from tuppence.workspace.undo.listings import stamp_of
 from tuppence.workspace.undo.states import Kind, State, ancestors, is_open_folder, status_of

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from tuppence.core.errors import ToolError
 from tuppence.core.text import size_in_words, well_formed
-from tuppence.workspace.background import stop_if_cancelled
+from tuppence.workspace.disk.threads import stop_if_cancelled
 from tuppence.workspace.undo import journal, trimming
 from tuppence.workspace.undo.baseline import Baseline
 from tuppence.workspace.undo.copies import Copies

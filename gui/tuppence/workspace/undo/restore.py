@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tuppence.core.errors import ToolError
-from tuppence.workspace import files
-from tuppence.workspace.protected import is_config_path
+from tuppence.workspace.disk import files
+from tuppence.workspace.disk.protected import is_config_path
+from tuppence.workspace.disk.vouching import vouch
 from tuppence.workspace.undo import journal
 from tuppence.workspace.undo.copies import pour
 from tuppence.workspace.undo.journal import Step
@@ -30,7 +31,6 @@ from tuppence.workspace.undo.states import (
     status_of,
 )
 from tuppence.workspace.undo.store import Store
-from tuppence.workspace.vouching import vouch
 
 
 class _LeftError(Exception):

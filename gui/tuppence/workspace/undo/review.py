@@ -4,9 +4,9 @@ from msgspec import Struct
 
 from tuppence.core.actions import FileDiff
 from tuppence.core.secrets import Masker
-from tuppence.workspace.diffs import file_diff, masked_diff
-from tuppence.workspace.protected import is_private_key, is_secret_path
-from tuppence.workspace.textfile import text_in
+from tuppence.workspace.content.diffs import file_diff, masked_diff
+from tuppence.workspace.disk.protected import is_private_key, is_secret_path
+from tuppence.workspace.disk.textfile import text_in
 from tuppence.workspace.undo.plan import Change
 from tuppence.workspace.undo.states import Kind, State
 from tuppence.workspace.undo.store import Store

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tuppence.workspace.rebuildable import is_rebuildable
 from tuppence.workspace.undo import ages, databases, journal
 from tuppence.workspace.undo.baseline import Baseline
 from tuppence.workspace.undo.checkouts import Checkouts
 from tuppence.workspace.undo.journal import Blame, Call, Step
 from tuppence.workspace.undo.listings import UNSURE, Listing, stamp_of, stamps_in, sure_stamp
+from tuppence.workspace.undo.rebuildable import is_rebuildable
 from tuppence.workspace.undo.scope import Rank, Scope, repository_above
 from tuppence.workspace.undo.states import (
     Gap,

@@ -9,9 +9,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from tuppence.core.errors import ToolError
-from tuppence.workspace.git_config import repository_top
-from tuppence.workspace.git_index import Tracked, tracked_in
-from tuppence.workspace.ignore import IgnoreRules
+from tuppence.workspace.git.config import repository_top
+from tuppence.workspace.git.ignore import IgnoreRules
+from tuppence.workspace.git.index import Tracked, tracked_in
 
 _SMALL = 1_000_000
 

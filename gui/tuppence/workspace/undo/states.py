@@ -9,7 +9,7 @@ from typing import BinaryIO, Literal
 
 from msgspec import Struct
 
-from tuppence.workspace.protected import VERSION_CONTROL
+from tuppence.workspace.disk.protected import VERSION_CONTROL
 from tuppence.workspace.undo.copies import Copies, NoRoomError, digest_of
 
 _HISTORY = frozenset(map(os.fsencode, VERSION_CONTROL))

@@ -1,0 +1,1 @@
+"""What runs changed on disk: undo, and the settings that were set aside."""

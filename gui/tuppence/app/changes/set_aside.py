@@ -1,0 +1,62 @@
+"""Remembers the settings that commands made, until the user accepts or deletes them."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from tuppence.core.errors import TuppenceError
+from tuppence.core.listeners import Listeners
+from tuppence.store.state import State
+from tuppence.workspace.sandbox import set_aside
+from tuppence.workspace.sandbox.set_aside import Contents
+
+T = TypeVar("T")
+
+
+class SetAside:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self.listeners: Listeners[[]] = Listeners()
+
+    def add(self, paths: list[Path]) -> None:
+        self._state.reread("set_aside")
+        self._keep([*dict.fromkeys([*self._all(), *map(os.fsencode, paths)])])
+
+    async def waiting_in(self, project: Path) -> list[Path]:
+        """Those that are still there. The user may have renamed one back, and an undo removes them."""
+        inside = [path for it in self._all() if (path := Path(os.fsdecode(it))).is_relative_to(project)]
+        return await asyncio.to_thread(lambda: [*filter(os.path.lexists, inside)]) if inside else []
+
+    async def contents(self, path: Path) -> Contents | None:
+        return await _on_disk(set_aside.contents, path)
+
+    async def accept(self, path: Path, seen: Contents) -> None:
+        await _on_disk(partial(set_aside.accept, seen=seen), path)
+        self._forget(path)
+
+    async def discard(self, path: Path) -> None:
+        await _on_disk(set_aside.discard, path)
+        self._forget(path)
+
+    def _forget(self, path: Path) -> None:
+        self._keep([it for it in self._all() if it != os.fsencode(path)])
+
+    def _all(self) -> list[bytes]:
+        """As bytes, since not every file name is text."""
+        return self._state.get("set_aside", list[bytes], [])
+
+    def _keep(self, paths: list[bytes]) -> None:
+        self._state.set("set_aside", paths)
+        self.listeners.tell()
+
+
+async def _on_disk(work: Callable[[Path], T], path: Path) -> T:
+    try:
+        return await asyncio.to_thread(work, path)
+    except OSError as error:
+        raise TuppenceError(
+            f"{path.name} could not be used: {error.strerror}. Look at it in its folder."
+        ) from None

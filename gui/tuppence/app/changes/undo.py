@@ -1,0 +1,313 @@
+"""Undo for both fronts, and the feature that records a run. The machinery loads when first needed."""
+
+import asyncio
+import logging
+import os
+import re
+import threading
+import time
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from tuppence.agent.pipeline import Feature
+from tuppence.core.actions import Label
+from tuppence.core.events import Event, MessageAdded, Preparing, RunEnding
+from tuppence.core.listeners import Listeners
+from tuppence.core.messages import Message, ToolCall, ToolResult, UserMessage
+from tuppence.core.secrets import Masker
+from tuppence.core.text import counted, shortened, some_of
+from tuppence.settings.folders import Folders
+from tuppence.store.chats import ChatInfo
+from tuppence.store.locks import FileLock
+from tuppence.workspace.permissions.permissions import Use
+
+if TYPE_CHECKING:
+    from tuppence.tools.registry import Action
+    from tuppence.workspace.shell import Job
+    from tuppence.workspace.undo.history import ChangedFile, History, Item, Report
+    from tuppence.workspace.undo.journal import Run
+    from tuppence.workspace.undo.recorder import Recorder
+    from tuppence.workspace.undo.review import Review
+
+T = TypeVar("T")
+
+_log = logging.getLogger(__name__)
+
+_QUICK_ENTRIES = 10_000  # in a larger project, the look after a command overlaps the next model call
+_PROGRESS_SECONDS = 0.2
+_MOST_TOLD = 40
+_MOVES_HEAD = re.compile(r"(git|gh)\b.*\b(checkout|switch|pull|merge|rebase|reset|cherry-pick|revert|am)\b")
+
+
+class UndoService:
+    def __init__(
+        self, folders: Folders, cap: Callable[[], int], masker: Callable[[], Masker] = Masker
+    ) -> None:
+        """`cap` gives the most bytes to keep."""
+        self.cap, self._masker = cap, masker
+        self.listeners: Listeners[str] = (
+            Listeners()
+        )  # told the id of a chat whose changes are new, or "" for all
+        self.tool_turn = asyncio.Lock()
+        self._folders = folders
+        self._folder = folders.data / "undo"
+        self._history: History | None = None
+        self._loading = threading.Lock()
+        self._unfinished: dict[asyncio.Future[Any], str] = {}  # with the chat's id
+
+    def history(self) -> "History":
+        """Not for the event loop's thread."""
+        with self._loading:
+            if self._history is None:
+                from tuppence.workspace.undo.history import History
+
+                own = (self._folders.config, self._folders.data)
+                self._history = History(self._folder, own, self.cap, FileLock)
+            return self._history
+
+    def cannot_undo(self, project: Path, path: Path) -> str:
+        """Why a tool's delete or overwrite could not be undone, or "". For any thread but the loop's."""
+        return self.history().project(project).cannot_undo(os.fsencode(path))
+
+    def uncovered(self, project: Path) -> dict[Path, str]:
+        """What the scan before a command could not copy, with words that follow the path. Not for the loop."""
+        found = self.history().project(project).baseline.uncovered
+        return {Path(os.fsdecode(path)): gap.words for path, gap in found.items()}
+
+    async def runs(self, chat: str) -> list["Run"]:
+        """Those that may have changed files, the oldest first."""
+        await self._finished(chat)
+        return await asyncio.to_thread(lambda: self.history().runs(chat) if self._folder.exists() else [])
+
+    async def undone_within(self, batch: str) -> set[str]:
+        """The chats of its items whose changes are all undone."""
+        return await asyncio.to_thread(
+            lambda: self.history().undone_within(batch) if self._folder.exists() else set()
+        )
+
+    async def changed_files(self, runs: Sequence["Run"]) -> list["ChangedFile"]:
+        """The net changes of those of `runs` that are not undone."""
+        runs = [run for run in runs if not run.undone]
+        return await asyncio.to_thread(lambda: self.history().changed_files(runs)) if runs else []
+
+    async def reviews(self, files: Sequence["ChangedFile"], most_lines: int) -> list["Review"]:
+        return (
+            await asyncio.to_thread(lambda: self.history().reviews(files, most_lines, self._masker()))
+            if files
+            else []
+        )
+
+    async def preview(
+        self, runs: Sequence["Run"], *, redo: bool = False, paths: Collection[str] = ()
+    ) -> "Report":
+        return await asyncio.to_thread(lambda: self.history().preview(runs, redo=redo, paths=paths))
+
+    async def restore(
+        self, chat: str, runs: Sequence["Run"], *, redo: bool = False, paths: Collection[str] = ()
+    ) -> "Report":
+        """Undo or redo runs of one project as one, or only their `paths`. Their chats must not be running."""
+        return await self._change(chat, lambda: self.history().restore(runs, redo=redo, paths=paths))
+
+    async def forget(self, chat_ids: Collection[str]) -> None:
+        """Remove every trace of deleted chats, their sub-agents and their items."""
+        await self._change("", lambda: self.history().forget(chat_ids) if self._folder.exists() else None)
+
+    async def use(self) -> int:
+        return await asyncio.to_thread(lambda: self.history().use())
+
+    async def trim(self) -> None:
+        """After the cap was lowered."""
+        await self._change("", lambda: self.history().trim())
+
+    async def clear(self) -> None:
+        await self._change("", lambda: self.history().clear())
+
+    async def move_project(self, old: Path, new: Path) -> None:
+        from tuppence.workspace.undo.moving import move_project
+
+        await self._change("", lambda: move_project(self.history().store, os.fsencode(old), os.fsencode(new)))
+
+    async def close(self) -> None:
+        await self._finished()
+        if self._history:
+            await asyncio.to_thread(self._history.store.close)
+
+    def follow(self, chat: str, work: Future[T] | asyncio.Future[T]) -> asyncio.Future[T]:
+        """Work that outlives a Stop. Readers and `close` wait for it."""
+
+        def done(finished: asyncio.Future[T]) -> None:
+            del self._unfinished[finished]
+            if not finished.cancelled() and (error := finished.exception()):
+                _log.error("Undo could not finish its work", exc_info=error)
+            self.listeners.tell(chat)
+
+        future = asyncio.wrap_future(work)
+        self._unfinished[future] = chat
+        future.add_done_callback(done)
+        return future
+
+    async def _change(self, chat: str, work: Callable[[], T]) -> T:
+        await self._finished(chat)
+        return await asyncio.shield(self.follow(chat, asyncio.ensure_future(asyncio.to_thread(work))))
+
+    async def _finished(self, chat: str = "") -> None:
+        if waiting := [future for future, id in self._unfinished.items() if chat in ("", id)]:
+            await asyncio.wait(waiting)
+
+
+class UndoFeature(Feature):
+    def __init__(
+        self,
+        undo: UndoService,
+        chat: ChatInfo,
+        history: Sequence[Message],
+        changing: AbstractContextManager[Any],
+        jobs: Sequence["Job"] = (),
+    ) -> None:
+        """`changing` is held by a tool's thread for as long as it changes files. `jobs` is the shell's list."""
+        self._jobs, self._seen_jobs = jobs, set(jobs)
+        self._undo, self._chat, self._history, self._changing = undo, chat, history, changing
+        prompt = next((it.text for it in reversed(history) if isinstance(it, UserMessage)), "")
+        self._position, self._title = len(history), shortened(prompt, 80)
+        self._thread = ThreadPoolExecutor(1, "undo")  # one, so that the run's work stays in order
+        self._recorder: Recorder | None = None
+        self._turn: asyncio.Lock | None = None
+        self._scanning: asyncio.Future[None] | None = None
+        self._is_used = self._is_open = False
+
+    async def before_tool_call(self, call: ToolCall, label: Label, action: "Action") -> None:
+        if _is_command(action):
+            # A look that ends only now is as good as a new one.
+            just_scanned = bool(self._scanning and not self._scanning.done())
+            moves_head = bool(_MOVES_HEAD.search(call.arguments))
+            await self._before(
+                lambda it, progress: it.before_command(
+                    progress, just_scanned=just_scanned, moves_head=moves_head
+                )
+            )
+        elif paths := [os.fsencode(it.path) for it in action.accesses if it.use in (Use.CHANGE, Use.DELETE)]:
+            # Chats take turns, or one could be blamed for what another's tool did to the same file.
+            turn = self._undo.tool_turn
+            await turn.acquire()
+            self._turn = turn
+            await self._before(
+                lambda it, progress: it.before_tool(paths, progress, deep=call.name != "mkdir")
+            )
+
+    async def after_tool_call(self, call: ToolCall, action: "Action") -> None:
+        if not (self._is_open and self._recorder):
+            return
+        task, is_command = asyncio.current_task(), _is_command(action)
+        for job in set(self._jobs) - self._seen_jobs:
+            self._watch(job, self._recorder)
+        work = self._close_call(waits_for_tool=not is_command)
+        if is_command and self._recorder.project.baseline.entries > _QUICK_ENTRIES:
+            self._scanning = work
+        elif not (task and task.cancelling()):
+            await asyncio.wait([work])  # a failure is met again, and reported, before the next change
+
+    def on_event(self, event: Event) -> None:
+        match event:
+            case MessageAdded(ToolResult()) if self._is_open or self._turn:  # the call never started
+                self._close_call(waits_for_tool=False)
+            case MessageAdded(UserMessage() as message) if self._history[-1] == message:  # not a sub-agent's
+                # Each message begins a record of its own, so that a branch from it can undo what came after.
+                self._position, self._title = len(self._history), shortened(message.text, 80)
+                if self._is_used:
+                    self._undo.follow(self._chat.id, self._thread.submit(self._finish))
+                    self._scanning = None
+            case RunEnding() if self._is_used:
+                self._undo.follow(self._chat.id, self._thread.submit(self._finish))
+                self._thread.shutdown(wait=False)
+
+    async def _before(self, work: Callable[["Recorder", Callable[[int], None]], None]) -> None:
+        stop, saved = threading.Event(), 0
+
+        def progress(count: int) -> None:
+            nonlocal saved
+            saved = count
+            if stop.is_set():
+                raise CancelledError
+
+        def run() -> None:
+            if self._recorder is None:
+                from tuppence.workspace.undo.recorder import Recorder
+
+                project = self._undo.history().project(Path(self._chat.project))
+                self._recorder = Recorder(project, self._chat.id, self._position, self._title)
+            work(self._recorder, progress)
+
+        self._is_used = self._is_open = True
+        future = asyncio.wrap_future(self._thread.submit(run))
+        try:
+            while not (await asyncio.wait([future], timeout=_PROGRESS_SECONDS))[0]:
+                self.emit(Preparing(f"saving {counted(saved, 'file') if saved else 'files'} for undo"))
+        finally:
+            stop.set()
+            future.cancel()
+        future.result()
+
+    def _watch(self, job: "Job", recorder: "Recorder") -> None:
+        """The job may outlive the run, and with it the run's thread."""
+        self._seen_jobs.add(job)
+        watching = self._thread.submit(recorder.watch_jobs)
+
+        def end() -> None:
+            watching.result()
+            recorder.job_ended()
+
+        job.ended.add_done_callback(
+            lambda _: self._undo.follow(self._chat.id, asyncio.ensure_future(asyncio.to_thread(end)))
+        )
+
+    def _close_call(self, *, waits_for_tool: bool) -> "asyncio.Future[None]":
+        def close() -> None:
+            if waits_for_tool:
+                with self._changing:  # a stopped tool's thread may still be at work
+                    pass
+            if self._recorder:
+                self._recorder.after_call()
+
+        future = self._undo.follow(self._chat.id, self._thread.submit(close))
+        if turn := self._turn:
+            future.add_done_callback(lambda _: turn.release())
+        self._turn, self._is_open = None, False
+        return future
+
+    def _finish(self) -> None:
+        recorder, self._recorder = self._recorder, None
+        if recorder:
+            recorder.finish()
+
+
+def describe(run: "Run") -> str:
+    state = ", no longer kept" if run.expired else ", undone" if run.undone else ""
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started)) + state
+
+
+def files_and_folders(items: Sequence["Item"]) -> str:
+    folders = sum(item.name.endswith("/") for item in items)
+    counts = (len(items) - folders, "file"), (folders, "folder")
+    return " and ".join(counted(count, noun) for count, noun in counts if count) or "no files"
+
+
+def summary(report: "Report") -> str:
+    done = f"{'Redo' if report.redo else 'Undo'} changed {files_and_folders(report.changed)}"
+    return f"{done} and left {len(report.left):,}." if report.left else f"{done}."
+
+
+def note_for_model(report: "Report", runs: Sequence["Run"]) -> str:
+    """Names only, since the contents may be secret."""
+    what = f"the file changes made for {some_of([f'“{run.title}”' for run in runs])}"
+    changed, left = (
+        some_of([it.name for it in items], _MOST_TOLD) for items in (report.changed, report.left)
+    )
+    kept = f" Left as they were: {left}." if left else ""
+    return f"(The user {'redid' if report.redo else 'undid'} {what}. Read these again before use: {changed}.{kept})"
+
+
+def _is_command(action: "Action") -> bool:
+    return any(access.use is Use.RUN for access in action.accesses)

@@ -1,0 +1,1 @@
+"""Chats, and what the user can do with them."""

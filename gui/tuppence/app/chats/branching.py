@@ -1,0 +1,87 @@
+"""A new chat that begins as a copy of another's start. The other stays as it is."""
+
+import time
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from tuppence.app.application import Application, choices_of
+from tuppence.app.chats.chat import Chat
+from tuppence.core.errors import TuppenceError
+from tuppence.core.messages import Notice, ToolResult, ToolStatus
+
+if TYPE_CHECKING:
+    from tuppence.workspace.undo.history import Report
+    from tuppence.workspace.undo.journal import Run
+
+_MARK = "↳ "
+
+
+async def branch(app: Application, chat: Chat, count: int) -> Chat:
+    """With the first `count` messages, and the results of any calls among them."""
+    count = _with_results(chat, count)
+    source, blank = chat.info, app.new_chat(chat.project)
+    app.release(blank)
+    info = replace(
+        blank.info,
+        title=_MARK + source.title.removeprefix(_MARK),
+        updated=time.time(),
+        command=source.command,
+        **choices_of(source),
+    )
+    inherited = [(id, min(shared, count)) for id, shared in _lineage(app, chat)]
+    app.state.set(f"origins/{info.id}", inherited)
+    app.spending.share_raise(source.id, info.id)
+    await app.index.copy(source.id, info, count)
+    copy = app.open_chat(info.id)
+    copy.note(Notice(f"A new branch begins here. The old one is still in the list, as “{source.title}”."))
+    await app.database.committed()
+    return copy
+
+
+async def runs_after(app: Application, chat: Chat, count: int) -> dict[str, list["Run"]]:
+    """Those whose file changes a branch of `count` messages knows nothing of, by the chat that made them."""
+    found = {
+        id: [run for run in await app.undo.runs(id) if count <= run.position < shared and not run.undone]
+        for id, shared in _lineage(app, chat)
+    }
+    return {id: runs for id, runs in found.items() if runs}
+
+
+async def undo(app: Application, chat: Chat, runs: dict[str, list["Run"]]) -> list["Report"]:
+    """Each chat learns what was undone of its work, unless it has been deleted."""
+    makers = [(app.open_chat(id) if app.index.find(id) else chat, its_runs) for id, its_runs in runs.items()]
+    try:
+        if busy := next((maker for maker, _ in makers if maker.run), None):
+            raise TuppenceError(
+                f"Nothing was undone, since “{busy.info.title}” is running. Stop it, or keep the files."
+            )
+        kept = ((maker, [run for run in its_runs if not run.expired]) for maker, its_runs in makers)
+        return [await maker.restore(its_runs) for maker, its_runs in kept if its_runs]
+    finally:
+        for maker, _ in makers:
+            app.release(maker)
+
+
+async def splits_a_run(app: Application, chat: Chat, count: int) -> bool:
+    """Whether the run in which the branch begins went on to edit files."""
+    starts = [
+        run.position
+        for id, shared in _lineage(app, chat)
+        for run in await app.undo.runs(id)
+        if run.position < shared
+    ]
+    rest = chat.messages[_with_results(chat, count) : min((at for at in starts if at >= count), default=None)]
+    return any(isinstance(it, ToolResult) and it.diff and it.status is ToolStatus.DONE for it in rest)
+
+
+def _lineage(app: Application, chat: Chat) -> list[tuple[str, int]]:
+    """The chat and those that it came from, the latest first, each with how many messages it shares."""
+    origins = app.state.get(f"origins/{chat.info.id}", list[tuple[str, int]], [])
+    return [(chat.info.id, len(chat.messages)), *origins]
+
+
+def _with_results(chat: Chat, count: int) -> int:
+    while count < len(chat.messages) and isinstance(chat.messages[count], ToolResult):
+        count += 1
+    return count

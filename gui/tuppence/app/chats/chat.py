@@ -1,0 +1,247 @@
+"""A conversation. Commands go in, and events come out."""
+
+import asyncio
+import importlib
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from tuppence.app.changes.undo import note_for_model, summary
+from tuppence.app.chats.steering import Queue, SteeringFeature
+from tuppence.app.runs import turns
+from tuppence.app.runs.options import RunOptions
+from tuppence.app.runs.run import Run, Work
+from tuppence.core.actions import Mode
+from tuppence.core.errors import TuppenceError
+from tuppence.core.events import Event, MessageAdded, Outcome, RunEnded, RunStarted, ToolProgress
+from tuppence.core.listeners import Listeners
+from tuppence.core.messages import Attachment, Invocation, Message, Notice, ToolCall, UserMessage
+from tuppence.core.text import shortened
+from tuppence.store.chats import ChatInfo
+from tuppence.store.database import StoreError
+from tuppence.store.messages import MessageLog
+from tuppence.workspace.shell import Shell
+
+if TYPE_CHECKING:
+    from tuppence.app.application import Application
+    from tuppence.app.runs.agent_factory import AgentFactory
+    from tuppence.workspace.undo import history, journal
+
+
+class Chat:
+    def __init__(self, app: "Application", info: ChatInfo) -> None:
+        self.info = info
+        self.messages = MessageLog(app.database, info.id)
+        self.queue = Queue(app, info.id)
+        self.listeners: Listeners[Event] = Listeners()
+        self.live: list[Event] = []  # of the step under way, for a listener who comes late
+        self.is_shown = False
+        self._app = app
+        self._run: Run | None = None
+        self._factory: AgentFactory | None = None
+        self._is_restoring = False
+        self._was_stored = bool(self.messages)
+        self._summary_mark = f"summary_asked_at/{info.id}"
+        if info.running:
+            self.sync()
+
+    @property
+    def project(self) -> Path | None:
+        return Path(self.info.project) if self.info.project else None
+
+    @property
+    def run(self) -> Run | None:
+        """The one under way."""
+        return None if self._run is None or self._run.is_over else self._run
+
+    @property
+    def is_deleted(self) -> bool:
+        return self._was_stored and not self._app.index.find(self.info.id)
+
+    @cached_property
+    def shell(self) -> Shell:
+        app = self._app
+        own = app.folders.config, app.folders.data
+        known, saved = app.credentials.known_secrets, app.masking.fingerprints
+        project = Path(self.info.project)
+        uncovered = partial(app.undo.uncovered, project)
+        return Shell(project, own, known, lambda: saved().values(), uncovered, app.set_aside.add)
+
+    @property
+    def unanswered(self) -> UserMessage | None:
+        return None if self.info.command else turns.failed_unanswered(self.messages)
+
+    def sync(self) -> None:
+        """Take in what happened elsewhere, unless the chat is running."""
+        is_idle = not (self.run or self._is_restoring)
+        if is_idle and (self.info.running or self.messages.is_behind) and self.messages.lock.acquire():
+            self._catch_up()
+            self.messages.lock.release()
+
+    def choose(
+        self,
+        model: str | None = None,
+        mode: Mode | None = None,
+        effort: str | None = None,
+        agent: str | None = None,
+    ) -> None:
+        """A mode holds at once; a model, an effort ("" for the model's own) or an agent from the next run."""
+        choices = {
+            "model": model,
+            "model_is_chosen": bool(model) or None,
+            "mode": mode,
+            "effort": effort,
+            "agent": agent,
+        }
+        self._app.index.change(self.info, **{name: it for name, it in choices.items() if it is not None})
+        if self._factory and mode:
+            self._factory.permissions.mode = mode
+
+    def send(
+        self,
+        text: str,
+        options: RunOptions,
+        replacing: bool = False,
+        attachments: tuple[Attachment, ...] = (),
+    ) -> asyncio.Task[RunEnded]:
+        """Raises `TuppenceError` if the message was not taken. Any later failure is the run's outcome."""
+        message = UserMessage(turns.checked(text, attachments), attachments=attachments)
+        self._take_lock()
+        self.info.command = ""
+        if not text.strip():
+            self.info.title = self.info.title or self._title(attachments[0].name)
+        return self.begin(
+            turns.to_send(self.messages, message, self.info.mode, replacing), self._answer, options
+        )
+
+    def invoke(
+        self, invocation: Invocation, options: RunOptions, attachments: tuple[Attachment, ...] = ()
+    ) -> asyncio.Task[RunEnded]:
+        """Run a command. Its agent, rules and tools hold until the next message."""
+        message = UserMessage(turns.checked(invocation.text), attachments=attachments)
+        self._take_lock()
+        self.info.command, self.info.title = (
+            invocation.command,
+            self.info.title or self._title(invocation.title),
+        )
+        opening = turns.to_send(self.messages, message, self.info.mode, replacing=False)
+        return self.begin(opening, partial(self._answer, first_calls=invocation.calls), options)
+
+    def resume(self, options: RunOptions, after: Notice | None = None) -> asyncio.Task[RunEnded]:
+        """Go on after a failure, a limit or a Stop."""
+        options = replace(options, resumes=True)
+        if turns.owes_summary(self.messages, self._app.state.get(self._summary_mark, int, 0)):
+            return self.compact(options)
+        self._take_lock()
+        opening = turns.to_resume(self.messages, self.info.mode)
+        return self.begin([after, *opening] if after else opening, self._answer, options)
+
+    def compact(self, options: RunOptions) -> asyncio.Task[RunEnded]:
+        """From now on the model gets a summary in place of the chat so far."""
+        self._take_lock()
+        self._app.state.set(self._summary_mark, len(self.messages))
+        return self.begin([], self._summarise, options)
+
+    def begin(self, opening: list[Message], work: Work, options: RunOptions) -> asyncio.Task[RunEnded]:
+        self._run = Run(self._app, self.info, self.messages, options, self._tell)
+        self._run.start(opening, work)
+        return self._run.task
+
+    def stop(self) -> None:
+        if self.run:
+            self.run.stop()
+
+    async def restore(
+        self, runs: Sequence["journal.Run"], *, redo: bool = False, paths: Collection[str] = ()
+    ) -> "history.Report":
+        """Undo or redo these runs' changes, to `paths` if given, and say so in the chat. Once begun it ends."""
+        return await asyncio.shield(self._restore(runs, redo, paths))
+
+    async def factory(self) -> "AgentFactory":
+        """The tools take several frames to import, so that waits until they are needed."""
+        if self._factory is None:
+            await asyncio.to_thread(importlib.import_module, "tuppence.app.runs.agent_factory")
+            from tuppence.app.runs.agent_factory import AgentFactory
+
+            self._factory = self._factory or AgentFactory.for_chat(self._app, self.info, self.shell)
+        return self._factory
+
+    async def _answer(self, run: Run, first_calls: tuple[ToolCall, ...] = ()) -> Outcome:
+        agent = await (await self.factory()).create(run)
+        if run.options.can_ask:
+            run.features.install(
+                SteeringFeature(self.queue, lambda: turns.note(self.messages, self.info.mode))
+            )
+        return await agent.run(first_calls)
+
+    async def _summarise(self, run: Run) -> Outcome:
+        await (await self.factory()).compact(run)
+        return Outcome.DONE
+
+    async def _restore(
+        self, runs: Sequence["journal.Run"], redo: bool, paths: Collection[str]
+    ) -> "history.Report":
+        self._take_lock()
+        self._is_restoring = True
+        try:
+            report = await self._app.undo.restore(self.info.id, runs, redo=redo, paths=paths)
+            if report.changed:
+                self.note(Notice(summary(report), note=note_for_model(report, runs)))
+                await self._app.database.committed()
+            return report
+        finally:
+            self._is_restoring = False
+            self.messages.lock.release()
+
+    def _title(self, text: str) -> str:
+        return shortened(self._app.masking.clean(text), 60)
+
+    def _take_lock(self) -> None:
+        if self.info.is_subagent:
+            raise TuppenceError("This is a sub-agent's chat. Go on in the chat that it worked for.")
+        if self._is_restoring:
+            raise TuppenceError("This chat's files are being restored. Wait a moment.")
+        if self.run:
+            raise TuppenceError("This chat is running already. Wait for it to end, or stop it.")
+        is_free = self.messages.lock.acquire()
+        if self.is_deleted:
+            self.messages.lock.release()
+            raise TuppenceError(
+                "This chat was deleted in another window. Undo that there, or start a new chat."
+            )
+        if not is_free:
+            raise TuppenceError(
+                "This chat is running in another window or terminal. Wait for it to end, or stop it."
+            )
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        """Take in what another process added, and close a run whose process died. Needs the lock."""
+        stored = self._app.index.find(self.info.id)
+        if (added := self.messages.added_elsewhere()) and stored:
+            self.info.last_counted, self.info.last_run = stored.last_counted, stored.last_run
+        for message in added:
+            self.note(message)
+        if stored and stored.running and (added or self.info.running):
+            for message in turns.after_crash(self.messages):
+                self.note(message)
+            self._app.index.change(self.info, running=False, outcome=Outcome.STOPPED)
+
+    def note(self, message: Message) -> None:
+        """Add a message outside a run."""
+        self.messages.append(message)
+        self._tell(MessageAdded(message))
+
+    def _tell(self, event: Event) -> None:
+        if isinstance(event, RunEnded) and not self._was_stored:
+            with suppress(StoreError):
+                self._was_stored = bool(self._app.index.find(self.info.id))
+        if isinstance(event, MessageAdded | RunStarted | RunEnded):
+            self.live = [RunStarted()] if self.run else []
+        elif not isinstance(event, ToolProgress):
+            self.live.append(event)
+        self.listeners.tell(event)

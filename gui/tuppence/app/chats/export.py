@@ -1,0 +1,160 @@
+"""A chat as a Markdown or JSON file, with the chats that worked for it."""
+
+import asyncio
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from markdown_it import MarkdownIt
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tuppence.app.application import Application
+from tuppence.app.display.figures import cost_text, receipt_text
+from tuppence.core.actions import FileDiff
+from tuppence.core.errors import TuppenceError
+from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult, ToolStatus, UserMessage
+from tuppence.core.usage import Cost, added
+from tuppence.store.chats import ChatInfo
+from tuppence.store.messages import MessageLog
+from tuppence.workspace.disk import files
+
+_parser = MarkdownIt().disable("inline")
+
+
+class _Chat(Struct, frozen=True):
+    info: ChatInfo
+    cost: Cost | None
+    messages: list[Message]
+    children: list["_Chat"]
+
+
+async def export(app: Application, info: ChatInfo, path: Path, as_json: bool) -> None:
+    chat = await _read(app, info)
+
+    def write() -> None:
+        if as_json:
+            content = msgspec.json.format(msgspec.json.encode(_record(chat))) + b"\n"
+        else:
+            content = _document(chat).encode()
+        write_export(path, content)
+
+    await asyncio.to_thread(write)
+
+
+def write_export(path: Path, content: bytes) -> None:
+    try:
+        files.save(path, content)
+    except OSError as error:
+        raise TuppenceError(f"Could not write {path.name}: {error.strerror}. Choose another place.") from None
+
+
+def as_markdown(info: ChatInfo, messages: list[Message]) -> str:
+    return _document(_Chat(info, None, messages, []))
+
+
+def _document(chat: _Chat) -> str:
+    return "\n\n".join(filter(None, _markdown(chat, "#"))) + "\n"
+
+
+async def _read(app: Application, info: ChatInfo) -> _Chat:
+    # Their names are numbers, so the shorter comes first.
+    within = sorted(await app.index.all(info.id), key=lambda it: (len(it.id), it.id))
+    children = [await _read(app, it) for it in within]
+    cost = (await app.reports.of_chat(info.id, 0))[0].cost
+    for child in children:
+        cost = added(cost, child.cost)
+    messages, mask = await MessageLog(app.database, info.id).load(), app.masking.masker().masked
+    return _Chat(
+        info, cost, await asyncio.to_thread(lambda: [_masked(it, mask) for it in messages]), children
+    )
+
+
+def _masked(message: Message, mask: Callable[[str], str]) -> Message:
+    """An earlier release stored other people's credentials as they were."""
+    match message:
+        case UserMessage():
+            attached = tuple(replace(it, text=mask(it.text)) for it in message.attachments)
+            return replace(message, text=mask(message.text), attachments=attached)
+        case ToolResult(label=label, diff=diff):
+            if diff:
+                hunks = (
+                    replace(it, lines=tuple(line[:1] + mask(line[1:]) for line in it.lines))
+                    for it in diff.hunks
+                )
+                diff = replace(diff, hunks=tuple(hunks))
+            label = replace(label, subject=mask(label.subject))
+            return replace(message, output=mask(message.output), label=label, diff=diff)
+    return message
+
+
+def _record(chat: _Chat) -> dict[str, Any]:
+    info, cost = chat.info, chat.cost
+    return {
+        **{name: getattr(info, name) for name in ("id", "title", "project", "model", "updated")},
+        "cost_usd": float(cost.usd) if cost and cost.usd is not None else None,
+        "cost_basis": cost.basis if cost else None,
+        "messages": [
+            replace(it, native=None) if isinstance(it, AssistantMessage) else it for it in chat.messages
+        ],
+        "children": [*map(_record, chat.children)],
+    }
+
+
+def _markdown(chat: _Chat, level: str) -> Iterator[str]:
+    yield f"{level} {_plain(chat.info.title)}"
+    yield _plain(
+        " · ".join(filter(None, (Path(chat.info.project).name, chat.info.model, cost_text(chat.cost))))
+    )
+    speaker = ""
+    for message in chat.messages:
+        now = {UserMessage: "You", AssistantMessage: "Assistant"}.get(type(message), speaker)
+        if now != speaker:
+            yield f"{level}# {(speaker := now)}"
+        yield from _paragraphs(message)
+    for child in chat.children:
+        yield from _markdown(child, f"{level}#")
+
+
+def _paragraphs(message: Message) -> Iterator[str]:
+    match message:
+        case UserMessage():
+            yield _fenced(message.text)
+            for attached in message.attachments:
+                yield from (f"**Attached** {_plain(attached.name)}", _fenced(attached.text))
+        case AssistantMessage():
+            yield _closed(message.text)
+            if message.receipt:
+                yield f"*{_plain(receipt_text(message.receipt))}*"
+        case ToolResult(label=label):
+            status = "" if message.status is ToolStatus.DONE else f" ({message.status})"
+            yield f"**{_plain(label.verb)}** {_plain(label.subject)}{status}".rstrip()
+            yield _fenced(_unified(message.diff), "diff") if message.diff else _fenced(message.output)
+        case Notice():
+            yield f"> {_plain(message.text)}"
+            yield _fenced(message.summary.text) if message.summary else ""
+
+
+def _unified(diff: FileDiff) -> str:
+    return "\n".join(
+        line for hunk in diff.hunks for line in (f"@@ -{hunk.old_start} +{hunk.new_start} @@", *hunk.lines)
+    )
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>#&~|]", r"\\\g<0>", " ".join(text.split()))
+
+
+def _fenced(text: str, language: str = "text") -> str:
+    fence = "`" * (max(map(len, re.findall("```+", text)), default=2) + 1)
+    return text and f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def _closed(text: str) -> str:
+    """An answer that broke off inside a code block or an HTML comment would swallow all that follows."""
+    last = _parser.parse(f"{text}\n\nend")[-1]
+    if last.type == "fence":
+        return f"{text}\n{last.markup}"
+    return _fenced(text) if last.type == "html_block" else text

@@ -1,0 +1,46 @@
+"""Messages typed during a run, which go in at its next step."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from tuppence.agent.pipeline import Feature
+from tuppence.app.runs import turns
+from tuppence.app.services.services import Services
+from tuppence.core.messages import AssistantMessage, UserMessage
+
+
+class Queue:
+    """It is stored, so that a crash loses none of it."""
+
+    def __init__(self, services: Services, chat_id: str) -> None:
+        self._services, self._name = services, f"queued/{chat_id}"
+
+    @property
+    def messages(self) -> list[UserMessage]:
+        return self._services.state.get(self._name, list[UserMessage], [])
+
+    def add(self, message: UserMessage) -> None:
+        text = turns.checked(message.text, message.attachments)
+        message = replace(message, text=self._services.masking.clean(text))
+        self._services.state.set(self._name, [*self.messages, message])
+
+    def take(self, message: UserMessage) -> bool:
+        """False if it has gone in already."""
+        rest = self.messages.copy()
+        if found := message in rest:
+            rest.remove(message)
+            self._services.state.set(self._name, rest)
+        return found
+
+
+class SteeringFeature(Feature):
+    def __init__(self, queue: Queue, note: Callable[[], str]) -> None:
+        self._queue, self._note = queue, note
+
+    async def after_step(self, answer: AssistantMessage) -> bool:
+        waiting = self._queue.messages
+        for message in waiting:
+            self._queue.take(message)
+            self.add(replace(message, note=self._note()))
+        return bool(waiting)

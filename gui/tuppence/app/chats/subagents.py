@@ -1,0 +1,95 @@
+"""Runs a sub-agent in a chat of its own, on behalf of another's run."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from tuppence.agent.pipeline import Feature
+from tuppence.app.runs.run import Run
+from tuppence.app.runs.wishes import NotTrustedError
+from tuppence.core import events
+from tuppence.core.actions import Label
+from tuppence.core.errors import BudgetError, SettingsError, ToolError
+from tuppence.core.events import Event, MessageAdded, Outcome
+from tuppence.core.messages import AssistantMessage, ToolCall, UserMessage
+from tuppence.core.text import counted
+from tuppence.core.usage import Purpose
+from tuppence.llm.models.model import Model
+from tuppence.store.chats import ChatInfo
+from tuppence.tools.registry import Action
+from tuppence.tools.tool import Progress, ToolOutput
+
+if TYPE_CHECKING:
+    from tuppence.app.application import Application
+    from tuppence.app.runs.agent_factory import AgentFactory
+
+
+class Borrowed(Feature):
+    """Lets a feature of the parent's run see a sub-agent's tool calls."""
+
+    def __init__(self, feature: Feature) -> None:
+        self._feature = feature
+
+    async def before_tool_call(self, call: ToolCall, label: Label, action: Action) -> None:
+        await self._feature.before_tool_call(call, label, action)
+
+    async def after_tool_call(self, call: ToolCall, action: Action) -> None:
+        await self._feature.after_tool_call(call, action)
+
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, MessageAdded):
+            self._feature.on_event(event)
+
+
+async def delegate(
+    app: "Application",
+    parent: Run,
+    model: Model,
+    factory_for: Callable[[ChatInfo], "AgentFactory"],
+    prompt: str,
+    agent: str,
+    progress: Progress,
+) -> ToolOutput:
+    try:
+        definition = (await app.library(Path(parent.info.project))).agent(agent)
+    except SettingsError as error:
+        raise ToolError(str(error)) from None
+    # Its chat is named after the place that its report will take in the parent's.
+    chat = app.child_chat(parent.info, str(len(parent.messages)))
+    chat.info.agent, chat.info.model, chat.info.is_subagent = definition.id, model.ref, True
+    # A chat that the user keeps on this machine stays on it.
+    chat.info.model_is_chosen = model.is_local
+
+    def relay(event: Event) -> None:
+        if isinstance(event, events.ToolStarted):
+            progress(f"{event.label.verb} {event.label.subject}\n")
+        if isinstance(event, events.ApprovalRequested):
+            parent.features.emit(event)
+        elif isinstance(event, events.Delta):
+            progress("")
+        else:
+            parent.features.emit(events.InSubagent(event))
+
+    async def work(run: Run) -> Outcome:
+        return await (await factory_for(chat.info).create(run)).run()
+
+    chat.listeners.listen(relay)
+    options = replace(parent.options, allowance=parent.allowance, purpose=Purpose.SUBAGENT)
+    running = chat.begin([UserMessage(prompt)], work, options)
+    try:
+        ended = await asyncio.shield(running)
+    finally:
+        chat.stop()
+        await running
+        app.release(chat)
+    if isinstance(ended.error, BudgetError | NotTrustedError):
+        raise ended.error
+    steps = sum(isinstance(message, AssistantMessage) for message in chat.messages)
+    if ended.outcome is Outcome.DONE:
+        return ToolOutput(ended.text, counted(steps, "step"))
+    why = ended.error or f"It ended early ({ended.outcome})."
+    summary = f"failed after {counted(steps, 'step')}" if steps else "failed"
+    return ToolOutput(f"The sub-agent did not finish. {why}\n\n{ended.text}".strip(), summary, failed=True)

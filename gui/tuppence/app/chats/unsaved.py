@@ -1,0 +1,50 @@
+"""What could not be saved, as a document that the user can keep elsewhere."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import closing, suppress
+
+import msgspec
+
+from tuppence.app.application import Application
+from tuppence.app.chats.export import as_markdown
+from tuppence.app.display.figures import dollars
+from tuppence.core.messages import Attachment, Message, UserMessage
+from tuppence.store import entries
+from tuppence.store.chats import ChatInfo
+from tuppence.store.database import StoreError
+from tuppence.store.messages import MessageLog, decode
+
+
+async def unsaved_work(app: Application) -> str:
+    """Markdown. A chat with unsaved messages is given whole, as far as the disk can be read."""
+    with closing(await asyncio.to_thread(app.database.unsaved)) as unsaved:
+        chats: dict[str, dict[int, Message]] = {}
+        for id, position, body in unsaved.execute(
+            "SELECT chat_id, position, CAST(body AS BLOB) FROM messages"
+        ):
+            chats.setdefault(id, {})[position] = decode(body)
+        titles = dict(unsaved.execute("SELECT id, json_extract(info, '$.title') FROM chats"))
+        unsent = [it for row in unsaved.execute("SELECT name, value FROM state") for it in _unsent(*row)]
+        [(cost,)] = unsaved.execute("SELECT total(cost) FROM calls")
+    parts = []
+    for id, messages in chats.items():
+        with suppress(StoreError):
+            messages = dict(enumerate(await MessageLog(app.database, id).load())) | messages
+        parts.append((ChatInfo(id, "", titles.get(id) or "Chat"), [messages[at] for at in sorted(messages)]))
+    if unsent:
+        parts.append((ChatInfo("", "", "Not sent yet"), [*unsent]))
+    text = await asyncio.to_thread(lambda: "\n".join(as_markdown(*part) for part in parts))
+    if cost:
+        text += f"\nThe ledger lacks calls that cost {dollars(entries.dollars(int(cost)))}.\n"
+    return text
+
+
+def _unsent(name: str, value: str) -> Iterator[UserMessage]:
+    match name.partition("/")[0]:
+        case "draft" if text := msgspec.json.decode(value, type=str):
+            yield UserMessage(text)
+        case "attached" if attached := msgspec.json.decode(value, type=tuple[Attachment, ...]):
+            yield UserMessage("", attachments=attached)
+        case "queued":
+            yield from msgspec.json.decode(value, type=list[UserMessage])

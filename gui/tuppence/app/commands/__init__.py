@@ -1,0 +1,1 @@
+"""Runs a saved command, once or as a batch."""

@@ -1,0 +1,232 @@
+"""Runs a command once for each combination of its values, several at a time, under one cap."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+from decimal import Decimal
+from functools import partial
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tuppence.app.changes.undo import note_for_model, summary
+from tuppence.app.chats.chat import Chat
+from tuppence.app.runs.options import RunOptions
+from tuppence.app.runs.run import Run
+from tuppence.app.spending.caps import Allowance
+from tuppence.core.actions import Mode
+from tuppence.core.errors import TuppenceError
+from tuppence.core.events import (
+    ApprovalRequested,
+    Event,
+    InSubagent,
+    MetricsChanged,
+    Outcome,
+    RunEnded,
+    StatusChanged,
+    ToolStarted,
+)
+from tuppence.core.listeners import Listeners
+from tuppence.core.messages import Invocation, Notice
+from tuppence.core.questions import Cap, Question
+from tuppence.core.usage import Purpose
+from tuppence.store.chats import ChatInfo
+
+if TYPE_CHECKING:
+    from tuppence.app.application import Application
+    from tuppence.workspace.undo import history, journal
+
+_STAGGER_SECONDS = 0.006  # items in step with each other would all need the same frame
+
+
+class Plan(Struct, frozen=True):
+    """Stored once. Each item's state is that of its own chat."""
+
+    items: tuple[Invocation, ...] = ()
+    parallel: int = 1
+    cap: Decimal | None = None
+
+
+class _Failures(Struct, frozen=True):
+    """By item, as in `Batch`."""
+
+    problems: dict[int, str] = {}
+    errors: dict[int, str] = {}
+
+
+class Batch:
+    def __init__(
+        self, app: "Application", info: ChatInfo, plan: Plan, stored: Iterable[ChatInfo] = ()
+    ) -> None:
+        self.info, self.plan = info, plan
+        self.items: dict[int, ChatInfo] = {_index(it): it for it in stored}  # those begun
+        self.active: dict[int, Chat] = {}
+        self.waiting: set[int] = set()
+        self.statuses: dict[int, StatusChanged] = {}  # the latest of each active item
+        failures = app.state.get(f"batch_failures/{info.id}", _Failures, _Failures())
+        self.problems = self._of_unfinished(failures.problems)  # why an item could not begin
+        self.errors = self._of_unfinished(failures.errors)  # why one that began ended early
+        # Each is told the index of an item that changed, or -1 for all.
+        self.listeners: Listeners[int] = Listeners()
+        self.on_begin: Listeners[int, Chat] = Listeners()
+        self.run: asyncio.Task[None] | None = None
+        self.allowance = Allowance.of(plan.cap, app.settings.config.budget.run)
+        self.allowance.name = "this batch"
+        self._app = app
+        self._have_asked: set[int] = set()
+
+    @property
+    def question(self) -> Question | None:
+        """Items that pause do so for the same reason, so one answer serves them all."""
+        return next((run.question for run in self._paused()), None)
+
+    @property
+    def is_waiting(self) -> bool:
+        return any(map(self.needs_answer, self.active))
+
+    def needs_answer(self, index: int) -> bool:
+        chat = self.active.get(index)
+        return bool(chat and chat.run and (chat.run.answers or chat.run.question))
+
+    def outcome(self, index: int) -> Outcome | None:
+        return (
+            Outcome.FAILED
+            if index in self.problems
+            else self.items[index].outcome
+            if index in self.items
+            else None
+        )
+
+    def unfinished(self) -> list[int]:
+        done = self._done() - self.problems.keys()
+        return [index for index in range(len(self.plan.items)) if index not in done]
+
+    def start(self, options: RunOptions, spent: Decimal = Decimal(0)) -> asyncio.Task[None]:
+        """Run every item that is not done. `spent` is what earlier tries took from the cap."""
+        indices = self.unfinished()
+        self.waiting, self.problems, self.errors = set(indices), {}, {}
+        self.allowance.spent = spent
+        self.allowance.ways = min(self.plan.parallel, len(indices)) or 1
+        self.info.updated = time.time()
+        self._app.index.save(self.info)
+        self.run = asyncio.create_task(
+            self._run_all(indices, replace(options, allowance=self.allowance, purpose=Purpose.BATCH))
+        )
+        self.listeners.tell(-1)
+        return self.run
+
+    def stop(self) -> None:
+        self.waiting.clear()
+        for chat in self.active.values():
+            chat.stop()
+
+    def choose_mode(self, mode: Mode) -> None:
+        """It holds at once, also for the items that wait for an approval."""
+        self._app.index.change(self.info, mode=mode)
+        for chat in self.active.values():
+            chat.choose(mode=mode)
+
+    def take_in(self, item: ChatInfo) -> None:
+        """The user may go on with an item in its own chat."""
+        if (index := _index(item)) not in self.active:
+            self.items[index] = item
+            if item.running:
+                self.problems.pop(index, None)
+                self.errors.pop(index, None)
+                self._save_failures()
+            self.listeners.tell(index)
+
+    def go_on(self) -> None:
+        for run in self._paused():
+            run.go_on()
+
+    async def raise_cap(self, cap: Cap, limit: Decimal) -> None:
+        for run in self._paused()[:1]:
+            await run.raise_cap(cap, limit)
+        self.go_on()
+
+    async def undo(self, runs: dict[str, list["journal.Run"]]) -> "history.Report":
+        """`runs` is by chat. They go as one, since items that ran side by side may have changed the same files."""
+        chats = [self._app.open_chat(id) for id, its in runs.items() if its]
+        if any(chat.run for chat in chats):
+            raise TuppenceError("An item is still running. Stop it first.")
+        report = await self._app.undo.restore(self.info.id, [run for its in runs.values() for run in its])
+        for chat in chats:
+            if report.changed:
+                chat.note(Notice(summary(report), note=note_for_model(report, runs[chat.info.id])))
+            self._app.release(chat)
+        await self._app.database.committed()
+        return report
+
+    def _done(self) -> set[int]:
+        return {index for index, item in self.items.items() if item.outcome is Outcome.DONE}
+
+    def _of_unfinished(self, reasons: dict[int, str]) -> dict[int, str]:
+        """A terminal may have finished an item since."""
+        done = self._done()
+        return {index: reason for index, reason in reasons.items() if index not in done}
+
+    def _save_failures(self) -> None:
+        self._app.state.set(
+            f"batch_failures/{self.info.id}", _Failures(dict(self.problems), dict(self.errors))
+        )
+
+    def _paused(self) -> list[Run]:
+        return [chat.run for chat in self.active.values() if chat.run and chat.run.question]
+
+    async def _run_all(self, indices: list[int], options: RunOptions) -> None:
+        queue = iter(indices)
+
+        async def work(way: int) -> None:
+            await asyncio.sleep(way * _STAGGER_SECONDS)
+            for index in queue:
+                if index in self.waiting:
+                    await self._run_item(index, options)
+
+        try:
+            await asyncio.gather(*(work(way) for way in range(self.allowance.ways)))
+        finally:
+            self.run = None
+            self._save_failures()
+            self.listeners.tell(-1)
+
+    async def _run_item(self, index: int, options: RunOptions) -> None:
+        self.waiting.discard(index)
+        chat = self._app.child_chat(self.info, str(index))
+        self.items[index], self.active[index] = chat.info, chat
+        if chat.info.mode is not self.info.mode:
+            chat.choose(mode=self.info.mode)
+        unfollow = chat.listeners.listen(partial(self._follow, index))
+        try:
+            self.on_begin.tell(index, chat)
+            await (chat.resume(options) if chat.messages else chat.invoke(self.plan.items[index], options))
+        except TuppenceError as error:
+            self.problems[index] = self._app.masking.clean(str(error))
+        finally:
+            unfollow()
+            del self.active[index]
+            self._app.release(chat)
+            self.listeners.tell(index)
+
+    def _follow(self, index: int, event: Event) -> None:
+        match event.event if isinstance(event, InSubagent) else event:
+            case ApprovalRequested():
+                self._have_asked.add(index)
+            case ToolStarted() if index in self._have_asked:
+                # "Allow in this chat" covers the whole batch. Choosing a mode again reconsiders what waits.
+                self._have_asked.remove(index)
+                for chat in self.active.values():
+                    chat.choose(mode=chat.info.mode)
+            case StatusChanged() as status:
+                self.statuses[index] = status
+            case RunEnded():
+                self.statuses.pop(index, None)
+        if isinstance(event, RunEnded) and event.error:
+            self.errors[index] = self._app.masking.clean(str(event.error))
+        if isinstance(event, StatusChanged | MetricsChanged | RunEnded):
+            self.listeners.tell(index)
+
+
+def _index(item: ChatInfo) -> int:
+    return int(item.id.rpartition(".")[2])

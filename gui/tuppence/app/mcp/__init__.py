@@ -1,0 +1,1 @@
+"""Which MCP servers a project has, and the tools that they give a run."""

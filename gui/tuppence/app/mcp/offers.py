@@ -1,0 +1,63 @@
+"""The MCP tools that a run gets, and what the user hears of those that are left out."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from tuppence.app.mcp.service import Listing, McpService
+from tuppence.core.messages import Notice
+from tuppence.core.text import counted, shortened, well_formed
+from tuppence.tools.mcp.server import Server
+from tuppence.tools.mcp.tool import McpTool, tools_of
+
+MOST_OFFERED = 112  # OpenAI takes 128 tools, ours included
+_LINES_IN_A_NOTICE = 3
+
+
+class McpOffers:
+    """One for each chat, which hears of a server that is left out once, and not with every message."""
+
+    def __init__(self, service: McpService, project: Path) -> None:
+        self._service, self._project = service, project
+        self._told: list[str] = []
+
+    async def for_run(self, add: Callable[[Notice], object], is_only_chance: bool) -> list[McpTool]:
+        listing = await self._service.started(self._project, is_only_chance)
+        tools = _switched_on(listing)
+        news = _news(listing, tools[MOST_OFFERED:])
+        for text in news:
+            if text not in self._told:
+                add(Notice(well_formed(text)))
+        self._told = news
+        return tools[:MOST_OFFERED]
+
+
+def _switched_on(listing: Listing) -> list[McpTool]:
+    names: list[str] = []
+    tools: list[McpTool] = []
+    for entry in listing.startable:
+        its_own = tools_of(entry.server, entry.settings.timeout_seconds, names)
+        names += (tool.spec.name for tool in its_own)
+        tools += (tool for tool in its_own if tool.remote.name not in entry.settings.disabled_tools)
+    return tools
+
+
+def _news(listing: Listing, excess: list[McpTool]) -> list[str]:
+    news = listing.problems + [_left_out(it.server) for it in listing.startable if it.server.tools is None]
+    if held := [f"“{it.name}”" for it in listing.entries if it.needs_trust and it.settings.enabled]:
+        why = (
+            "are new or changed since you trusted its folder. They are left out until you allow them"
+            if listing.is_trusted
+            else "are left out until you trust its folder"
+        )
+        news.append(f"This project's MCP servers ({', '.join(held)}) {why}, in Settings › MCP servers.")
+    if excess:
+        news.append(
+            f"A model takes only so many tools, which leaves out {counted(len(excess), 'MCP tool')} from "
+            f"{excess[0].spec.name} on. Switch some off in Settings › MCP servers."
+        )
+    return news
+
+
+def _left_out(server: Server) -> str:
+    last_words = shortened(" ".join(server.stderr.splitlines()[-_LINES_IN_A_NOTICE:]), 400)
+    return f"The MCP server “{server.name}” is left out. {server.trouble} {last_words}".strip()

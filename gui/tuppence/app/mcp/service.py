@@ -1,0 +1,203 @@
+"""Which MCP servers a project has, and which of them may start."""
+
+import asyncio
+import re
+from collections.abc import Collection
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tuppence.app.mcp.secrets import mcp_secrets
+from tuppence.core.errors import SettingsError
+from tuppence.core.listeners import Listeners
+from tuppence.settings.mcp import CALL_SECONDS, McpSettings
+from tuppence.settings.project import project_servers
+from tuppence.settings.system_keyring import KeyringError
+from tuppence.tools.mcp.launch import Launch, launch_of
+from tuppence.tools.mcp.recipe import Recipe
+from tuppence.tools.mcp.remote import RemoteTool
+from tuppence.tools.mcp.server import Server
+
+if TYPE_CHECKING:
+    from tuppence.app.services.services import Services
+
+BRIEF_WAIT, ONLY_WAIT = 3.0, 20.0  # for a server never seen before: in the window, and in `tuppence run`
+_NO_SECRET = re.compile(r"(\w+ )?\$\{[^}]+\}|")  # a reference to the environment, or nothing
+
+
+class Entry(Struct, frozen=True):
+    project: Path | None
+    name: str
+    file: str  # the project's file that names it; empty for the user's own
+    settings: McpSettings
+    server: Server
+    needs_trust: bool
+
+    @property
+    def may_start(self) -> bool:
+        return self.settings.enabled and not self.needs_trust
+
+
+class Listing(Struct, frozen=True):
+    entries: list[Entry] = []
+    problems: list[str] = []  # with the project's files
+    is_trusted: bool = False
+
+    @property
+    def startable(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.may_start]
+
+
+class McpService:
+    def __init__(self, services: "Services") -> None:
+        self.listeners: Listeners[[]] = Listeners()  # told when a server's state or tools change
+        self._services = services
+        self._secrets = mcp_secrets(services.masking)
+        self._servers: dict[tuple[Path | None, str, str], Server] = {}  # by project, name and setup
+        self._ending: set[asyncio.Future[Any]] = set()
+
+    async def listing(self, project: Path | None) -> Listing:
+        """Starts nothing, and stops what is no longer wanted."""
+        found = await asyncio.to_thread(project_servers, project) if project else {}
+        own = self._services.settings.load().mcp
+        approvals = self._services.approvals
+        trusted = bool(project and approvals.trusts(project))
+        listing = Listing(is_trusted=trusted)
+        named = [(name, "", settings) for name, settings in sorted(own.items())]
+        for name, (file, settings) in sorted(found.items()):
+            if isinstance(settings, str):
+                what = file if name == file else f"“{name}” in {file}"
+                listing.problems.append(f"{what} cannot be used. {settings}")
+                continue
+            while name in own:  # or the rules and approvals for the user's server would cover it
+                name = f"project-{name}"
+            named.append((name, file, replace(settings, **self._switches(project, name))))
+        wanted = set()
+        for name, file, settings in named:
+            reach = _digest(name, settings.command, settings.url, settings.env, settings.headers)
+            needs_trust = bool(file and project and not approvals.trusts_server(project, settings))
+            setup = _digest(reach, file, settings.secrets, settings.enabled, trusted, needs_trust)
+            wanted.add(key := (project, name, setup))
+            if key not in self._servers:
+                memory = f"mcp_tools/{_digest(reach, str(project) if file else '')}"
+                self._servers[key] = self._server(name, settings, project, trusted, memory)
+            listing.entries.append(Entry(project, name, file, settings, self._servers[key], needs_trust))
+        self._retire([key for key in self._servers if key[0] == project and key not in wanted])
+        return listing
+
+    async def started(self, project: Path, is_only_chance: bool) -> Listing:
+        """Starts all that may start, and waits a while for those whose tools are not yet known."""
+        listing = await self.listing(project)
+        entries = listing.startable
+        new = [entry.server for entry in entries if entry.server.tools is None and not entry.server.cause]
+        for entry in entries:
+            if not isinstance(entry.server.error, KeyringError):  # each attempt would raise a prompt
+                entry.server.start()
+        for server in new:
+            await server.wait(ONLY_WAIT if is_only_chance else BRIEF_WAIT)
+        return listing
+
+    async def save(
+        self, name: str, recipe: Recipe, kept: Collection[str] = (), seconds: float = CALL_SECONDS
+    ) -> None:
+        """Add or change one of the user's servers. `kept` names the stored values that stay as they are."""
+        old = self._services.settings.load().mcp.get(name)
+        plain = {key: value for key, value in recipe.variables.items() if _NO_SECRET.fullmatch(value)}
+        secret = {key: value for key, value in recipe.variables.items() if key not in plain}
+        names = sorted({*kept, *secret})
+        values = {
+            "command": list(recipe.command),
+            "url": recipe.url,
+            "env": {} if recipe.url else plain,
+            "headers": plain if recipe.url else {},
+            "secrets": names,
+            "timeout_seconds": seconds != CALL_SECONDS and seconds,
+        }
+
+        async def save() -> None:
+            await self._secrets.write(name, secret)
+            await self._services.settings.change(
+                {("mcp", name, key): it or None for key, it in values.items()}
+            )
+            self._retire_everywhere(name)
+            await self._secrets.delete(name, set(old.secrets if old else ()) - set(names))
+
+        await asyncio.shield(save())  # its dialog may close while the keyring asks for a password
+
+    async def remove(self, entry: Entry) -> None:
+        await self._secrets.delete(entry.name, entry.settings.secrets)
+        await self._services.settings.change({("mcp", entry.name): None})
+        self._retire_everywhere(entry.name)
+
+    async def switch(self, entry: Entry, enabled: bool) -> None:
+        await self._choose(entry, "enabled", enabled, is_default=enabled)
+        if not enabled:
+            self._retire_everywhere(entry.name)
+
+    async def switch_tools(self, entry: Entry, disabled: Collection[str]) -> None:
+        await self._choose(entry, "disabled_tools", sorted(disabled), is_default=not disabled)
+
+    def restart(self, entry: Entry) -> None:
+        self._stop(entry.server, for_good=False)
+        entry.server.start()
+
+    async def close(self) -> None:
+        self.listeners.clear()
+        self._retire(list(self._servers))
+        await asyncio.gather(*self._ending)
+
+    def _server(
+        self, name: str, settings: McpSettings, project: Path | None, trusted: bool, memory: str
+    ) -> Server:
+        state = self._services.state
+
+        async def prepare() -> Launch:
+            if not project and any(word.split("/")[0] in (".", "..") for word in settings.command):
+                raise SettingsError("Its command refers to the project folder. Choose a project first.")
+            stored = await self._secrets.read(name, settings.secrets)
+            # npx, uvx and python take code and settings from the folder that they start in.
+            folder = project if project and trusted else self._services.folders.data / "mcp"
+            keys = self._services.credentials.known_secrets()
+            return await asyncio.to_thread(launch_of, settings, stored, keys, project or folder, folder)
+
+        def changed() -> None:
+            if server.tools is not None:
+                state.set(memory, server.tools)
+            self.listeners.tell()
+
+        known: Any = tuple[RemoteTool, ...]
+        server = Server(name, state.get(memory, known, None), prepare, changed)
+        return server
+
+    def _retire_everywhere(self, name: str) -> None:
+        self._retire([key for key in self._servers if key[1] == name])
+
+    def _retire(self, keys: list[tuple[Path | None, str, str]]) -> None:
+        for key in keys:
+            self._stop(self._servers.pop(key), for_good=True)
+
+    def _stop(self, server: Server, for_good: bool) -> None:
+        if ending := server.stop(for_good):
+            self._ending.add(ending)
+            ending.add_done_callback(self._ending.discard)
+
+    async def _choose(self, entry: Entry, setting: str, value: object, is_default: bool) -> None:
+        """Choices about a project's server are the user's, and stay out of the project's files."""
+        if entry.file:
+            choices = self._switches(entry.project, entry.name) | {setting: value}
+            self._services.state.set(f"mcp_switches/{entry.project}/{entry.name}", choices)
+        else:
+            await self._services.settings.change(
+                {("mcp", entry.name, setting): None if is_default else value}
+            )
+
+    def _switches(self, project: Path | None, name: str) -> dict[str, Any]:
+        return self._services.state.get(f"mcp_switches/{project}/{name}", dict[str, Any], {})
+
+
+def _digest(*parts: object) -> str:
+    return sha256(msgspec.json.encode(parts)).hexdigest()

@@ -1,0 +1,1 @@
+"""What belongs to a project: its trust and its grants."""

@@ -1,0 +1,128 @@
+"""Standing approvals and trusted folders."""
+
+import os
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+from msgspec import Struct, json
+from msgspec.structs import replace
+
+from tuppence.definitions.sources import repository_folders
+from tuppence.store.state import State
+from tuppence.tools.mcp.recipe import Recipe
+from tuppence.workspace.permissions.grants import Grant, Grants, Scope
+
+# A located folder may hold other code than the one that was lost, so what reaches further is asked again.
+_MOVABLE = (Scope.EDITS, Scope.SANDBOXED, Scope.COMMAND, Scope.HOST, Scope.FOLDER)
+
+
+class Standing(Struct, frozen=True):
+    grant: Grant
+    project: str
+    chat: str = ""  # empty for every chat of the project
+
+
+class Approvals:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        # By chat and wish: whether the user granted what an untrusted project's file asked for.
+        self.wishes: dict[tuple[str, str], bool] = {}
+
+    @cached_property
+    def standing(self) -> tuple[Standing, ...]:
+        """Held here, since tools ask from other threads."""
+        return self._stored()
+
+    def add(self, *approvals: Standing) -> None:
+        self.refresh()
+        self._keep(tuple(dict.fromkeys((*self.standing, *approvals))))
+
+    def revoke(self, approval: Standing) -> None:
+        self.take(lambda it: it == approval)
+
+    def take(self, belongs: Callable[[Standing], bool]) -> list[Standing]:
+        """Revoke these, and hand them over."""
+        self.refresh()
+        taken = list(filter(belongs, self.standing))
+        self._keep(tuple(it for it in self.standing if not belongs(it)))
+        return taken
+
+    def move(self, old: Path, new: Path) -> None:
+        """Trust stays behind, and ends."""
+        taken = self.take(lambda it: it.project == str(old))
+        self.add(*(replace(it, project=str(new)) for it in taken if it.grant.scope in _MOVABLE))
+        self.set_trust(old, False)
+
+    def of_chat(self, chat: str, project: Path) -> Grants:
+        self.refresh()
+        return _SavedGrants(self, chat, str(project))
+
+    def trusted(self) -> dict[str, tuple[str, ...]]:
+        """Each folder, with the agents' settings that it had when it was trusted."""
+        return self._state.get("trusted_folders", dict[str, tuple[str, ...]], {})
+
+    def trusts(self, project: Path) -> bool:
+        """The sandbox guards settings that exist, but a command could plant new ones. Trust then lapses."""
+        known = self.trusted().get(str(project))
+        return known is not None and set(_settings_in(project)) <= set(known)
+
+    def trusts_server(self, project: Path, server: Recipe) -> bool:
+        """A pull can change what a server runs, so trust covers it only as it was."""
+        return self.trusts(project) and _fingerprint(server) in self._servers().get(str(project), ())
+
+    def set_trust(self, project: Path, trusted: bool, servers: Iterable[Recipe] | None = None) -> None:
+        """Trust extends to `servers`, or else to all that the project names now."""
+        from tuppence.settings.project import usable_servers
+
+        self.refresh()
+        known = dict(self._servers())
+        before = known.pop(str(project), ())
+        if trusted:
+            added = map(_fingerprint, usable_servers(project) if servers is None else servers)
+            known[str(project)] = tuple(dict.fromkeys((*before, *added)))
+        self._state.set("trusted_servers", known)
+        others = {folder: had for folder, had in self.trusted().items() if folder != str(project)}
+        self._state.set(
+            "trusted_folders", others | ({str(project): _settings_in(project)} if trusted else {})
+        )
+
+    def refresh(self) -> None:
+        """Another window may have revoked something."""
+        self._state.reread("approvals", "trusted_servers", "trusted_folders")
+        self.standing = self._stored()
+
+    def _servers(self) -> dict[str, tuple[str, ...]]:
+        return self._state.get("trusted_servers", dict[str, tuple[str, ...]], {})
+
+    def _stored(self) -> tuple[Standing, ...]:
+        return self._state.get("approvals", tuple[Standing, ...], ())
+
+    def _keep(self, standing: tuple[Standing, ...]) -> None:
+        if standing != self.standing:
+            self.standing = standing
+            self._state.set("approvals", standing)
+
+
+class _SavedGrants(Grants):
+    def __init__(self, approvals: Approvals, chat: str, project: str) -> None:
+        self._approvals, self._chat, self._project = approvals, chat, project
+
+    def given(self) -> Collection[Grant]:
+        here = (it for it in self._approvals.standing if it.project == self._project)
+        return [it.grant for it in here if it.chat in ("", self._chat)]
+
+    def give(self, grant: Grant, *, always: bool = False) -> None:
+        self._approvals.add(Standing(grant, self._project, "" if always else self._chat))
+
+
+def _fingerprint(server: Recipe) -> str:
+    parts = server.command, server.url, server.env, server.headers
+    return sha256(json.encode(parts, order="sorted")).hexdigest()
+
+
+def _settings_in(project: Path) -> tuple[str, ...]:
+    names = (".tuppence", ".claude", ".opencode", ".agents", ".mcp.json")
+    places = (folder / name for folder in repository_folders(project) for name in names)
+    return tuple(os.path.relpath(place, project) for place in places if os.path.lexists(place))

@@ -1,0 +1,1 @@
+"""The user's providers: their models, connections and keys."""

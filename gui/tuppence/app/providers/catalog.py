@@ -1,0 +1,92 @@
+"""The providers and their models, from the settings and from each provider's own list."""
+
+import time
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from tuppence.core.errors import Remedy, SettingsError
+from tuppence.llm.models.families import with_known_traits
+from tuppence.llm.models.model import Model, Traits
+from tuppence.llm.models.providers import Provider
+from tuppence.llm.prices.price_table import PriceTable
+from tuppence.settings.config_file import ConfigFile
+from tuppence.settings.credentials import Credentials
+from tuppence.settings.providers import configured_providers
+from tuppence.settings.schema import ModelSettings
+from tuppence.store.state import State
+
+if TYPE_CHECKING:
+    from tuppence.llm.clients.base import Client
+
+_HOSTED_LIST_SECONDS = 24 * 3600
+
+
+class Listing(Struct, frozen=True):
+    address: str = ""
+    fetched: float = 0
+    models: dict[str, Traits] = {}
+
+
+class Catalog:
+    def __init__(
+        self, settings: ConfigFile, credentials: Credentials, state: State, prices: PriceTable
+    ) -> None:
+        self._settings = settings
+        self._credentials = credentials
+        self._state = state
+        self._prices = prices
+
+    def providers(self) -> dict[str, Provider]:
+        return configured_providers(self._settings.config)
+
+    def usable_providers(self) -> list[Provider]:
+        return [p for p in self.providers().values() if not p.needs_key or self._credentials.keys(p)]
+
+    def model(self, ref: str) -> Model:
+        """The model that PROVIDER/MODEL names. One that its provider does not list is still tried."""
+        provider_id, _, model_id = ref.strip().partition("/")
+        providers = self.providers()
+        if not ref:
+            problem = "No model is chosen. Pick one, or give --model PROVIDER/MODEL."
+        elif not model_id:
+            problem = f"“{ref}” does not name a model. Write it as PROVIDER/MODEL, such as ollama/qwen3."
+        elif provider := providers.get(provider_id.lower()):
+            return self._model(provider, model_id)
+        else:
+            problem = (
+                f"There is no provider “{provider_id}”. Add it in Settings, or use {', '.join(providers)}."
+            )
+        raise SettingsError(problem, Remedy.CHOOSE_MODEL, Remedy.OPEN_SETTINGS)
+
+    def models(self, provider: Provider) -> list[Model]:
+        """Those last listed, and those named in the settings. Makes no request."""
+        ids = {*self._listing(provider).models, *self._settings.config.provider(provider.id).models}
+        return [self._model(provider, id) for id in sorted(ids, key=str.lower)]
+
+    def suggested(self, provider: Provider) -> Model | None:
+        """A good first model for coding."""
+        offered = [model for model in self.models(provider) if not model.traits.remote]
+        models = [model for model in offered if model.traits.tools] or offered
+        liked = (m for start in provider.suggested for m in reversed(models) if m.id.startswith(start))
+        return next(liked, models[0] if models else None)
+
+    def is_stale(self, provider: Provider) -> bool:
+        age = time.time() - self._listing(provider).fetched
+        return not provider.needs_key or age > _HOSTED_LIST_SECONDS
+
+    def remember(self, provider: Provider, models: dict[str, Traits]) -> None:
+        self._state.set(f"models/{provider.id}", Listing(provider.base_url, time.time(), models))
+
+    async def refresh(self, provider: Provider, client: "Client") -> None:
+        self.remember(provider, await client.list_models())
+
+    def _listing(self, provider: Provider) -> Listing:
+        listing = self._state.get(f"models/{provider.id}", Listing, Listing())
+        return listing if listing.address == provider.base_url else Listing()
+
+    def _model(self, provider: Provider, id: str) -> Model:
+        own = self._settings.config.provider(provider.id).models.get(id, ModelSettings())
+        traits = with_known_traits(provider, id, self._listing(provider).models.get(id, Traits()))
+        stream = provider.stream if own.stream is None else own.stream
+        return Model(provider, id, self._prices, traits, own.context_length, own.price, stream)

@@ -1,0 +1,91 @@
+"""Gives each provider a client with the right address and key."""
+
+import asyncio
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from tuppence.core.errors import Remedy, SettingsError
+from tuppence.llm.models.destination import Destination, public_address
+from tuppence.llm.models.providers import Provider
+from tuppence.settings.config_file import ConfigFile
+from tuppence.settings.credentials import Credentials, Key, Source
+from tuppence.settings.destinations import destination_of
+from tuppence.settings.providers import configured_providers, exported_address, whole_address
+
+if TYPE_CHECKING:
+    import httpx
+
+    from tuppence.llm.clients.base import Client
+
+
+class Connections:
+    def __init__(self, settings: ConfigFile, credentials: Credentials) -> None:
+        self._settings = settings
+        self._credentials = credentials
+        self._pool: httpx.AsyncClient | None = None
+        self._destinations: dict[tuple[str, str], Destination] = {}  # the latest, by provider and address
+
+    async def client_for(self, provider: Provider, project: Path | None = None) -> "Client":
+        if key := self._credentials.chosen(provider, project):
+            return await self.client_with(provider, key, await self._credentials.secret(key))
+        if provider.needs_key:
+            raise SettingsError(
+                f"{provider.name} needs a key. Add one in Settings, or set {provider.key_variables[0]}.",
+                Remedy.OPEN_SETTINGS,
+                Remedy.RETRY,
+            )
+        return await self.client_with(provider, None, "")
+
+    async def client_with(self, provider: Provider, key: Key | None, secret: str) -> "Client":
+        pool = await self.pool()
+        from tuppence.llm.clients.connect import CLIENTS
+
+        place = provider.id, self.address(provider, key)
+        # A run keeps its address when the settings change, and the new one's headers must not go there.
+        current = configured_providers(self._settings.config).get(provider.id)
+        if current and current.base_url == provider.base_url:
+            self._destinations[place] = await self._destination(provider, key)
+        provider, destination = replace(provider, base_url=place[1]), self._destinations.get(place)
+        return CLIENTS[provider.protocol](pool, provider, secret, key.name if key else "", destination)
+
+    def address(self, provider: Provider, key: Key | None) -> str:
+        """Where this key goes, fit to be shown."""
+        return public_address(self._redirection(provider, key)) or provider.base_url
+
+    def _redirection(self, provider: Provider, key: Key | None) -> str:
+        """The environment can redirect its own key, and never a saved one."""
+        from_environment = key and key.source is Source.ENVIRONMENT
+        if from_environment and not self._settings.config.provider(provider.id).base_url:
+            return exported_address(provider)
+        return ""
+
+    async def _destination(self, provider: Provider, key: Key | None) -> Destination:
+        own = self._settings.config.provider(provider.id)
+        if own.secrets and self.address(provider, key) != provider.base_url:
+            raise SettingsError(
+                f"{provider.name} has a header in the keyring, which goes only to the address in Settings, "
+                f"not to the one in {provider.address_variable}. Save that address in Settings, or unset it.",
+                Remedy.OPEN_SETTINGS,
+            )
+        address = self._redirection(provider, key) or whole_address(provider.id, own)
+        stored = await self._credentials.values.read(provider.id, own.secrets)
+        return destination_of(provider.name, address, own.headers, stored)
+
+    async def pool(self) -> "httpx.AsyncClient":
+        if self._pool is None:
+            pool = await asyncio.to_thread(_open_pool)
+            self._pool = self._pool or pool
+        return self._pool
+
+    async def close(self) -> None:
+        if self._pool:
+            await self._pool.aclose()
+
+
+def _open_pool() -> "httpx.AsyncClient":
+    """Importing httpx takes several frames, so it happens here, in a thread."""
+    from tuppence.llm.clients.connect import open_pool
+
+    return open_pool()

@@ -1,0 +1,142 @@
+"""Tests keys and addresses, and remembers how that went."""
+
+import asyncio
+import time
+from pathlib import Path
+
+from msgspec import Struct
+
+from tuppence.app.providers.catalog import Catalog
+from tuppence.app.providers.connections import Connections
+from tuppence.app.providers.masking import Masking
+from tuppence.core.errors import SettingsError, TuppenceError
+from tuppence.core.secrets import last_four
+from tuppence.core.usage import ModelCall
+from tuppence.llm.calls.failures import Failure, ModelError
+from tuppence.llm.models.providers import Provider
+from tuppence.settings.config_file import ConfigFile
+from tuppence.settings.credentials import Credentials, Key, Source
+from tuppence.settings.found_keys import knosh_file
+from tuppence.store.state import State
+
+
+class Check(Struct, frozen=True):
+    when: float
+    last_four: str = ""
+    models: int = 0
+    problem: str = ""
+    key_rejected: bool = False
+
+
+class KeyChecks:
+    def __init__(
+        self,
+        settings: ConfigFile,
+        credentials: Credentials,
+        connections: Connections,
+        catalog: Catalog,
+        state: State,
+        masking: Masking,
+    ) -> None:
+        self._settings = settings
+        self._credentials = credentials
+        self._connections = connections
+        self._catalog = catalog
+        self._state = state
+        self._masking = masking
+
+    async def test(self, provider: Provider, key: Key | None) -> Check:
+        """Test a known key, or with None a server that needs none."""
+        secret = await self._credentials.secret(key) if key else ""
+        check = await self.try_secret(provider, key, secret)
+        self.remember(provider, key, check)
+        return check
+
+    async def try_secret(self, provider: Provider, key: Key | None, secret: str) -> Check:
+        try:
+            client = await self._connections.client_with(provider, key, secret)
+            await client.check_key()
+            models = await client.list_models()
+        except TuppenceError as error:
+            failure = error.failure if isinstance(error, ModelError) else None
+            problem = error.happened if isinstance(error, ModelError) else str(error)
+            return Check(time.time(), last_four(secret), 0, problem, failure is Failure.BAD_KEY)
+        self._catalog.remember(provider, models)
+        return Check(time.time(), last_four(secret), len(models))
+
+    async def save(self, provider: Provider, name: str, secret: str, check: Check) -> None:
+        """Once begun it ends, though its dialog may close while the keyring asks for a password."""
+
+        async def save() -> None:
+            before = self.last(provider, self._credentials.chosen(provider))
+            key = await self._credentials.save(provider, name, secret)
+            self.remember(provider, key, check)
+            self._masking.recognise(key, secret)
+            if before and before.key_rejected and not check.problem:
+                await self._settings.change({("providers", provider.id, "default_key"): name})
+
+        await asyncio.shield(save())
+
+    def note_rejection(self, error: ModelError, project: Path | None) -> None:
+        if key := self._still_chosen(error.provider, project):
+            ending = self.last_four(error.provider, key)
+            self.remember(
+                error.provider, key, Check(time.time(), ending, 0, error.happened, key_rejected=True)
+            )
+
+    def note_acceptance(self, call: ModelCall, project: Path) -> None:
+        """An answer overrules whatever was held against the key that got it."""
+        provider = self._catalog.providers().get(call.provider)
+        if provider and (key := self._still_chosen(provider, project)) and key.name == call.key_name:
+            last = self.last(provider, key)
+            if last and last.problem:
+                models = len(self._catalog.models(provider))
+                self.remember(provider, key, Check(time.time(), last.last_four, models))
+
+    def _still_chosen(self, provider: Provider, project: Path | None) -> Key | None:
+        """It may have been removed since the call, and the run has to end all the same."""
+        try:
+            return self._credentials.chosen(provider, project)
+        except SettingsError:
+            return None
+
+    def keys_with_offers(self, provider: Provider) -> list[Key]:
+        """The provider's keys, and Knosh's if it is not among them."""
+        keys, offer = self._credentials.keys(provider), self._credentials.knosh_key(provider)
+        endings = {self.last_four(provider, key) for key in keys}
+        return [*keys, offer] if offer and self.last_four(provider, offer) not in endings else keys
+
+    async def move_to_keyring(self, provider: Provider, key: Key) -> str:
+        """Returns what is left for the user to do."""
+        secret = await self._credentials.secret(key)
+        if self._connections.address(provider, key) != provider.base_url:
+            raise SettingsError(
+                f"This key goes to the address in {provider.address_variable}, and a saved key would not. "
+                "Save that address in Settings first."
+            )
+        name = key.name if key.source is Source.MEMORY else self._credentials.free_name(provider)
+        await self.save(provider, name, secret, self.last(provider, key) or Check(0, last_four(secret)))
+        leftovers = {
+            Source.ENVIRONMENT: f"{key.name} from your shell's profile",
+            Source.KNOSH: f"it from {knosh_file()}",
+        }
+        if key.source not in leftovers:
+            return ""
+        return f"Saved as “{name}”. Unless another program needs it, remove {leftovers[key.source]}."
+
+    def remember(self, provider: Provider, key: Key | None, check: Check) -> None:
+        self._state.set(_name(provider, key), check)
+
+    def last(self, provider: Provider, key: Key | None) -> Check | None:
+        check = self._state.get(_name(provider, key), Check, Check(0))
+        secret = key and self._credentials.secret_if_known(key)
+        # A variable may hold another key than when it was tested.
+        return check if check.when and (not secret or last_four(secret) == check.last_four) else None
+
+    def last_four(self, provider: Provider, key: Key) -> str:
+        known = last_four(self._credentials.secret_if_known(key))
+        return known or self._state.get(_name(provider, key), Check, Check(0)).last_four
+
+
+def _name(provider: Provider, key: Key | None) -> str:
+    return f"check/{key.entry if key else provider.id}"

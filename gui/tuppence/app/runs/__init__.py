@@ -1,0 +1,1 @@
+"""Builds, runs and saves one run of a chat."""

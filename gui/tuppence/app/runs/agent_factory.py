@@ -1,0 +1,231 @@
+"""Builds the agent for one run."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tuppence.agent.features.adapting import AdaptingFeature, Refusals
+from tuppence.agent.features.approvals import ApprovalFeature
+from tuppence.agent.features.compaction import CompactionFeature
+from tuppence.agent.features.context_check import ContextCheckFeature
+from tuppence.agent.features.new_config import PlantedFeature
+from tuppence.agent.features.repetition import RepetitionFeature
+from tuppence.agent.features.retry import RetryFeature
+from tuppence.agent.features.secrets import masked_history
+from tuppence.agent.features.text_calls import TextCallsFeature
+from tuppence.agent.history import for_the_model
+from tuppence.agent.loop import Agent
+from tuppence.agent.pipeline import Feature
+from tuppence.app.changes.undo import UndoFeature
+from tuppence.app.chats.subagents import Borrowed, delegate
+from tuppence.app.mcp.offers import McpOffers
+from tuppence.app.runs.blueprint import Blueprint, Part, Usual, model_for, read_blueprint
+from tuppence.app.runs.budget import BudgetFeature
+from tuppence.app.runs.options import RunOptions
+from tuppence.app.runs.run import Run
+from tuppence.app.runs.wishes import Terms, granted, wishes_in
+from tuppence.core.actions import ToolSpec
+from tuppence.core.errors import SettingsError
+from tuppence.core.messages import Notice
+from tuppence.definitions.kinds import AgentDefinition
+from tuppence.definitions.sources import Scope
+from tuppence.llm import pricing
+from tuppence.llm.calls.prompt import Prompt
+from tuppence.llm.executor import PromptExecutor
+from tuppence.llm.models.model import Model
+from tuppence.store.chats import ChatInfo
+from tuppence.tools.registry import builtin_tools, changing
+from tuppence.tools.tool import SkillText
+from tuppence.workspace.permissions.permissions import Permissions
+from tuppence.workspace.shell import Shell
+
+if TYPE_CHECKING:
+    from tuppence.app.application import Application
+
+
+class _Parent(Struct, frozen=True):
+    """What a sub-agent gets from the run that it works for."""
+
+    run: Run
+    blueprint: Blueprint
+    undo: Feature
+
+
+class AgentFactory:
+    """One for each chat, since its tools remember what the model has read."""
+
+    def __init__(
+        self,
+        app: "Application",
+        chat: ChatInfo,
+        permissions: Permissions,
+        shell: Shell,
+        parent: _Parent | None = None,
+    ) -> None:
+        self.permissions, self.tools = permissions, builtin_tools(permissions, shell)
+        self._app, self._chat, self._shell, self._parent = app, chat, shell, parent
+        self.tools.context.masker = app.masking.masker
+        self._project = Path(chat.project)
+        self._mcp = McpOffers(app.mcp, self._project)
+        self._refusals: defaultdict[str, Refusals] = defaultdict(Refusals)  # by model
+        self._model_news = ""
+
+    @classmethod
+    def for_chat(cls, app: "Application", chat: ChatInfo, shell: Shell) -> "AgentFactory":
+        project, own = Path(chat.project), (app.folders.config, app.folders.data)
+        grants = app.approvals.of_chat(chat.parent or chat.id, project)  # a batch's items share theirs
+        permissions = Permissions(project, chat.mode, own, grants)
+        permissions.cannot_undo = partial(app.undo.cannot_undo, project)
+        return cls(app, chat, permissions, shell)
+
+    async def create(self, run: Run) -> Agent:
+        return (await self._assemble(run))[0]
+
+    async def compact(self, run: Run) -> None:
+        agent, compaction = await self._assemble(run)
+        await compaction.compact_now(agent.prompt)
+
+    async def _assemble(self, run: Run) -> tuple[Agent, CompactionFeature]:
+        app, features, options = self._app, run.features, run.options
+        stored, masker = await run.messages.load(), app.masking.masker()
+        features.history = await asyncio.to_thread(lambda: masked_history(for_the_model(stored), masker))
+        # A sub-agent asks, spends and is undone through the run that it works for.
+        top = self._parent.run if self._parent else run
+        blueprint, terms = await self._settle(run, top)
+        model = replace(
+            terms.model,
+            context_length=terms.model.context_length or terms.context_length,
+            stream=terms.model.stream and options.stream,
+        )
+        parts, tools = await self.offer(blueprint, model, features.add, is_only_chance=not options.can_ask)
+        prompt = Prompt(
+            model,
+            "\n\n".join(part.text for part in parts),
+            tools=tools,
+            temperature=self._temperature(blueprint, options) if model.traits.temperature else None,
+            effort=self._chat.effort if self._chat.effort in model.traits.efforts else None,
+            cache_key=self._chat.id,
+            purpose=options.purpose,
+        )
+        undo = (
+            Borrowed(self._parent.undo)
+            if self._parent
+            else UndoFeature(app.undo, run.info, run.messages, changing, self._shell.jobs)
+        )
+        run.answers = top.answers
+        executor = PromptExecutor(partial(app.connections.client_for, project=self._project))
+        compaction = CompactionFeature(executor, features, run.messages, lambda: run.info.last_counted)
+        features.install(
+            ApprovalFeature(self.permissions, top.answers if options.can_ask else None),
+            undo,
+            PlantedFeature([] if self._parent else self._shell.planted),  # a sub-agent shares the shell
+            RepetitionFeature(),
+            compaction,
+            ContextCheckFeature(compaction.counter),
+            # The big providers' models make proper calls, so from them such text is an example.
+            TextCallsFeature(() if model.provider.needs_key else tools),
+            AdaptingFeature(self._refusals[model.ref]),
+            RetryFeature(options.max_retries),
+            BudgetFeature(app, run.info, top),
+        )
+        self.tools.context.delegate = partial(
+            delegate, app, run, model, partial(self._for_subagent, _Parent(run, blueprint, undo))
+        )
+        return Agent(executor, prompt, self.tools, terms.steps, features), compaction
+
+    async def read(self) -> Blueprint:
+        """Take on what the files say now."""
+        app = self._app
+        app.approvals.refresh()
+        trusted, library = app.approvals.trusts(self._project), await app.library(self._project)
+
+        def read() -> Blueprint:
+            blueprint = read_blueprint(self._chat, library, app.settings.load(), app.folders.config, trusted)
+            if not self._parent:
+                self.permissions.set_rules(*blueprint.shared_rules, *blueprint.own_rules)
+                return blueprint
+            self.permissions.tighten(*blueprint.own_rules)
+            return replace(blueprint, tool_lists=self._parent.blueprint.tool_lists + blueprint.tool_lists)
+
+        return await asyncio.to_thread(read)
+
+    async def offer(
+        self,
+        blueprint: Blueprint,
+        model: Model | None,
+        tell: Callable[[Notice], object],
+        is_only_chance: bool,
+    ) -> tuple[list[Part], tuple[ToolSpec, ...]]:
+        """The system prompt's parts and the tools, as they will be sent."""
+        has_tools = not model or model.traits.tools
+        self.tools.fit_to(model.context_window if model else None)
+        self.tools.offers = lambda name: blueprint.offers(name) and not (self._parent and name == "task")
+        self.tools.offer_mcp(await self._mcp.for_run(tell, is_only_chance) if has_tools else ())
+        self.tools.context.skills = {
+            key: SkillText(skill.body, skill.path.parent.resolve(), skill.source.scope is not Scope.PROJECT)
+            for key, skill in blueprint.skills.items()
+        }
+        tools = self.tools.specs if has_tools else ()
+        parts = blueprint.parts({tool.name for tool in tools})
+        return [replace(it, text=self._app.masking.clean(it.text)) for it in parts], tools
+
+    def _for_subagent(self, parent: _Parent, chat: ChatInfo) -> "AgentFactory":
+        return AgentFactory(self._app, chat, self.permissions.for_subagent(), self._shell, parent)
+
+    def _temperature(self, blueprint: Blueprint, options: RunOptions) -> float | None:
+        choosers = options, self._app.settings.config, blueprint.command, blueprint.agent
+        return next((it.temperature for it in choosers if it and it.temperature is not None), None)
+
+    async def _settle(self, run: Run, top: Run) -> tuple[Blueprint, Terms]:
+        """Nothing reaches a provider that an untrusted file chose before the user has agreed."""
+        app, blueprint = self._app, await self.read()
+        model, news = model_for(app.catalog, self._chat, blueprint.agent, blueprint.command)
+        if model.provider.local:  # only the server knows whether it passes this model's calls on
+            model = await self._described(model)
+        terms = wanted = await self._terms(model, blueprint.agent, run.options)
+        if usual := blueprint.usual:
+            usual_model = self._usual_model(usual, model)
+            held = wanted.held_to(await self._terms(usual_model, usual.agent, run.options))
+            if wishes := wishes_in(blueprint, self._project, wanted, held):
+                is_granted = await granted(app.approvals, top, blueprint, wishes, wanted, held)
+                if app.approvals.trusts(self._project):
+                    return await self._settle(run, top)
+                if not is_granted:
+                    terms = held
+                    news = f"{' '.join(wishes)} This folder is not trusted, so your own settings hold."
+        if terms.model is not model:  # so that the window names the model that answers
+            app.index.change(self._chat, model=terms.model.ref, model_is_chosen=True)
+        if news not in ("", self._model_news):
+            run.features.add(Notice(news))
+        self._model_news = news
+        if terms.model is model and model.provider.local:
+            return blueprint, terms
+        return blueprint, replace(terms, model=await self._described(terms.model))
+
+    def _usual_model(self, usual: Usual, wanted: Model) -> Model:
+        try:
+            return model_for(self._app.catalog, self._chat, usual.agent, usual.command)[0]
+        except SettingsError as error:
+            if wanted.is_local:
+                return wanted
+            raise SettingsError(
+                f"This folder is not trusted, so its files cannot choose {wanted.ref}. {error}",
+                *error.remedies,
+            ) from None
+
+    async def _terms(self, model: Model, agent: AgentDefinition | None, options: RunOptions) -> Terms:
+        if pricing.needs_table(model):  # for its context window too, which is asked for first
+            await self._app.prices.load()
+        steps, context_length = (agent.max_iterations, agent.context_length) if agent else (None, None)
+        steps = options.max_iterations or steps or self._app.settings.config.max_iterations
+        return Terms(model, steps, context_length)
+
+    async def _described(self, model: Model) -> Model:
+        client = await self._app.connections.client_for(model.provider, self._project)
+        return replace(model, traits=await client.describe(model.id) or model.traits)

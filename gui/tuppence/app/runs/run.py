@@ -1,0 +1,166 @@
+"""One run of a chat, from `RunStarted` to `RunEnded`."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from pathlib import Path
+
+from tuppence.agent.features.logging import LoggingFeature
+from tuppence.agent.features.metrics import MetricsFeature
+from tuppence.agent.features.secrets import SecretsFeature
+from tuppence.agent.features.status import StatusFeature
+from tuppence.agent.pipeline import Pipeline
+from tuppence.app.runs import turns
+from tuppence.app.runs.options import RunOptions
+from tuppence.app.runs.saving import SavingFeature
+from tuppence.app.services.services import Services
+from tuppence.app.spending.caps import Allowance
+from tuppence.core.actions import Approval
+from tuppence.core.errors import BudgetError, Remedy, TuppenceError
+from tuppence.core.events import Event, Outcome, QuestionAsked, RunEnded, RunEnding, RunStarted
+from tuppence.core.messages import Message, Notice
+from tuppence.core.questions import Cap, CapReached, Question
+from tuppence.core.text import well_formed
+from tuppence.llm.calls.failures import Failure, ModelError
+from tuppence.store.chats import ChatInfo
+from tuppence.store.database import StoreError
+from tuppence.store.messages import MessageLog
+
+_log = logging.getLogger(__name__)
+
+Work = Callable[["Run"], Awaitable[Outcome]]
+
+
+class Run:
+    def __init__(
+        self,
+        services: Services,
+        info: ChatInfo,
+        messages: MessageLog,
+        options: RunOptions,
+        tell: Callable[[Event], None],
+    ) -> None:
+        """The caller holds the lock of `messages`, and the run's end frees it."""
+        self.info, self.messages, self.options = info, messages, options
+        raised = services.spending.raised_run_cap(info.id) if options.resumes else None
+        services.spending.set_raised_run_cap(info.id, raised)  # a new message ends it
+        self.allowance = options.allowance or Allowance.of(
+            options.max_cost, raised, services.settings.config.budget.run
+        )
+        self.answers: dict[str, asyncio.Future[Approval]] = {}  # open approvals, by call id
+        self.question: Question | None = None
+        self.started, self.is_over = time.monotonic(), False
+        self.features = Pipeline(tell)
+        self.features.install(
+            SecretsFeature(services.masking.clean, services.credentials.known_secrets),
+            SavingFeature(services, info, messages),
+            StatusFeature(),
+            MetricsFeature(info.last_counted),
+            LoggingFeature(info.id, services.settings.config.log_content),
+        )
+        self._services = services
+        self._answered, self._stopped = asyncio.Event(), asyncio.Event()
+
+    def start(self, opening: list[Message], work: Work) -> None:
+        self._work = asyncio.ensure_future(work(self))
+        self.task = asyncio.create_task(self._see_through(len(self.messages)))
+        self.features.emit(RunStarted())
+        with self._noting_faults():
+            for message in opening:
+                self.features.add(message)
+
+    def stop(self) -> None:
+        self._stopped.set()
+        if not self._work.cancelling():
+            self._work.cancel()
+
+    def answer(self, call_id: str, approval: Approval) -> None:
+        if (question := self.answers.get(call_id)) and not question.done():
+            question.set_result(approval)
+
+    async def ask(self, question: Question) -> None:
+        self.question = question
+        self._answered.clear()
+        try:
+            self.features.emit(QuestionAsked(question))
+            await self._answered.wait()
+        finally:
+            self.question = None
+
+    def go_on(self) -> None:
+        """The open question has been dealt with. If its cause remains, it is asked again."""
+        self.question = None
+        self._answered.set()
+
+    async def raise_cap(self, cap: Cap, limit: Decimal) -> None:
+        """A run's cap is raised for this run and its retries, and any other in the settings."""
+        if cap.setting:
+            await self._services.settings.change({cap.setting: float(limit)})
+        else:
+            self.allowance.limit, self.allowance.follows_settings = limit, False
+            self._services.spending.set_raised_run_cap(self.info.id, limit)
+        self.go_on()
+
+    def follow_settings(self) -> None:
+        """A changed cap holds at once, and a pause at the old one is reconsidered."""
+        self.allowance.follow(self._services.settings.config.budget)
+        if isinstance(self.question, CapReached):
+            self.go_on()
+
+    async def _see_through(self, start: int) -> RunEnded:
+        """Never cancelled itself, so that a run ends properly however its work does."""
+        earlier_call = self.info.last_counted
+        await asyncio.wait([self._work])
+        with self._noting_faults():
+            if (call := self.info.last_counted) and call is not earlier_call:
+                self._services.checks.note_acceptance(call, Path(self.info.project))
+            if self._work.cancelled():
+                self.features.add(Notice("Stopped.", remedies=(Remedy.CONTINUE,)))
+        error = None
+        if not self._work.cancelled() and (cause := self._work.exception()):
+            error = self._report(cause)
+        self.features.emit(RunEnding())
+        if not error and self.features.fault:
+            error = self._report(self.features.fault)
+        self.info.running, self.info.outcome = False, self._outcome(error)
+        with self._noting_faults():
+            self._services.index.save(self.info)
+        try:
+            await self.messages.save_and_unlock(hurry=self._stopped)
+        except StoreError as unsaved:
+            error = error if isinstance(error, StoreError) else self._report(unsaved)
+        self.is_over = True
+        self.features.emit(
+            ended := RunEnded(self._outcome(error), turns.last_answer(self.messages[start:]), error)
+        )
+        return ended
+
+    @contextmanager
+    def _noting_faults(self) -> Iterator[None]:
+        """A fault fails the run, and does not keep it from ending."""
+        try:
+            yield
+        except Exception as fault:
+            _log.exception("A run broke")
+            self.features.fault = self.features.fault or fault
+
+    def _outcome(self, error: TuppenceError | None) -> Outcome:
+        if error:
+            return Outcome.BUDGET if isinstance(error, BudgetError) else Outcome.FAILED
+        return Outcome.STOPPED if self._work.cancelled() else self._work.result()
+
+    def _report(self, error: BaseException) -> TuppenceError:
+        if not isinstance(error, TuppenceError):
+            _log.error("A run broke", exc_info=error)
+            fault = self._services.masking.clean(repr(error))
+            error = TuppenceError(
+                f"Tuppence itself had a fault: {fault}. Your chat is safe; retry.", Remedy.RETRY
+            )
+        with self._noting_faults():
+            if isinstance(error, ModelError) and error.failure is Failure.BAD_KEY:
+                self._services.checks.note_rejection(error, Path(self.info.project))
+            self.features.add(Notice(well_formed(str(error)), is_error=True, remedies=error.remedies))
+        return error

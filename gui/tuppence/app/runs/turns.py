@@ -1,0 +1,108 @@
+"""Decides, from how a chat ends, what to add to it next."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+
+from msgspec.structs import replace
+
+from tuppence.core.actions import Mode
+from tuppence.core.errors import Remedy, TuppenceError
+from tuppence.core.messages import AssistantMessage, Attachment, Message, Notice, ToolResult, UserMessage
+from tuppence.core.text import well_formed
+from tuppence.llm.calls.history import interrupted_result
+
+MAX_MESSAGE_LENGTH = 8_000_000  # about two million tokens, more than any model takes
+
+# The mode rides on the user's message, since a change to the system prompt would empty the cache.
+_PLAN_ON = "(Plan mode: you can read but not change files. Answer with a plan.)"
+_PLAN_OFF = "(Plan mode is over: you may change files.)"
+
+
+def checked(text: str, attachments: Sequence[Attachment] = ()) -> str:
+    if not (text.strip() or attachments):
+        raise TuppenceError("The message is empty. Say what you want done.")
+    if len(text) > MAX_MESSAGE_LENGTH:
+        raise TuppenceError(
+            f"The message is over the limit of {MAX_MESSAGE_LENGTH:,} characters. "
+            "Save it as a file in the project, and ask for that file to be read."
+        )
+    return well_formed(text)
+
+
+def to_send(messages: Sequence[Message], message: UserMessage, mode: Mode, replacing: bool) -> list[Message]:
+    """Nothing when the same words are still unanswered, since sending them again is a retry."""
+    position, message = _last_turn(messages), replace(message, note=note(messages, mode))
+    if position is None or not isinstance(last := messages[position], UserMessage):
+        return [message]
+    if replace(last, note=message.note) == message and message.note in ("", last.note):
+        return []
+    withdrawal = Notice(
+        "The unanswered message above is withdrawn, and the next takes its place.", withdraws=position
+    )
+    return [withdrawal, message] if replacing else [message]
+
+
+def to_resume(messages: Sequence[Message], mode: Mode) -> list[Message]:
+    """Providers refuse a chat that ends with the model's own words."""
+    position = _last_turn(messages)
+    is_users_turn = position is None or isinstance(messages[position], AssistantMessage)
+    has_news = bool(_news(messages[position or 0 :]))
+    return [UserMessage("Continue.", note(messages, mode))] if is_users_turn or has_news else []
+
+
+def failed_unanswered(messages: Sequence[Message]) -> UserMessage | None:
+    """The user's last words, if a run failed before any answer to them began."""
+    position = _last_turn(messages)
+    if position is None or not (isinstance(end := messages[-1], Notice) and end.is_error):
+        return None
+    return last if isinstance(last := messages[position], UserMessage) else None
+
+
+def owes_summary(messages: Sequence[Message], asked_at: int) -> bool:
+    """Whether only notices of a Stop, a failure or a crash have followed the request for one."""
+    since = range(asked_at, len(messages)) if asked_at else ()
+    return bool(since) and all(isinstance(it := messages[at], Notice) and not it.summary for at in since)
+
+
+def after_crash(messages: Sequence[Message]) -> list[Message]:
+    answered, results = set(), []
+    for message in reversed(messages):
+        if isinstance(message, ToolResult):
+            answered.add(message.call_id)
+            continue
+        if isinstance(message, AssistantMessage):
+            results = [interrupted_result(call) for call in message.tool_calls if call.id not in answered]
+        break
+    notice = Notice("Tuppence closed during this run. Nothing was run again.", remedies=(Remedy.CONTINUE,))
+    return [*results, notice]
+
+
+def last_answer(messages: Sequence[Message]) -> str:
+    return next((message.text for message in reversed(messages) if isinstance(message, AssistantMessage)), "")
+
+
+def _last_turn(messages: Sequence[Message]) -> int | None:
+    """The position of the last message that a model would be sent."""
+    for position in reversed(range(len(messages))):
+        message = messages[position]
+        is_empty = isinstance(message, AssistantMessage) and not (message.text.strip() or message.tool_calls)
+        if not (is_empty or isinstance(message, Notice)):
+            return position
+    return None
+
+
+def note(messages: Sequence[Message], mode: Mode) -> str:
+    return "\n".join(filter(None, [*_news(messages), _mode_note(messages, mode)]))
+
+
+def _news(messages: Sequence[Message]) -> list[str]:
+    """What has happened, such as an undo, since the model last spoke."""
+    since = takewhile(lambda message: not isinstance(message, AssistantMessage), reversed(messages))
+    return [message.note for message in since if isinstance(message, Notice) and message.note][::-1]
+
+
+def _mode_note(messages: Sequence[Message], mode: Mode) -> str:
+    if mode is Mode.PLAN:
+        return _PLAN_ON
+    last = next((message for message in reversed(messages) if isinstance(message, UserMessage)), None)
+    return _PLAN_OFF if last and last.note.endswith(_PLAN_ON) else ""

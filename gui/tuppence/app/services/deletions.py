@@ -1,0 +1,107 @@
+"""Clears every trace of a deleted chat from the data folder, once its deletion can no longer be undone."""
+
+import asyncio
+import re
+from collections.abc import Collection
+from contextlib import closing
+from pathlib import Path
+
+from tuppence.app.changes.undo import UndoService
+from tuppence.core.errors import TuppenceError
+from tuppence.store.chats import ChatIndex
+from tuppence.store.database import Database
+from tuppence.store.locks import FileLock
+
+_LOCK_OF_CHAT = re.compile(r"(c[0-9a-f]{12})[.\d]*")
+_LOG_ENTRY = re.compile(rb"^(?=\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3} [A-Z]+ )", re.MULTILINE)
+_CHAT_OF_ENTRY = re.compile(rb"\S+ \S+ \S+ chat (\w+)[.\d]*: ")
+
+
+class Deletions:
+    """Whoever can still undo a deletion holds the chat's lock, so a crash ends the offer too."""
+
+    def __init__(self, database: Database, index: ChatIndex, undo: UndoService, logs: Path) -> None:
+        self._database, self._index, self._undo, self._logs = database, index, undo, logs
+        self._locks = database.path.parent / "locks"
+        self._undoable: dict[str, FileLock] = {}
+        self._in_turn = asyncio.Lock()
+        self.has_deleted = False
+
+    def begin(self, chat_id: str) -> bool:
+        """False if the chat is in use elsewhere."""
+        if not (lock := FileLock(self._locks / chat_id)).acquire():
+            return False
+        self._undoable[chat_id], self.has_deleted = lock, True
+        return True
+
+    def call_off(self, chat_id: str) -> None:
+        if lock := self._undoable.pop(chat_id, None):
+            lock.release()
+
+    def make_final(self) -> None:
+        for chat_id in list(self._undoable):
+            self.call_off(chat_id)
+
+    async def clear_traces(self) -> None:
+        """Of all final deletions, whoever made them. After a failure they stay due."""
+        try:
+            async with self._in_turn:
+                await self._clear_traces()
+        except (TuppenceError, OSError) as error:
+            raise TuppenceError(
+                f"Traces of a deleted chat are still on disk. Tuppence will try again when it next starts. {error}"
+            ) from None
+
+    async def _clear_traces(self) -> None:
+        due, is_inherited = await self._index.deleted()
+        if not (due or is_inherited):
+            return
+        locks = await asyncio.to_thread(self._locks_by_chat)
+        if is_inherited:  # the first release kept no list, but left a lock file for each chat that it ran
+            due = await self._index.absent({*due, *locks})
+        final = await asyncio.to_thread(lambda: [id for id in due if all(map(_is_free, locks.get(id, ())))])
+        gone = await self._index.erase_leftovers(final)
+        if not (gone or is_inherited):
+            return
+        from tuppence.store.search import SearchIndex  # not at launch
+
+        if gone:
+            await asyncio.to_thread(_clear_logs, self._logs, gone)
+            await self._undo.forget(gone)
+        with closing(SearchIndex(self._database.path)) as search:
+            await search.scrub()
+        await self._database.scrub()
+        await asyncio.to_thread(_remove, [lock for id in gone for lock in locks.get(id, ())])
+        await self._index.note_cleared(gone)
+
+    def _locks_by_chat(self) -> dict[str, list[FileLock]]:
+        """A chat's list includes the locks of the chats that worked for it."""
+        found: dict[str, list[FileLock]] = {}
+        for path in self._locks.glob("*"):
+            if name := _LOCK_OF_CHAT.fullmatch(path.name):
+                found.setdefault(name[1], []).append(FileLock(path))
+        return found
+
+
+def _is_free(lock: FileLock) -> bool:
+    is_free = lock.acquire()
+    lock.release()
+    return is_free
+
+
+def _remove(locks: list[FileLock]) -> None:
+    for lock in locks:
+        lock.remove()
+
+
+def _clear_logs(folder: Path, chat_ids: Collection[str]) -> None:
+    """Only other chats' entries stay. One that names no chat, such as a traceback, can quote any."""
+    gone = {id.encode() for id in chat_ids}
+    for path in folder.glob("*.log"):
+        with path.open("r+b") as file:
+            entries = _LOG_ENTRY.split(file.read())
+            file.seek(0)
+            file.writelines(
+                it for it in entries if (chat := _CHAT_OF_ENTRY.match(it)) and chat[1] not in gone
+            )
+            file.truncate()

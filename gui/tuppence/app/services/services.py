@@ -1,0 +1,66 @@
+"""What all chats share."""
+
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tuppence.app.changes.set_aside import SetAside
+from tuppence.app.changes.undo import UndoService
+from tuppence.app.projects.approvals import Approvals
+from tuppence.app.providers.catalog import Catalog
+from tuppence.app.providers.connections import Connections
+from tuppence.app.providers.key_checks import KeyChecks
+from tuppence.app.providers.masking import Masking
+from tuppence.app.services.deletions import Deletions
+from tuppence.app.services.log import LogFile
+from tuppence.app.spending.service import SpendingService
+from tuppence.core.errors import SettingsError
+from tuppence.llm.prices.price_table import PriceTable
+from tuppence.settings.config_file import ConfigFile
+from tuppence.settings.credentials import Credentials
+from tuppence.settings.folders import Folders
+from tuppence.store.chats import ChatIndex
+from tuppence.store.database import Database
+from tuppence.store.ledger import Ledger
+from tuppence.store.reports import Reports
+from tuppence.store.state import State
+
+if TYPE_CHECKING:
+    from tuppence.app.mcp.service import McpService
+
+
+class Services:
+    def __init__(self, folders: Folders) -> None:
+        self.folders = folders
+        self.settings = ConfigFile(folders.config / "config.toml")
+        with suppress(SettingsError):  # whoever needs the settings loads them again, and reports it
+            self.settings.load()
+        self.database = Database(folders.data / "tuppence.db")
+        self.state = State(self.database)
+        self.approvals = Approvals(self.state)
+        self.set_aside = SetAside(self.state)
+        self.index = ChatIndex(self.database)
+        self.credentials = Credentials(self.settings)
+        self.masking = Masking(self.credentials, self.state)
+        self.log = LogFile(folders.data / "logs", self.credentials.known_secrets)
+        self.connections = Connections(self.settings, self.credentials)
+        self.prices = PriceTable(folders.data)
+        self.catalog = Catalog(self.settings, self.credentials, self.state, self.prices)
+        self.ledger = Ledger(self.database)
+        self.reports = Reports(self.database)
+        self.spending = SpendingService(
+            self.settings, self.credentials, self.catalog, self.ledger, self.state
+        )
+        self.undo = UndoService(
+            folders, lambda: self.settings.config.undo_megabytes * 1_000_000, self.masking.masker
+        )
+        self.deletions = Deletions(self.database, self.index, self.undo, self.log.folder)
+        self.checks = KeyChecks(
+            self.settings, self.credentials, self.connections, self.catalog, self.state, self.masking
+        )
+
+    @cached_property
+    def mcp(self) -> "McpService":
+        from tuppence.app.mcp.service import McpService  # not at launch
+
+        return McpService(self)

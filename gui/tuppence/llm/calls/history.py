@@ -1,0 +1,127 @@
+"""A chat's messages as providers accept them, each encoded only once."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from tuppence.core.actions import Label
+from tuppence.core.messages import (
+    AssistantMessage,
+    Message,
+    Notice,
+    ToolCall,
+    ToolResult,
+    ToolStatus,
+    UserMessage,
+)
+from tuppence.llm.calls.images import images_in, shown_from, surplus, without_first_images, without_images
+
+Turn = UserMessage | AssistantMessage | list[ToolResult]
+Shape = Callable[[Turn, Turn | None], Iterable[dict[str, Any]]]
+"""A protocol's messages for a turn, given the turn before it."""
+
+_SAFE_ID = re.compile(r"[\w-]{1,40}", re.ASCII)
+
+
+class EncodedHistory:
+    """Follows a growing list, so that step 500 costs no more than its new messages."""
+
+    def __init__(self) -> None:
+        self._last: Turn | None
+        self._start((), "", True, 0)
+
+    def backlog(self, messages: Sequence[Message]) -> int:
+        return len(messages) - (self._done if messages is self._messages else 0)
+
+    def encode(
+        self,
+        messages: Sequence[Message],
+        model: str,
+        opening: list[Any],
+        shape: Shape,
+        sees: bool,
+        most_images: int | None = None,
+    ) -> list[Any]:
+        """`opening` and then the history, ready to be encoded as JSON."""
+        left_out = surplus(messages, sees, most_images)
+        if (
+            messages is not self._messages
+            or (model, sees, left_out) != (self._model, self._sees, self._left_out)
+            or any(map(_resets, messages[self._done :]))
+        ):
+            self._start(messages, model, sees, left_out)
+        for turn in self._new_turns():
+            self._encoded += (msgspec.Raw(msgspec.json.encode(shaped)) for shaped in shape(turn, self._last))
+            self._last = turn
+        return opening + self._encoded
+
+    def _start(self, messages: Sequence[Message], model: str, sees: bool, left_out: int) -> None:
+        self._messages, self._model, self._sees = messages, model, sees
+        self._shown_from = shown_from(messages, sees)
+        self._left_out = self._yet_to_leave_out = left_out  # the oldest images
+        self._done = 0
+        self._encoded: list[msgspec.Raw] = []
+        self._last = None
+        self._used_ids: set[str] = set()
+        self._signed_from = max((at for at, message in enumerate(messages) if _resets(message)), default=0)
+
+    def _new_turns(self) -> Iterator[Turn]:
+        """Each answer's calls are followed by all their results, and nothing is empty."""
+        calls: list[tuple[ToolCall, str]] = []  # each with the id that it is sent under
+        results: dict[str, ToolResult] = {}
+        start, self._done = self._done, len(self._messages)
+        for position, message in enumerate(self._messages[start : self._done], start):
+            if position < self._shown_from:
+                message = without_images(message)
+            elif self._yet_to_leave_out:
+                count = min(self._yet_to_leave_out, len(images_in(message)))
+                message = without_first_images(message, count)
+                self._yet_to_leave_out -= count
+            if isinstance(message, ToolResult):
+                results.setdefault(message.call_id, message)
+            elif not isinstance(message, Notice):
+                yield from _paired(calls, results)
+                calls, results = [], {}
+                if isinstance(message, UserMessage):
+                    yield message
+                elif message.tool_calls or message.text.strip():
+                    is_own = message.model == self._model and position >= self._signed_from
+                    sent = message if is_own else self._portable(message, position)
+                    calls = [
+                        (call, it.id) for call, it in zip(message.tool_calls, sent.tool_calls, strict=True)
+                    ]
+                    self._used_ids.update(id for _, id in calls)
+                    yield sent
+        yield from _paired(calls, results)
+
+    def _portable(self, message: AssistantMessage, position: int) -> AssistantMessage:
+        """Without its reasoning, and with call ids and names that every provider accepts."""
+        calls = tuple(
+            ToolCall(
+                call.id
+                if _SAFE_ID.fullmatch(call.id) and call.id not in self._used_ids
+                else f"call_{position}_{index}",
+                re.sub(r"[^\w-]", "_", call.name[:64], flags=re.ASCII) or "unnamed",
+                call.arguments,
+            )
+            for index, call in enumerate(message.tool_calls)
+        )
+        return AssistantMessage(message.model, message.text, tool_calls=calls)
+
+
+def interrupted_result(call: ToolCall) -> ToolResult:
+    output = "This call was interrupted and may or may not have taken effect. Check before repeating it."
+    return ToolResult(call.id, call.name, output, Label(call.name), ToolStatus.INTERRUPTED, "interrupted")
+
+
+def _paired(calls: list[tuple[ToolCall, str]], results: dict[str, ToolResult]) -> Iterator[Turn]:
+    if calls:
+        yield [replace(results.get(call.id) or interrupted_result(call), call_id=id) for call, id in calls]
+
+
+def _resets(message: Message) -> bool:
+    """A signature covers all that came before it, images too."""
+    return isinstance(message, Notice) and (message.resets_reasoning or message.drops_images)

@@ -1,0 +1,47 @@
+"""One request to a model, before any protocol has shaped it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from tuppence.core.actions import ToolSpec
+from tuppence.core.messages import Message, ToolCall
+from tuppence.core.usage import ModelCall, PromptSize, Purpose
+from tuppence.llm.calls.history import EncodedHistory
+from tuppence.llm.models.model import Model
+from tuppence.llm.wire.limits import is_too_deep
+
+IMAGES = "images"  # a model can refuse them like a field
+
+
+class Prompt(Struct, frozen=True):
+    model: Model
+    system: str
+    messages: Sequence[Message] = ()
+    tools: Sequence[ToolSpec] = ()
+    temperature: float | None = None
+    effort: str | None = None
+    max_output: int | None = None
+    max_images: int | None = None  # the newest are sent
+    cache_key: str = ""
+    purpose: Purpose = Purpose.ANSWER
+    size: PromptSize = PromptSize()
+    likely_tokens: int = 0  # going on from the provider's last count
+    previous: ModelCall | None = None  # the chat's last call that the provider counted
+    omitted: frozenset[str] = frozenset()  # request fields that this model has refused
+    history: EncodedHistory = msgspec.field(default_factory=EncodedHistory)  # shared by a run's requests
+
+    @property
+    def shows_images(self) -> bool:
+        return self.model.sees and IMAGES not in self.omitted
+
+
+def arguments_of(call: ToolCall) -> dict[str, Any] | None:
+    """None when the model did not write a JSON object."""
+    try:
+        arguments = msgspec.json.decode(call.arguments or "{}", type=dict[str, Any])
+    except (msgspec.DecodeError, RecursionError):
+        return None
+    return None if is_too_deep(arguments) else arguments

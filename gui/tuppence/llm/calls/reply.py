@@ -1,0 +1,139 @@
+"""A model's answer while it arrives."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from tuppence.core.events import Event, TextDelta, ThinkingDelta, ToolCallDelta
+from tuppence.core.messages import AssistantMessage, Finish, ToolCall, new_call_id
+from tuppence.core.text import well_formed
+from tuppence.core.usage import Usage
+from tuppence.llm.calls.prompt import Prompt
+from tuppence.llm.calls.think_tags import ThinkTags
+from tuppence.llm.models.providers import Protocol
+
+
+@dataclass
+class PartialCall:
+    id: str = ""
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+
+
+class _Text:
+    def __init__(self) -> None:
+        self.pieces: list[str] = []
+        self._taken = 0
+
+    def take_new(self) -> str:
+        new = "".join(self.pieces[self._taken :])
+        self._taken = len(self.pieces)
+        return well_formed(new)
+
+    def __str__(self) -> str:
+        return well_formed("".join(self.pieces))
+
+
+class Reply:
+    """Clients fill it in. Whatever has arrived survives a failure or a Stop."""
+
+    def __init__(self, prompt: Prompt, emit: Callable[[Event], None]) -> None:
+        self.prompt = prompt
+        self.model = model = prompt.model
+        self.emit = emit
+        self.calls: list[PartialCall] = []
+        self.native: Any = None
+        self.finish: Finish | None = None  # None until the provider says why it stopped
+        self.ended = False  # the stream's end marker has come
+        self.answered_by = model.id
+        self.service_tier: str | None = None
+        self.is_regional = False
+        self.usage: Usage | None = None
+        self.reported_usd: Decimal | None = None
+        self.is_billed = False  # a request that was turned away is not
+        self.first_token_at: float | None = None
+        self.writing_seconds = 0.0  # where the server measures it
+        self._thinking_seconds = 0.0
+        self._text, self._thinking = _Text(), _Text()
+        self._calls_grew = False
+        self._publishing: asyncio.Handle | None = None
+        self.add_thinking = self._thinking.pieces.append
+        self._tags = ThinkTags(self.add_thinking, self._text.pieces.append)
+        # Only these two protocols carry open models' raw output.
+        is_raw = model.provider.protocol in (Protocol.OPENAI_CHAT, Protocol.OLLAMA)
+        self.add_text: Callable[[str], None] = self._tags.feed if is_raw else self._text.pieces.append
+
+    def add_call(self, id: str, name: str) -> PartialCall:
+        self.calls.append(PartialCall(id, name))
+        self._calls_grew = True
+        return self.calls[-1]
+
+    def add_arguments(self, call: PartialCall, arguments: str | dict[str, Any]) -> None:
+        """A piece of JSON text, or all the arguments as an object."""
+        text = arguments if isinstance(arguments, str) else msgspec.json.encode(arguments).decode()
+        call.arguments.append(text)
+        self._calls_grew = True
+
+    def publish_soon(self) -> None:
+        """One network read can hold hundreds of deltas. They go out as one, when the reader next waits."""
+        self._publishing = self._publishing or asyncio.get_running_loop().call_soon(self.publish)
+
+    def publish(self) -> None:
+        self._publishing = None
+        thinking, text = self._thinking.take_new(), self._text.take_new()
+        if not (thinking or text or self._calls_grew):
+            return
+        now = time.monotonic()
+        self.first_token_at = self.first_token_at or now
+        if thinking:
+            self._thinking_seconds = now - self.first_token_at
+            self.emit(ThinkingDelta(thinking))
+        if text:
+            self.emit(TextDelta(text))
+        if self._calls_grew:
+            self._calls_grew = False
+            self.emit(ToolCallDelta())
+
+    def count(self, usage: Usage) -> None:
+        """Servers that count nothing send zeros."""
+        if usage.input or usage.output:
+            self.usage = usage
+
+    def received(self) -> str:
+        parts = [self._text.pieces, self._thinking.pieces, *(call.arguments for call in self.calls)]
+        return "".join(map("".join, parts))
+
+    def bytes_received(self) -> int:
+        return len(self.received().encode(errors="replace"))
+
+    def message(self) -> AssistantMessage:
+        native = {self.model.provider.protocol.value: self.native} if self.native else None
+        # With no reason given for the end, a call without arguments may be one that was cut off.
+        unsaid = Finish.COMPLETE if all(any(call.arguments) for call in self.calls) else Finish.LENGTH
+        return self._message(self.finish or unsaid, self._tool_calls(), native)
+
+    def partial_message(self) -> AssistantMessage:
+        """The words alone: a call or a signature that was cut off is of no use."""
+        return self._message(Finish.INTERRUPTED, (), None)
+
+    def _message(
+        self, finish: Finish, calls: tuple[ToolCall, ...], native: dict[str, Any] | None
+    ) -> AssistantMessage:
+        self._tags.close()
+        seconds = round(self._thinking_seconds, 1)
+        return AssistantMessage(
+            self.model.ref, str(self._text), str(self._thinking), seconds, calls, finish, native
+        )
+
+    def _tool_calls(self) -> tuple[ToolCall, ...]:
+        calls: dict[str, ToolCall] = {}
+        for call in self.calls:
+            # Some servers give no ids, or the same one to every call.
+            id = call.id if call.id and call.id not in calls else new_call_id()
+            calls[id] = ToolCall(id, call.name, well_formed("".join(call.arguments)) or "{}")
+        return tuple(calls.values())

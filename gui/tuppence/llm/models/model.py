@@ -1,0 +1,72 @@
+"""A model, and what it can do."""
+
+from msgspec import Struct
+
+from tuppence.core.usage import Price
+from tuppence.llm.models.providers import Protocol, Provider
+from tuppence.llm.prices.listed_prices import PriceOverride
+from tuppence.llm.prices.price_table import PriceTable
+
+# Ollama's default of 4,096 is too small for an agent, and a model's maximum can exhaust memory.
+OLLAMA_CONTEXT = 32_768
+THINKING_BUDGETS = {"low": 2048, "medium": 8192, "high": 24_576}
+_USUAL_OUTPUT, _MOST_OUTPUT = 32_000, 64_000
+
+
+class Traits(Struct, frozen=True, omit_defaults=True):
+    """What a provider says about a model. Whatever it leaves unsaid is assumed to work."""
+
+    context_length: int | None = None
+    max_output: int | None = None
+    tools: bool = True
+    vision: bool | None = None
+    max_images: int | None = None  # in one request
+    thinking: bool = False
+    thinking_budget: bool = False  # its effort is sent as a number of tokens
+    efforts: tuple[str, ...] = ()
+    temperature: bool = True
+    remote: bool = False  # a local server relays it to a paid service
+    billed_as: tuple[str, ...] = ()  # names to find its price by, ahead of its id
+    listed_price: Price | None = None
+    price_overrides: tuple[PriceOverride, ...] = ()
+
+
+class Model(Struct, frozen=True):
+    provider: Provider
+    id: str
+    price_table: PriceTable
+    traits: Traits = Traits()
+    # The user's own settings:
+    context_length: int | None = None
+    price: Price | None = None
+    stream: bool = True
+
+    @property
+    def ref(self) -> str:
+        return f"{self.provider.id}/{self.id}"
+
+    @property
+    def is_local(self) -> bool:
+        return self.provider.local and not self.traits.remote
+
+    @property
+    def sees(self) -> bool:
+        return self.traits.vision is not False
+
+    @property
+    def output_limit(self) -> int:
+        """The longest answer worth asking for."""
+        return min(self.traits.max_output or _USUAL_OUTPUT, _MOST_OUTPUT)
+
+    @property
+    def keeps_to_limit(self) -> bool:
+        """xAI leaves reasoning and tool calls out of the output limit, whoever resells its models."""
+        return not (self.provider.dialect.reasoning_outside_output or "grok-" in self.id.lower())
+
+    @property
+    def context_window(self) -> int | None:
+        if self.context_length:
+            return self.context_length
+        if self.provider.protocol is Protocol.OLLAMA and not self.traits.remote:
+            return min(OLLAMA_CONTEXT, self.traits.context_length or OLLAMA_CONTEXT)
+        return self.traits.context_length

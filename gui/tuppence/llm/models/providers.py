@@ -1,0 +1,172 @@
+"""Who serves models, and where. All that is particular to a built-in provider is in its entry here."""
+
+from enum import StrEnum
+from typing import Literal
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tuppence.llm.models.dialect import Dialect
+
+USUAL_CACHE_SECONDS = 5 * 60
+ServiceTier = Literal["default", "flex", "priority", "ultrafast", "auto"]
+
+
+class Protocol(StrEnum):
+    OPENAI_CHAT = "openai-chat"
+    OPENAI_RESPONSES = "openai-responses"
+    ANTHROPIC = "anthropic"
+    GEMINI = "gemini"
+    OLLAMA = "ollama"
+
+
+class Provider(Struct, frozen=True):
+    id: str
+    name: str
+    protocol: Protocol
+    base_url: str
+    vendor: str = ""  # its id in the price table; for a built-in one, its own id unless given
+    other_hosts: tuple[str, ...] = ()  # that serve the same API
+    dialect: Dialect = Dialect()
+    cache_seconds: float = USUAL_CACHE_SECONDS  # how long it keeps a prompt
+    key_variables: tuple[str, ...] = ()
+    address_variable: str = ""  # applies only together with a key from the same environment
+    key_prefixes: tuple[str, ...] = ()  # by which a pasted key is recognised
+    key_page: str = ""
+    billing_page: str = ""
+    suggested: tuple[str, ...] = ()  # how the ids of good first models begin; the first is a whole id
+    stream: bool = True
+    local: bool = False  # calls cost nothing
+    stall_seconds: float = 300
+    service_tier: ServiceTier | None = None  # the user's choice
+
+    @property
+    def needs_key(self) -> bool:
+        return bool(self.key_page)
+
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        return (urlsplit(self.base_url).hostname or "", *self.other_hosts)
+
+    @property
+    def takes_tiers(self) -> bool:
+        return self.protocol in (Protocol.OPENAI_CHAT, Protocol.OPENAI_RESPONSES)
+
+    @property
+    def tier_to_send(self) -> str | None:
+        return (self.service_tier or self.dialect.service_tier) if self.takes_tiers else None
+
+
+_BUILT_IN = (
+    Provider(
+        "anthropic",
+        "Anthropic",
+        Protocol.ANTHROPIC,
+        "https://api.anthropic.com",
+        key_variables=("ANTHROPIC_API_KEY",),
+        address_variable="ANTHROPIC_BASE_URL",
+        key_prefixes=("sk-ant-",),
+        key_page="https://platform.claude.com/settings/keys",
+        billing_page="https://platform.claude.com/settings/billing",
+        suggested=("claude-sonnet-5-6", "claude-sonnet"),
+        dialect=Dialect(eager_arguments=True),
+    ),
+    Provider(
+        "openai",
+        "OpenAI",
+        Protocol.OPENAI_RESPONSES,
+        "https://api.openai.com/v1",
+        key_variables=("OPENAI_API_KEY",),
+        address_variable="OPENAI_BASE_URL",
+        key_prefixes=("sk-proj-", "sk-svcacct-"),
+        key_page="https://platform.openai.com/api-keys",
+        billing_page="https://platform.openai.com/settings/organization/billing",
+        suggested=("gpt-6.2-sol", "gpt-6", "gpt-5"),
+        dialect=Dialect(output_limit="max_completion_tokens", cache_key=True, service_tier="default"),
+        cache_seconds=30 * 60,
+    ),
+    Provider(
+        "ollama", "Ollama", Protocol.OLLAMA, "http://127.0.0.1:11434", suggested=("qwen3-coder", "qwen")
+    ),
+    Provider(
+        "mistral",
+        "Mistral",
+        Protocol.OPENAI_CHAT,
+        "https://api.mistral.ai/v1",
+        key_variables=("MISTRAL_API_KEY",),
+        key_page="https://console.mistral.ai/api-keys",
+        billing_page="https://console.mistral.ai/billing",
+        suggested=("mistral-large-latest", "mistral-large"),
+        dialect=Dialect(
+            ask_for_usage=False, cache_key=True, nine_character_ids=True, assistant_after_tools=True
+        ),
+    ),
+    Provider(
+        "google",
+        "Google Gemini",
+        Protocol.GEMINI,
+        "https://generativelanguage.googleapis.com",
+        key_variables=("GOOGLE_API_KEY", "GEMINI_API_KEY"),  # in the order of Google's SDK
+        key_prefixes=("AIza", "AQ."),
+        key_page="https://aistudio.google.com/apikey",
+        billing_page="https://aistudio.google.com/usage",
+        suggested=("gemini-helium", "gemini-4", "gemini-3"),
+    ),
+    Provider(
+        "openrouter",
+        "OpenRouter",
+        Protocol.OPENAI_CHAT,
+        "https://openrouter.ai/api/v1",
+        key_variables=("OPENROUTER_API_KEY",),
+        key_prefixes=("sk-or-",),
+        key_page="https://openrouter.ai/settings/keys",
+        billing_page="https://openrouter.ai/settings/credits",
+        suggested=("~anthropic/claude-sonnet-latest", "anthropic/claude-sonnet"),
+        dialect=Dialect(
+            echo=("reasoning_details",),
+            nested_effort=True,
+            cache_marked_models=("anthropic/", "~anthropic/"),
+            key_check="/key",
+        ),
+    ),
+    Provider(
+        "deepseek",
+        "DeepSeek",
+        Protocol.OPENAI_CHAT,
+        "https://api.deepseek.com",
+        key_variables=("DEEPSEEK_API_KEY",),
+        key_page="https://platform.deepseek.com/api_keys",
+        billing_page="https://platform.deepseek.com/top_up",
+        suggested=("deepseek-v4-pro", "deepseek-v"),
+        dialect=Dialect(always_on_assistant={"reasoning_content": ""}),
+        cache_seconds=60 * 60,
+    ),
+    Provider(
+        "groq",
+        "Groq",
+        Protocol.OPENAI_CHAT,
+        "https://api.groq.com/openai/v1",
+        key_variables=("GROQ_API_KEY",),
+        key_prefixes=("gsk_",),
+        key_page="https://console.groq.com/keys",
+        billing_page="https://console.groq.com/settings/billing",
+        suggested=("openai/gpt-oss-120b",),
+        dialect=Dialect(output_limit="max_completion_tokens", echo=()),
+    ),
+    Provider(
+        "xai",
+        "xAI",
+        Protocol.OPENAI_RESPONSES,
+        "https://api.x.ai/v1",
+        other_hosts=("api.grok.com",),
+        key_variables=("XAI_API_KEY",),
+        key_prefixes=("xai-",),
+        key_page="https://console.x.ai",
+        billing_page="https://console.x.ai",
+        suggested=("grok-4.7", "grok-4"),
+        dialect=Dialect(echo=(), reasoning_outside_output=True),
+        vendor="x-ai",
+    ),
+)
+BUILT_IN = {provider.id: replace(provider, vendor=provider.vendor or provider.id) for provider in _BUILT_IN}

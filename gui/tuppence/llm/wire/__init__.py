@@ -1,0 +1,1 @@
+"""Reads what a model server sends, in bounded memory."""

@@ -1,0 +1,158 @@
+"""The edit and write tools."""
+
+import os
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from tuppence.core.actions import FileDiff
+from tuppence.core.errors import ToolError
+from tuppence.tools.masks import FileSecrets
+from tuppence.tools.tool import Context, Filled, Plan, Tool, ToolOutput
+from tuppence.workspace.content.diffs import file_diff, masked_diff, without
+from tuppence.workspace.content.edits import replaced, rewritten
+from tuppence.workspace.disk import files
+from tuppence.workspace.disk.textfile import BinaryFileError, TextFile
+from tuppence.workspace.disk.threads import stop_if_cancelled
+from tuppence.workspace.permissions.access import access_to_overwrite
+from tuppence.workspace.permissions.permissions import Access
+
+
+class Replacement(Struct, frozen=True, forbid_unknown_fields=True):
+    old: Filled
+    new: str
+    all: bool = False
+
+
+class Edit(Tool, frozen=True):
+    name = "edit"
+    verb = "Edit"
+    description = (
+        "Replace text in a file. Each old is copied exactly and occurs once, unless all is set. "
+        "Edits apply in order, all or none."
+    )
+    takes_masks = True
+
+    path: Filled
+    edits: Annotated[list[Replacement], Meta(min_length=1)]
+
+    def subject(self) -> str:
+        return self.path
+
+    def accesses(self, context: Context) -> tuple[Access, ...]:
+        return (access_to_overwrite(context.permissions, self.path),)
+
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
+        (access,) = accesses
+        file = _current(context, access)
+        text = file.text
+        secrets = FileSecrets(
+            context.masker(), text, [it for edit in self.edits for it in (edit.old, edit.new)]
+        )
+        for number, edit in enumerate(self.edits, 1):
+            stop_if_cancelled()
+            try:
+                text = replaced(
+                    text, secrets.restored(edit.old), secrets.restored(edit.new), everywhere=edit.all
+                )
+            except ToolError as error:
+                which = f"Edit {number} of {len(self.edits)}: " if len(self.edits) > 1 else ""
+                raise ToolError(f"{which}{error} Nothing was changed.") from None
+        if text == file.text:
+            raise ToolError("The edits would leave the file as it is.")
+        secrets.check_still_hidden(text)
+        return _change(context, access, file, text, "Edited")
+
+
+class Write(Tool, frozen=True):
+    name = "write"
+    verb = "Write"
+    description = (
+        "Create a file and its folders, or replace a file you have read in full. Prefer edit for changes."
+    )
+    takes_masks = True
+
+    path: Filled
+    content: str
+
+    def subject(self) -> str:
+        return self.path
+
+    def accesses(self, context: Context) -> tuple[Access, ...]:
+        if self.path.endswith(("/", os.sep)):
+            raise ToolError(f"{self.path} names a folder. Give a file name, or use mkdir.")
+        return (access_to_overwrite(context.permissions, self.path),)
+
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
+        (access,) = accesses
+        if not os.path.lexists(access.path):
+            return _change(context, access, None, self._unmasked(context, ""), "Created")
+        file = _current(context, access)
+        if file.text and (line := context.memory.first_unread_line(access.path)):
+            unread = "it" if line == 1 else f"all of it (line {line} is the first unread)"
+            raise ToolError(f"{self.path} exists and you have not read {unread}. Read it first, or use edit.")
+        return _change(
+            context, access, file, rewritten(file.text, self._unmasked(context, file.text)), "Replaced"
+        )
+
+    def _unmasked(self, context: Context, old: str) -> str:
+        secrets = FileSecrets(context.masker(), old, [self.content])
+        secrets.check_still_hidden(content := secrets.restored(self.content))
+        return content
+
+
+def _current(context: Context, access: Access) -> TextFile:
+    file = TextFile.load(access.path, context.memory.code_pages.get(access.path, ""))
+    if file.is_binary:
+        raise BinaryFileError
+    if context.memory.is_stale(access.path, file.content):
+        raise _changed(context, access, "since you last saw it")
+    return file
+
+
+def _changed(context: Context, access: Access, when: str) -> ToolError:
+    return ToolError(f"{context.shown(access.path)} changed {when}, so nothing was written. Read it again.")
+
+
+def _change(
+    context: Context, access: Access, before: TextFile | None, text: str, done: str, review: str = ""
+) -> Plan:
+    """`review` tells the model which of its changes the user left out."""
+    path, name = access.path, context.shown(access.path)
+    content = before.encode(text) if before else text.encode()
+    # A diff is saved with the chat, which is no place for the secrets on neighbouring lines.
+    around = 3 if context.permissions.reads_freely(access) else 0
+    old = before.text if before else ""
+    diff = masked_diff(file_diff(name, old, text, around), old, context.masker())
+
+    def run() -> ToolOutput:
+        now = TextFile.load(path).content if os.path.lexists(path) else None
+        if now != (before.content if before else None):
+            raise _changed(context, access, "while this call waited")
+        if now is None:
+            files.create(path, content)
+        elif now != content:
+            files.overwrite(path, now, content)
+        known_in_full = not review and not (now and context.memory.first_unread_line(path))
+        context.memory.note_written(path, content, known_in_full=known_in_full)
+        return ToolOutput(f"{done} {name} (+{diff.added} -{diff.removed} lines).{review}", diff=diff)
+
+    def in_part(skipped: frozenset[int]) -> Plan:
+        told = _review(diff, skipped, context.output_bytes // 2 if around else 0)
+        return _change(context, access, before, without(skipped, diff, old, text), "Partly edited", told)
+
+    return Plan(run, diff, in_part)
+
+
+def _review(diff: FileDiff, skipped: frozenset[int], room: int) -> str:
+    """Each change by its line in the old file, and by its text as far as there is room."""
+    lines = [" The user left out some changes. Do not redo those unless asked."]
+    for index, hunk in enumerate(diff.hunks):
+        changed = [line for line in hunk.lines if line[0] != " "]
+        fate = "NOT applied" if index in skipped else "Applied"
+        lines.append(
+            f"{fate}: change {index + 1}, at old line {hunk.old_start + hunk.lines.index(changed[0])}"
+        )
+        if index in skipped and (room := room - sum(map(len, changed))) >= 0:
+            lines += changed
+    return "\n".join(lines)

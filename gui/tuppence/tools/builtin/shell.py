@@ -1,0 +1,163 @@
+"""The shell tool."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+from msgspec import field
+
+from tuppence.core.errors import ToolError
+from tuppence.core.text import some_of
+from tuppence.tools.tool import Context, Count, Filled, LivePlan, Progress, Tool, ToolOutput
+from tuppence.workspace.disk.paths import as_named, resolved
+from tuppence.workspace.permissions.permissions import Access, Permissions, Use
+from tuppence.workspace.sandbox.set_aside import original
+from tuppence.workspace.shell import Outcome
+
+USUAL_TIMEOUT = 120
+LONGEST_TIMEOUT = 3_600
+LONGEST_COMMAND_BYTES = 100_000  # Linux takes 128 KB in one argument
+SHOWN_BYTES = 10_000
+
+_BLOCKED = (
+    r"read-only file system|\bEROFS\b|permission denied|operation not permitted|device or resource busy"
+    r"|network is unreachable|name resolution|could not resolve|EAI_AGAIN|ENOTFOUND|ENETUNREACH|dns error"
+    r"|connection refused|ECONNREFUSED|(couldn.t|cannot|failed to|unable to) connect|open display|offline mode"
+    r"|cannot hash|^bwrap: "
+)
+# `curl … | tail` exits with 0, but so does a search that finds those words in a file.
+_BLOCKED_THOUGH_SUCCESSFUL = r": (read-only file system|permission denied)$|could not resolve host"
+_MISSING_OUTSIDE = (
+    r"[\s'\"](\.\./|~/|/(?!tmp/))[^\s:]{1,300}: no such file"
+    r"|no such file or directory\W+(\w+ .)?(\.\./|/)"
+)
+_WANTED_INPUT = (
+    r"/dev/tty|not a (tty|terminal)|terminal is (required|dumb)|terminal prompts disabled|EOFError"
+    r"|inappropriate ioctl|problem with the editor|no tty present"
+)
+
+
+class RunCommand(Tool, frozen=True):
+    name = "shell"
+    verb = "Run"
+    description = (
+        "Run a bash command in the project folder. No stdin. timeout: seconds, default 120. End a server with &. "
+        "The sandbox has no network and writes only to the project (not .git) and $TMPDIR. These ask the user: "
+        "reads (outside folders), writes (files that it said are read-only), unsandboxed."
+    )
+
+    command: Filled
+    timeout: Count = USUAL_TIMEOUT
+    reads: list[Filled] = field(default_factory=list)
+    writes: list[Filled] = field(default_factory=list)
+    unsandboxed: bool = False
+
+    def subject(self) -> str:
+        return self.command
+
+    def accesses(self, context: Context) -> tuple[Access, ...]:
+        sandboxed = not self.unsandboxed and not context.shell.sandbox_problem()
+        project = context.permissions.project
+        reads, writes = (
+            [resolved(as_named(project, it)) for it in paths if sandboxed]
+            for paths in (self.reads, self.writes)
+        )
+        folders = (it if it.is_dir() else it.parent for it in reads if not it.is_relative_to(project))
+        return (
+            Access(
+                project,
+                Use.RUN,
+                command=self.command,
+                sandboxed=sandboxed,
+                reads=tuple(folders),
+                writes=tuple(writes),
+            ),
+        )
+
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> LivePlan:
+        if "\0" in self.command:
+            raise ToolError("A command cannot hold a NUL character.")
+        if len(self.command.encode()) > LONGEST_COMMAND_BYTES:
+            raise ToolError("The command is over 100 KB. Write it to a file, and run that.")
+        if self.timeout > LONGEST_TIMEOUT:
+            raise ToolError(f"timeout is in seconds, {LONGEST_TIMEOUT} at most. End a longer command with &.")
+        _check_wishes(accesses[0], context.permissions)
+        return LivePlan(partial(self._run, context, accesses[0]))
+
+    async def _run(self, context: Context, access: Access, progress: Progress) -> ToolOutput:
+        timeout, sandboxed, shell = self.timeout or USUAL_TIMEOUT, access.sandboxed, context.shell
+        outcome = await shell.run(
+            self.command,
+            sandboxed=sandboxed,
+            timeout=timeout,
+            most_bytes=min(SHOWN_BYTES, context.output_bytes),
+            progress=progress,
+            policy=context.permissions.sandbox_policy(access),
+        )
+        ending = "timed out" if outcome.status is None else f"exit {outcome.status}"
+        summary = [ending] if sandboxed else [ending, "no sandbox"]
+        notes = [f"{ending.capitalize()}."]
+        if outcome.status is None:
+            notes.append(
+                f"It was ended after {timeout} s. Raise timeout, or run it in the background with &."
+            )
+        if sandboxed and (_looks_blocked(outcome) or _looks_outside(outcome, shell.project)):
+            summary.append("seems blocked")
+            notes.append(
+                "The sandbox may have blocked this: it has no network, keeps .git read-only, and hides secret files "
+                "and other folders. To ask the user, call again with reads=[FOLDER] or unsandboxed=true."
+            )
+        if outcome.uncovered:
+            reasons = some_of([f"{shell.shown(path)} {why}" for path, why in outcome.uncovered.items()], 3)
+            notes.append(f"Read-only, as undo has no copy: {reasons}. To ask the user, pass writes=[PATH].")
+        if outcome.lost_guard:
+            summary.append(f"stopped, as {shell.shown(outcome.lost_guard)} was replaced")
+            notes.append(
+                f"It was stopped, as somebody replaced {shell.shown(outcome.lost_guard)}. Run it again."
+            )
+        if outcome.status != 0 and _mentions(_WANTED_INPUT, outcome):
+            notes.append(
+                "There is no terminal, editor or stdin. Give the input as flags (-m, --yes) or by a pipe."
+            )
+        if outcome.is_job:
+            summary.append("left a job running")
+            notes.append("A background job runs on until the user stops it.")
+            if sandboxed:
+                notes.append("Other commands cannot reach or kill it: start a server and its client in one.")
+        if aside := some_of([shell.shown(original(path)) for path in outcome.set_aside]):
+            summary.append(f"set aside {aside}")
+            notes.append(f"Set aside until the user accepts it: {aside}. Do not put it back.")
+        # A narrow row cuts off the end, so what is the same for every command comes last.
+        if outcome.uncovered:
+            summary.append(f"read-only: {some_of([*map(shell.shown, outcome.uncovered)], 2)}")
+        summary += ["sandboxed"] * sandboxed + [f"{outcome.seconds:.1f} s"]
+        if outcome.saved:
+            context.permissions.is_saved_output = context.shell.saved_output
+            notes.append(f"Use read or grep on {outcome.saved} for more output.")
+        text = "\n".join(filter(None, (outcome.text.rstrip("\n"), f"[{' '.join(notes)}]")))
+        return ToolOutput(text, " · ".join(summary), failed=outcome.status != 0)
+
+
+def _check_wishes(access: Access, permissions: Permissions) -> None:
+    for folder in access.reads:
+        if Path.home().resolve().is_relative_to(folder) or folder.parts[1] in ("dev", "proc", "run"):
+            raise ToolError(f"{folder} holds too much to show. Name a smaller folder in reads.")
+    for path in access.writes:
+        if not path.is_relative_to(permissions.project):
+            raise ToolError(f"{path} is outside the project. Only unsandboxed=true can write there.")
+    if protected := next(filter(permissions.is_protected, (*access.reads, *access.writes)), None):
+        raise ToolError(f"{protected} holds secrets or settings, which the sandbox always guards.")
+
+
+def _looks_outside(outcome: Outcome, project: Path) -> bool:
+    """A hidden folder seems not to exist."""
+    text = outcome.text.replace(str(project), ".")
+    return re.search(_MISSING_OUTSIDE, text, re.IGNORECASE) is not None
+
+
+def _looks_blocked(outcome: Outcome) -> bool:
+    return _mentions(_BLOCKED_THOUGH_SUCCESSFUL if outcome.status == 0 else _BLOCKED, outcome)
+
+
+def _mentions(pattern: str, outcome: Outcome) -> bool:
+    return re.search(pattern, outcome.text, re.IGNORECASE | re.MULTILINE) is not None

@@ -1,0 +1,44 @@
+"""Says so, above the composer, while settings that a command made wait for the user."""
+
+from pathlib import Path
+
+from tuppence.app.changes.set_aside import SetAside
+from tuppence.app.changes.undo import UndoService
+from tuppence.core.text import some_of, well_formed
+from tuppence.ui.kit.tasks import Latest
+from tuppence.ui.kit.widgets import Remark
+from tuppence.ui.live.bridge import Bridge
+from tuppence.workspace.disk.paths import shown
+from tuppence.workspace.sandbox.set_aside import original
+
+
+class SetAsideBanner(Remark):
+    def __init__(self, set_aside: SetAside, undo: UndoService, bridge: Bridge) -> None:
+        super().__init__("banner")
+        self._set_aside, self._bridge = set_aside, bridge
+        self._loading = Latest(self)
+        stop_listening = set_aside.listeners.listen(self.refresh)
+        self.destroyed.connect(lambda: stop_listening())
+        stop_following = undo.listeners.listen(lambda _: self.refresh())
+        self.destroyed.connect(lambda: stop_following())
+        bridge.switched.connect(self.refresh)
+        bridge.chat_changed.connect(self.refresh)
+        self.refresh()
+
+    def refresh(self) -> None:
+        if project := self._bridge.current.chat.project:
+            self._loading.start(self._load(project))
+        else:
+            self.hide()
+
+    async def _load(self, project: Path) -> None:
+        paths = await self._set_aside.waiting_in(project)
+        names = some_of([well_formed(shown(original(it), project)) for it in paths], 3)
+        them = "it" if len(paths) == 1 else "them"
+        text = f"A command made {names}. Nothing obeys {them} until you accept {them}."
+        self.say(text if paths else "", "", {"Review…": lambda: self._review(project)} if paths else None)
+
+    def _review(self, project: Path) -> None:
+        from tuppence.ui.changes.set_aside_dialog import SetAsideDialog
+
+        SetAsideDialog(self._set_aside, project, self).open()

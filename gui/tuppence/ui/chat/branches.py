@@ -1,0 +1,119 @@
+"""Edit, retry and fork: each goes on in a new branch, after asking about files changed since."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QMenu
+
+from tuppence.app.application import Application
+from tuppence.app.changes.undo import files_and_folders, summary
+from tuppence.app.chats.branching import branch, runs_after, splits_a_run, undo
+from tuppence.app.chats.chat import Chat
+from tuppence.core.messages import AssistantMessage, UserMessage
+from tuppence.core.text import some_of
+from tuppence.ui.composer.composer import Composer
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.widgets import Remark
+from tuppence.ui.live.bridge import Bridge
+
+if TYPE_CHECKING:
+    from tuppence.workspace.undo.history import Report
+    from tuppence.workspace.undo.journal import Run
+
+_SPLIT_RUN = (
+    "This branch begins within a run, and the files keep what that run changed later. "
+    "You can undo the whole run in the chat that made it."
+)
+
+
+class Branches(QObject):
+    resume_wanted = Signal()
+
+    def __init__(self, app: Application, bridge: Bridge, composer: Composer, remark: Remark) -> None:
+        super().__init__(composer)
+        self._app, self._bridge, self._composer, self._remark = app, bridge, composer, remark
+        bridge.switched.connect(remark.hide)
+
+    def fill(self, menu: QMenu, position: int) -> None:
+        chat = self._bridge.current.chat
+        earlier = reversed(range(min(position + 1, len(chat.messages))))
+        asked = next((at for at in earlier if isinstance(chat.messages[at], UserMessage)), None)
+        if asked is None or chat.info.is_subagent:
+            return
+        menu.addSeparator()
+        menu.addAction("Edit my message", partial(self._edit, chat, asked)).setEnabled(not chat.run)
+        menu.addAction("Retry on another model…", partial(self._pick_model, chat, asked)).setEnabled(
+            not chat.run
+        )
+        menu.addAction("Fork from here", partial(self._begin, chat, position + 1, position + 1, lambda: None))
+
+    def _edit(self, chat: Chat, position: int) -> None:
+        def into_box() -> None:
+            if isinstance(message := chat.messages[position], UserMessage):
+                self._composer.editor.text = message.text
+                self._composer.set_attachments(message.attachments)
+
+        self._begin(chat, position, position, into_box)
+
+    def _pick_model(self, chat: Chat, position: int) -> None:
+        from tuppence.ui.composer.model_picker import ModelPicker
+
+        def retry(model: str) -> None:
+            self._bridge.current.chat.choose(model)
+            self._composer.show_choices()
+            self.resume_wanted.emit()
+
+        # What a command read or ran for the user is part of the question.
+        brought = chat.messages[position + 1 : position + 2]
+        count = position + 1 + sum(isinstance(it, AssistantMessage) and not it.model for it in brought)
+        picker = ModelPicker(self._app, chat, self._composer.model)
+        picker.chosen.connect(
+            lambda model: self._begin(chat, count, position + 1, partial(retry, model)) if model else None
+        )
+        picker.show()
+
+    def _begin(self, chat: Chat, count: int, runs_from: int, then: Callable[[], None]) -> None:
+        async def go(undone: dict[str, list["Run"]]) -> None:
+            self._remark.hide()
+            warnings = [_left_words(it) for it in await undo(self._app, chat, undone) if it.left]
+            warnings += [_SPLIT_RUN] * await splits_a_run(self._app, chat, runs_from)
+            self._bridge.switch_to(await branch(self._app, chat, count))
+            self._bridge.chat_changed.emit(self._bridge.current)
+            then()
+            if warnings:
+                self._remark.say(" ".join(warnings), "bad", {"Dismiss": self._remark.hide})
+
+        async def ask(accepted: str = "") -> None:
+            """`accepted` is the question that the user said yes to. It holds only while it is still true."""
+            runs = await runs_after(self._app, chat, runs_from)
+            in_order = [run for its_runs in reversed(runs.values()) for run in its_runs]
+            kept = [run for run in in_order if not run.expired]
+            report = await self._app.undo.preview(kept) if kept else None
+            if not (report and report.changed):
+                await go({})
+                return
+            names = some_of([item.name for item in report.changed], 8)
+            obstacles = [f"{it.name} {it.words}" for it in report.left]
+            obstacles += (f"“{run.title}” is no longer kept" for run in in_order if run.expired)
+            question = f"Later runs changed {files_and_folders(report.changed)}: {names}."
+            if obstacles:
+                question += f" Their other changes cannot be undone: {some_of(obstacles, 5)}."
+            if question == accepted:
+                await go(runs)
+                return
+            choices = {
+                "Undo only these" if obstacles else "Undo the changes too": lambda: spawn(
+                    self, ask(question), self._remark.complain
+                ),
+                "Keep the files": lambda: spawn(self, go({}), self._remark.complain),
+                "Cancel": self._remark.hide,
+            }
+            self._remark.say(question, "", choices)
+
+        spawn(self, ask(), self._remark.complain)
+
+
+def _left_words(report: "Report") -> str:
+    return " ".join([summary(report), *(f"{it.name} {it.words.rstrip('.')}." for it in report.left[:5])])

@@ -1,0 +1,64 @@
+"""The current chat's title and menu, and the way between a chat and those that work for it."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame
+
+from tuppence.app.application import Application
+from tuppence.core.errors import TuppenceError
+from tuppence.store.chats import ChatInfo
+from tuppence.ui.kit.widgets import STRETCH, ElidedLabel, Menu, Picker, button, home_relative, row, styled
+from tuppence.ui.live.bridge import Bridge
+
+
+class ChatHeader(QFrame):
+    menu_opened = Signal(Menu)
+    batch_wanted = Signal(ChatInfo)
+    failed = Signal(TuppenceError)
+
+    def __init__(self, app: Application, bridge: Bridge) -> None:
+        super().__init__()
+        self._app, self._bridge = app, bridge
+        self.title, self._folder = ElidedLabel(kind="strong"), ElidedLabel(tone="muted")
+        self._back = button("‹ Back", self.go_back, "flat", "muted")
+        more = Picker("More about this chat", self._fill_menu)
+        more.show_choice("Chat")
+        self.row = row(self._back, self.title, self._folder, STRETCH, more, margins=(24, 0, 14, 0))
+        self.setLayout(self.row)
+        styled(self, "header").setMinimumHeight(45)
+        for change in (bridge.switched, bridge.message_added, bridge.chat_changed):
+            change.connect(self._show)
+        self._show()
+
+    def open_subagent(self, position: int) -> None:
+        try:
+            self._bridge.switch_to(self._app.open_chat(f"{self._bridge.current.chat.info.id}.{position}"))
+        except TuppenceError:
+            self.failed.emit(
+                TuppenceError(
+                    "That sub-agent has no transcript here. In a branch, look in the original chat."
+                )
+            )
+
+    def _show(self) -> None:
+        chat = self._bridge.current.chat
+        self.title.setText(chat.info.title or "New chat")
+        self._folder.setText(home_relative(chat.project) if chat.project else "")
+        self._back.setVisible(bool(chat.info.parent))
+
+    def _fill_menu(self, menu: Menu) -> None:
+        menu.add("What this chat sends…", self._show_prompt).setEnabled(
+            bool(self._bridge.current.chat.project)
+        )
+        self.menu_opened.emit(menu)
+
+    def _show_prompt(self) -> None:
+        from tuppence.ui.chat.prompt_dialog import PromptDialog
+
+        PromptDialog(self._app, self._bridge.current.chat, self).open()
+
+    def go_back(self) -> None:
+        parent = self._app.index.find(self._bridge.current.chat.info.parent)
+        if parent and parent.is_batch:
+            self.batch_wanted.emit(parent)
+        elif parent:
+            self._bridge.switch_to(self._app.open_chat(parent.id))

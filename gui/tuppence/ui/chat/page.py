@@ -1,0 +1,305 @@
+"""One chat: its title, transcript, status line and composer."""
+
+import asyncio
+import importlib
+import re
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, QUrl, Signal
+from PySide6.QtGui import QDesktopServices, QKeyEvent, QShortcut
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.chats.chat import Chat
+from tuppence.app.runs.options import RunOptions
+from tuppence.core.actions import Approval
+from tuppence.core.errors import Remedy, TuppenceError
+from tuppence.core.messages import Invocation, Notice, UserMessage
+from tuppence.ui.changes.set_aside_banner import SetAsideBanner
+from tuppence.ui.chat.branches import Branches
+from tuppence.ui.chat.greeting import Greeting
+from tuppence.ui.chat.header import ChatHeader
+from tuppence.ui.chat.question_card import QuestionCard
+from tuppence.ui.chat.queue_bar import QueueBar
+from tuppence.ui.composer import drafts
+from tuppence.ui.composer.composer import Composer
+from tuppence.ui.composer.editor import PAGE_KEYS
+from tuppence.ui.composer.slash_menu import SlashMenu
+from tuppence.ui.composer.status_line import StatusLine
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.widgets import (
+    Menu,
+    Remark,
+    centred,
+    column,
+    frame,
+)
+from tuppence.ui.live.bridge import Bridge
+from tuppence.ui.live.live_library import LiveLibrary
+
+if TYPE_CHECKING:
+    from tuppence.ui.transcript import Transcript
+
+_COLUMN_WIDTH = 760
+
+
+class ChatPage(QWidget):
+    settings_wanted = Signal()
+    command_wanted = Signal(str, str, bool)  # its key, its arguments, and whether to show its form
+
+    def __init__(
+        self, app: Application, bridge: Bridge, recent_projects: Callable[[], Iterable[str]]
+    ) -> None:
+        super().__init__()
+        self._app, self._bridge = app, bridge
+        self._is_warm = False
+        self.header = ChatHeader(app, bridge)
+        self.library = LiveLibrary(app, bridge, self)
+        self.transcript: Transcript | None = None
+        self._greeting = Greeting()
+        self._body = QStackedWidget()
+        self._blank = QWidget()  # until the transcript has loaded
+        self._body.addWidget(self._blank)
+        self._body.addWidget(self._greeting)
+        self.banner = Remark("banner")
+        self.status_line = StatusLine(bridge)
+        self.composer = Composer(app, bridge, self.library, recent_projects)
+        self._slash, self._card = SlashMenu(self.composer.editor, self.library), QuestionCard(app)
+        self.drafts = drafts.Drafts(app, bridge, self.composer.editor, self.composer.tray.draft)
+        self.composer.tray.take_drops_on(self)
+        self._queue, choice = QueueBar(bridge, self.composer, self.drafts), Remark("question")
+        self._branches = Branches(app, bridge, self.composer, choice)
+        self._branches.resume_wanted.connect(self._resume)
+        above = (
+            self.banner,
+            SetAsideBanner(app.set_aside, app.undo, bridge),
+            choice,
+            self._card,
+            self.status_line,
+            self._queue,
+            self._slash,
+        )
+        bottom = frame(column(*above, self.composer, spacing=4))
+        layout = column(self.header, self._body, centred(bottom, _COLUMN_WIDTH, (24, 0, 24, 18)), spacing=0)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.composer.submitted.connect(self._send)
+        self.composer.project_chosen.connect(self._move_to)
+        self.composer.failed.connect(self.complain)
+        self.composer.editor.textChanged.connect(self._warm_up)
+        self.status_line.retry_wanted.connect(lambda: spawn(self, self._stop_and_retry()))
+        QShortcut(Qt.Key.Key_Escape, self, lambda: self._chat.stop())
+        self.status_line.answer_wanted.connect(self.focus_card)
+        QShortcut("Ctrl+R", self, self.focus_card)
+        self._greeting.command_wanted.connect(lambda key: self.command_wanted.emit(key, "", True))
+        self._slash.command_chosen.connect(lambda key: self.command_wanted.emit(key, "", True))
+        for change in (bridge.status_changed, bridge.switched):
+            change.connect(lambda: self._card.show_question(self._chat.run))
+        bridge.switched.connect(self._switch)
+        bridge.message_added.connect(self._show_chat)
+        self.header.menu_opened.connect(self._fill_menu)
+        self.header.failed.connect(self.complain)
+        self._show_chat()
+
+    @property
+    def _chat(self) -> Chat:
+        return self._bridge.current.chat
+
+    async def load(self) -> None:
+        """Markdown and highlighting take a while to import, so they follow the first paint."""
+        await asyncio.to_thread(importlib.import_module, "tuppence.ui.transcript")
+        self._show_transcript()
+        self._queue.refresh()
+        await self.library.load()
+
+    def new_chat(self, project: Path | None = None) -> None:
+        """One that was begun there and never sent comes back, with its draft and its choices."""
+        project = project or (
+            self._chat.project if self._chat.project and self._chat.project.is_dir() else None
+        )
+        unsent = (
+            it.chat
+            for it in self._bridge.open.values()
+            if not (it.chat.messages or it.chat.info.parent) and it.chat.project == project
+        )
+        try:
+            self._bridge.switch_to(next(unsent, None) or self._app.new_chat(project))
+        except TuppenceError as error:
+            self.complain(error)
+
+    def show_message(self, position: int) -> None:
+        if self.transcript:
+            self.transcript.show_message(position)
+
+    def focus_card(self) -> None:
+        if self._card.isVisible():
+            self._card.setFocus(Qt.FocusReason.ShortcutFocusReason)
+        elif self.transcript:
+            self.transcript.focus_card()
+
+    def complain(self, error: TuppenceError) -> None:
+        self.banner.say(str(error), "bad", {"Dismiss": self.banner.hide})
+
+    def compact(self) -> None:
+        self._start(lambda: self._chat.compact(RunOptions()))
+
+    def is_ready(self, then: Callable[[], object]) -> bool:
+        """If a model or a project is lacking, the user is asked for it."""
+        if not self.composer.model_ref:
+            self.composer.pick_model()
+        elif not self._chat.project:
+            self.composer.pick_project(then)
+        return bool(self.composer.model_ref and self._chat.project)
+
+    def invoke(self, chat: Chat, invocation: Invocation) -> None:
+        """The attachments go with it, unless they belong to another draft in the box."""
+        is_other_draft = bool(self.composer.editor.text.strip()) and not self._typed_command()
+        attachments = self.composer.attachments if chat is self._chat and not is_other_draft else ()
+        if self._start(lambda: chat.invoke(invocation, RunOptions(), attachments)) and chat is self._chat:
+            if attachments:
+                self.composer.clear_attachments()
+            self.drafts.sent(keeping=is_other_draft)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if self.transcript and event.key() in PAGE_KEYS:
+            self.transcript.keyPressEvent(event)
+        else:
+            event.ignore()
+
+    def _typed_command(self) -> tuple[str, str] | None:
+        """Other text that begins with a slash, such as a path, is a plain message."""
+        typed = re.fullmatch(r"/(\S+)\s*(.*)", self.composer.editor.text.strip(), re.DOTALL)
+        if typed and self.library.loaded.is_set() and typed[1].lower() in self.library.current.commands:
+            return typed[1].lower(), typed[2]
+        return None
+
+    def _fill_menu(self, menu: Menu) -> None:
+        chat = self._chat
+        menu.add("Summarise earlier messages", self.compact).setEnabled(bool(chat.messages) and not chat.run)
+        self._branches.fill(menu, len(chat.messages) - 1)
+
+    def _switch(self) -> None:
+        self.banner.hide()
+        self._show_transcript()
+        self.setFocus()
+
+    def _show_transcript(self) -> None:
+        if self.transcript is None:
+            from tuppence.ui.transcript import Transcript
+
+            self.transcript = Transcript()
+            self.transcript.approval_answered.connect(self._answer)
+            self.transcript.remedy_chosen.connect(self._apply)
+            self.transcript.subagent_chosen.connect(self.header.open_subagent)
+            self.transcript.menu_opened.connect(self._branches.fill)
+            self._body.addWidget(self.transcript)
+        self.transcript.set_model(self._bridge.current.transcript)
+        self._show_chat()
+
+    def _show_chat(self) -> None:
+        project, is_empty = self._chat.project, not self._chat.messages
+        is_read_only = self._chat.info.is_subagent
+        self.setFocusProxy(self.transcript if is_read_only and self.transcript else self.composer)
+        self.composer.setVisible(not is_read_only)
+        self._greeting.show_project(project)
+        if self.transcript:
+            self.transcript.set_project(project)
+        self._body.setCurrentWidget(self._greeting if is_empty else self.transcript or self._blank)
+
+    def _warm_up(self) -> None:
+        if not self._is_warm and not self.composer.editor.document().isEmpty():
+            self._is_warm = True
+            spawn(self, self._app.warm_up(self._chat))
+
+    def _move_to(self, project: Path) -> None:
+        if project != self._chat.project:  # a chat keeps its project
+            self.carry_over(project)
+
+    def carry_over(self, project: Path | None, with_draft: bool = True) -> None:
+        """Go to a new chat with the draft, and with the choices that it was written under."""
+        before, draft = self._chat.info, self.composer.editor.text if with_draft else ""
+        attached = self.composer.attachments if with_draft else ()
+        if with_draft:
+            self.composer.editor.clear()
+            self.composer.clear_attachments()
+        self.new_chat(project)
+        self.composer.set_attachments(tuple(dict.fromkeys((*self.composer.attachments, *attached))))
+        self._chat.choose(before.model, before.mode, before.effort, before.agent)
+        self._chat.info.model_is_chosen = before.model_is_chosen
+        self.composer.show_choices()
+        self.composer.editor.text = drafts.joined(*dict.fromkeys((self.composer.editor.text, draft)))
+
+    def _send(self) -> None:
+        chat, text, attachments = self._chat, self.composer.editor.text, self.composer.attachments
+        if not (text.strip() or attachments) or not self.is_ready(then=self._send):
+            return
+        if command := self._typed_command():
+            self.command_wanted.emit(*command, False)
+            return
+        queue = partial(chat.queue.add, UserMessage(text, attachments=attachments))
+        if self._start(
+            queue if chat.run else lambda: chat.send(text, RunOptions(), bool(chat.unanswered), attachments)
+        ):
+            self.composer.clear_attachments()
+            self.drafts.sent()
+            self._queue.refresh()
+
+    def _resume(self, after: Notice | None = None) -> None:
+        given_back, composer = self._chat.unanswered, self.composer
+        if self._start(lambda: self._chat.resume(RunOptions(), after)) and given_back:
+            composer.set_attachments(
+                tuple(it for it in composer.attachments if it not in given_back.attachments)
+            )
+            composer.editor.text = drafts.after(given_back, composer.editor.text)
+            self.drafts.save()
+
+    def _start(self, start: Callable[[], object]) -> bool:
+        self.banner.hide()
+        if self.transcript is None:
+            self._show_transcript()
+        try:
+            start()
+        except TuppenceError as error:
+            self.complain(error)
+            return False
+        self.composer.setFocus()
+        return True
+
+    async def _stop_and_retry(self) -> None:
+        chat = self._chat
+        if run := chat.run:
+            chat.stop()
+            await asyncio.shield(run.task)
+            self._start(lambda: chat.resume(RunOptions()))
+
+    async def _halve_context(self) -> None:
+        chat = self._chat
+        await self._app.halve_context(self.composer.model_ref)
+        if chat is self._chat:
+            self._resume()
+
+    def _answer(self, call_id: str, approval: Approval) -> None:
+        if run := self._chat.run:
+            run.answer(call_id, approval)
+        self.setFocus()
+
+    def _apply(self, remedy: Remedy) -> None:
+        match remedy:
+            case Remedy.RETRY | Remedy.CONTINUE:
+                self._resume()
+            case Remedy.OPEN_SETTINGS | Remedy.DOWNLOAD_MODEL:
+                self.settings_wanted.emit()
+            case Remedy.HALVE_THE_CONTEXT:
+                spawn(self, self._halve_context(), self.complain)
+            case Remedy.OPEN_BILLING:
+                provider = self._app.catalog.providers().get(self.composer.model_ref.partition("/")[0])
+                QDesktopServices.openUrl(QUrl(provider.billing_page if provider else ""))
+            case Remedy.CHOOSE_MODEL:
+                self.composer.pick_model()
+            case Remedy.DROP_THE_IMAGES:
+                self._resume(Notice("The images above are no longer sent.", drops_images=True))
+            case Remedy.NEW_CHAT:
+                self.carry_over(None)

@@ -1,0 +1,76 @@
+"""The exact system prompt and tools that a chat sends, with their sources and sizes."""
+
+import json
+from pathlib import Path
+
+import msgspec
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.chats.chat import Chat
+from tuppence.app.runs.blueprint import model_for
+from tuppence.core.resources import resource
+from tuppence.llm.calls.sizes import USUAL_BYTES_PER_TOKEN
+from tuppence.ui.kit.list_dialog import ListDialog
+from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.text_box import TextBox
+from tuppence.ui.kit.theme import code_font
+from tuppence.ui.kit.widgets import Remark, button, column, home_relative, row, styled
+
+
+class PromptDialog(ListDialog):
+    def __init__(self, app: Application, chat: Chat, parent: QWidget) -> None:
+        super().__init__("What this chat sends", RowList("Parts", two_lines=True), parent)
+        self._texts: list[str] = []
+        self.text, self._remark = styled(TextBox(read_only=True), "field"), Remark()
+        self.text.setAccessibleName("Text as sent")
+        self.text.setFont(code_font())
+        buttons = row(self._remark, button("Close", self.reject))
+        buttons.setStretch(0, 1)
+        self.lay_out(column(self.text), buttons, QSize(900, 600))
+        self.choices.chosen.connect(lambda key: self.text.setPlainText(self._texts[int(key)]))
+        spawn(self, self._load(app, chat), self._remark.complain)
+
+    async def _load(self, app: Application, chat: Chat) -> None:
+        from tuppence.app.runs.agent_factory import AgentFactory
+
+        # Not the chat's own, which may be at work.
+        factory = AgentFactory.for_chat(app, chat.info, chat.shell)
+        blueprint = await factory.read()
+        model, _ = model_for(app.catalog, chat.info, blueprint.agent, blueprint.command)
+        parts, tools = await factory.offer(blueprint, model, lambda _: None, is_only_chance=False)
+        rows, total = [Row("", "System prompt")], 0
+
+        def add(title: str, source: str, text: str, size: int) -> None:
+            nonlocal total
+            total += size // USUAL_BYTES_PER_TOKEN
+            rows.append(
+                Row(str(len(self._texts)), title, f"≈ {size // USUAL_BYTES_PER_TOKEN:,}", source, tip=source)
+            )
+            self._texts.append(text)
+
+        for part in parts:
+            path = Path(part.source)
+            is_own = path.is_relative_to(resource("")) or not path.is_absolute()
+            add(
+                path.name,
+                "Built in" if is_own else home_relative(path.parent),
+                part.text,
+                len(part.text.encode()),
+            )
+        rows.append(Row("", "Tools"))
+        for tool in tools:
+            source = f"MCP server {tool.name.partition('__')[0]}" if "__" in tool.name else "Built in"
+            add(
+                tool.name,
+                source,
+                json.dumps(msgspec.to_builtins(tool), indent=2, ensure_ascii=False),
+                len(msgspec.json.encode(tool)),
+            )
+        self.choices.show_rows(rows, "0")
+        self.text.setPlainText(self._texts[0])
+        self._remark.say(
+            f"About {total:,} tokens in every request to {model.id}, counted at four bytes each."
+        )

@@ -1,0 +1,94 @@
+"""Keeps what the user has typed but not sent, for each chat and across restarts."""
+
+from PySide6.QtCore import QObject, QTimer
+
+from tuppence.app.application import Application
+from tuppence.app.chats.chat import Chat
+from tuppence.core.events import Outcome, RunEnded
+from tuppence.core.messages import UserMessage
+from tuppence.store.database import StoreError
+from tuppence.ui.composer.draft_attachments import DraftAttachments, draft_name
+from tuppence.ui.composer.editor import Editor
+from tuppence.ui.live.bridge import Bridge, OpenChat
+
+
+def joined(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
+def after(given_back: UserMessage | None, draft: str) -> str:
+    """The draft without the failed message that was put at its start."""
+    if given_back and f"{draft}\n\n".startswith(start := f"{given_back.text}\n\n"):
+        return draft[len(start) :]
+    return draft
+
+
+def swapped(stored: str, old: str, new: str) -> str:
+    """`stored` with `new` in the place of the paragraphs `old`. The rest is another window's, and stays."""
+    before, found, rest = f"\n\n{stored}\n\n".partition(f"\n\n{old}\n\n")
+    if old and found:
+        return joined(before[2:], new, rest[:-2])
+    return stored if new in stored else joined(stored, new)
+
+
+class Drafts(QObject):
+    """Windows that show the same chat share its stored draft, and each changes only its own part."""
+
+    def __init__(self, app: Application, bridge: Bridge, editor: Editor, attached: DraftAttachments) -> None:
+        super().__init__(editor)
+        self._attached = attached
+        self._state, self._bridge, self._editor = app.state, bridge, editor
+        self._masking = app.masking
+        self._own: dict[str, str] = {}  # this window's part of each draft, as stored
+        self._name, self._is_typed_here = "", False
+        self._show(bridge.current.chat)
+        self._pause = QTimer(self, singleShot=True, interval=400)
+        self._pause.timeout.connect(self.save)
+        editor.textChanged.connect(self._pause.start)
+        bridge.switched.connect(self._switch)
+        bridge.run_ended.connect(self._give_back)
+
+    def save(self) -> None:
+        self._pause.stop()
+        try:
+            if not self._chat.is_deleted:
+                self._keep(self._name, self._editor.text)
+        except StoreError:  # nothing can be read; queued, the draft is offered for export on quitting
+            self._state.set(self._name, self._editor.text)
+
+    def sent(self, keeping: bool = False) -> None:
+        """`keeping` leaves in the box a text that was not what went."""
+        if not keeping:
+            self._editor.clear()
+        self._keep(self._name, "")
+        self._name = draft_name(self._bridge.current.chat)
+        self.save()
+
+    def _switch(self) -> None:
+        self.save()
+        self._show(self._bridge.current.chat)
+
+    def _show(self, chat: Chat) -> None:
+        self._chat, self._name, self._is_typed_here = chat, draft_name(chat), False
+        self._own[self._name] = self._editor.text = self._stored(self._name)
+
+    def _give_back(self, source: OpenChat, ended: RunEnded) -> None:
+        """A message that failed unanswered returns to the box, ahead of any draft: the next one sent replaces it."""
+        if ended.outcome is Outcome.FAILED and (message := source.chat.unanswered):
+            name, kept = draft_name(source.chat), self._attached.of(source.chat)
+            self._attached.keep(source.chat, tuple(dict.fromkeys((*message.attachments, *kept))))
+            if source is not self._bridge.current:
+                self._keep(name, joined(message.text, after(message, self._own.get(name, ""))))
+            else:
+                self._editor.text = joined(message.text, after(message, self._editor.text))
+
+    def _keep(self, name: str, text: str) -> None:
+        own, text = self._own.get(name, ""), self._masking.clean(text)
+        self._is_typed_here |= name == self._name and text != own
+        if text != own or (self._is_typed_here and text):  # another window may have cleared it
+            self._own[name] = text
+            self._state.set(name, swapped(self._stored(name), own, text))
+
+    def _stored(self, name: str) -> str:
+        self._state.reread(name)
+        return self._state.get(name, str, "")

@@ -1,0 +1,32 @@
+"""The frame that the review and the undo preview share."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QDialog, QLayout, QWidget
+
+from tuppence.ui.kit.forms import footer
+from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.theme import zoomed
+from tuppence.ui.kit.widgets import TITLE_BAR, column, split
+
+MOST_ROWS = 5_000  # laying out more would stall the window
+
+
+def with_rest(rows: list[Row], total: int) -> list[Row]:
+    return [*rows, Row("", f"and {total - len(rows):,} more")] if total > len(rows) else rows
+
+
+class ListDialog(QDialog):
+    """A list on the left, and on the right what is chosen in it."""
+
+    def __init__(self, title: str, choices: RowList, parent: QWidget) -> None:
+        super().__init__(parent.window())
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.choices = choices
+
+    def lay_out(self, detail: QLayout, buttons: QLayout, size: QSize) -> None:
+        detail.setContentsMargins(20, 16, 20, 12)
+        self.setLayout(split(column(self.choices), column(detail, footer(buttons), spacing=0)))
+        self.setMinimumWidth(600)
+        wanted = QSize(zoomed(size.width()), zoomed(size.height()))
+        self.resize(wanted.boundedTo(self.screen().availableSize() - TITLE_BAR))

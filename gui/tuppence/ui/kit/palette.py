@@ -1,0 +1,60 @@
+"""The command palette: any action, command or chat, by a few letters of its name."""
+
+from collections.abc import Mapping, Sequence
+
+from PySide6.QtCore import QPoint, QSize, Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QFrame, QWidget
+
+from tuppence.ui.kit.menus import Action, key_text
+from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.theme import zoomed
+from tuppence.ui.kit.widgets import column, field, styled
+
+_MOST_PER_SECTION = 50
+
+
+class Palette(QFrame):
+    def __init__(self, sections: Mapping[str, Sequence[Action]], hint: str, window: QWidget) -> None:
+        super().__init__(window, Qt.WindowType.Popup)
+        self._sections = sections
+        self._offered: dict[str, Action] = {}
+        self.search = field("Command palette", placeholder=hint)
+        self.list = RowList("Matches")
+        self.setLayout(column(self.search, self.list, margins=(8, 8, 8, 8)))
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        styled(self, "popup").resize(QSize(zoomed(560), zoomed(420)).boundedTo(window.size() - QSize(40, 80)))
+        self.move(window.mapToGlobal(QPoint((window.width() - self.width()) // 2, 60)))
+        self.search.setFocus()
+        self.search.textChanged.connect(self._show)
+        self.list.chosen.connect(self._run)
+        self._show()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Gets the keys that the text box has no use for."""
+        if event.matches(QKeySequence.StandardKey.Cancel):
+            self.close()
+        else:
+            self.list.keyPressEvent(event)
+
+    def _show(self) -> None:
+        words = self.search.text().casefold().split()
+        rows, self._offered = [], {}
+        for heading, actions in self._sections.items():
+            if found := _matching(actions, words)[:_MOST_PER_SECTION]:
+                rows.append(Row("", heading))
+            for action in found:
+                self._offered[key := str(len(rows))] = action
+                rows.append(Row(key, action.text, next(map(key_text, action.shortcuts()), action.detail)))
+        self.list.show_rows(rows or [Row("", "Nothing matches")], next(iter(self._offered), ""))
+        self.list.scrollToTop()
+
+    def _run(self, key: str) -> None:
+        self.close()  # first, so that the action finds the focus where the user left it
+        self._offered[key].trigger()
+
+
+def _matching(actions: Sequence[Action], words: list[str]) -> list[Action]:
+    """Those that hold every word, and first those that begin with what was typed."""
+    found = [it for it in actions if all(word in f"{it.text} {it.detail}".casefold() for word in words)]
+    return sorted(found, key=lambda action: not action.text.casefold().startswith(" ".join(words)))

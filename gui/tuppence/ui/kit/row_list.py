@@ -1,0 +1,228 @@
+"""The list that shows chats, providers and models. Only visible rows cost anything."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from PySide6.QtCore import (
+    QAbstractListModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QPoint,
+    QPointF,
+    QRect,
+    QRectF,
+    QSize,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QKeyEvent, QMouseEvent, QPainter, QPen
+from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+
+from tuppence.ui.kit.theme import colors, zoomed
+from tuppence.ui.kit.widgets import LONGEST_CAPTION, styled, tooltip
+
+Index = QModelIndex | QPersistentModelIndex
+
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_DOTS_WIDTH = 26
+_TICK = (0.25, 0.52), (0.43, 0.7), (0.76, 0.32)
+
+
+class Row(Struct, frozen=True):
+    key: str  # empty for a heading
+    title: str
+    detail: str = ""
+    subtitle: str = ""
+    dot: str = ""  # the name of a theme colour
+    tip: str = ""
+    quiet: bool = False
+    has_menu: bool = False
+    ticked: bool | None = None  # None without a box
+
+
+class _Model(QAbstractListModel):
+    rows: Sequence[Row] = ()
+
+    def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
+        return 0 if parent.isValid() else len(self.rows)
+
+    def data(self, index: Index, role: int = 0) -> str | None:
+        row = self.rows[index.row()]
+        if role == Qt.ItemDataRole.DisplayRole:
+            return row.title
+        if role == Qt.ItemDataRole.AccessibleDescriptionRole:
+            return (
+                f"{row.detail} {row.subtitle}"
+                + {True: ", ticked", False: ", not ticked", None: ""}[row.ticked]
+            )
+        return tooltip(row.tip) if role == Qt.ItemDataRole.ToolTipRole else None
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        if index.isValid() and self.rows[index.row()].key:
+            return Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+        return Qt.ItemFlag.NoItemFlags
+
+
+class _Delegate(QStyledItemDelegate):
+    def __init__(self, view: "RowList", two_lines: bool) -> None:
+        super().__init__(view)
+        self._view = view
+        self._two_lines = two_lines
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return QSize(0, self._view.fontMetrics().height() * (2 if self._two_lines else 1) + 18)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        row, theme, box = self._view.rows[index.row()], colors(), option.rect.adjusted(0, 2, 0, -2)
+        small = QFont(option.font)
+        small.setPointSizeF(small.pointSizeF() * 0.88)
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        if not row.key:
+            small.setPointSizeF(small.pointSizeF() * 0.92)
+            small.setWeight(QFont.Weight.DemiBold)
+            _write(painter, box.adjusted(8, 10, -8, 0), row.title.upper(), small, theme.muted)
+            painter.restore()
+            return
+        is_lit = option.state & (QStyle.StateFlag.State_Selected | QStyle.StateFlag.State_MouseOver)
+        if is_lit:
+            fill = QColor(theme.selected)
+            fill.setAlphaF(1 if option.state & QStyle.StateFlag.State_Selected else 0.5)
+            painter.setBrush(fill)
+            painter.drawRoundedRect(box, 6, 6)
+        if row.dot:
+            painter.setBrush(QColor(getattr(theme, row.dot)))
+            _draw_dot(painter, box.left() + zoomed(12), box, 7)
+        text = box.adjusted(10 if self._two_lines else zoomed(23), 0, -8, 0)
+        if row.ticked is not None:
+            _draw_box(
+                painter, QRectF(text.left(), box.center().y() - zoomed(6), zoomed(14), zoomed(14)), row.ticked
+            )
+            text.setLeft(text.left() + zoomed(24))
+        if row.has_menu and is_lit:
+            painter.setBrush(QColor(theme.text))
+            for offset in (-5, 0, 5):
+                _draw_dot(painter, _dots(box).center().x() + zoomed(offset), box, 3)
+            text.setRight(_dots(box).left() - 2)
+        if row.subtitle:
+            _write(painter, text.adjusted(0, text.height() // 2, 0, -3), row.subtitle, small, theme.muted)
+            text.adjust(0, 3, 0, -text.height() // 2)
+        if row.detail:
+            text.adjust(0, 0, -_write(painter, text, row.detail, small, theme.muted, _RIGHT) - 8, 0)
+        _write(painter, text, row.title, option.font, theme.muted if row.quiet else theme.text)
+        painter.restore()
+
+
+def _dots(row: QRect) -> QRect:
+    return row.adjusted(row.width() - zoomed(_DOTS_WIDTH), 0, 0, 0)
+
+
+def _draw_dot(painter: QPainter, x: int, row: QRect, size: int) -> None:
+    radius = zoomed(size) / 2
+    painter.drawEllipse(QPointF(x, row.center().y() + 1), radius, radius)
+
+
+def _draw_box(painter: QPainter, box: QRectF, ticked: bool) -> None:
+    theme = colors()
+    painter.save()
+    painter.setPen(QColor(theme.accent if ticked else theme.muted))
+    painter.setBrush(QColor(theme.accent) if ticked else Qt.BrushStyle.NoBrush)
+    painter.drawRoundedRect(box, 3, 3)
+    if ticked:
+        painter.setPen(QPen(QColor(theme.on_accent), box.width() / 8))
+        painter.drawPolyline([box.topLeft() + QPointF(*at) * box.width() for at in _TICK])
+    painter.restore()
+
+
+def _write(
+    painter: QPainter, box: QRect, text: str, font: QFont, color: str, align: Qt.AlignmentFlag = _LEFT
+) -> int:
+    painter.setFont(font)
+    painter.setPen(QColor(color))
+    text = painter.fontMetrics().elidedText(text[:LONGEST_CAPTION], Qt.TextElideMode.ElideRight, box.width())
+    return painter.drawText(box, align, text).width()
+
+
+class RowList(QListView):
+    chosen = Signal(str)  # a row's key, by click or Enter
+    menu_wanted = Signal(str, QPoint)  # a row's key, and where on the screen
+
+    def __init__(self, name: str, two_lines: bool = False) -> None:
+        super().__init__()
+        self._model = _Model(self)
+        self.setModel(self._model)
+        self.setItemDelegate(_Delegate(self, two_lines))
+        self.setAccessibleName(name)
+        self.setUniformItemSizes(True)
+        self.setMouseTracking(True)
+        self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        styled(self, "bare")
+        self.clicked.connect(self._choose)
+
+    @property
+    def rows(self) -> Sequence[Row]:
+        return self._model.rows
+
+    @property
+    def current_key(self) -> str:
+        return self._key(self.currentIndex())
+
+    def show_rows(self, rows: Sequence[Row], current: str = "") -> None:
+        if rows != self.rows:
+            position = self.verticalScrollBar().value()
+            self._model.beginResetModel()
+            self._model.rows = rows
+            self._model.endResetModel()
+            self.doItemsLayout()
+            self.verticalScrollBar().setValue(position)
+        self.setAutoScroll(False)
+        self.setCurrentIndex(self.index_of(current))
+        self.setAutoScroll(True)
+
+    def index_of(self, key: str) -> QModelIndex:
+        return self._model.index(next((at for at, row in enumerate(self.rows) if key and row.key == key), -1))
+
+    def key_at(self, point: QPoint) -> str:
+        return self._key(self.indexAt(point))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        point = event.position().toPoint()
+        index = self.indexAt(point)
+        if not self._has_menu(index):
+            super().mousePressEvent(event)
+        elif event.button() == Qt.MouseButton.LeftButton:
+            if _dots(self.visualRect(index)).contains(point):
+                self._ask_for_menu(index, _dots(self.visualRect(index)).bottomLeft())
+            else:
+                super().mousePressEvent(event)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if event.reason() == QContextMenuEvent.Reason.Mouse:
+            self._ask_for_menu(self.indexAt(event.pos()), event.pos())
+        else:
+            self._ask_for_menu(self.currentIndex(), self.visualRect(self.currentIndex()).center())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
+            self._choose(self.currentIndex())
+        elif event.key() == Qt.Key.Key_F10 and event.modifiers() == Qt.KeyboardModifier.ShiftModifier:
+            self._ask_for_menu(self.currentIndex(), self.visualRect(self.currentIndex()).center())
+        else:
+            super().keyPressEvent(event)
+
+    def _key(self, index: QModelIndex) -> str:
+        return self.rows[index.row()].key if index.isValid() else ""
+
+    def _has_menu(self, index: QModelIndex) -> bool:
+        return index.isValid() and self.rows[index.row()].has_menu
+
+    def _ask_for_menu(self, index: QModelIndex, point: QPoint) -> None:
+        if self._has_menu(index):
+            self.menu_wanted.emit(self._key(index), self.viewport().mapToGlobal(point))
+
+    def _choose(self, index: QModelIndex) -> None:
+        if key := self._key(index):
+            self.chosen.emit(key)

@@ -1,0 +1,1 @@
+"""Turns what happens in the engine into Qt signals."""

@@ -1,0 +1,141 @@
+"""Turns the events of every open chat into Qt signals."""
+
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from tuppence.app.application import Application
+from tuppence.app.chats.chat import Chat
+from tuppence.app.commands.batch import Batch
+from tuppence.app.display.spinner import Spinner
+from tuppence.core.events import (
+    Event,
+    InSubagent,
+    MessageAdded,
+    MetricsChanged,
+    ModelCallEnded,
+    Outcome,
+    RunEnded,
+    RunStarted,
+    Status,
+    StatusChanged,
+)
+from tuppence.core.messages import UserMessage
+
+if TYPE_CHECKING:
+    from tuppence.ui.transcript import TranscriptModel
+
+_IDLE_CHATS_KEPT = 6
+
+
+class OpenChat:
+    """A chat with all that the window remembers about it."""
+
+    def __init__(self, chat: Chat) -> None:
+        self.chat = chat
+        self.spinner = Spinner()
+        for event in chat.live:
+            self.spinner.follow(event)
+        if chat.run:
+            self.spinner.started = chat.run.started
+        self.unseen_outcome: Outcome | None = None
+
+    @cached_property
+    def transcript(self) -> "TranscriptModel":
+        from tuppence.ui.transcript import TranscriptModel
+
+        model = TranscriptModel(self.chat.messages)
+        for event in self.chat.live:
+            model.apply(event)
+        self.chat.listeners.listen(model.apply, first=True)
+        return model
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self.spinner.status and self.spinner.status.status is Status.AWAITING_APPROVAL)
+
+
+class Bridge(QObject):
+    switched = Signal()
+    # Of the current chat:
+    status_changed = Signal()
+    metrics_changed = Signal()
+    message_added = Signal()
+    # Of any chat:
+    chat_changed = Signal(OpenChat)
+    run_ended = Signal(OpenChat, object)
+    spending_changed = Signal()
+    batch_changed = Signal(Batch)
+
+    def __init__(self, app: Application, first: Chat) -> None:
+        super().__init__()
+        self._app = app
+        self.open: dict[str, OpenChat] = {}  # the least recently shown first
+        self.current = self._opened(first)
+        self._batches: set[Batch] = set()
+
+    def switch_to(self, chat: Chat) -> None:
+        self.current = self._opened(chat)
+        self.current.unseen_outcome = None
+        chat.sync()
+        idle = [
+            other
+            for other in self.open.values()
+            if not (other.chat.run or other.unseen_outcome or other.chat.shell.jobs)
+        ]
+        for other in idle[:-_IDLE_CHATS_KEPT]:
+            self.close(other)
+        self.switched.emit()
+
+    def follow_batch(self, batch: Batch) -> None:
+        if batch not in self._batches:
+            self._batches.add(batch)
+            soon = QTimer(self, singleShot=True, interval=250)  # its items change many times a frame
+            soon.timeout.connect(lambda: self.batch_changed.emit(batch))
+
+            def follow(index: int) -> None:
+                if index < 0:
+                    soon.stop()
+                    self.batch_changed.emit(batch)
+                elif not soon.isActive():
+                    soon.start()
+
+            batch.listeners.listen(follow)
+        self.batch_changed.emit(batch)
+
+    def close(self, opened: OpenChat) -> None:
+        del self.open[opened.chat.info.id]
+        opened.chat.is_shown = False
+        self._app.release(opened.chat)
+
+    def _opened(self, chat: Chat) -> OpenChat:
+        opened = self.open.pop(chat.info.id, None)
+        if opened is None:
+            opened, chat.is_shown = OpenChat(chat), True
+            chat.listeners.listen(partial(self._relay, opened))
+        return self.open.setdefault(chat.info.id, opened)
+
+    def _relay(self, source: OpenChat, event: Event) -> None:
+        was_waiting, is_current = source.is_waiting, source is self.current
+        if source.spinner.follow(event) and is_current:
+            self.status_changed.emit()
+        match event:
+            case MessageAdded(message):
+                if is_current:
+                    self.message_added.emit()
+                if isinstance(message, UserMessage):
+                    self.chat_changed.emit(source)
+            case MetricsChanged() if is_current:
+                self.metrics_changed.emit()
+            case ModelCallEnded() | InSubagent(ModelCallEnded()):
+                self.spending_changed.emit()
+            case RunStarted():
+                self.chat_changed.emit(source)
+            case StatusChanged() if source.is_waiting != was_waiting:
+                self.chat_changed.emit(source)
+            case RunEnded(outcome):
+                source.unseen_outcome = None if is_current else outcome
+                self.chat_changed.emit(source)
+                self.metrics_changed.emit()
+                self.run_ended.emit(source, event)

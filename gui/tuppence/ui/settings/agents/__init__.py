@@ -1,0 +1,1 @@
+"""The tab for agents and commands."""

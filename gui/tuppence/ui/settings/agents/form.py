@@ -1,0 +1,187 @@
+"""Edits an agent, and saves it as Markdown."""
+
+import asyncio
+import re
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from tuppence.app.application import Application
+from tuppence.core.errors import SettingsError
+from tuppence.definitions.kinds import AgentDefinition
+from tuppence.definitions.restrictions import TOOLS, Restrictions
+from tuppence.definitions.saving import save_agent
+from tuppence.definitions.sources import Flavour, Scope, Source
+from tuppence.ui.commands.form import origin
+from tuppence.ui.kit.forms import form, number_in, number_text
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.text_box import TextBox
+from tuppence.ui.kit.theme import zoomed
+from tuppence.ui.kit.widgets import (
+    STRETCH,
+    Menu,
+    Picker,
+    Remark,
+    button,
+    checkbox,
+    column,
+    field,
+    folder_link,
+    label,
+    row,
+    styled,
+)
+from tuppence.ui.settings.rule_table import RuleTable
+
+_PLACES = {"All my projects": Scope.USER, "This project": Scope.PROJECT}
+_MCP_TOOLS = "*__*"
+
+
+class AgentForm(QWidget):
+    saved = Signal(str)  # the agent's key
+
+    def __init__(
+        self,
+        app: Application,
+        agent: AgentDefinition | None,
+        project: Path | None,
+        taken: set[str],
+        remark: Remark,
+    ) -> None:
+        super().__init__()
+        self._app, self.agent, self._project, self._taken, self._remark = app, agent, project, taken, remark
+        shown = agent or AgentDefinition(id="", path=Path(), source=self._source(Scope.USER))
+        self._is_own = bool(
+            agent and agent.source.flavour is Flavour.TUPPENCE and agent.source.scope is not Scope.BUNDLED
+        )
+        self._name, self._description = (
+            field("Agent's name", shown.id, "Such as tester"),
+            field("Description", shown.description),
+        )
+        self._place = Picker.among("Saved for", list(_PLACES)[: 2 if project else 1], next(iter(_PLACES)))
+        self._model, known = (
+            field("Model", shown.model, "The chat's model"),
+            Picker("Known models", self._models, ""),
+        )
+        known.show_choice("Choose")
+        self._temperature = field("Temperature", number_text(shown.temperature), "The model's own")
+        self._context = field("Context length", number_text(shown.context_length), "The model's own")
+        self._prompt = styled(TextBox(shown.body), "field")
+        self._prompt.setAccessibleName("System prompt")
+        self._prompt.setFixedHeight(zoomed(160))
+        offered = shown.restrictions.tools
+        self._tools = {
+            name: checkbox("MCP tools" if name == _MCP_TOOLS else name, offered is None or name in offered)
+            for name in dict.fromkeys((*TOOLS, _MCP_TOOLS, *(offered or ())))
+        }
+        ticks = QGridLayout()
+        ticks.setSpacing(6)
+        for index, box in enumerate(self._tools.values()):
+            ticks.addWidget(box, *divmod(index, 4))
+        self._rules = RuleTable(shown.restrictions.rules)
+        lines = form(
+            *([] if agent else [("Name", row(self._name, self._place))]),
+            ("Description", self._description),
+            ("Model", row(self._model, known)),
+            ("Temperature", row(self._temperature, label("Context"), self._context)),
+            ("Prompt", self._prompt),
+            ("Tools", ticks),
+            ("Permissions", self._rules),
+        )
+        title = row(label(shown.id or "New agent", "title"), STRETCH)
+        if agent and agent.source.scope is not Scope.BUNDLED:
+            title.addWidget(folder_link(agent.path.parent, "Show its folder"))
+        if self._is_own:
+            title.addWidget(button("Delete…", self._confirm_deletion, "flat", "bad"))
+        about = label(self._about(), "small", "bad" if shown.problem else "muted", wrap=True)
+        self.setLayout(
+            column(title, about, *([] if shown.problem else [lines]), STRETCH, margins=(28, 24, 28, 12))
+        )
+        self._as_opened = self._texts()
+
+    def is_edited(self) -> bool:
+        return self._texts() != self._as_opened
+
+    def save(self) -> None:
+        spawn(self, self._save(), self._remark.complain)
+
+    def _about(self) -> str:
+        if not self.agent:
+            return "It is saved as ordinary Markdown. Of the rules that match a call, the last wins."
+        if self.agent.problem:
+            return f"{origin(self.agent)} cannot be used. {self.agent.problem}"
+        return origin(self.agent) + ("" if self._is_own else " · Saving makes your own copy.")
+
+    def _texts(self) -> tuple[object, ...]:
+        boxes = (self._name, self._description, self._model, self._temperature, self._context)
+        return *(box.text() for box in boxes), self._prompt.toPlainText(), self._restrictions()
+
+    def _restrictions(self) -> Restrictions:
+        ticked = tuple(name for name, box in self._tools.items() if box.isChecked())
+        was_all = not self.agent or self.agent.restrictions.tools is None
+        return Restrictions(
+            None if was_all and len(ticked) == len(self._tools) else ticked, self._rules.rules()
+        )
+
+    def _source(self, scope: Scope) -> Source:
+        root = (
+            self._project / ".tuppence"
+            if scope is Scope.PROJECT and self._project
+            else self._app.folders.config
+        )
+        return Source(root / "agents", Flavour.TUPPENCE, scope)
+
+    async def _save(self) -> None:
+        agent, name = self.agent, re.sub(r"\s+", "-", self._name.text().strip())
+        if agent and agent.problem:
+            raise SettingsError("Mend this file in an editor. Its change shows here at once.")
+        if not agent and (not re.fullmatch(r"\w[\w.-]*", name) or name.lower() in self._taken):
+            raise SettingsError("Give it a name of letters, digits and hyphens that no other agent has.")
+        if not (agent and self._is_own):
+            in_project = (
+                agent.source.scope is Scope.PROJECT if agent else _PLACES[self._place.choice] is Scope.PROJECT
+            )
+            source = self._source(Scope.PROJECT if in_project else Scope.USER)
+            path = source.folder.joinpath(*(part.strip(".") or "_" for part in f"{name}.md".split("/")))
+            agent = (
+                replace(agent, path=path, source=source)
+                if agent
+                else AgentDefinition(id=name, path=path, source=source)
+            )
+        edited = replace(
+            agent,
+            description=self._description.text().strip(),
+            model=self._model.text().strip(),
+            temperature=number_in(self._temperature, float),
+            context_length=number_in(self._context, int),
+            body=self._prompt.toPlainText(),
+            restrictions=self._restrictions(),
+        )
+        was_trusted = bool(self._project and self._app.approvals.trusts(self._project))
+        await asyncio.to_thread(save_agent, edited, self.agent if self._is_own else None)
+        if self._project and was_trusted:  # the folder that this may have made is the user's own
+            self._app.approvals.set_trust(self._project, True, servers=())
+        self._remark.say("Saved.", "good")
+        self.saved.emit(name.lower())
+
+    def _models(self, menu: Menu) -> None:
+        menu.add("The chat's model", self._model.clear)
+        for provider in self._app.catalog.usable_providers():
+            for model in self._app.catalog.models(provider):
+                menu.add(model.ref, partial(self._model.setText, model.ref))
+
+    def _confirm_deletion(self) -> None:
+        async def delete() -> None:
+            assert self.agent
+            try:
+                await asyncio.to_thread(self.agent.path.unlink, missing_ok=True)
+            except OSError as error:
+                raise SettingsError(f"Could not delete {self.agent.path}: {error.strerror}.") from None
+            self._remark.hide()
+            self.saved.emit(self.agent.id.lower())
+
+        actions = {"Delete": lambda: spawn(self, delete(), self._remark.complain), "Keep": self._remark.hide}
+        self._remark.say("Delete this agent's file?", "", actions)

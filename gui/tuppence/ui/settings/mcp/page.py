@@ -1,0 +1,196 @@
+"""One MCP server: its state, its settings and its tools."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from msgspec.structs import replace
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QLabel, QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.mcp.service import Entry
+from tuppence.core.text import counted, shortened
+from tuppence.tools.mcp.notation import as_line, in_full
+from tuppence.tools.mcp.remote import RemoteTool
+from tuppence.tools.mcp.server import State
+from tuppence.tools.mcp.tool import McpTool, tools_of
+from tuppence.ui.kit.tasks import Latest, spawn
+from tuppence.ui.kit.widgets import (
+    STRETCH,
+    ElidedLabel,
+    Remark,
+    button,
+    checkbox,
+    clear,
+    column,
+    frame,
+    label,
+    row,
+    styled,
+    tooltip,
+)
+from tuppence.ui.settings.mcp.form import McpForm
+
+MARGINS = (28, 24, 28, 12)
+_TONES = {State.NOT_STARTED: "muted", State.STARTING: "accent", State.RUNNING: "good", State.FAILED: "bad"}
+_ROWS_A_FRAME = 8
+_UNTRUSTED = (
+    "Nothing is started until you trust this folder. This server then runs with your rights, outside the "
+    "sandbox, and the folder's own permission rules, models and limits apply."
+)
+_UNSEEN = (
+    "You trust this folder, but have not allowed this server as it now stands. "
+    "It would run with your rights, outside the sandbox."
+)
+
+
+def condition(entry: Entry) -> tuple[str, str]:
+    """In a word or two, and their tone."""
+    if not entry.settings.enabled:
+        return "off", "muted"
+    return ("not trusted", "muted") if entry.needs_trust else (entry.server.state, _TONES[entry.server.state])
+
+
+class McpPage(QWidget):
+    def __init__(
+        self,
+        app: Application,
+        entry: Entry,
+        reload: Callable[[str], None],
+        on_switch: Callable[[Entry], None],
+    ) -> None:
+        super().__init__()
+        self._app, self._entry, self._reload, self._on_switch = app, entry, reload, on_switch
+        self._state, self._cause, self._remark = label(), Remark(), Remark()
+        self._stderr = _quoted("", "small")
+        self._stderr_card = frame(column(self._stderr, margins=(12, 8, 12, 8)), "card")
+        self._tools = _ToolList(entry, self._switch_tools)
+        self._saving = asyncio.Lock()
+        switch = checkbox("Use this server", entry.settings.enabled)
+        switch.clicked.connect(lambda on: self._do(app.mcp.switch(entry, on)))
+        actions = row(switch, STRETCH)
+        if entry.may_start:
+            actions.addWidget(button("Restart", lambda: app.mcp.restart(entry)))
+        self._editor = column()
+        if not entry.file:
+            actions.addWidget(button("Edit", self._edit))
+            actions.addWidget(button("Remove…", self._confirm_removal, tone="bad"))
+        origin = f"From this project's {entry.file}\n{in_full(entry.settings)}"
+        self.setLayout(
+            column(
+                row(ElidedLabel(entry.name, "title"), STRETCH, self._state),
+                _quoted(origin if entry.file else as_line(entry.settings), tone="muted"),
+                actions,
+                self._remark,
+                self._editor,
+                self._cause,
+                self._stderr_card,
+                self._tools,
+                STRETCH,
+                margins=MARGINS,
+                spacing=12,
+            )
+        )
+        if entry.needs_trust and entry.project and app.approvals.trusts(entry.project):
+            self._remark.say(_UNSEEN, "", {"Allow this server": self._trust})
+        elif entry.needs_trust:
+            self._remark.say(_UNTRUSTED, "", {"Trust this folder": self._trust})
+
+    def refresh(self) -> None:
+        server, (text, tone) = self._entry.server, condition(self._entry)
+        self._state.setText(text.capitalize())
+        styled(self._state, tone=tone)
+        self._cause.say(server.cause if server.state is State.FAILED else "", "bad")
+        self._stderr.setText(server.stderr)
+        self._stderr_card.setVisible(server.state is State.FAILED and bool(server.stderr))
+        self._tools.refresh()
+
+    def _trust(self) -> None:
+        assert self._entry.project
+        self._app.approvals.set_trust(self._entry.project, True, [self._entry.settings])
+        self._reload(self._entry.name)
+
+    def _do(self, change: Coroutine[Any, Any, None]) -> None:
+        async def run() -> None:
+            await change
+            self._reload(self._entry.name)
+
+        spawn(self, run(), self._remark.complain)
+
+    def _edit(self) -> None:
+        was_open = self._editor.count()
+        clear(self._editor)
+        if not was_open:
+            self._editor.addWidget(McpForm(self._app, self._entry, self._reload))
+
+    def _confirm_removal(self) -> None:
+        actions = {"Remove": lambda: self._do(self._app.mcp.remove(self._entry)), "Keep": self._remark.hide}
+        self._remark.say("Remove this server and its values in the keyring?", "", actions)
+
+    def _switch_tools(self, disabled: tuple[str, ...]) -> None:
+        async def save() -> None:
+            async with self._saving:  # in the order of the clicks
+                await self._app.mcp.switch_tools(self._entry, disabled)
+
+        self._entry = replace(self._entry, settings=replace(self._entry.settings, disabled_tools=disabled))
+        self._on_switch(self._entry)
+        spawn(self, save(), self._remark.complain)
+
+
+class _ToolList(QWidget):
+    def __init__(self, entry: Entry, on_switch: Callable[[tuple[str, ...]], None]) -> None:
+        super().__init__()
+        self._entry, self._on_switch = entry, on_switch
+        self._disabled = set(entry.settings.disabled_tools)
+        self._shown: tuple[RemoteTool, ...] | None = None
+        self._tokens: dict[str, int] = {}
+        self._boxes: dict[str, QCheckBox] = {}
+        self._filling = Latest(self)
+        self._total, self._rows = label(tone="muted", wrap=True), column(spacing=0)
+        every = button("All", lambda: self._switch(set(self._tokens), True), "link")
+        none = button("None", lambda: self._switch(set(self._tokens), False), "link")
+        heading = row(self._total, every, 4, none)
+        heading.setStretch(0, 1)
+        self.setLayout(column(heading, frame(self._rows, "card")))
+        self.hide()
+
+    def refresh(self) -> None:
+        if (listed := self._entry.server.tools) != self._shown:
+            self._shown, tools = listed, tools_of(self._entry.server, 0)
+            self._tokens, self._boxes = {tool.remote.name: tool.tokens for tool in tools}, {}
+            clear(self._rows)
+            self._filling.start(self._fill(tools))
+            self.show()
+        on = [tokens for name, tokens in self._tokens.items() if name not in self._disabled]
+        total = counted(len(self._tokens), "tool")
+        self._total.setText(f"{len(on)} of {total} on · about {counted(sum(on), 'token')} in every request")
+
+    async def _fill(self, tools: list[McpTool]) -> None:
+        for number, tool in enumerate(tools):
+            self._rows.addWidget(styled(self._row(tool.remote), "divided" if number else ""))
+            if number % _ROWS_A_FRAME == _ROWS_A_FRAME - 1:
+                await asyncio.sleep(0.005)
+
+    def _row(self, tool: RemoteTool) -> QWidget:
+        box = self._boxes[tool.name] = checkbox(shortened(tool.name, 44), tool.name not in self._disabled)
+        box.clicked.connect(lambda on: self._switch({tool.name}, on))
+        cost = f"{'read-only · ' if tool.read_only else ''}{counted(self._tokens[tool.name], 'token')}"
+        about = ElidedLabel(shortened(tool.description, 200), "small", "muted")
+        heading = row(box, STRETCH, label(cost, "small", "muted"))
+        made = frame(column(heading, row(22, about, spacing=0), margins=(12, 7, 12, 7), spacing=1))
+        made.setToolTip(tooltip(tool.description))
+        return made
+
+    def _switch(self, names: set[str], on: bool) -> None:
+        self._disabled = self._disabled - names if on else self._disabled | names
+        for name in names & self._boxes.keys():
+            self._boxes[name].setChecked(on)
+        self._on_switch(tuple(sorted(self._disabled)))
+
+
+def _quoted(text: str, kind: str = "", tone: str = "") -> QLabel:
+    made = label(text, kind, tone, wrap=True)
+    made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    made.setMinimumWidth(1)  # a long path would otherwise widen the page
+    return made

@@ -1,0 +1,90 @@
+"""The list of MCP servers, beside the page of the chosen one."""
+
+from pathlib import Path
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.mcp.service import Entry
+from tuppence.tools.mcp.server import State
+from tuppence.ui.kit.forms import scrolled
+from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.widgets import STRETCH, Remark, button, column, frame, label, split
+from tuppence.ui.settings.mcp.form import McpForm
+from tuppence.ui.settings.mcp.page import MARGINS, McpPage, condition
+
+_ABOUT = (
+    "An MCP server gives the agent more tools. It runs with your rights, so add only those that you trust."
+)
+
+
+class McpTab(QWidget):
+    def __init__(self, app: Application, project: Path | None, footer: QWidget) -> None:
+        super().__init__()
+        self._app, self._project = app, project
+        self._entries: dict[str, Entry] = {}
+        self._current: str | None = None  # "" for the form that adds one
+        self.list = RowList("MCP server list")
+        add = button("+ Add a server", lambda: self._show(""), "wide")
+        self.area = scrolled(QWidget())
+        self._problems = Remark("banner")
+        self.setLayout(split(column(self.list, add), column(self._problems, self.area, footer, spacing=0)))
+        self.list.chosen.connect(self._show)
+        stop_listening = app.mcp.listeners.listen(self._refresh)
+        self.destroyed.connect(lambda: stop_listening())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._reload()  # another tab may have changed the folder's trust
+
+    def _reload(self, name: str | None = None) -> None:
+        spawn(self, self._load(name), self._problems.complain)
+
+    async def _load(self, name: str | None) -> None:
+        listing = await self._app.mcp.listing(self._project)
+        before, self._entries = self._entries, {entry.name: entry for entry in listing.entries}
+        self._problems.say("\n".join(listing.problems), "bad")
+        for entry in listing.entries:
+            if entry.may_start and entry.server.state is State.NOT_STARTED:
+                entry.server.start()
+        if (
+            name is None
+            and self._current is not None
+            and before.get(self._current) == self._entries.get(self._current)
+        ):
+            self._refresh()  # the page stays, and with it any draft
+        else:
+            name = name or self._current
+            self._show(name if name and name in self._entries else next(iter(self._entries), ""))
+
+    def _show(self, name: str) -> None:
+        self._current = name
+        if entry := self._entries.get(name):
+            page: QWidget = McpPage(self._app, entry, self._reload, self._remember)
+        else:
+            form = McpForm(self._app, None, self._reload)
+            about = label(_ABOUT, tone="muted", wrap=True)
+            page = frame(
+                column(label("Add an MCP server", "title"), about, form, STRETCH, margins=MARGINS, spacing=12)
+            )
+        if old := self.area.takeWidget():
+            old.hide()
+            old.setParent(self)  # kept until the dialog goes, so that what it is saving is saved
+        self.area.setWidget(page)
+        self._refresh()
+
+    def _remember(self, entry: Entry) -> None:
+        self._entries[entry.name] = entry
+        self._refresh()
+
+    def _refresh(self) -> None:
+        rows: list[Row] = []
+        for entry in self._entries.values():
+            if entry.file and not any(not it.key for it in rows):
+                rows.append(Row("", "From this project"))
+            text, tone = condition(entry)
+            rows.append(Row(entry.name, entry.name, text, dot="border" if tone == "muted" else tone))
+        self.list.show_rows(rows or [Row("", "No servers yet")], self._current or "")
+        if isinstance(page := self.area.widget(), McpPage):
+            page.refresh()

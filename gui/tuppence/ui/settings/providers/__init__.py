@@ -1,0 +1,1 @@
+"""The Providers tab: keys, addresses and models."""

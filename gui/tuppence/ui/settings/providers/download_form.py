@@ -1,0 +1,72 @@
+"""Downloads a model into Ollama."""
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from tuppence.app.application import Application
+from tuppence.core.text import size_in_words
+from tuppence.llm.models.providers import Provider
+from tuppence.ui.kit.widgets import Remark, button, column, field, label, row
+
+
+class DownloadForm(QWidget):
+    finished = Signal()
+
+    def __init__(self, app: Application, provider: Provider, wanted: str) -> None:
+        super().__init__()
+        self._app, self._provider = app, provider
+        self.name = field("Model to download", wanted, "A name from ollama.com/library, such as qwen3:8b")
+        self._start = button("Download", self._begin, "primary")
+        self._cancel = button("Cancel", lambda: app.downloads[provider.id].task.cancel())
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setAccessibleName("Download progress")
+        self.remark = Remark()
+        self.setLayout(
+            column(
+                label("DOWNLOAD A MODEL", "heading"),
+                row(self.name, self._start, self._cancel),
+                self.bar,
+                self.remark,
+            )
+        )
+        self.name.returnPressed.connect(self._start.click)
+        self._poll = QTimer(self, interval=100)
+        self._poll.timeout.connect(self._show)
+        self._show()
+
+    def _begin(self) -> None:
+        # People paste the whole command from a model's page.
+        if words := self.name.text().split():
+            self._app.download(self._provider, words[-1])
+            self._show()
+        else:
+            self.remark.say("Type the name of a model, such as qwen3:8b.", "bad")
+
+    def _show(self) -> None:
+        download = self._app.downloads.get(self._provider.id)
+        was_active, is_active = self._poll.isActive(), bool(download and not download.task.done())
+        self._start.setVisible(not is_active)
+        self._start.setEnabled(not is_active)
+        self._cancel.setVisible(is_active)
+        self.bar.setVisible(is_active)
+        if download and is_active:
+            self._poll.start()
+            self.bar.setValue(100 * download.done // (download.total or 1))
+            amount = (
+                f": {size_in_words(download.done)} of {size_in_words(download.total)}"
+                if download.total
+                else "…"
+            )
+            self.remark.say(f"Downloading {download.name}{amount}")
+        elif download:
+            self._poll.stop()
+            if download.task.cancelled():
+                self.remark.say(
+                    f"Cancelled. Downloading {download.name} again goes on from where it stopped."
+                )
+            else:
+                self.remark.say(
+                    download.problem or f"{download.name} is ready.", "bad" if download.problem else "good"
+                )
+            if was_active:
+                self.finished.emit()

@@ -1,0 +1,94 @@
+"""Takes a key, tests it, and saves it in the keyring."""
+
+import asyncio
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.providers.key_checks import Check
+from tuppence.core.errors import SettingsError
+from tuppence.llm.models.providers import Provider
+from tuppence.settings.credentials import MAX_KEY_LENGTH, Key, Source, clean_secret
+from tuppence.settings.found_keys import key_variables
+from tuppence.settings.system_keyring import KeyringError
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.widgets import Remark, button, column, field, row
+
+
+class KeyForm(QWidget):
+    saved = Signal(object)  # the provider
+
+    def __init__(self, app: Application, leading: QWidget, verb: str = "Test and save") -> None:
+        """`leading` stands before the key's field. If it is a text field, it names the key."""
+        super().__init__()
+        self._app, self._leading = app, leading
+        self.provider: Provider | None = None
+        self.replacing = ""
+        self._testing: asyncio.Task[None] | None = None
+        self.secret = field("Key", placeholder="Paste a key")
+        self.secret.setEchoMode(QLineEdit.EchoMode.Password)
+        self.secret.setMaxLength(2 * MAX_KEY_LENGTH)
+        self.submit = button(verb, self._submit, "primary")
+        self.remark = Remark()
+        self.setLayout(column(row(leading, self.secret, self.submit), self.remark))
+        self.secret.returnPressed.connect(self.submit.click)
+        self.secret.textEdited.connect(self.remark.hide)
+
+    def _submit(self) -> None:
+        if not self._testing or self._testing.done():
+            self._testing = spawn(self, self._test(), self.remark.complain)
+
+    async def _test(self) -> None:
+        secret, provider = clean_secret(self.secret.text()), self.provider
+        if provider is None:
+            raise SettingsError("Choose the provider that this key is from.")
+        key = Key(provider.id, self._name(provider), Source.KEYRING)
+        self.remark.say(f"Testing the key with {provider.name}…")
+        check = await self._app.checks.try_secret(provider, key, secret)
+
+        def save() -> None:
+            spawn(self, self._save(provider, key.name, secret, check), self.remark.complain)
+
+        if check.problem:
+            advice = (
+                "Copy it again from the provider's page."
+                if check.key_rejected
+                else "The key is not tested. Try again, or save it anyway."
+            )
+            self.remark.say(f"{check.problem} {advice}", "bad", {"Save anyway": save})
+        else:
+            await self._save(provider, key.name, secret, check)
+
+    async def _save(self, provider: Provider, name: str, secret: str, check: Check) -> None:
+        def finish() -> None:
+            self.secret.clear()
+            self.remark.hide()
+            self.saved.emit(provider)
+
+        def keep_in_memory() -> None:
+            self._app.checks.remember(provider, self._app.credentials.hold(provider, name, secret), check)
+            finish()
+
+        hold = {"Keep it until Tuppence closes": keep_in_memory}
+        self.remark.say("Saving. If your keyring asks for its password, answer it.")
+        try:
+            await self._app.checks.save(provider, name, secret, check)
+            finish()
+        except KeyringError as error:
+            self.remark.say(
+                f"{error} The variable for this key is {key_variables(provider)[0]}.", "bad", hold
+            )
+
+    def _name(self, provider: Provider) -> str:
+        taken = {key.name for key in self._app.credentials.keys(provider)}
+        typed = self._leading.text().strip() if isinstance(self._leading, QLineEdit) else ""
+        if typed and typed == self.secret.text().strip():
+            raise SettingsError(
+                "The name is stored in a file, so it cannot be the key itself. Choose another."
+            )
+        if typed in taken and typed != self.replacing:
+            raise SettingsError(
+                f"There is a key named “{typed}”. Choose another name, or Replace in its menu."
+            )
+        return typed or self._app.credentials.free_name(provider)

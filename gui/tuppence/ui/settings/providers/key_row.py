@@ -1,0 +1,102 @@
+"""One key: where it comes from, how it tested, and what can be done with it."""
+
+import time
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QRadioButton
+
+from tuppence.app.application import Application
+from tuppence.app.display.figures import dollars
+from tuppence.app.providers.key_checks import Check
+from tuppence.core.text import counted
+from tuppence.llm.models.providers import Provider
+from tuppence.settings.config_file import Changes
+from tuppence.settings.credentials import Key, Source
+from tuppence.ui.kit.theme import zoomed
+from tuppence.ui.kit.widgets import STRETCH, ElidedLabel, Menu, Picker, button, column, label, row, tooltip
+
+_SOURCES = {
+    Source.KEYRING: "keyring",
+    Source.MEMORY: "until Tuppence closes",
+    Source.ENVIRONMENT: "environment",
+    Source.KNOSH: "in Knosh's settings, not in use",
+}
+
+
+def verdict(check: Check | None, key: Key | None) -> tuple[str, str]:
+    """A test's result in a few words, and its colour."""
+    if check is None:
+        return "Not tested", "muted"
+    if check.key_rejected:
+        return "Key rejected" if key else "Needs a key", "bad"
+    if check.problem:
+        return "Test failed", "bad"
+    return f"Works · {counted(check.models, 'model')}", "good"
+
+
+class KeyRow(QFrame):
+    work_wanted = Signal(object)  # a coroutine, after which the page is drawn anew
+    test_wanted = Signal(object)
+    replace_wanted = Signal(object)
+    remove_wanted = Signal(object)
+
+    def __init__(self, app: Application, provider: Provider, key: Key, project: Path | None) -> None:
+        super().__init__()
+        self._app, self._provider, self.key, self._project = app, provider, key, project
+        config, check = app.settings.config, app.checks.last(provider, key)
+        self._projects = [it for it, own in config.projects.items() if own.keys.get(provider.id) == key.name]
+        default = QRadioButton()
+        default.setChecked(app.credentials.chosen(provider) == key)
+        default.setAccessibleName(f"Use {key.name} by default")
+        default.setToolTip("The default key")
+        default.clicked.connect(self._make_default)
+        text, tone = verdict(check, key)
+        result = label(text, tone=tone)
+        result.setToolTip(tooltip(check.problem if check else ""))
+        facts = (
+            _SOURCES[key.source],
+            (spent := app.ledger.spending(key.entry).key_month) and f"{dollars(spent, 2)} this month",
+            check and time.strftime("tested %d %b, %H:%M", time.localtime(check.when)),
+            self._projects and "used for " + ", ".join(Path(project).name for project in self._projects),
+        )
+        self.menu = Picker(f"More for {key.name}", self._fill_menu, "")
+        self.menu.setText("···")
+        self.menu.setFixedWidth(zoomed(40))
+        ending = label("••••" + app.checks.last_four(provider, key), tone="muted")
+        about = column(
+            row(ElidedLabel(key.name, "strong"), ending, result, STRETCH),
+            ElidedLabel(" · ".join(str(fact) for fact in facts if fact), "small", "muted"),
+            spacing=2,
+        )
+        test = button("Test", lambda: self.test_wanted.emit(key))
+        layout = row(default, about, test, self.menu, margins=(12, 8, 12, 8))
+        layout.setStretch(1, 1)
+        if key.source is not Source.KEYRING:
+            move = partial(app.checks.move_to_keyring, provider, key)
+            about.addLayout(
+                row(button("Save in the keyring", lambda: self.work_wanted.emit(move()), "link"), STRETCH)
+            )
+        default.setEnabled(key.source is not Source.KNOSH)
+        self.menu.setEnabled(
+            key.source is not Source.KNOSH and bool(project or key.source is not Source.ENVIRONMENT)
+        )
+        self.setLayout(layout)
+
+    def _fill_menu(self, menu: Menu) -> None:
+        if project := self._project:
+            is_used = str(project) in self._projects
+            choice: Changes = {
+                ("projects", str(project), "keys", self._provider.id): None if is_used else self.key.name
+            }
+            menu.add(f"Use for {project.name}", lambda: self._change(choice), is_used)
+        if self.key.source in (Source.KEYRING, Source.MEMORY):
+            menu.add("Replace…", lambda: self.replace_wanted.emit(self.key))
+            menu.add("Remove…", lambda: self.remove_wanted.emit(self.key))
+
+    def _make_default(self) -> None:
+        self._change({("providers", self._provider.id, "default_key"): self.key.name})
+
+    def _change(self, changes: Changes) -> None:
+        self.work_wanted.emit(self._app.settings.change(changes))

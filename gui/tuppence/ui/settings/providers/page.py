@@ -1,0 +1,170 @@
+"""One provider's keys and address."""
+
+from collections.abc import Coroutine
+from typing import Any
+
+from PySide6.QtCore import QUrl, Signal
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.chats.chat import Chat
+from tuppence.app.providers.editor import ProviderEditor
+from tuppence.llm.models.providers import BUILT_IN, Protocol, Provider
+from tuppence.settings.credentials import Key
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.theme import zoomed
+from tuppence.ui.kit.widgets import (
+    STRETCH,
+    ElidedLabel,
+    Remark,
+    button,
+    clear,
+    column,
+    field,
+    frame,
+    label,
+    row,
+    styled,
+)
+from tuppence.ui.settings.providers.download_form import DownloadForm
+from tuppence.ui.settings.providers.headers_form import HeadersForm
+from tuppence.ui.settings.providers.key_form import KeyForm
+from tuppence.ui.settings.providers.key_row import KeyRow, verdict
+from tuppence.ui.settings.providers.model_form import ModelForm
+from tuppence.ui.settings.providers.server_form import ServerForm
+
+_ADVANCED = "Address, streaming and model overrides"
+
+
+class ProviderPage(QWidget):
+    changed = Signal()
+
+    def __init__(self, app: Application, provider: Provider, chat: Chat) -> None:
+        super().__init__()
+        self._app, self._provider, self._project = app, provider, chat.project
+        self._keys = column(spacing=0)
+        self._card = frame(self._keys, "card")
+        self.remark = Remark()
+        self._extras = column(spacing=0)
+        self.name = field("Name")
+        self.name.setMaximumWidth(zoomed(130))
+        self.name.setMaxLength(30)  # shorter than a key, which must not land here
+        self.form = KeyForm(app, self.name)
+        self._form_heading = label(kind="heading")
+        self.headers = HeadersForm(ProviderEditor(app, provider.id))
+        self.server = ServerForm(app, provider)
+        self.models = ModelForm(app, provider, chat.info.model)
+        self._advanced = frame(column(self.server, 12, self.models))
+        self._disclosure = button("", lambda: self._disclose(self._advanced.isHidden()), "link")
+        title = row(ElidedLabel(provider.name, "title"), STRETCH)
+        if provider.key_page:
+            title.addWidget(
+                button("Get a key ↗", lambda: QDesktopServices.openUrl(QUrl(provider.key_page)), "link")
+            )
+        need = "" if provider.needs_key else "Not every server needs a key. "
+        self.setLayout(
+            column(
+                title,
+                label(
+                    f"{need}Keys are kept in your system keyring, never in a file.", tone="muted", wrap=True
+                ),
+                self._card,
+                self.remark,
+                self._extras,
+                12,
+                self._form_heading,
+                self.form,
+                12,
+                self.headers,
+                8,
+                row(self._disclosure, STRETCH),
+                self._advanced,
+                STRETCH,
+                margins=(28, 24, 28, 12),
+                spacing=10,
+            )
+        )
+        if provider.protocol is Protocol.OLLAMA:
+            self._offer_download(chat.info.model)
+        self.form.saved.connect(self._refresh)
+        self.form.saved.connect(self.remark.hide)
+        self.form.saved.connect(lambda: self._start_form(""))
+        self._start_form("")
+        self.server.saved.connect(self._refresh)
+        self.headers.saved.connect(self._refresh)
+        self._disclose(provider.id not in BUILT_IN)
+        self._refresh()
+
+    def test(self, key: Key | None) -> None:
+        async def run() -> None:
+            self.remark.say("Testing…")
+            check = await self._app.checks.test(self._provider, key)
+            lacks_key = check.key_rejected and not key
+            self.remark.say(
+                "This server wants a key. Paste one below." if lacks_key else check.problem, "bad"
+            )
+            self._refresh()
+
+        spawn(self, run(), self.remark.complain)
+
+    def _offer_download(self, current_ref: str) -> None:
+        listed = {model.ref.removesuffix(":latest") for model in self._app.catalog.models(self._provider)}
+        is_missing = (
+            current_ref.startswith(f"{self._provider.id}/")
+            and current_ref.removesuffix(":latest") not in listed
+        )
+        download = DownloadForm(
+            self._app, self._provider, current_ref.partition("/")[2] if is_missing else ""
+        )
+        download.finished.connect(lambda: self.test(self._app.credentials.chosen(self._provider)))
+        self._extras.addSpacing(12)
+        self._extras.addWidget(download)
+
+    def _refresh(self) -> None:
+        if self._provider.id in (providers := self._app.catalog.providers()):
+            self.form.provider = self._provider = providers[self._provider.id]
+            self._show_keys()
+        self.changed.emit()
+
+    def _show_keys(self) -> None:
+        clear(self._keys)
+        for key in self._app.checks.keys_with_offers(self._provider):
+            line = KeyRow(self._app, self._provider, key, self._project)
+            line.work_wanted.connect(self._work)
+            line.test_wanted.connect(self.test)
+            line.replace_wanted.connect(lambda key: self._start_form(key.name))
+            line.remove_wanted.connect(self._confirm_removal)
+            self._keys.addWidget(styled(line, "divided" if self._keys.count() else ""))
+        if not self._keys.count() and not self._provider.needs_key:
+            text, tone = verdict(self._app.checks.last(self._provider, None), None)
+            address, test = ElidedLabel(self._provider.base_url), button("Test", lambda: self.test(None))
+            self._keys.addWidget(
+                frame(row(address, label(text, tone=tone), STRETCH, test, margins=(12, 8, 12, 8)))
+            )
+        self._card.setVisible(bool(self._keys.count()))
+
+    def _start_form(self, replacing: str) -> None:
+        self.form.replacing = replacing
+        self.name.setText(replacing)
+        self._form_heading.setText(f"REPLACE {replacing.upper()}" if replacing else "ADD A KEY")
+        if replacing:
+            self.form.secret.setFocus()
+
+    def _confirm_removal(self, key: Key) -> None:
+        actions = {"Remove": lambda: self._work(self._app.credentials.remove(key)), "Keep": self.remark.hide}
+        self.remark.say(
+            f"Remove “{key.name}”? Providers do not show a key twice, so it cannot be got back.", "", actions
+        )
+
+    def _work(self, work: Coroutine[Any, Any, str | None]) -> None:
+        async def run() -> None:
+            self.remark.say("Working…")
+            self.remark.say(await work or "")
+            self._refresh()
+
+        spawn(self, run(), self.remark.complain)
+
+    def _disclose(self, shown: bool) -> None:
+        self._advanced.setVisible(shown)
+        self._disclosure.setText(f"{_ADVANCED} {'▴' if shown else '▾'}")

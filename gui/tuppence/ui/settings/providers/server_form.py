@@ -1,0 +1,104 @@
+"""A server's address and manner, for a new one or an existing one."""
+
+import re
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.providers.editor import ProviderEditor
+from tuppence.core.errors import SettingsError
+from tuppence.llm.models.providers import BUILT_IN, Protocol, Provider
+from tuppence.ui.kit.forms import form, keyring_advice
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.widgets import STRETCH, Menu, Picker, Remark, button, checkbox, column, field, row
+
+_PROTOCOLS = {
+    Protocol.OPENAI_CHAT: "Chat Completions",
+    Protocol.OPENAI_RESPONSES: "OpenAI Responses",
+    Protocol.ANTHROPIC: "Anthropic Messages",
+    Protocol.GEMINI: "Gemini",
+    Protocol.OLLAMA: "Ollama",
+}
+
+
+class ServerForm(QWidget):
+    saved = Signal(str)  # the provider's id
+
+    def __init__(self, app: Application, provider: Provider | None) -> None:
+        super().__init__()
+        self._app, self._provider = app, provider
+        self._built_in = BUILT_IN.get(provider.id) if provider else None
+        own = app.settings.config.provider(provider.id if provider else "")
+        usual = self._built_in.base_url if self._built_in else "http://127.0.0.1:1234/v1"
+        self.name = field("Name", placeholder="Such as lmstudio")
+        self.address = field("Address", own.base_url or "", usual)
+        self.protocol = Picker("Protocol", self._protocols, "")
+        self._choose(provider.protocol if provider else Protocol.OPENAI_CHAT)
+        self.stream = checkbox("Stream answers", checked=provider.stream if provider else True)
+        self.local = checkbox("Calls cost nothing", checked=bool(provider and provider.local))
+        self.remark = Remark()
+        save = button(
+            "Save address" if provider else "Add server", self._submit, "" if provider else "primary"
+        )
+        actions = row(save, STRETCH)
+        if provider and not self._built_in:
+            actions.addWidget(button("Remove server…", self._confirm_removal, tone="bad"))
+        lines = form(
+            *([] if provider else [("Name", self.name)]),
+            ("Address", self.address),
+            *([] if self._built_in else [("Protocol", row(self.protocol, STRETCH))]),
+            ("", row(self.stream, 12, self.local, STRETCH)),
+            ("", actions),
+        )
+        self.setLayout(column(lines, self.remark))
+        self.address.returnPressed.connect(self._submit)
+
+    def _protocols(self, menu: Menu) -> None:
+        for protocol, name in _PROTOCOLS.items():
+            menu.add(name, partial(self._choose, protocol), protocol is self._protocol)
+
+    def _choose(self, protocol: Protocol) -> None:
+        self._protocol = protocol
+        self.protocol.show_choice(_PROTOCOLS[protocol])
+
+    def _submit(self) -> None:
+        spawn(self, self._save(), lambda error: self.remark.say(keyring_advice(error), "bad"))
+
+    async def _save(self) -> None:
+        id = self._provider.id if self._provider else self._new_id()
+        address, is_local = self.address.text().strip(), self.local.isChecked()
+        if address and "://" not in address:
+            address = ("http://" if re.match(r"localhost|[\d.]+\b|\[", address) else "https://") + address
+        if not (address or self._built_in):
+            raise SettingsError("Give the server's address, such as http://127.0.0.1:1234/v1.")
+        values = {
+            "protocol": self._protocol.value if not self._built_in else None,
+            "stream": None if self.stream.isChecked() else False,
+            "local": None if is_local == (self._protocol is Protocol.OLLAMA) else is_local,
+        }
+        if self._built_in:
+            del values["protocol"]
+        await ProviderEditor(self._app, id).save_address(address, values)
+        self.address.setText(self._app.settings.config.provider(id).base_url or "")  # now without its secrets
+        self.remark.say("Saved.", "good")
+        self.saved.emit(id.lower())
+
+    def _new_id(self) -> str:
+        id = re.sub(r"[\s/]+", "-", self.name.text().strip())
+        if not id or id.lower() in self._app.catalog.providers():
+            raise SettingsError("Give the server a name that no other provider has.")
+        return id
+
+    def _confirm_removal(self) -> None:
+        actions = {
+            "Remove": lambda: spawn(self, self._remove(), self.remark.complain),
+            "Keep": self.remark.hide,
+        }
+        self.remark.say("Remove this server and its saved keys? Chats that used it stay.", "", actions)
+
+    async def _remove(self) -> None:
+        assert self._provider
+        await ProviderEditor(self._app, self._provider.id).remove(self._provider)
+        self.saved.emit(self._provider.id)

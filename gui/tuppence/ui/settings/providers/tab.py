@@ -1,0 +1,85 @@
+"""The list of providers, beside the page of the chosen one."""
+
+from PySide6.QtWidgets import QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.chats.chat import Chat
+from tuppence.core.text import counted
+from tuppence.llm.models.providers import Provider
+from tuppence.settings.credentials import Source
+from tuppence.ui.kit.forms import scrolled
+from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.widgets import STRETCH, button, column, frame, label, split
+from tuppence.ui.settings.providers.key_row import verdict
+from tuppence.ui.settings.providers.page import ProviderPage
+from tuppence.ui.settings.providers.server_form import ServerForm
+
+NEW_SERVER = "+"
+
+
+class ProvidersTab(QWidget):
+    def __init__(self, app: Application, chat: Chat, first: str, footer: QWidget) -> None:
+        super().__init__()
+        self._app, self._chat = app, chat
+        self.list = RowList("Providers")
+        add = button("+ Add a server", lambda: self.show_provider(NEW_SERVER), "wide")
+        self.area = scrolled(QWidget())
+        self.setLayout(split(column(self.list, add), column(self.area, footer, spacing=0)))
+        self.list.chosen.connect(self.show_provider)
+        self.show_provider(first)
+
+    def show_provider(self, id: str) -> None:
+        providers = self._app.catalog.providers()
+        self._current = id if id in providers or id == NEW_SERVER else next(iter(providers))
+        if old := self.area.takeWidget():
+            old.hide()
+            old.setParent(self)  # kept until the dialog goes, so that a key being saved is saved
+        self.area.setWidget(self._new_server() if id == NEW_SERVER else self._page(providers[self._current]))
+        self._show_list()
+
+    def _page(self, provider: Provider) -> QWidget:
+        page = ProviderPage(self._app, provider, self._chat)
+        page.changed.connect(self._changed)
+        return page
+
+    def _new_server(self) -> QWidget:
+        server = ServerForm(self._app, None)
+        server.saved.connect(self._added)
+        about = label(
+            "LM Studio, llama.cpp, vLLM, a company gateway or any compatible server.", tone="muted", wrap=True
+        )
+        return frame(
+            column(
+                label("Add a server", "title"), about, server, STRETCH, margins=(28, 24, 28, 12), spacing=12
+            )
+        )
+
+    def _added(self, id: str) -> None:
+        self.show_provider(id)
+        if isinstance(page := self.area.widget(), ProviderPage):
+            page.form.secret.setFocus()
+            page.test(None)
+
+    def _changed(self) -> None:
+        if self._current in (*self._app.catalog.providers(), NEW_SERVER):
+            self._show_list()
+        else:
+            self.show_provider("")
+
+    def _show_list(self) -> None:
+        self.list.show_rows([self._row(it) for it in self._app.catalog.providers().values()], self._current)
+
+    def _row(self, provider: Provider) -> Row:
+        keys, key = self._app.credentials.keys(provider), self._app.credentials.chosen(provider)
+        check = self._app.checks.last(provider, key) if key or not provider.needs_key else None
+        text, tone = verdict(check, key)
+        if check and check.problem and provider.id == "ollama" and not key:
+            # The first start looks for it, also for those who never installed it.
+            detail, tone = "not running", "border"
+        elif check and check.problem:
+            detail = text.lower()
+        elif key:
+            detail = "environment" if key.source is Source.ENVIRONMENT else counted(len(keys), "key")
+        else:
+            detail = counted(check.models, "model") if check else ""
+        return Row(provider.id, provider.name, detail, dot=tone if check or key else "border")

@@ -1,0 +1,61 @@
+"""What undo stores, in Settings."""
+
+from PySide6.QtWidgets import QWidget
+
+from tuppence.app.application import Application
+from tuppence.core.text import size_in_words
+from tuppence.ui.kit.forms import form, number_in, number_text, on_edited
+from tuppence.ui.kit.parts import Gauge
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.theme import zoomed
+from tuppence.ui.kit.widgets import STRETCH, Remark, button, column, field, label, row
+
+_ABOUT = "Undo keeps copies of your files on this computer. At the limit, the largest and the oldest runs go first."
+
+
+class StorageSection(QWidget):
+    def __init__(self, app: Application) -> None:
+        super().__init__()
+        self._app = app
+        self._gauge, self._remark = Gauge(), Remark()
+        self._limit = field("Limit", number_text(app.settings.config.undo_megabytes), "1000")
+        self._limit.setFixedWidth(zoomed(160))
+        on_edited(self._limit, lambda: spawn(self, self._set_limit(), self._remark.complain))
+        self.setLayout(
+            column(
+                label("Undo", "title"),
+                label(_ABOUT, tone="muted", wrap=True),
+                self._gauge,
+                form(("Limit", row(self._limit, label("MB", tone="muted"), STRETCH))),
+                row(button("Clear…", self._confirm), STRETCH),
+                self._remark,
+                STRETCH,
+                margins=(28, 24, 28, 12),
+                spacing=14,
+            )
+        )
+        spawn(self, self._show_use(), self._remark.complain)
+
+    async def _show_use(self) -> None:
+        use, cap = await self._app.undo.use(), self._app.undo.cap()
+        self._gauge.show_share("In use", f"{size_in_words(use)} of {size_in_words(cap)}", use / cap)
+
+    async def _set_limit(self) -> None:
+        await self._app.settings.change({("undo_megabytes",): number_in(self._limit, int)})
+        await self._app.undo.trim()
+        await self._show_use()
+        self._remark.say("Saved.", "good")
+
+    def _confirm(self) -> None:
+        self._remark.say(
+            "After this, no earlier run can be undone or redone. Your files stay as they are.",
+            actions={
+                "Clear": lambda: spawn(self, self._clear(), self._remark.complain),
+                "Keep": self._remark.hide,
+            },
+        )
+
+    async def _clear(self) -> None:
+        await self._app.undo.clear()
+        await self._show_use()
+        self._remark.say("Cleared.", "good")

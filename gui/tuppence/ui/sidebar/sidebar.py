@@ -1,0 +1,237 @@
+"""The chats, by project."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QPoint, Qt, QTimer, Signal
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QFrame
+
+from tuppence.app.application import Application
+from tuppence.app.commands.batch import Batch
+from tuppence.app.display.figures import cost_text, dollars
+from tuppence.core.events import Outcome
+from tuppence.store.chats import ChatInfo
+from tuppence.store.reports import Totals
+from tuppence.ui.kit.days import day_text
+from tuppence.ui.kit.menus import key_text
+from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.widgets import STRETCH, Menu, button, column, label, row, styled
+from tuppence.ui.live.bridge import Bridge
+from tuppence.ui.sidebar.chat_actions import ChatActions
+from tuppence.ui.sidebar.notifier import WAITING, Notifier
+
+_SHOWN_PER_PROJECT = 8
+_MORE, _LOCATE = "more:", "locate:"
+
+
+class Sidebar(QFrame):
+    new_chat_wanted = Signal()
+    batch_wanted = Signal(ChatInfo)
+    commands_wanted = Signal()
+    usage_wanted = Signal()
+    settings_wanted = Signal()
+
+    def __init__(self, app: Application, bridge: Bridge) -> None:
+        super().__init__()
+        self._app, self._bridge = app, bridge
+        self._chats: dict[str, ChatInfo] = {}
+        self._costs: dict[str, Totals] = {}
+        self._expanded: set[str] = set()
+        self._missing: set[str] = set()  # projects whose folder is gone
+        self._unseen_batches: dict[str, Outcome] = {}
+        self._edits = 0
+        self._selected = bridge.current.chat.info.top
+        self.chat_actions = ChatActions(app, bridge, self)
+        self.list = RowList("Chats")
+        self.list.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        new = button("+ New chat", self.new_chat_wanted.emit, "wide")
+        new.setLayout(row(STRETCH, label(key_text("Ctrl+N"), tone="muted"), margins=(0, 0, 12, 0)))
+        self._today = label(tone="muted")
+        usage = button("Usage", self.usage_wanted.emit, "flat")
+        usage.setLayout(row(STRETCH, self._today, margins=(0, 0, 8, 0)))
+        self.footer = column(
+            button("Commands", self.commands_wanted.emit, "flat"),
+            usage,
+            button("Settings", self.settings_wanted.emit, "flat"),
+            spacing=4,
+        )
+        self.header = column()
+        self.setLayout(
+            column(
+                new, self.header, self.list, self.chat_actions.remark, self.footer, margins=(12, 14, 12, 14)
+            )
+        )
+        styled(self, "sidebar")
+        # A fast run changes its row many times a frame.
+        self._redraw = QTimer(self, singleShot=True, interval=30)
+        self._redraw.timeout.connect(self._show)
+        self._recount = QTimer(self, singleShot=True, interval=250)
+        self._recount.timeout.connect(
+            lambda: spawn(self, self._count(date.today() - timedelta(1)), lambda _: None)
+        )
+        bridge.spending_changed.connect(lambda: self._recount.isActive() or self._recount.start())
+        self.list.chosen.connect(self._choose)
+        bridge.switched.connect(lambda: self.select(bridge.current.chat.info.top))
+        bridge.chat_changed.connect(lambda source: self._changed(source.chat.info))
+        bridge.batch_changed.connect(self._batch_changed)
+        self.list.menu_wanted.connect(self._open_menu)
+        self.chat_actions.changed.connect(self._edited)
+        self.chat_actions.removed.connect(partial(self._edited, is_gone=True))
+        self.chat_actions.moved.connect(lambda: spawn(self, self.load()))
+        self._add_keys(["F2"], self.chat_actions.rename)
+        self._add_keys(["Del", "Ctrl+Backspace"], self.chat_actions.delete)
+        Notifier(app, bridge, self, self._is_shown).clicked.connect(self._come_forward)
+
+    def fill_chat_menu(self, menu: Menu, info: ChatInfo) -> None:
+        self.chat_actions.fill_menu(menu, info)
+        if info.project in self._missing:
+            menu.add("Locate folder…", partial(self.chat_actions.locate, info.project))
+
+    async def load(self) -> None:
+        edits = None
+        while edits != self._edits:  # or a chat deleted meanwhile would come back
+            edits, stored = self._edits, {info.id: info for info in await self._app.index.all()}
+        opened = [it.chat.info for it in self._bridge.open.values() if it.chat.messages]
+        opened += [batch.info for batch in self._app.batches.values()]
+        for info in opened:
+            if latest := stored.get(info.id):  # another window may have changed these
+                info.title, info.pinned = latest.title or info.title, latest.pinned
+        self._chats = stored | {info.id: info for info in opened if not info.parent}
+        await self._app.ledger.settle_the_dead()
+        await self._count(date.min)
+        projects = {info.project for info in self._chats.values()}
+        self._missing = await asyncio.to_thread(lambda: {it for it in projects if not os.path.isdir(it)})
+        self._show()
+
+    async def _count(self, since: date) -> None:
+        """Renew the costs of the chats that have had a call since then."""
+        self._costs |= await self._app.reports.chat_totals(since)
+        today = self._app.ledger.spending().today
+        self._today.setText(f"{dollars(today, 2)} today" if today else "")
+        self._show()
+
+    def projects(self) -> dict[str, list[ChatInfo]]:
+        """The most recently used first."""
+        projects: dict[str, list[ChatInfo]] = {}
+        for info in sorted(self._chats.values(), key=lambda info: -info.updated):
+            projects.setdefault(info.project, []).append(info)
+        return projects
+
+    def select(self, id: str) -> None:
+        self._selected = id
+        self._unseen_batches.pop(id, None)
+        self.list.show_rows(self._rows(), id)
+
+    def _add_keys(self, keys: list[str], act: Callable[[ChatInfo], object]) -> None:
+        shortcut = QShortcut(self.list)
+        shortcut.setKeys([QKeySequence(it) for it in keys])
+        shortcut.setContext(Qt.ShortcutContext.WidgetShortcut)
+        shortcut.setAutoRepeat(False)
+        shortcut.activated.connect(lambda: (info := self._chats.get(self.list.current_key)) and act(info))
+
+    def _open_menu(self, id: str, point: QPoint) -> None:
+        if info := self._chats.get(id):
+            menu = Menu(self)
+            self.fill_chat_menu(menu, info)
+            menu.popup(point)
+
+    def _is_shown(self, info: ChatInfo) -> bool:
+        return info.top == self._selected and (info.is_batch or info.id == self._bridge.current.chat.info.id)
+
+    def _come_forward(self, id: str) -> None:
+        window = self.window()
+        window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
+        window.raise_()
+        window.activateWindow()
+        self._choose(id)
+
+    def _edited(self, info: ChatInfo, is_gone: bool = False) -> None:
+        self._edits += 1
+        if is_gone:
+            keys = [it.key for it in self.list.rows if it.has_menu]
+            if info.id == self.list.current_key:  # or a second Delete would hit the chat on show
+                at = keys.index(info.id)
+                neighbours = keys[at + 1 :] or keys[:at][::-1] or [""]
+                self.list.setCurrentIndex(self.list.index_of(neighbours[0]))
+            self._chats.pop(info.id, None)
+        else:
+            self._chats[info.id] = info
+        self._show()
+
+    def _batch_changed(self, batch: Batch) -> None:
+        if not batch.run and batch.info.id != self._selected:
+            failed = Outcome.FAILED in map(batch.outcome, batch.unfinished())
+            self._unseen_batches[batch.info.id] = Outcome.FAILED if failed else Outcome.DONE
+        self._changed(batch.info)
+        self._bridge.spending_changed.emit()
+
+    def _changed(self, info: ChatInfo) -> None:
+        if not info.parent:
+            self._chats[info.id] = info
+        if not self._redraw.isActive():
+            self._redraw.start()
+
+    def _choose(self, key: str) -> None:
+        if key.startswith(_MORE):
+            self._expanded.add(key.removeprefix(_MORE))
+            self._show()
+        elif key.startswith(_LOCATE):
+            self.chat_actions.locate(key.removeprefix(_LOCATE))
+        elif not (info := self._app.info_of(key)):  # another window deleted it
+            spawn(self, self.load())
+        elif info.is_batch:
+            self.batch_wanted.emit(info)
+        else:
+            self._bridge.switch_to(self._app.open_chat(key))
+
+    def _show(self) -> None:
+        """The keyboard keeps its place, so that a key never hits another chat than the one meant."""
+        rows, key = self._rows(), self.list.current_key
+        stays = key and self.list.hasFocus() and any(it.key == key for it in rows)
+        self.list.show_rows(rows, key if stays else self._selected)
+
+    def _rows(self) -> list[Row]:
+        pinned = sorted((info for info in self._chats.values() if info.pinned), key=lambda info: info.pinned)
+        rows = [Row("", "Pinned"), *map(self._row, pinned)] if pinned else []
+        for project, all_chats in self.projects().items():
+            chats, everything = [info for info in all_chats if not info.pinned], project in self._expanded
+            shown = [
+                info
+                for rank, info in enumerate(chats)
+                if everything or rank < _SHOWN_PER_PROJECT or info.id in self._bridge.open
+            ]
+            if chats or project in self._missing:
+                rows.append(Row("", Path(project).name or project, tip=project))
+            if project in self._missing:
+                tip = f"{project} was moved, renamed or deleted."
+                rows.append(Row(_LOCATE + project, "Locate folder…", "missing", dot="bad", tip=tip))
+            rows += map(self._row, shown)
+            if len(shown) < len(chats):
+                rows.append(Row(_MORE + project, f"Show {len(chats) - len(shown):,} more", quiet=True))
+        return rows
+
+    def _row(self, info: ChatInfo) -> Row:
+        dot, state = self._state(info.id)
+        used = f"Last used {day_text(info.updated)}" if info.updated else ""
+        return Row(
+            info.id,
+            info.title,
+            cost_text(self._costs.get(info.id, Totals()).cost, 2).replace("price unknown", "$?"),
+            dot=dot,
+            tip="\n".join(filter(None, (info.title, info.project if info.pinned else "", state or used))),
+            has_menu=True,
+        )
+
+    def _state(self, id: str) -> tuple[str, str]:
+        batch, opened = self._app.batches.get(id), self._bridge.open.get(id)
+        if busy := batch if batch and batch.run else opened if opened and opened.chat.run else None:
+            return ("accent", WAITING) if busy.is_waiting else ("good", "Working")
+        if outcome := opened.unseen_outcome if opened else self._unseen_batches.get(id):
+            return ("bad", "Failed") if outcome is Outcome.FAILED else ("blue", "Ended")
+        return "", ""

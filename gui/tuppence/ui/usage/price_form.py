@@ -1,0 +1,82 @@
+"""Gives a model a price, wherever it turns out to lack one."""
+
+from decimal import Decimal
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QDialog, QLayout, QLineEdit, QWidget
+
+from tuppence.app.application import Application
+from tuppence.core.errors import SettingsError
+from tuppence.core.usage import Price
+from tuppence.ui.kit.folding_row import FoldingRow
+from tuppence.ui.kit.forms import number_in
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.theme import zoomed
+from tuppence.ui.kit.widgets import STRETCH, Remark, button, checkbox, column, field, label, row
+
+RATES = {"input": "Input", "output": "Output", "cache_read": "Cache read", "cache_write": "Cache write"}
+
+
+def captioned(boxes: dict[str, QLineEdit]) -> QLayout:
+    """Filled in, the four numbers would otherwise look alike."""
+    return row(*(column(label(RATES[name], "small", "muted"), box, spacing=2) for name, box in boxes.items()))
+
+
+def rate_boxes() -> dict[str, QLineEdit]:
+    return {
+        name: field(title, placeholder="Optional" if "cache" in name else " ")
+        for name, title in RATES.items()
+    }
+
+
+def price_in(boxes: dict[str, QLineEdit]) -> Price | None:
+    rates = {
+        name: Decimal(str(rate)) for name, box in boxes.items() if (rate := number_in(box, float)) is not None
+    }
+    try:
+        return Price(**rates) if rates else None
+    except TypeError:
+        raise SettingsError("A price needs both its input and its output rate.") from None
+    except ValueError as error:
+        raise SettingsError(f"{error}.") from None
+
+
+class PriceForm(QWidget):
+    saved = Signal()
+
+    def __init__(self, app: Application, model: str, verb: str, *others: QWidget) -> None:
+        super().__init__()
+        self._app, self._model = app, model
+        self._rates = rate_boxes()
+        self._past = checkbox("Also for earlier unpriced calls", True)
+        self.remark = Remark()
+        save = button(verb, lambda: spawn(self, self._save(), self.remark.complain), "primary")
+        unit = label("US dollars per million tokens.", "small", "muted", wrap=True)
+        self.setLayout(
+            column(
+                captioned(self._rates),
+                unit,
+                self._past,
+                self.remark,
+                FoldingRow(row(save), row(*others, STRETCH)),
+            )
+        )
+        for box in self._rates.values():
+            box.returnPressed.connect(save.click)
+
+    async def _save(self) -> None:
+        if not (price := price_in(self._rates)):
+            raise SettingsError("Give the input and output rates. For a free model they are 0.")
+        await self._app.set_price(self._model, price, self._past.isChecked())
+        self.saved.emit()
+
+
+class PriceDialog(QDialog):
+    def __init__(self, app: Application, model: str, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Set a price")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        form = PriceForm(app, model, "Save price", button("Cancel", self.reject))
+        form.saved.connect(self.accept)
+        self.setLayout(column(label(model, "title", wrap=True), form, margins=(24, 20, 24, 20), spacing=12))
+        self.setMinimumWidth(min(zoomed(520), self.screen().availableSize().width()))

@@ -1,0 +1,89 @@
+"""The window's size, side panels and zoom, which outlast a restart."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QWidget
+
+from tuppence.app.application import Application
+from tuppence.ui.kit.theme import apply_theme, set_zoom, zoomed
+from tuppence.ui.kit.widgets import TITLE_BAR
+
+_ZOOMS = (80, 90, 100, 110, 125, 150, 175, 200)
+_SIDEBAR_WIDTH, _METRICS_WIDTH = 240, 272
+_ROOM_FOR_SIDEBAR, _ROOM_FOR_BOTH = 720, 1040
+
+
+class Layout(Struct, frozen=True):
+    geometry: bytes = b""
+    sidebar: bool = True  # wanted, wherever there is room
+    metrics: bool = True
+    zoom: Annotated[int, Meta(ge=_ZOOMS[0], le=_ZOOMS[-1])] = 100
+
+
+def saved_layout(app: Application) -> Layout:
+    return app.state.get("layout", Layout, Layout())
+
+
+class Arrangement:
+    def __init__(self, app: Application, window: QWidget, sidebar: QWidget, metrics: QWidget) -> None:
+        self._app, self._window = app, window
+        self._panels = {"sidebar": sidebar, "metrics": metrics}
+        self._layout = saved_layout(app)
+        self._shows_chat = True
+        self._squeezed_in = ""  # a panel that was asked for where there is no room for it
+        window.setMinimumSize(760, 520)
+        if not window.restoreGeometry(self._layout.geometry):  # which moves it off a screen that is gone
+            window.resize(QSize(1360, 860).boundedTo(window.screen().availableSize() - TITLE_BAR))
+        self.fit()
+
+    def follow_page(self, is_chat: bool) -> None:
+        self._shows_chat, self._squeezed_in = is_chat, ""
+        self.fit()
+
+    def fit(self) -> None:
+        width = self._window.width()
+        if width >= zoomed(_ROOM_FOR_BOTH):
+            self._squeezed_in = ""
+        has_room = {
+            "sidebar": width >= zoomed(_ROOM_FOR_SIDEBAR),
+            "metrics": width >= zoomed(_ROOM_FOR_BOTH) and self._shows_chat,
+        }
+        for (name, panel), full in zip(self._panels.items(), (_SIDEBAR_WIDTH, _METRICS_WIDTH), strict=True):
+            is_wanted = getattr(self._layout, name) and has_room[name]
+            panel.setFixedWidth(zoomed(full))
+            panel.setHidden(name != self._squeezed_in if self._squeezed_in else not is_wanted)
+
+    def toggle_sidebar(self) -> None:
+        self._toggle("sidebar")
+
+    def toggle_metrics(self) -> None:
+        self._toggle("metrics")
+
+    def zoom_by(self, steps: int) -> None:
+        at = sum(zoom < self._layout.zoom for zoom in _ZOOMS) + steps
+        if 0 <= at < len(_ZOOMS):
+            self.zoom_to(_ZOOMS[at])
+
+    def zoom_to(self, percent: int) -> None:
+        set_zoom(percent)
+        apply_theme(self._app.settings.config.theme)
+        self._change(zoom=percent)
+
+    def save(self) -> None:
+        self._app.state.set("layout", replace(self._layout, geometry=self._window.saveGeometry().data()))
+
+    def _toggle(self, name: str) -> None:
+        panel = self._panels[name]
+        was_hidden, was_squeezed_in, self._squeezed_in = panel.isHidden(), self._squeezed_in == name, ""
+        self._change(**{name: was_hidden or was_squeezed_in})
+        if was_hidden and panel.isHidden():
+            self._squeezed_in = name
+            self.fit()
+
+    def _change(self, **changes: object) -> None:
+        self._layout = replace(self._layout, **changes)
+        self.fit()
+        self.save()

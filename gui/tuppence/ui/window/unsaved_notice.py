@@ -1,0 +1,51 @@
+"""Stands between the user and quitting while some work cannot be saved."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtWidgets import QApplication, QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.chats.export import write_export
+from tuppence.app.chats.unsaved import unsaved_work
+from tuppence.ui.kit.file_dialogs import ask_where_to_save
+from tuppence.ui.kit.notices import Notice
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.widgets import STRETCH, Remark, button, home_relative, row
+
+
+class UnsavedNotice(Notice):
+    def __init__(
+        self,
+        app: Application,
+        why: str,
+        try_again: Callable[[], object],
+        quit: Callable[[], object],
+        parent: QWidget,
+    ) -> None:
+        super().__init__("Some of your work is not saved", why, parent)
+        self._app = app
+        self.remark = Remark()
+        self.remark.say("Quitting now would lose it. You can export it to another disk, or copy it.")
+        rescue = row(button("Export…", self._choose_file), button("Copy", self._start_copying), STRETCH)
+        again = button("Try again", lambda: (self.close(), try_again()))
+        self.finish(self.remark, rescue, closing="Keep working", others=(button("Quit anyway", quit), again))
+
+    def _choose_file(self) -> None:
+        def export(path: Path) -> None:
+            spawn(self, self._export(path), self.remark.complain)
+
+        ask_where_to_save(self, "Export unsaved work", "unsaved-work.md", "Markdown", export)
+
+    async def _export(self, path: Path) -> None:
+        text = await unsaved_work(self._app)
+        await asyncio.to_thread(write_export, path, text.encode())
+        self.remark.say(f"Exported to {home_relative(path)}.", "good")
+
+    def _start_copying(self) -> None:
+        spawn(self, self._copy(), self.remark.complain)
+
+    async def _copy(self) -> None:
+        QApplication.clipboard().setText(await unsaved_work(self._app))
+        self.remark.say("Copied. Paste it somewhere before you quit.", "good")

@@ -1,0 +1,157 @@
+"""The first start: from nothing to a model in one click or one paste."""
+
+from functools import partial
+
+from PySide6.QtCore import QTimer, QUrl, Signal
+from PySide6.QtGui import QDesktopServices, QIcon
+from PySide6.QtWidgets import QWidget
+
+from tuppence.app.application import Application
+from tuppence.core.resources import resource
+from tuppence.core.text import counted
+from tuppence.llm.models.providers import Provider
+from tuppence.settings.credentials import Key, Source
+from tuppence.ui.kit.forms import scrolled
+from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.theme import zoomed
+from tuppence.ui.kit.widgets import (
+    STRETCH,
+    ElidedLabel,
+    Menu,
+    Picker,
+    Remark,
+    button,
+    centred,
+    clear,
+    column,
+    frame,
+    label,
+    row,
+)
+from tuppence.ui.settings.providers.key_form import KeyForm
+
+
+class Welcome(QWidget):
+    model_chosen = Signal(str)
+    settings_wanted = Signal(str)
+
+    def __init__(self, app: Application) -> None:
+        super().__init__()
+        self._app = app
+        self._found = column(spacing=0)
+        self._ollama_news, self._ollama_is_up = "Looking for it…", False
+        self.remark = Remark()
+        self.provider = Picker("Provider", self._providers, "")
+        self.provider.show_choice("Provider")
+        self.form = KeyForm(app, self.provider, "Test and start")
+        other = button(
+            "Use LM Studio, llama.cpp or a gateway…",
+            partial(self.settings_wanted.emit, "+"),
+            "link",
+        )
+        self._key_page = button("Get a key ↗", self._open_key_page, "link")
+        self._key_page.hide()
+        coin = label()
+        coin.setPixmap(QIcon(str(resource("icons/tuppence.svg"))).pixmap(zoomed(48)))
+        content = column(
+            coin,
+            label("Welcome to Tuppence", "headline"),
+            label(
+                "Choose who answers. You can add more providers later, in Settings.", tone="muted", wrap=True
+            ),
+            16,
+            label("ON THIS COMPUTER", "heading"),
+            frame(self._found, "card"),
+            self.remark,
+            16,
+            label("OR PASTE A KEY", "heading"),
+            self.form,
+            label("It is kept in your system keyring, never in a file.", tone="muted", wrap=True),
+            8,
+            row(other, STRETCH, self._key_page),
+        )
+        page = column(STRETCH, centred(frame(content), 600, (24, 24, 24, 0)), STRETCH, 60)
+        self.setLayout(column(scrolled(frame(page))))
+        self.setFocusProxy(self.form.secret)
+        self.form.secret.textChanged.connect(self._recognise)
+        self.form.saved.connect(self._start_with)
+        self._show_found()
+        QTimer.singleShot(0, self, self.look_again)
+
+    def look_again(self) -> None:
+        spawn(self, self._find_ollama())
+
+    async def _find_ollama(self) -> None:
+        ollama = self._app.catalog.providers()["ollama"]
+        check = await self._app.checks.test(ollama, None)
+        self._ollama_is_up = not check.problem
+        self._ollama_news = (
+            "Not running" if check.problem else f"Running, with {counted(check.models, 'model')}"
+        )
+        self._show_found()
+
+    def _show_found(self) -> None:
+        clear(self._found)
+        for provider in self._app.catalog.providers().values():
+            keys = self._app.checks.keys_with_offers(provider)
+            if provider.needs_key and not keys:
+                continue
+            news = f"Key found: {keys[0].name}" if keys else provider.base_url
+            action = button(f"Use {provider.name}", partial(self._use, provider), "primary")
+            if keys and keys[0].source is Source.KNOSH:
+                news = "Key found in Knosh's settings"
+                action = button(
+                    "Save in the keyring and use", partial(self._use, provider, keys[0]), "primary"
+                )
+            elif provider.id == "ollama":
+                news = self._ollama_news
+                if not self._ollama_is_up:
+                    action = button("Look again", self.look_again)
+                elif not self._app.catalog.suggested(provider):
+                    action = button("Get a model…", partial(self.settings_wanted.emit, provider.id))
+            line = row(
+                label(provider.name, "strong"),
+                ElidedLabel(news, tone="muted"),
+                STRETCH,
+                action,
+                margins=(14, 8, 10, 8),
+            )
+            self._found.addWidget(frame(line, "divided" if self._found.count() else ""))
+
+    def _use(self, provider: Provider, to_save: Key | None = None) -> None:
+        async def test() -> None:
+            if to_save:
+                await self._app.checks.move_to_keyring(provider, to_save)
+            self.remark.say(f"Asking {provider.name} for its models…")
+            check = await self._app.checks.test(provider, self._app.credentials.chosen(provider))
+            if check.problem:
+                self.remark.say(
+                    check.problem, "bad", {"Open settings": partial(self.settings_wanted.emit, provider.id)}
+                )
+            else:
+                self._start_with(provider)
+
+        spawn(self, test(), self.remark.complain)
+
+    def _start_with(self, provider: Provider) -> None:
+        model = self._app.catalog.suggested(provider)
+        self.model_chosen.emit(model.ref if model else "")
+
+    def _providers(self, menu: Menu) -> None:
+        for provider in self._app.catalog.providers().values():
+            if provider.needs_key:
+                menu.add(provider.name, partial(self._choose, provider), provider == self.form.provider)
+
+    def _recognise(self, secret: str) -> None:
+        for provider in self._app.catalog.providers().values():
+            if secret.strip().startswith(provider.key_prefixes):
+                self._choose(provider)
+
+    def _choose(self, provider: Provider) -> None:
+        self.form.provider = provider
+        self.provider.show_choice(provider.name)
+        self._key_page.setVisible(bool(provider.key_page))
+
+    def _open_key_page(self) -> None:
+        assert self.form.provider
+        QDesktopServices.openUrl(QUrl(self.form.provider.key_page))

@@ -1,0 +1,282 @@
+"""The main window: chats on the left, the current one in the middle, its figures on the right."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QEvent, Signal
+from PySide6.QtGui import (
+    QCloseEvent,
+    QGuiApplication,
+    QIcon,
+    QKeyEvent,
+    QKeySequence,
+    QPaintEvent,
+    QResizeEvent,
+)
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from tuppence.app.application import Application
+from tuppence.app.chats.chat import Chat
+from tuppence.core.resources import resource
+from tuppence.store.chats import ChatInfo
+from tuppence.store.entries import Entry
+from tuppence.ui.chat.page import ChatPage
+from tuppence.ui.commands.launcher import Launcher
+from tuppence.ui.kit.menus import MenuBar
+from tuppence.ui.kit.tasks import Latest, spawn
+from tuppence.ui.kit.theme import apply_theme
+from tuppence.ui.kit.widgets import Menu, button, column, row
+from tuppence.ui.live.bridge import Bridge
+from tuppence.ui.metrics.panel import MetricsPanel
+from tuppence.ui.sidebar.chat_search import ChatSearch
+from tuppence.ui.sidebar.sidebar import Sidebar
+from tuppence.ui.window.arrangement import Arrangement
+from tuppence.ui.window.config_banner import ConfigBanner
+
+if TYPE_CHECKING:
+    from tuppence.ui.settings.dialog import SettingsDialog
+    from tuppence.ui.usage.page import UsagePage
+
+
+class Window(QWidget):
+    settings_closed = Signal()
+    settings_changed = Signal()
+
+    def __init__(self, app: Application, chat: Chat) -> None:
+        super().__init__()
+        self.app = app
+        self.painted, self.closed = asyncio.Event(), asyncio.Event()
+        self._quitting = Latest(self)
+        self.usage: UsagePage | None = None
+        self.settings: SettingsDialog | None = None
+        self.menu_bar, self.config_banner = MenuBar(), ConfigBanner(app.settings)
+        self.bridge = Bridge(app, chat)
+        self.sidebar = Sidebar(app, self.bridge)
+        self.chat_page = ChatPage(app, self.bridge, self.sidebar.projects)
+        self.metrics = MetricsPanel(app, self.bridge)
+        self.launcher = Launcher(app, self.bridge, self.chat_page)
+        self.search = ChatSearch(app, self.bridge, self.sidebar, self.chat_page)
+        self.pages = QStackedWidget()
+        self.pages.addWidget(self.chat_page)
+        panels = row(self.sidebar, self.pages, self.metrics, spacing=0)
+        layout = column(self.config_banner, panels, spacing=0)
+        layout.setStretch(1, 1)
+        layout.setMenuBar(self.menu_bar)
+        self.setLayout(layout)
+        self.arrangement = Arrangement(app, self, self.sidebar, self.metrics)
+        self.chat_page.header.row.addWidget(
+            button("Metrics", self.arrangement.toggle_metrics, "flat", "muted")
+        )
+        self.pages.currentChanged.connect(
+            lambda: self.arrangement.follow_page(self.pages.currentWidget() is self.chat_page)
+        )
+        self.config_banner.reloaded.connect(self._follow_config)
+        self.sidebar.new_chat_wanted.connect(self.chat_page.new_chat)
+        self.sidebar.commands_wanted.connect(self.launcher.launch)
+        self.sidebar.chat_actions.changed.connect(self.launcher.follow_title)
+        self.sidebar.batch_wanted.connect(self.open_chat)
+        self.chat_page.header.batch_wanted.connect(self.open_chat)
+        self.chat_page.header.menu_opened.connect(self._add_chat_actions)
+        self.launcher.page_wanted.connect(self._show_page)
+        self.chat_page.composer.agents_wanted.connect(lambda: self.open_settings(tab="Agents"))
+        self.chat_page.composer.welcome_wanted.connect(self.welcome)
+        self.sidebar.usage_wanted.connect(self.open_usage)
+        self.metrics.run.price_wanted.connect(self._set_price)
+        self.metrics.chat.message_wanted.connect(self.chat_page.show_message)
+        self.metrics.caps.change_wanted.connect(lambda: self.open_settings(tab="Spending"))
+        app.settings.listeners.listen(self.settings_changed.emit)
+        self.settings_changed.connect(app.follow_settings)
+        self.settings_changed.connect(self._figures_changed)
+        self.settings_changed.connect(self.chat_page.composer.show_choices)
+        self.sidebar.settings_wanted.connect(self.open_settings)
+        self.chat_page.settings_wanted.connect(self.open_settings)
+        self.settings_closed.connect(self.chat_page.composer.show_choices)
+        self.bridge.switched.connect(self.show_chat_page)
+        self.bridge.switched.connect(self._note_chat)
+        self.bridge.message_added.connect(self._note_chat)
+        self.bridge.chat_changed.connect(self._note_chat)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_theme)
+        self._note_chat()
+        self.chat_page.setFocus()
+
+    async def load(self) -> None:
+        """All that can wait until the window is on screen."""
+        await self.painted.wait()
+        from tuppence.ui.kit.focus import FocusKeeper
+        from tuppence.ui.window.actions import menu_contents
+
+        FocusKeeper(self)
+        self.menu_bar.fill(menu_contents(self))
+        await asyncio.gather(self.sidebar.load(), self.chat_page.load())
+        self.metrics.refresh()
+        self.sidebar.chat_actions.clear_traces()  # of deletions that a crash cut short
+        self.setWindowIcon(QIcon(str(resource("icons/tuppence.svg"))))
+
+    def open_settings(self, provider: str = "", tab: str = "Providers") -> None:
+        from tuppence.ui.settings.dialog import SettingsDialog
+
+        if self.settings:  # it outlived its closing, so that what it began could finish
+            self.settings.deleteLater()
+        chat = self.bridge.current.chat
+        self.settings = SettingsDialog(
+            self.app, chat, self.chat_page.library, provider or chat.info.model.partition("/")[0], self
+        )
+        self.settings.finished.connect(self.settings_closed)
+        self.settings.show_tab(tab)
+        self.settings.open()
+
+    def open_usage(self) -> "UsagePage":
+        from tuppence.ui.usage.page import UsagePage
+
+        if self.usage is None:
+            self.usage = UsagePage(self.app)
+            self.usage.table.price_wanted.connect(self._set_price)
+            self.usage.table.call_chosen.connect(self._show_call)
+        self.usage.refresh()
+        self._show_page(self.usage)
+        return self.usage
+
+    def open_chat(self, info: ChatInfo) -> None:
+        if info.is_batch:
+            spawn(self, self.launcher.open_batch(info), self.chat_page.complain)
+        else:
+            self.bridge.switch_to(self.app.open_chat(info.id))
+
+    def shown_id(self) -> str:
+        """Of the chat or batch on show, if one is."""
+        page, batch = self.pages.currentWidget(), self.launcher.batch_page
+        if page is self.chat_page:
+            return self.bridge.current.chat.info.id
+        return batch.batch.info.id if batch and page is batch else ""
+
+    def _add_chat_actions(self, menu: Menu) -> None:
+        chat = self.bridge.current.chat
+        if chat.messages and not chat.info.parent:
+            menu.addSeparator()
+            self.sidebar.fill_chat_menu(menu, chat.info)
+
+    def _show_page(self, page: QWidget) -> None:
+        if self.pages.indexOf(page) < 0:
+            self.pages.addWidget(page)
+        if focused := self.focusWidget():
+            focused.clearFocus()  # or Qt would first walk the whole window for another to give it to
+        self.pages.setCurrentWidget(page)
+        page.setFocus()
+        self.sidebar.select(self.shown_id())
+
+    def _set_price(self, model: str) -> None:
+        from tuppence.ui.usage.price_form import PriceDialog
+
+        dialog = PriceDialog(self.app, model, self)
+        dialog.accepted.connect(self._figures_changed)
+        dialog.open()
+
+    def _figures_changed(self) -> None:
+        self.metrics.refresh()
+        spawn(self, self.sidebar.load(), self.chat_page.complain)
+        if self.usage and self.usage.isVisible():
+            self.usage.refresh()
+
+    def _show_call(self, entry: Entry) -> None:
+        if self.app.index.find(entry.chat):
+            self.bridge.switch_to(self.app.open_chat(entry.chat))
+            self.chat_page.show_message(entry.call.position)
+
+    def welcome(self) -> None:
+        from tuppence.ui.window.welcome import Welcome
+
+        if earlier := self.pages.findChild(Welcome):
+            earlier.look_again()
+            self._show_page(earlier)
+            return
+        welcome = Welcome(self.app)
+        welcome.model_chosen.connect(self.chat_page.composer.choose_model)
+        welcome.model_chosen.connect(self.show_chat_page)
+        welcome.model_chosen.connect(welcome.deleteLater)
+        welcome.settings_wanted.connect(self.open_settings)
+        self.settings_closed.connect(welcome.look_again)
+        self.pages.setCurrentIndex(self.pages.addWidget(welcome))
+        welcome.setFocus()
+
+    def show_chat_page(self) -> None:
+        if self.pages.currentWidget() is not self.chat_page:
+            self.pages.setCurrentWidget(self.chat_page)
+            self.sidebar.select(self.bridge.current.chat.info.top)
+            self.chat_page.setFocus()
+
+    def _note_chat(self) -> None:
+        chat = self.bridge.current.chat
+        self.setWindowTitle(
+            f"{chat.info.title.replace('[*]', '')} – Tuppence" if chat.info.title else "Tuppence"
+        )
+        if chat.messages and not chat.info.parent:
+            self.app.state.set("last_chat", chat.info.id)
+
+    def _follow_theme(self) -> None:
+        apply_theme(self.app.settings.config.theme)
+
+    def _follow_config(self) -> None:
+        chat = self.bridge.current.chat
+        if not chat.info.model:  # it began while the file could not be read
+            chat.info.model = self.app.settings.config.default_model
+        self._follow_theme()
+        self.settings_changed.emit()
+
+    def focusNextPrevChild(self, next: bool) -> bool:
+        from tuppence.ui.kit.focus import move_focus
+
+        focused, page = self.focusWidget(), self.pages.currentWidget()
+        if (
+            page and focused and not (focused.isVisible() and focused.isEnabled())
+        ):  # Qt asks where it should go now
+            page.setFocus()
+            if self.focusWidget() is not focused:
+                return True
+        return move_focus(self, next)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        is_aside = self.pages.currentWidget() in (self.usage, self.launcher.gallery)
+        if is_aside and event.matches(QKeySequence.StandardKey.Cancel):
+            self.show_chat_page()
+        else:
+            event.ignore()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.arrangement.fit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.painted.set()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and self.painted.is_set():
+            self.config_banner.check()
+            self.bridge.current.chat.sync()  # a terminal may have been at work
+            self._figures_changed()
+            spawn(self, self.chat_page.library.load())
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        """Cleaning up needs the event loop, so whoever awaits `closed` ends it."""
+        event.ignore()
+        self.chat_page.drafts.save()
+        self.arrangement.save()
+        if self.app.runs or any(batch.run for batch in self.app.batches.values()):
+            from tuppence.ui.kit.notices import ask_before_quitting
+
+            ask_before_quitting(self, self._quit)
+        else:
+            self._quit()
+
+    def _quit(self) -> None:
+        self._quitting.start(self._save_and_quit())
+
+    async def _save_and_quit(self) -> None:
+        await self.app.stop_runs()
+        self.chat_page.drafts.save()  # a run that ends gives its queue back
+        if why := await self.app.database.why_unsaved():
+            from tuppence.app.chats.unsaved import unsaved_work
+            from tuppence.ui.window.unsaved_notice import UnsavedNotice
+
+            if await unsaved_work(self.app):
+                UnsavedNotice(self.app, why, self._quit, self.closed.set, self).open()
+                return
+        self.closed.set()

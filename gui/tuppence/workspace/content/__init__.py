@@ -1,0 +1,1 @@
+"""What files hold: edits, diffs, images and attachments."""

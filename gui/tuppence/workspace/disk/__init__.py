@@ -1,0 +1,1 @@
+"""Paths, patterns, and safe reading and writing of files."""

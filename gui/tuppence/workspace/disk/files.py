@@ -1,0 +1,153 @@
+"""Opens, saves, moves and removes files so that a failure loses nothing."""
+
+import errno
+import os
+import shutil
+import stat
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from io import FileIO
+from pathlib import Path
+from typing import BinaryIO
+
+from tuppence.core.errors import ToolError
+from tuppence.workspace.disk.paths import is_real_folder
+from tuppence.workspace.disk.vouching import vouch
+
+# These say: another user's file, a closed folder, or a file mounted on its own.
+_CANNOT_SWAP = (errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOTSUP, errno.EBUSY, errno.EROFS)
+
+
+def open_regular(path: Path) -> FileIO:
+    """Refuses pipes and devices, which can block for ever or never end."""
+    mode = path.stat().st_mode
+    if stat.S_ISDIR(mode):
+        raise ToolError(f"{path} is a folder. Use list to see what is in it.")
+    if not stat.S_ISREG(mode):
+        raise ToolError(f"{path} is a pipe, socket or device, not a file.")
+    return FileIO(path)
+
+
+def create(path: Path, content: bytes) -> None:
+    vouch(path, content)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileIO(path, "x") as file:
+        try:
+            _write(file, content)
+        except OSError:
+            file.close()
+            path.unlink()
+            raise
+
+
+def overwrite(path: Path, old: bytes, new: bytes) -> None:
+    """Keeps the file's owner, mode, attributes and other names."""
+    vouch(path, new)
+    status = path.stat()
+    # Swapping in a new file needs no right to the old one.
+    if not (status.st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise ToolError(f"{path} is read-only.")
+    twin = path.with_name(twin_name())
+    if status.st_nlink > 1 or not swap(
+        path, twin, stat.S_IMODE(status.st_mode), lambda file: file.write(new)
+    ):
+        _write_in_place(path, status, old, new)
+
+
+def save(path: Path, content: bytes) -> None:
+    """Create the file, or overwrite it, through any link. Raises `OSError` alone."""
+    target = Path(os.path.realpath(path))
+    if not target.is_file():
+        create(target, content)
+        return
+    try:
+        overwrite(target, target.read_bytes(), content)
+    except ToolError:
+        raise PermissionError(errno.EACCES, "it is read-only") from None
+
+
+def move(source: Path, destination: Path) -> None:
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        source.rename(destination)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        shutil.move(source, destination)
+
+
+def remove(path: Path) -> None:
+    if is_real_folder(path):
+        shutil.rmtree(path)
+    else:
+        path.unlink()
+
+
+def twin_name() -> str:
+    """For a file that is written beside the one whose place it will take."""
+    return f".tuppence-{os.urandom(6).hex()}.tmp"
+
+
+def create_private(path: Path) -> BinaryIO:
+    return open(path, "x+b", opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
+def swap(path: Path, twin: Path, mode: int, fill: Callable[[BinaryIO], object]) -> bool:
+    """Replace the file in one step, which survives a crash. False if a copy cannot stand in for it."""
+    if sys.platform == "linux":
+        status = path.stat()
+        try:
+            with create_private(twin) as file:
+                fill(file)
+                file.flush()
+                os.fsync(file.fileno())
+            os.chown(twin, status.st_uid, status.st_gid)
+            _copy_attributes(path, twin)
+            twin.chmod(mode)
+            twin.replace(path)
+            return True
+        except OSError as error:
+            with suppress(OSError):
+                twin.unlink()
+            if error.errno not in _CANNOT_SWAP:
+                raise
+    # Elsewhere Python cannot copy access lists and attributes.
+    return False
+
+
+if sys.platform == "linux":
+
+    def _copy_attributes(source: Path, target: Path) -> None:
+        names = os.listxattr(source)
+        for inherited in set(os.listxattr(target)).difference(names):
+            os.removexattr(target, inherited)
+        for name in names:
+            os.setxattr(target, name, os.getxattr(source, name))
+
+
+def _write_in_place(path: Path, status: os.stat_result, old: bytes, new: bytes) -> None:
+    with FileIO(path, "r+") as file:
+        try:
+            # Growing comes first, so that a full disk shows before any old byte is touched.
+            if len(new) > len(old):
+                file.seek(len(old))
+                _write(file, new[len(old) :])
+            file.seek(0)
+            _write(file, new[: len(old)])
+            file.truncate(len(new))
+        except OSError:
+            file.truncate(len(old))
+            file.seek(0)
+            _write(file, old)
+            raise
+    if status.st_mode & (stat.S_ISUID | stat.S_ISGID):  # a write clears these bits
+        with suppress(PermissionError):
+            path.chmod(stat.S_IMODE(status.st_mode))
+
+
+def _write(file: FileIO, content: bytes) -> None:
+    rest = memoryview(content)
+    while rest:
+        rest = rest[file.write(rest) :]
+    os.fsync(file.fileno())

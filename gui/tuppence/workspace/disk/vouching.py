@@ -1,0 +1,28 @@
+"""The settings files that Tuppence itself wrote, so that none is taken for the work of a running command."""
+
+import os
+from pathlib import Path
+
+from tuppence.workspace.disk.protected import is_config_path
+
+_written: set[tuple[str, int]] = set()
+
+
+def vouch(path: Path, content: bytes) -> None:
+    """Call it before writing."""
+    if is_config_path(path.parts):
+        accept(path, content)
+
+
+def accept(path: Path, content: bytes) -> None:
+    _written.add(_identity(path, content))
+
+
+def is_vouched(path: Path, content: bytes) -> bool:
+    return _identity(path, content) in _written
+
+
+def _identity(path: Path, content: bytes) -> tuple[str, int]:
+    from hashlib import sha256
+
+    return os.path.join(os.path.realpath(path.parent), path.name), int(sha256(content).hexdigest(), 16)

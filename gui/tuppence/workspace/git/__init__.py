@@ -1,0 +1,1 @@
+"""Reads git repositories: their config, index, history and ignore rules."""

@@ -1,0 +1,139 @@
+"""Asks git what a repository has committed, with the few commands that run none of its settings."""
+
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from tuppence.workspace.disk.protected import is_secret_path
+from tuppence.workspace.git.config import git_folders
+
+_SYSTEM_PATH = os.pathsep.join(
+    ("/usr/bin", "/usr/local/bin", "/opt/homebrew/bin", "/run/current-system/sw/bin")
+)
+_INERT = (
+    "-c",
+    "core.fsmonitor=false",
+    "-c",
+    "protocol.allow=never",
+    "--literal-pathspecs",
+    "--no-replace-objects",
+)
+_PATIENCE_SECONDS = 3
+_LARGEST_SECRET_FILE = 100_000
+_SHORTEST_VALUE = 8
+_ASSIGNMENT = re.compile(r"""(?:export\s+)?["']?[\w./:@-]+["']?\s*(?:=|:\s)\s*["']?(.*?)["']?,?(?:\s+#.*)?""")
+_PLAIN_VALUE = re.compile(
+    r"(?i)|\d{1,5}|true|false|development|production|test|debug|info"
+    r"|(\w+://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)[:\d/]*"
+)
+
+
+class CommittedSecrets:
+    """The values in every version of a repository's secret files. Git can print them, so they are masked."""
+
+    def __init__(self, top: Path) -> None:
+        self._top = top
+        self._values: set[str] = set()
+        self._blobs: set[bytes] = set()
+        self._tips: list[bytes] = []
+        self._stamp: object = None
+        self._search = threading.Thread()
+        self._starting, self._has_latest = threading.Lock(), threading.Event()
+
+    @staticmethod
+    @lru_cache(maxsize=16)
+    def of(top: Path) -> "CommittedSecrets":
+        return CommittedSecrets(top)
+
+    def values(self, *, whole_history: bool) -> set[str]:
+        """Those of the latest commit at least. A very long history is searched on while the command runs."""
+        with self._starting:
+            if (stamp := self._current_stamp()) != self._stamp and not self._search.is_alive():
+                self._has_latest.clear()
+                self._stamp, self._search = stamp, threading.Thread(target=self._find, daemon=True)
+                self._search.start()
+        (self._search.join if whole_history else self._has_latest.wait)(_PATIENCE_SECONDS)
+        return self._values.copy()
+
+    def _current_stamp(self) -> object:
+        own, common = git_folders(self._top / ".git")
+        watched = (own, own / "logs/HEAD", common, common / "refs", common / "refs/heads")
+        return [it.stat().st_mtime_ns for it in watched if it.exists()]
+
+    def _find(self) -> None:
+        listing = ("rev-list", "--objects", "--missing=allow-any", "--ignore-missing")
+        with suppress(OSError):
+            self._read(_git(self._top, *listing, "--indexed-objects", "--no-walk", "HEAD"))
+        self._has_latest.set()
+        with suppress(OSError):
+            tips = list(_git(self._top, "rev-list", "--no-walk", "--all", "--reflog"))
+            searched = b"".join(b"^%s\n" % tip for tip in self._tips)
+            self._read(_git(self._top, *listing, "--all", "--reflog", "--stdin", given=searched))
+            self._tips = tips
+
+    def _read(self, objects: Iterator[bytes]) -> None:
+        for line in objects:
+            blob, _, path = line.partition(b" ")
+            if path and _is_secret(path) and blob not in self._blobs:
+                self._blobs.add(blob)
+                room = _LARGEST_SECRET_FILE
+                for text in _git(self._top, "cat-file", "blob", blob.decode()):
+                    if (room := room - len(text)) < 0:
+                        break
+                    self._values.update(values_in(text.decode("utf-8-sig", "replace")))
+
+
+@lru_cache(maxsize=100_000)
+def _is_secret(path: bytes) -> bool:
+    return is_secret_path(os.fsdecode(path).split("/"))
+
+
+def values_in(line: str) -> list[str]:
+    """What to mask of one line of a secret file. A short value is too common to mask without its name."""
+    line = line.strip().lstrip("# ")
+    assignment = _ASSIGNMENT.fullmatch(line)
+    if assignment and _PLAIN_VALUE.fullmatch(assignment[1]) and not line.endswith("="):
+        return []
+    value = assignment[1] if assignment and len(assignment[1]) >= _SHORTEST_VALUE else line
+    return [value] if len(value) >= _SHORTEST_VALUE and not value.startswith("-----") else []
+
+
+def is_checked_out(top: Path, file: Path) -> bool:
+    """Whether the file holds what the index has for it."""
+    content = os.fsencode(os.readlink(file)) if file.is_symlink() else file.read_bytes()
+    for line in _git(top, "ls-files", "--stage", "--", str(file)):
+        blob = line.split()[1].decode()
+        for version in (content, content.replace(b"\r\n", b"\n")):
+            stored = b"blob %d\0%s" % (len(version), version)
+            if hashlib.new("sha1" if len(blob) == 40 else "sha256", stored).hexdigest() == blob:
+                return True
+    return False
+
+
+def _git(top: Path, *arguments: str, given: bytes = b"") -> Iterator[bytes]:
+    """The lines that it prints; none without git. Never a git that a project put on the PATH."""
+    folders = [it for it in os.get_exec_path() if os.path.isabs(it) and not Path(it).is_relative_to(top)]
+    if not (git := shutil.which("git", path=os.pathsep.join((_SYSTEM_PATH, *folders)))):
+        return
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("GIT_", "LD_"))}
+    with subprocess.Popen(
+        [git, *_INERT, *arguments],
+        cwd=top,
+        env=environment | {"GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    ) as process:
+        assert process.stdin
+        assert process.stdout
+        with suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(given)
+        yield from (line.rstrip(b"\n") for line in process.stdout)

@@ -1,0 +1,91 @@
+"""The paths that git tracks. Git itself is not run, since a repository's settings can make it run anything."""
+
+import os
+import re
+import struct
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from tuppence.workspace.git.config import git_folders
+
+Tracked = Mapping[bytes, set[bytes]]  # by folder, the names that are tracked or lead to what is
+
+_HEADER, _STATUS = 12, 40  # bytes
+_EXTENDED = 0x40
+
+
+class Entry(Struct, frozen=True, gc=False):
+    path: bytes
+    id: bytes
+    mode: int
+    status: tuple[
+        int, int, int, int
+    ]  # as git last saw the file: change and modification time in ns, size, inode
+
+
+def tracked_in(top: bytes) -> Tracked:
+    """`top` holds the `.git`."""
+    try:
+        own, common = git_folders(Path(os.fsdecode(top), ".git"))
+        status = (own / "index").stat()
+    except (OSError, ValueError):
+        return {}
+    return _tracked(top, own, common, (status.st_ctime_ns, status.st_ino, status.st_size))
+
+
+@lru_cache(maxsize=64)
+def _tracked(top: bytes, own: Path, common: Path, _stamp: object) -> Tracked:
+    found: defaultdict[bytes, set[bytes]] = defaultdict(set)
+    hash_size = hash_size_in(common)
+    for index in (own / "index", *own.glob("sharedindex.*")):
+        with suppress(ValueError, IndexError):  # what precedes the damage still counts
+            for _, path in _paths(content_of(index), hash_size):
+                while path:
+                    path, _, name = path.rpartition(b"/")
+                    if name in found[path]:
+                        break
+                    found[path].add(name)
+    return {os.path.normpath(os.path.join(top, folder)): names for folder, names in found.items()}
+
+
+def hash_size_in(common: Path) -> int:
+    return 32 if re.search(rb"(?i)objectformat\s*=\s*sha256", content_of(common / "config")) else 20
+
+
+def entries_in(index: bytes, hash_size: int) -> Iterator[Entry]:
+    with suppress(ValueError, IndexError):
+        for start, path in _paths(index, hash_size):
+            changed, changed_ns, modified, modified_ns, _, inode, mode, _, _, size = struct.unpack_from(
+                ">10I", index, start
+            )
+            status = changed * 10**9 + changed_ns, modified * 10**9 + modified_ns, size, inode
+            yield Entry(path, index[start + _STATUS : start + _STATUS + hash_size], mode, status)
+
+
+def content_of(file: Path) -> bytes:
+    with suppress(OSError):
+        if file.is_file():
+            return file.read_bytes()
+    return b""
+
+
+def _paths(index: bytes, hash_size: int) -> Iterator[tuple[int, bytes]]:
+    """Each after the offset of its entry. Versions 2 to 4 of gitformat-index(5)."""
+    is_compressed, start, path = index[7] == 4, _HEADER, b""
+    for _ in range(int.from_bytes(index[8:_HEADER])):
+        flags = start + _STATUS + hash_size
+        at, kept = flags + (4 if index[flags] & _EXTENDED else 2), b""
+        if is_compressed:  # the number of bytes to drop from the previous path comes first
+            dropped = index[at] & 0x7F
+            while index[at] & 0x80 and dropped < len(path):
+                at += 1
+                dropped = (dropped + 1) << 7 | index[at] & 0x7F
+            at, kept = at + 1, path[: len(path) - dropped]
+        end = index.index(0, at)
+        yield start, (path := kept + index[at:end])
+        start = end + 1 if is_compressed else end + 8 - (end - start) % 8

@@ -1,0 +1,1 @@
+"""Decides whether a tool call may run, must ask, or is refused."""

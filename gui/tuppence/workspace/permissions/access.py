@@ -1,0 +1,138 @@
+"""Looks at the disk to learn what a call would touch, so that judging it needs no I/O."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tuppence.core.errors import ToolError
+from tuppence.core.text import counted, size_in_words
+from tuppence.workspace.disk.files import open_regular
+from tuppence.workspace.disk.paths import as_named, is_real_folder, relative, resolved, shown
+from tuppence.workspace.disk.protected import KEY_HEADER_BYTES, is_config, is_private_key
+from tuppence.workspace.disk.threads import stop_if_cancelled
+from tuppence.workspace.git.config import obeyed_paths, repository_top
+from tuppence.workspace.permissions import commands
+from tuppence.workspace.permissions.permissions import Access, Permissions, Use
+from tuppence.workspace.permissions.rules import Rule
+
+_MOST_NAMED = 5  # protected things named on one card
+_MOST_COUNTED_OUTSIDE = 5_000
+
+
+def access_to(permissions: Permissions, text: str, use: Use, *, follow: bool = True) -> Access:
+    project = permissions.project
+    named = as_named(project, text)
+    path, alias = resolved(named, follow=follow), Path(os.path.normpath(named))
+    related = (alias,) if alias != path and relative(alias, project) else ()
+    is_git_setting = use.changes and _git_obeys(path, project)
+    return Access(path, use, related, _starts_as_key(path), is_git_setting)
+
+
+def access_to_overwrite(permissions: Permissions, text: str) -> Access:
+    access = access_to(permissions, text, Use.CHANGE)
+    if permissions.cannot_undo and access.path.is_file() and (why := permissions.cannot_undo(access.path)):
+        name = shown(access.path, permissions.project)
+        return replace(access, caution=f"Changing {name} cannot be undone. {_sentence(why)}")
+    return access
+
+
+def access_to_delete(permissions: Permissions, text: str) -> Access:
+    access = access_to_tree(permissions, text, Use.DELETE)
+    if not os.path.lexists(access.path):
+        return access
+    what = f"{shown(access.path, permissions.project)} ({access.extent})"
+    why = permissions.cannot_undo(access.path) if permissions.cannot_undo else ""
+    if why or not permissions.cannot_undo:
+        return replace(access, caution=f"Deleting {what} cannot be undone. {_sentence(why)}".rstrip())
+    return replace(access, note=f"Deletes {what}.")
+
+
+def access_to_command(permissions: Permissions, access: Access, no_sandbox: str) -> Access:
+    """`access` with all that its command does. `no_sandbox` says why there is none, if so."""
+    if not access.sandboxed:
+        why = no_sandbox or "The model asks to leave the sandbox for it."
+        note = f"Not sandboxed: this command can reach all your files and the network. {why}"
+        access = replace(access, note=note, no_sandbox=no_sandbox)
+    if not permissions.needs_parts(access):
+        return access
+    script = commands.parse(access.command)
+    files = (
+        replace(access_to(permissions, os.path.join(access.path, name), use), tool=tool)
+        for names, use, tool in ((script.reads, Use.READ, "read"), (script.writes, Use.CHANGE, "write"))
+        for name in names
+    )
+    return replace(access, parts=tuple(script.parts), redirections=tuple(files), understood=script.understood)
+
+
+def access_to_tree(permissions: Permissions, text: str, use: Use) -> Access:
+    """For a move or delete, which takes a link itself, and a folder with all that is in it."""
+    access = access_to(permissions, text, use, follow=False)
+    inside = relative(access.path, permissions.project) is not None
+    if not os.path.lexists(access.path):
+        return access
+    if not is_real_folder(access.path):
+        status = access.path.lstat()
+        extent = size_in_words(status.st_size) if not access.path.is_symlink() else "only the link"
+        return replace(access, extent=extent, stamp=_stamp(str(access.path), status))
+
+    protected: list[Path] = []
+    ruled: dict[Rule, Path] = {}  # an entry for each rule that restricts any
+    tool = "delete" if use is Use.DELETE else "move"
+    files = size = stamp = 0
+    entries = _everything_in(str(access.path))
+    for entry in islice(entries, None if inside else _MOST_COUNTED_OUTSIDE):
+        is_folder = is_real_folder(entry)
+        if len(protected) < _MOST_NAMED and (
+            is_config(entry.name) or permissions.hides(entry.name, entry.path, is_folder=is_folder)
+        ):
+            protected.append(Path(entry.path))
+        for rule in permissions.rules.restricting(tool, entry.path, is_outside=not inside):
+            ruled.setdefault(rule, Path(entry.path))
+        if use is Use.DELETE and not is_folder:
+            status = entry.stat(follow_symlinks=False)
+            files, size, stamp = files + 1, size + status.st_size, stamp ^ _stamp(entry.path, status)
+    more = next(entries, None) is not None
+    return replace(
+        access,
+        related=(*access.related, *protected, *ruled.values()),
+        extent=f"{'at least ' if more else ''}{counted(files, 'file')}, {size_in_words(size)}",
+        stamp=stamp,
+        caution=f"{access.path} holds too much to check." if more else "",
+    )
+
+
+def _sentence(text: str) -> str:
+    return text and text.rstrip(".") + "."
+
+
+def _git_obeys(path: Path, project: Path) -> bool:
+    top = repository_top(project)
+    return top is not None and any(
+        path.is_relative_to(os.path.normpath(it)) for it in obeyed_paths(top / ".git")
+    )
+
+
+def _starts_as_key(path: Path) -> bool:
+    with suppress(OSError, ToolError), open_regular(path) as file:
+        return is_private_key(file.read(KEY_HEADER_BYTES))
+    return False
+
+
+def _stamp(path: str, status: os.stat_result) -> int:
+    return hash((path, status.st_size, status.st_mtime_ns))
+
+
+def _everything_in(folder: str) -> Iterator[os.DirEntry[str]]:
+    pending = [folder]
+    while pending:
+        # What cannot be listed can be neither read nor deleted.
+        with suppress(PermissionError), os.scandir(pending.pop()) as entries:
+            for entry in entries:
+                stop_if_cancelled()
+                yield entry
+                if is_real_folder(entry):
+                    pending.append(entry.path)

@@ -1,0 +1,61 @@
+"""What an answer can allow beyond the one call."""
+
+from collections.abc import Collection
+from enum import StrEnum, auto
+from pathlib import Path
+
+from msgspec import Struct
+
+from tuppence.workspace.disk.paths import relative
+
+
+class Scope(StrEnum):
+    EDITS = auto()
+    SANDBOXED = auto()
+    COMMAND = auto()
+    UNSANDBOXED = auto()
+    HOST = auto()
+    PRIVATE_HOST = auto()
+    FOLDER = auto()
+    TOOL = auto()
+    NO_UNDO = auto()
+
+
+_WORDS = {
+    Scope.EDITS: "edits",
+    Scope.SANDBOXED: "sandboxed commands",
+    Scope.COMMAND: "“{} …”",
+    Scope.UNSANDBOXED: "“{} …” unsandboxed",
+    Scope.HOST: "{}",
+    Scope.PRIVATE_HOST: "{} (private)",
+    Scope.FOLDER: "reading {}",
+    Scope.TOOL: "{}",
+    Scope.NO_UNDO: "commands to change {} without undo",
+}
+
+
+class Grant(Struct, frozen=True):
+    scope: Scope
+    subject: str = ""
+
+    def __str__(self) -> str:
+        """Completes "allow …"."""
+        return _WORDS[self.scope].format(self.subject)
+
+    def as_seen_from(self, project: Path) -> str:
+        """The same words, with a file of the project under its short name."""
+        inner = self.scope is Scope.NO_UNDO and relative(Path(self.subject), project)
+        return _WORDS[self.scope].format(inner or self.subject)
+
+
+class Grants:
+    """Those of one chat. Here they last as long as the process; the application's are saved."""
+
+    def __init__(self) -> None:
+        self._given: tuple[Grant, ...] = ()
+
+    def given(self) -> Collection[Grant]:
+        return self._given
+
+    def give(self, grant: Grant, *, always: bool = False) -> None:
+        self._given += (grant,)

@@ -1,0 +1,289 @@
+"""Decides whether a call may run, must ask, or is refused."""
+
+import copy
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import StrEnum
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tuppence.core.actions import Mode
+from tuppence.core.listeners import Listeners
+from tuppence.core.text import well_formed
+from tuppence.workspace.disk.paths import relative, shown
+from tuppence.workspace.disk.protected import is_config_path, is_secret_file, is_secret_folder, is_secret_path
+from tuppence.workspace.permissions.commands import only_looks, prefix, spelt
+from tuppence.workspace.permissions.grants import Grant, Grants, Scope
+from tuppence.workspace.permissions.intents import Access, Outlook, Verdict
+from tuppence.workspace.permissions.rulebook import Rulebook
+from tuppence.workspace.permissions.rules import EXTERNAL, Decision, Rule, Rules, url_matcher, words_matcher
+from tuppence.workspace.permissions.tool_kinds import Use, kind_of
+from tuppence.workspace.sandbox.view import SandboxPolicy
+
+__all__ = ["Access", "Decision", "Permissions", "Use", "Verdict"]
+
+_LONGEST_PREFIX = 60
+_SHOWN = "The command could read that folder, except for secret files, but not change it."
+_PLAN = "Plan mode changes nothing. Describe the change; the user can switch mode to have it made."
+_EDITS, _SANDBOXED = Grant(Scope.EDITS), Grant(Scope.SANDBOXED)
+
+Objections = Iterator[Verdict]  # none when the call may run
+
+
+class Guard(StrEnum):
+    """Why a path needs the user's word. Each value completes a sentence about the path."""
+
+    SECRET = "may hold secrets"
+    PRIVATE = "belongs to Tuppence's own settings and chats"
+    CONFIG = "configures version control or a coding agent"
+
+
+class Permissions:
+    def __init__(
+        self, project: Path, mode: Mode, private: Sequence[Path] = (), grants: Grants | None = None
+    ) -> None:
+        """`private` are Tuppence's own folders, which are protected even inside the project."""
+        self.project = Path(os.path.realpath(project))
+        self.grants = grants or Grants()
+        self.rules = Rulebook(self.project, ())
+        # Why a file or tree could not be restored, or "". Without it, every delete asks.
+        self.cannot_undo: Callable[[Path], str] | None = None
+        self.is_saved_output: Callable[[Path], bool] = lambda _: False  # of the chat's own commands
+        self.on_mode_change: Listeners[[]] = Listeners()
+        self._mode = mode
+        self._origin = self  # a sub-agent's copy follows this one's mode
+        folders = (_folded(os.path.realpath(folder)) for folder in private)
+        # A project that is kept somewhere below one of them is an ordinary project.
+        self._private = [folder for folder in folders if not relative(_folded(self.project), folder)]
+        self._private_names = {folder.name for folder in self._private}
+
+    @property
+    def mode(self) -> Mode:
+        return self._origin._mode
+
+    @mode.setter
+    def mode(self, mode: Mode) -> None:
+        self._origin._mode = mode
+        self.on_mode_change.tell()
+
+    def set_rules(self, *layers: Rules) -> None:
+        """In rising order: the user's, the project's, the agent's, the command's. Looks at the disk."""
+        self.rules = Rulebook(self.project, layers)
+
+    def tighten(self, *layers: Rules) -> None:
+        """Add rules that can restrict, and never allow. Looks at the disk."""
+        self.set_rules(*self.rules.layers, *(layer.only_tightening() for layer in layers))
+
+    def for_subagent(self) -> "Permissions":
+        """The same mode, approvals and rules. Tightening it leaves this one as it is."""
+        return copy.copy(self)
+
+    def judge(self, accesses: Sequence[Access]) -> Verdict:
+        if self.mode is Mode.PLAN and any(access.use.changes for access in accesses):
+            return Verdict(Decision.DENY, _PLAN)
+        objections = [each for access in accesses for each in self._objections(access)]
+        if denials := [each for each in objections if each.decision is Decision.DENY]:
+            return Verdict(Decision.DENY, _sentences(each.reason for each in denials))
+        if not objections:
+            return Verdict(Decision.ALLOW)
+        return Verdict(
+            Decision.ASK,
+            _sentences([*(access.note for access in accesses), *(each.reason for each in objections)]),
+            _shared(each.for_chat for each in objections),
+            _shared(each.always for each in objections),
+        )
+
+    def outlook(self, tool: str) -> Outlook:
+        """For a file in the project, a command in the sandbox, or a new host."""
+        use = kind_of(tool).use
+        free = use in (Use.READ, Use.INVOKE) or (use in (Use.CHANGE, Use.RUN) and self.mode is Mode.AUTO)
+        rules = self.rules.for_tool(tool, lambda _: False)
+        decisions = [rule.decision for rule in rules] or [Decision.ALLOW if free else Decision.ASK]
+        if use.changes and self.mode is Mode.PLAN:
+            return Outlook(Decision.DENY, ())
+        return Outlook(max(decisions, key=lambda it: it.strictness), self.rules.exceptions(tool))
+
+    def needs_parts(self, command: Access) -> bool:
+        return not (command.sandboxed and self.mode is Mode.AUTO) or self.rules.any_restrict
+
+    def sandbox_policy(self, command: Access) -> SandboxPolicy:
+        """For a command that may run."""
+        allowed = [*self._granted(Scope.FOLDER), *self.rules.named_paths()]
+        outside = (Path(it) for it in allowed if relative(Path(it), self.project) is None)
+        return SandboxPolicy(
+            tuple(it for it in outside if not any(self._on_folder(it))),
+            command.reads,
+            (*command.writes, *map(Path, self._granted(Scope.NO_UNDO))),
+            self.rules if self.rules.any_restrict else None,
+            changes_nothing=command.understood
+            and all(map(only_looks, command.parts))
+            and not any(file.use.changes for file in command.redirections),
+        )
+
+    def is_protected(self, path: Path) -> bool:
+        guard = self._guard(path)
+        return guard is not None and (guard is not Guard.CONFIG or relative(path, self.project) is not None)
+
+    def reads_freely(self, access: Access) -> bool:
+        """Whether the model may learn what is there without the user's word."""
+        reading = Access(access.path, Use.READ, access.related, access.is_private_key, tool="read")
+        return access.cleared or not any(self._on_file(reading))
+
+    def hides(self, name: str, path: str, *, is_folder: bool) -> bool:
+        """Whether this entry of a folder that may be read is a secret."""
+        if is_folder:
+            return is_secret_folder(name) or (
+                name.casefold() in self._private_names and _folded(path) in self._private
+            )
+        return is_secret_file(name)
+
+    def _objections(self, access: Access) -> Objections:
+        match access.use:
+            case Use.READ if access.cleared:
+                pass
+            case Use.READ | Use.CHANGE | Use.DELETE:
+                yield from self._on_file(access)
+            case Use.RUN:
+                yield from self._on_command(access)
+            case Use.FETCH:
+                yield from self._on_fetch(access)
+            case _:
+                rules = self.rules.for_tool(access.tool, words_matcher(access.subject))
+                grant = Grant(Scope.TOOL, access.tool)
+                offer = Verdict(Decision.ASK, "", grant, grant)
+                yield from self._weigh(rules, offer, free=access.use is Use.INVOKE)
+        if access.caution:
+            yield Verdict(Decision.ASK, access.caution)
+
+    def _weigh(self, rules: Sequence[Rule], offer: Verdict, free: bool, granted: bool = False) -> Objections:
+        """`free` is what holds without a rule. An approval answers a blanket ask, but no narrower one."""
+        granted = granted or offer.for_chat in self.grants.given()
+        for rule in rules:
+            if rule.decision is Decision.DENY:
+                yield Verdict(Decision.DENY, f"The rule {rule} forbids this. Do not try it another way.")
+            elif rule.restricts and not rule.is_blanket:
+                yield Verdict(Decision.ASK, f"The rule {rule} applies.")
+            elif rule.restricts and not granted:
+                yield replace(offer, reason=offer.reason or f"The rule {rule} applies.")
+        if not (rules or free or granted):
+            yield offer
+
+    def _on_file(self, access: Access) -> Objections:
+        changes = access.use.changes
+        if not changes and self.is_saved_output(access.path):
+            return
+        if changes and relative(self.project, access.path) is not None:
+            yield Verdict(Decision.ASK, f"{access.path} holds the whole project.")
+        tool = access.tool or ("write" if changes else "read")
+        offer = Verdict(Decision.ASK, for_chat=_EDITS if changes else None)
+        for path in (access.path, *access.related):
+            rules = self.rules.for_tool(tool, self.rules.path_matcher(path))
+            yield from self._weigh(rules, offer, free=not changes or self.mode is Mode.AUTO)
+            guard = Guard.SECRET if access.is_private_key else self._guard(path)
+            guard = guard or (Guard.CONFIG if access.is_git_setting else None)
+            if guard and (changes or guard is not Guard.CONFIG) and not _lifts(rules, guard):
+                yield Verdict(Decision.ASK, f"{shown(path, self.project)} {guard}.")
+            if relative(path, self.project) is None:
+                yield from self._on_outside(path, access)
+
+    def _on_outside(self, path: Path, access: Access) -> Objections:
+        reads = access.use is Use.READ
+        folder = path if kind_of(access.tool).searches else path.parent
+        # Not the home folder or one above it, which would be nearly everything.
+        grant = Grant(Scope.FOLDER, str(folder)) if reads and relative(Path.home(), folder) is None else None
+        granted = reads and any(relative(path, Path(it)) is not None for it in self._granted(Scope.FOLDER))
+        offer = Verdict(Decision.ASK, f"{path.as_posix()} is outside the project.", grant, grant)
+        rules = self.rules.for_tool(EXTERNAL, self.rules.path_matcher(path))
+        yield from self._weigh(rules, offer, free=False, granted=granted)
+
+    def _on_command(self, access: Access) -> Objections:
+        boxed = access.sandboxed
+        all_granted = boxed and _SANDBOXED in self.grants.given()
+        free = all_granted or (boxed and self.mode is Mode.AUTO)
+        for_chat = _SANDBOXED if boxed else None
+        scope = Scope.COMMAND if boxed else Scope.UNSANDBOXED
+        starts = self._granted(scope)
+        for words in access.parts:
+            rules = self.rules.for_command(words)
+            if not (boxed or access.no_sandbox):  # a rule allows a command, not its way out of the sandbox
+                rules = [rule for rule in rules if rule.restricts]
+            start = prefix(words)
+            grant = Grant(scope, start) if access.understood and len(start) <= _LONGEST_PREFIX else None
+            granted = all_granted or any(f"{spelt(words)} ".startswith(f"{it} ") for it in starts)
+            yield from self._weigh(rules, Verdict(Decision.ASK, "", for_chat or grant, grant), free, granted)
+        if not (access.understood and access.parts):
+            rules = [rule for rule in self.rules.for_tool("shell", lambda _: False) if rule.restricts]
+            yield from self._weigh(rules, Verdict(Decision.ASK, "", for_chat), free, all_granted)
+            if any(rule.restricts for rule in self.rules.exceptions("shell")):
+                yield Verdict(Decision.ASK, "The rules cannot tell all that this command would run.")
+        for file in access.redirections:
+            rules = self.rules.for_tool(file.tool, self.rules.path_matcher(file.path))
+            writes = f"It writes to {shown(file.path, self.project)}." if file.use.changes else ""
+            yield from self._weigh(rules, Verdict(Decision.ASK, writes, for_chat), free or not writes)
+            # The sandbox itself keeps a command from what is protected or outside.
+            yield from (it for it in self._on_file(file) if it.reason and not free)
+        for folder in access.reads:
+            for it in self._on_folder(folder):
+                yield replace(it, reason=f"{it.reason} {_SHOWN}") if it.decision is Decision.ASK else it
+        for path in access.writes:
+            yield from self._on_loss(path)
+
+    def _on_folder(self, folder: Path) -> Objections:
+        return self._on_file(Access(folder, Use.READ, tool="list"))
+
+    def _on_loss(self, path: Path) -> Objections:
+        if not any(relative(path, Path(it)) is not None for it in self._granted(Scope.NO_UNDO)):
+            grant = Grant(Scope.NO_UNDO, str(path))
+            reason = (
+                f"It asks to change {shown(path, self.project)}, which undo may not be able to bring back."
+            )
+            yield Verdict(Decision.ASK, reason, grant, grant)
+
+    def _on_fetch(self, access: Access) -> Objections:
+        rules = self.rules.for_tool("fetch", url_matcher(access.subject))
+        grant, reason = Grant(Scope.HOST, access.host), ""
+        if access.private_address:
+            grant = Grant(Scope.PRIVATE_HOST, access.host)
+            reason = f"{access.private_address} is a private address: this computer or its local network."
+            rules = [rule for rule in rules if rule.restricts or _names_host(rule)]
+        yield from self._weigh(rules, Verdict(Decision.ASK, reason, grant, grant), False, access.cleared)
+
+    def _granted(self, scope: Scope) -> list[str]:
+        return [grant.subject for grant in self.grants.given() if grant.scope is scope]
+
+    def _guard(self, path: Path) -> Guard | None:
+        folded = _folded(path)
+        if any(relative(folded, folder) is not None for folder in self._private):
+            return Guard.PRIVATE
+        return _guard_by_name(shown(path, self.project))
+
+
+def _guard_by_name(path: str) -> Guard | None:
+    names = path.split("/")
+    if is_secret_path(names):
+        return Guard.SECRET
+    return Guard.CONFIG if is_config_path(names) else None
+
+
+def _lifts(rules: Sequence[Rule], guard: Guard) -> bool:
+    """Only a rule that spells out such a file allows it."""
+    return any(not rule.restricts and _guard_by_name(rule.pattern) is guard for rule in rules)
+
+
+def _names_host(rule: Rule) -> bool:
+    return rule.pattern.split("://")[-1].split("/")[0].strip("*:?") != ""
+
+
+def _sentences(reasons: Iterable[str]) -> str:
+    return well_formed(" ".join(filter(None, dict.fromkeys(reasons))))
+
+
+def _shared(offers: Iterable[Grant | None]) -> Grant | None:
+    """An offer is made only if it would have spared the whole question."""
+    first, *others = set(offers)
+    return None if others else first
+
+
+def _folded(path: Path | str) -> Path:
+    return Path(str(path).casefold())

@@ -1,0 +1,90 @@
+"""Settings that a command made. Under another name nothing obeys them, until the user accepts them."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count, islice
+from pathlib import Path
+
+from tuppence.core.errors import TuppenceError
+from tuppence.workspace.disk import files, vouching
+
+MARK = ".set-aside"
+MOST_FILES = 1_000
+LARGEST_FILE = 1_000_000
+
+Contents = dict[str, bytes]  # by the path below it, which is "." for a single file
+
+
+def put_aside(path: Path, replacement: bytes = b"") -> Path:
+    """Rename it, and return its new path."""
+    folder = _open_folder(path.parent)
+    try:
+        mode = stat.S_IMODE(os.stat(folder).st_mode)
+        if not mode & stat.S_IWUSR:
+            os.chmod(folder, mode | stat.S_IWUSR)
+        names = (f"{path.name}{MARK}{f'-{number}' if number > 1 else ''}" for number in count(1))
+        name = next(it for it in names if not os.path.lexists(path.with_name(it)))
+        os.rename(path.name, name, src_dir_fd=folder, dst_dir_fd=folder)
+        if replacement:
+            with open(
+                path.name, "xb", opener=lambda it, flags: os.open(it, flags, 0o644, dir_fd=folder)
+            ) as file:
+                file.write(replacement)
+        return path.with_name(name)
+    finally:
+        os.close(folder)
+
+
+def original(aside: Path) -> Path:
+    return aside.with_name(aside.name.rpartition(MARK)[0])
+
+
+def contents(path: Path) -> Contents | None:
+    """None if it is too much to look through. A link counts as the words for where it leads."""
+    found = list(islice(_files_in(path), MOST_FILES + 1))
+    if len(found) > MOST_FILES or any(it.lstat().st_size > LARGEST_FILE for it in found):
+        return None
+    return {it.relative_to(path).as_posix(): _content(it) for it in found}
+
+
+def accept(aside: Path, seen: Contents) -> None:
+    """Give it its name back, if it still is what the user saw."""
+    target = original(aside)
+    if contents(aside) != seen:
+        raise TuppenceError("It changed while you looked at it, so it was not accepted. Look again.")
+    # A repository's config was left with its harmless part, which the whole now replaces.
+    if os.path.lexists(target) and not (target.name == "config" and target.with_name("HEAD").is_file()):
+        raise TuppenceError(f"There is another {target.name} by now. Delete that one or this one.")
+    for name, content in seen.items():
+        vouching.accept(target / name, content)
+    os.replace(aside, target)
+
+
+def discard(aside: Path) -> None:
+    with suppress(FileNotFoundError):
+        files.remove(aside)
+
+
+def _files_in(path: Path) -> Iterator[Path]:
+    if path.is_dir() and not path.is_symlink():
+        for inner in sorted(path.iterdir()):
+            yield from _files_in(inner)
+    else:
+        yield path
+
+
+def _content(file: Path) -> bytes:
+    if file.is_symlink():
+        return b"A link to " + os.fsencode(os.readlink(file))
+    return file.read_bytes() if file.is_file() else b"A pipe or socket"
+
+
+def _open_folder(folder: Path) -> int:
+    """A running command could swap a link in, so that the rename hits a file outside the project."""
+    opened = os.open(folder, os.O_RDONLY | getattr(os, "O_DIRECTORY", 0))
+    if os.path.realpath(folder) != str(folder) or not os.path.samestat(os.stat(opened), os.lstat(folder)):
+        os.close(opened)
+        raise FileNotFoundError(folder)
+    return opened

@@ -1,0 +1,74 @@
+"""What the user allows one command, and the view of the disk that follows from it: plain data."""
+
+import os
+from collections.abc import Iterable
+from enum import Enum, auto
+from pathlib import Path
+
+from msgspec import Struct
+
+from tuppence.workspace.permissions.rulebook import Rulebook
+
+
+class SandboxPolicy(Struct, frozen=True):
+    standing_folders: tuple[Path, ...] = ()  # outside the project, and allowed for reading from now on
+    named_folders: tuple[Path, ...] = ()  # likewise, and named by this command
+    writable: tuple[Path, ...] = ()  # allowed although undo has no copy
+    rules: Rulebook | None = None  # None unless one of them restricts
+    changes_nothing: bool = False
+
+
+class Right(Enum):
+    NONE = auto()
+    READ = auto()
+    WRITE = auto()
+
+
+class View(Struct):
+    """A path has the right of the nearest entry at or above it. With no such entry, it does not exist.
+
+    Paths are resolved, and are strings because a command's start would wait on `Path`.
+    """
+
+    rights: dict[str, Right] = {}
+    links: dict[str, str] = {}  # on the way to what is shown, each with its target
+    stand_ins: dict[str, bytes] = {}  # what the command reads in place of these files
+
+    def right_at(self, path: str) -> Right | None:
+        while (right := self.rights.get(path)) is None and (parent := os.path.dirname(path)) != path:
+            path = parent
+        return right
+
+    def show(self, paths: Iterable[str | Path]) -> None:
+        """Make these readable, if they exist, with the links that lead to them."""
+        for real in sorted(self._follow(str(path)) for path in paths if os.path.exists(path)):
+            if self.right_at(real) in (None, Right.NONE):
+                self.rights[real] = Right.READ
+
+    def lower(self, paths: Iterable[str | Path], to: Right) -> None:
+        for real in sorted(os.path.realpath(path) for path in paths if os.path.exists(path)):
+            if (right := self.right_at(real)) and right.value > to.value:
+                self.rights[real] = to
+
+    def guards(self, project: Path) -> list[str]:
+        """What lies in the project and cannot be written."""
+        inside = os.path.join(project, "")
+        return [it for it, right in self.rights.items() if right is not Right.WRITE and it.startswith(inside)]
+
+    def pinned(self, project: Path) -> set[str]:
+        """Folders that must keep their names, or a command could move a guarded file out of its guard."""
+        found = set()
+        for path in self.guards(project):
+            while len(path := os.path.dirname(path)) > len(str(project)) and path not in found:
+                found.add(path)
+        return {folder for folder in found if self.right_at(folder) is Right.WRITE}
+
+    def _follow(self, path: str) -> str:
+        """Like `realpath` for a path that exists, noting each link."""
+        real = "/"
+        for name in path.split("/"):
+            real = os.path.normpath(os.path.join(real, name))
+            if os.path.islink(real):
+                self.links[real] = target = os.readlink(real)
+                real = self._follow(os.path.join(os.path.dirname(real), target))
+        return real

@@ -1,0 +1,1 @@
+"""Finds files in a folder."""

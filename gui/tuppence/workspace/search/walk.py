@@ -1,0 +1,75 @@
+"""Goes through folders as a search may: past ignored and secret files, and never through a link."""
+
+import os
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import partial
+from operator import attrgetter
+from pathlib import Path
+
+from tuppence.workspace.disk.paths import is_real_folder, relative
+from tuppence.workspace.disk.protected import VERSION_CONTROL
+from tuppence.workspace.disk.threads import stop_if_cancelled
+from tuppence.workspace.git.ignore import IgnoreRules
+from tuppence.workspace.permissions.permissions import Permissions
+
+
+class Kind(Enum):
+    FILE = auto()  # also a link, pipe or device
+    FOLDER = auto()
+    IGNORED = auto()
+    SECRET = auto()
+    RESTRICTED = auto()  # by a rule
+
+
+Listing = list[tuple[os.DirEntry[str], Kind]]
+
+
+class Walk:
+    def __init__(self, root: Path, permissions: Permissions, tool: str = "read") -> None:
+        self.root = str(root)
+        self.inherited = IgnoreRules.above(root, permissions.project)
+        self.ignored = self.secret = self.restricted = self.unreadable = 0
+        self._permissions = permissions
+        self._is_ruled = permissions.rules.any_restrict
+        is_outside = relative(root, permissions.project) is None
+        self._restricting = partial(permissions.rules.restricting, tool, is_outside=is_outside)
+        self._answered = self._restricting(root)  # the call was allowed in spite of these
+
+    def listing(self, folder: str, inherited: IgnoreRules) -> tuple[Listing, IgnoreRules]:
+        """The entries of `folder` by name, and the rules that its folders inherit."""
+        with os.scandir(folder) as scan:
+            entries = sorted(scan, key=attrgetter("name"))
+        stop_if_cancelled()
+        rules = inherited.within(folder, {entry.name for entry in entries})
+        return [(entry, self._kind(entry, rules)) for entry in entries], rules
+
+    def files(self) -> Iterator[os.DirEntry[str]]:
+        """Each folder's own files, then those of its folders."""
+        pending = [(self.root, self.inherited)]
+        while pending:
+            folder, inherited = pending.pop()
+            try:
+                listing, rules = self.listing(folder, inherited)
+            except OSError:
+                if folder == self.root:
+                    raise
+                self.unreadable += 1
+                continue
+            yield from (entry for entry, kind in listing if kind is Kind.FILE)
+            pending += ((entry.path, rules) for entry, kind in reversed(listing) if kind is Kind.FOLDER)
+
+    def _kind(self, entry: os.DirEntry[str], rules: IgnoreRules) -> Kind:
+        if entry.name in VERSION_CONTROL:
+            return Kind.IGNORED
+        is_folder = is_real_folder(entry)
+        if self._is_ruled and self._restricting(entry.path) - self._answered:
+            self.restricted += 1
+            return Kind.RESTRICTED
+        if self._permissions.hides(entry.name, entry.path, is_folder=is_folder):
+            self.secret += 1
+            return Kind.SECRET
+        if rules.ignores(entry.path, is_folder=is_folder):
+            self.ignored += 1
+            return Kind.IGNORED
+        return Kind.FOLDER if is_folder else Kind.FILE

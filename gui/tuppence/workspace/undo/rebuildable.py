@@ -1,0 +1,144 @@
+"""Tells a tool's output, which the tool can make again, from the user's own files.
+
+A name proves nothing: the tool's marker or manifest must be there, and must account for all that lies beside it.
+"""
+
+import os
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+
+from msgspec import DecodeError, Raw, Struct, json
+
+from tuppence.core.errors import ToolError
+from tuppence.workspace.disk.files import open_regular
+
+_CACHE_SIGNATURE = b"Signature: 8a477f597d28d172789f06886806bc55"
+_LONGEST_MANIFEST = 50_000_000
+_SETUP_SECONDS = 60  # a tool marks its folder as it sets it up, so what is older than that was there before
+
+_LITTER = {".DS_Store", ".gitignore", ".lock", "CACHEDIR.TAG"}
+_VENV = {"pyvenv.cfg", "bin", "Scripts", "include", "Include", "lib", "Lib", "lib64", "share", "etc", "man"}
+_CONDA = {"conda-meta", "bin", "etc", "var", ".messages.txt"}
+_NODE_MANIFESTS = {".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"}
+_NODE_CACHES = {".bin", ".cache", ".pnpm", ".tmp", ".vite", ".vite-temp", ".pnpm-workspace-state-v1.json"}
+_PYTHON_LIBRARY = re.compile(r"(python|pypy)\d\.\d+t?|site-packages")
+
+
+class _NpmManifest(Struct):
+    packages: dict[str, Raw]
+
+
+class _CondaPackage(Struct):
+    files: list[str] = []
+
+
+def is_rebuildable(folder: Path) -> bool:
+    """For an untracked folder below a project's top. The caller sees to both."""
+    try:
+        names = set(os.listdir(folder))
+        if ".git" in names:
+            return False
+        judge = next((judge for marker, judge in _JUDGES.items() if marker in names), None)
+        if judge:
+            return judge(folder, names - _LITTER)
+        return any(
+            judge(folder, names - _LITTER) for judge in (_is_bytecode, _is_node_modules, _is_installed)
+        )
+    except (OSError, ToolError, DecodeError, UnicodeError):
+        return False
+
+
+def _is_venv(folder: Path, names: set[str]) -> bool:
+    libraries = (name for it in names & {"lib", "Lib"} for name in os.listdir(folder / it))
+    return names <= _VENV and _has_venv_marker(folder) and all(map(_PYTHON_LIBRARY.fullmatch, libraries))
+
+
+def _has_venv_marker(folder: Path) -> bool:
+    return bool(re.search(rb"(?m)^home *=", _start_of(folder / "pyvenv.cfg")))
+
+
+def _is_conda(folder: Path, names: set[str]) -> bool:
+    manifests = [_start_of(it) for it in (folder / "conda-meta").glob("*.json")]
+    installed = {
+        path.partition("/")[0] for it in manifests for path in json.decode(it, type=_CondaPackage).files
+    }
+    return (folder / "conda-meta/history").is_file() and names <= installed | _CONDA
+
+
+def _is_cmake_build(folder: Path, names: set[str]) -> bool:
+    source = re.search(
+        rb"(?m)^CMAKE_HOME_DIRECTORY:INTERNAL=([^\r\n]+)", _start_of(folder / "CMakeCache.txt")
+    )
+    if not source or "CMakeLists.txt" in names or Path(os.fsdecode(source[1])).is_relative_to(folder):
+        return False
+    # The cache itself is rewritten at each change of settings.
+    first = min((folder / "CMakeCache.txt", *folder.glob("CMakeFiles/*")), key=_modified)
+    return _came_first(first, folder, names)
+
+
+def _is_cache(folder: Path, names: set[str]) -> bool:
+    tag = folder / "CACHEDIR.TAG"
+    return _start_of(tag, len(_CACHE_SIGNATURE)) == _CACHE_SIGNATURE and _came_first(tag, folder, names)
+
+
+def _is_bytecode(folder: Path, names: set[str]) -> bool:
+    """Each Python's magic number ends in a carriage return and a line feed."""
+    compiled = (name.endswith(".pyc") and _start_of(folder / name, 4)[2:] == b"\r\n" for name in names)
+    return folder.name == "__pycache__" and bool(names) and all(compiled)
+
+
+def _is_node_modules(folder: Path, names: set[str]) -> bool:
+    if folder.name != "node_modules" or names.isdisjoint(_NODE_MANIFESTS):
+        return False
+    return all(_is_package(folder, name) for name in names - _NODE_MANIFESTS - _NODE_CACHES)
+
+
+def _is_installed(folder: Path, _names: set[str]) -> bool:
+    """Packages are still a tool's when the folder around them also holds something else."""
+    above = folder.parent
+    if above.name == "node_modules":
+        has_manifest = any((above / name).is_file() for name in _NODE_MANIFESTS)
+        return has_manifest and (folder.name == ".pnpm" or _is_package(above, folder.name))
+    is_library = above.name in ("lib", "Lib") and _PYTHON_LIBRARY.fullmatch(folder.name)
+    return bool(is_library) and _has_venv_marker(above.parent)
+
+
+def _is_package(modules: Path, name: str) -> bool:
+    path, manifest = modules / name, modules / ".package-lock.json"
+    if name.startswith("@") and "/" not in name:
+        return all(_is_package(modules, f"{name}/{inner}") for inner in os.listdir(path))
+    if path.is_symlink():
+        return True
+    if manifest.is_file():
+        return f"node_modules/{name}" in _listed_by_npm(manifest, manifest.stat().st_ctime_ns)
+    return (path / "package.json").is_file()
+
+
+@lru_cache(maxsize=4)
+def _listed_by_npm(manifest: Path, _stamp: int) -> frozenset[str]:
+    return frozenset(json.decode(_start_of(manifest), type=_NpmManifest).packages)
+
+
+def _came_first(marker: Path, folder: Path, names: set[str]) -> bool:
+    earliest = _modified(marker) - _SETUP_SECONDS
+    return all(_modified(folder / name) >= earliest for name in names)
+
+
+def _modified(path: Path) -> float:
+    return path.lstat().st_mtime
+
+
+def _start_of(file: Path, length: int = _LONGEST_MANIFEST) -> bytes:
+    with open_regular(file) as opened:
+        return opened.read(min(length, file.stat().st_size))
+
+
+# The first marker that is there decides. Environments often carry a cache tag too, which says less.
+_JUDGES: dict[str, Callable[[Path, set[str]], bool]] = {
+    "pyvenv.cfg": _is_venv,
+    "conda-meta": _is_conda,
+    "CMakeCache.txt": _is_cmake_build,
+    "CACHEDIR.TAG": _is_cache,
+}
