@@ -15,7 +15,7 @@ from tuppence.core.messages import AssistantMessage, Finish, Notice, ToolResult,
 from tuppence.core.usage import Cost, CostBasis, Usage
 from tuppence.llm.clients.openai_chat import ChatClient
 from tuppence.llm.models.providers import Protocol
-from tuppence.tools.registry import Action
+from tuppence.tools.registry import PreparedCall
 
 READ = {"path": "a.txt"}
 
@@ -74,21 +74,21 @@ async def test_bad_calls_go_back_to_the_model(lab, server):
 
 
 async def test_a_tool_that_breaks_is_a_result(lab, server, monkeypatch):
-    monkeypatch.setattr(Action, "run", lambda *_: 1 / 0)
+    monkeypatch.setattr(PreparedCall, "run", lambda *_: 1 / 0)
     server.script(Answer(calls=[Call("read", READ)]), "Oh.")
     assert (await lab.send()).outcome is Outcome.DONE
     assert "ZeroDivisionError" in lab.messages(ToolResult)[0].output
 
 
 async def test_reads_run_together_and_changes_in_their_place(lab, server, monkeypatch):
-    both_reading, run = threading.Barrier(2, timeout=5), Action.run
+    both_reading, run = threading.Barrier(2, timeout=5), PreparedCall.run
 
     async def meet(action, progress):
         if not action.diff:
             await asyncio.to_thread(both_reading.wait)
         return await run(action)
 
-    monkeypatch.setattr(Action, "run", meet)
+    monkeypatch.setattr(PreparedCall, "run", meet)
     reads = lambda: [Call("read", READ), Call("read", READ)]  # noqa: E731
     server.script(Answer(calls=[*reads(), edit(), *reads()]), "Done.")
     await lab.send()

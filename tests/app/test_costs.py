@@ -20,7 +20,7 @@ from tuppence.app.spending.export import write_csv
 from tuppence.core.events import TextDelta
 from tuppence.core.usage import Cost, CostBasis, ModelCall, Price, Usage
 from tuppence.store.database import StoreError
-from tuppence.store.entries import Entry
+from tuppence.store.entries import LedgerEntry
 from tuppence.store.reports import Grouping, Period
 
 
@@ -192,8 +192,8 @@ def test_the_export_keeps_text_as_text(title):
         file,
         {"chat": title},
         [
-            Entry("chat", "/p", spent),
-            Entry("chat", "/p", replace(spent, usage=None, cost=Cost(None, CostBasis.UNKNOWN))),
+            LedgerEntry("chat", "/p", spent),
+            LedgerEntry("chat", "/p", replace(spent, usage=None, cost=Cost(None, CostBasis.UNKNOWN))),
         ],
     )
     assert file.getvalue().startswith("\ufefftime,")

@@ -17,7 +17,7 @@ from tuppence.core.actions import Approval, Mode
 from tuppence.core.events import ApprovalRequested, Outcome
 from tuppence.core.messages import Notice, ToolStatus, UserMessage
 from tuppence.tools.mcp.recipe import Recipe
-from tuppence.tools.mcp.server import State
+from tuppence.tools.mcp.server import ServerState
 
 TOKEN = "tok-0123456789abcdefghij"
 RUN = [sys.executable, "-m", "tuppence", "run"]
@@ -96,7 +96,7 @@ async def test_a_crashed_server_starts_again_on_its_next_use(lab, config, server
     add_server(config, command=fake.command())
     crash = await use(lab, server, "fake__crash")
     assert "out of cheese Exit status 1" in crash.output
-    assert (await only_server(lab)).state is State.FAILED
+    assert (await only_server(lab)).state is ServerState.FAILED
     assert (await use(lab, server, "fake__say")).output == "say {}"
     assert len(fake.noted("pid")) == 2
 
@@ -114,7 +114,7 @@ async def test_a_slow_server_is_left_out_once_and_then_offered_from_memory(
     assert notices(lab) == ["The MCP server “fake” is left out. It is still starting."]
     fake.hold.unlink()
     slow = await only_server(lab)
-    await until(lambda: slow.state is State.RUNNING, 30)
+    await until(lambda: slow.state is ServerState.RUNNING, 30)
     await lab.send()
     await lab.restart()
     assert not fake.alive()

@@ -9,7 +9,7 @@ from tests.fakes.mcp import FakeMcp, use
 from tests.fakes.server import FakeServer
 from tests.fakes.wire import Answer, call
 from tests.waiting import until
-from tuppence.app.commands.batch import Plan
+from tuppence.app.commands.batch import BatchPlan
 from tuppence.app.mcp import service as mcp
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
@@ -139,7 +139,7 @@ def test_a_subagents_file_ends_a_script_too(far, server, project):
 
 async def test_one_answer_serves_a_whole_batch(far, lab):
     write(lab.project, ".tuppence/commands/tidy.md", "model: far/x")
-    batch = lab.app.new_batch(lab.chat.info, Plan((Invocation("tidy", "tidy", "Go", {}, (), 0),) * 3, 2))
+    batch = lab.app.new_batch(lab.chat.info, BatchPlan((Invocation("tidy", "tidy", "Go", {}, (), 0),) * 3, 2))
     running = batch.start(RunOptions())
     await until(lambda: batch.question)
     assert not far.requests

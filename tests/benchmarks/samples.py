@@ -13,7 +13,7 @@ from tuppence.store import entries
 from tuppence.store.chats import ChatIndex, ChatInfo
 from tuppence.store.database import Database
 from tuppence.store.messages import MessageLog
-from tuppence.store.state import State
+from tuppence.store.state import StateStore
 
 CHATS = 1000
 LENGTHS = {"short": 20, "long": 10_000, "longest": 100_000}  # by the chat's id
@@ -76,7 +76,7 @@ def store_chats(home, project, model):
         for turn in range(length // 4):
             for message in _turn(turn, model):
                 log.append(message)
-    State(database).set("last_chat", "long")
+    StateStore(database).set("last_chat", "long")
     database.close()
     return home
 
@@ -97,7 +97,7 @@ def store_calls(path, count):
         )
         database.write(
             entries.INSERT,
-            *entries.to_row(entries.Entry(f"other-{n // 50}", f"/p{n // 50 % 20}", call), None),
+            *entries.to_row(entries.LedgerEntry(f"other-{n // 50}", f"/p{n // 50 % 20}", call), None),
         )
     database.close()
     return path

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from tests.shell.conftest import GIT, PYTHON, denied, works
 from tuppence.core.actions import Mode
 from tuppence.core.errors import ToolError
-from tuppence.workspace.permissions.grants import Grant, Scope
+from tuppence.workspace.permissions.grants import Grant, GrantScope
 from tuppence.workspace.permissions.permissions import Decision
 from tuppence.workspace.permissions.rules import Rules
 from tuppence.workspace.sandbox import surveyor, system
@@ -72,7 +72,10 @@ async def test_a_named_folder_asks_and_is_then_read_only_without_its_secrets(des
     desk.add("../other/deep/.env")
     action = await desk.prepare("shell", command="true", reads=["../other"])
     verdict = desk.permissions.judge(action.accesses)
-    assert (verdict.decision, verdict.always) == (Decision.ASK, Grant(Scope.FOLDER, f"{desk.home}/other"))
+    assert (verdict.decision, verdict.always) == (
+        Decision.ASK,
+        Grant(GrantScope.FOLDER, f"{desk.home}/other"),
+    )
     text = await works(desk, "cd ../other; cat app.py && ! cat deep/.env && ! touch x", reads=["../other"])
     assert "shown" in text
     assert "hush" not in text
@@ -85,7 +88,7 @@ async def test_a_folder_that_read_may_see_is_shown_to_commands_too(desk, by):
     desk.add("../notes/pay/b.txt")
     rules = {"read": {"~/notes/pay/*": "deny"}}
     if by == "grant":
-        desk.permissions.grants.give(Grant(Scope.FOLDER, f"{desk.home}/notes"))
+        desk.permissions.grants.give(Grant(GrantScope.FOLDER, f"{desk.home}/notes"))
     else:
         rules["external_directory"] = {"~/notes/*": "allow"}
     desk.permissions.set_rules(Rules.parse(rules))
@@ -96,7 +99,7 @@ async def test_a_folder_that_read_may_see_is_shown_to_commands_too(desk, by):
 async def test_a_very_large_allowed_folder_is_shown_only_when_named(desk, monkeypatch):
     monkeypatch.setattr(surveyor, "_MOST_STANDING_FOLDERS", 1)
     desk.add("../code/a/b.txt")
-    desk.permissions.grants.give(Grant(Scope.FOLDER, f"{desk.home}/code"))
+    desk.permissions.grants.give(Grant(GrantScope.FOLDER, f"{desk.home}/code"))
     await denied(desk, "cat ../code/a/b.txt", "No such file")
     action = await desk.prepare("shell", command="true", reads=["~/code"])
     assert desk.permissions.judge(action.accesses).decision is Decision.ALLOW

@@ -13,7 +13,7 @@ from tests.fakes.wire import Raw
 from tests.waiting import until
 from tuppence.core.secrets import Masker
 from tuppence.tools.mcp.connection import Connection
-from tuppence.tools.mcp.launch import Launch
+from tuppence.tools.mcp.launch import ServerLaunch
 from tuppence.tools.mcp.results import output_of
 
 MEGABYTE = b"x" * 2**20
@@ -51,7 +51,7 @@ def connect(tmp_path, closers):
     def connect(script="", url=""):
         lists = []
         command = [sys.executable, "-c", script] if script else []
-        connection = Connection(Launch(command, url, {}, tmp_path, []), lists.append)
+        connection = Connection(ServerLaunch(command, url, {}, tmp_path, []), lists.append)
 
         async def close():
             connection.close()

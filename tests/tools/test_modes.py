@@ -2,7 +2,7 @@ import pytest
 
 from tuppence.core.actions import Mode
 from tuppence.core.errors import ToolError
-from tuppence.workspace.permissions.grants import Grant, Scope
+from tuppence.workspace.permissions.grants import Grant, GrantScope
 from tuppence.workspace.permissions.permissions import Decision, Verdict
 
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nhunter2\n"
@@ -79,8 +79,10 @@ async def test_each_mode_follows_the_table(project, tool, arguments, expected):
 
 async def test_allowing_edits_for_the_chat_covers_ordinary_changes_only(project):
     project.permissions.mode = Mode.ASK
-    assert await project.verdict("mkdir", path="new") == Verdict(Decision.ASK, for_chat=Grant(Scope.EDITS))
-    project.permissions.grants.give(Grant(Scope.EDITS))
+    assert await project.verdict("mkdir", path="new") == Verdict(
+        Decision.ASK, for_chat=Grant(GrantScope.EDITS)
+    )
+    project.permissions.grants.give(Grant(GrantScope.EDITS))
     assert await project.verdict("mkdir", path="new") == Verdict(Decision.ALLOW)
     for verdict in (
         await project.verdict("mkdir", path=".git/x"),

@@ -2,7 +2,7 @@ import pytest
 
 from tuppence.core.actions import Mode
 from tuppence.workspace.permissions.access import access_to_command
-from tuppence.workspace.permissions.grants import Grant, Scope
+from tuppence.workspace.permissions.grants import Grant, GrantScope
 from tuppence.workspace.permissions.permissions import Access, Use
 from tuppence.workspace.permissions.rules import Rules, url_matcher
 
@@ -203,7 +203,7 @@ def test_a_denied_command_cannot_be_dressed_up(project):
 
 def test_leaving_the_sandbox_asks_and_says_so(project):
     use(project, {"shell": "allow"})
-    project.permissions.grants.give(Grant(Scope.SANDBOXED))
+    project.permissions.grants.give(Grant(GrantScope.SANDBOXED))
     verdict = command(project, "npm install left-pad", sandboxed=False)
     assert (verdict.decision, str(verdict.for_chat)) == ("ask", "“npm install …” unsandboxed")
     assert verdict.reason.startswith("Not sandboxed")

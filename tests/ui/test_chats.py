@@ -12,15 +12,15 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
 from tests.fakes.wire import Answer, call
 from tests.ui.looking import click, find, see, shown
 from tests.waiting import until
-from tuppence.app.commands.batch import Plan
-from tuppence.app.projects.approvals import Standing
+from tuppence.app.commands.batch import BatchPlan
+from tuppence.app.projects.approvals import SavedGrant
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
 from tuppence.core.errors import TuppenceError
 from tuppence.core.events import Outcome
 from tuppence.core.messages import Attachment, Invocation
 from tuppence.store.messages import MessageLog
-from tuppence.workspace.permissions.grants import Grant, Scope
+from tuppence.workspace.permissions.grants import Grant, GrantScope
 
 EDIT = call("edit", path="a.txt", edits=[{"old": "alpha", "new": "beta"}])
 
@@ -46,7 +46,7 @@ async def talk(window, text):
 
 
 def start_batch(window, count=2):
-    plan = Plan(tuple(Invocation("", f"Item {n}", f"Do {n}") for n in range(count)))
+    plan = BatchPlan(tuple(Invocation("", f"Item {n}", f"Do {n}") for n in range(count)))
     batch = window.app.new_batch(window.bridge.current.chat.info, plan)
     batch.info.title = "The batch"
     batch.start(RunOptions())
@@ -133,7 +133,7 @@ async def test_deleting_takes_all_but_the_costs_and_undo_brings_it_back(open_win
     window = await open_window()
     app, chat = window.app, await talk(window, "Mine")
     id, messages = chat.info.id, list(chat.messages)
-    own, shared = (Standing(Grant(Scope.EDITS), str(project), it) for it in (id, ""))
+    own, shared = (SavedGrant(Grant(GrantScope.EDITS), str(project), it) for it in (id, ""))
     app.approvals.add(own, shared)
     window.chat_page.composer.editor.text = "half a thought"
     await choose(window, "Mine", "Delete")
@@ -240,8 +240,8 @@ async def test_a_renamed_project_stays_listed_and_works_once_located(open_window
     )
     window = await open_window()
     chat = await talk(window, "Change it")
-    for scope in (Scope.EDITS, Scope.UNSANDBOXED):
-        window.app.approvals.add(Standing(Grant(scope), str(project)))
+    for scope in (GrantScope.EDITS, GrantScope.UNSANDBOXED):
+        window.app.approvals.add(SavedGrant(Grant(scope), str(project)))
     window.app.approvals.set_trust(project, True)
     await window.app.settings.change({("projects", str(project), "keys", "openai"): "work"})
     window.app.state.set(f"mcp_switches/{project}/files", {"enabled": False})
@@ -260,7 +260,7 @@ async def test_a_renamed_project_stays_listed_and_works_once_located(open_window
         chat.info.id,
         "next",
     )
-    assert app.approvals.standing == (Standing(Grant(Scope.EDITS), str(moved)),)
+    assert app.approvals.standing == (SavedGrant(Grant(GrantScope.EDITS), str(moved)),)
     assert app.approvals.trusted() == {}
     assert app.state.get(f"draft/{moved}", str, "") == "unsent"
     assert app.state.get(f"attached/draft/{moved}", tuple, ()) == attached

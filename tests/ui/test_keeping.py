@@ -15,7 +15,7 @@ from tests.ui.looking import click, see
 from tests.waiting import until
 from tuppence.app.application import Application
 from tuppence.app.chats import branching, housekeeping
-from tuppence.app.commands.batch import Plan
+from tuppence.app.commands.batch import BatchPlan
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.services.deletions import Deletions
 from tuppence.core.actions import Mode
@@ -183,7 +183,7 @@ async def test_a_final_deletion_leaves_no_text_in_any_file(
     window.chat_page.composer.set_attachments((Attachment("qzxjv.txt", "Qzxjv attached"),))
     await type_in(window, "Qzxjv draft")
     server.script("Qzxjv item.")
-    batch = app.new_batch(chat.info, Plan((Invocation("", "Qzxjv", "Qzxjv in a batch"),)))
+    batch = app.new_batch(chat.info, BatchPlan((Invocation("", "Qzxjv", "Qzxjv in a batch"),)))
     await batch.start(RunOptions())
     await index_all(app)
     assert {"search.db", "terms"} <= {it.removesuffix("-wal") for it in holding(home, b"qzxjv")}

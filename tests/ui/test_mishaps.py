@@ -10,7 +10,7 @@ from tests.ui.looking import click, see, shown
 from tests.ui.pressing import press
 from tests.ui.test_window import editor, idle, send
 from tests.waiting import until
-from tuppence.app.commands.batch import Plan
+from tuppence.app.commands.batch import BatchPlan
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.messages import Invocation
 from tuppence.ui.kit.tasks import spawn
@@ -92,7 +92,7 @@ async def test_quitting_during_a_run_asks_first(open_window, config, server):
 async def test_quitting_as_a_batch_begins_asks_first(open_window, config, server):
     server.script(Answer(["Hello", "never"], hold_after=1))
     window = await open_window()
-    plan = Plan((Invocation("explain", "Explain", "Explain it"),) * 2)
+    plan = BatchPlan((Invocation("explain", "Explain", "Explain it"),) * 2)
     window.app.new_batch(window.bridge.current.chat.info, plan).start(RunOptions())
     window.close()
     assert shown("Stop and quit")

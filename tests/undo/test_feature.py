@@ -12,7 +12,7 @@ from tuppence.app.changes.undo import UndoFeature, UndoService
 from tuppence.core.actions import Label
 from tuppence.core.events import Preparing, RunEnding
 from tuppence.core.messages import ToolCall
-from tuppence.settings.folders import Folders
+from tuppence.settings.folders import AppDirs
 from tuppence.store.chats import ChatInfo
 from tuppence.workspace.permissions.permissions import Access, Use
 from tuppence.workspace.undo import scan
@@ -20,7 +20,7 @@ from tuppence.workspace.undo import scan
 
 @pytest.fixture
 def run(desk, closers):
-    undo, events = UndoService(Folders(desk.data, desk.data), lambda: desk.cap), []
+    undo, events = UndoService(AppDirs(desk.data, desk.data), lambda: desk.cap), []
     features = Pipeline(events.append)
     features.install(UndoFeature(undo, ChatInfo("a", str(desk.project)), [], threading.Lock()))
     closers.append(undo.close)

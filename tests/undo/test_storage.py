@@ -13,7 +13,7 @@ from tests.undo.conftest import Desk, tree
 from tuppence.core.errors import ToolError
 from tuppence.workspace.undo import scan, trees
 from tuppence.workspace.undo.journal import Step, steps_of
-from tuppence.workspace.undo.states import Kind, State
+from tuppence.workspace.undo.states import PathKind, PathState
 from tuppence.workspace.undo.store import UndoError
 
 NOISE = "head -c {} /dev/urandom > {}".format
@@ -152,5 +152,5 @@ def test_a_step_as_the_first_release_stored_it_is_still_read(desk):
         step = bytes.fromhex("95c4022f61c095cd8000cd01a4c4016b01000090")
         desk.history.store.sql("INSERT INTO steps (run, step) VALUES (1, ?)", step)
         assert list(steps_of(desk.history.store, [1])) == [
-            Step(b"/a", None, State(Kind.FILE, 0o644, b"k", 1))
+            Step(b"/a", None, PathState(PathKind.FILE, 0o644, b"k", 1))
         ]

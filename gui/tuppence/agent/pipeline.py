@@ -11,7 +11,7 @@ from tuppence.llm.calls.failures import ModelError
 from tuppence.llm.calls.prompt import Prompt
 
 if TYPE_CHECKING:
-    from tuppence.tools.registry import Action
+    from tuppence.tools.registry import PreparedCall
 
 AnyMessage = TypeVar("AnyMessage", bound=Message)
 Listener = Callable[[Event], None]
@@ -49,10 +49,10 @@ class Feature:
         """An answer and its calls' results are in. Return True to go on even if it was the last."""
         return False
 
-    async def before_tool_call(self, call: ToolCall, label: Label, action: "Action") -> None:
+    async def before_tool_call(self, call: ToolCall, label: Label, action: "PreparedCall") -> None:
         """Raise `ToolError` to keep the call from running."""
 
-    async def after_tool_call(self, call: ToolCall, action: "Action") -> None:
+    async def after_tool_call(self, call: ToolCall, action: "PreparedCall") -> None:
         """Follows every call that was started, even one that failed or was stopped."""
 
 
@@ -110,12 +110,12 @@ class Pipeline:
     async def after_step(self, answer: AssistantMessage) -> bool:
         return any([await feature.after_step(answer) for feature in self._features])
 
-    async def before_tool_call(self, call: ToolCall, label: Label, action: "Action") -> None:
+    async def before_tool_call(self, call: ToolCall, label: Label, action: "PreparedCall") -> None:
         self._check()
         for feature in self._features:
             await feature.before_tool_call(call, label, action)
 
-    async def after_tool_call(self, call: ToolCall, action: "Action") -> None:
+    async def after_tool_call(self, call: ToolCall, action: "PreparedCall") -> None:
         for feature in self._features:
             await feature.after_tool_call(call, action)
 

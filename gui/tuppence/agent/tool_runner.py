@@ -11,7 +11,7 @@ from tuppence.core.errors import ToolError, ToolRefusedError, TuppenceError
 from tuppence.core.events import ToolProgress, ToolStarted
 from tuppence.core.messages import AssistantMessage, Finish, ToolCall, ToolResult, ToolStatus
 from tuppence.core.text import well_formed
-from tuppence.tools.registry import Action, ToolOutput, ToolRegistry
+from tuppence.tools.registry import PreparedCall, ToolOutput, ToolRegistry
 from tuppence.tools.tool import Detour
 
 _log = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ class ToolRunner:
             result = self._ended(call, f"The tool broke: {error!r}", ToolStatus.FAILED)
         self._results[call.id] = result
 
-    async def _see_through(self, call: ToolCall, label: Label, action: Action) -> ToolOutput:
+    async def _see_through(self, call: ToolCall, label: Label, action: PreparedCall) -> ToolOutput:
         while True:
             await self._features.before_tool_call(call, label, action)
             self._started.add(call.id)
@@ -85,7 +85,7 @@ class ToolRunner:
             try:
                 return await action.run(lambda text: self._features.emit(ToolProgress(call.id, text)))
             except Detour as detour:
-                onward = Action((detour.access,), detour.plan)
+                onward = PreparedCall((detour.access,), detour.plan)
             finally:
                 await self._features.after_tool_call(call, action)
             action, label = onward, Label(label.verb, onward.accesses[0].subject)

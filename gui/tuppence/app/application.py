@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from tuppence.agent.features.secrets import cleaned
 from tuppence.app.chats.chat import Chat
-from tuppence.app.commands.batch import Batch, Plan
+from tuppence.app.commands.batch import Batch, BatchPlan
 from tuppence.app.providers.downloads import Download
 from tuppence.app.runs.run import Run
 from tuppence.app.services.services import Services
@@ -23,7 +23,7 @@ from tuppence.core.text import well_formed
 from tuppence.core.usage import Price, added
 from tuppence.llm import pricing
 from tuppence.llm.models.providers import Provider
-from tuppence.settings.folders import Folders, find_folders
+from tuppence.settings.folders import AppDirs, find_folders
 from tuppence.store.chats import ChatInfo
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ _SMALLEST_CONTEXT = 2048
 
 
 class Application(Services):
-    def __init__(self, folders: Folders | None = None) -> None:
+    def __init__(self, folders: AppDirs | None = None) -> None:
         super().__init__(folders or find_folders())
         self._open: dict[str, Chat] = {}
         self._closing: set[asyncio.Task[None]] = set()
@@ -63,7 +63,7 @@ class Application(Services):
             self._open[id] = Chat(self, ChatInfo(id, parent.project, **choices_of(parent)))
         return self.open_chat(id)
 
-    def new_batch(self, like: ChatInfo, plan: Plan) -> Batch:
+    def new_batch(self, like: ChatInfo, plan: BatchPlan) -> Batch:
         title = f"/{plan.items[0].command} × {len(plan.items):,}"
         info = ChatInfo(_new_id(), like.project, title, is_batch=True, **choices_of(like))
         self.state.set(f"batch/{info.id}", cleaned(plan, self.masking.clean))
@@ -71,7 +71,10 @@ class Application(Services):
 
     async def open_batch(self, info: ChatInfo) -> Batch:
         if info.id not in self.batches:
-            plan, items = self.state.get(f"batch/{info.id}", Plan, Plan()), await self.index.all(info.id)
+            plan, items = (
+                self.state.get(f"batch/{info.id}", BatchPlan, BatchPlan()),
+                await self.index.all(info.id),
+            )
             self.batches.setdefault(info.id, Batch(self, info, plan, items))
         return self.batches[info.id]
 

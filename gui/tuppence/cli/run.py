@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
-from tuppence.app.commands.batch import Plan
+from tuppence.app.commands.batch import BatchPlan
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.runs.turns import MAX_MESSAGE_LENGTH, checked
 from tuppence.cli.chats import named_chat
@@ -54,7 +54,7 @@ async def run(app: Application, options: argparse.Namespace) -> int:
     return _exit_status(ended)
 
 
-async def _run_batch(app: Application, like: Chat, plan: Plan, limits: RunOptions, as_json: bool) -> int:
+async def _run_batch(app: Application, like: Chat, plan: BatchPlan, limits: RunOptions, as_json: bool) -> int:
     batch, statuses = app.new_batch(like.info, plan), dict[int, int]()
 
     @cache
@@ -123,7 +123,7 @@ async def _chat(app: Application, options: argparse.Namespace) -> Chat:
     return chat
 
 
-async def _plan(app: Application, chat: Chat, arguments: str, options: argparse.Namespace) -> Plan:
+async def _plan(app: Application, chat: Chat, arguments: str, options: argparse.Namespace) -> BatchPlan:
     from tuppence.app.commands.commands import invocations
 
     project = Path(chat.info.project)
@@ -136,7 +136,7 @@ async def _plan(app: Application, chat: Chat, arguments: str, options: argparse.
         raise SettingsError(
             "A batch makes a chat for each item, so it cannot continue one. Leave out --chat."
         )
-    return Plan(items, options.parallel or command.parallel, options.max_cost)
+    return BatchPlan(items, options.parallel or command.parallel, options.max_cost)
 
 
 def _prompt(options: argparse.Namespace) -> str:

@@ -15,7 +15,7 @@ from tuppence.core.errors import SettingsError
 from tuppence.core.messages import UserMessage
 
 if TYPE_CHECKING:
-    from tuppence.workspace.undo.journal import Run
+    from tuppence.workspace.undo.journal import RecordedRun
 
 
 async def undo(app: Application, options: argparse.Namespace) -> int:
@@ -52,5 +52,5 @@ async def undo(app: Application, options: argparse.Namespace) -> int:
     return 1 if report.left else 0
 
 
-def _is_last(run: "Run", chat: Chat) -> bool:
+def _is_last(run: "RecordedRun", chat: Chat) -> bool:
     return not any(isinstance(message, UserMessage) for message in chat.messages[run.position :])

@@ -18,8 +18,8 @@ from tuppence.cli.json_lines import spending
 from tuppence.cli.terminal import printable
 from tuppence.core.errors import SettingsError
 from tuppence.core.text import counted
-from tuppence.store.entries import Entry
-from tuppence.store.reports import Grouping, Period, Report
+from tuppence.store.entries import LedgerEntry
+from tuppence.store.reports import Grouping, Period, UsageReport
 
 
 async def usage(app: Application, options: argparse.Namespace) -> int:
@@ -39,7 +39,7 @@ async def usage(app: Application, options: argparse.Namespace) -> int:
     return 0
 
 
-def _write_json(entries: Iterator[Entry]) -> None:
+def _write_json(entries: Iterator[LedgerEntry]) -> None:
     total, unpriced = Decimal(0), 0
     print('{"calls": [', end="")
     for index, entry in enumerate(entries):
@@ -61,7 +61,7 @@ def _write_json(entries: Iterator[Entry]) -> None:
     print(f'\n], "cost_usd": {float(total)}, "unpriced_calls": {unpriced}}}')
 
 
-def _write_table(report: Report, by: str, titles: dict[str, str]) -> None:
+def _write_table(report: UsageReport, by: str, titles: dict[str, str]) -> None:
     lines: list[tuple[str, ...]] = [(by.capitalize(), "Calls", "Input", "Cached", "Output", "Cost")]
     for it in [*report.groups, report.total]:
         name = "Total" if it is report.total else printable(titles.get(it.name, it.name.rstrip("/") or "/"))

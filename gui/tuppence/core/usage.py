@@ -89,7 +89,7 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
         )
 
 
-class Terms(Struct, frozen=True, omit_defaults=True):
+class RateTerms(Struct, frozen=True, omit_defaults=True):
     """What a call's rates depend on, besides its model, size and time."""
 
     service_tier: str | None = None
@@ -167,7 +167,7 @@ class ModelCall(Struct, frozen=True, kw_only=True):
     first_token_seconds: float | None = None
     # Not in the ledger:
     size: PromptSize = PromptSize()
-    terms: Terms | None = None
+    terms: RateTerms | None = None
     context_window: int | None = None
     tokens_per_second: float | None = None
 

@@ -10,7 +10,7 @@ from tuppence.core.actions import DEFAULT_AGENT
 from tuppence.core.errors import Remedy, SettingsError
 from tuppence.definitions.kinds import AgentDefinition, CommandDefinition, Definition, Runnable, Skill
 from tuppence.definitions.reading import DISABLED, read
-from tuppence.definitions.sources import Flavour, Scope, markdown_files, sources
+from tuppence.definitions.sources import DefinitionScope, Flavour, markdown_files, sources
 
 D = TypeVar("D", bound=Definition)
 
@@ -88,7 +88,7 @@ def _place(definition: D, found: dict[str, D]) -> None:
     key, earlier = definition.id.lower(), found.get(definition.id.lower())
     if earlier and definition.problem not in ("", DISABLED):
         key = f"{key} ({definition.path})"  # a broken file hides no other
-    elif isinstance(earlier, Runnable) and definition.source.scope is Scope.PROJECT:
+    elif isinstance(earlier, Runnable) and definition.source.scope is DefinitionScope.PROJECT:
         definition = replace(definition, hides=earlier)
     found[key] = definition
 

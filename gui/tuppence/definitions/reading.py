@@ -12,7 +12,7 @@ from tuppence.definitions import front_matter
 from tuppence.definitions.kinds import AgentDefinition, CommandDefinition, Definition, Skill
 from tuppence.definitions.problems import DefinitionError
 from tuppence.definitions.restrictions import restrictions_in
-from tuppence.definitions.sources import Flavour, Scope, Source, repository_folders
+from tuppence.definitions.sources import DefinitionScope, Flavour, Source, repository_folders
 
 MAX_BYTES = 256 * 1024
 DISABLED = "It is disabled."
@@ -57,7 +57,7 @@ def read(kind: type[D], path: Path, source: Source) -> D:
     blank = kind(id=well_formed(name), path=path, source=source)
     try:
         project = source.folder.parent.parent
-        if source.scope is Scope.PROJECT and not stays_in(path, project):
+        if source.scope is DefinitionScope.PROJECT and not stays_in(path, project):
             raise DefinitionError("It links to a file outside the project, or to one that is no document.")
         head, body = front_matter.split(read_text(path))
         fields = front_matter.fields(head)

@@ -19,7 +19,7 @@ class Flavour(StrEnum):
     CLAUDE = "Claude Code"
 
 
-class Scope(StrEnum):
+class DefinitionScope(StrEnum):
     BUNDLED = "bundled"
     USER = "user"
     PROJECT = "project"
@@ -28,7 +28,7 @@ class Scope(StrEnum):
 class Source(Struct, frozen=True):
     folder: Path
     flavour: Flavour
-    scope: Scope
+    scope: DefinitionScope
 
 
 _MOST_DEPTH = 6
@@ -38,13 +38,13 @@ _MOST_FOLDERS = 5_000  # links can lead in circles, or to the whole disk
 def sources(kind: str, config_folder: Path, project: Path | None) -> list[Source]:
     """The folders for "agents", "commands" or "skills". A later one's file hides an earlier one's."""
     home = Path.home()
-    roots = [(resource(""), Flavour.TUPPENCE, Scope.BUNDLED)]
-    roots += [(home / name, Flavour.CLAUDE, Scope.USER) for name in (".agents", ".claude")]
+    roots = [(resource(""), Flavour.TUPPENCE, DefinitionScope.BUNDLED)]
+    roots += [(home / name, Flavour.CLAUDE, DefinitionScope.USER) for name in (".agents", ".claude")]
     roots += [
-        (home / ".config/opencode", Flavour.OPENCODE, Scope.USER),
-        (home / ".config/knosh", Flavour.KNOSH, Scope.USER),
+        (home / ".config/opencode", Flavour.OPENCODE, DefinitionScope.USER),
+        (home / ".config/knosh", Flavour.KNOSH, DefinitionScope.USER),
     ]
-    roots += [(config_folder, Flavour.TUPPENCE, Scope.USER)]
+    roots += [(config_folder, Flavour.TUPPENCE, DefinitionScope.USER)]
     in_project = {
         ".agents": Flavour.CLAUDE,
         ".claude": Flavour.CLAUDE,
@@ -53,7 +53,9 @@ def sources(kind: str, config_folder: Path, project: Path | None) -> list[Source
     }
     for folder in repository_folders(project) if project else ():
         roots += [
-            (folder / name, flavour, Scope.PROJECT) for name, flavour in in_project.items() if folder != home
+            (folder / name, flavour, DefinitionScope.PROJECT)
+            for name, flavour in in_project.items()
+            if folder != home
         ]
     return [
         Source(folder, flavour, scope)

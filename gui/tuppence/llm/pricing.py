@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
-from tuppence.core.usage import Cost, CostBasis, Price, Terms, Usage
+from tuppence.core.usage import Cost, CostBasis, Price, RateTerms, Usage
 from tuppence.llm.calls.prompt import Prompt
 from tuppence.llm.calls.reply import Reply
 from tuppence.llm.models.model import Model
@@ -12,7 +12,7 @@ from tuppence.llm.models.providers import Protocol
 from tuppence.llm.prices.listed_prices import overridden
 
 if TYPE_CHECKING:
-    from tuppence.llm.prices.price_list import Entry
+    from tuppence.llm.prices.price_list import PriceEntry
 
 _REGIONAL_MARKUP = Decimal("1.1")
 _SECONDS_UNTIL_SENT = 60  # a cheaper hour can end between a reservation and its request
@@ -33,10 +33,10 @@ def needs_table(model: Model) -> bool:
 
 
 def price_for(
-    model: Model, when: float, prompt_tokens: int = 0, answered_by: str = "", terms: Terms | None = None
+    model: Model, when: float, prompt_tokens: int = 0, answered_by: str = "", terms: RateTerms | None = None
 ) -> Price | None:
     """The rates for a prompt of that size at that time. None when nobody knows them."""
-    terms = terms or Terms(model.provider.tier_to_send)
+    terms = terms or RateTerms(model.provider.tier_to_send)
     price = model.price
     if not (price or model.is_local):
         price = _public_price(model, when, prompt_tokens, answered_by, terms.service_tier)
@@ -48,7 +48,7 @@ def dearest_price(prompt: Prompt, when: float, most_tokens: int) -> Price | None
     model, terms = prompt.model, expected_terms(prompt)
     steps = [it.above_tokens + 1 for it in model.traits.price_overrides if it.above_tokens]
     prices = {
-        price_for(model, moment, tokens, terms=Terms(tier, terms.is_regional))
+        price_for(model, moment, tokens, terms=RateTerms(tier, terms.is_regional))
         for moment in (when, when + _SECONDS_UNTIL_SENT)
         for tokens in (0, *(step for step in steps if step < most_tokens), most_tokens)
         for tier in {terms.service_tier, _tier_sent(prompt)}
@@ -57,23 +57,25 @@ def dearest_price(prompt: Prompt, when: float, most_tokens: int) -> Price | None
     return Price.dearest(known) if known else None
 
 
-def expected_terms(prompt: Prompt) -> Terms:
+def expected_terms(prompt: Prompt) -> RateTerms:
     """An account's own settings can make a call dearer, so they are feared until an answer shows them."""
     provider, previous, sent = prompt.model.provider, prompt.previous, _tier_sent(prompt)
     shown = previous.terms if previous and previous.ref == prompt.model.ref else None
     if shown and shown.tier_sent == sent:
         return shown
     tier = sent or ("priority" if provider.takes_tiers else None)
-    return Terms(tier, provider.protocol is Protocol.ANTHROPIC, sent)
+    return RateTerms(tier, provider.protocol is Protocol.ANTHROPIC, sent)
 
 
-def terms_of(reply: Reply) -> Terms:
+def terms_of(reply: Reply) -> RateTerms:
     """An answer that got as far as its counts has named all that made it dearer."""
     if not (reply.usage or reply.finish):
         expected = expected_terms(reply.prompt)
-        return Terms(reply.service_tier or expected.service_tier, expected.is_regional, expected.tier_sent)
+        return RateTerms(
+            reply.service_tier or expected.service_tier, expected.is_regional, expected.tier_sent
+        )
     sent = _tier_sent(reply.prompt)
-    return Terms(reply.service_tier or sent, reply.is_regional, sent)
+    return RateTerms(reply.service_tier or sent, reply.is_regional, sent)
 
 
 def cost_of(reply: Reply, estimate: Usage | None, when: float) -> tuple[Cost | None, Price | None]:
@@ -120,12 +122,12 @@ def _public_price(model: Model, when: float, tokens: int, answered_by: str, tier
     return other or listed or in_table(*traits.billed_as, model.id)
 
 
-def _table_entry(model: Model, *names: str) -> "Entry | None":
+def _table_entry(model: Model, *names: str) -> "PriceEntry | None":
     found = (model.price_table.find(name, model.provider.vendor, model.provider.base_url) for name in names)
     return next(filter(None, found), None)
 
 
-def _rates(entry: "Entry", when: float, prompt_tokens: int, service_tier: str | None) -> Price | None:
+def _rates(entry: "PriceEntry", when: float, prompt_tokens: int, service_tier: str | None) -> Price | None:
     listed = entry.rates(when, prompt_tokens, service_tier)
     rates = {
         name: listed[key] / (1000 if name == "request" else 1)

@@ -23,7 +23,7 @@ from tuppence.settings.schema import Config
 MAX_KEY_LENGTH = 16_384
 
 
-class Source(StrEnum):
+class KeySource(StrEnum):
     KEYRING = "keyring"
     MEMORY = "memory"  # until Tuppence closes
     ENVIRONMENT = "environment"
@@ -35,7 +35,7 @@ class Key(Struct, frozen=True):
 
     provider: str
     name: str
-    source: Source
+    source: KeySource
 
     @property
     def entry(self) -> str:
@@ -77,12 +77,14 @@ class Credentials:
     def keys(self, provider: Provider) -> list[Key]:
         """In order of precedence. Listing never touches the keyring, and so never prompts."""
         saved = [
-            Key(provider.id, name, Source.KEYRING)
+            Key(provider.id, name, KeySource.KEYRING)
             for name in self._settings.config.provider(provider.id).keys
         ]
-        held = [key for key in self._secrets if key.provider == provider.id and key.source is Source.MEMORY]
+        held = [
+            key for key in self._secrets if key.provider == provider.id and key.source is KeySource.MEMORY
+        ]
         exported = {
-            Key(provider.id, name, Source.ENVIRONMENT): secret
+            Key(provider.id, name, KeySource.ENVIRONMENT): secret
             for name, secret in found_keys.take_from_environment(provider).items()
         }
         self._secrets.update(exported)
@@ -90,7 +92,7 @@ class Credentials:
 
     def knosh_key(self, provider: Provider) -> Key | None:
         if secret := found_keys.knosh_keys().get(provider.id):
-            self._secrets[key := Key(provider.id, "Knosh", Source.KNOSH)] = secret
+            self._secrets[key := Key(provider.id, "Knosh", KeySource.KNOSH)] = secret
             return key
         return None
 
@@ -108,7 +110,7 @@ class Credentials:
         return next((key for key in keys if key.name == default), keys[0] if keys else None)
 
     def free_name(self, provider: Provider) -> str:
-        taken = {key.name for key in self.keys(provider) if key.source is not Source.ENVIRONMENT}
+        taken = {key.name for key in self.keys(provider) if key.source is not KeySource.ENVIRONMENT}
         return next(name for n in count(2) if (name := f"Key {n}") not in taken) if taken else "Default"
 
     async def secret(self, key: Key) -> str:
@@ -148,21 +150,21 @@ class Credentials:
             self._scanned = config
 
     async def save(self, provider: Provider, name: str, secret: str) -> Key:
-        key = Key(provider.id, name, Source.KEYRING)
+        key = Key(provider.id, name, KeySource.KEYRING)
         await system_keyring.write(key.entry, secret)
         names = list(dict.fromkeys([*self._settings.load().provider(provider.id).keys, name]))
         await self._settings.change({("providers", provider.id, "keys"): names})
-        self._secrets.pop(Key(provider.id, name, Source.MEMORY), None)
+        self._secrets.pop(Key(provider.id, name, KeySource.MEMORY), None)
         self._secrets[key] = secret
         return key
 
     def hold(self, provider: Provider, name: str, secret: str) -> Key:
-        key = Key(provider.id, name, Source.MEMORY)
+        key = Key(provider.id, name, KeySource.MEMORY)
         self._secrets[key] = secret
         return key
 
     async def remove(self, key: Key) -> None:
-        if key.source is Source.KEYRING:
+        if key.source is KeySource.KEYRING:
             await system_keyring.delete(key.entry)
             await self._settings.change(_without(key, self._settings.load()))
         self._secrets.pop(key, None)

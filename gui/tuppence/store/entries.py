@@ -22,7 +22,7 @@ SELECT = """
 """
 
 
-class Entry(Struct, frozen=True):
+class LedgerEntry(Struct, frozen=True):
     chat: str
     project: str
     call: ModelCall
@@ -41,7 +41,7 @@ def as_json(value: Struct | None) -> str | None:
     return None if value is None else msgspec.json.encode(value).decode()
 
 
-def to_row(entry: Entry, reservation: str | None) -> tuple[Any, ...]:
+def to_row(entry: LedgerEntry, reservation: str | None) -> tuple[Any, ...]:
     call, cost = entry.call, entry.call.cost
     return (
         *(reservation, call.started, date.fromtimestamp(call.started).isoformat(), entry.project, entry.chat),
@@ -57,7 +57,7 @@ def to_row(entry: Entry, reservation: str | None) -> tuple[Any, ...]:
     )
 
 
-def from_row(row: tuple[Any, ...]) -> Entry:
+def from_row(row: tuple[Any, ...]) -> LedgerEntry:
     id, chat, project, started, position, purpose, provider, model, asked, key_name, *counts = row[:16]
     estimate, rates, cost, basis, seconds, first_token_seconds = row[16:]
     call = ModelCall(
@@ -75,4 +75,4 @@ def from_row(row: tuple[Any, ...]) -> Entry:
         seconds=seconds,
         first_token_seconds=first_token_seconds,
     )
-    return Entry(chat, project, call, id)
+    return LedgerEntry(chat, project, call, id)

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from tuppence.core.usage import CostBasis, Price, Usage
 from tuppence.store import entries
 from tuppence.store.database import Database
-from tuppence.store.entries import Entry, as_json, dollars, units
+from tuppence.store.entries import LedgerEntry, as_json, dollars, units
 from tuppence.store.locks import FileLock
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ class Spending(Struct, frozen=True):
     held: Decimal = Decimal(0)
 
 
-class Standing(Struct, frozen=True):
+class SharedSpend(Struct, frozen=True):
     """All that counts against the caps that chats share."""
 
     spent: Spending = Spending()
@@ -58,7 +58,7 @@ class Standing(Struct, frozen=True):
 
 class Reservation(Struct, frozen=True):
     amount: Decimal
-    if_lost: Entry  # what the ledger gets if the process dies first
+    if_lost: LedgerEntry  # what the ledger gets if the process dies first
 
 
 class Ledger:
@@ -69,7 +69,7 @@ class Ledger:
         self._open: set[str] = set()  # the reservations that this process holds
         self._is_beating = False
 
-    def record(self, entry: Entry, reservation_id: str | None = None) -> None:
+    def record(self, entry: LedgerEntry, reservation_id: str | None = None) -> None:
         self._open -= {reservation_id}
         self._database.write(entries.INSERT, *entries.to_row(entry, reservation_id))
         self._database.commit_soon()
@@ -84,7 +84,7 @@ class Ledger:
         self,
         id: str,
         key: str,
-        decide: Callable[[Standing], tuple[T, Reservation | None]],
+        decide: Callable[[SharedSpend], tuple[T, Reservation | None]],
         stand_in: Price | None = None,
     ) -> T:
         """Decide and reserve in one transaction, so that no two calls count on the same money.
@@ -96,7 +96,7 @@ class Ledger:
             self._settle_the_dead(connection)
             presumed = _at_stand_in(connection, key, stand_in) if stand_in else Spending()
             decision, reservation = decide(
-                Standing(_spending(connection.execute, key), presumed, self._holds(connection))
+                SharedSpend(_spending(connection.execute, key), presumed, self._holds(connection))
             )
             if reservation:
                 connection.execute(_RESERVE, self._row(id, reservation))
@@ -199,7 +199,7 @@ class Ledger:
                 lost = connection.execute("SELECT id, entry FROM reservations WHERE owner = ?", (owner,))
                 for id, entry in lost.fetchall():
                     connection.execute(
-                        entries.INSERT, entries.to_row(msgspec.json.decode(entry, type=Entry), id)
+                        entries.INSERT, entries.to_row(msgspec.json.decode(entry, type=LedgerEntry), id)
                     )
 
 

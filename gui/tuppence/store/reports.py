@@ -12,7 +12,7 @@ from msgspec import Struct
 from tuppence.core.usage import Cost, CostBasis
 from tuppence.store import entries
 from tuppence.store.database import Database
-from tuppence.store.entries import Entry, dollars
+from tuppence.store.entries import LedgerEntry, dollars
 
 _SUMS = """sum(calls), sum(input), sum(cache_read), sum(output), sum(cost), sum(saved),
     sum(unpriced), sum(estimated), sum(local)"""
@@ -70,7 +70,7 @@ class Totals(Struct, frozen=True):
         )
 
 
-class Report(Struct, frozen=True):
+class UsageReport(Struct, frozen=True):
     total: Totals
     groups: list[Totals]  # the costliest first
     costliest_chat: Totals | None
@@ -82,7 +82,7 @@ class Reports:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def report(self, period: Period, grouping: Grouping) -> Report:
+    async def report(self, period: Period, grouping: Grouping) -> UsageReport:
         return await self._database.query(lambda connection: _report(connection, period, grouping))
 
     async def chat_totals(self, active_since: date) -> dict[str, Totals]:
@@ -97,10 +97,10 @@ class Reports:
         sql = f"SELECT name, {_SUMS} FROM {_BY_CHAT} AND name > ?1 || '.' AND name < ?1 || '/' GROUP BY name"
         return await self._by_name(sql, batch)
 
-    async def of_chat(self, chat: str, latest: int) -> tuple[Totals, list[Entry]]:
+    async def of_chat(self, chat: str, latest: int) -> tuple[Totals, list[LedgerEntry]]:
         """Its totals, and its latest calls in order."""
 
-        def work(connection: sqlite3.Connection) -> tuple[Totals, list[Entry]]:
+        def work(connection: sqlite3.Connection) -> tuple[Totals, list[LedgerEntry]]:
             sums = f"SELECT name, {_SUMS} FROM {_BY_CHAT} AND name = ?"
             rows = connection.execute(
                 f"{entries.SELECT} WHERE chat = ? ORDER BY id DESC LIMIT ?", (chat, latest)
@@ -111,7 +111,7 @@ class Reports:
 
     async def calls_in(
         self, period: Period, grouping: Grouping, name: str, skip: int, count: int
-    ) -> list[Entry]:
+    ) -> list[LedgerEntry]:
         """The newest first."""
         sql = f"""{entries.SELECT} WHERE day BETWEEN ? AND ? AND {_NAMES[grouping]} = ?
             ORDER BY day DESC, id DESC LIMIT ? OFFSET ?"""
@@ -121,7 +121,7 @@ class Reports:
             ]
         )
 
-    async def each_call(self, period: Period, consume: Callable[[Iterator[Entry]], None]) -> None:
+    async def each_call(self, period: Period, consume: Callable[[Iterator[LedgerEntry]], None]) -> None:
         """`consume` runs in a thread and gets them one by one, oldest first, however many there are."""
         sql = f"{entries.SELECT} WHERE day BETWEEN ? AND ? ORDER BY day, id"
         await self._database.query(
@@ -134,7 +134,7 @@ class Reports:
         )
 
 
-def _report(connection: sqlite3.Connection, period: Period, grouping: Grouping) -> Report:
+def _report(connection: sqlite3.Connection, period: Period, grouping: Grouping) -> UsageReport:
     def select(columns: str, by: Grouping, rest: str = "", *more: str) -> list[Any]:
         sql = f"SELECT {columns} FROM totals WHERE grouping = ? AND day BETWEEN ? AND ? {rest}"
         return connection.execute(sql, (by, *period.days, *more)).fetchall()
@@ -152,7 +152,7 @@ def _report(connection: sqlite3.Connection, period: Period, grouping: Grouping) 
     # Each grouping adds up to the whole, and that by key has the fewest rows.
     [total] = select(f"'', {_SUMS}", Grouping.KEY)
     days = select("day, sum(cost)", Grouping.KEY, "GROUP BY day")
-    return Report(
+    return UsageReport(
         _totals(total),
         groups,
         chats[0] if chats and chats[0].usd else None,

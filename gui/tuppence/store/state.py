@@ -10,7 +10,7 @@ from tuppence.store.database import Database
 T = TypeVar("T")
 
 
-class State:
+class StateStore:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._values: dict[str, Any] = {}

@@ -28,10 +28,10 @@ from tuppence.tools.tool import (
     MOST_OUTPUT_BYTES,
     Context,
     LivePlan,
-    Plan,
     Progress,
     Tool,
     ToolOutput,
+    ToolPlan,
     explanation,
 )
 from tuppence.workspace.content.memory import FileMemory
@@ -41,7 +41,7 @@ from tuppence.workspace.permissions.access import access_to_command
 from tuppence.workspace.permissions.permissions import Access, Decision, Permissions, Use
 from tuppence.workspace.shell import Shell
 
-__all__ = ["Action", "ToolOutput", "ToolRegistry", "builtin_tools"]
+__all__ = ["PreparedCall", "ToolOutput", "ToolRegistry", "builtin_tools"]
 
 _LONGEST_SUBJECT = 300
 _LONGEST_ERROR = 2_000
@@ -50,17 +50,17 @@ _LONGEST_ERROR = 2_000
 changing = threading.Lock()
 
 
-class Action:
+class PreparedCall:
     """A call that is checked and previewed, and waits for its verdict."""
 
-    def __init__(self, accesses: tuple[Access, ...], plan: Plan | LivePlan) -> None:
+    def __init__(self, accesses: tuple[Access, ...], plan: ToolPlan | LivePlan) -> None:
         self.accesses = accesses
-        self.diff = plan.diff if isinstance(plan, Plan) else None
+        self.diff = plan.diff if isinstance(plan, ToolPlan) else None
         self.command = next((access.command for access in accesses if access.command), "")
         self._plan = plan
 
     async def leave_out(self, hunks: frozenset[int]) -> None:
-        if not (isinstance(self._plan, Plan) and (in_part := self._plan.in_part)):
+        if not (isinstance(self._plan, ToolPlan) and (in_part := self._plan.in_part)):
             raise ToolError("The user left out a part of this call, so nothing was done.")
         with _explained():
             self._plan = await in_background(lambda: in_part(hunks))
@@ -111,7 +111,7 @@ class ToolRegistry:
         except ToolError:
             return Label(tool.verb)
 
-    async def prepare(self, call: ToolCall) -> Action:
+    async def prepare(self, call: ToolCall) -> PreparedCall:
         with _explained():
             if not self.offers(call.name) or call.name not in (self._tools | self._mcp):
                 known = ", ".join(spec.name for spec in self.specs)
@@ -119,7 +119,7 @@ class ToolRegistry:
             if call.name in self._mcp or not self._tools[call.name].takes_masks:
                 refuse_masks(call.arguments)
             if remote := self._mcp.get(call.name):
-                return Action(*remote.prepare(call, self.context))
+                return PreparedCall(*remote.prepare(call, self.context))
             tool = self._tools[call.name]
             return await in_background(lambda: self._prepare(parse(tool, call.arguments)))
 
@@ -139,7 +139,7 @@ class ToolRegistry:
         is_secret = access.is_private_key or is_secret_file(access.path.name)
         return not is_secret and any(access.path.is_relative_to(folder) for folder in folders)
 
-    def _prepare(self, tool: Tool) -> Action:
+    def _prepare(self, tool: Tool) -> PreparedCall:
         permissions = self.context.permissions
         accesses = self._accesses(tool)
         in_the_open = all(map(permissions.reads_freely, accesses))
@@ -149,25 +149,25 @@ class ToolRegistry:
             if in_the_open and permissions.judge(accesses).decision is not Decision.DENY:
                 raise
             # Even "no match" tells the model something about a file, so the error waits for the verdict.
-            return Action(accesses, Plan(partial(_fail, error)))
+            return PreparedCall(accesses, ToolPlan(partial(_fail, error)))
         if isinstance(plan, LivePlan):
-            return Action(accesses, plan)
+            return PreparedCall(accesses, plan)
         if not (tool.only_reads and in_the_open):
-            return Action(accesses, self._as_judged(tool, accesses, plan))
+            return PreparedCall(accesses, self._as_judged(tool, accesses, plan))
         if plan.is_brief and permissions.judge(accesses).decision is Decision.ALLOW:
             # Another trip to a thread would take longer than the read.
-            return Action(accesses, LivePlan(partial(_ready, plan.run())))
-        return Action(accesses, plan)
+            return PreparedCall(accesses, LivePlan(partial(_ready, plan.run())))
+        return PreparedCall(accesses, plan)
 
-    def _as_judged(self, tool: Tool, accesses: tuple[Access, ...], plan: Plan) -> Plan:
+    def _as_judged(self, tool: Tool, accesses: tuple[Access, ...], plan: ToolPlan) -> ToolPlan:
         in_part = plan.in_part
-        return Plan(
+        return ToolPlan(
             partial(self._run_as_judged, tool, accesses, plan),
             plan.diff,
             (lambda hunks: self._as_judged(tool, accesses, in_part(hunks))) if in_part else None,
         )
 
-    def _run_as_judged(self, tool: Tool, accesses: tuple[Access, ...], plan: Plan) -> ToolOutput:
+    def _run_as_judged(self, tool: Tool, accesses: tuple[Access, ...], plan: ToolPlan) -> ToolOutput:
         """A card can stay open for hours, and the disk moves on."""
         with nullcontext() if tool.only_reads else changing:
             if self._accesses(tool) != accesses:

@@ -30,10 +30,10 @@ class ToolOutput(Struct, frozen=True):
     images: tuple[Attachment, ...] = ()
 
 
-class Plan(Struct, frozen=True):
+class ToolPlan(Struct, frozen=True):
     run: Callable[[], ToolOutput]
     diff: FileDiff | None = None
-    in_part: Callable[[frozenset[int]], "Plan"] | None = None  # without those hunks of the diff
+    in_part: Callable[[frozenset[int]], "ToolPlan"] | None = None  # without those hunks of the diff
     is_brief: bool = False  # over before a row could show it
 
 
@@ -90,7 +90,7 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
     def accesses(self, context: Context) -> tuple[Access, ...]:
         raise NotImplementedError
 
-    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan | LivePlan:
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> ToolPlan | LivePlan:
         """Check and preview the call. It is not yet allowed, so this changes nothing."""
         raise NotImplementedError
 

@@ -16,7 +16,7 @@ from tuppence.app.changes.undo import UndoFeature, UndoService
 from tuppence.core.actions import Label
 from tuppence.core.events import RunEnding
 from tuppence.core.messages import ToolCall
-from tuppence.settings.folders import Folders
+from tuppence.settings.folders import AppDirs
 from tuppence.store.chats import ChatInfo
 from tuppence.workspace.disk import files
 from tuppence.workspace.permissions.permissions import Access, Use
@@ -39,7 +39,7 @@ async def _figures(scratch, count, most):
         path.write_text(f"{_SOURCE}# {path.name}\n")
     (project / ".gitignore").write_text("__pycache__/\n*.log\n")
     await asyncio.sleep(0.1)
-    undo = UndoService(Folders(scratch / "home", scratch / "home"), lambda: 10**9)
+    undo = UndoService(AppDirs(scratch / "home", scratch / "home"), lambda: 10**9)
     features = Pipeline(lambda _: None)
     features.install(UndoFeature(undo, ChatInfo("c", str(project)), [], threading.Lock()))
     saves = []

@@ -7,8 +7,8 @@ from tuppence.core.actions import Approval, ApprovalRequest, Label, Mode
 from tuppence.core.errors import ToolRefusedError
 from tuppence.core.events import ApprovalRequested
 from tuppence.core.messages import ToolCall
-from tuppence.tools.registry import Action
-from tuppence.workspace.permissions.grants import Scope
+from tuppence.tools.registry import PreparedCall
+from tuppence.workspace.permissions.grants import GrantScope
 from tuppence.workspace.permissions.permissions import Decision, Permissions, Verdict
 
 Answers = dict[str, asyncio.Future[Approval]]
@@ -21,7 +21,7 @@ class ApprovalFeature(Feature):
         self._awaited = awaited
         self._one_question = asyncio.Lock()
 
-    async def before_tool_call(self, call: ToolCall, label: Label, action: Action) -> None:
+    async def before_tool_call(self, call: ToolCall, label: Label, action: PreparedCall) -> None:
         async with self._one_question:
             verdict = self._judge(action)
             if verdict.decision is Decision.ALLOW:
@@ -36,15 +36,15 @@ class ApprovalFeature(Feature):
             if grant := verdict.always if approval.always else approval.for_chat and verdict.for_chat:
                 self._permissions.grants.give(grant, always=approval.always)
 
-    def _judge(self, action: Action) -> Verdict:
+    def _judge(self, action: PreparedCall) -> Verdict:
         verdict = self._permissions.judge(action.accesses)
         if verdict.decision is Decision.DENY:
             raise ToolRefusedError(f"Refused. {verdict.reason}")
         return verdict
 
-    async def _ask(self, call: ToolCall, label: Label, action: Action, verdict: Verdict) -> Approval:
+    async def _ask(self, call: ToolCall, label: Label, action: PreparedCall, verdict: Verdict) -> Approval:
         if self._awaited is None:
-            by_mode = verdict.for_chat and verdict.for_chat.scope in (Scope.EDITS, Scope.SANDBOXED)
+            by_mode = verdict.for_chat and verdict.for_chat.scope in (GrantScope.EDITS, GrantScope.SANDBOXED)
             hint = "Changes need --mode auto." if by_mode and self._permissions.mode is Mode.ASK else ""
             why = f"{verdict.reason} {hint}".strip() or "No rule allows it."
             raise ToolRefusedError(

@@ -4,7 +4,7 @@ from tuppence.agent.pipeline import Feature
 from tuppence.core.messages import AssistantMessage, Notice
 
 
-class PlantedFeature(Feature):
+class NewConfigWarningFeature(Feature):
     def __init__(self, news: list[str]) -> None:
         """`news` is the shell's list."""
         self._news = news

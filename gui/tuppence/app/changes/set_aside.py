@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from tuppence.core.errors import TuppenceError
 from tuppence.core.listeners import Listeners
-from tuppence.store.state import State
+from tuppence.store.state import StateStore
 from tuppence.workspace.sandbox import set_aside
 from tuppence.workspace.sandbox.set_aside import Contents
 
@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 class SetAside:
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: StateStore) -> None:
         self._state = state
         self.listeners: Listeners[[]] = Listeners()
 

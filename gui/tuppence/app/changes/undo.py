@@ -19,16 +19,16 @@ from tuppence.core.listeners import Listeners
 from tuppence.core.messages import Message, ToolCall, ToolResult, UserMessage
 from tuppence.core.secrets import Masker
 from tuppence.core.text import counted, shortened, some_of
-from tuppence.settings.folders import Folders
+from tuppence.settings.folders import AppDirs
 from tuppence.store.chats import ChatInfo
 from tuppence.store.locks import FileLock
 from tuppence.workspace.permissions.permissions import Use
 
 if TYPE_CHECKING:
-    from tuppence.tools.registry import Action
+    from tuppence.tools.registry import PreparedCall
     from tuppence.workspace.shell import Job
-    from tuppence.workspace.undo.history import ChangedFile, History, Item, Report
-    from tuppence.workspace.undo.journal import Run
+    from tuppence.workspace.undo.history import ChangedFile, History, Item, RestoreReport
+    from tuppence.workspace.undo.journal import RecordedRun
     from tuppence.workspace.undo.recorder import Recorder
     from tuppence.workspace.undo.review import Review
 
@@ -44,7 +44,7 @@ _MOVES_HEAD = re.compile(r"(git|gh)\b.*\b(checkout|switch|pull|merge|rebase|rese
 
 class UndoService:
     def __init__(
-        self, folders: Folders, cap: Callable[[], int], masker: Callable[[], Masker] = Masker
+        self, folders: AppDirs, cap: Callable[[], int], masker: Callable[[], Masker] = Masker
     ) -> None:
         """`cap` gives the most bytes to keep."""
         self.cap, self._masker = cap, masker
@@ -77,7 +77,7 @@ class UndoService:
         found = self.history().project(project).baseline.uncovered
         return {Path(os.fsdecode(path)): gap.words for path, gap in found.items()}
 
-    async def runs(self, chat: str) -> list["Run"]:
+    async def runs(self, chat: str) -> list["RecordedRun"]:
         """Those that may have changed files, the oldest first."""
         await self._finished(chat)
         return await asyncio.to_thread(lambda: self.history().runs(chat) if self._folder.exists() else [])
@@ -88,7 +88,7 @@ class UndoService:
             lambda: self.history().undone_within(batch) if self._folder.exists() else set()
         )
 
-    async def changed_files(self, runs: Sequence["Run"]) -> list["ChangedFile"]:
+    async def changed_files(self, runs: Sequence["RecordedRun"]) -> list["ChangedFile"]:
         """The net changes of those of `runs` that are not undone."""
         runs = [run for run in runs if not run.undone]
         return await asyncio.to_thread(lambda: self.history().changed_files(runs)) if runs else []
@@ -101,13 +101,13 @@ class UndoService:
         )
 
     async def preview(
-        self, runs: Sequence["Run"], *, redo: bool = False, paths: Collection[str] = ()
-    ) -> "Report":
+        self, runs: Sequence["RecordedRun"], *, redo: bool = False, paths: Collection[str] = ()
+    ) -> "RestoreReport":
         return await asyncio.to_thread(lambda: self.history().preview(runs, redo=redo, paths=paths))
 
     async def restore(
-        self, chat: str, runs: Sequence["Run"], *, redo: bool = False, paths: Collection[str] = ()
-    ) -> "Report":
+        self, chat: str, runs: Sequence["RecordedRun"], *, redo: bool = False, paths: Collection[str] = ()
+    ) -> "RestoreReport":
         """Undo or redo runs of one project as one, or only their `paths`. Their chats must not be running."""
         return await self._change(chat, lambda: self.history().restore(runs, redo=redo, paths=paths))
 
@@ -178,7 +178,7 @@ class UndoFeature(Feature):
         self._scanning: asyncio.Future[None] | None = None
         self._is_used = self._is_open = False
 
-    async def before_tool_call(self, call: ToolCall, label: Label, action: "Action") -> None:
+    async def before_tool_call(self, call: ToolCall, label: Label, action: "PreparedCall") -> None:
         if _is_command(action):
             # A look that ends only now is as good as a new one.
             just_scanned = bool(self._scanning and not self._scanning.done())
@@ -197,7 +197,7 @@ class UndoFeature(Feature):
                 lambda it, progress: it.before_tool(paths, progress, deep=call.name != "mkdir")
             )
 
-    async def after_tool_call(self, call: ToolCall, action: "Action") -> None:
+    async def after_tool_call(self, call: ToolCall, action: "PreparedCall") -> None:
         if not (self._is_open and self._recorder):
             return
         task, is_command = asyncio.current_task(), _is_command(action)
@@ -283,7 +283,7 @@ class UndoFeature(Feature):
             recorder.finish()
 
 
-def describe(run: "Run") -> str:
+def describe(run: "RecordedRun") -> str:
     state = ", no longer kept" if run.expired else ", undone" if run.undone else ""
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started)) + state
 
@@ -294,12 +294,12 @@ def files_and_folders(items: Sequence["Item"]) -> str:
     return " and ".join(counted(count, noun) for count, noun in counts if count) or "no files"
 
 
-def summary(report: "Report") -> str:
+def summary(report: "RestoreReport") -> str:
     done = f"{'Redo' if report.redo else 'Undo'} changed {files_and_folders(report.changed)}"
     return f"{done} and left {len(report.left):,}." if report.left else f"{done}."
 
 
-def note_for_model(report: "Report", runs: Sequence["Run"]) -> str:
+def note_for_model(report: "RestoreReport", runs: Sequence["RecordedRun"]) -> str:
     """Names only, since the contents may be secret."""
     what = f"the file changes made for {some_of([f'“{run.title}”' for run in runs])}"
     changed, left = (
@@ -309,5 +309,5 @@ def note_for_model(report: "Report", runs: Sequence["Run"]) -> str:
     return f"(The user {'redid' if report.redo else 'undid'} {what}. Read these again before use: {changed}.{kept})"
 
 
-def _is_command(action: "Action") -> bool:
+def _is_command(action: "PreparedCall") -> bool:
     return any(access.use is Use.RUN for access in action.accesses)

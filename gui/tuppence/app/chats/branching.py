@@ -11,8 +11,8 @@ from tuppence.core.errors import TuppenceError
 from tuppence.core.messages import Notice, ToolResult, ToolStatus
 
 if TYPE_CHECKING:
-    from tuppence.workspace.undo.history import Report
-    from tuppence.workspace.undo.journal import Run
+    from tuppence.workspace.undo.history import RestoreReport
+    from tuppence.workspace.undo.journal import RecordedRun
 
 _MARK = "↳ "
 
@@ -39,7 +39,7 @@ async def branch(app: Application, chat: Chat, count: int) -> Chat:
     return copy
 
 
-async def runs_after(app: Application, chat: Chat, count: int) -> dict[str, list["Run"]]:
+async def runs_after(app: Application, chat: Chat, count: int) -> dict[str, list["RecordedRun"]]:
     """Those whose file changes a branch of `count` messages knows nothing of, by the chat that made them."""
     found = {
         id: [run for run in await app.undo.runs(id) if count <= run.position < shared and not run.undone]
@@ -48,7 +48,7 @@ async def runs_after(app: Application, chat: Chat, count: int) -> dict[str, list
     return {id: runs for id, runs in found.items() if runs}
 
 
-async def undo(app: Application, chat: Chat, runs: dict[str, list["Run"]]) -> list["Report"]:
+async def undo(app: Application, chat: Chat, runs: dict[str, list["RecordedRun"]]) -> list["RestoreReport"]:
     """Each chat learns what was undone of its work, unless it has been deleted."""
     makers = [(app.open_chat(id) if app.index.find(id) else chat, its_runs) for id, its_runs in runs.items()]
     try:

@@ -156,8 +156,8 @@ class Chat:
             self.run.stop()
 
     async def restore(
-        self, runs: Sequence["journal.Run"], *, redo: bool = False, paths: Collection[str] = ()
-    ) -> "history.Report":
+        self, runs: Sequence["journal.RecordedRun"], *, redo: bool = False, paths: Collection[str] = ()
+    ) -> "history.RestoreReport":
         """Undo or redo these runs' changes, to `paths` if given, and say so in the chat. Once begun it ends."""
         return await asyncio.shield(self._restore(runs, redo, paths))
 
@@ -183,8 +183,8 @@ class Chat:
         return Outcome.DONE
 
     async def _restore(
-        self, runs: Sequence["journal.Run"], redo: bool, paths: Collection[str]
-    ) -> "history.Report":
+        self, runs: Sequence["journal.RecordedRun"], redo: bool, paths: Collection[str]
+    ) -> "history.RestoreReport":
         self._take_lock()
         self._is_restoring = True
         try:

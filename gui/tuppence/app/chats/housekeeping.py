@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from tuppence.app.application import Application
-from tuppence.app.projects.approvals import Standing
+from tuppence.app.projects.approvals import SavedGrant
 from tuppence.core.errors import TuppenceError
 from tuppence.core.messages import Attachment
 from tuppence.store.chats import ChatInfo, Erased
@@ -20,7 +20,7 @@ class Deleted(Struct, frozen=True):
 
     info: ChatInfo
     rows: Erased
-    approvals: list[Standing]
+    approvals: list[SavedGrant]
 
 
 async def stop(app: Application, belongs: Belongs) -> None:

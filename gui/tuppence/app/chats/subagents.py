@@ -19,7 +19,7 @@ from tuppence.core.text import counted
 from tuppence.core.usage import Purpose
 from tuppence.llm.models.model import Model
 from tuppence.store.chats import ChatInfo
-from tuppence.tools.registry import Action
+from tuppence.tools.registry import PreparedCall
 from tuppence.tools.tool import Progress, ToolOutput
 
 if TYPE_CHECKING:
@@ -27,16 +27,16 @@ if TYPE_CHECKING:
     from tuppence.app.runs.agent_factory import AgentFactory
 
 
-class Borrowed(Feature):
+class ParentFeature(Feature):
     """Lets a feature of the parent's run see a sub-agent's tool calls."""
 
     def __init__(self, feature: Feature) -> None:
         self._feature = feature
 
-    async def before_tool_call(self, call: ToolCall, label: Label, action: Action) -> None:
+    async def before_tool_call(self, call: ToolCall, label: Label, action: PreparedCall) -> None:
         await self._feature.before_tool_call(call, label, action)
 
-    async def after_tool_call(self, call: ToolCall, action: Action) -> None:
+    async def after_tool_call(self, call: ToolCall, action: PreparedCall) -> None:
         await self._feature.after_tool_call(call, action)
 
     def on_event(self, event: Event) -> None:

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 _STAGGER_SECONDS = 0.006  # items in step with each other would all need the same frame
 
 
-class Plan(Struct, frozen=True):
+class BatchPlan(Struct, frozen=True):
     """Stored once. Each item's state is that of its own chat."""
 
     items: tuple[Invocation, ...] = ()
@@ -57,7 +57,7 @@ class _Failures(Struct, frozen=True):
 
 class Batch:
     def __init__(
-        self, app: "Application", info: ChatInfo, plan: Plan, stored: Iterable[ChatInfo] = ()
+        self, app: "Application", info: ChatInfo, plan: BatchPlan, stored: Iterable[ChatInfo] = ()
     ) -> None:
         self.info, self.plan = info, plan
         self.items: dict[int, ChatInfo] = {_index(it): it for it in stored}  # those begun
@@ -146,7 +146,7 @@ class Batch:
             await run.raise_cap(cap, limit)
         self.go_on()
 
-    async def undo(self, runs: dict[str, list["journal.Run"]]) -> "history.Report":
+    async def undo(self, runs: dict[str, list["journal.RecordedRun"]]) -> "history.RestoreReport":
         """`runs` is by chat. They go as one, since items that ran side by side may have changed the same files."""
         chats = [self._app.open_chat(id) for id, its in runs.items() if its]
         if any(chat.run for chat in chats):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from tuppence.app.mcp.service import Listing, McpService
+from tuppence.app.mcp.service import McpService, ServerList
 from tuppence.core.messages import Notice
 from tuppence.core.text import counted, shortened, well_formed
 from tuppence.tools.mcp.server import Server
@@ -31,7 +31,7 @@ class McpOffers:
         return tools[:MOST_OFFERED]
 
 
-def _switched_on(listing: Listing) -> list[McpTool]:
+def _switched_on(listing: ServerList) -> list[McpTool]:
     names: list[str] = []
     tools: list[McpTool] = []
     for entry in listing.startable:
@@ -41,7 +41,7 @@ def _switched_on(listing: Listing) -> list[McpTool]:
     return tools
 
 
-def _news(listing: Listing, excess: list[McpTool]) -> list[str]:
+def _news(listing: ServerList, excess: list[McpTool]) -> list[str]:
     news = listing.problems + [_left_out(it.server) for it in listing.startable if it.server.tools is None]
     if held := [f"“{it.name}”" for it in listing.entries if it.needs_trust and it.settings.enabled]:
         why = (

@@ -2,7 +2,7 @@
 
 from tuppence.app.providers.masking import Masking
 from tuppence.core.secrets import Fingerprint
-from tuppence.settings.credentials import Key, Source
+from tuppence.settings.credentials import Key, KeySource
 from tuppence.settings.keyring_values import KeyringValues
 from tuppence.tools.mcp.launch import secrets_among
 
@@ -11,6 +11,6 @@ def mcp_secrets(masking: Masking) -> KeyringValues:
     def mask(name: str, value: str) -> None:
         for secret in secrets_among({name: value}):
             # Named by its digest, so that a replaced value stays masked too.
-            masking.recognise(Key("mcp", Fingerprint.of(secret).digest, Source.KEYRING), secret)
+            masking.recognise(Key("mcp", Fingerprint.of(secret).digest, KeySource.KEYRING), secret)
 
     return KeyringValues("mcp", mask)

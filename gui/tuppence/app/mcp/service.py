@@ -17,7 +17,7 @@ from tuppence.core.listeners import Listeners
 from tuppence.settings.mcp import CALL_SECONDS, McpSettings
 from tuppence.settings.project import project_servers
 from tuppence.settings.system_keyring import KeyringError
-from tuppence.tools.mcp.launch import Launch, launch_of
+from tuppence.tools.mcp.launch import ServerLaunch, launch_of
 from tuppence.tools.mcp.recipe import Recipe
 from tuppence.tools.mcp.remote import RemoteTool
 from tuppence.tools.mcp.server import Server
@@ -29,7 +29,7 @@ BRIEF_WAIT, ONLY_WAIT = 3.0, 20.0  # for a server never seen before: in the wind
 _NO_SECRET = re.compile(r"(\w+ )?\$\{[^}]+\}|")  # a reference to the environment, or nothing
 
 
-class Entry(Struct, frozen=True):
+class ServerEntry(Struct, frozen=True):
     project: Path | None
     name: str
     file: str  # the project's file that names it; empty for the user's own
@@ -42,13 +42,13 @@ class Entry(Struct, frozen=True):
         return self.settings.enabled and not self.needs_trust
 
 
-class Listing(Struct, frozen=True):
-    entries: list[Entry] = []
+class ServerList(Struct, frozen=True):
+    entries: list[ServerEntry] = []
     problems: list[str] = []  # with the project's files
     is_trusted: bool = False
 
     @property
-    def startable(self) -> list[Entry]:
+    def startable(self) -> list[ServerEntry]:
         return [entry for entry in self.entries if entry.may_start]
 
 
@@ -60,13 +60,13 @@ class McpService:
         self._servers: dict[tuple[Path | None, str, str], Server] = {}  # by project, name and setup
         self._ending: set[asyncio.Future[Any]] = set()
 
-    async def listing(self, project: Path | None) -> Listing:
+    async def listing(self, project: Path | None) -> ServerList:
         """Starts nothing, and stops what is no longer wanted."""
         found = await asyncio.to_thread(project_servers, project) if project else {}
         own = self._services.settings.load().mcp
         approvals = self._services.approvals
         trusted = bool(project and approvals.trusts(project))
-        listing = Listing(is_trusted=trusted)
+        listing = ServerList(is_trusted=trusted)
         named = [(name, "", settings) for name, settings in sorted(own.items())]
         for name, (file, settings) in sorted(found.items()):
             if isinstance(settings, str):
@@ -85,11 +85,13 @@ class McpService:
             if key not in self._servers:
                 memory = f"mcp_tools/{_digest(reach, str(project) if file else '')}"
                 self._servers[key] = self._server(name, settings, project, trusted, memory)
-            listing.entries.append(Entry(project, name, file, settings, self._servers[key], needs_trust))
+            listing.entries.append(
+                ServerEntry(project, name, file, settings, self._servers[key], needs_trust)
+            )
         self._retire([key for key in self._servers if key[0] == project and key not in wanted])
         return listing
 
-    async def started(self, project: Path, is_only_chance: bool) -> Listing:
+    async def started(self, project: Path, is_only_chance: bool) -> ServerList:
         """Starts all that may start, and waits a while for those whose tools are not yet known."""
         listing = await self.listing(project)
         entries = listing.startable
@@ -128,20 +130,20 @@ class McpService:
 
         await asyncio.shield(save())  # its dialog may close while the keyring asks for a password
 
-    async def remove(self, entry: Entry) -> None:
+    async def remove(self, entry: ServerEntry) -> None:
         await self._secrets.delete(entry.name, entry.settings.secrets)
         await self._services.settings.change({("mcp", entry.name): None})
         self._retire_everywhere(entry.name)
 
-    async def switch(self, entry: Entry, enabled: bool) -> None:
+    async def switch(self, entry: ServerEntry, enabled: bool) -> None:
         await self._choose(entry, "enabled", enabled, is_default=enabled)
         if not enabled:
             self._retire_everywhere(entry.name)
 
-    async def switch_tools(self, entry: Entry, disabled: Collection[str]) -> None:
+    async def switch_tools(self, entry: ServerEntry, disabled: Collection[str]) -> None:
         await self._choose(entry, "disabled_tools", sorted(disabled), is_default=not disabled)
 
-    def restart(self, entry: Entry) -> None:
+    def restart(self, entry: ServerEntry) -> None:
         self._stop(entry.server, for_good=False)
         entry.server.start()
 
@@ -155,7 +157,7 @@ class McpService:
     ) -> Server:
         state = self._services.state
 
-        async def prepare() -> Launch:
+        async def prepare() -> ServerLaunch:
             if not project and any(word.split("/")[0] in (".", "..") for word in settings.command):
                 raise SettingsError("Its command refers to the project folder. Choose a project first.")
             stored = await self._secrets.read(name, settings.secrets)
@@ -185,7 +187,7 @@ class McpService:
             self._ending.add(ending)
             ending.add_done_callback(self._ending.discard)
 
-    async def _choose(self, entry: Entry, setting: str, value: object, is_default: bool) -> None:
+    async def _choose(self, entry: ServerEntry, setting: str, value: object, is_default: bool) -> None:
         """Choices about a project's server are the user's, and stay out of the project's files."""
         if entry.file:
             choices = self._switches(entry.project, entry.name) | {setting: value}

@@ -10,39 +10,39 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from tuppence.definitions.sources import repository_folders
-from tuppence.store.state import State
+from tuppence.store.state import StateStore
 from tuppence.tools.mcp.recipe import Recipe
-from tuppence.workspace.permissions.grants import Grant, Grants, Scope
+from tuppence.workspace.permissions.grants import Grant, Grants, GrantScope
 
 # A located folder may hold other code than the one that was lost, so what reaches further is asked again.
-_MOVABLE = (Scope.EDITS, Scope.SANDBOXED, Scope.COMMAND, Scope.HOST, Scope.FOLDER)
+_MOVABLE = (GrantScope.EDITS, GrantScope.SANDBOXED, GrantScope.COMMAND, GrantScope.HOST, GrantScope.FOLDER)
 
 
-class Standing(Struct, frozen=True):
+class SavedGrant(Struct, frozen=True):
     grant: Grant
     project: str
     chat: str = ""  # empty for every chat of the project
 
 
 class Approvals:
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: StateStore) -> None:
         self._state = state
         # By chat and wish: whether the user granted what an untrusted project's file asked for.
         self.wishes: dict[tuple[str, str], bool] = {}
 
     @cached_property
-    def standing(self) -> tuple[Standing, ...]:
+    def standing(self) -> tuple[SavedGrant, ...]:
         """Held here, since tools ask from other threads."""
         return self._stored()
 
-    def add(self, *approvals: Standing) -> None:
+    def add(self, *approvals: SavedGrant) -> None:
         self.refresh()
         self._keep(tuple(dict.fromkeys((*self.standing, *approvals))))
 
-    def revoke(self, approval: Standing) -> None:
+    def revoke(self, approval: SavedGrant) -> None:
         self.take(lambda it: it == approval)
 
-    def take(self, belongs: Callable[[Standing], bool]) -> list[Standing]:
+    def take(self, belongs: Callable[[SavedGrant], bool]) -> list[SavedGrant]:
         """Revoke these, and hand them over."""
         self.refresh()
         taken = list(filter(belongs, self.standing))
@@ -96,10 +96,10 @@ class Approvals:
     def _servers(self) -> dict[str, tuple[str, ...]]:
         return self._state.get("trusted_servers", dict[str, tuple[str, ...]], {})
 
-    def _stored(self) -> tuple[Standing, ...]:
-        return self._state.get("approvals", tuple[Standing, ...], ())
+    def _stored(self) -> tuple[SavedGrant, ...]:
+        return self._state.get("approvals", tuple[SavedGrant, ...], ())
 
-    def _keep(self, standing: tuple[Standing, ...]) -> None:
+    def _keep(self, standing: tuple[SavedGrant, ...]) -> None:
         if standing != self.standing:
             self.standing = standing
             self._state.set("approvals", standing)
@@ -114,7 +114,7 @@ class _SavedGrants(Grants):
         return [it.grant for it in here if it.chat in ("", self._chat)]
 
     def give(self, grant: Grant, *, always: bool = False) -> None:
-        self._approvals.add(Standing(grant, self._project, "" if always else self._chat))
+        self._approvals.add(SavedGrant(grant, self._project, "" if always else self._chat))
 
 
 def _fingerprint(server: Recipe) -> str:

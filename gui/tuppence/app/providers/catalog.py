@@ -14,7 +14,7 @@ from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials
 from tuppence.settings.providers import configured_providers
 from tuppence.settings.schema import ModelSettings
-from tuppence.store.state import State
+from tuppence.store.state import StateStore
 
 if TYPE_CHECKING:
     from tuppence.llm.clients.base import Client
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _HOSTED_LIST_SECONDS = 24 * 3600
 
 
-class Listing(Struct, frozen=True):
+class ModelList(Struct, frozen=True):
     address: str = ""
     fetched: float = 0
     models: dict[str, Traits] = {}
@@ -30,7 +30,7 @@ class Listing(Struct, frozen=True):
 
 class Catalog:
     def __init__(
-        self, settings: ConfigFile, credentials: Credentials, state: State, prices: PriceTable
+        self, settings: ConfigFile, credentials: Credentials, state: StateStore, prices: PriceTable
     ) -> None:
         self._settings = settings
         self._credentials = credentials
@@ -76,14 +76,14 @@ class Catalog:
         return not provider.needs_key or age > _HOSTED_LIST_SECONDS
 
     def remember(self, provider: Provider, models: dict[str, Traits]) -> None:
-        self._state.set(f"models/{provider.id}", Listing(provider.base_url, time.time(), models))
+        self._state.set(f"models/{provider.id}", ModelList(provider.base_url, time.time(), models))
 
     async def refresh(self, provider: Provider, client: "Client") -> None:
         self.remember(provider, await client.list_models())
 
-    def _listing(self, provider: Provider) -> Listing:
-        listing = self._state.get(f"models/{provider.id}", Listing, Listing())
-        return listing if listing.address == provider.base_url else Listing()
+    def _listing(self, provider: Provider) -> ModelList:
+        listing = self._state.get(f"models/{provider.id}", ModelList, ModelList())
+        return listing if listing.address == provider.base_url else ModelList()
 
     def _model(self, provider: Provider, id: str) -> Model:
         own = self._settings.config.provider(provider.id).models.get(id, ModelSettings())

@@ -10,7 +10,7 @@ from tuppence.core.errors import Remedy, SettingsError
 from tuppence.llm.models.destination import Destination, public_address
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.config_file import ConfigFile
-from tuppence.settings.credentials import Credentials, Key, Source
+from tuppence.settings.credentials import Credentials, Key, KeySource
 from tuppence.settings.destinations import destination_of
 from tuppence.settings.providers import configured_providers, exported_address, whole_address
 
@@ -56,7 +56,7 @@ class Connections:
 
     def _redirection(self, provider: Provider, key: Key | None) -> str:
         """The environment can redirect its own key, and never a saved one."""
-        from_environment = key and key.source is Source.ENVIRONMENT
+        from_environment = key and key.source is KeySource.ENVIRONMENT
         if from_environment and not self._settings.config.provider(provider.id).base_url:
             return exported_address(provider)
         return ""

@@ -12,7 +12,7 @@ from tuppence.core.references import names_in
 from tuppence.core.secrets import Fingerprint
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.addresses import is_for_the_address, with_secrets_lifted
-from tuppence.settings.credentials import Key, Source
+from tuppence.settings.credentials import Key, KeySource
 from tuppence.settings.headers import check_names, check_value, needs_keyring, token_in
 from tuppence.settings.schema import ProviderSettings
 
@@ -87,7 +87,7 @@ class ProviderEditor:
             for token in map(token_in, secret.values()):
                 # Named by its digest, so that a replaced value stays masked too.
                 services.masking.recognise(
-                    Key("providers", Fingerprint.of(token).digest, Source.KEYRING), token
+                    Key("providers", Fingerprint.of(token).digest, KeySource.KEYRING), token
                 )
             changes = {**settings, "secrets": names or None}
             await services.settings.change(

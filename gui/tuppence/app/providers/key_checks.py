@@ -15,9 +15,9 @@ from tuppence.core.usage import ModelCall
 from tuppence.llm.calls.failures import Failure, ModelError
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.config_file import ConfigFile
-from tuppence.settings.credentials import Credentials, Key, Source
+from tuppence.settings.credentials import Credentials, Key, KeySource
 from tuppence.settings.found_keys import knosh_file
-from tuppence.store.state import State
+from tuppence.store.state import StateStore
 
 
 class Check(Struct, frozen=True):
@@ -35,7 +35,7 @@ class KeyChecks:
         credentials: Credentials,
         connections: Connections,
         catalog: Catalog,
-        state: State,
+        state: StateStore,
         masking: Masking,
     ) -> None:
         self._settings = settings
@@ -114,11 +114,11 @@ class KeyChecks:
                 f"This key goes to the address in {provider.address_variable}, and a saved key would not. "
                 "Save that address in Settings first."
             )
-        name = key.name if key.source is Source.MEMORY else self._credentials.free_name(provider)
+        name = key.name if key.source is KeySource.MEMORY else self._credentials.free_name(provider)
         await self.save(provider, name, secret, self.last(provider, key) or Check(0, last_four(secret)))
         leftovers = {
-            Source.ENVIRONMENT: f"{key.name} from your shell's profile",
-            Source.KNOSH: f"it from {knosh_file()}",
+            KeySource.ENVIRONMENT: f"{key.name} from your shell's profile",
+            KeySource.KNOSH: f"it from {knosh_file()}",
         }
         if key.source not in leftovers:
             return ""

@@ -2,12 +2,12 @@
 
 from tuppence.core.secrets import UNGUESSABLE_LENGTH, Fingerprint, Masker, masked
 from tuppence.core.text import well_formed
-from tuppence.settings.credentials import Credentials, Key, Source
-from tuppence.store.state import State
+from tuppence.settings.credentials import Credentials, Key, KeySource
+from tuppence.store.state import StateStore
 
 
 class Masking:
-    def __init__(self, credentials: Credentials, state: State) -> None:
+    def __init__(self, credentials: Credentials, state: StateStore) -> None:
         self._credentials = credentials
         self._state = state
         self._saved: dict[str, Fingerprint] = {}
@@ -33,5 +33,5 @@ class Masking:
         for entry, fingerprint in self.fingerprints().items():
             if secret := fingerprint.found_in(text):
                 provider, _, name = entry.partition("/")
-                self._credentials.learn(Key(provider, name, Source.KEYRING), secret)
+                self._credentials.learn(Key(provider, name, KeySource.KEYRING), secret)
         return masked(well_formed(text), self._credentials.known_secrets())

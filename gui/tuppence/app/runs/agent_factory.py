@@ -14,7 +14,7 @@ from tuppence.agent.features.adapting import AdaptingFeature, Refusals
 from tuppence.agent.features.approvals import ApprovalFeature
 from tuppence.agent.features.compaction import CompactionFeature
 from tuppence.agent.features.context_check import ContextCheckFeature
-from tuppence.agent.features.new_config import PlantedFeature
+from tuppence.agent.features.new_config import NewConfigWarningFeature
 from tuppence.agent.features.repetition import RepetitionFeature
 from tuppence.agent.features.retry import RetryFeature
 from tuppence.agent.features.secrets import masked_history
@@ -23,18 +23,18 @@ from tuppence.agent.history import for_the_model
 from tuppence.agent.loop import Agent
 from tuppence.agent.pipeline import Feature
 from tuppence.app.changes.undo import UndoFeature
-from tuppence.app.chats.subagents import Borrowed, delegate
+from tuppence.app.chats.subagents import ParentFeature, delegate
 from tuppence.app.mcp.offers import McpOffers
 from tuppence.app.runs.blueprint import Blueprint, Part, Usual, model_for, read_blueprint
 from tuppence.app.runs.budget import BudgetFeature
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.runs.run import Run
-from tuppence.app.runs.wishes import Terms, granted, wishes_in
+from tuppence.app.runs.wishes import RunSettings, granted, wishes_in
 from tuppence.core.actions import ToolSpec
 from tuppence.core.errors import SettingsError
 from tuppence.core.messages import Notice
 from tuppence.definitions.kinds import AgentDefinition
-from tuppence.definitions.sources import Scope
+from tuppence.definitions.sources import DefinitionScope
 from tuppence.llm import pricing
 from tuppence.llm.calls.prompt import Prompt
 from tuppence.llm.executor import PromptExecutor
@@ -114,7 +114,7 @@ class AgentFactory:
             purpose=options.purpose,
         )
         undo = (
-            Borrowed(self._parent.undo)
+            ParentFeature(self._parent.undo)
             if self._parent
             else UndoFeature(app.undo, run.info, run.messages, changing, self._shell.jobs)
         )
@@ -124,7 +124,9 @@ class AgentFactory:
         features.install(
             ApprovalFeature(self.permissions, top.answers if options.can_ask else None),
             undo,
-            PlantedFeature([] if self._parent else self._shell.planted),  # a sub-agent shares the shell
+            NewConfigWarningFeature(
+                [] if self._parent else self._shell.planted
+            ),  # a sub-agent shares the shell
             RepetitionFeature(),
             compaction,
             ContextCheckFeature(compaction.counter),
@@ -168,7 +170,9 @@ class AgentFactory:
         self.tools.offers = lambda name: blueprint.offers(name) and not (self._parent and name == "task")
         self.tools.offer_mcp(await self._mcp.for_run(tell, is_only_chance) if has_tools else ())
         self.tools.context.skills = {
-            key: SkillText(skill.body, skill.path.parent.resolve(), skill.source.scope is not Scope.PROJECT)
+            key: SkillText(
+                skill.body, skill.path.parent.resolve(), skill.source.scope is not DefinitionScope.PROJECT
+            )
             for key, skill in blueprint.skills.items()
         }
         tools = self.tools.specs if has_tools else ()
@@ -182,7 +186,7 @@ class AgentFactory:
         choosers = options, self._app.settings.config, blueprint.command, blueprint.agent
         return next((it.temperature for it in choosers if it and it.temperature is not None), None)
 
-    async def _settle(self, run: Run, top: Run) -> tuple[Blueprint, Terms]:
+    async def _settle(self, run: Run, top: Run) -> tuple[Blueprint, RunSettings]:
         """Nothing reaches a provider that an untrusted file chose before the user has agreed."""
         app, blueprint = self._app, await self.read()
         model, news = model_for(app.catalog, self._chat, blueprint.agent, blueprint.command)
@@ -219,12 +223,12 @@ class AgentFactory:
                 *error.remedies,
             ) from None
 
-    async def _terms(self, model: Model, agent: AgentDefinition | None, options: RunOptions) -> Terms:
+    async def _terms(self, model: Model, agent: AgentDefinition | None, options: RunOptions) -> RunSettings:
         if pricing.needs_table(model):  # for its context window too, which is asked for first
             await self._app.prices.load()
         steps, context_length = (agent.max_iterations, agent.context_length) if agent else (None, None)
         steps = options.max_iterations or steps or self._app.settings.config.max_iterations
-        return Terms(model, steps, context_length)
+        return RunSettings(model, steps, context_length)
 
     async def _described(self, model: Model) -> Model:
         client = await self._app.connections.client_for(model.provider, self._project)

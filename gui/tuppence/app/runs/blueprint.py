@@ -14,7 +14,7 @@ from tuppence.core.text import shortened
 from tuppence.definitions.instructions import instructions_for
 from tuppence.definitions.kinds import AgentDefinition, CommandDefinition, Definition, Runnable, Skill
 from tuppence.definitions.library import Library
-from tuppence.definitions.sources import Scope
+from tuppence.definitions.sources import DefinitionScope
 from tuppence.llm.models.model import Model
 from tuppence.settings.project import project_rules
 from tuppence.settings.schema import Config
@@ -117,7 +117,7 @@ def _usual(
     library: Library, chat: ChatInfo, agent: AgentDefinition, command: CommandDefinition | None
 ) -> Usual | None:
     own_command = _users_own(command)
-    if own_command is command and agent.source.scope is not Scope.PROJECT:
+    if own_command is command and agent.source.scope is not DefinitionScope.PROJECT:
         return None
     try:
         return Usual(_users_own(library.agent_for(own_command, chat.agent)), own_command)
@@ -126,7 +126,7 @@ def _usual(
 
 
 def _users_own(definition: R | None) -> R | None:
-    while definition and definition.source.scope is Scope.PROJECT:
+    while definition and definition.source.scope is DefinitionScope.PROJECT:
         definition = cast("R | None", definition.hides)
     return definition
 

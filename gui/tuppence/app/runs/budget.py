@@ -23,8 +23,8 @@ from tuppence.llm import pricing
 from tuppence.llm.calls import sizes
 from tuppence.llm.calls.prompt import Prompt
 from tuppence.store.chats import ChatInfo
-from tuppence.store.entries import Entry
-from tuppence.store.ledger import Hold, Reservation, Standing
+from tuppence.store.entries import LedgerEntry
+from tuppence.store.ledger import Hold, Reservation, SharedSpend
 
 _POLL_SECONDS = 0.05
 _OUTPUT_IF_LOST = 4096
@@ -147,7 +147,7 @@ class BudgetFeature(Feature):
                 continue
             return prompt, STAND_IN
 
-    async def _reserve(self, id: str, prompt: Prompt, key: str, worst: WorstCase) -> tuple[Fit, Standing]:
+    async def _reserve(self, id: str, prompt: Prompt, key: str, worst: WorstCase) -> tuple[Fit, SharedSpend]:
         ledger, stand_in = self._services.ledger, STAND_IN if worst.price is STAND_IN else None
 
         def reservation_for(fit: Fit) -> Reservation:
@@ -156,12 +156,12 @@ class BudgetFeature(Feature):
                 fit.amount, self._if_lost(prompt, key, None if stand_in else worst.price, estimate)
             )
 
-        def decide(standing: Standing) -> tuple[tuple[Fit, Standing], Reservation | None]:
+        def decide(standing: SharedSpend) -> tuple[tuple[Fit, SharedSpend], Reservation | None]:
             fit = worst.fit(own_caps + shared_caps(budget, key, standing))
             return (fit, standing), reservation_for(fit) if fit.output else None
 
         own_caps = self._allowance.cap()
-        fit, standing = worst.fit(own_caps), Standing()
+        fit, standing = worst.fit(own_caps), SharedSpend()
         # Before any wait, as others may share the allowance.
         self._hold(fit.amount if fit.output else Decimal(0))
         if fit.output and self._has_shared_caps(key):
@@ -174,10 +174,10 @@ class BudgetFeature(Feature):
         return fit, standing
 
     def _has_shared_caps(self, key: str) -> bool:
-        return bool(shared_caps(self._services.settings.config.budget, key, Standing()))
+        return bool(shared_caps(self._services.settings.config.budget, key, SharedSpend()))
 
     def _reached(
-        self, prompt: Prompt, worst: WorstCase, fit: Fit, key: str, standing: Standing
+        self, prompt: Prompt, worst: WorstCase, fit: Fit, key: str, standing: SharedSpend
     ) -> CapReached | None:
         if not (cap := fit.tightest):
             return None
@@ -223,7 +223,7 @@ class BudgetFeature(Feature):
         used = prompt.likely_tokens * 5 // 4
         return min(wanted, max(window - used, _SMALLEST_ROOM)) if window else wanted
 
-    def _if_lost(self, prompt: Prompt, key: str, price: Price | None, estimate: Usage) -> Entry:
+    def _if_lost(self, prompt: Prompt, key: str, price: Price | None, estimate: Usage) -> LedgerEntry:
         call = ModelCall(
             started=time.time(),
             purpose=prompt.purpose,
@@ -238,10 +238,10 @@ class BudgetFeature(Feature):
         )
         return self._entry(call)
 
-    def _entry(self, call: ModelCall) -> Entry:
+    def _entry(self, call: ModelCall) -> LedgerEntry:
         payer = self._payer
         position = call.position if payer.info is self._chat else len(payer.messages)
-        return Entry(payer.info.id, payer.info.project, replace(call, position=position))
+        return LedgerEntry(payer.info.id, payer.info.project, replace(call, position=position))
 
     def _key(self, prompt: Prompt) -> str:
         return self._services.spending.key_of(prompt.model.provider, Path(self._chat.project))

@@ -15,7 +15,7 @@ from tuppence.store.messages import MessageLog
 from tuppence.workspace.permissions.permissions import Use
 
 if TYPE_CHECKING:
-    from tuppence.tools.registry import Action
+    from tuppence.tools.registry import PreparedCall
 
 
 class SavingFeature(Feature):
@@ -42,7 +42,7 @@ class SavingFeature(Feature):
             case events.MetricsChanged(metrics):
                 info.last_run = metrics
 
-    async def before_tool_call(self, call: ToolCall, label: Label, action: "Action") -> None:
+    async def before_tool_call(self, call: ToolCall, label: Label, action: "PreparedCall") -> None:
         """Nothing changes on disk without a record of it."""
         if any(access.use is not Use.READ for access in action.accesses):
             await self._services.database.committed()

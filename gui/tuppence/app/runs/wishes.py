@@ -12,7 +12,7 @@ from tuppence.core.errors import SettingsError
 from tuppence.core.questions import ProjectAsks
 from tuppence.core.text import shortened, well_formed
 from tuppence.definitions.kinds import Runnable
-from tuppence.definitions.sources import Scope
+from tuppence.definitions.sources import DefinitionScope
 from tuppence.llm import pricing
 from tuppence.llm.models.model import Model
 
@@ -23,7 +23,7 @@ class NotTrustedError(SettingsError):
     """A project's file asks for more, and nobody can be asked."""
 
 
-class Terms(Struct, frozen=True):
+class RunSettings(Struct, frozen=True):
     """What an agent or a command can set that costs money or decides who sees the project."""
 
     model: Model
@@ -34,10 +34,10 @@ class Terms(Struct, frozen=True):
     def window(self) -> int | None:
         return self.model.context_length or self.context_length or pricing.context_window(self.model)
 
-    def held_to(self, usual: "Terms") -> "Terms":
+    def held_to(self, usual: "RunSettings") -> "RunSettings":
         """Without whatever goes beyond `usual`."""
         is_harmless = self.model.is_local or self.model.ref == usual.model.ref
-        held = Terms(
+        held = RunSettings(
             self.model if is_harmless else usual.model, min(self.steps, usual.steps), self.context_length
         )
         most = replace(held, context_length=usual.context_length).window
@@ -46,7 +46,12 @@ class Terms(Struct, frozen=True):
 
 
 async def granted(
-    approvals: Approvals, top: Run, blueprint: Blueprint, wishes: tuple[str, ...], wanted: Terms, held: Terms
+    approvals: Approvals,
+    top: Run,
+    blueprint: Blueprint,
+    wishes: tuple[str, ...],
+    wanted: RunSettings,
+    held: RunSettings,
 ) -> bool:
     """`top` is the run that the user sees. A script that names its model gets its own settings throughout."""
     project, chat = Path(top.info.project), top.info.id.partition(".")[0]
@@ -66,9 +71,9 @@ async def granted(
     return True
 
 
-def wishes_in(blueprint: Blueprint, project: Path, wanted: Terms, held: Terms) -> tuple[str, ...]:
+def wishes_in(blueprint: Blueprint, project: Path, wanted: RunSettings, held: RunSettings) -> tuple[str, ...]:
     def file(*definitions: Runnable | None) -> str:
-        path = next(it.path for it in definitions if it and it.source.scope is Scope.PROJECT)
+        path = next(it.path for it in definitions if it and it.source.scope is DefinitionScope.PROJECT)
         return well_formed(str(path.relative_to(project) if path.is_relative_to(project) else path))
 
     agent, command, wishes = blueprint.agent, blueprint.command, []

@@ -18,25 +18,25 @@ from tuppence.core.errors import SettingsError
 from tuppence.llm.prices.price_table import PriceTable
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials
-from tuppence.settings.folders import Folders
+from tuppence.settings.folders import AppDirs
 from tuppence.store.chats import ChatIndex
 from tuppence.store.database import Database
 from tuppence.store.ledger import Ledger
 from tuppence.store.reports import Reports
-from tuppence.store.state import State
+from tuppence.store.state import StateStore
 
 if TYPE_CHECKING:
     from tuppence.app.mcp.service import McpService
 
 
 class Services:
-    def __init__(self, folders: Folders) -> None:
+    def __init__(self, folders: AppDirs) -> None:
         self.folders = folders
         self.settings = ConfigFile(folders.config / "config.toml")
         with suppress(SettingsError):  # whoever needs the settings loads them again, and reports it
             self.settings.load()
         self.database = Database(folders.data / "tuppence.db")
-        self.state = State(self.database)
+        self.state = StateStore(self.database)
         self.approvals = Approvals(self.state)
         self.set_aside = SetAside(self.state)
         self.index = ChatIndex(self.database)

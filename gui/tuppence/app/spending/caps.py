@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tuppence.core.questions import Cap
 from tuppence.core.usage import Price, Usage
 from tuppence.settings.schema import Budget
-from tuppence.store.ledger import Hold, Standing
+from tuppence.store.ledger import Hold, SharedSpend
 
 DEFAULT_RUN_CAP = Decimal(5)
 # As dear as the flagship models have been. It holds a model without a price to the caps.
@@ -51,7 +51,7 @@ class Allowance(Struct):
         return [cap] if self.limit.is_finite() else []
 
 
-def shared_caps(budget: Budget, key: str, standing: Standing) -> list[Cap]:
+def shared_caps(budget: Budget, key: str, standing: SharedSpend) -> list[Cap]:
     """Those that hold across chats and processes."""
     own = next((name for name in budget.keys if name.lower() == key.lower()), key)
     spent, presumed = standing.spent, standing.presumed
@@ -76,11 +76,11 @@ def shared_caps(budget: Budget, key: str, standing: Standing) -> list[Cap]:
     ]
 
 
-def holds_on(cap: Cap, key: str, standing: Standing) -> list[Hold]:
+def holds_on(cap: Cap, key: str, standing: SharedSpend) -> list[Hold]:
     return [hold for hold in standing.holds if hold.key == key or "keys" not in cap.setting]
 
 
-def _with_holds(cap: Cap, key: str, standing: Standing) -> Cap:
+def _with_holds(cap: Cap, key: str, standing: SharedSpend) -> Cap:
     holds = holds_on(cap, key, standing)
     held, stuck = (
         sum((it.amount for it in holds if it.is_suspended is state), Decimal(0)) for state in (False, True)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import TextIO
 
-from tuppence.store.entries import Entry
+from tuppence.store.entries import LedgerEntry
 
 _COUNTERS = ("input", "cache_read", "cache_write", "output", "reasoning")
 _COLUMNS = ("time", "project", "chat", "title", "purpose", "provider", "model", "key")
@@ -14,7 +14,7 @@ _COLUMNS = ("time", "project", "chat", "title", "purpose", "provider", "model", 
 _MISREAD = re.compile(r"\s*([=+\-@＝＋－＠]|[\d\s.,:/%$e-]+$|(true|false)$|[a-z]{3}[ -]?\d+$)|[\t\r]", re.I)
 
 
-def write_csv(file: TextIO, titles: Mapping[str, str], entries: Iterable[Entry]) -> None:
+def write_csv(file: TextIO, titles: Mapping[str, str], entries: Iterable[LedgerEntry]) -> None:
     """`file` must not translate line ends."""
     file.write("\ufeff")  # without it Excel guesses the encoding
     writer = csv.writer(file)

@@ -15,8 +15,8 @@ from tuppence.llm.models.providers import Provider
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials
 from tuppence.settings.schema import Budget
-from tuppence.store.ledger import Ledger, Standing
-from tuppence.store.state import State
+from tuppence.store.ledger import Ledger, SharedSpend
+from tuppence.store.state import StateStore
 
 
 class _Raise(Struct, frozen=True):
@@ -29,7 +29,12 @@ class _Raise(Struct, frozen=True):
 
 class SpendingService:
     def __init__(
-        self, settings: ConfigFile, credentials: Credentials, catalog: Catalog, ledger: Ledger, state: State
+        self,
+        settings: ConfigFile,
+        credentials: Credentials,
+        catalog: Catalog,
+        ledger: Ledger,
+        state: StateStore,
     ) -> None:
         self._settings, self._credentials, self._catalog = settings, credentials, catalog
         self._ledger, self._state = ledger, state
@@ -44,7 +49,7 @@ class SpendingService:
             key = self.key_of(self._catalog.model(model).provider, project)
         except SettingsError:
             key = ""
-        return shared_caps(self.budget(), key, Standing(self._ledger.spending(key)))
+        return shared_caps(self.budget(), key, SharedSpend(self._ledger.spending(key)))
 
     def budget(self) -> Budget:
         """The caps in the settings, with those that are raised for today or this month."""

@@ -81,7 +81,7 @@ class _Offer(Struct):
         return is_asked_for and (not self.constraint or self.constraint.includes(moment))
 
 
-class Entry(Struct):
+class PriceEntry(Struct):
     id: str
     match: _Match
     context_window: int | None
@@ -111,8 +111,8 @@ class _Vendor(Struct, dict=True):
     models: Raw
 
     @cached_property
-    def entries(self) -> list[Entry]:
-        return json.decode(self.models, type=list[Entry])
+    def entries(self) -> list[PriceEntry]:
+        return json.decode(self.models, type=list[PriceEntry])
 
 
 class PriceList:
@@ -122,7 +122,7 @@ class PriceList:
         self._vendors = {it.id: it for it in json.decode(content, type=list[_Vendor])}
         self.find = cache(self._find)
 
-    def _find(self, name: str, vendor_id: str, address: str) -> Entry | None:
+    def _find(self, name: str, vendor_id: str, address: str) -> PriceEntry | None:
         """A server of no known vendor goes by its address or, as a gateway, by the model's name."""
         name, vendors = name.lower(), self._vendors.values()
         if vendor_id:
@@ -132,7 +132,7 @@ class PriceList:
         makers = (it for it in vendors if it.model_match and it.model_match.fits(name))
         return self._sold_by(next(at_address, None), name) or self._sold_by(next(makers, None), name)
 
-    def _sold_by(self, vendor: _Vendor | None, name: str) -> Entry | None:
+    def _sold_by(self, vendor: _Vendor | None, name: str) -> PriceEntry | None:
         if not vendor:
             return None
         others = filter(None, map(self._vendors.get, vendor.fallback_model_providers or ()))

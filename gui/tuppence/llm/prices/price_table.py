@@ -19,7 +19,7 @@ from tuppence.core.errors import Remedy, TuppenceError
 if TYPE_CHECKING:
     import httpx
 
-    from tuppence.llm.prices.price_list import Entry, PriceList
+    from tuppence.llm.prices.price_list import PriceEntry, PriceList
 
 _log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class PriceTable:
         self._list: PriceList | None = None
         self._loading = threading.Lock()
 
-    def find(self, model: str, vendor: str, address: str) -> "Entry | None":
+    def find(self, model: str, vendor: str, address: str) -> "PriceEntry | None":
         """On the event loop, `load` first."""
         return self._loaded().find(model, vendor, address)
 

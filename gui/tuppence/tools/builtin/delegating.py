@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from tuppence.core.actions import DEFAULT_AGENT, DELEGATE
 from tuppence.core.errors import ToolError
-from tuppence.tools.tool import Context, Filled, LivePlan, Plan, Progress, Tool, ToolOutput
+from tuppence.tools.tool import Context, Filled, LivePlan, Progress, Tool, ToolOutput, ToolPlan
 from tuppence.workspace.permissions.permissions import Access, Use
 
 
@@ -51,8 +51,8 @@ class UseSkill(Tool, frozen=True, rename={"skill": "name"}):
     def accesses(self, context: Context) -> tuple[Access, ...]:
         return (Access(context.permissions.project, Use.INVOKE, subject=self.skill.lower()),)
 
-    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> ToolPlan:
         if not (skill := context.skills.get(self.skill.lower())):
             raise ToolError(f"There is no such skill. The skills are: {', '.join(context.skills)}.")
         body = skill.body.replace("${CLAUDE_SKILL_DIR}", str(skill.folder))
-        return Plan(lambda: ToolOutput(f"{body}\n\n[This skill's files are in {skill.folder}.]"))
+        return ToolPlan(lambda: ToolOutput(f"{body}\n\n[This skill's files are in {skill.folder}.]"))

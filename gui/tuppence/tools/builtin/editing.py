@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from tuppence.core.actions import FileDiff
 from tuppence.core.errors import ToolError
 from tuppence.tools.masks import FileSecrets
-from tuppence.tools.tool import Context, Filled, Plan, Tool, ToolOutput
+from tuppence.tools.tool import Context, Filled, Tool, ToolOutput, ToolPlan
 from tuppence.workspace.content.diffs import file_diff, masked_diff, without
 from tuppence.workspace.content.edits import replaced, rewritten
 from tuppence.workspace.disk import files
@@ -42,7 +42,7 @@ class Edit(Tool, frozen=True):
     def accesses(self, context: Context) -> tuple[Access, ...]:
         return (access_to_overwrite(context.permissions, self.path),)
 
-    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> ToolPlan:
         (access,) = accesses
         file = _current(context, access)
         text = file.text
@@ -83,7 +83,7 @@ class Write(Tool, frozen=True):
             raise ToolError(f"{self.path} names a folder. Give a file name, or use mkdir.")
         return (access_to_overwrite(context.permissions, self.path),)
 
-    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> ToolPlan:
         (access,) = accesses
         if not os.path.lexists(access.path):
             return _change(context, access, None, self._unmasked(context, ""), "Created")
@@ -116,7 +116,7 @@ def _changed(context: Context, access: Access, when: str) -> ToolError:
 
 def _change(
     context: Context, access: Access, before: TextFile | None, text: str, done: str, review: str = ""
-) -> Plan:
+) -> ToolPlan:
     """`review` tells the model which of its changes the user left out."""
     path, name = access.path, context.shown(access.path)
     content = before.encode(text) if before else text.encode()
@@ -137,11 +137,11 @@ def _change(
         context.memory.note_written(path, content, known_in_full=known_in_full)
         return ToolOutput(f"{done} {name} (+{diff.added} -{diff.removed} lines).{review}", diff=diff)
 
-    def in_part(skipped: frozenset[int]) -> Plan:
+    def in_part(skipped: frozenset[int]) -> ToolPlan:
         told = _review(diff, skipped, context.output_bytes // 2 if around else 0)
         return _change(context, access, before, without(skipped, diff, old, text), "Partly edited", told)
 
-    return Plan(run, diff, in_part)
+    return ToolPlan(run, diff, in_part)
 
 
 def _review(diff: FileDiff, skipped: frozenset[int], room: int) -> str:

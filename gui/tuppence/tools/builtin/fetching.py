@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tuppence.core.errors import ToolError
 from tuppence.core.text import size_in_words
-from tuppence.tools.tool import Context, Count, Detour, Filled, LivePlan, Plan, Progress, Tool, ToolOutput
+from tuppence.tools.tool import Context, Count, Detour, Filled, LivePlan, Progress, Tool, ToolOutput, ToolPlan
 from tuppence.workspace.disk.threads import in_background
 from tuppence.workspace.permissions.permissions import Access, Use
 from tuppence.workspace.web import request as web
@@ -44,10 +44,10 @@ class Fetch(Tool, frozen=True):
         )
         return (replace(access, note=note, cleared=bool(self.offset) and str(url) in context.pages),)
 
-    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan | LivePlan:
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> ToolPlan | LivePlan:
         (access,) = accesses
         if access.cleared:
-            return Plan(partial(_part, context.pages[access.subject], self.offset, context))
+            return ToolPlan(partial(_part, context.pages[access.subject], self.offset, context))
         return _Visit(context, access.subject, self.offset, SECONDS).step(access)
 
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from stat import filemode
 
 from tuppence.core.text import counted, size_in_words
-from tuppence.tools.tool import Context, Count, Plan, Tool, ToolOutput
+from tuppence.tools.tool import Context, Count, Tool, ToolOutput, ToolPlan
 from tuppence.workspace.disk.paths import is_real_folder
 from tuppence.workspace.permissions.access import access_to
 from tuppence.workspace.permissions.permissions import Access, Use
-from tuppence.workspace.search.walk import Kind, Listing, Walk
+from tuppence.workspace.search.walk import EntryKind, Listing, Walk
 
 MOST_ENTRIES = 400
 _BYTES_PER_ENTRY = 30
@@ -36,8 +36,8 @@ class List(Tool, frozen=True):
     def accesses(self, context: Context) -> tuple[Access, ...]:
         return (access_to(context.permissions, self.path, Use.READ),)
 
-    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
-        return Plan(partial(self._run, context, accesses[0].path))
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> ToolPlan:
+        return ToolPlan(partial(self._run, context, accesses[0].path))
 
     def _run(self, context: Context, path: Path) -> ToolOutput:
         if not path.is_dir():
@@ -68,13 +68,15 @@ class List(Tool, frozen=True):
                 notes[folder], crowded = counted(len(listing), "entry", "entries"), True
                 if opened:
                     continue
-                listing = sorted(listing, key=lambda item: item[1] is not Kind.FOLDER)[:room]
+                listing = sorted(listing, key=lambda item: item[1] is not EntryKind.FOLDER)[:room]
             opened[folder] = listing
             room -= len(listing)
             if not listing:
                 notes[folder] = "empty"
             if depth > 1:
-                pending += ((entry.path, rules, depth - 1) for entry, kind in listing if kind is Kind.FOLDER)
+                pending += (
+                    (entry.path, rules, depth - 1) for entry, kind in listing if kind is EntryKind.FOLDER
+                )
 
         lines = [_noted(os.path.join(path, ""), notes.get(walk.root)), *_tree(walk.root, opened, notes, " ")]
         if pending or crowded:
@@ -84,11 +86,11 @@ class List(Tool, frozen=True):
 
 def _tree(folder: str, opened: dict[str, Listing], notes: dict[str, str], indent: str) -> Iterator[str]:
     for entry, kind in opened.get(folder, ()):
-        note = notes.get(entry.path) if kind in (Kind.FILE, Kind.FOLDER) else kind.name.lower()
+        note = notes.get(entry.path) if kind in (EntryKind.FILE, EntryKind.FOLDER) else kind.name.lower()
         try:
             if is_real_folder(entry):
                 text = f"{entry.name}/"
-            elif kind is Kind.RESTRICTED:
+            elif kind is EntryKind.RESTRICTED:
                 text = entry.name
             elif entry.is_symlink():
                 text = f"{entry.name} -> {os.readlink(entry.path)[:200]}"

@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from tuppence.core.errors import ToolError
-from tuppence.tools.tool import Context, Filled, Plan, Tool, ToolOutput, explanation
+from tuppence.tools.tool import Context, Filled, Tool, ToolOutput, ToolPlan, explanation
 from tuppence.workspace.disk import files
 from tuppence.workspace.disk.paths import relative
 from tuppence.workspace.permissions.access import access_to, access_to_delete, access_to_tree
@@ -29,7 +29,7 @@ class MakeFolder(Tool, frozen=True):
     def accesses(self, context: Context) -> tuple[Access, ...]:
         return (access_to(context.permissions, self.path, Use.CHANGE),)
 
-    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> ToolPlan:
         path = accesses[0].path
 
         def run() -> ToolOutput:
@@ -38,7 +38,7 @@ class MakeFolder(Tool, frozen=True):
             path.mkdir(parents=True)
             return ToolOutput(f"Created {context.shown(path)}.")
 
-        return Plan(run)
+        return ToolPlan(run)
 
 
 class Move(Tool, frozen=True):
@@ -59,7 +59,7 @@ class Move(Tool, frozen=True):
             destination += source.path.name
         return source, access_to(context.permissions, destination, Use.CHANGE, follow=False)
 
-    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> ToolPlan:
         source, destination = (access.path for access in accesses)
 
         def check() -> None:
@@ -78,7 +78,7 @@ class Move(Tool, frozen=True):
             return ToolOutput(f"Moved {context.shown(source)} to {context.shown(destination)}.")
 
         check()
-        return Plan(run)
+        return ToolPlan(run)
 
 
 class Delete(Tool, frozen=True):
@@ -95,7 +95,7 @@ class Delete(Tool, frozen=True):
         found = (access_to_delete(context.permissions, path) for path in self.paths)
         return tuple(dict.fromkeys(found))
 
-    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> ToolPlan:
         for access in accesses:
             access.path.lstat()
 
@@ -116,7 +116,7 @@ class Delete(Tool, frozen=True):
                 f"Deleted {', '.join(deleted)}.", accesses[0].extent if len(deleted) == 1 else ""
             )
 
-        return Plan(run)
+        return ToolPlan(run)
 
 
 def _differs_in_case_only(source: Path, destination: Path) -> bool:

@@ -12,7 +12,7 @@ from msgspec import Struct
 from tuppence.core.errors import ToolError
 from tuppence.core.secrets import Masker
 from tuppence.core.text import counted, size_in_words, well_formed
-from tuppence.tools.tool import Context, Count, Filled, Plan, Tool, ToolOutput
+from tuppence.tools.tool import Context, Count, Filled, Tool, ToolOutput, ToolPlan
 from tuppence.workspace.content.edits import with_lf
 from tuppence.workspace.content.images import fitted_image, is_image
 from tuppence.workspace.disk.files import open_regular
@@ -53,10 +53,10 @@ class Read(Tool, frozen=True):
     def accesses(self, context: Context) -> tuple[Access, ...]:
         return (access_to(context.permissions, self.path, Use.READ),)
 
-    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> ToolPlan:
         path = accesses[0].path
         is_brief = path.stat().st_size < _BRIEF_BYTES and not is_image(path)
-        return Plan(partial(self._run, context, path), is_brief=is_brief)
+        return ToolPlan(partial(self._run, context, path), is_brief=is_brief)
 
     def _run(self, context: Context, path: Path) -> ToolOutput:
         skip = max(self.offset, 1) - 1

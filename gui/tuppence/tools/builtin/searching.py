@@ -9,7 +9,7 @@ from typing import Any
 
 from tuppence.core.secrets import CONTEXT_LENGTH, Masker
 from tuppence.core.text import counted
-from tuppence.tools.tool import Context, Filled, Plan, Tool, ToolOutput
+from tuppence.tools.tool import Context, Filled, Tool, ToolOutput, ToolPlan
 from tuppence.workspace.disk.files import open_regular
 from tuppence.workspace.disk.patterns import Globs, line_pattern
 from tuppence.workspace.disk.protected import is_private_key
@@ -46,8 +46,8 @@ class Glob(Tool, frozen=True):
     def accesses(self, context: Context) -> tuple[Access, ...]:
         return (access_to(context.permissions, os.path.join(self.path, self._split()[0]), Use.READ),)
 
-    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
-        return Plan(partial(self._run, context, accesses[0].path, Globs.from_model(self._split()[1])))
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> ToolPlan:
+        return ToolPlan(partial(self._run, context, accesses[0].path, Globs.from_model(self._split()[1])))
 
     def _split(self) -> tuple[str, str]:
         """The folders that the pattern spells out are a path like any other, and are judged as one."""
@@ -81,10 +81,10 @@ class Grep(Tool, frozen=True):
     def accesses(self, context: Context) -> tuple[Access, ...]:
         return (access_to(context.permissions, self.path, Use.READ),)
 
-    def plan(self, context: Context, accesses: tuple[Access, ...]) -> Plan:
+    def plan(self, context: Context, accesses: tuple[Access, ...]) -> ToolPlan:
         include = f"{{{self.include}}}" if re.fullmatch("[^{]*,[^}]*", self.include) else self.include
         globs = Globs.from_model(include, anywhere=True) if include else None
-        return Plan(partial(self._run, context, accesses[0].path, line_pattern(self.pattern), globs))
+        return ToolPlan(partial(self._run, context, accesses[0].path, line_pattern(self.pattern), globs))
 
     def _run(self, context: Context, root: Path, regex: Any, globs: Globs | None) -> ToolOutput:
         nouns, masker = ("match", "matches"), context.masker()

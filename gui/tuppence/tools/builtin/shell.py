@@ -12,7 +12,7 @@ from tuppence.tools.tool import Context, Count, Filled, LivePlan, Progress, Tool
 from tuppence.workspace.disk.paths import as_named, resolved
 from tuppence.workspace.permissions.permissions import Access, Permissions, Use
 from tuppence.workspace.sandbox.set_aside import original
-from tuppence.workspace.shell import Outcome
+from tuppence.workspace.shell import CommandResult
 
 USUAL_TIMEOUT = 120
 LONGEST_TIMEOUT = 3_600
@@ -149,15 +149,15 @@ def _check_wishes(access: Access, permissions: Permissions) -> None:
         raise ToolError(f"{protected} holds secrets or settings, which the sandbox always guards.")
 
 
-def _looks_outside(outcome: Outcome, project: Path) -> bool:
+def _looks_outside(outcome: CommandResult, project: Path) -> bool:
     """A hidden folder seems not to exist."""
     text = outcome.text.replace(str(project), ".")
     return re.search(_MISSING_OUTSIDE, text, re.IGNORECASE) is not None
 
 
-def _looks_blocked(outcome: Outcome) -> bool:
+def _looks_blocked(outcome: CommandResult) -> bool:
     return _mentions(_BLOCKED_THOUGH_SUCCESSFUL if outcome.status == 0 else _BLOCKED, outcome)
 
 
-def _mentions(pattern: str, outcome: Outcome) -> bool:
+def _mentions(pattern: str, outcome: CommandResult) -> bool:
     return re.search(pattern, outcome.text, re.IGNORECASE | re.MULTILINE) is not None

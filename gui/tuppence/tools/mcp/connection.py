@@ -19,7 +19,7 @@ from mcp.shared import exceptions
 from tuppence.core.errors import ToolError
 from tuppence.core.secrets import Masker, masked
 from tuppence.core.text import shortened
-from tuppence.tools.mcp.launch import Launch
+from tuppence.tools.mcp.launch import ServerLaunch
 from tuppence.tools.mcp.limits import TOO_LARGE, MessageTooLargeError, Ration
 from tuppence.tools.mcp.remote import ConnectionLostError, RemoteTool, SessionLostError
 from tuppence.tools.mcp.results import output_of
@@ -44,7 +44,7 @@ for _name in ("mcp", "client"):
 class Connection:
     """Made and used on the application's loop, where its callbacks are called too."""
 
-    def __init__(self, launch: Launch, on_tools: Callable[[tuple[RemoteTool, ...]], object]) -> None:
+    def __init__(self, launch: ServerLaunch, on_tools: Callable[[tuple[RemoteTool, ...]], object]) -> None:
         self._secrets, self._on_tools = launch.secrets, on_tools
         self._home, self._loop = asyncio.get_running_loop(), asyncio.new_event_loop()
         self._over, self._tools_changed = asyncio.Event(), asyncio.Event()

@@ -18,7 +18,7 @@ _SECRET_NAME = re.compile("key|token|secret|pass|auth|cred|cookie", re.IGNORECAS
 _UNGUESSABLE = re.compile(r".{20,}|(?=.*\d).{12,}", re.DOTALL)
 
 
-class Launch(Struct, frozen=True):
+class ServerLaunch(Struct, frozen=True):
     command: list[str]
     url: str
     variables: dict[str, str]  # the whole environment, or the headers
@@ -28,7 +28,7 @@ class Launch(Struct, frozen=True):
 
 def launch_of(
     recipe: Recipe, stored: Mapping[str, str], keys: Collection[str], project: Path, folder: Path
-) -> Launch:
+) -> ServerLaunch:
     """Call it off the event loop. `stored` is from the keyring, and no server gets any of `keys`."""
     from tuppence.workspace.processes.environment import child_environment, find_program
 
@@ -60,7 +60,7 @@ def launch_of(
                 f"The program “{recipe.command[0]}” was not found. Install it, or give its full path."
             )
         command[0] = program
-    return Launch(command, url, own, folder, secrets)
+    return ServerLaunch(command, url, own, folder, secrets)
 
 
 def secrets_among(variables: Mapping[str, str]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tuppence.core.errors import ToolError, TuppenceError
 from tuppence.core.secrets import Masker
-from tuppence.tools.mcp.launch import Launch
+from tuppence.tools.mcp.launch import ServerLaunch
 from tuppence.tools.mcp.remote import ConnectionLostError, RemoteTool, SessionLostError
 from tuppence.tools.tool import Progress, ToolOutput
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tuppence.tools.mcp.connection import Connection
 
 
-class State(StrEnum):
+class ServerState(StrEnum):
     NOT_STARTED = "not started"
     STARTING = "starting"
     RUNNING = "running"
@@ -29,12 +29,12 @@ class Server:
         self,
         name: str,
         tools: tuple[RemoteTool, ...] | None,
-        prepare: Callable[[], Awaitable[Launch]],
+        prepare: Callable[[], Awaitable[ServerLaunch]],
         on_change: Callable[[], object],
     ) -> None:
         self.name = name
         self.tools = tools  # the last that it listed, or None if it never has
-        self.state = State.NOT_STARTED
+        self.state = ServerState.NOT_STARTED
         self.cause = self.stderr = ""  # of the last failure, until it runs again
         self.error: TuppenceError | None = None  # when it failed before anything was started
         self._prepare, self._on_change = prepare, on_change
@@ -47,11 +47,11 @@ class Server:
     def start(self) -> None:
         if not (self._life or self._retired):
             self._life, self._started_at = asyncio.create_task(self._live()), time.monotonic()
-            self._enter(State.STARTING)
+            self._enter(ServerState.STARTING)
 
     async def wait(self, seconds: float) -> None:
         """Until it runs or fails, but no longer than `seconds` from its start."""
-        if self.state is State.STARTING and (left := self._started_at + seconds - time.monotonic()) > 0:
+        if self.state is ServerState.STARTING and (left := self._started_at + seconds - time.monotonic()) > 0:
             waiting = asyncio.create_task(self._settled.wait())
             try:
                 await asyncio.wait([waiting], timeout=left)
@@ -71,7 +71,7 @@ class Server:
             self.start()
             await self.wait(seconds)
             connection, life = self._connection, self._life
-            if self.state is not State.RUNNING or not connection or not life:
+            if self.state is not ServerState.RUNNING or not connection or not life:
                 break
             try:
                 return await connection.call(name, arguments, seconds, most_bytes, masker, progress)
@@ -88,7 +88,9 @@ class Server:
     @property
     def trouble(self) -> str:
         return self.cause or (
-            "It is still starting." if self.state is State.STARTING else "The user changed or stopped it."
+            "It is still starting."
+            if self.state is ServerState.STARTING
+            else "The user changed or stopped it."
         )
 
     def stop(self, for_good: bool) -> "asyncio.Future[Any] | None":
@@ -98,7 +100,7 @@ class Server:
         self._retired, self.cause = for_good, ""
         if life:
             life.cancel()
-        self._enter(State.NOT_STARTED)
+        self._enter(ServerState.NOT_STARTED)
         if connection:
             connection.close()
         return connection.ended if connection else None
@@ -109,7 +111,7 @@ class Server:
         def listed(tools: tuple[RemoteTool, ...]) -> None:
             if self._life is life:
                 self.tools, self.cause, self.stderr = tools, "", ""
-                self._enter(State.RUNNING)
+                self._enter(ServerState.RUNNING)
 
         try:
             self.error = None
@@ -122,11 +124,11 @@ class Server:
         except Exception as error:  # whatever it is, no run may wait for this server
             self.cause, self.stderr = f"It could not be started: {error}.", ""
         self._life = self._connection = None
-        self._enter(State.FAILED)
+        self._enter(ServerState.FAILED)
 
-    def _enter(self, state: State) -> None:
+    def _enter(self, state: ServerState) -> None:
         self.state = state
-        if state is State.STARTING:
+        if state is ServerState.STARTING:
             self._settled.clear()
         else:
             self._settled.set()

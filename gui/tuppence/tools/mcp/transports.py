@@ -14,7 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.types import JSONRPCRequest
 
 from tuppence.core.secrets import masked
-from tuppence.tools.mcp.launch import Launch
+from tuppence.tools.mcp.launch import ServerLaunch
 from tuppence.tools.mcp.limits import BOUNDED_LINES, LARGEST_MESSAGE, Ration, bound_body
 
 _KEPT_BYTES = 32_768
@@ -59,7 +59,7 @@ async def _watched(
 class Pipes:
     refusal, is_forgotten = "", False  # only HTTP has these
 
-    def __init__(self, launch: Launch, on_end: Callable[[str], object]) -> None:
+    def __init__(self, launch: ServerLaunch, on_end: Callable[[str], object]) -> None:
         self._launch, self._on_end = launch, on_end
         self._stderr = b""
         self._drained = threading.Event()
@@ -96,7 +96,7 @@ class Pipes:
 
 
 class Http:
-    def __init__(self, launch: Launch, on_end: Callable[[str], object]) -> None:
+    def __init__(self, launch: ServerLaunch, on_end: Callable[[str], object]) -> None:
         self._launch, self._on_end = launch, on_end
         self.refusal = ""  # of the latest message; the client's own error leaves the status out
         self.is_forgotten = False

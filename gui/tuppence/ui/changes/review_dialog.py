@@ -12,7 +12,7 @@ from tuppence.app.changes.undo import UndoService
 from tuppence.app.chats.chat import Chat
 from tuppence.core.text import counted
 from tuppence.ui.kit.list_dialog import MOST_ROWS, ListDialog, with_rest
-from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.theme import code_font, colors, zoomed
 from tuppence.ui.kit.widgets import STRETCH, Remark, button, column, row
@@ -81,9 +81,9 @@ class ReviewDialog(ListDialog):
             await asyncio.sleep(0.001)
 
 
-def _row(at: int, name: str) -> Row:
+def _row(at: int, name: str) -> ListRow:
     folder, _, last = name.rstrip("/").rpartition("/")
-    return Row(str(at), last, subtitle=folder, tip=name)
+    return ListRow(str(at), last, subtitle=folder, tip=name)
 
 
 def _coloured(review: "Review") -> Iterator[tuple[str, list[tuple[str, str]]]]:

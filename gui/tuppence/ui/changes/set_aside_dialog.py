@@ -12,7 +12,7 @@ from tuppence.app.changes.set_aside import SetAside
 from tuppence.core.secrets import masked
 from tuppence.core.text import well_formed
 from tuppence.ui.kit.list_dialog import ListDialog
-from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.theme import code_font
 from tuppence.ui.kit.widgets import STRETCH, Remark, button, column, label, open_folder, row
@@ -65,7 +65,7 @@ class SetAsideDialog(ListDialog):
             self.accept()
             return
         names = [self._name(path).rpartition("/") for path in self._paths]
-        self.choices.show_rows([Row(str(at), it[2], subtitle=it[0]) for at, it in enumerate(names)], "0")
+        self.choices.show_rows([ListRow(str(at), it[2], subtitle=it[0]) for at, it in enumerate(names)], "0")
         await asyncio.sleep(pause)  # the second half of a double click must not reach the next file
         await self._show(self._paths[0])
 

@@ -12,20 +12,20 @@ from PySide6.QtWidgets import QApplication, QWidget
 from tuppence.app.changes.undo import UndoService, describe, files_and_folders, summary
 from tuppence.app.chats.chat import Chat
 from tuppence.ui.kit.list_dialog import MOST_ROWS, ListDialog, with_rest
-from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.widgets import STRETCH, Remark, button, column, label, row, styled
 
 if TYPE_CHECKING:
     from tuppence.workspace.undo.history import Item
-    from tuppence.workspace.undo.journal import Run
+    from tuppence.workspace.undo.journal import RecordedRun
 
 
 class UndoDialog(ListDialog):
     def __init__(self, undo: UndoService, chat: Chat, parent: QWidget) -> None:
         super().__init__("Undo a run", RowList("Runs", two_lines=True), parent)
         self._undo, self._chat = undo, chat
-        self._runs: dict[str, Run] = {}
+        self._runs: dict[str, RecordedRun] = {}
         self._chosen, self._redo = "", False
         self._items: list[Item] = []  # those that can be ticked
         self._left: list[Item] = []
@@ -71,7 +71,7 @@ class UndoDialog(ListDialog):
         self._notes.hide()
         self._runs = {str(run.id): run for run in reversed(await self._undo.runs(self._chat.info.id))}
         rows = [
-            Row(key, run.title, subtitle=describe(run), tip=run.title, quiet=run.undone or run.expired)
+            ListRow(key, run.title, subtitle=describe(run), tip=run.title, quiet=run.undone or run.expired)
             for key, run in self._runs.items()
         ]
         if not rows:
@@ -137,13 +137,13 @@ class UndoDialog(ListDialog):
         left = len(self._left) + len(self._items) - len(ticked)
         self._heading.setText(f"{heading}. {left:,} will be left" if left else heading)
         rows = [
-            Row(it.name, it.name, "Left", f"It {it.words}", tip=it.name, quiet=True)
+            ListRow(it.name, it.name, "Left", f"It {it.words}", tip=it.name, quiet=True)
             for it in self._left[:MOST_ROWS]
         ]
         names = {it.name for it in ticked}
         for it in self._items[: MOST_ROWS - len(rows)]:
             words = f"It {it.words}" if it.on_request else it.words[0].upper() + it.words[1:]
-            rows.append(Row(it.name, it.name, subtitle=words, tip=it.name, ticked=it.name in names))
+            rows.append(ListRow(it.name, it.name, subtitle=words, tip=it.name, ticked=it.name in names))
         self._files.show_rows(with_rest(rows, len(self._left) + len(self._items)), current)
         self._all.setText("Tick all" if self._unticked else "Untick all")
         self._all.setVisible(len(self._items) > 1)

@@ -19,8 +19,8 @@ from tuppence.ui.kit.widgets import Remark
 from tuppence.ui.live.bridge import Bridge
 
 if TYPE_CHECKING:
-    from tuppence.workspace.undo.history import Report
-    from tuppence.workspace.undo.journal import Run
+    from tuppence.workspace.undo.history import RestoreReport
+    from tuppence.workspace.undo.journal import RecordedRun
 
 _SPLIT_RUN = (
     "This branch begins within a run, and the files keep what that run changed later. "
@@ -75,7 +75,7 @@ class Branches(QObject):
         picker.show()
 
     def _begin(self, chat: Chat, count: int, runs_from: int, then: Callable[[], None]) -> None:
-        async def go(undone: dict[str, list["Run"]]) -> None:
+        async def go(undone: dict[str, list["RecordedRun"]]) -> None:
             self._remark.hide()
             warnings = [_left_words(it) for it in await undo(self._app, chat, undone) if it.left]
             warnings += [_SPLIT_RUN] * await splits_a_run(self._app, chat, runs_from)
@@ -115,5 +115,5 @@ class Branches(QObject):
         spawn(self, ask(), self._remark.complain)
 
 
-def _left_words(report: "Report") -> str:
+def _left_words(report: "RestoreReport") -> str:
     return " ".join([summary(report), *(f"{it.name} {it.words.rstrip('.')}." for it in report.left[:5])])

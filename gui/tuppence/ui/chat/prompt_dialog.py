@@ -13,7 +13,7 @@ from tuppence.app.runs.blueprint import model_for
 from tuppence.core.resources import resource
 from tuppence.llm.calls.sizes import USUAL_BYTES_PER_TOKEN
 from tuppence.ui.kit.list_dialog import ListDialog
-from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.text_box import TextBox
 from tuppence.ui.kit.theme import code_font
@@ -41,13 +41,15 @@ class PromptDialog(ListDialog):
         blueprint = await factory.read()
         model, _ = model_for(app.catalog, chat.info, blueprint.agent, blueprint.command)
         parts, tools = await factory.offer(blueprint, model, lambda _: None, is_only_chance=False)
-        rows, total = [Row("", "System prompt")], 0
+        rows, total = [ListRow("", "System prompt")], 0
 
         def add(title: str, source: str, text: str, size: int) -> None:
             nonlocal total
             total += size // USUAL_BYTES_PER_TOKEN
             rows.append(
-                Row(str(len(self._texts)), title, f"≈ {size // USUAL_BYTES_PER_TOKEN:,}", source, tip=source)
+                ListRow(
+                    str(len(self._texts)), title, f"≈ {size // USUAL_BYTES_PER_TOKEN:,}", source, tip=source
+                )
             )
             self._texts.append(text)
 
@@ -60,7 +62,7 @@ class PromptDialog(ListDialog):
                 part.text,
                 len(part.text.encode()),
             )
-        rows.append(Row("", "Tools"))
+        rows.append(ListRow("", "Tools"))
         for tool in tools:
             source = f"MCP server {tool.name.partition('__')[0]}" if "__" in tool.name else "Built in"
             add(

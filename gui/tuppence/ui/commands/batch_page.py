@@ -20,7 +20,7 @@ from tuppence.core.usage import Cost, added
 from tuppence.store.reports import Totals
 from tuppence.ui.chat.question_card import QuestionCard
 from tuppence.ui.commands.mode_picker import ModePicker
-from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.widgets import (
     STRETCH,
@@ -33,8 +33,8 @@ from tuppence.ui.kit.widgets import (
     page_header,
     styled,
 )
-from tuppence.workspace.undo.history import Report
-from tuppence.workspace.undo.journal import Run
+from tuppence.workspace.undo.history import RestoreReport
+from tuppence.workspace.undo.journal import RecordedRun
 
 _STATES = {
     Outcome.DONE: ("done", "blue"),
@@ -63,7 +63,7 @@ class BatchPage(QWidget):
             for name in it.values
             if any(other.values[name] != it.values[name] for other in items)
         ]
-        self._rows = [Row(str(index), "") for index in range(len(items))]
+        self._rows = [ListRow(str(index), "") for index in range(len(items))]
         self._states = [_QUEUED] * len(items)
         self._stale = set(range(len(items)))
         self._undone: set[int] = set()
@@ -170,7 +170,7 @@ class BatchPage(QWidget):
         info = self.batch.items[index]
         return info.running and any(run.info.id == info.id for run in self._app.runs)
 
-    def _row(self, index: int) -> Row:
+    def _row(self, index: int) -> ListRow:
         batch, (state, dot) = self.batch, self._states[index]
         totals = self._costs.get(f"{batch.info.id}.{index}")
         was_turned_away = (
@@ -183,7 +183,7 @@ class BatchPage(QWidget):
             state, name = _SETBACKS[latest.status], " – ".join(filter(None, (name, latest.detail)))
         if why := batch.problems.get(index) or batch.errors.get(index):
             name = f"{name} – {shortened(why, 400)}"
-        return Row(
+        return ListRow(
             str(index),
             name,
             " · ".join(filter(None, (state, cost))),
@@ -237,7 +237,7 @@ class BatchPage(QWidget):
                 {"Undo": lambda: spawn(self, undo(runs), self.remark.complain), "Keep": self.remark.hide},
             )
 
-        async def undo(runs: dict[str, list[Run]]) -> None:
+        async def undo(runs: dict[str, list[RecordedRun]]) -> None:
             self.remark.say("Restoring files…")
             report = await self.batch.undo(runs)
             self.remark.say(" ".join([summary(report), *_left(report)]), "bad" if report.left else "good")
@@ -250,5 +250,5 @@ def _cost_of(items: dict[str, Totals]) -> Cost | None:
     return reduce(added, (totals.cost for totals in items.values()), None)
 
 
-def _left(report: Report) -> list[str]:
+def _left(report: RestoreReport) -> list[str]:
     return [f"{item.name} {item.words.rstrip('.')}, and is left." for item in report.left[:5]]

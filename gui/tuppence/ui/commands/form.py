@@ -8,7 +8,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QLayout, QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.commands.batch import Plan
+from tuppence.app.commands.batch import BatchPlan
 from tuppence.app.commands.commands import invocations, likely_cost
 from tuppence.app.display.figures import cost_text
 from tuppence.app.runs.blueprint import model_for
@@ -19,7 +19,7 @@ from tuppence.core.messages import Invocation
 from tuppence.core.text import counted, shortened
 from tuppence.definitions.kinds import MOST_PARALLEL, CommandDefinition, Definition
 from tuppence.definitions.library import Library
-from tuppence.definitions.sources import Scope
+from tuppence.definitions.sources import DefinitionScope
 from tuppence.llm import pricing
 from tuppence.store.chats import ChatInfo
 from tuppence.ui.commands.mode_picker import ModePicker
@@ -41,7 +41,7 @@ from tuppence.ui.kit.widgets import (
 
 
 class CommandForm(QWidget):
-    run_wanted = Signal(Plan, Mode)
+    run_wanted = Signal(BatchPlan, Mode)
 
     def __init__(
         self, app: Application, library: Library, command: CommandDefinition, chat: ChatInfo, arguments: str
@@ -144,8 +144,8 @@ class CommandForm(QWidget):
             await self._count()
             return
         limit = Decimal("inf" if cap is None else str(cap))
-        self.run_wanted.emit(Plan(tuple(runs), parallel, limit), self._modes.mode)
+        self.run_wanted.emit(BatchPlan(tuple(runs), parallel, limit), self._modes.mode)
 
 
 def origin(definition: Definition) -> str:
-    return "bundled" if definition.source.scope is Scope.BUNDLED else home_relative(definition.path)
+    return "bundled" if definition.source.scope is DefinitionScope.BUNDLED else home_relative(definition.path)

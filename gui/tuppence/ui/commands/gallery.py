@@ -4,21 +4,21 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.commands.batch import Plan
+from tuppence.app.commands.batch import BatchPlan
 from tuppence.core.actions import Mode
 from tuppence.core.text import shortened
 from tuppence.definitions.kinds import CommandDefinition, Definition
 from tuppence.ui.commands.form import CommandForm, origin
 from tuppence.ui.kit.forms import scrolled
-from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.widgets import STRETCH, column, field, folder_link, frame, label, page_header, row, split
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.live.live_library import LiveLibrary
 
 
-def row_for(key: str, definition: Definition, prefix: str = "") -> Row:
+def row_for(key: str, definition: Definition, prefix: str = "") -> ListRow:
     about = shortened(definition.problem or definition.description, 200) or "No description"
-    return Row(
+    return ListRow(
         key,
         prefix + definition.id,
         "broken" if definition.problem else "",
@@ -28,7 +28,7 @@ def row_for(key: str, definition: Definition, prefix: str = "") -> Row:
 
 
 class Gallery(QWidget):
-    run_wanted = Signal(Plan, Mode)
+    run_wanted = Signal(BatchPlan, Mode)
 
     def __init__(self, app: Application, bridge: Bridge, library: LiveLibrary) -> None:
         super().__init__()
@@ -81,7 +81,7 @@ class Gallery(QWidget):
             if all(w in f"{key} {it.description}".lower() for w in words)
         ]
         found.sort(key=lambda it: bool(commands[it.key].problem))
-        self.list.show_rows(found or [Row("", "Nothing matches")], self._chosen)
+        self.list.show_rows(found or [ListRow("", "Nothing matches")], self._chosen)
 
 
 def _without_form(broken: Definition | None) -> QWidget:

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.commands.batch import Batch, Plan
+from tuppence.app.commands.batch import Batch, BatchPlan
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
 from tuppence.store.chats import ChatInfo
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from tuppence.ui.commands.gallery import Gallery
 
 
-class Launcher(QObject):
+class CommandStarter(QObject):
     page_wanted = Signal(QWidget)
 
     def __init__(self, app: Application, bridge: Bridge, page: ChatPage) -> None:
@@ -71,7 +71,7 @@ class Launcher(QObject):
         self.gallery.choose(key, arguments)
         await self._app.warm_up(chat)
 
-    def _run(self, plan: Plan, mode: Mode) -> None:
+    def _run(self, plan: BatchPlan, mode: Mode) -> None:
         chat = self._bridge.current.chat
         if len(plan.items) > 1:
             batch = self._app.new_batch(chat.info, plan)

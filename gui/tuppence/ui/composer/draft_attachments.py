@@ -4,7 +4,7 @@ from PySide6.QtCore import QObject, Signal
 
 from tuppence.app.chats.chat import Chat
 from tuppence.core.messages import Attachment
-from tuppence.store.state import State
+from tuppence.store.state import StateStore
 from tuppence.ui.live.bridge import Bridge
 
 Attachments = tuple[Attachment, ...]
@@ -18,7 +18,7 @@ def draft_name(chat: Chat) -> str:
 class DraftAttachments(QObject):
     changed = Signal()
 
-    def __init__(self, state: State, bridge: Bridge, parent: QObject) -> None:
+    def __init__(self, state: StateStore, bridge: Bridge, parent: QObject) -> None:
         super().__init__(parent)
         self._state, self._bridge = state, bridge
         # By chat: the name that they are stored under now, and those that this window knows of.

@@ -13,7 +13,7 @@ from PySide6.QtGui import QTextCursor
 from tuppence.app.application import Application
 from tuppence.ui.composer.editor import Editor
 from tuppence.ui.composer.suggestions import Suggestions
-from tuppence.ui.kit.row_list import Row
+from tuppence.ui.kit.row_list import ListRow
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.live.bridge import Bridge
 from tuppence.workspace.disk.threads import in_background
@@ -72,9 +72,9 @@ class FilePicker(Suggestions):
             self.offer([])
         elif self._index and self._index[0] == project:
             found = self._index[1].find(self._typed, _MOST_OFFERED)
-            self.offer([Row(path, path, tip=path) for path in found])
+            self.offer([ListRow(path, path, tip=path) for path in found])
         else:
-            self.offer([Row("", "Listing the files…")])  # which also keeps an early Enter from sending
+            self.offer([ListRow("", "Listing the files…")])  # which also keeps an early Enter from sending
 
     def _renew(self, project: Path) -> None:
         if self._listing:

@@ -17,7 +17,7 @@ from tuppence.llm import pricing
 from tuppence.llm.calls.failures import ModelError
 from tuppence.llm.models.model import Model
 from tuppence.llm.models.providers import Provider
-from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.kit.widgets import ElidedLabel, beside, button, column, field, row, styled, tooltip
@@ -39,7 +39,9 @@ class ModelPicker(QFrame):
     def __init__(self, app: Application, chat: Chat, anchor: QWidget) -> None:
         super().__init__(anchor, Qt.WindowType.Popup)
         self._app, self._chat = app, chat
-        self._rows: dict[str, list[Row]] = {provider.id: [] for provider in app.catalog.usable_providers()}
+        self._rows: dict[str, list[ListRow]] = {
+            provider.id: [] for provider in app.catalog.usable_providers()
+        }
         self._news: dict[str, str] = {}
         self.search = field("Search models", placeholder="Search, or type any model's id")
         self.list = RowList("Models", two_lines=True)
@@ -112,7 +114,7 @@ class ModelPicker(QFrame):
         if len(words) == 1:
             listed = {row.key for row in rows}
             rows += [
-                Row(ref, ref, subtitle="Not listed. Try it anyway", quiet=True)
+                ListRow(ref, ref, subtitle="Not listed. Try it anyway", quiet=True)
                 for ref in self._refs_for(typed)
                 if ref not in listed
             ]
@@ -127,7 +129,7 @@ class ModelPicker(QFrame):
         return named + [f"{other}/{typed}" for other in self._rows if other != provider.lower()]
 
 
-def _row(model: Model, previous: ModelCall | None) -> Row:
+def _row(model: Model, previous: ModelCall | None) -> ListRow:
     price, subtitle = pricing.price_for(model, time.time()), traits_text(model, pricing.context_window(model))
     if previous and price and not model.is_local:
         subtitle += f" · next call {cost_text(next_call(model, previous, 0))}"
@@ -135,4 +137,4 @@ def _row(model: Model, previous: ModelCall | None) -> Row:
         cost = "local"
     else:
         cost = f"${float(price.input):g} in · ${float(price.output):g} out" if price else "price unknown"
-    return Row(model.ref, model.id, cost, subtitle, tip=f"{model.ref}\nPrices are per million tokens.")
+    return ListRow(model.ref, model.id, cost, subtitle, tip=f"{model.ref}\nPrices are per million tokens.")

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QWidget
 
-from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.widgets import styled
 
 _MOST_SHOWN = 6
@@ -21,7 +21,7 @@ class Suggestions(RowList):
         styled(self, "card").hide()
         editor.installEventFilter(self)
 
-    def offer(self, rows: Sequence[Row]) -> None:
+    def offer(self, rows: Sequence[ListRow]) -> None:
         self.show_rows(rows, rows[0].key if rows else "")
         if rows:
             self.setFixedHeight(min(len(rows), _MOST_SHOWN) * self.sizeHintForRow(0) + 4)

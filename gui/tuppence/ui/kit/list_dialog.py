@@ -4,15 +4,15 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDialog, QLayout, QWidget
 
 from tuppence.ui.kit.forms import footer
-from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.kit.widgets import TITLE_BAR, column, split
 
 MOST_ROWS = 5_000  # laying out more would stall the window
 
 
-def with_rest(rows: list[Row], total: int) -> list[Row]:
-    return [*rows, Row("", f"and {total - len(rows):,} more")] if total > len(rows) else rows
+def with_rest(rows: list[ListRow], total: int) -> list[ListRow]:
+    return [*rows, ListRow("", f"and {total - len(rows):,} more")] if total > len(rows) else rows
 
 
 class ListDialog(QDialog):

@@ -12,7 +12,7 @@ def key_text(keys: str | QKeySequence) -> str:
     return QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText)
 
 
-class Action(NamedTuple):
+class MenuAction(NamedTuple):
     text: str
     run: Callable[[], object]
     keys: Sequence[str | QKeySequence.StandardKey] = ()  # on macOS, Qt reads Ctrl as Command
@@ -32,7 +32,7 @@ class Action(NamedTuple):
             self.run()
 
 
-Groups = Sequence[Sequence[Action]]  # a line is drawn between them
+Groups = Sequence[Sequence[MenuAction]]  # a line is drawn between them
 
 
 class MenuBar(QMenuBar):
@@ -42,7 +42,7 @@ class MenuBar(QMenuBar):
         super().__init__()
         self.setAccessibleName("Menus")
         self.menus = {title: self.addMenu(f"&{title}") for title in ("File", "Edit", "View", "Chat", "Help")}
-        self.items: dict[QAction, Action] = {}
+        self.items: dict[QAction, MenuAction] = {}
 
     def fill(self, contents: Mapping[str, Groups]) -> None:
         for title, menu in self.menus.items():
@@ -53,7 +53,7 @@ class MenuBar(QMenuBar):
             menu.aboutToShow.connect(self._show_states)
             menu.aboutToHide.connect(self._enable_all)
 
-    def _bind(self, item: QAction, action: Action) -> None:
+    def _bind(self, item: QAction, action: MenuAction) -> None:
         self.items[item] = action
         item.setShortcuts(action.shortcuts())
         item.setCheckable(bool(action.is_checked))

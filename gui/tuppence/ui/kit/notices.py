@@ -12,7 +12,7 @@ from tuppence.ui.kit.theme import code_font, zoomed
 from tuppence.ui.kit.widgets import STRETCH, TITLE_BAR, Item, button, column, label, row, styled
 
 
-class Notice(QDialog):
+class NoticeDialog(QDialog):
     def __init__(self, title: str, text: str, parent: QWidget | None) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
@@ -39,13 +39,13 @@ def versions() -> str:
 
 
 def about(parent: QWidget) -> None:
-    notice = Notice("About Tuppence", f"A desktop coding agent.\n\n{versions()}", parent)
+    notice = NoticeDialog("About Tuppence", f"A desktop coding agent.\n\n{versions()}", parent)
     notice.finish()
     notice.open()
 
 
 def ask_before_quitting(parent: QWidget, on_quit: Callable[[], object]) -> None:
-    notice = Notice(
+    notice = NoticeDialog(
         "Quit while work is running?",
         "Quitting stops every run and batch. Finished messages, costs and file changes are kept.",
         parent,
@@ -56,7 +56,7 @@ def ask_before_quitting(parent: QWidget, on_quit: Callable[[], object]) -> None:
     notice.open()
 
 
-class FaultReport(Notice):
+class FaultReport(NoticeDialog):
     """A window of its own, so that no open dialog blocks it, and it blocks nothing."""
 
     def __init__(self) -> None:

@@ -6,8 +6,8 @@ from PySide6.QtCore import QPoint, QSize, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QFrame, QWidget
 
-from tuppence.ui.kit.menus import Action, key_text
-from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.menus import MenuAction, key_text
+from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.kit.widgets import column, field, styled
 
@@ -15,10 +15,10 @@ _MOST_PER_SECTION = 50
 
 
 class Palette(QFrame):
-    def __init__(self, sections: Mapping[str, Sequence[Action]], hint: str, window: QWidget) -> None:
+    def __init__(self, sections: Mapping[str, Sequence[MenuAction]], hint: str, window: QWidget) -> None:
         super().__init__(window, Qt.WindowType.Popup)
         self._sections = sections
-        self._offered: dict[str, Action] = {}
+        self._offered: dict[str, MenuAction] = {}
         self.search = field("Command palette", placeholder=hint)
         self.list = RowList("Matches")
         self.setLayout(column(self.search, self.list, margins=(8, 8, 8, 8)))
@@ -42,11 +42,11 @@ class Palette(QFrame):
         rows, self._offered = [], {}
         for heading, actions in self._sections.items():
             if found := _matching(actions, words)[:_MOST_PER_SECTION]:
-                rows.append(Row("", heading))
+                rows.append(ListRow("", heading))
             for action in found:
                 self._offered[key := str(len(rows))] = action
-                rows.append(Row(key, action.text, next(map(key_text, action.shortcuts()), action.detail)))
-        self.list.show_rows(rows or [Row("", "Nothing matches")], next(iter(self._offered), ""))
+                rows.append(ListRow(key, action.text, next(map(key_text, action.shortcuts()), action.detail)))
+        self.list.show_rows(rows or [ListRow("", "Nothing matches")], next(iter(self._offered), ""))
         self.list.scrollToTop()
 
     def _run(self, key: str) -> None:
@@ -54,7 +54,7 @@ class Palette(QFrame):
         self._offered[key].trigger()
 
 
-def _matching(actions: Sequence[Action], words: list[str]) -> list[Action]:
+def _matching(actions: Sequence[MenuAction], words: list[str]) -> list[MenuAction]:
     """Those that hold every word, and first those that begin with what was typed."""
     found = [it for it in actions if all(word in f"{it.text} {it.detail}".casefold() for word in words)]
     return sorted(found, key=lambda action: not action.text.casefold().startswith(" ".join(words)))

@@ -29,7 +29,7 @@ _DOTS_WIDTH = 26
 _TICK = (0.25, 0.52), (0.43, 0.7), (0.76, 0.32)
 
 
-class Row(Struct, frozen=True):
+class ListRow(Struct, frozen=True):
     key: str  # empty for a heading
     title: str
     detail: str = ""
@@ -42,7 +42,7 @@ class Row(Struct, frozen=True):
 
 
 class _Model(QAbstractListModel):
-    rows: Sequence[Row] = ()
+    rows: Sequence[ListRow] = ()
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
         return 0 if parent.isValid() else len(self.rows)
@@ -163,14 +163,14 @@ class RowList(QListView):
         self.clicked.connect(self._choose)
 
     @property
-    def rows(self) -> Sequence[Row]:
+    def rows(self) -> Sequence[ListRow]:
         return self._model.rows
 
     @property
     def current_key(self) -> str:
         return self._key(self.currentIndex())
 
-    def show_rows(self, rows: Sequence[Row], current: str = "") -> None:
+    def show_rows(self, rows: Sequence[ListRow], current: str = "") -> None:
         if rows != self.rows:
             position = self.verticalScrollBar().value()
             self._model.beginResetModel()

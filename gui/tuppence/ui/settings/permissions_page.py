@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.projects.approvals import Standing
+from tuppence.app.projects.approvals import SavedGrant
 from tuppence.core.errors import SettingsError
 from tuppence.core.text import shortened
 from tuppence.settings.mcp import McpSettings
@@ -100,7 +100,7 @@ class PermissionsPage(QWidget):
             lines.append(_line(text, _action("Revoke", str(each.grant), partial(self._revoke, each))))
         _fill(self._standing, lines, "None. A card offers them when the agent asks for something.")
 
-    def _revoke(self, approval: Standing) -> None:
+    def _revoke(self, approval: SavedGrant) -> None:
         self._app.approvals.revoke(approval)
         spawn(self, self._show_standing())
 

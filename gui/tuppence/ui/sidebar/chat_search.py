@@ -14,7 +14,7 @@ from tuppence.store.chats import ChatInfo
 from tuppence.ui.chat.page import ChatPage
 from tuppence.ui.kit.days import day_text
 from tuppence.ui.kit.escape import claims_escape
-from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import Latest, spawn
 from tuppence.ui.kit.widgets import field, label
 from tuppence.ui.live.bridge import Bridge
@@ -118,7 +118,7 @@ class ChatSearch(QObject):
         self._hits = {f"{hit.chat}/{hit.position}": hit for hit in hits}
         rows = [_row(key, infos[hit.chat], hit.excerpt) for key, hit in self._hits.items()]
         if len(chats) > self._limit:
-            rows.append(Row(_MORE, "Show more chats", quiet=True))
+            rows.append(ListRow(_MORE, "Show more chats", quiet=True))
         self.results.show_rows(rows, self.results.current_key)
         self._say(
             "Still reading your chats…" if self._is_behind else "" if rows else "No chat has that text."
@@ -156,6 +156,6 @@ class ChatSearch(QObject):
         return claims_escape(event, self._leave)
 
 
-def _row(key: str, chat: ChatInfo, excerpt: str) -> Row:
+def _row(key: str, chat: ChatInfo, excerpt: str) -> ListRow:
     title = "↳ " * bool(chat.parent) + (chat.title or "Untitled")
-    return Row(key, title, day_text(chat.updated), excerpt, tip=f"{title}\n{chat.project}\n\n{excerpt}")
+    return ListRow(key, title, day_text(chat.updated), excerpt, tip=f"{title}\n{chat.project}\n\n{excerpt}")

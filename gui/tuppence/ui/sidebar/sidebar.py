@@ -19,7 +19,7 @@ from tuppence.store.chats import ChatInfo
 from tuppence.store.reports import Totals
 from tuppence.ui.kit.days import day_text
 from tuppence.ui.kit.menus import key_text
-from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.widgets import STRETCH, Menu, button, column, label, row, styled
 from tuppence.ui.live.bridge import Bridge
@@ -196,9 +196,9 @@ class Sidebar(QFrame):
         stays = key and self.list.hasFocus() and any(it.key == key for it in rows)
         self.list.show_rows(rows, key if stays else self._selected)
 
-    def _rows(self) -> list[Row]:
+    def _rows(self) -> list[ListRow]:
         pinned = sorted((info for info in self._chats.values() if info.pinned), key=lambda info: info.pinned)
-        rows = [Row("", "Pinned"), *map(self._row, pinned)] if pinned else []
+        rows = [ListRow("", "Pinned"), *map(self._row, pinned)] if pinned else []
         for project, all_chats in self.projects().items():
             chats, everything = [info for info in all_chats if not info.pinned], project in self._expanded
             shown = [
@@ -207,19 +207,19 @@ class Sidebar(QFrame):
                 if everything or rank < _SHOWN_PER_PROJECT or info.id in self._bridge.open
             ]
             if chats or project in self._missing:
-                rows.append(Row("", Path(project).name or project, tip=project))
+                rows.append(ListRow("", Path(project).name or project, tip=project))
             if project in self._missing:
                 tip = f"{project} was moved, renamed or deleted."
-                rows.append(Row(_LOCATE + project, "Locate folder…", "missing", dot="bad", tip=tip))
+                rows.append(ListRow(_LOCATE + project, "Locate folder…", "missing", dot="bad", tip=tip))
             rows += map(self._row, shown)
             if len(shown) < len(chats):
-                rows.append(Row(_MORE + project, f"Show {len(chats) - len(shown):,} more", quiet=True))
+                rows.append(ListRow(_MORE + project, f"Show {len(chats) - len(shown):,} more", quiet=True))
         return rows
 
-    def _row(self, info: ChatInfo) -> Row:
+    def _row(self, info: ChatInfo) -> ListRow:
         dot, state = self._state(info.id)
         used = f"Last used {day_text(info.updated)}" if info.updated else ""
-        return Row(
+        return ListRow(
             info.id,
             info.title,
             cost_text(self._costs.get(info.id, Totals()).cost, 2).replace("price unknown", "$?"),

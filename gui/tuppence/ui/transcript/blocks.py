@@ -16,10 +16,10 @@ from tuppence.ui.transcript.rows import (
     ROW_CHARS,
     ROW_LINES,
     Code,
+    Divider,
     Paragraph,
     Prose,
     Row,
-    Rule,
     Table,
     chunks,
 )
@@ -112,7 +112,7 @@ def leaves(source: str, nest: str, first_number: int | None) -> Iterator[Leaf]:
                     yield leaf(_prose(paragraph), start, start)
                 marker = ""
             case "hr":
-                yield leaf(Rule(), start, start)
+                yield leaf(Divider(), start, start)
             case "fence" | "code_block" | "table_open":
                 slices = _table(tokens, nest) if kind == "table_open" else _code(token, nest)
                 body = start + (kind != "code_block")

@@ -23,7 +23,7 @@ _MAX_WIDTH = 760
 _SIDE_MARGIN = 24
 _WIDGETS: dict[type[Row], type[RowWidget[Any]]] = {
     rows.Prose: content.ProseWidget,
-    rows.Rule: content.RuleWidget,
+    rows.Divider: content.RuleWidget,
     rows.Table: content.TableWidget,
     rows.Plain: content.PlainWidget,
     rows.CardHead: content.CardHeadWidget,

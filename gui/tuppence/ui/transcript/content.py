@@ -9,7 +9,7 @@ from PySide6.QtGui import QFontMetrics, QPainter
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from tuppence.ui.transcript.documents import CELL_PADDING, GAP, gap_above, indent
-from tuppence.ui.transcript.rows import CardHead, Diff, Loading, Look, Plain, Prose, Rule, Table
+from tuppence.ui.transcript.rows import CardHead, Diff, Divider, Loading, Look, Plain, Prose, Table
 from tuppence.ui.transcript.widgets import (
     MIDDLE_LEFT,
     PADDING,
@@ -30,7 +30,7 @@ _BOXES = {  # fill and edge
 }
 
 
-class RuleWidget(RowWidget[Rule]):
+class RuleWidget(RowWidget[Divider]):
     def fit(self, width: int) -> int:
         return 2 * GAP + 1
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 
-from tuppence.ui.kit.menus import Action
+from tuppence.ui.kit.menus import MenuAction
 from tuppence.ui.kit.palette import Palette
 from tuppence.ui.transcript.documents import runs_of
 from tuppence.ui.transcript.file_viewer import FileViewer
@@ -25,10 +25,10 @@ def pick_link(transcript: Finder, project: Path | None) -> None:
     files = {file: name for name in names if (file := locate(project, name))}
     links = dict.fromkeys(style.link for row in rows for _, style in runs_of(row) if style.link)
     sections = {
-        "Files": [Action(name, partial(view, file)) for file, name in files.items()],
+        "Files": [MenuAction(name, partial(view, file)) for file, name in files.items()],
         # Encoded, so that a look-alike host shows as what it is.
         "Links": [
-            Action(url.toEncoded().toStdString(), partial(QDesktopServices.openUrl, url))
+            MenuAction(url.toEncoded().toStdString(), partial(QDesktopServices.openUrl, url))
             for url in map(QUrl, links)
         ],
     }

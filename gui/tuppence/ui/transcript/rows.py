@@ -56,7 +56,7 @@ class Prose(Row, frozen=True):
     paragraphs: tuple[Paragraph, ...]
 
 
-class Rule(Row, frozen=True):
+class Divider(Row, frozen=True):
     pass
 
 

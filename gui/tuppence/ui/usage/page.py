@@ -15,8 +15,8 @@ from tuppence.app.display.figures import cap_text, dollars
 from tuppence.app.spending.export import write_csv
 from tuppence.core.errors import TuppenceError
 from tuppence.core.text import counted, shortened
-from tuppence.store.entries import Entry
-from tuppence.store.reports import Grouping, Period, Report
+from tuppence.store.entries import LedgerEntry
+from tuppence.store.reports import Grouping, Period, UsageReport
 from tuppence.ui.kit.charts import Bar, BarChart, Legend
 from tuppence.ui.kit.file_dialogs import ask_where_to_save
 from tuppence.ui.kit.forms import scrolled
@@ -133,7 +133,7 @@ class UsagePage(QWidget):
         self._export_button.setEnabled(bool(report.groups))
         self._nothing.setVisible(not report.groups)
 
-    def _show_cards(self, report: Report) -> None:
+    def _show_cards(self, report: UsageReport) -> None:
         total, chat, cap = report.total, report.costliest_chat, self._app.settings.config.budget.day
         notes = [f"plus {counted(total.unpriced, 'unpriced call')}"] * bool(total.unpriced)
         notes += [f"{counted(total.estimated, 'call')} estimated"] * bool(total.estimated)
@@ -156,7 +156,7 @@ class UsagePage(QWidget):
             shortened(info.title, 50) if info else "A deleted chat" if chat else "",
         )
 
-    def _show_chart(self, report: Report, period: Period) -> None:
+    def _show_chart(self, report: UsageReport, period: Period) -> None:
         first, last = period.first, period.last
         if (last - first).days > _MOST_EMPTY_DAYS:
             first, last = min(report.days, default=date.today()), max(report.days, default=date.today())
@@ -201,7 +201,7 @@ class UsagePage(QWidget):
         ask_where_to_save(self, "Export usage", "tuppence-usage.csv", "CSV", export)
 
     async def _export(self, path: Path) -> None:
-        def write(entries: Iterator[Entry]) -> None:
+        def write(entries: Iterator[LedgerEntry]) -> None:
             with path.open("w", encoding="utf-8", newline="") as file:
                 write_csv(file, titles, entries)
 

@@ -11,7 +11,7 @@ from shiboken6 import isValid
 
 from tuppence.app.display.figures import compact, cost_text
 from tuppence.core.errors import TuppenceError
-from tuppence.store.entries import Entry
+from tuppence.store.entries import LedgerEntry
 from tuppence.store.reports import Totals
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import colors, zoomed
@@ -29,7 +29,7 @@ _ORDERS: tuple[Callable[[Totals], Any], ...] = (
     lambda it: it.usd,
 )
 
-CallsOf = Callable[[str, int, int], Awaitable[list[Entry]]]
+CallsOf = Callable[[str, int, int], Awaitable[list[LedgerEntry]]]
 """A group's calls, given how many to skip and to fetch."""
 
 
@@ -47,7 +47,7 @@ class _Item(QTreeWidgetItem):
 
 class UsageTable(QTreeWidget):
     price_wanted = Signal(str)
-    call_chosen = Signal(Entry)
+    call_chosen = Signal(LedgerEntry)
     failed = Signal(TuppenceError)
 
     def __init__(self, name_of: Callable[[str], str], calls_of: CallsOf) -> None:
@@ -148,7 +148,7 @@ class UsageTable(QTreeWidget):
 
         spawn(self, load(), self.failed.emit)
 
-    def _call_item(self, entry: Entry) -> _Item:
+    def _call_item(self, entry: LedgerEntry) -> _Item:
         call, usage = entry.call, entry.call.usage
         when = time.strftime("%d %b %H:%M:%S", time.localtime(call.started))
         tokens = _tokens(usage.input, usage.cache_read, usage.output) if usage else ["–"] * 3

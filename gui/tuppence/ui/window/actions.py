@@ -9,7 +9,7 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 
 from tuppence.store.chats import ChatInfo
 from tuppence.ui.kit.days import day_text
-from tuppence.ui.kit.menus import Action, Groups
+from tuppence.ui.kit.menus import Groups, MenuAction
 from tuppence.ui.kit.widgets import open_folder
 from tuppence.ui.sidebar.chat_actions import FORMATS
 
@@ -33,10 +33,10 @@ def _file(window: "Window") -> Groups:
     page, export = window.chat_page, window.sidebar.chat_actions.export
     return [
         [
-            Action("New chat", page.new_chat, [_Key.New]),
-            Action("Open a project…", _in_chat(window, page.composer.pick_project), [_Key.Open]),
-            Action("Attach files or images…", page.composer.tray.browse, (), page.composer.isVisible),
-            Action(
+            MenuAction("New chat", page.new_chat, [_Key.New]),
+            MenuAction("Open a project…", _in_chat(window, page.composer.pick_project), [_Key.Open]),
+            MenuAction("Attach files or images…", page.composer.tray.browse, (), page.composer.isVisible),
+            MenuAction(
                 "Open a file or link in sight…",
                 partial(_pick_link, window),
                 ["Ctrl+Shift+O"],
@@ -48,18 +48,18 @@ def _file(window: "Window") -> Groups:
                 _on_chat(window, f"Export chat as {name}…", partial(export, format=name), lambda _: True)
                 for name in FORMATS
             ),
-            Action("Export costs as CSV…", lambda: window.open_usage().export()),
+            MenuAction("Export costs as CSV…", lambda: window.open_usage().export()),
         ],
-        [Action("Settings…", window.open_settings, ["Ctrl+,"])],
-        [Action("Quit", window.close, ["Ctrl+Q"])],
+        [MenuAction("Settings…", window.open_settings, ["Ctrl+,"])],
+        [MenuAction("Quit", window.close, ["Ctrl+Q"])],
     ]
 
 
 def _edit(window: "Window") -> Groups:
     page = window.chat_page
 
-    def editing(text: str, key: QKeySequence.StandardKey) -> Action:
-        return Action(text, partial(_press, window, key), [key], binds_keys=False)
+    def editing(text: str, key: QKeySequence.StandardKey) -> MenuAction:
+        return MenuAction(text, partial(_press, window, key), [key], binds_keys=False)
 
     return [
         [editing("Undo typing", _Key.Undo), editing("Redo typing", _Key.Redo)],
@@ -70,13 +70,13 @@ def _edit(window: "Window") -> Groups:
             editing("Select all", _Key.SelectAll),
         ],
         [
-            Action(
+            MenuAction(
                 "Find in this chat…",
                 lambda: page.transcript.find() if page.transcript else None,
                 [_Key.Find],
                 partial(_shows_transcript, window),
             ),
-            Action("Search all chats…", partial(_search, window), ["Ctrl+Shift+F"]),
+            MenuAction("Search all chats…", partial(_search, window), ["Ctrl+Shift+F"]),
         ],
     ]
 
@@ -102,12 +102,14 @@ def _view(window: "Window") -> Groups:
     arrangement = window.arrangement
     return [
         [
-            Action("Command palette…", lambda: _open_palette(window), ["Ctrl+K", "Ctrl+Shift+P"]),
-            Action("Usage", window.open_usage, ["Ctrl+Shift+U"]),
+            MenuAction("Command palette…", lambda: _open_palette(window), ["Ctrl+K", "Ctrl+Shift+P"]),
+            MenuAction("Usage", window.open_usage, ["Ctrl+Shift+U"]),
         ],
         [
-            Action("Sidebar", arrangement.toggle_sidebar, ["Ctrl+B"], is_checked=window.sidebar.isVisible),
-            Action(
+            MenuAction(
+                "Sidebar", arrangement.toggle_sidebar, ["Ctrl+B"], is_checked=window.sidebar.isVisible
+            ),
+            MenuAction(
                 "Metrics",
                 arrangement.toggle_metrics,
                 ["Ctrl+Shift+B"],
@@ -116,10 +118,10 @@ def _view(window: "Window") -> Groups:
             ),
         ],
         [
-            Action("Zoom in", partial(arrangement.zoom_by, 1), [_Key.ZoomIn, "Ctrl+="]),
-            Action("Zoom out", partial(arrangement.zoom_by, -1), [_Key.ZoomOut]),
-            Action("Actual size", partial(arrangement.zoom_to, 100), ["Ctrl+0"]),
-            Action(
+            MenuAction("Zoom in", partial(arrangement.zoom_by, 1), [_Key.ZoomIn, "Ctrl+="]),
+            MenuAction("Zoom out", partial(arrangement.zoom_by, -1), [_Key.ZoomOut]),
+            MenuAction("Actual size", partial(arrangement.zoom_to, 100), ["Ctrl+0"]),
+            MenuAction(
                 "Full screen",
                 lambda: window.setWindowState(window.windowState() ^ Qt.WindowState.WindowFullScreen),
                 [_Key.FullScreen, "F11"],
@@ -137,15 +139,15 @@ def _chat(window: "Window") -> Groups:
 
     return [
         [
-            Action("Go to the message box", _in_chat(window, page.setFocus), ["Ctrl+L"]),
-            Action(
+            MenuAction("Go to the message box", _in_chat(window, page.setFocus), ["Ctrl+L"]),
+            MenuAction(
                 "Go to the card that waits",
                 _in_chat(window, page.focus_card),
                 ["Ctrl+R"],
                 lambda: bridge.current.is_waiting,
                 binds_keys=False,
             ),
-            Action(
+            MenuAction(
                 "Stop the run",
                 lambda: bridge.current.chat.stop(),
                 ["Esc"],
@@ -154,19 +156,19 @@ def _chat(window: "Window") -> Groups:
             ),
         ],
         [
-            Action("Choose a model…", _in_chat(window, page.composer.pick_model), ["Ctrl+Shift+M"]),
-            Action("Choose a mode…", page.composer.mode.click, (), page.composer.isVisible),
-            Action("Choose an agent…", page.composer.agent.click, (), page.composer.isVisible),
-            Action("Run a command…", window.launcher.launch),
-            Action(
+            MenuAction("Choose a model…", _in_chat(window, page.composer.pick_model), ["Ctrl+Shift+M"]),
+            MenuAction("Choose a mode…", page.composer.mode.click, (), page.composer.isVisible),
+            MenuAction("Choose an agent…", page.composer.agent.click, (), page.composer.isVisible),
+            MenuAction("Run a command…", window.launcher.launch),
+            MenuAction(
                 "Summarise earlier messages",
                 _in_chat(window, page.compact),
                 is_available=lambda: bridge.current.chat.messages and not bridge.current.chat.run,
             ),
         ],
         [
-            Action("Review changed files…", partial(_review, window), (), has_run),
-            Action("Undo a run…", partial(_undo, window), (), has_run),
+            MenuAction("Review changed files…", partial(_review, window), (), has_run),
+            MenuAction("Undo a run…", partial(_undo, window), (), has_run),
         ],
         [
             _on_chat(window, "Rename chat…", chats.rename, lambda it: not it.parent),
@@ -175,14 +177,14 @@ def _chat(window: "Window") -> Groups:
             _on_chat(window, "Delete chat", chats.delete, lambda it: not it.parent),
         ],
         [
-            Action(
+            MenuAction(
                 "Back to its chat or batch",
                 page.header.go_back,
                 ["Ctrl+["],
                 lambda: page.isVisible() and bridge.current.chat.info.parent,
             ),
-            Action("Next chat", partial(_step, window, 1), ["Ctrl+PgDown", "Ctrl+Tab"]),
-            Action("Previous chat", partial(_step, window, -1), ["Ctrl+PgUp", "Ctrl+Shift+Tab"]),
+            MenuAction("Next chat", partial(_step, window, 1), ["Ctrl+PgDown", "Ctrl+Tab"]),
+            MenuAction("Previous chat", partial(_step, window, -1), ["Ctrl+PgUp", "Ctrl+Shift+Tab"]),
         ],
     ]
 
@@ -190,8 +192,8 @@ def _chat(window: "Window") -> Groups:
 def _help(window: "Window") -> Groups:
     return [
         [
-            Action("Open the log folder", partial(open_folder, window.app.log.folder)),
-            Action("About Tuppence", partial(_about, window)),
+            MenuAction("Open the log folder", partial(open_folder, window.app.log.folder)),
+            MenuAction("About Tuppence", partial(_about, window)),
         ]
     ]
 
@@ -206,14 +208,14 @@ def _in_chat(window: "Window", act: Callable[[], object]) -> Callable[[], None]:
 
 def _on_chat(
     window: "Window", text: str, act: Callable[[ChatInfo], object], suits: Callable[[ChatInfo], object]
-) -> Action:
+) -> MenuAction:
     """For the chat or batch on show, once it is stored."""
 
     def shown() -> ChatInfo | None:
         info = window.app.info_of(window.shown_id())
         return info if info and info.updated and suits(info) else None
 
-    return Action(text, lambda: (info := shown()) and act(info), is_available=shown)
+    return MenuAction(text, lambda: (info := shown()) and act(info), is_available=shown)
 
 
 def _review(window: "Window") -> None:
@@ -255,11 +257,11 @@ def _open_palette(window: "Window") -> None:
     sections = {
         "Actions": [action for action in window.menu_bar.items.values() if action.is_available()],
         "Commands": [
-            Action(f"/{command.id}", partial(window.launcher.launch, key, "", True))
+            MenuAction(f"/{command.id}", partial(window.launcher.launch, key, "", True))
             for key, command in commands.items()
         ],
         "Chats": [
-            Action(info.title, partial(window.open_chat, info), detail=day_text(info.updated))
+            MenuAction(info.title, partial(window.open_chat, info), detail=day_text(info.updated))
             for info in sorted(chats, key=lambda info: -info.updated)
         ],
     }

@@ -10,7 +10,7 @@ from tuppence.app.application import Application
 from tuppence.core.resources import resource
 from tuppence.core.text import counted
 from tuppence.llm.models.providers import Provider
-from tuppence.settings.credentials import Key, Source
+from tuppence.settings.credentials import Key, KeySource
 from tuppence.ui.kit.forms import scrolled
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import zoomed
@@ -98,7 +98,7 @@ class Welcome(QWidget):
                 continue
             news = f"Key found: {keys[0].name}" if keys else provider.base_url
             action = button(f"Use {provider.name}", partial(self._use, provider), "primary")
-            if keys and keys[0].source is Source.KNOSH:
+            if keys and keys[0].source is KeySource.KNOSH:
                 news = "Key found in Knosh's settings"
                 action = button(
                     "Save in the keyring and use", partial(self._use, provider, keys[0]), "primary"

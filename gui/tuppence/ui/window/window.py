@@ -19,9 +19,9 @@ from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
 from tuppence.core.resources import resource
 from tuppence.store.chats import ChatInfo
-from tuppence.store.entries import Entry
+from tuppence.store.entries import LedgerEntry
 from tuppence.ui.chat.page import ChatPage
-from tuppence.ui.commands.launcher import Launcher
+from tuppence.ui.commands.launcher import CommandStarter
 from tuppence.ui.kit.menus import MenuBar
 from tuppence.ui.kit.tasks import Latest, spawn
 from tuppence.ui.kit.theme import apply_theme
@@ -54,7 +54,7 @@ class Window(QWidget):
         self.sidebar = Sidebar(app, self.bridge)
         self.chat_page = ChatPage(app, self.bridge, self.sidebar.projects)
         self.metrics = MetricsPanel(app, self.bridge)
-        self.launcher = Launcher(app, self.bridge, self.chat_page)
+        self.launcher = CommandStarter(app, self.bridge, self.chat_page)
         self.search = ChatSearch(app, self.bridge, self.sidebar, self.chat_page)
         self.pages = QStackedWidget()
         self.pages.addWidget(self.chat_page)
@@ -177,7 +177,7 @@ class Window(QWidget):
         if self.usage and self.usage.isVisible():
             self.usage.refresh()
 
-    def _show_call(self, entry: Entry) -> None:
+    def _show_call(self, entry: LedgerEntry) -> None:
         if self.app.index.find(entry.chat):
             self.bridge.switch_to(self.app.open_chat(entry.chat))
             self.chat_page.show_message(entry.call.position)

@@ -19,7 +19,7 @@ _HEADER, _STATUS = 12, 40  # bytes
 _EXTENDED = 0x40
 
 
-class Entry(Struct, frozen=True, gc=False):
+class IndexEntry(Struct, frozen=True, gc=False):
     path: bytes
     id: bytes
     mode: int
@@ -57,14 +57,14 @@ def hash_size_in(common: Path) -> int:
     return 32 if re.search(rb"(?i)objectformat\s*=\s*sha256", content_of(common / "config")) else 20
 
 
-def entries_in(index: bytes, hash_size: int) -> Iterator[Entry]:
+def entries_in(index: bytes, hash_size: int) -> Iterator[IndexEntry]:
     with suppress(ValueError, IndexError):
         for start, path in _paths(index, hash_size):
             changed, changed_ns, modified, modified_ns, _, inode, mode, _, _, size = struct.unpack_from(
                 ">10I", index, start
             )
             status = changed * 10**9 + changed_ns, modified * 10**9 + modified_ns, size, inode
-            yield Entry(path, index[start + _STATUS : start + _STATUS + hash_size], mode, status)
+            yield IndexEntry(path, index[start + _STATUS : start + _STATUS + hash_size], mode, status)
 
 
 def content_of(file: Path) -> bytes:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from tuppence.workspace.disk.paths import relative
 
 
-class Scope(StrEnum):
+class GrantScope(StrEnum):
     EDITS = auto()
     SANDBOXED = auto()
     COMMAND = auto()
@@ -22,20 +22,20 @@ class Scope(StrEnum):
 
 
 _WORDS = {
-    Scope.EDITS: "edits",
-    Scope.SANDBOXED: "sandboxed commands",
-    Scope.COMMAND: "“{} …”",
-    Scope.UNSANDBOXED: "“{} …” unsandboxed",
-    Scope.HOST: "{}",
-    Scope.PRIVATE_HOST: "{} (private)",
-    Scope.FOLDER: "reading {}",
-    Scope.TOOL: "{}",
-    Scope.NO_UNDO: "commands to change {} without undo",
+    GrantScope.EDITS: "edits",
+    GrantScope.SANDBOXED: "sandboxed commands",
+    GrantScope.COMMAND: "“{} …”",
+    GrantScope.UNSANDBOXED: "“{} …” unsandboxed",
+    GrantScope.HOST: "{}",
+    GrantScope.PRIVATE_HOST: "{} (private)",
+    GrantScope.FOLDER: "reading {}",
+    GrantScope.TOOL: "{}",
+    GrantScope.NO_UNDO: "commands to change {} without undo",
 }
 
 
 class Grant(Struct, frozen=True):
-    scope: Scope
+    scope: GrantScope
     subject: str = ""
 
     def __str__(self) -> str:
@@ -44,7 +44,7 @@ class Grant(Struct, frozen=True):
 
     def as_seen_from(self, project: Path) -> str:
         """The same words, with a file of the project under its short name."""
-        inner = self.scope is Scope.NO_UNDO and relative(Path(self.subject), project)
+        inner = self.scope is GrantScope.NO_UNDO and relative(Path(self.subject), project)
         return _WORDS[self.scope].format(inner or self.subject)
 
 

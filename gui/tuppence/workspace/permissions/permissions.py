@@ -14,7 +14,7 @@ from tuppence.core.text import well_formed
 from tuppence.workspace.disk.paths import relative, shown
 from tuppence.workspace.disk.protected import is_config_path, is_secret_file, is_secret_folder, is_secret_path
 from tuppence.workspace.permissions.commands import only_looks, prefix, spelt
-from tuppence.workspace.permissions.grants import Grant, Grants, Scope
+from tuppence.workspace.permissions.grants import Grant, Grants, GrantScope
 from tuppence.workspace.permissions.intents import Access, Outlook, Verdict
 from tuppence.workspace.permissions.rulebook import Rulebook
 from tuppence.workspace.permissions.rules import EXTERNAL, Decision, Rule, Rules, url_matcher, words_matcher
@@ -26,7 +26,7 @@ __all__ = ["Access", "Decision", "Permissions", "Use", "Verdict"]
 _LONGEST_PREFIX = 60
 _SHOWN = "The command could read that folder, except for secret files, but not change it."
 _PLAN = "Plan mode changes nothing. Describe the change; the user can switch mode to have it made."
-_EDITS, _SANDBOXED = Grant(Scope.EDITS), Grant(Scope.SANDBOXED)
+_EDITS, _SANDBOXED = Grant(GrantScope.EDITS), Grant(GrantScope.SANDBOXED)
 
 Objections = Iterator[Verdict]  # none when the call may run
 
@@ -109,12 +109,12 @@ class Permissions:
 
     def sandbox_policy(self, command: Access) -> SandboxPolicy:
         """For a command that may run."""
-        allowed = [*self._granted(Scope.FOLDER), *self.rules.named_paths()]
+        allowed = [*self._granted(GrantScope.FOLDER), *self.rules.named_paths()]
         outside = (Path(it) for it in allowed if relative(Path(it), self.project) is None)
         return SandboxPolicy(
             tuple(it for it in outside if not any(self._on_folder(it))),
             command.reads,
-            (*command.writes, *map(Path, self._granted(Scope.NO_UNDO))),
+            (*command.writes, *map(Path, self._granted(GrantScope.NO_UNDO))),
             self.rules if self.rules.any_restrict else None,
             changes_nothing=command.understood
             and all(map(only_looks, command.parts))
@@ -150,7 +150,7 @@ class Permissions:
                 yield from self._on_fetch(access)
             case _:
                 rules = self.rules.for_tool(access.tool, words_matcher(access.subject))
-                grant = Grant(Scope.TOOL, access.tool)
+                grant = Grant(GrantScope.TOOL, access.tool)
                 offer = Verdict(Decision.ASK, "", grant, grant)
                 yield from self._weigh(rules, offer, free=access.use is Use.INVOKE)
         if access.caution:
@@ -191,8 +191,12 @@ class Permissions:
         reads = access.use is Use.READ
         folder = path if kind_of(access.tool).searches else path.parent
         # Not the home folder or one above it, which would be nearly everything.
-        grant = Grant(Scope.FOLDER, str(folder)) if reads and relative(Path.home(), folder) is None else None
-        granted = reads and any(relative(path, Path(it)) is not None for it in self._granted(Scope.FOLDER))
+        grant = (
+            Grant(GrantScope.FOLDER, str(folder)) if reads and relative(Path.home(), folder) is None else None
+        )
+        granted = reads and any(
+            relative(path, Path(it)) is not None for it in self._granted(GrantScope.FOLDER)
+        )
         offer = Verdict(Decision.ASK, f"{path.as_posix()} is outside the project.", grant, grant)
         rules = self.rules.for_tool(EXTERNAL, self.rules.path_matcher(path))
         yield from self._weigh(rules, offer, free=False, granted=granted)
@@ -202,7 +206,7 @@ class Permissions:
         all_granted = boxed and _SANDBOXED in self.grants.given()
         free = all_granted or (boxed and self.mode is Mode.AUTO)
         for_chat = _SANDBOXED if boxed else None
-        scope = Scope.COMMAND if boxed else Scope.UNSANDBOXED
+        scope = GrantScope.COMMAND if boxed else GrantScope.UNSANDBOXED
         starts = self._granted(scope)
         for words in access.parts:
             rules = self.rules.for_command(words)
@@ -233,8 +237,8 @@ class Permissions:
         return self._on_file(Access(folder, Use.READ, tool="list"))
 
     def _on_loss(self, path: Path) -> Objections:
-        if not any(relative(path, Path(it)) is not None for it in self._granted(Scope.NO_UNDO)):
-            grant = Grant(Scope.NO_UNDO, str(path))
+        if not any(relative(path, Path(it)) is not None for it in self._granted(GrantScope.NO_UNDO)):
+            grant = Grant(GrantScope.NO_UNDO, str(path))
             reason = (
                 f"It asks to change {shown(path, self.project)}, which undo may not be able to bring back."
             )
@@ -242,14 +246,14 @@ class Permissions:
 
     def _on_fetch(self, access: Access) -> Objections:
         rules = self.rules.for_tool("fetch", url_matcher(access.subject))
-        grant, reason = Grant(Scope.HOST, access.host), ""
+        grant, reason = Grant(GrantScope.HOST, access.host), ""
         if access.private_address:
-            grant = Grant(Scope.PRIVATE_HOST, access.host)
+            grant = Grant(GrantScope.PRIVATE_HOST, access.host)
             reason = f"{access.private_address} is a private address: this computer or its local network."
             rules = [rule for rule in rules if rule.restricts or _names_host(rule)]
         yield from self._weigh(rules, Verdict(Decision.ASK, reason, grant, grant), False, access.cleared)
 
-    def _granted(self, scope: Scope) -> list[str]:
+    def _granted(self, scope: GrantScope) -> list[str]:
         return [grant.subject for grant in self.grants.given() if grant.scope is scope]
 
     def _guard(self, path: Path) -> Guard | None:

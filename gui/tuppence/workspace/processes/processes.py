@@ -26,7 +26,7 @@ class Launch(Struct, frozen=True):
     has_init: bool = False  # a process of the sandbox holds the pipe for as long as any other runs
 
 
-class Undertaker:
+class ExitCleanup:
     """Runs a script when Tuppence ends, however it ends: its pipe closes even after SIGKILL."""
 
     def __init__(self, script: str, argument: str) -> None:
@@ -95,7 +95,7 @@ else:
             self._id, self._mark, self._has_init = self._process.pid, f"{_MARK}={mark}", launch.has_init
             self._ending, self._is_over = threading.Lock(), False
             try:
-                self._undertaker = Undertaker('kill -s KILL -- "-$1"', str(self._id))
+                self._undertaker = ExitCleanup('kill -s KILL -- "-$1"', str(self._id))
             except OSError:
                 self.end()
                 raise

@@ -9,7 +9,7 @@ from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
-from tuppence.workspace.processes.processes import Undertaker
+from tuppence.workspace.processes.processes import ExitCleanup
 
 OUTPUTS_KEPT = 30
 
@@ -22,7 +22,7 @@ class Scratch:
         self._numbers = count(1)
         self._saved: list[Path] = []
         if sys.platform != "win32":
-            self._undertaker = Undertaker('chmod -R u+rwX "$1"; rm -rf "$1"', str(self.root))
+            self._undertaker = ExitCleanup('chmod -R u+rwX "$1"; rm -rf "$1"', str(self.root))
 
     def make(self) -> None:
         """Before each command, as systems clear out old temporary files."""

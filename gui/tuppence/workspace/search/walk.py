@@ -14,7 +14,7 @@ from tuppence.workspace.git.ignore import IgnoreRules
 from tuppence.workspace.permissions.permissions import Permissions
 
 
-class Kind(Enum):
+class EntryKind(Enum):
     FILE = auto()  # also a link, pipe or device
     FOLDER = auto()
     IGNORED = auto()
@@ -22,7 +22,7 @@ class Kind(Enum):
     RESTRICTED = auto()  # by a rule
 
 
-Listing = list[tuple[os.DirEntry[str], Kind]]
+Listing = list[tuple[os.DirEntry[str], EntryKind]]
 
 
 class Walk:
@@ -56,20 +56,20 @@ class Walk:
                     raise
                 self.unreadable += 1
                 continue
-            yield from (entry for entry, kind in listing if kind is Kind.FILE)
-            pending += ((entry.path, rules) for entry, kind in reversed(listing) if kind is Kind.FOLDER)
+            yield from (entry for entry, kind in listing if kind is EntryKind.FILE)
+            pending += ((entry.path, rules) for entry, kind in reversed(listing) if kind is EntryKind.FOLDER)
 
-    def _kind(self, entry: os.DirEntry[str], rules: IgnoreRules) -> Kind:
+    def _kind(self, entry: os.DirEntry[str], rules: IgnoreRules) -> EntryKind:
         if entry.name in VERSION_CONTROL:
-            return Kind.IGNORED
+            return EntryKind.IGNORED
         is_folder = is_real_folder(entry)
         if self._is_ruled and self._restricting(entry.path) - self._answered:
             self.restricted += 1
-            return Kind.RESTRICTED
+            return EntryKind.RESTRICTED
         if self._permissions.hides(entry.name, entry.path, is_folder=is_folder):
             self.secret += 1
-            return Kind.SECRET
+            return EntryKind.SECRET
         if rules.ignores(entry.path, is_folder=is_folder):
             self.ignored += 1
-            return Kind.IGNORED
-        return Kind.FOLDER if is_folder else Kind.FILE
+            return EntryKind.IGNORED
+        return EntryKind.FOLDER if is_folder else EntryKind.FILE

@@ -52,7 +52,7 @@ class Job:
         await asyncio.shield(self.ended)
 
 
-class Outcome(Struct, frozen=True):
+class CommandResult(Struct, frozen=True):
     status: int | None  # None after a timeout
     seconds: float
     text: str
@@ -113,7 +113,7 @@ class Shell:
         most_bytes: int,
         progress: Callable[[str], None],
         policy: SandboxPolicy | None = None,
-    ) -> Outcome:
+    ) -> CommandResult:
         """Returns when the command's shell exits. Cancelling ends all that it started."""
         job = self._start(command, (policy or SandboxPolicy()) if sandboxed else None)
         deadline = job.started + timeout
@@ -137,7 +137,9 @@ class Shell:
         saved = job.output.path if is_job or not is_whole else None
         seconds = time.monotonic() - job.started
         uncovered = job.prepared.uncovered if job.prepared else {}
-        return Outcome(status, seconds, text, is_job, saved, job.set_aside.copy(), uncovered, job.lost_guard)
+        return CommandResult(
+            status, seconds, text, is_job, saved, job.set_aside.copy(), uncovered, job.lost_guard
+        )
 
     async def close(self) -> None:
         """End every job, and remove the temp folder and the saved output."""

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Set
 from msgspec import msgpack
 
 from tuppence.workspace.undo.journal import Step
-from tuppence.workspace.undo.listings import UNSURE, Listing, decode_listing
-from tuppence.workspace.undo.states import Gap, State, is_open_folder, size_of
+from tuppence.workspace.undo.listings import UNSURE, FolderListing, decode_listing
+from tuppence.workspace.undo.states import Gap, PathState, is_open_folder, size_of
 from tuppence.workspace.undo.store import Store
 
 
@@ -16,7 +16,7 @@ class Baseline:
 
     def __init__(self, store: Store, project: bytes, own: tuple[bytes, ...]) -> None:
         self.store, self.project, self.own = store, project, own
-        self.listings: dict[bytes, Listing] = {}
+        self.listings: dict[bytes, FolderListing] = {}
         self.tracked: dict[
             bytes, Set[bytes]
         ] = {}  # what git tracked in a folder when its gaps were last judged
@@ -58,15 +58,15 @@ class Baseline:
             if (gap := listing.states[name].gap).is_a_risk
         }
 
-    def listing(self, folder: bytes) -> Listing:
-        return self.listings.get(folder) or self.listings.setdefault(folder, Listing())
+    def listing(self, folder: bytes) -> FolderListing:
+        return self.listings.get(folder) or self.listings.setdefault(folder, FolderListing())
 
     def stamp(self, folder: bytes, stamp: int) -> None:
         if (listing := self.listings[folder]).stamp != stamp:
             listing.stamp = stamp
             self._unsaved.add(folder)
 
-    def put(self, folder: bytes, name: bytes, state: State | None, stamp: int) -> list[tuple[Step, int]]:
+    def put(self, folder: bytes, name: bytes, state: PathState | None, stamp: int) -> list[tuple[Step, int]]:
         """Returns what that changes, each with the stamp that it had."""
         listing, path = self.listings[folder], os.path.join(folder, name)
         old, old_stamp = listing.states.get(name), listing.stamps.get(name, UNSURE)
@@ -108,7 +108,7 @@ class Baseline:
         while pending:
             self._unsaved.add(folder := pending.pop())
             self.tracked.pop(folder, None)
-            listing = self.listings.pop(folder, Listing())
+            listing = self.listings.pop(folder, FolderListing())
             for name, state in listing.states.items():
                 yield Step(path := os.path.join(folder, name), state, None), listing.stamps[name]
                 if is_open_folder(state):

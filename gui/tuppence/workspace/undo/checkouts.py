@@ -11,10 +11,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tuppence.workspace.git.config import git_folders
-from tuppence.workspace.git.index import Entry, content_of, entries_in, hash_size_in
+from tuppence.workspace.git.index import IndexEntry, content_of, entries_in, hash_size_in
 from tuppence.workspace.undo.journal import Doubt, Step
 from tuppence.workspace.undo.listings import stamp_of
-from tuppence.workspace.undo.states import Kind, State, ancestors, is_open_folder, status_of
+from tuppence.workspace.undo.states import PathKind, PathState, ancestors, is_open_folder, status_of
 from tuppence.workspace.undo.store import Store
 
 
@@ -84,7 +84,7 @@ class _Move:
 
     def replaces(self, step: Step, old_stamp: int | None) -> bool:
         """Whether git changed this path. Work that git did not hold stays undo's to bring back."""
-        if not any(state and state.kind is not Kind.FOLDER for state in (step.before, step.after)):
+        if not any(state and state.kind is not PathKind.FOLDER for state in (step.before, step.after)):
             return (step.path in self._old_folders) != (step.path in self._new_folders)
         old, new = self._old.get(step.path), self._new.get(step.path)
         is_same = (old and (old.id, old.mode)) == (new and (new.id, new.mode))
@@ -102,12 +102,12 @@ class _Move:
     def _new_folders(self) -> set[bytes]:
         return {folder for path in self._new for folder in ancestors(path)}
 
-    def _agrees(self, entry: Entry | None, state: State | None, stamp: int | None) -> bool:
+    def _agrees(self, entry: IndexEntry | None, state: PathState | None, stamp: int | None) -> bool:
         if not (entry and state) or is_open_folder(state):
             return not entry and (not state or is_open_folder(state))
         if stamp == hash(entry.status):
             return True
-        content = state.key if state.kind is Kind.LINK else self._store.content(state.key)
+        content = state.key if state.kind is PathKind.LINK else self._store.content(state.key)
         name = "sha1" if len(entry.id) == 20 else "sha256"
         forms = () if content is None else (content, content.replace(b"\r\n", b"\n"))
         return any(hashlib.new(name, b"blob %d\0%s" % (len(it), it)).digest() == entry.id for it in forms)

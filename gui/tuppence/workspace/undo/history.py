@@ -14,12 +14,12 @@ from tuppence.core.errors import SettingsError
 from tuppence.core.secrets import Masker
 from tuppence.core.text import some_of, well_formed
 from tuppence.workspace.undo import journal, trimming
-from tuppence.workspace.undo.journal import Run, Step
-from tuppence.workspace.undo.plan import IN_BACKGROUND, Change, Plan, all_changes, net_changes
-from tuppence.workspace.undo.project import Project, shown
+from tuppence.workspace.undo.journal import RecordedRun, Step
+from tuppence.workspace.undo.plan import IN_BACKGROUND, PathChange, RestorePlan, all_changes, net_changes
+from tuppence.workspace.undo.project import TrackedFolder, shown
 from tuppence.workspace.undo.restore import carry_out
 from tuppence.workspace.undo.review import Review, review
-from tuppence.workspace.undo.states import Kind, State, ancestors, is_open_folder
+from tuppence.workspace.undo.states import PathKind, PathState, ancestors, is_open_folder
 from tuppence.workspace.undo.store import DamagedError, Lock, Store, UndoError
 
 EXPIRED = "This run can no longer be undone or redone: its copies were cleared, or made room for newer ones."
@@ -32,7 +32,7 @@ class Item(Struct, frozen=True, gc=False):
     on_request: bool = False  # it is left unless it is named
 
 
-class Report(Struct, frozen=True):
+class RestoreReport(Struct, frozen=True):
     """What an undo or a redo does, or would do."""
 
     redo: bool
@@ -43,7 +43,7 @@ class Report(Struct, frozen=True):
 
 class ChangedFile(Struct, frozen=True, gc=False):
     name: str
-    change: Change
+    change: PathChange
 
 
 class History:
@@ -53,20 +53,20 @@ class History:
         """`own` are Tuppence's folders, which are never copied."""
         self.store = Store(folder, cap, lock)
         self._own = [_real(path) for path in (folder, *own)]
-        self._projects: WeakValueDictionary[bytes, Project] = WeakValueDictionary()
-        self._recent: deque[Project] = deque(maxlen=_PROJECTS_KEPT)
+        self._projects: WeakValueDictionary[bytes, TrackedFolder] = WeakValueDictionary()
+        self._recent: deque[TrackedFolder] = deque(maxlen=_PROJECTS_KEPT)
         self._guard = threading.Lock()
 
-    def project(self, folder: Path | bytes) -> Project:
+    def project(self, folder: Path | bytes) -> TrackedFolder:
         path = _real(folder)
         with self._guard:
-            project = self._projects.get(path) or Project(self.store, path, self._own, self.project)
+            project = self._projects.get(path) or TrackedFolder(self.store, path, self._own, self.project)
             self._projects[path] = project
             if project not in self._recent:
                 self._recent.append(project)
         return project
 
-    def runs(self, chat: str) -> list[Run]:
+    def runs(self, chat: str) -> list[RecordedRun]:
         """Those that changed files or ran commands, the oldest first."""
         with self.store.session():
             for project in journal.projects_of(self.store, chat):
@@ -77,7 +77,7 @@ class History:
         with self.store.session():
             return journal.undone_within(self.store, batch)
 
-    def changed_files(self, runs: Sequence[Run]) -> list[ChangedFile]:
+    def changed_files(self, runs: Sequence[RecordedRun]) -> list[ChangedFile]:
         with self.store.session():
             changes = net_changes(journal.steps_in_effect(self.store, runs))
         parents = {os.path.dirname(change.path) for change in changes}
@@ -99,11 +99,15 @@ class History:
                     break
         return found
 
-    def preview(self, runs: Sequence[Run], *, redo: bool = False, paths: Collection[str] = ()) -> Report:
+    def preview(
+        self, runs: Sequence[RecordedRun], *, redo: bool = False, paths: Collection[str] = ()
+    ) -> RestoreReport:
         with self.store.session():
             return _report(self._plan(runs, redo, paths), runs, redo)
 
-    def restore(self, runs: Sequence[Run], *, redo: bool = False, paths: Collection[str] = ()) -> Report:
+    def restore(
+        self, runs: Sequence[RecordedRun], *, redo: bool = False, paths: Collection[str] = ()
+    ) -> RestoreReport:
         """Takes runs of one project as one, whichever chats they belong to. `paths` start at the project."""
         store = self.store
         with store.session(), self.project(runs[0].project).locked():
@@ -145,16 +149,16 @@ class History:
         except DamagedError:
             self.store.destroy()
 
-    def _plan(self, runs: Sequence[Run], redo: bool, paths: Collection[str]) -> Plan:
+    def _plan(self, runs: Sequence[RecordedRun], redo: bool, paths: Collection[str]) -> RestorePlan:
         store, ids = self.store, [run.id for run in runs]
         if any(store.number("SELECT expired FROM runs WHERE id = ?", id) for id in ids):
             raise UndoError(EXPIRED)
         others = store.sql("SELECT id FROM runs WHERE undone OR ?", redo)
         changes = all_changes(journal.steps_of(store, ids), {*ids, *(id for (id,) in others)})
-        return Plan(changes, store.is_sound, redo=redo, named=_named(paths, changes, runs[0].project))
+        return RestorePlan(changes, store.is_sound, redo=redo, named=_named(paths, changes, runs[0].project))
 
 
-def _named(names: Collection[str], changes: list[Change], project: bytes) -> set[bytes]:
+def _named(names: Collection[str], changes: list[PathChange], project: bytes) -> set[bytes]:
     """Names are matched as they are shown, since that is where they come from."""
     paths = {it for change in changes for it in (change.path, *ancestors(change.path))} if names else ()
     by_name: dict[str, list[bytes]] = {}
@@ -173,7 +177,7 @@ def _named(names: Collection[str], changes: list[Change], project: bytes) -> set
     return found
 
 
-def _note_restored(store: Store, run: Run, plan: Plan, redo: bool) -> None:
+def _note_restored(store: Store, run: RecordedRun, plan: RestorePlan, redo: bool) -> None:
     """A run is undone once all of it is. Until then its undone files are listed."""
     done = [*plan.todo, *plan.sources]
     journal.mark_undone(
@@ -183,7 +187,7 @@ def _note_restored(store: Store, run: Run, plan: Plan, redo: bool) -> None:
     store.sql("UPDATE runs SET undone = ?, restored = ? WHERE id = ?", undone, time.time(), run.id)
 
 
-def _report(plan: Plan, runs: Sequence[Run], redo: bool) -> Report:
+def _report(plan: RestorePlan, runs: Sequence[RecordedRun], redo: bool) -> RestoreReport:
     project = runs[0].project
     changed = [Item(_name(it.path, it.new or it.old, runs), _deed(it, project)) for it in plan.todo.values()]
     left = [
@@ -201,20 +205,20 @@ def _report(plan: Plan, runs: Sequence[Run], redo: bool) -> Report:
     if plan.incidental:
         names = some_of([shown(path, project) for path in plan.incidental])
         notes.append(f"What tools keep for themselves stays as it is now: {names}.")
-    return Report(redo, changed, left, notes)
+    return RestoreReport(redo, changed, left, notes)
 
 
-def _deed(change: Change, project: bytes) -> str:
+def _deed(change: PathChange, project: bytes) -> str:
     if change.source:
         return f"move from {shown(change.source, project)}"
     return "delete" if not change.new else "restore" if change.old else "bring back"
 
 
-def _name(path: bytes, state: State | None, runs: Sequence[Run]) -> str:
-    return shown(path, runs[0].project) + ("/" if state and state.kind is Kind.FOLDER else "")
+def _name(path: bytes, state: PathState | None, runs: Sequence[RecordedRun]) -> str:
+    return shown(path, runs[0].project) + ("/" if state and state.kind is PathKind.FOLDER else "")
 
 
-def _is_only_folder(change: Change) -> bool:
+def _is_only_folder(change: PathChange) -> bool:
     return all(state is None or is_open_folder(state) for state in (change.old, change.new))
 
 

@@ -8,14 +8,14 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from tuppence.workspace.undo.owners import time_of_death
-from tuppence.workspace.undo.states import State, ancestors, is_within, state_at, status_of
+from tuppence.workspace.undo.states import PathState, ancestors, is_within, state_at, status_of
 from tuppence.workspace.undo.store import Store
 
 NO_RUN = 0  # the steps of an undo, noted so that a running command is not blamed for them
 _MATTERS = "(expired OR ran_commands OR EXISTS (SELECT 1 FROM steps WHERE run = runs.id))"
 
 
-class Run(Struct, frozen=True):
+class RecordedRun(Struct, frozen=True):
     id: int
     position: int  # the number of messages in its chat when it began, its own prompt included
     project: bytes
@@ -38,8 +38,8 @@ class Doubt(IntEnum):
 
 class Step(Struct, frozen=True, array_like=True, gc=False):
     path: bytes
-    before: State | None
-    after: State | None
+    before: PathState | None
+    after: PathState | None
     doubt: Doubt = Doubt.NONE
     shared_by: tuple[int, ...] = ()  # the runs whose commands ran at that time, if several did
     moved_in: bool = False  # it is new here but older than the command, so it may be an only copy
@@ -47,17 +47,17 @@ class Step(Struct, frozen=True, array_like=True, gc=False):
     in_database: bool = False  # no change, but a record of how this part of a changed database stood
 
 
-class Watch(Struct, frozen=True):
+class ComingChange(Struct, frozen=True):
     """What a tool is about to change."""
 
     trees: list[bytes]
-    before: dict[bytes, State | None]
+    before: dict[bytes, PathState | None]
     last_step: int
 
 
 class Call(Struct, frozen=True):
     run: int
-    watch: Watch | None  # None for a command
+    watch: ComingChange | None  # None for a command
     died: float | None
     started: float = 0
     project: bytes = b""
@@ -70,7 +70,7 @@ class Call(Struct, frozen=True):
 
 
 _decode_step = msgpack.Decoder(Step).decode
-_decode_watch = msgpack.Decoder(Watch).decode
+_decode_watch = msgpack.Decoder(ComingChange).decode
 
 
 def add_run(store: Store, chat: str, position: int, project: bytes, title: str, owner: str) -> int:
@@ -82,11 +82,11 @@ def projects_of(store: Store, chat: str) -> list[bytes]:
     return [project for (project,) in store.sql("SELECT DISTINCT project FROM runs WHERE chat = ?", chat)]
 
 
-def runs_of(store: Store, chat: str) -> list[Run]:
+def runs_of(store: Store, chat: str) -> list[RecordedRun]:
     """Those that changed files or ran commands, the oldest first."""
     columns = "id, position, project, title, started, ran_commands, partial, undone, expired"
     rows = store.sql(f"SELECT {columns} FROM runs WHERE chat = ? AND {_MATTERS} ORDER BY id", chat)
-    return [Run(*row[:5], *map(bool, row[5:])) for row in rows]
+    return [RecordedRun(*row[:5], *map(bool, row[5:])) for row in rows]
 
 
 def undone_within(store: Store, batch: str) -> set[str]:
@@ -104,7 +104,7 @@ def steps_of(store: Store, runs: Iterable[int]) -> Iterator[Step]:
     )
 
 
-def steps_in_effect(store: Store, runs: Sequence[Run]) -> Iterator[Step]:
+def steps_in_effect(store: Store, runs: Sequence[RecordedRun]) -> Iterator[Step]:
     """Those of files that were not undone one by one."""
     ids = ",".join(str(run.id) for run in runs)
     undone = set(store.sql(f"SELECT run, path FROM undone_files WHERE run IN ({ids})"))
@@ -114,7 +114,7 @@ def steps_in_effect(store: Store, runs: Sequence[Run]) -> Iterator[Step]:
             yield step
 
 
-def mark_undone(store: Store, run: Run, paths: Iterable[bytes], *, afresh: bool) -> None:
+def mark_undone(store: Store, run: RecordedRun, paths: Iterable[bytes], *, afresh: bool) -> None:
     """They are stored without the project's path, so that they move with it."""
     if afresh:
         store.sql("DELETE FROM undone_files WHERE run = ?", run.id)
@@ -151,7 +151,7 @@ def end_call(store: Store, run: int) -> None:
     store.sql("DELETE FROM calls WHERE run = ?", run)
 
 
-def watches(store: Store) -> dict[int, Watch]:
+def watches(store: Store) -> dict[int, ComingChange]:
     rows = store.sql("SELECT run, watch FROM calls WHERE watch IS NOT NULL")
     return {run: _decode_watch(watch) for run, watch in rows}
 

@@ -9,7 +9,7 @@ from operator import attrgetter
 from msgspec import Struct, msgpack
 
 from tuppence.workspace.undo import ages
-from tuppence.workspace.undo.states import State, is_open_folder, status_of
+from tuppence.workspace.undo.states import PathState, is_open_folder, status_of
 
 UNSURE = 0  # a stamp that matches nothing
 
@@ -17,12 +17,12 @@ UNSURE = 0  # a stamp that matches nothing
 _stamped = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
 
 
-class Listing(Struct, array_like=True, gc=False):
+class FolderListing(Struct, array_like=True, gc=False):
     """One folder. While an entry's stamp holds, so does its state."""
 
     stamp: int = UNSURE
     stamps: dict[bytes, int] = {}
-    states: dict[bytes, State] = {}
+    states: dict[bytes, PathState] = {}
     folders: list[bytes] = []
     left_out: int = 0  # not used, but the fields are stored by position
     inodes: dict[bytes, int] = {}  # of the files with a copy
@@ -34,7 +34,7 @@ class Listing(Struct, array_like=True, gc=False):
         self.gaps = [name for name, state in self.states.items() if state.gap]
 
 
-decode_listing = msgpack.Decoder(Listing).decode
+decode_listing = msgpack.Decoder(FolderListing).decode
 
 
 def stamp_of(status: os.stat_result) -> int:

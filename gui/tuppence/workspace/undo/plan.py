@@ -15,8 +15,8 @@ from tuppence.workspace.undo.spellings import folded, phantoms
 from tuppence.workspace.undo.states import (
     SEPARATOR,
     Gap,
-    Kind,
-    State,
+    PathKind,
+    PathState,
     ancestors,
     identity,
     is_history,
@@ -39,12 +39,12 @@ _RESPELT = "is or lies in a folder that was renamed only in letter case"
 _MOVED_IN = "is older than the command that put it here, so it may be the only copy"
 
 
-class Change(Struct, gc=False):
+class PathChange(Struct, gc=False):
     """All the steps at one path, as one."""
 
     path: bytes
-    old: State | None
-    new: State | None
+    old: PathState | None
+    new: PathState | None
     obstacle: str = ""
     source: bytes = b""  # set if the new state comes by moving what is there
     moved_in: bool = False
@@ -58,34 +58,34 @@ class Change(Struct, gc=False):
         if old and old.gap is Gap.REBUILDABLE and not new:
             return True
         if new and new.gap is Gap.REBUILDABLE:
-            return not old or old.kind is Kind.FOLDER
+            return not old or old.kind is PathKind.FOLDER
         if not (new and new.gap in (Gap.IGNORED, Gap.HISTORY, Gap.OWN)):
             return False
         return (old is None and new.gap is Gap.IGNORED) or (
-            old is not None and bool(old.gap) and old.kind is new.kind is Kind.FOLDER
+            old is not None and bool(old.gap) and old.kind is new.kind is PathKind.FOLDER
         )
 
 
-def net_changes(steps: Iterable[Step]) -> list[Change]:
+def net_changes(steps: Iterable[Step]) -> list[PathChange]:
     return [change for change in all_changes(steps) if change.old != change.new]
 
 
-def all_changes(steps: Iterable[Step], taken_back: Container[int] = ()) -> list[Change]:
+def all_changes(steps: Iterable[Step], taken_back: Container[int] = ()) -> list[PathChange]:
     """By path, so a folder precedes its entries. A step that runs share needs all of them `taken_back`."""
-    changes: dict[bytes, Change] = {}
+    changes: dict[bytes, PathChange] = {}
     last: dict[bytes, Step] = {}
     moved_in: set[bytes] = set()  # contents, followed through later edits and renames
     own: set[bytes] = set()  # the paths with a step that is not a background job's
     for step in steps:
         if step.in_database:
-            changes.setdefault(step.path, Change(step.path, step.before, step.before)).in_database = True
+            changes.setdefault(step.path, PathChange(step.path, step.before, step.before)).in_database = True
             continue
         if step.doubt is not Doubt.BACKGROUND and step.path not in own:
             own.add(step.path)
             changes.pop(step.path, None)  # what came before may be the user's, and is where undo stops
         if step.after and (step.moved_in or (step.before and step.before.key in moved_in)):
             moved_in.update(filter(None, [step.after.key]))
-        change = changes.setdefault(step.path, Change(step.path, step.before, step.before))
+        change = changes.setdefault(step.path, PathChange(step.path, step.before, step.before))
         if step.shared_by and last.get(step.path) == step:
             continue
         if step.doubt:
@@ -106,30 +106,30 @@ def is_plain_folder(path: bytes) -> bool:
     return os.path.realpath(path) == path and os.path.isdir(path)
 
 
-def _differs(path: bytes, state: State | None) -> bool:
+def _differs(path: bytes, state: PathState | None) -> bool:
     """An empty file is as good as none."""
     now = state_at(path, state)
     return now != state and any(it and (it.size or it.gap) for it in (now, state))
 
 
-def _can_take_back(old: State, new: State | None) -> bool:
+def _can_take_back(old: PathState, new: PathState | None) -> bool:
     """A file is copied after all, and a locked folder opened, if that lets an earlier state come back."""
-    if old.kind is Kind.FOLDER:
+    if old.kind is PathKind.FOLDER:
         return old.gap is Gap.UNREADABLE and is_open_folder(new)
-    return bool(new) and old.kind is Kind.FILE and old.gap in (Gap.NO_ROOM, Gap.BUSY, Gap.UNREADABLE)
+    return bool(new) and old.kind is PathKind.FILE and old.gap in (Gap.NO_ROOM, Gap.BUSY, Gap.UNREADABLE)
 
 
-class Plan:
+class RestorePlan:
     def __init__(
         self,
-        changes: list[Change],
+        changes: list[PathChange],
         is_sound: Callable[[bytes], bool],
         *,
         redo: bool,
         named: Container[bytes] = (),
     ) -> None:
         """`is_sound` tells of a copy. With `named` paths, only those are taken, and what they hold or need."""
-        self.todo: dict[bytes, Change] = {}
+        self.todo: dict[bytes, PathChange] = {}
         self.left: dict[bytes, str] = {}  # with the reason
         self.rest: set[bytes] = set()  # what could be done too, but was not named
         self._paths = [change.path for change in changes]
@@ -168,7 +168,7 @@ class Plan:
     def sources(self) -> set[bytes]:
         return {change.source for change in self.todo.values() if change.source}
 
-    def _check(self, change: Change) -> None:
+    def _check(self, change: PathChange) -> None:
         path = change.path
         if self._respelt and self._respelt.intersection(map(folded, (path, *ancestors(path)))):
             self.left[path] = _RESPELT
@@ -203,7 +203,7 @@ class Plan:
                     self._leave(path, "was moved together with a repository")
             elif target.path in self.todo:
                 target.source = source.path
-                if kind_of(status) is Kind.FOLDER:
+                if kind_of(status) is PathKind.FOLDER:
                     for path in self._todo_below(source.path):
                         del self.todo[path]
                 source.old = None
@@ -229,11 +229,11 @@ class Plan:
                 self._leave(change.path, f"{'' if old else 'is gone, and '}{gap.words}, so there is no copy")
             elif change.moved_in and not new:
                 self._leave(change.path, _MOVED_IN)
-            elif new and new.kind is Kind.FILE and new.key not in on_disk and not is_sound(new.key):
+            elif new and new.kind is PathKind.FILE and new.key not in on_disk and not is_sound(new.key):
                 self._leave(change.path, DAMAGED)
 
-    def _keep_databases_whole(self, changes: list[Change]) -> None:
-        families: defaultdict[bytes, list[Change]] = defaultdict(list)
+    def _keep_databases_whole(self, changes: list[PathChange]) -> None:
+        families: defaultdict[bytes, list[PathChange]] = defaultdict(list)
         for change in changes:
             families[databases.main_file(change.path)].append(change)
         for main, family in families.items():

@@ -16,7 +16,7 @@ from tuppence.workspace.undo.owners import bury, time_of_death
 from tuppence.workspace.undo.restore import clear_twins
 from tuppence.workspace.undo.scan import Progress, Scan
 from tuppence.workspace.undo.spellings import phantoms
-from tuppence.workspace.undo.states import SEPARATOR, Gap, State, is_within
+from tuppence.workspace.undo.states import SEPARATOR, Gap, PathState, is_within
 from tuppence.workspace.undo.store import Store, UndoError
 from tuppence.workspace.undo.trees import Tree
 
@@ -26,9 +26,9 @@ def shown(path: bytes, project: bytes) -> str:
     return well_formed(os.fsdecode(inner).replace(os.sep, "/"))
 
 
-class Project:
+class TrackedFolder:
     def __init__(
-        self, store: Store, path: bytes, own: Iterable[bytes], find: Callable[[bytes], "Project"]
+        self, store: Store, path: bytes, own: Iterable[bytes], find: Callable[[bytes], "TrackedFolder"]
     ) -> None:
         self.store, self.path, self._find = store, path, find
         self._kin: list[bytes] = []  # whose locks are held
@@ -66,7 +66,7 @@ class Project:
         tick: Callable[[], object],
         *,
         strict: bool = False,
-    ) -> tuple[dict[bytes, State | None], Copies]:
+    ) -> tuple[dict[bytes, PathState | None], Copies]:
         """With `strict`, trees that fit one by one must also fit together."""
         absent = phantoms(trees)
         found = [Tree(path, self._own, tick) for path in trees if path not in absent]
@@ -82,7 +82,7 @@ class Project:
                 tree.leave_out()
             size, in_memory = size + tree.size, in_memory + tree.in_memory
         contents = self.store.copies()
-        states: dict[bytes, State | None] = dict.fromkeys([*absent, *(tree.root for tree in found)])
+        states: dict[bytes, PathState | None] = dict.fromkeys([*absent, *(tree.root for tree in found)])
         for tree in found:
             states.update(tree.read(contents, tick))
         return states, contents

@@ -8,16 +8,16 @@ from msgspec import msgpack
 
 from tuppence.workspace.undo import journal, trimming
 from tuppence.workspace.undo.copies import Copies
-from tuppence.workspace.undo.journal import Call, Watch
+from tuppence.workspace.undo.journal import Call, ComingChange
 from tuppence.workspace.undo.owners import Owner
-from tuppence.workspace.undo.project import Project
+from tuppence.workspace.undo.project import TrackedFolder
 from tuppence.workspace.undo.scan import Progress
 from tuppence.workspace.undo.spellings import phantoms
 from tuppence.workspace.undo.states import ancestors
 
 
 class Recorder:
-    def __init__(self, project: Project, chat: str, position: int, title: str) -> None:
+    def __init__(self, project: TrackedFolder, chat: str, position: int, title: str) -> None:
         self.project, self._store = project, project.store
         self._call: Call | None = None
         self._jobs = 0
@@ -45,7 +45,7 @@ class Recorder:
             trees, singles = (paths, missing) if deep else ([], paths + missing)
             last_step = journal.last_step(self._store)
             before, contents = self.project.read(trees, singles, lambda: progress(0), strict=True)
-            self._open(Watch(trees, before, last_step), contents)
+            self._open(ComingChange(trees, before, last_step), contents)
 
     def before_command(
         self, progress: Progress, *, just_scanned: bool = False, moves_head: bool = False
@@ -104,7 +104,9 @@ class Recorder:
         finally:
             self._owner.end(is_settled=self._call is None)
 
-    def _open(self, watch: Watch | None, contents: Copies | None = None, *, moves_head: bool = False) -> None:
+    def _open(
+        self, watch: ComingChange | None, contents: Copies | None = None, *, moves_head: bool = False
+    ) -> None:
         store = self._store
         self._owner.beat()
         with store.writing(contents):
@@ -118,7 +120,12 @@ class Recorder:
         self._call, self._owner.is_calling = Call(self._run, watch, None), True
 
     def _note_call(
-        self, run: int, owner: Owner, started: int, watch: Watch | None = None, moves_head: bool = False
+        self,
+        run: int,
+        owner: Owner,
+        started: int,
+        watch: ComingChange | None = None,
+        moves_head: bool = False,
     ) -> None:
         row = run, self.project.path, owner.name, started, watch and msgpack.encode(watch), moves_head
         self._store.sql("REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?)", *row)

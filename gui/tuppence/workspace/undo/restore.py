@@ -17,11 +17,11 @@ from tuppence.workspace.disk.vouching import vouch
 from tuppence.workspace.undo import journal
 from tuppence.workspace.undo.copies import pour
 from tuppence.workspace.undo.journal import Step
-from tuppence.workspace.undo.plan import CHANGED_SINCE, DAMAGED, Change, Plan, is_plain_folder
+from tuppence.workspace.undo.plan import CHANGED_SINCE, DAMAGED, PathChange, RestorePlan, is_plain_folder
 from tuppence.workspace.undo.states import (
     Gap,
-    Kind,
-    State,
+    PathKind,
+    PathState,
     ancestors,
     identity,
     is_open_folder,
@@ -37,7 +37,7 @@ class _LeftError(Exception):
     pass
 
 
-def carry_out(plan: Plan, store: Store, project: bytes, run: int) -> None:
+def carry_out(plan: RestorePlan, store: Store, project: bytes, run: int) -> None:
     """What turns out to be impossible moves from `plan.todo` to `plan.left`. Late copies become `run`'s."""
     twin = os.fsencode(files.twin_name())
     with store.writing():
@@ -59,7 +59,7 @@ def clear_twins(store: Store, project: bytes) -> None:
 
 
 @contextmanager
-def _writable_folders(plan: Plan) -> Iterator[None]:
+def _writable_folders(plan: RestorePlan) -> Iterator[None]:
     """A command can open a read-only folder, change what it holds and close it again. So must undo."""
     paths = {*plan.todo, *plan.sources}
     with ExitStack() as stack:
@@ -72,8 +72,8 @@ def _writable_folders(plan: Plan) -> Iterator[None]:
         yield
 
 
-def _carry_out(plan: Plan, store: Store, twin: bytes, run: int) -> None:
-    def each(action: Callable[[Change], None], changes: Iterable[Change]) -> None:
+def _carry_out(plan: RestorePlan, store: Store, twin: bytes, run: int) -> None:
+    def each(action: Callable[[PathChange], None], changes: Iterable[PathChange]) -> None:
         for change in [it for it in changes if it.path in plan.todo]:
             try:
                 action(change)
@@ -86,10 +86,10 @@ def _carry_out(plan: Plan, store: Store, twin: bytes, run: int) -> None:
     changes = list(plan.todo.values())
     inside_out = changes[::-1]
     old_folders = [it for it in changes if is_open_folder(it.old)]
-    locked_folders = [it for it in changes if it.old and it.old.kind is Kind.FOLDER and it.old.gap]
+    locked_folders = [it for it in changes if it.old and it.old.kind is PathKind.FOLDER and it.old.gap]
     new_folders = [it for it in changes if is_open_folder(it.new)]
     swapped = [it for it in inside_out if it.old and it.new and it.old.kind is not it.new.kind]
-    each(partial(_keep, store, run), (it for it in changes if it.old and it.old.kind is Kind.FILE))
+    each(partial(_keep, store, run), (it for it in changes if it.old and it.old.kind is PathKind.FILE))
     each(_open_up, [*old_folders, *(it for it in locked_folders if is_open_folder(it.new))])
     each(_remove, (it for it in inside_out if it.old and not it.new and not is_open_folder(it.old)))
     in_the_way = {it.path for it in swapped}
@@ -108,7 +108,7 @@ def _carry_out(plan: Plan, store: Store, twin: bytes, run: int) -> None:
     each(_set_mode, new_folders[::-1])
 
 
-def _keep(store: Store, run: int, change: Change) -> None:
+def _keep(store: Store, run: int, change: PathChange) -> None:
     """Nothing is overwritten or removed without a sound copy."""
     old, status = change.old, status_of(change.path)
     assert old
@@ -134,12 +134,12 @@ def _keep(store: Store, run: int, change: Change) -> None:
     change.old = kept
 
 
-def _open_up(change: Change) -> None:
+def _open_up(change: PathChange) -> None:
     if change.old and change.old.mode & stat.S_IRWXU != stat.S_IRWXU:
         os.chmod(change.path, change.old.mode | stat.S_IRWXU)
 
 
-def _remove(change: Change) -> None:
+def _remove(change: PathChange) -> None:
     if not os.path.lexists(change.path):
         return
     _check_way(change.path)
@@ -151,26 +151,26 @@ def _remove(change: Change) -> None:
         raise _LeftError(CHANGED_SINCE)
 
 
-def _make_folder(change: Change) -> None:
+def _make_folder(change: PathChange) -> None:
     _make_way(change.path)
     if not is_plain_folder(change.path):
         assert change.new
         os.mkdir(change.path, change.new.mode | stat.S_IRWXU)
 
 
-def _set_mode(change: Change) -> None:
+def _set_mode(change: PathChange) -> None:
     assert change.new
     os.chmod(change.path, change.new.mode)
 
 
-def _move(change: Change) -> None:
+def _move(change: PathChange) -> None:
     _make_way(change.path)
     if os.path.lexists(change.path):
         raise _LeftError(CHANGED_SINCE)
     os.rename(change.source, change.path)
 
 
-def _put(change: Change, store: Store, twin_name: bytes) -> None:
+def _put(change: PathChange, store: Store, twin_name: bytes) -> None:
     path, new = change.path, change.new
     assert new
     _make_way(path)
@@ -184,7 +184,7 @@ def _put(change: Change, store: Store, twin_name: bytes) -> None:
         vouch(file, content)
     is_linked = bool(now) and file.lstat().st_nlink > 1
     try:
-        if not now or now.kind is not Kind.FILE or (is_linked and change.relinked):
+        if not now or now.kind is not PathKind.FILE or (is_linked and change.relinked):
             _create(twin, new, store)
             twin.replace(file)
         elif now.key == new.key:
@@ -195,8 +195,8 @@ def _put(change: Change, store: Store, twin_name: bytes) -> None:
         twin.unlink(missing_ok=True)
 
 
-def _create(path: Path, state: State, store: Store) -> None:
-    if state.kind is Kind.LINK:
+def _create(path: Path, state: PathState, store: Store) -> None:
+    if state.kind is PathKind.LINK:
         os.symlink(state.key, os.fsencode(path))
         return
     with files.create_private(path) as file:
@@ -204,10 +204,10 @@ def _create(path: Path, state: State, store: Store) -> None:
     path.chmod(state.mode)
 
 
-def _write_in_place(path: bytes, old: State, new: State, store: Store) -> None:
+def _write_in_place(path: bytes, old: PathState, new: PathState, store: Store) -> None:
     """This keeps the owner and the hard links. The narrower mode holds while the contents change."""
 
-    def write(state: State) -> None:
+    def write(state: PathState) -> None:
         with open_plainly(path, "r+b") as file:
             file.truncate(0)
             _fill(store, state, file)
@@ -226,7 +226,7 @@ def _write_in_place(path: bytes, old: State, new: State, store: Store) -> None:
             os.chmod(path, mode)
 
 
-def _fill(store: Store, state: State, file: BinaryIO) -> None:
+def _fill(store: Store, state: PathState, file: BinaryIO) -> None:
     with store.open(state.key) as copy:
         if pour(copy, file, state.size)[0] != state.key:
             raise OSError(errno.EIO, "its copy is damaged")

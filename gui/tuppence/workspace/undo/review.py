@@ -7,8 +7,8 @@ from tuppence.core.secrets import Masker
 from tuppence.workspace.content.diffs import file_diff, masked_diff
 from tuppence.workspace.disk.protected import is_private_key, is_secret_path
 from tuppence.workspace.disk.textfile import text_in
-from tuppence.workspace.undo.plan import Change
-from tuppence.workspace.undo.states import Kind, State
+from tuppence.workspace.undo.plan import PathChange
+from tuppence.workspace.undo.states import PathKind, PathState
 from tuppence.workspace.undo.store import Store
 
 _LARGEST_COMPARED = 1_000_000
@@ -19,7 +19,7 @@ class Review(Struct, frozen=True):
     remark: str  # what the lines do not show
 
 
-def review(store: Store, change: Change, name: str, masker: Masker) -> Review:
+def review(store: Store, change: PathChange, name: str, masker: Masker) -> Review:
     old, new = change.old, change.new
     remark = "new" if not old else "deleted" if not new else ""
     if old and new and old.kind is new.kind and old.mode != new.mode:
@@ -36,12 +36,12 @@ class _UnshownError(Exception):
     pass
 
 
-def _text(store: Store, state: State | None, name: str) -> str:
-    if not state or (state.kind is Kind.FOLDER and not state.gap):
+def _text(store: Store, state: PathState | None, name: str) -> str:
+    if not state or (state.kind is PathKind.FOLDER and not state.gap):
         return ""
     if state.gap:
         raise _UnshownError("no copy")
-    if state.kind is Kind.LINK:
+    if state.kind is PathKind.LINK:
         return f"link to {state.key.decode(errors='replace')}\n"
     if state.size > _LARGEST_COMPARED:
         raise _UnshownError(f"over {_LARGEST_COMPARED // 1_000_000} MB")

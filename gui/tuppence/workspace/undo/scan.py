@@ -14,13 +14,13 @@ from tuppence.workspace.undo import ages, databases, journal
 from tuppence.workspace.undo.baseline import Baseline
 from tuppence.workspace.undo.checkouts import Checkouts
 from tuppence.workspace.undo.journal import Blame, Call, Step
-from tuppence.workspace.undo.listings import UNSURE, Listing, stamp_of, stamps_in, sure_stamp
+from tuppence.workspace.undo.listings import UNSURE, FolderListing, stamp_of, stamps_in, sure_stamp
 from tuppence.workspace.undo.rebuildable import is_rebuildable
-from tuppence.workspace.undo.scope import Rank, Scope, repository_above
+from tuppence.workspace.undo.scope import InheritedIgnores, Rank, repository_above
 from tuppence.workspace.undo.states import (
     Gap,
-    Kind,
-    State,
+    PathKind,
+    PathState,
     gap_of,
     is_open_folder,
     kind_of,
@@ -48,7 +48,7 @@ class _Command:
         # Most commands bring no old file, so these are only gone through when one does.
         self._listings = [(it.states.copy(), it.inodes.copy()) for it in base.listings.values()]
 
-    def is_moved_in(self, path: bytes, status: os.stat_result, state: State) -> bool:
+    def is_moved_in(self, path: bytes, status: os.stat_result, state: PathState) -> bool:
         """Whether a new file was there before the command, in a place that is not copied."""
         since, born = self._since - ages.tick(status), ages.birth(path, status)
         if born is not None and born < since:
@@ -80,9 +80,9 @@ class Scan:
         self._waiting: list[
             tuple[Rank, int, int, bytes, bytes]
         ] = []  # a heap; the last two are folder and name
-        self._scopes: dict[bytes, Scope] = {}  # of the folders in which something waits
+        self._scopes: dict[bytes, InheritedIgnores] = {}  # of the folders in which something waits
         self._opened: set[bytes] = set()  # folders that had no copy, so what they hold is not new
-        self._databases: dict[bytes, Scope] = {}  # those of which a part has changed
+        self._databases: dict[bytes, InheritedIgnores] = {}  # those of which a part has changed
         self._saved = self._unwritten_bytes = self._unwritten_entries = 0
         self._copies = store.copies()
         self._differences: list[Step] = []
@@ -92,7 +92,7 @@ class Scan:
         project = self._base.project
         if top := repository_above(project):
             self._checkouts.note(top)
-        self._walk(project, Scope.above(project))
+        self._walk(project, InheritedIgnores.above(project))
         while self._waiting:
             *_, folder, name = heapq.heappop(self._waiting)
             self._look(folder, name, self._scopes[folder], may_wait=False)
@@ -104,7 +104,7 @@ class Scan:
         self._write(is_last=True)
         self._base.close()
 
-    def _walk(self, top: bytes, inherited: Scope) -> None:
+    def _walk(self, top: bytes, inherited: InheritedIgnores) -> None:
         """Breadth first: if room runs out, what is nearest the top is covered."""
         pending = deque([(top, inherited)])
         while pending:
@@ -115,13 +115,13 @@ class Scan:
             for name in listing.folders:
                 pending.append((os.path.join(folder, name), scope))
 
-    def _visit(self, folder: bytes, listing: Listing, inherited: Scope) -> Scope:
+    def _visit(self, folder: bytes, listing: FolderListing, inherited: InheritedIgnores) -> InheritedIgnores:
         base, status = self._base, status_of(folder)
         names, stamp = list(listing.stamps), listing.stamp
         if not status or stamp_of(status) != stamp:
             stamp = sure_stamp(status) if status else UNSURE
             try:
-                names = sorted(os.listdir(folder)) if status and kind_of(status) is Kind.FOLDER else []
+                names = sorted(os.listdir(folder)) if status and kind_of(status) is PathKind.FOLDER else []
             except OSError:
                 return inherited
         if b".git" in names:
@@ -142,13 +142,13 @@ class Scan:
             listing.sum_up()
         return scope
 
-    def _doubtful(self, folder: bytes, listing: Listing, scope: Scope) -> set[bytes]:
+    def _doubtful(self, folder: bytes, listing: FolderListing, scope: InheritedIgnores) -> set[bytes]:
         """Entries without a copy that may get one now, although they have not changed."""
         is_retracked = self._base.tracked.get(folder) != scope.tracked
         self._base.tracked[folder] = scope.tracked
         return {name for name in listing.gaps if is_retracked or listing.states[name].gap.is_a_risk}
 
-    def _look(self, folder: bytes, name: bytes, scope: Scope, *, may_wait: bool = True) -> None:
+    def _look(self, folder: bytes, name: bytes, scope: InheritedIgnores, *, may_wait: bool = True) -> None:
         self._progress(self._saved)
         listing, path = self._base.listings[folder], os.path.join(folder, name)
         if not (status := status_of(path)):
@@ -162,11 +162,11 @@ class Scan:
             gap, stamp = known.gap, UNSURE if known.gap is Gap.REBUILDABLE else stamp
         else:
             gap = gap_of(path, status, self._base.own)
-            if kind is Kind.FOLDER and not gap and self._is_rebuildable(path, scope):
+            if kind is PathKind.FOLDER and not gap and self._is_rebuildable(path, scope):
                 gap = Gap.REBUILDABLE
-        size = status.st_size if kind is Kind.FILE else 0
+        size = status.st_size if kind is PathKind.FILE else 0
         if not gap and (size > size_of(known) or not is_covered):
-            rank = scope.rank(path, size, is_folder=kind is Kind.FOLDER)
+            rank = scope.rank(path, size, is_folder=kind is PathKind.FOLDER)
             if rank and may_wait:
                 heapq.heappush(self._waiting, (rank, size, folder.count(b"/"), folder, name))
                 self._scopes[folder] = scope
@@ -174,12 +174,12 @@ class Scan:
             if not self._has_room(rank, size - size_of(known), is_covered):
                 gap = Gap.NO_ROOM
         state = read_state(path, status, gap, self._copies)
-        self._saved += state.kind is Kind.FILE and not state.gap
-        is_new = bool(state.size and not (old and old.kind is Kind.FILE))
+        self._saved += state.kind is PathKind.FILE and not state.gap
+        is_new = bool(state.size and not (old and old.kind is PathKind.FILE))
         moved_in = bool(is_new and self._command and self._command.is_moved_in(path, status, state))
-        relinked = status.st_nlink > 1 and kind is Kind.FILE and listing.inodes.get(name) != status.st_ino
+        relinked = status.st_nlink > 1 and kind is PathKind.FILE and listing.inodes.get(name) != status.st_ino
         self._set(folder, name, scope, state, stamp, moved_in=moved_in, relinked=relinked)
-        if state.kind is Kind.FILE and not state.gap:
+        if state.kind is PathKind.FILE and not state.gap:
             listing.inodes[name] = status.st_ino
         self._unwritten_bytes += state.size
         self._unwritten_entries += 1
@@ -191,7 +191,7 @@ class Scan:
         ):
             self._write()
 
-    def _is_rebuildable(self, folder: bytes, scope: Scope) -> bool:
+    def _is_rebuildable(self, folder: bytes, scope: InheritedIgnores) -> bool:
         """What has a copy keeps it, or a command could mark a folder so that the next may destroy it."""
         listing = self._base.listings.get(folder)
         if (listing and listing.states) or os.path.basename(folder) in scope.tracked:
@@ -206,7 +206,13 @@ class Scan:
         return is_covered or (base.entries < MOST_ENTRIES * room and time.monotonic() < self._deadline)
 
     def _set(
-        self, folder: bytes, name: bytes, scope: Scope, state: State | None, stamp: int, **facts: bool
+        self,
+        folder: bytes,
+        name: bytes,
+        scope: InheritedIgnores,
+        state: PathState | None,
+        stamp: int,
+        **facts: bool,
     ) -> None:
         if not (changes := self._base.put(folder, name, state, stamp)):
             return
@@ -224,7 +230,7 @@ class Scan:
             self._differences += (replace(step, **facts), *(it for it, _ in changes[1:]))
             self._old_stamps.update((it.path, stamp) for it, stamp in changes)
 
-    def _make_whole(self, main: bytes, scope: Scope) -> None:
+    def _make_whole(self, main: bytes, scope: InheritedIgnores) -> None:
         """Read a database until two readings agree, since a program may be writing to it."""
         folder = os.path.dirname(main)
         states = self._base.listings[folder].states
@@ -236,7 +242,7 @@ class Scan:
                 self._look(folder, name, scope, may_wait=False)
         else:
             for path, name in parts.items():
-                if (status := status_of(path)) and kind_of(status) is Kind.FILE:
+                if (status := status_of(path)) and kind_of(status) is PathKind.FILE:
                     self._set(folder, name, scope, read_state(path, status, Gap.BUSY), UNSURE)
         if self._blame and folder not in self._opened:
             self._differences += (

@@ -26,7 +26,7 @@ class Rank(IntEnum):
     BIG_IGNORED = 4
 
 
-class Scope(Struct, frozen=True):
+class InheritedIgnores(Struct, frozen=True):
     """For the entries of one folder, which hands it down to those in it."""
 
     rules: IgnoreRules
@@ -35,14 +35,14 @@ class Scope(Struct, frozen=True):
     is_ignored: bool = False  # the folder itself
 
     @classmethod
-    def above(cls, project: bytes) -> "Scope":
+    def above(cls, project: bytes) -> "InheritedIgnores":
         root, rules = Path(os.fsdecode(project)), IgnoreRules()
         with suppress(ToolError):
             rules = IgnoreRules.above(root, root)
         top = repository_above(project)
         return cls(rules, tracked_in(top) if top else {})
 
-    def within(self, folder: bytes, names: list[bytes]) -> "Scope":
+    def within(self, folder: bytes, names: list[bytes]) -> "InheritedIgnores":
         """That of `folder`, whose entries are `names`."""
         rules, index, is_ignored = self.rules, self.index, self._ignores(folder, is_folder=True)
         if markers := [it for it in (".git", ".gitignore") if it.encode() in names]:
@@ -50,7 +50,7 @@ class Scope(Struct, frozen=True):
                 rules = rules.within(os.fsdecode(folder), markers)
             if ".git" in markers:
                 index, is_ignored = tracked_in(folder), False
-        return Scope(rules, index, index.get(folder, frozenset()), is_ignored)
+        return InheritedIgnores(rules, index, index.get(folder, frozenset()), is_ignored)
 
     def rank(self, path: bytes, size: int, *, is_folder: bool) -> Rank:
         if os.path.basename(path) in self.tracked:

@@ -17,7 +17,7 @@ SEPARATOR = os.fsencode(os.sep)
 
 
 # The numbers of both enums, and the order of a state's fields, are stored.
-class Kind(IntEnum):
+class PathKind(IntEnum):
     FILE = stat.S_IFREG
     FOLDER = stat.S_IFDIR
     LINK = stat.S_IFLNK
@@ -61,30 +61,30 @@ _WORDS = {
 }
 
 
-class State(Struct, frozen=True, array_like=True, gc=False):
+class PathState(Struct, frozen=True, array_like=True, gc=False):
     """None stands for nothing at all."""
 
-    kind: Kind
+    kind: PathKind
     mode: int = 0
     key: bytes = b""  # a file's digest or a link's target; with a gap, its identity
     size: int = 0  # of the copy
     gap: Gap = Gap.NONE
 
 
-def is_open_folder(state: State | None) -> bool:
+def is_open_folder(state: PathState | None) -> bool:
     """Whether it is a folder whose entries have states of their own."""
-    return state is not None and state.kind is Kind.FOLDER and not state.gap
+    return state is not None and state.kind is PathKind.FOLDER and not state.gap
 
 
-def size_of(state: State | None) -> int:
+def size_of(state: PathState | None) -> int:
     return state.size if state else 0
 
 
-def kind_of(status: os.stat_result) -> Kind:
+def kind_of(status: os.stat_result) -> PathKind:
     if sys.platform == "win32" and status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
-        return Kind.SPECIAL
+        return PathKind.SPECIAL
     kind = stat.S_IFMT(status.st_mode)
-    return Kind(kind) if kind in (Kind.FILE, Kind.FOLDER, Kind.LINK) else Kind.SPECIAL
+    return PathKind(kind) if kind in (PathKind.FILE, PathKind.FOLDER, PathKind.LINK) else PathKind.SPECIAL
 
 
 def status_of(path: bytes) -> os.stat_result | None:
@@ -120,31 +120,33 @@ def gap_of(path: bytes, status: os.stat_result, own: tuple[bytes, ...] = ()) -> 
         return Gap.HISTORY
     if any(is_within(path, folder) for folder in own):
         return Gap.OWN
-    if kind is Kind.SPECIAL:
+    if kind is PathKind.SPECIAL:
         return Gap.SPECIAL
-    if kind is not Kind.LINK and not os.access(path, os.R_OK | (os.X_OK if kind is Kind.FOLDER else 0)):
+    if kind is not PathKind.LINK and not os.access(
+        path, os.R_OK | (os.X_OK if kind is PathKind.FOLDER else 0)
+    ):
         return Gap.UNREADABLE
     return Gap.NONE
 
 
-def read_state(path: bytes, status: os.stat_result, gap: Gap, keep: Copies | None = None) -> State:
+def read_state(path: bytes, status: os.stat_result, gap: Gap, keep: Copies | None = None) -> PathState:
     kind, mode = kind_of(status), stat.S_IMODE(status.st_mode)
     if gap:
-        return State(kind, mode, identity(status), gap=gap)
-    if kind is Kind.FOLDER:
-        return State(kind, mode)
+        return PathState(kind, mode, identity(status), gap=gap)
+    if kind is PathKind.FOLDER:
+        return PathState(kind, mode)
     try:
-        if kind is Kind.LINK:
-            return State(kind, key=os.readlink(path))
+        if kind is PathKind.LINK:
+            return PathState(kind, key=os.readlink(path))
         with open_plainly(path) as file:
-            return State(kind, mode, *(keep.add if keep else digest_of)(file, status.st_size))
+            return PathState(kind, mode, *(keep.add if keep else digest_of)(file, status.st_size))
     except OSError:
         return read_state(path, status, Gap.UNREADABLE)
     except NoRoomError:
         return read_state(path, status, Gap.NO_ROOM)
 
 
-def state_at(path: bytes, like: State | None = None) -> State | None:
+def state_at(path: bytes, like: PathState | None = None) -> PathState | None:
     """What has no copy is compared by its identity, so `like` says how to look."""
     if not (status := status_of(path)):
         return None

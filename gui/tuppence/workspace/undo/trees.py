@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from tuppence.workspace.undo.copies import LARGE, Copies
-from tuppence.workspace.undo.states import Gap, Kind, State, gap_of, kind_of, read_state, status_of
+from tuppence.workspace.undo.states import Gap, PathKind, PathState, gap_of, kind_of, read_state, status_of
 
 MOST_ENTRIES = 20_000
 MOST_BYTES = 200_000_000  # of small files, which are held in memory until they are stored
@@ -26,17 +26,17 @@ class Tree:
             if status := status_of(path := pending.pop()):
                 kind, gap = kind_of(status), gap_of(path, status, own)
                 self.entries[path] = status, gap
-                size = status.st_size if kind is Kind.FILE and not gap else 0
+                size = status.st_size if kind is PathKind.FILE and not gap else 0
                 self.size += size
                 self.in_memory += size if size <= LARGE else 0
-                if deep and kind is Kind.FOLDER and not gap:
+                if deep and kind is PathKind.FOLDER and not gap:
                     with suppress(OSError):
                         pending += (os.path.join(path, name) for name in os.listdir(path))
 
     def is_within_limits(self, besides: int = 0) -> bool:
         return len(self.entries) <= MOST_ENTRIES and self.in_memory + besides <= MOST_BYTES
 
-    def read(self, keep: Copies, tick: Callable[[], object]) -> Iterable[tuple[bytes, State]]:
+    def read(self, keep: Copies, tick: Callable[[], object]) -> Iterable[tuple[bytes, PathState]]:
         for path, (status, gap) in self.entries.items():
             tick()
             yield path, read_state(path, status, gap, keep)

@@ -7,7 +7,7 @@ from tuppence.workspace.undo import journal
 from tuppence.workspace.undo.listings import decode_listing
 from tuppence.workspace.undo.owners import bury, time_of_death
 from tuppence.workspace.undo.plan import all_changes
-from tuppence.workspace.undo.states import State
+from tuppence.workspace.undo.states import PathState
 from tuppence.workspace.undo.store import Store, UndoError
 
 _TRIMMED_TO = 0.9  # of the cap, so that the next change does not trim again
@@ -159,5 +159,5 @@ def _held_by(store: Store, run: int) -> set[bytes]:
     return _digests(state for it in all_changes(journal.steps_of(store, [run])) for state in (it.old, it.new))
 
 
-def _digests(states: Iterable[State | None]) -> set[bytes]:
+def _digests(states: Iterable[PathState | None]) -> set[bytes]:
     return {state.key for state in states if state}

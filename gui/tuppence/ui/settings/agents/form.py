@@ -14,7 +14,7 @@ from tuppence.core.errors import SettingsError
 from tuppence.definitions.kinds import AgentDefinition
 from tuppence.definitions.restrictions import TOOLS, Restrictions
 from tuppence.definitions.saving import save_agent
-from tuppence.definitions.sources import Flavour, Scope, Source
+from tuppence.definitions.sources import DefinitionScope, Flavour, Source
 from tuppence.ui.commands.form import origin
 from tuppence.ui.kit.forms import form, number_in, number_text
 from tuppence.ui.kit.tasks import spawn
@@ -36,7 +36,7 @@ from tuppence.ui.kit.widgets import (
 )
 from tuppence.ui.settings.rule_table import RuleTable
 
-_PLACES = {"All my projects": Scope.USER, "This project": Scope.PROJECT}
+_PLACES = {"All my projects": DefinitionScope.USER, "This project": DefinitionScope.PROJECT}
 _MCP_TOOLS = "*__*"
 
 
@@ -53,9 +53,11 @@ class AgentForm(QWidget):
     ) -> None:
         super().__init__()
         self._app, self.agent, self._project, self._taken, self._remark = app, agent, project, taken, remark
-        shown = agent or AgentDefinition(id="", path=Path(), source=self._source(Scope.USER))
+        shown = agent or AgentDefinition(id="", path=Path(), source=self._source(DefinitionScope.USER))
         self._is_own = bool(
-            agent and agent.source.flavour is Flavour.TUPPENCE and agent.source.scope is not Scope.BUNDLED
+            agent
+            and agent.source.flavour is Flavour.TUPPENCE
+            and agent.source.scope is not DefinitionScope.BUNDLED
         )
         self._name, self._description = (
             field("Agent's name", shown.id, "Such as tester"),
@@ -92,7 +94,7 @@ class AgentForm(QWidget):
             ("Permissions", self._rules),
         )
         title = row(label(shown.id or "New agent", "title"), STRETCH)
-        if agent and agent.source.scope is not Scope.BUNDLED:
+        if agent and agent.source.scope is not DefinitionScope.BUNDLED:
             title.addWidget(folder_link(agent.path.parent, "Show its folder"))
         if self._is_own:
             title.addWidget(button("Delete…", self._confirm_deletion, "flat", "bad"))
@@ -126,10 +128,10 @@ class AgentForm(QWidget):
             None if was_all and len(ticked) == len(self._tools) else ticked, self._rules.rules()
         )
 
-    def _source(self, scope: Scope) -> Source:
+    def _source(self, scope: DefinitionScope) -> Source:
         root = (
             self._project / ".tuppence"
-            if scope is Scope.PROJECT and self._project
+            if scope is DefinitionScope.PROJECT and self._project
             else self._app.folders.config
         )
         return Source(root / "agents", Flavour.TUPPENCE, scope)
@@ -142,9 +144,11 @@ class AgentForm(QWidget):
             raise SettingsError("Give it a name of letters, digits and hyphens that no other agent has.")
         if not (agent and self._is_own):
             in_project = (
-                agent.source.scope is Scope.PROJECT if agent else _PLACES[self._place.choice] is Scope.PROJECT
+                agent.source.scope is DefinitionScope.PROJECT
+                if agent
+                else _PLACES[self._place.choice] is DefinitionScope.PROJECT
             )
-            source = self._source(Scope.PROJECT if in_project else Scope.USER)
+            source = self._source(DefinitionScope.PROJECT if in_project else DefinitionScope.USER)
             path = source.folder.joinpath(*(part.strip(".") or "_" for part in f"{name}.md".split("/")))
             agent = (
                 replace(agent, path=path, source=source)

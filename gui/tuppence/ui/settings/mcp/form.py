@@ -8,7 +8,7 @@ from contextlib import suppress
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.mcp.service import Entry
+from tuppence.app.mcp.service import ServerEntry
 from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.settings.mcp import CALL_SECONDS
 from tuppence.tools.mcp import notation
@@ -35,7 +35,7 @@ class _Variable(QWidget):
 
 
 class McpForm(QWidget):
-    def __init__(self, app: Application, entry: Entry | None, on_saved: Callable[[str], None]) -> None:
+    def __init__(self, app: Application, entry: ServerEntry | None, on_saved: Callable[[str], None]) -> None:
         super().__init__()
         self._app, self._entry, self._on_saved = app, entry, on_saved
         self._saving: asyncio.Task[None] | None = None

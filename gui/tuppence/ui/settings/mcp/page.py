@@ -9,11 +9,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLabel, QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.mcp.service import Entry
+from tuppence.app.mcp.service import ServerEntry
 from tuppence.core.text import counted, shortened
 from tuppence.tools.mcp.notation import as_line, in_full
 from tuppence.tools.mcp.remote import RemoteTool
-from tuppence.tools.mcp.server import State
+from tuppence.tools.mcp.server import ServerState
 from tuppence.tools.mcp.tool import McpTool, tools_of
 from tuppence.ui.kit.tasks import Latest, spawn
 from tuppence.ui.kit.widgets import (
@@ -33,7 +33,12 @@ from tuppence.ui.kit.widgets import (
 from tuppence.ui.settings.mcp.form import McpForm
 
 MARGINS = (28, 24, 28, 12)
-_TONES = {State.NOT_STARTED: "muted", State.STARTING: "accent", State.RUNNING: "good", State.FAILED: "bad"}
+_TONES = {
+    ServerState.NOT_STARTED: "muted",
+    ServerState.STARTING: "accent",
+    ServerState.RUNNING: "good",
+    ServerState.FAILED: "bad",
+}
 _ROWS_A_FRAME = 8
 _UNTRUSTED = (
     "Nothing is started until you trust this folder. This server then runs with your rights, outside the "
@@ -45,7 +50,7 @@ _UNSEEN = (
 )
 
 
-def condition(entry: Entry) -> tuple[str, str]:
+def condition(entry: ServerEntry) -> tuple[str, str]:
     """In a word or two, and their tone."""
     if not entry.settings.enabled:
         return "off", "muted"
@@ -56,9 +61,9 @@ class McpPage(QWidget):
     def __init__(
         self,
         app: Application,
-        entry: Entry,
+        entry: ServerEntry,
         reload: Callable[[str], None],
-        on_switch: Callable[[Entry], None],
+        on_switch: Callable[[ServerEntry], None],
     ) -> None:
         super().__init__()
         self._app, self._entry, self._reload, self._on_switch = app, entry, reload, on_switch
@@ -101,9 +106,9 @@ class McpPage(QWidget):
         server, (text, tone) = self._entry.server, condition(self._entry)
         self._state.setText(text.capitalize())
         styled(self._state, tone=tone)
-        self._cause.say(server.cause if server.state is State.FAILED else "", "bad")
+        self._cause.say(server.cause if server.state is ServerState.FAILED else "", "bad")
         self._stderr.setText(server.stderr)
-        self._stderr_card.setVisible(server.state is State.FAILED and bool(server.stderr))
+        self._stderr_card.setVisible(server.state is ServerState.FAILED and bool(server.stderr))
         self._tools.refresh()
 
     def _trust(self) -> None:
@@ -139,7 +144,7 @@ class McpPage(QWidget):
 
 
 class _ToolList(QWidget):
-    def __init__(self, entry: Entry, on_switch: Callable[[tuple[str, ...]], None]) -> None:
+    def __init__(self, entry: ServerEntry, on_switch: Callable[[tuple[str, ...]], None]) -> None:
         super().__init__()
         self._entry, self._on_switch = entry, on_switch
         self._disabled = set(entry.settings.disabled_tools)

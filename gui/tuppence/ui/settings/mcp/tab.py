@@ -6,10 +6,10 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.mcp.service import Entry
-from tuppence.tools.mcp.server import State
+from tuppence.app.mcp.service import ServerEntry
+from tuppence.tools.mcp.server import ServerState
 from tuppence.ui.kit.forms import scrolled
-from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.widgets import STRETCH, Remark, button, column, frame, label, split
 from tuppence.ui.settings.mcp.form import McpForm
@@ -24,7 +24,7 @@ class McpTab(QWidget):
     def __init__(self, app: Application, project: Path | None, footer: QWidget) -> None:
         super().__init__()
         self._app, self._project = app, project
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, ServerEntry] = {}
         self._current: str | None = None  # "" for the form that adds one
         self.list = RowList("MCP server list")
         add = button("+ Add a server", lambda: self._show(""), "wide")
@@ -46,7 +46,7 @@ class McpTab(QWidget):
         before, self._entries = self._entries, {entry.name: entry for entry in listing.entries}
         self._problems.say("\n".join(listing.problems), "bad")
         for entry in listing.entries:
-            if entry.may_start and entry.server.state is State.NOT_STARTED:
+            if entry.may_start and entry.server.state is ServerState.NOT_STARTED:
                 entry.server.start()
         if (
             name is None
@@ -74,17 +74,17 @@ class McpTab(QWidget):
         self.area.setWidget(page)
         self._refresh()
 
-    def _remember(self, entry: Entry) -> None:
+    def _remember(self, entry: ServerEntry) -> None:
         self._entries[entry.name] = entry
         self._refresh()
 
     def _refresh(self) -> None:
-        rows: list[Row] = []
+        rows: list[ListRow] = []
         for entry in self._entries.values():
             if entry.file and not any(not it.key for it in rows):
-                rows.append(Row("", "From this project"))
+                rows.append(ListRow("", "From this project"))
             text, tone = condition(entry)
-            rows.append(Row(entry.name, entry.name, text, dot="border" if tone == "muted" else tone))
-        self.list.show_rows(rows or [Row("", "No servers yet")], self._current or "")
+            rows.append(ListRow(entry.name, entry.name, text, dot="border" if tone == "muted" else tone))
+        self.list.show_rows(rows or [ListRow("", "No servers yet")], self._current or "")
         if isinstance(page := self.area.widget(), McpPage):
             page.refresh()

@@ -9,7 +9,7 @@ from tuppence.app.application import Application
 from tuppence.app.providers.key_checks import Check
 from tuppence.core.errors import SettingsError
 from tuppence.llm.models.providers import Provider
-from tuppence.settings.credentials import MAX_KEY_LENGTH, Key, Source, clean_secret
+from tuppence.settings.credentials import MAX_KEY_LENGTH, Key, KeySource, clean_secret
 from tuppence.settings.found_keys import key_variables
 from tuppence.settings.system_keyring import KeyringError
 from tuppence.ui.kit.tasks import spawn
@@ -43,7 +43,7 @@ class KeyForm(QWidget):
         secret, provider = clean_secret(self.secret.text()), self.provider
         if provider is None:
             raise SettingsError("Choose the provider that this key is from.")
-        key = Key(provider.id, self._name(provider), Source.KEYRING)
+        key = Key(provider.id, self._name(provider), KeySource.KEYRING)
         self.remark.say(f"Testing the key with {provider.name}…")
         check = await self._app.checks.try_secret(provider, key, secret)
 

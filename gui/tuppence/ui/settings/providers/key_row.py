@@ -13,15 +13,15 @@ from tuppence.app.providers.key_checks import Check
 from tuppence.core.text import counted
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.config_file import Changes
-from tuppence.settings.credentials import Key, Source
+from tuppence.settings.credentials import Key, KeySource
 from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.kit.widgets import STRETCH, ElidedLabel, Menu, Picker, button, column, label, row, tooltip
 
 _SOURCES = {
-    Source.KEYRING: "keyring",
-    Source.MEMORY: "until Tuppence closes",
-    Source.ENVIRONMENT: "environment",
-    Source.KNOSH: "in Knosh's settings, not in use",
+    KeySource.KEYRING: "keyring",
+    KeySource.MEMORY: "until Tuppence closes",
+    KeySource.ENVIRONMENT: "environment",
+    KeySource.KNOSH: "in Knosh's settings, not in use",
 }
 
 
@@ -73,14 +73,14 @@ class KeyRow(QFrame):
         test = button("Test", lambda: self.test_wanted.emit(key))
         layout = row(default, about, test, self.menu, margins=(12, 8, 12, 8))
         layout.setStretch(1, 1)
-        if key.source is not Source.KEYRING:
+        if key.source is not KeySource.KEYRING:
             move = partial(app.checks.move_to_keyring, provider, key)
             about.addLayout(
                 row(button("Save in the keyring", lambda: self.work_wanted.emit(move()), "link"), STRETCH)
             )
-        default.setEnabled(key.source is not Source.KNOSH)
+        default.setEnabled(key.source is not KeySource.KNOSH)
         self.menu.setEnabled(
-            key.source is not Source.KNOSH and bool(project or key.source is not Source.ENVIRONMENT)
+            key.source is not KeySource.KNOSH and bool(project or key.source is not KeySource.ENVIRONMENT)
         )
         self.setLayout(layout)
 
@@ -91,7 +91,7 @@ class KeyRow(QFrame):
                 ("projects", str(project), "keys", self._provider.id): None if is_used else self.key.name
             }
             menu.add(f"Use for {project.name}", lambda: self._change(choice), is_used)
-        if self.key.source in (Source.KEYRING, Source.MEMORY):
+        if self.key.source in (KeySource.KEYRING, KeySource.MEMORY):
             menu.add("Replace…", lambda: self.replace_wanted.emit(self.key))
             menu.add("Remove…", lambda: self.remove_wanted.emit(self.key))
 

@@ -6,9 +6,9 @@ from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
 from tuppence.core.text import counted
 from tuppence.llm.models.providers import Provider
-from tuppence.settings.credentials import Source
+from tuppence.settings.credentials import KeySource
 from tuppence.ui.kit.forms import scrolled
-from tuppence.ui.kit.row_list import Row, RowList
+from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.widgets import STRETCH, button, column, frame, label, split
 from tuppence.ui.settings.providers.key_row import verdict
 from tuppence.ui.settings.providers.page import ProviderPage
@@ -69,7 +69,7 @@ class ProvidersTab(QWidget):
     def _show_list(self) -> None:
         self.list.show_rows([self._row(it) for it in self._app.catalog.providers().values()], self._current)
 
-    def _row(self, provider: Provider) -> Row:
+    def _row(self, provider: Provider) -> ListRow:
         keys, key = self._app.credentials.keys(provider), self._app.credentials.chosen(provider)
         check = self._app.checks.last(provider, key) if key or not provider.needs_key else None
         text, tone = verdict(check, key)
@@ -79,7 +79,7 @@ class ProvidersTab(QWidget):
         elif check and check.problem:
             detail = text.lower()
         elif key:
-            detail = "environment" if key.source is Source.ENVIRONMENT else counted(len(keys), "key")
+            detail = "environment" if key.source is KeySource.ENVIRONMENT else counted(len(keys), "key")
         else:
             detail = counted(check.models, "model") if check else ""
-        return Row(provider.id, provider.name, detail, dot=tone if check or key else "border")
+        return ListRow(provider.id, provider.name, detail, dot=tone if check or key else "border")
