@@ -28,6 +28,6 @@ jobs:
         env:
           TUPPENCE_PROGRAM: ${{ github.workspace }}/dist/tuppence/tuppence
       # The other folders hold tests that need Linux.
-      - run: python packaging/test tests/agent tests/definitions tests/shell tests/workspace
+      - run: python packaging/test tests/agent tests/definitions tests/workspace --ignore tests/workspace/undo
         env:
           PYTHONUTF8: "1"

@@ -2,4 +2,4 @@
 
 from tuppence.workspace.shell.jobs import CommandResult, Job, Shell
 
-__all__ = ["Job", "CommandResult", "Shell"]
+__all__ = ["CommandResult", "Job", "Shell"]

@@ -1,0 +1,32 @@
+import pytest
+from PySide6.QtWidgets import QPlainTextEdit
+
+from tests.fakes.wire import Answer, call
+from tests.ui.looking import click, find, see, shown
+from tests.ui.window.test_window import idle, send
+from tests.waiting import until
+from tuppence.core.actions import Mode
+from tuppence.workspace.sandbox.choice import sandbox_problem
+
+pytestmark = pytest.mark.skipif(bool(sandbox_problem()), reason="There is no sandbox.")
+
+SERVERS = '{"mcpServers": {"notes": {"command": "notes-mcp"}}}'
+
+
+@pytest.mark.parametrize(("choice", "left"), [("Accept", [".mcp.json", "a.txt"]), ("Delete", ["a.txt"])])
+async def test_the_user_sees_what_a_command_made_and_decides_also_after_a_restart(
+    open_window, config, server, project, choice, left
+):
+    server.script(Answer(calls=[call("shell", command=f"echo '{SERVERS}' >.mcp.json")]), "Done.")
+    window = await open_window()
+    window.bridge.current.chat.choose(mode=Mode.AUTO)
+    send(window, "Go")
+    await see("Nothing obeys it until you accept it")
+    await idle(window)
+    await open_window()
+    await click("Review…")
+    text, _ = await find("Contents", QPlainTextEdit)
+    await until(lambda: SERVERS in text.toPlainText())
+    await click(choice)
+    await until(lambda: not shown("Nothing obeys it"))
+    assert sorted(it.name for it in project.iterdir()) == left

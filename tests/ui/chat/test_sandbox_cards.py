@@ -1,0 +1,74 @@
+"""What the window says when a command wants more than the sandbox gives."""
+
+import pytest
+from PySide6.QtWidgets import QPlainTextEdit
+
+from tests.fakes.wire import Answer, call
+from tests.ui.looking import click, find, see, shown
+from tests.ui.window.test_window import idle, send
+from tests.waiting import until
+from tuppence.core.actions import Mode
+from tuppence.workspace.sandbox.choice import sandbox_problem
+
+pytestmark = pytest.mark.skipif(bool(sandbox_problem()), reason="There is no sandbox.")
+
+
+@pytest.fixture
+def start(open_window, config, server):
+    async def start(command, **wishes):
+        server.script(Answer(calls=[call("shell", command=command, **wishes)]), "Done.")
+        window = await open_window()
+        window.bridge.current.chat.choose(mode=Mode.AUTO)
+        send(window, "Go")
+        return window
+
+    return start
+
+
+async def test_the_card_for_a_folder_says_what_allowing_it_gives(start, server, tmp_path):
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes/a.txt").write_text("marmalade")
+    window = await start("cat ../notes/a.txt", reads=["../notes"])
+    await see("could read that folder, except for secret files, but not change it")
+    await click("Allow")
+    await idle(window)
+    assert b"marmalade" in server.requests[-1].content
+
+
+async def test_the_card_for_a_file_gives_its_short_name(start, project):
+    window = await start("echo beta >a.txt", writes=["a.txt"])
+    await click("Allow commands to change a.txt without undo in this chat")
+    await idle(window)
+    assert (project / "a.txt").read_text() == "beta\n"
+
+
+async def test_a_commands_row_starts_with_what_is_unusual(start, project):
+    (project / ".env").write_text("A=1\n")
+    await start("cat .env")
+    await see("exit 1 · seems blocked · sandboxed")
+
+
+async def test_the_banner_names_several_and_goes_when_undo_removes_them(open_window, config, server, project):
+    command = "echo '{}' >.mcp.json; mkdir .claude; echo '{}' >.claude/settings.json"
+    server.script(Answer(calls=[call("shell", command=command)]), "Done.")
+    window = await open_window()
+    window.bridge.current.chat.choose(mode=Mode.AUTO)
+    send(window, "Go")
+    await see("Nothing obeys them until you accept them")
+    await idle(window)
+    await click("Undo…")
+    await see("Undo will change")
+    await click("Undo")
+    await until(lambda: not shown("Nothing obeys"))
+    assert [it.name for it in project.iterdir()] == ["a.txt"]
+
+
+async def test_settings_that_cannot_be_read_do_not_show_as_the_ones_before(start, project):
+    await idle(await start("echo first >.mcp.json; echo second >opencode.json"))
+    await click("Review…")
+    text, _ = await find("Contents", QPlainTextEdit)
+    await until(lambda: "first" in text.toPlainText())
+    (project / "opencode.json.set-aside").unlink()
+    await click("opencode.json")
+    await see("could not be used")
+    assert not text.toPlainText()

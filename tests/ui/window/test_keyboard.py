@@ -1,0 +1,220 @@
+import asyncio
+from itertools import pairwise
+
+import pytest
+from PySide6.QtCore import QPoint, QRect
+from PySide6.QtGui import QAccessible, QColor
+from PySide6.QtWidgets import QApplication
+
+from tests.app.runs.test_caps import set_budget
+from tests.fakes.wire import Answer, call
+from tests.ui.looking import find, see, shown
+from tests.ui.pressing import press
+from tests.ui.window.test_menus import come_back, palette
+from tests.ui.window.test_window import editor, idle, send
+from tests.waiting import until
+from tuppence.ui.kit.theme import colors
+from tuppence.ui.transcript.file_viewer import FileViewer
+
+
+def spoken(widget):
+    return QAccessible.queryAccessibleInterface(widget).text(QAccessible.Text.Name)
+
+
+def walk(key="Tab"):
+    """Every stop, once round."""
+    stops = []
+    press(key)
+    while (stop := QApplication.focusWidget()) not in stops:
+        stops.append(stop)
+        press(key)
+    assert stop is stops[0], f"the focus is trapped at {spoken(stop)}"
+    return stops
+
+
+def nameless(stops):
+    return [stop for stop in stops if not any(map(str.isalnum, spoken(stop)))]
+
+
+def box(widget):
+    return QRect(widget.mapToGlobal(QPoint()), widget.size())
+
+
+async def test_tab_visits_named_controls_in_reading_order(open_window, config, server):
+    server.script("Hello.")
+    window = await open_window()
+    send(window, "Hi")
+    await idle(window)
+    editor(window).text = "More"
+    stops = walk()
+    assert nameless(stops) == []
+    assert walk("Shift+Backtab") == stops[::-1]
+    first = next(at for at, stop in enumerate(stops) if window.sidebar.isAncestorOf(stop))
+    stops = stops[first:] + stops[:first]
+    landmarks = ["Chats", "Settings", "Metrics", "Transcript", "Message", "Send", "Change"]
+    assert [name for name in map(spoken, stops) if name in landmarks] == landmarks
+    for before, after in pairwise(stops):
+        is_onward = box(after).top() >= box(before).bottom() or box(after).left() >= box(before).right()
+        assert is_onward or before.isAncestorOf(after), (spoken(before), spoken(after))
+
+
+async def test_a_change_is_approved_by_keys_alone(open_window, config, server, project):
+    server.script(Answer(calls=[call("write", path="b.txt", content="new")]), "Done.")
+    window = await open_window()
+    send(window, "Write it")
+    await see("Apply")
+    assert "Apply" in map(spoken, walk())
+    press("Ctrl+R")
+    press("Space")
+    await idle(window)
+    assert (project / "b.txt").read_text() == "new"
+
+
+async def test_the_usage_page_names_its_controls(open_window, config):
+    window = await open_window()
+    press("Ctrl+Shift+U")
+    stops = walk()
+    assert any(map(window.usage.isAncestorOf, stops))
+    assert nameless(stops) == []
+
+
+@pytest.mark.parametrize(
+    "tab", ["Providers", "Agents", "Permissions", "Spending", "MCP servers", "Undo", "General"]
+)
+async def test_each_settings_page_names_its_controls_and_ends_with_close(open_window, config, tab):
+    window = await open_window()
+    window.open_settings(tab=tab)
+    await see("Close")
+    await until(window.settings.isActiveWindow)
+    await asyncio.sleep(0.05)
+    window.settings.tabs.setFocus()
+    stops = walk()
+    assert nameless(stops) == []
+    assert list(map(spoken, stops[-2:])) == ["Close", tab]
+
+
+def pixels_of(color, widget):
+    image = widget.grab().toImage()
+    return sum(image.pixelColor(x, y) == QColor(color) for x in range(image.width()) for y in range(5))
+
+
+async def test_a_cap_is_raised_by_keys_and_the_focus_returns_to_the_box(open_window, config, server):
+    set_budget(config, "run = 0.001")
+    server.script("Hello")
+    window = await open_window()
+    send(window, "Go")
+    await see("Nothing is spent")
+    await see("Answer  Ctrl+R")
+    press("Ctrl+R")
+    amount = QApplication.focusWidget()
+    assert (spoken(amount), amount.selectedText()) == ("New cap in dollars", amount.text())
+    press("Tab")
+    press("Return")
+    await idle(window)
+    assert window.bridge.current.chat.messages[-1].text == "Hello"
+    assert editor(window).hasFocus()
+
+
+async def test_the_focus_shows_on_a_filled_button(open_window, config):
+    window = await open_window()
+    editor(window).text = "Go"
+    button = window.chat_page.composer.send
+    assert pixels_of(colors().on_accent, button) == 0
+    button.setFocus()
+    assert pixels_of(colors().on_accent, button) > 10
+    editor(window).setFocus()
+    assert pixels_of(colors().on_accent, button) == 0
+
+
+async def test_a_run_is_undone_by_keys_with_the_focus_in_sight(open_window, config, server, project):
+    server.script(Answer(calls=[call("write", path="b.txt", content="new")]), "Done.")
+    window = await open_window()
+    await palette(window, "choose a mode")
+    press("Down")
+    press("Return")
+    await see("Auto: edits")
+    for key in ("Up", "Return"):
+        press(key)
+    await come_back(window)
+    send(window, "Write it")
+    await idle(window)
+    await palette(window, "undo a run")
+    press("Return")
+    await see("Undo will change 1 file")
+    files, _ = await find("Files")
+    await until(files.isActiveWindow)
+    press("Tab")
+    assert pixels_of(colors().accent, files) > 100
+    for key in ("Tab", "Tab", "Return"):
+        press(key)
+    await until(lambda: not (project / "b.txt").exists())
+
+
+async def test_a_named_file_opens_by_keys(open_window, config, server):
+    server.script("See a.txt:1, not b.txt or ../c.txt, and [this](https://exämple.invalid/x).")
+    window = await open_window()
+    send(window, "Where?")
+    await see("See a.txt")
+    press("Ctrl+Shift+O")
+    rows = QApplication.activePopupWidget().list.rows
+    assert [it.title for it in rows] == ["Files", "a.txt:1", "Links", "https://xn--exmple-cua.invalid/x"]
+    press("Return")
+    assert await until(window.findChild(FileViewer).text.toPlainText) == "alpha\n"
+
+
+async def test_escape_leaves_the_usage_page(open_window, config):
+    window = await open_window()
+    press("Ctrl+Shift+U")
+    press("Esc")
+    assert editor(window).hasFocus()
+
+
+async def test_a_subagents_chat_is_entered_and_left_by_keys(open_window, config, server):
+    server.script(Answer(calls=[call("task", prompt="Look")]), "Seen", "Done.")
+    window = await open_window()
+    send(window, "Go")
+    await idle(window)
+    (await find("Show its transcript"))[0].setFocus()
+    press("Return")
+    await see("Back")
+    assert window.chat_page.transcript.hasFocus()
+    window.open_usage()
+    press("Esc")
+    assert window.sidebar.list.current_key == window.bridge.current.chat.info.parent
+    press("Ctrl+[")
+    assert editor(window).hasFocus()
+
+
+async def test_page_up_in_the_message_box_scrolls_the_transcript(open_window, config, server):
+    server.script("A line.\n\n" * 100 + "The end.")
+    window = await open_window()
+    send(window, "Go")
+    await idle(window)
+    await see("The end.")
+    press("PgUp")
+    assert (shown("The end."), editor(window).hasFocus()) == ([], True)
+
+
+async def test_deleting_in_the_list_moves_on_to_the_next_chat(open_window, config, server):
+    server.script("1", "2", "3")
+    window = await open_window()
+    for text in ("One", "Two", "Three"):
+        press("Ctrl+N")
+        send(window, text)
+        await idle(window)
+    chats = window.sidebar.list
+    await until(lambda: len(chats.rows) == 4)
+    chats.setFocus()
+    press("Down")
+    press("Del")
+    await see("Deleted “Two”")
+    assert chats.currentIndex().data() == "One"
+
+
+async def test_tab_passes_over_a_page_with_nothing_to_scroll(open_window, config):
+    window = await open_window()
+    window.open_settings(tab="Spending")
+    await until(window.settings.isActiveWindow)
+    window.settings.tabs.setFocus()
+    press("Tab")
+    assert spoken(QApplication.focusWidget()) == "Each run"
