@@ -11,7 +11,7 @@ import pytest
 
 from tests.workspace.undo.conftest import tree
 from tests.workspace.undo.test_storage import NOISE
-from tuppence.workspace.undo import scan
+from tuppence.workspace.undo.scanning import scan
 
 TAG = "echo 'Signature: 8a477f597d28d172789f06886806bc55' > {}/CACHEDIR.TAG".format
 VENV = "mkdir -p {0}/bin {0}/lib/python3.12; echo 'home = /usr' > {0}/pyvenv.cfg; touch {0}/lib/python3.12/x".format

@@ -15,7 +15,7 @@ from tuppence.core.messages import ToolCall
 from tuppence.settings.folders import AppDirs
 from tuppence.store.chats import ChatInfo
 from tuppence.workspace.permissions.permissions import Access, Use
-from tuppence.workspace.undo import scan
+from tuppence.workspace.undo.scanning import scan
 
 
 @pytest.fixture

@@ -14,8 +14,8 @@ from tests.workspace.undo.conftest import Desk, tree
 from tests.workspace.undo.test_restoring import CALLS, GIT
 from tests.workspace.undo.test_storage import NOISE, elsewhere, stored
 from tuppence.core.errors import SettingsError
-from tuppence.workspace.undo import copies
-from tuppence.workspace.undo.plan import DAMAGED
+from tuppence.workspace.undo.reading import copies
+from tuppence.workspace.undo.restoring.plan import DAMAGED
 
 OTHER = zlib.compress(b"something else")
 

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.workspace.undo.conftest import Desk, tree
-from tuppence.workspace.undo import listings, scan, trees
+from tuppence.workspace.undo.scanning import scan, trees
+from tuppence.workspace.undo.storage import listings
 
 GIT = "git -c user.name=T -c user.email=t@example.com"
 PATHS = st.sampled_from(["a", "b", "d", "a/b", "d/a", "d/d", "d/d/b"])

@@ -11,10 +11,10 @@ import pytest
 
 from tests.workspace.undo.conftest import Desk, tree
 from tuppence.core.errors import ToolError
-from tuppence.workspace.undo import scan, trees
-from tuppence.workspace.undo.journal import Step, steps_of
-from tuppence.workspace.undo.states import PathKind, PathState
-from tuppence.workspace.undo.store import UndoError
+from tuppence.workspace.undo.reading.states import PathKind, PathState
+from tuppence.workspace.undo.scanning import scan, trees
+from tuppence.workspace.undo.storage.journal import Step, steps_of
+from tuppence.workspace.undo.storage.store import UndoError
 
 NOISE = "head -c {} /dev/urandom > {}".format
 

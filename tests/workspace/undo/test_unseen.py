@@ -10,7 +10,7 @@ from tests.waiting import until
 from tests.workspace.undo.conftest import tree
 from tests.workspace.undo.test_restoring import GIT
 from tuppence.workspace.git.index import tracked_in
-from tuppence.workspace.undo import ages
+from tuppence.workspace.undo.reading import ages
 
 
 @pytest.fixture

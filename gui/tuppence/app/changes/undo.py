@@ -28,9 +28,9 @@ if TYPE_CHECKING:
     from tuppence.tools.registry import PreparedCall
     from tuppence.workspace.shell import Job
     from tuppence.workspace.undo.history import ChangedFile, History, Item, RestoreReport
-    from tuppence.workspace.undo.journal import RecordedRun
     from tuppence.workspace.undo.recorder import Recorder
-    from tuppence.workspace.undo.review import Review
+    from tuppence.workspace.undo.restoring.review import Review
+    from tuppence.workspace.undo.storage.journal import RecordedRun
 
 T = TypeVar("T")
 

@@ -12,7 +12,7 @@ from tuppence.core.messages import Notice, ToolResult, ToolStatus
 
 if TYPE_CHECKING:
     from tuppence.workspace.undo.history import RestoreReport
-    from tuppence.workspace.undo.journal import RecordedRun
+    from tuppence.workspace.undo.storage.journal import RecordedRun
 
 _MARK = "↳ "
 

@@ -29,7 +29,8 @@ from tuppence.workspace.shell import Shell
 if TYPE_CHECKING:
     from tuppence.app.application import Application
     from tuppence.app.runs.agent_factory import AgentFactory
-    from tuppence.workspace.undo import history, journal
+    from tuppence.workspace.undo import history
+    from tuppence.workspace.undo.storage import journal
 
 
 class Chat:

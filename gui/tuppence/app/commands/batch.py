@@ -35,7 +35,8 @@ from tuppence.store.chats import ChatInfo
 
 if TYPE_CHECKING:
     from tuppence.app.application import Application
-    from tuppence.workspace.undo import history, journal
+    from tuppence.workspace.undo import history
+    from tuppence.workspace.undo.storage import journal
 
 _STAGGER_SECONDS = 0.006  # items in step with each other would all need the same frame
 

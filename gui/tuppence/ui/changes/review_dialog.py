@@ -20,7 +20,7 @@ from tuppence.ui.transcript.highlight import colourings, file_kind, lexer_for
 
 if TYPE_CHECKING:
     from tuppence.workspace.undo.history import ChangedFile
-    from tuppence.workspace.undo.review import Review
+    from tuppence.workspace.undo.restoring.review import Review
 
 _MOST_LINES = 3_000  # at a time; choosing a later file goes on from there
 _LONGEST_LINE = 1_000

@@ -23,7 +23,7 @@ from tuppence.ui.kit.widgets import (
 from tuppence.ui.live.bridge import Bridge
 
 if TYPE_CHECKING:
-    from tuppence.workspace.undo.review import Review
+    from tuppence.workspace.undo.restoring.review import Review
 
 _MOST_LISTED = 8
 _MOST_LINES = 20_000

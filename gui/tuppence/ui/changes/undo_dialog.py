@@ -18,7 +18,7 @@ from tuppence.ui.kit.widgets import STRETCH, Remark, button, column, label, row,
 
 if TYPE_CHECKING:
     from tuppence.workspace.undo.history import Item
-    from tuppence.workspace.undo.journal import RecordedRun
+    from tuppence.workspace.undo.storage.journal import RecordedRun
 
 
 class UndoDialog(ListDialog):

@@ -20,7 +20,7 @@ from tuppence.ui.live.bridge import Bridge
 
 if TYPE_CHECKING:
     from tuppence.workspace.undo.history import RestoreReport
-    from tuppence.workspace.undo.journal import RecordedRun
+    from tuppence.workspace.undo.storage.journal import RecordedRun
 
 _SPLIT_RUN = (
     "This branch begins within a run, and the files keep what that run changed later. "

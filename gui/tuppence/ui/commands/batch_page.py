@@ -34,7 +34,7 @@ from tuppence.ui.kit.widgets import (
     styled,
 )
 from tuppence.workspace.undo.history import RestoreReport
-from tuppence.workspace.undo.journal import RecordedRun
+from tuppence.workspace.undo.storage.journal import RecordedRun
 
 _STATES = {
     Outcome.DONE: ("done", "blue"),

@@ -13,14 +13,21 @@ from msgspec import Struct
 from tuppence.core.errors import SettingsError
 from tuppence.core.secrets import Masker
 from tuppence.core.text import some_of, well_formed
-from tuppence.workspace.undo import journal, trimming
-from tuppence.workspace.undo.journal import RecordedRun, Step
-from tuppence.workspace.undo.plan import IN_BACKGROUND, PathChange, RestorePlan, all_changes, net_changes
+from tuppence.workspace.undo import trimming
 from tuppence.workspace.undo.project import TrackedFolder, shown
-from tuppence.workspace.undo.restore import carry_out
-from tuppence.workspace.undo.review import Review, review
-from tuppence.workspace.undo.states import PathKind, PathState, ancestors, is_open_folder
-from tuppence.workspace.undo.store import DamagedError, Lock, Store, UndoError
+from tuppence.workspace.undo.reading.states import PathKind, PathState, ancestors, is_open_folder
+from tuppence.workspace.undo.restoring.plan import (
+    IN_BACKGROUND,
+    PathChange,
+    RestorePlan,
+    all_changes,
+    net_changes,
+)
+from tuppence.workspace.undo.restoring.restore import carry_out
+from tuppence.workspace.undo.restoring.review import Review, review
+from tuppence.workspace.undo.storage import journal
+from tuppence.workspace.undo.storage.journal import RecordedRun, Step
+from tuppence.workspace.undo.storage.store import DamagedError, Lock, Store, UndoError
 
 EXPIRED = "This run can no longer be undone or redone: its copies were cleared, or made room for newer ones."
 _PROJECTS_KEPT = 4  # in memory, besides those in use

@@ -3,9 +3,9 @@
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from tuppence.workspace.undo.journal import Step
-from tuppence.workspace.undo.states import is_within
-from tuppence.workspace.undo.store import Store
+from tuppence.workspace.undo.reading.states import is_within
+from tuppence.workspace.undo.storage.journal import Step
+from tuppence.workspace.undo.storage.store import Store
 
 _RUNS = "SELECT id FROM runs WHERE project = ?"
 

@@ -8,17 +8,18 @@ from contextlib import ExitStack, contextmanager, suppress
 from tuppence.core.errors import ToolError
 from tuppence.core.text import size_in_words, well_formed
 from tuppence.workspace.disk.threads import stop_if_cancelled
-from tuppence.workspace.undo import journal, trimming
-from tuppence.workspace.undo.baseline import Baseline
-from tuppence.workspace.undo.copies import Copies
-from tuppence.workspace.undo.journal import Blame, Call, Step
-from tuppence.workspace.undo.owners import bury, time_of_death
-from tuppence.workspace.undo.restore import clear_twins
-from tuppence.workspace.undo.scan import Progress, Scan
-from tuppence.workspace.undo.spellings import phantoms
-from tuppence.workspace.undo.states import SEPARATOR, Gap, PathState, is_within
-from tuppence.workspace.undo.store import Store, UndoError
-from tuppence.workspace.undo.trees import Tree
+from tuppence.workspace.undo import trimming
+from tuppence.workspace.undo.reading.copies import Copies
+from tuppence.workspace.undo.reading.spellings import phantoms
+from tuppence.workspace.undo.reading.states import SEPARATOR, Gap, PathState, is_within
+from tuppence.workspace.undo.restoring.restore import clear_twins
+from tuppence.workspace.undo.scanning.baseline import Baseline
+from tuppence.workspace.undo.scanning.scan import Progress, Scan
+from tuppence.workspace.undo.scanning.trees import Tree
+from tuppence.workspace.undo.storage import journal
+from tuppence.workspace.undo.storage.journal import Blame, Call, Step
+from tuppence.workspace.undo.storage.owners import bury, time_of_death
+from tuppence.workspace.undo.storage.store import Store, UndoError
 
 
 def shown(path: bytes, project: bytes) -> str:

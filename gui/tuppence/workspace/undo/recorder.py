@@ -6,14 +6,15 @@ from itertools import takewhile
 
 from msgspec import msgpack
 
-from tuppence.workspace.undo import journal, trimming
-from tuppence.workspace.undo.copies import Copies
-from tuppence.workspace.undo.journal import Call, ComingChange
-from tuppence.workspace.undo.owners import Owner
+from tuppence.workspace.undo import trimming
 from tuppence.workspace.undo.project import TrackedFolder
-from tuppence.workspace.undo.scan import Progress
-from tuppence.workspace.undo.spellings import phantoms
-from tuppence.workspace.undo.states import ancestors
+from tuppence.workspace.undo.reading.copies import Copies
+from tuppence.workspace.undo.reading.spellings import phantoms
+from tuppence.workspace.undo.reading.states import ancestors
+from tuppence.workspace.undo.scanning.scan import Progress
+from tuppence.workspace.undo.storage import journal
+from tuppence.workspace.undo.storage.journal import Call, ComingChange
+from tuppence.workspace.undo.storage.owners import Owner
 
 
 class Recorder:

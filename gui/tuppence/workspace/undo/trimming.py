@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from tuppence.workspace.undo import journal
-from tuppence.workspace.undo.listings import decode_listing
-from tuppence.workspace.undo.owners import bury, time_of_death
-from tuppence.workspace.undo.plan import all_changes
-from tuppence.workspace.undo.states import PathState
-from tuppence.workspace.undo.store import Store, UndoError
+from tuppence.workspace.undo.reading.states import PathState
+from tuppence.workspace.undo.restoring.plan import all_changes
+from tuppence.workspace.undo.storage import journal
+from tuppence.workspace.undo.storage.listings import decode_listing
+from tuppence.workspace.undo.storage.owners import bury, time_of_death
+from tuppence.workspace.undo.storage.store import Store, UndoError
 
 _TRIMMED_TO = 0.9  # of the cap, so that the next change does not trim again
 _EARLIER_SHARE = 0.25  # of the cap, which earlier runs keep however much the latest needs

@@ -4,7 +4,7 @@ import os
 import threading
 from contextlib import suppress
 
-from tuppence.workspace.undo.store import Store
+from tuppence.workspace.undo.storage.store import Store
 
 _BEAT_SECONDS = 0.1
 _GRACE_SECONDS = 0.25

@@ -7,9 +7,9 @@ from enum import IntEnum
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from tuppence.workspace.undo.owners import time_of_death
-from tuppence.workspace.undo.states import PathState, ancestors, is_within, state_at, status_of
-from tuppence.workspace.undo.store import Store
+from tuppence.workspace.undo.reading.states import PathState, ancestors, is_within, state_at, status_of
+from tuppence.workspace.undo.storage.owners import time_of_death
+from tuppence.workspace.undo.storage.store import Store
 
 NO_RUN = 0  # the steps of an undo, noted so that a running command is not blamed for them
 _MATTERS = "(expired OR ran_commands OR EXISTS (SELECT 1 FROM steps WHERE run = runs.id))"

@@ -10,14 +10,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tuppence.workspace.undo import ages, databases, journal
-from tuppence.workspace.undo.baseline import Baseline
-from tuppence.workspace.undo.checkouts import Checkouts
-from tuppence.workspace.undo.journal import Blame, Call, Step
-from tuppence.workspace.undo.listings import UNSURE, FolderListing, stamp_of, stamps_in, sure_stamp
-from tuppence.workspace.undo.rebuildable import is_rebuildable
-from tuppence.workspace.undo.scope import InheritedIgnores, Rank, repository_above
-from tuppence.workspace.undo.states import (
+from tuppence.workspace.undo.reading import ages, databases
+from tuppence.workspace.undo.reading.states import (
     Gap,
     PathKind,
     PathState,
@@ -29,6 +23,13 @@ from tuppence.workspace.undo.states import (
     state_at,
     status_of,
 )
+from tuppence.workspace.undo.scanning.baseline import Baseline
+from tuppence.workspace.undo.scanning.checkouts import Checkouts
+from tuppence.workspace.undo.scanning.rebuildable import is_rebuildable
+from tuppence.workspace.undo.scanning.scope import InheritedIgnores, Rank, repository_above
+from tuppence.workspace.undo.storage import journal
+from tuppence.workspace.undo.storage.journal import Blame, Call, Step
+from tuppence.workspace.undo.storage.listings import UNSURE, FolderListing, stamp_of, stamps_in, sure_stamp
 
 MOST_ENTRIES = 150_000
 MOST_SECONDS = 20.0

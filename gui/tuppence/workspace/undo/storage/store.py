@@ -16,7 +16,7 @@ from typing import Any, BinaryIO, Protocol
 from msgspec import DecodeError
 
 from tuppence.core.errors import TuppenceError
-from tuppence.workspace.undo.copies import Copies, clear_abandoned, digest_of
+from tuppence.workspace.undo.reading.copies import Copies, clear_abandoned, digest_of
 
 # States and listings are MessagePack.
 _FIRST = """

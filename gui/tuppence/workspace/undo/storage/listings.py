@@ -8,8 +8,8 @@ from operator import attrgetter
 
 from msgspec import Struct, msgpack
 
-from tuppence.workspace.undo import ages
-from tuppence.workspace.undo.states import PathState, is_open_folder, status_of
+from tuppence.workspace.undo.reading import ages
+from tuppence.workspace.undo.reading.states import PathState, is_open_folder, status_of
 
 UNSURE = 0  # a stamp that matches nothing
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Set
 
 from msgspec import msgpack
 
-from tuppence.workspace.undo.journal import Step
-from tuppence.workspace.undo.listings import UNSURE, FolderListing, decode_listing
-from tuppence.workspace.undo.states import Gap, PathState, is_open_folder, size_of
-from tuppence.workspace.undo.store import Store
+from tuppence.workspace.undo.reading.states import Gap, PathState, is_open_folder, size_of
+from tuppence.workspace.undo.storage.journal import Step
+from tuppence.workspace.undo.storage.listings import UNSURE, FolderListing, decode_listing
+from tuppence.workspace.undo.storage.store import Store
 
 
 class Baseline:

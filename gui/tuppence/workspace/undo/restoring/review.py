@@ -7,9 +7,9 @@ from tuppence.core.secrets import Masker
 from tuppence.workspace.content.diffs import file_diff, masked_diff
 from tuppence.workspace.disk.protected import is_private_key, is_secret_path
 from tuppence.workspace.disk.textfile import text_in
-from tuppence.workspace.undo.plan import PathChange
-from tuppence.workspace.undo.states import PathKind, PathState
-from tuppence.workspace.undo.store import Store
+from tuppence.workspace.undo.reading.states import PathKind, PathState
+from tuppence.workspace.undo.restoring.plan import PathChange
+from tuppence.workspace.undo.storage.store import Store
 
 _LARGEST_COMPARED = 1_000_000
 

@@ -4,8 +4,16 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from tuppence.workspace.undo.copies import LARGE, Copies
-from tuppence.workspace.undo.states import Gap, PathKind, PathState, gap_of, kind_of, read_state, status_of
+from tuppence.workspace.undo.reading.copies import LARGE, Copies
+from tuppence.workspace.undo.reading.states import (
+    Gap,
+    PathKind,
+    PathState,
+    gap_of,
+    kind_of,
+    read_state,
+    status_of,
+)
 
 MOST_ENTRIES = 20_000
 MOST_BYTES = 200_000_000  # of small files, which are held in memory until they are stored

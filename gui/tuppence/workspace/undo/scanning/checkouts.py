@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from tuppence.workspace.git.config import git_folders
 from tuppence.workspace.git.index import IndexEntry, content_of, entries_in, hash_size_in
-from tuppence.workspace.undo.journal import Doubt, Step
-from tuppence.workspace.undo.listings import stamp_of
-from tuppence.workspace.undo.states import PathKind, PathState, ancestors, is_open_folder, status_of
-from tuppence.workspace.undo.store import Store
+from tuppence.workspace.undo.reading.states import PathKind, PathState, ancestors, is_open_folder, status_of
+from tuppence.workspace.undo.storage.journal import Doubt, Step
+from tuppence.workspace.undo.storage.listings import stamp_of
+from tuppence.workspace.undo.storage.store import Store
 
 
 class _Mark(Struct, frozen=True):

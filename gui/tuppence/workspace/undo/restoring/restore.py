@@ -14,11 +14,8 @@ from tuppence.core.errors import ToolError
 from tuppence.workspace.disk import files
 from tuppence.workspace.disk.protected import is_config_path
 from tuppence.workspace.disk.vouching import vouch
-from tuppence.workspace.undo import journal
-from tuppence.workspace.undo.copies import pour
-from tuppence.workspace.undo.journal import Step
-from tuppence.workspace.undo.plan import CHANGED_SINCE, DAMAGED, PathChange, RestorePlan, is_plain_folder
-from tuppence.workspace.undo.states import (
+from tuppence.workspace.undo.reading.copies import pour
+from tuppence.workspace.undo.reading.states import (
     Gap,
     PathKind,
     PathState,
@@ -30,7 +27,16 @@ from tuppence.workspace.undo.states import (
     state_at,
     status_of,
 )
-from tuppence.workspace.undo.store import Store
+from tuppence.workspace.undo.restoring.plan import (
+    CHANGED_SINCE,
+    DAMAGED,
+    PathChange,
+    RestorePlan,
+    is_plain_folder,
+)
+from tuppence.workspace.undo.storage import journal
+from tuppence.workspace.undo.storage.journal import Step
+from tuppence.workspace.undo.storage.store import Store
 
 
 class _LeftError(Exception):

@@ -9,10 +9,9 @@ from functools import cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tuppence.workspace.undo import databases
-from tuppence.workspace.undo.journal import Doubt, Step
-from tuppence.workspace.undo.spellings import folded, phantoms
-from tuppence.workspace.undo.states import (
+from tuppence.workspace.undo.reading import databases
+from tuppence.workspace.undo.reading.spellings import folded, phantoms
+from tuppence.workspace.undo.reading.states import (
     SEPARATOR,
     Gap,
     PathKind,
@@ -25,6 +24,7 @@ from tuppence.workspace.undo.states import (
     state_at,
     status_of,
 )
+from tuppence.workspace.undo.storage.journal import Doubt, Step
 
 CHANGED_SINCE = "has been changed since"
 DAMAGED = "has a damaged copy in undo's storage"

@@ -10,7 +10,7 @@ from typing import BinaryIO, Literal
 from msgspec import Struct
 
 from tuppence.workspace.disk.protected import VERSION_CONTROL
-from tuppence.workspace.undo.copies import Copies, NoRoomError, digest_of
+from tuppence.workspace.undo.reading.copies import Copies, NoRoomError, digest_of
 
 _HISTORY = frozenset(map(os.fsencode, VERSION_CONTROL))
 SEPARATOR = os.fsencode(os.sep)

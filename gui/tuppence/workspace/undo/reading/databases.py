@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 
-from tuppence.workspace.undo.states import open_plainly
+from tuppence.workspace.undo.reading.states import open_plainly
 
 _HEADER = b"SQLite format 3\0"
 _LOGS, INDEX = (b"-wal", b"-journal"), b"-shm"  # SQLite makes the index again by itself

@@ -1,0 +1,1 @@
+"""Reads the state of one path from the disk."""

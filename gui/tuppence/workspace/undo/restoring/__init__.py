@@ -1,0 +1,1 @@
+"""Plans an undo or a redo, carries it out, and shows changes as diffs."""

@@ -1,0 +1,1 @@
+"""Copies files before a call, and finds what the call changed."""

@@ -1,0 +1,1 @@
+"""Undo's database, and the records that it holds."""
