@@ -16,7 +16,7 @@ from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.theme import code_font, colors, zoomed
 from tuppence.ui.kit.widgets import STRETCH, Remark, button, column, row
-from tuppence.ui.transcript.highlight import colourings, file_kind, lexer_for
+from tuppence.ui.transcript.markup.highlight import colourings, file_kind, lexer_for
 
 if TYPE_CHECKING:
     from tuppence.workspace.undo.history import ChangedFile

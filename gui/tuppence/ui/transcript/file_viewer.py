@@ -13,7 +13,7 @@ from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.text_box import TextBox
 from tuppence.ui.kit.theme import code_font, colors
 from tuppence.ui.kit.widgets import STRETCH, ElidedLabel, Remark, button, column, home_relative, row, styled
-from tuppence.ui.transcript.files import FileLink
+from tuppence.ui.transcript.widgets.files import FileLink
 
 _MAX_BYTES = 2_000_000
 _INERT = "c cc cfg cpp cs css gif go h hpp ini java jpeg jpg json kt log md pdf png rs rst sql toml txt webp yaml yml"

@@ -8,10 +8,10 @@ from PySide6.QtGui import QDesktopServices
 
 from tuppence.ui.kit.menus import MenuAction
 from tuppence.ui.kit.palette import Palette
-from tuppence.ui.transcript.documents import runs_of
 from tuppence.ui.transcript.file_viewer import FileViewer
-from tuppence.ui.transcript.files import FileLink, locate, names_in
-from tuppence.ui.transcript.finder import Finder
+from tuppence.ui.transcript.finding.finder import Finder
+from tuppence.ui.transcript.widgets.documents import runs_of
+from tuppence.ui.transcript.widgets.files import FileLink, locate, names_in
 
 
 def pick_link(transcript: Finder, project: Path | None) -> None:

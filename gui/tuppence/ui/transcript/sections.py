@@ -11,8 +11,8 @@ from tuppence.core.actions import DELEGATE, FileDiff, Hunk, Label
 from tuppence.core.errors import Remedy
 from tuppence.core.messages import AssistantMessage, Attachment, Notice, ToolResult, ToolStatus, UserMessage
 from tuppence.core.text import counted, shortened
-from tuppence.ui.transcript.highlight import block_colourings
-from tuppence.ui.transcript.markdown import MarkdownStream
+from tuppence.ui.transcript.markup.highlight import block_colourings
+from tuppence.ui.transcript.markup.markdown import MarkdownStream
 from tuppence.ui.transcript.rows import (
     QUOTE,
     ROW_CHARS,

@@ -22,14 +22,14 @@ from PySide6.QtWidgets import QApplication, QMenu, QToolTip, QWidget
 from tuppence.core.actions import Approval
 from tuppence.core.errors import Remedy
 from tuppence.core.text import shortened
-from tuppence.ui.transcript.copying import selected_text
 from tuppence.ui.transcript.file_viewer import FileViewer
-from tuppence.ui.transcript.files import FileLink, locate
-from tuppence.ui.transcript.finder import Finder
+from tuppence.ui.transcript.finding.finder import Finder
 from tuppence.ui.transcript.model import Anchor, Point
 from tuppence.ui.transcript.rows import Answers, Code, Diff, Disclosure, Fold, Place
+from tuppence.ui.transcript.scrolling.copying import selected_text
 from tuppence.ui.transcript.sections import BODY
-from tuppence.ui.transcript.widgets import END, TextWidget
+from tuppence.ui.transcript.widgets.base import END, TextWidget
+from tuppence.ui.transcript.widgets.files import FileLink, locate
 
 _Unit = QTextCursor.SelectionType
 

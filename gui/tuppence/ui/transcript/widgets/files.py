@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from tuppence.ui.transcript.documents import runs_of
-from tuppence.ui.transcript.inline import Style
+from tuppence.ui.transcript.markup.inline import Style
 from tuppence.ui.transcript.rows import Disclosure, Row
+from tuppence.ui.transcript.widgets.documents import runs_of
 
 _PATH = re.compile(r"[\w./\\@+~-]*\w(?::\d+|#L\d+)?")
 _WITH_LINE = re.compile(r"(.+?)(?:(?::|#L)(\d{1,9})(?:[:–-]L?\d+)?)?")

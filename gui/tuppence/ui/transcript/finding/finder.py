@@ -10,10 +10,10 @@ from shiboken6 import isValid
 
 from tuppence.ui.kit.escape import claims_escape
 from tuppence.ui.kit.widgets import STRETCH, button, field, label, row, styled
-from tuppence.ui.transcript.matches import Matches, span_of, spans_in
+from tuppence.ui.transcript.finding.matches import Matches, span_of, spans_in
 from tuppence.ui.transcript.model import Anchor, Point, TranscriptModel
 from tuppence.ui.transcript.rows import Row
-from tuppence.ui.transcript.scroller import WORK_SECONDS, Scroller
+from tuppence.ui.transcript.scrolling.scroller import WORK_SECONDS, Scroller
 
 
 class FindBar(QFrame):

@@ -6,10 +6,10 @@ from functools import lru_cache
 from itertools import zip_longest
 
 from tuppence.store.searchable import folded, offsets, searchable
-from tuppence.ui.transcript.documents import row_text
 from tuppence.ui.transcript.model import Point, TranscriptModel
 from tuppence.ui.transcript.rows import Place, Row
 from tuppence.ui.transcript.sections import EVERYTHING
+from tuppence.ui.transcript.widgets.documents import row_text
 
 _WORD = re.compile(r"[^\W\d_]+")
 

@@ -10,15 +10,15 @@ from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
 from tuppence.core.actions import Approval
 from tuppence.core.errors import Remedy
 from tuppence.ui.kit.escape import claims_escape
-from tuppence.ui.transcript.documents import GAP, indent
 from tuppence.ui.transcript.rows import Answers, Code, Fold, Remedies
-from tuppence.ui.transcript.widgets import (
+from tuppence.ui.transcript.widgets.base import (
     MIDDLE_LEFT,
     PADDING,
     R,
     RowWidget,
     TextWidget,
 )
+from tuppence.ui.transcript.widgets.documents import GAP, indent
 
 SPACING = 8
 ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)

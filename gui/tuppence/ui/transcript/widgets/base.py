@@ -14,9 +14,9 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QFrame, QTextBrowser, QTextEdit, QWidget
 
-from tuppence.ui.transcript.documents import Theme, Writer, indent
-from tuppence.ui.transcript.files import names_at
 from tuppence.ui.transcript.rows import QUOTE, Row
+from tuppence.ui.transcript.widgets.documents import Theme, Writer, indent
+from tuppence.ui.transcript.widgets.files import names_at
 
 R = TypeVar("R", bound=Row)
 

@@ -4,10 +4,17 @@ from collections.abc import Iterator
 
 from PySide6.QtGui import QTextDocument
 
-from tuppence.ui.transcript.documents import BLOCK_END, CELL_START, LINE_BREAK, TABLE_END, Theme, Writer
 from tuppence.ui.transcript.model import Point, TranscriptModel
 from tuppence.ui.transcript.rows import Code, Disclosure, Fold, Place, Prose, Row, Table
-from tuppence.ui.transcript.widgets import END
+from tuppence.ui.transcript.widgets.base import END
+from tuppence.ui.transcript.widgets.documents import (
+    BLOCK_END,
+    CELL_START,
+    LINE_BREAK,
+    TABLE_END,
+    Theme,
+    Writer,
+)
 
 # Rendering more would take many seconds, so the messages within are copied as they were written.
 _MAX_RENDERED_ENTRIES = 200

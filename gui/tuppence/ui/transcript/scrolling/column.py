@@ -10,12 +10,13 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication, QWidget
 
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.transcript import content, controls, disclosure, pictures, rows
-from tuppence.ui.transcript.documents import Theme
-from tuppence.ui.transcript.files import locate
+from tuppence.ui.transcript import rows
 from tuppence.ui.transcript.model import Anchor, TranscriptModel
 from tuppence.ui.transcript.rows import Loading, Place, Row
-from tuppence.ui.transcript.widgets import RowWidget
+from tuppence.ui.transcript.widgets import content, controls, disclosure, pictures
+from tuppence.ui.transcript.widgets.base import RowWidget
+from tuppence.ui.transcript.widgets.documents import Theme
+from tuppence.ui.transcript.widgets.files import locate
 
 BOTTOM_MARGIN = 14
 

@@ -5,7 +5,7 @@ from tuppence.core.actions import Label
 from tuppence.core.messages import ToolResult
 from tuppence.ui.kit.theme import set_zoom
 from tuppence.ui.transcript import Transcript, TranscriptModel
-from tuppence.ui.transcript.disclosure import DisclosureWidget
+from tuppence.ui.transcript.widgets.disclosure import DisclosureWidget
 
 
 @pytest.fixture

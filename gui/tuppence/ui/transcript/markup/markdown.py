@@ -3,7 +3,7 @@
 import re
 
 from tuppence.core.text import break_point
-from tuppence.ui.transcript.blocks import CONTINUED, Leaf, leaves
+from tuppence.ui.transcript.markup.blocks import CONTINUED, Leaf, leaves
 from tuppence.ui.transcript.rows import ROW_CHARS, Prose, Row
 
 _MAX_LINE = 2000

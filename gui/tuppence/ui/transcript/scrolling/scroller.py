@@ -7,14 +7,14 @@ from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QApplication, QFrame, QWidget
 
-from tuppence.ui.transcript.column import BOTTOM_MARGIN, Column
-from tuppence.ui.transcript.controls import Button
-from tuppence.ui.transcript.copying import span_in
-from tuppence.ui.transcript.documents import Theme
 from tuppence.ui.transcript.model import Anchor, TranscriptModel
 from tuppence.ui.transcript.rows import Answers, Place
-from tuppence.ui.transcript.scale import Scale
+from tuppence.ui.transcript.scrolling.column import BOTTOM_MARGIN, Column
+from tuppence.ui.transcript.scrolling.copying import span_in
+from tuppence.ui.transcript.scrolling.scale import Scale
 from tuppence.ui.transcript.sections import Section
+from tuppence.ui.transcript.widgets.controls import Button
+from tuppence.ui.transcript.widgets.documents import Theme
 
 _FRAME_MS = 16
 WORK_SECONDS = 0.004

@@ -9,8 +9,8 @@ from tuppence.core.actions import FileDiff, Hunk, Label
 from tuppence.core.messages import AssistantMessage, Attachment, Notice, Summary, ToolResult, UserMessage
 from tuppence.ui.kit.theme import colors
 from tuppence.ui.transcript import TranscriptModel
-from tuppence.ui.transcript.documents import Theme, Writer, row_text
 from tuppence.ui.transcript.sections import TAIL
+from tuppence.ui.transcript.widgets.documents import Theme, Writer, row_text
 
 
 def counted(chat):

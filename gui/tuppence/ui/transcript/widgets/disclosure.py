@@ -8,10 +8,10 @@ from PySide6.QtGui import QFont, QFontMetrics, QKeyEvent, QPainter, QPaintEvent,
 from PySide6.QtWidgets import QAbstractButton, QWidget
 
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.transcript.controls import ENTER, SPACING
-from tuppence.ui.transcript.documents import Theme, visible
 from tuppence.ui.transcript.rows import Disclosure
-from tuppence.ui.transcript.widgets import RowWidget
+from tuppence.ui.transcript.widgets.base import RowWidget
+from tuppence.ui.transcript.widgets.controls import ENTER, SPACING
+from tuppence.ui.transcript.widgets.documents import Theme, visible
 
 
 class _Words(NamedTuple):

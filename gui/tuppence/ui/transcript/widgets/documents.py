@@ -23,8 +23,8 @@ from PySide6.QtGui import (
 )
 
 from tuppence.ui.kit.theme import Colors, code_font, colors
-from tuppence.ui.transcript.highlight import file_kind, row_colouring
-from tuppence.ui.transcript.inline import Style, styled
+from tuppence.ui.transcript.markup.highlight import file_kind, row_colouring
+from tuppence.ui.transcript.markup.inline import Style, styled
 from tuppence.ui.transcript.rows import (
     LIST,
     QUOTE,

@@ -9,7 +9,7 @@ import pytest
 from tuppence.core.events import TextDelta
 from tuppence.core.messages import AssistantMessage
 from tuppence.ui.kit.theme import colors
-from tuppence.ui.transcript import highlight
+from tuppence.ui.transcript.markup import highlight
 
 SLOW_IN_C = "int" + "\n" * 6000
 

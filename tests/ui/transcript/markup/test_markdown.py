@@ -2,10 +2,10 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from tuppence.ui.transcript import markdown
-from tuppence.ui.transcript.blocks import leaves
-from tuppence.ui.transcript.inline import styled
-from tuppence.ui.transcript.markdown import MarkdownStream
+from tuppence.ui.transcript.markup import markdown
+from tuppence.ui.transcript.markup.blocks import leaves
+from tuppence.ui.transcript.markup.inline import styled
+from tuppence.ui.transcript.markup.markdown import MarkdownStream
 from tuppence.ui.transcript.rows import Code, Prose, Table, chunks
 
 FRAGMENTS = [

@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QImage, QPainter
 
 from tuppence.ui.transcript.rows import Picture
-from tuppence.ui.transcript.widgets import RowWidget
+from tuppence.ui.transcript.widgets.base import RowWidget
 
 _BOX = QSize(240, 120)
 _LEFT, _MARGIN = 14, 4

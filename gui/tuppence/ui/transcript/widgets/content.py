@@ -8,9 +8,8 @@ from PySide6.QtCore import QMargins, QPointF, QRectF, Qt
 from PySide6.QtGui import QFontMetrics, QPainter
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from tuppence.ui.transcript.documents import CELL_PADDING, GAP, gap_above, indent
 from tuppence.ui.transcript.rows import CardHead, Diff, Divider, Loading, Look, Plain, Prose, Table
-from tuppence.ui.transcript.widgets import (
+from tuppence.ui.transcript.widgets.base import (
     MIDDLE_LEFT,
     PADDING,
     R,
@@ -19,6 +18,7 @@ from tuppence.ui.transcript.widgets import (
     counts_width,
     draw_counts,
 )
+from tuppence.ui.transcript.widgets.documents import CELL_PADDING, GAP, gap_above, indent
 
 _BOXES = {  # fill and edge
     Look.BUBBLE: ("tint", "tint"),

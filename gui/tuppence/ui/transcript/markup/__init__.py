@@ -1,0 +1,1 @@
+"""Parses Markdown into rows, and colours code."""

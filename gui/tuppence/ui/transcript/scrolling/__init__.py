@@ -1,0 +1,1 @@
+"""Lays out the rows in sight, scrolls them and copies a selection."""
