@@ -11,11 +11,12 @@ from PySide6.QtWidgets import QFrame, QTextEdit, QWidget
 from tuppence.app.changes.undo import UndoService
 from tuppence.app.chats.chat import Chat
 from tuppence.core.text import counted
+from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.list_dialog import MOST_ROWS, ListDialog, with_rest
 from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.theme import code_font, colors, zoomed
-from tuppence.ui.kit.widgets import STRETCH, Remark, button, column, row
+from tuppence.ui.kit.widgets import Remark, button
 from tuppence.ui.transcript.markup.highlight import colourings, file_kind, lexer_for
 
 if TYPE_CHECKING:

@@ -7,19 +7,10 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.changes.undo import UndoService
+from tuppence.ui.kit.layouts import STRETCH, clear, column, row
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.theme import code_font
-from tuppence.ui.kit.widgets import (
-    STRETCH,
-    ElidedLabel,
-    Remark,
-    button,
-    clear,
-    column,
-    label,
-    row,
-    tooltip,
-)
+from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label, tooltip
 from tuppence.ui.live.bridge import Bridge
 
 if TYPE_CHECKING:

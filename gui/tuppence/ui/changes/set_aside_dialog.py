@@ -11,11 +11,13 @@ from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 from tuppence.app.changes.set_aside import SetAside
 from tuppence.core.secrets import masked
 from tuppence.core.text import well_formed
+from tuppence.ui.kit.file_dialogs import open_folder
+from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.list_dialog import ListDialog
 from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.theme import code_font
-from tuppence.ui.kit.widgets import STRETCH, Remark, button, column, label, open_folder, row
+from tuppence.ui.kit.widgets import Remark, button, label
 from tuppence.workspace.disk.paths import shown
 from tuppence.workspace.sandbox.set_aside import Contents, original
 

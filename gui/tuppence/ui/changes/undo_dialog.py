@@ -11,10 +11,12 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from tuppence.app.changes.undo import UndoService, describe, files_and_folders, summary
 from tuppence.app.chats.chat import Chat
+from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.list_dialog import MOST_ROWS, ListDialog, with_rest
 from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import Latest
-from tuppence.ui.kit.widgets import STRETCH, Remark, button, column, label, row, styled
+from tuppence.ui.kit.theme import styled
+from tuppence.ui.kit.widgets import Remark, button, label
 
 if TYPE_CHECKING:
     from tuppence.workspace.undo.history import Item

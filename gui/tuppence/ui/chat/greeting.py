@@ -6,7 +6,8 @@ from pathlib import Path
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
-from tuppence.ui.kit.widgets import STRETCH, button, column, label, row
+from tuppence.ui.kit.layouts import STRETCH, column, row
+from tuppence.ui.kit.widgets import button, label
 
 _STARTERS = {
     "explain": "Explain this project",

@@ -6,7 +6,11 @@ from PySide6.QtWidgets import QFrame
 from tuppence.app.application import Application
 from tuppence.core.errors import TuppenceError
 from tuppence.store.chats import ChatInfo
-from tuppence.ui.kit.widgets import STRETCH, ElidedLabel, Menu, Picker, button, home_relative, row, styled
+from tuppence.ui.kit.labels import home_relative
+from tuppence.ui.kit.layouts import STRETCH, row
+from tuppence.ui.kit.pickers import Menu, Picker
+from tuppence.ui.kit.theme import styled
+from tuppence.ui.kit.widgets import ElidedLabel, button
 from tuppence.ui.live.bridge import Bridge
 
 

@@ -29,14 +29,10 @@ from tuppence.ui.composer.composer import Composer
 from tuppence.ui.composer.editor import PAGE_KEYS
 from tuppence.ui.composer.slash_menu import SlashMenu
 from tuppence.ui.composer.status_line import StatusLine
+from tuppence.ui.kit.layouts import centred, column, frame
+from tuppence.ui.kit.pickers import Menu
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.widgets import (
-    Menu,
-    Remark,
-    centred,
-    column,
-    frame,
-)
+from tuppence.ui.kit.widgets import Remark
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.live.live_library import LiveLibrary
 

@@ -12,12 +12,14 @@ from tuppence.app.chats.chat import Chat
 from tuppence.app.runs.blueprint import model_for
 from tuppence.core.resources import resource
 from tuppence.llm.calls.sizes import USUAL_BYTES_PER_TOKEN
+from tuppence.ui.kit.labels import home_relative
+from tuppence.ui.kit.layouts import column, row
 from tuppence.ui.kit.list_dialog import ListDialog
 from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.text_box import TextBox
-from tuppence.ui.kit.theme import code_font
-from tuppence.ui.kit.widgets import Remark, button, column, home_relative, row, styled
+from tuppence.ui.kit.theme import code_font, styled
+from tuppence.ui.kit.widgets import Remark, button
 
 
 class PromptDialog(ListDialog):

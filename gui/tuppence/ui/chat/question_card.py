@@ -12,9 +12,10 @@ from tuppence.app.runs.run import Run
 from tuppence.app.spending import wording
 from tuppence.core.errors import SettingsError
 from tuppence.core.questions import CapReached, PriceUnknown, ProjectAsks, Question
+from tuppence.ui.kit.layouts import STRETCH, clear, column, row
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import STRETCH, Remark, button, clear, column, field, label, row, styled
+from tuppence.ui.kit.theme import styled, zoomed
+from tuppence.ui.kit.widgets import Remark, button, field, label
 
 
 class QuestionCard(QFrame):

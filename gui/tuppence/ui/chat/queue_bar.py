@@ -8,7 +8,8 @@ from tuppence.core.messages import UserMessage
 from tuppence.core.text import shortened
 from tuppence.ui.composer.composer import Composer
 from tuppence.ui.composer.drafts import Drafts, after, joined
-from tuppence.ui.kit.widgets import ElidedLabel, button, clear, column, frame, label, row
+from tuppence.ui.kit.layouts import clear, column, frame, row
+from tuppence.ui.kit.widgets import ElidedLabel, button, label
 from tuppence.ui.live.bridge import Bridge
 
 _OWN_ROWS = 2  # for the latest; all earlier ones share a row

@@ -9,7 +9,8 @@ from tuppence.app.projects.approvals import Approvals
 from tuppence.app.runs.run import Run
 from tuppence.core.questions import ProjectAsks
 from tuppence.ui.kit.folding_row import FoldingRow
-from tuppence.ui.kit.widgets import STRETCH, button, column, label, row
+from tuppence.ui.kit.layouts import STRETCH, column, row
+from tuppence.ui.kit.widgets import button, label
 
 
 class WishForm(QWidget):

@@ -20,19 +20,12 @@ from tuppence.core.usage import Cost, added
 from tuppence.store.reports import Totals
 from tuppence.ui.chat.question_card import QuestionCard
 from tuppence.ui.commands.mode_picker import ModePicker
+from tuppence.ui.kit.layouts import STRETCH, column, page_header
+from tuppence.ui.kit.pickers import Menu
 from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.widgets import (
-    STRETCH,
-    ElidedLabel,
-    Menu,
-    Remark,
-    button,
-    column,
-    label,
-    page_header,
-    styled,
-)
+from tuppence.ui.kit.theme import styled
+from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label
 from tuppence.workspace.undo.history import RestoreReport
 from tuppence.workspace.undo.storage.journal import RecordedRun
 

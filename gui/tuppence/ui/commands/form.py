@@ -17,27 +17,18 @@ from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError
 from tuppence.core.messages import Invocation
 from tuppence.core.text import counted, shortened
-from tuppence.definitions.kinds import MOST_PARALLEL, CommandDefinition, Definition
+from tuppence.definitions.kinds import MOST_PARALLEL, CommandDefinition
 from tuppence.definitions.library import Library
-from tuppence.definitions.sources import DefinitionScope
 from tuppence.llm import pricing
 from tuppence.store.chats import ChatInfo
 from tuppence.ui.commands.mode_picker import ModePicker
 from tuppence.ui.commands.option_fields import field_for
 from tuppence.ui.kit.forms import form, number_in
+from tuppence.ui.kit.labels import origin
+from tuppence.ui.kit.layouts import STRETCH, column, frame, row
 from tuppence.ui.kit.tasks import Latest, spawn
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import (
-    STRETCH,
-    Remark,
-    button,
-    column,
-    field,
-    frame,
-    home_relative,
-    label,
-    row,
-)
+from tuppence.ui.kit.widgets import Remark, button, field, label
 
 
 class CommandForm(QWidget):
@@ -145,7 +136,3 @@ class CommandForm(QWidget):
             return
         limit = Decimal("inf" if cap is None else str(cap))
         self.run_wanted.emit(BatchPlan(tuple(runs), parallel, limit), self._modes.mode)
-
-
-def origin(definition: Definition) -> str:
-    return "bundled" if definition.source.scope is DefinitionScope.BUNDLED else home_relative(definition.path)

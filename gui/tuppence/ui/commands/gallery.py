@@ -6,25 +6,16 @@ from PySide6.QtWidgets import QWidget
 from tuppence.app.application import Application
 from tuppence.app.commands.batch import BatchPlan
 from tuppence.core.actions import Mode
-from tuppence.core.text import shortened
 from tuppence.definitions.kinds import CommandDefinition, Definition
-from tuppence.ui.commands.form import CommandForm, origin
+from tuppence.ui.commands.form import CommandForm
+from tuppence.ui.kit.file_dialogs import folder_link
 from tuppence.ui.kit.forms import scrolled
+from tuppence.ui.kit.labels import origin, row_for
+from tuppence.ui.kit.layouts import STRETCH, column, frame, page_header, row, split
 from tuppence.ui.kit.row_list import ListRow, RowList
-from tuppence.ui.kit.widgets import STRETCH, column, field, folder_link, frame, label, page_header, row, split
+from tuppence.ui.kit.widgets import field, label
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.live.live_library import LiveLibrary
-
-
-def row_for(key: str, definition: Definition, prefix: str = "") -> ListRow:
-    about = shortened(definition.problem or definition.description, 200) or "No description"
-    return ListRow(
-        key,
-        prefix + definition.id,
-        "broken" if definition.problem else "",
-        about,
-        tip=f"{about}\n{origin(definition)}",
-    )
 
 
 class Gallery(QWidget):

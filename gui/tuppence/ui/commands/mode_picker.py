@@ -5,8 +5,8 @@ from functools import partial
 from PySide6.QtCore import Signal
 
 from tuppence.core.actions import Mode
-from tuppence.ui.composer.composer import MODES
-from tuppence.ui.kit.widgets import Menu, Picker
+from tuppence.ui.kit.labels import MODES
+from tuppence.ui.kit.pickers import Menu, Picker
 
 
 class ModePicker(Picker):

@@ -7,8 +7,11 @@ from PySide6.QtWidgets import QWidget
 
 from tuppence.definitions.kinds import Option
 from tuppence.ui.kit.file_dialogs import ask_for_files, ask_for_folder
+from tuppence.ui.kit.layouts import STRETCH, column, row
+from tuppence.ui.kit.pickers import Picker
 from tuppence.ui.kit.text_box import TextBox
-from tuppence.ui.kit.widgets import STRETCH, Picker, button, checkbox, column, field, row, styled
+from tuppence.ui.kit.theme import styled
+from tuppence.ui.kit.widgets import button, checkbox, field
 
 
 class OptionField(QWidget):

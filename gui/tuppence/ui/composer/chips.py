@@ -11,8 +11,10 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from tuppence.core.messages import Attachment
 from tuppence.core.text import counted
+from tuppence.ui.kit.layouts import row
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.widgets import button, label, row, styled, tooltip
+from tuppence.ui.kit.theme import styled
+from tuppence.ui.kit.widgets import button, label, tooltip
 
 _GAP = 6
 _WIDEST_NAME = 180

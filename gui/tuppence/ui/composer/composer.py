@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFrame
 
 from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
-from tuppence.core.actions import DEFAULT_AGENT, Mode
+from tuppence.core.actions import DEFAULT_AGENT
 from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.core.messages import Attachment
 from tuppence.core.text import shortened
@@ -20,18 +20,16 @@ from tuppence.ui.composer.estimate import Estimate
 from tuppence.ui.composer.file_picker import FilePicker
 from tuppence.ui.composer.tray import Tray
 from tuppence.ui.kit.file_dialogs import ask_for_folder
+from tuppence.ui.kit.labels import MODES, home_relative
+from tuppence.ui.kit.layouts import STRETCH, column, row
+from tuppence.ui.kit.pickers import Menu, Picker, beside
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import STRETCH, Menu, Picker, beside, button, column, home_relative, row, styled
+from tuppence.ui.kit.theme import styled, zoomed
+from tuppence.ui.kit.widgets import button
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.live.live_library import LiveLibrary
 
 _ROOM_FOR_PROJECT = 560
-MODES = {
-    Mode.PLAN: ("Plan", "reads, and changes nothing"),
-    Mode.ASK: ("Ask first", "shows each change for approval"),
-    Mode.AUTO: ("Auto", "edits the project without asking"),
-}
 
 
 class Composer(QFrame):

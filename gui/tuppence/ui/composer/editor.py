@@ -6,7 +6,7 @@ from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QInputMethodEvent, QKeyEvent, QTextCursor
 
 from tuppence.ui.kit.text_box import TextBox
-from tuppence.ui.kit.widgets import follow_zoom, styled
+from tuppence.ui.kit.theme import follow_zoom, styled
 
 PAGE_KEYS = Qt.Key.Key_PageUp, Qt.Key.Key_PageDown
 _FEWEST_LINES, _MOST_LINES = 2, 12

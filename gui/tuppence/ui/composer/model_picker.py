@@ -17,10 +17,12 @@ from tuppence.llm import pricing
 from tuppence.llm.calls.failures import ModelError
 from tuppence.llm.models.model import Model
 from tuppence.llm.models.providers import Provider
+from tuppence.ui.kit.layouts import column, row
+from tuppence.ui.kit.pickers import beside
 from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import ElidedLabel, beside, button, column, field, row, styled, tooltip
+from tuppence.ui.kit.theme import styled, zoomed
+from tuppence.ui.kit.widgets import ElidedLabel, button, field, tooltip
 
 _LIST_KEYS = (
     Qt.Key.Key_Up,

@@ -8,9 +8,10 @@ from PySide6.QtWidgets import QDialog, QLabel, QWidget
 
 from tuppence.core.messages import Attachment
 from tuppence.ui.composer.chips import extent
+from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.text_box import TextBox
-from tuppence.ui.kit.theme import code_font
-from tuppence.ui.kit.widgets import STRETCH, button, column, label, row, styled
+from tuppence.ui.kit.theme import code_font, styled
+from tuppence.ui.kit.widgets import button, label
 
 _ROOM = QSize(720, 460)
 

@@ -6,6 +6,7 @@ from PySide6.QtCore import Signal
 
 from tuppence.ui.composer.editor import Editor
 from tuppence.ui.composer.suggestions import Suggestions
+from tuppence.ui.kit.labels import row_for
 from tuppence.ui.live.live_library import LiveLibrary
 
 
@@ -25,8 +26,6 @@ class SlashMenu(Suggestions):
         if not typed:
             self.offer([])
             return
-        from tuppence.ui.commands.gallery import row_for
-
         found = [(key, it) for key, it in self._library.current.commands.items() if typed[1] in key]
         found.sort(
             key=lambda item: (item[0] != typed[1], bool(item[1].problem), not item[0].startswith(typed[1]))

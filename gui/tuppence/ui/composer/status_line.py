@@ -6,9 +6,10 @@ from PySide6.QtWidgets import QWidget
 
 from tuppence.app.display.figures import clock
 from tuppence.core.events import Status
+from tuppence.ui.kit.layouts import STRETCH, row
 from tuppence.ui.kit.menus import key_text
-from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import STRETCH, ElidedLabel, button, follow_zoom, label, row
+from tuppence.ui.kit.theme import follow_zoom, zoomed
+from tuppence.ui.kit.widgets import ElidedLabel, button, label
 from tuppence.ui.live.bridge import Bridge
 
 _ROOM_FOR_KEYS = 440

@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QWidget
 
 from tuppence.ui.kit.row_list import ListRow, RowList
-from tuppence.ui.kit.widgets import styled
+from tuppence.ui.kit.theme import styled
 
 _MOST_SHOWN = 6
 _ACCEPT = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab)

@@ -19,8 +19,9 @@ from tuppence.ui.composer.chips import Chips
 from tuppence.ui.composer.draft_attachments import DraftAttachments
 from tuppence.ui.composer.editor import Editor
 from tuppence.ui.kit.file_dialogs import ask_for_files
+from tuppence.ui.kit.layouts import column
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.widgets import Remark, column
+from tuppence.ui.kit.widgets import Remark
 from tuppence.ui.live.bridge import Bridge
 
 Source = Path | QImage | str

@@ -10,8 +10,9 @@ from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, 
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from tuppence.app.display.figures import cap_text
+from tuppence.ui.kit.layouts import clear, row
 from tuppence.ui.kit.theme import colors, zoomed
-from tuppence.ui.kit.widgets import ElidedLabel, clear, label, row, tooltip
+from tuppence.ui.kit.widgets import ElidedLabel, label, tooltip
 
 _GUTTER, _FOOT = 56, 24
 

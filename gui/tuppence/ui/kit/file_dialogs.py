@@ -1,10 +1,16 @@
-"""Asking for files and folders. Qt's static dialogs would start a nested event loop."""
+"""Choosing and opening files and folders, without Qt's static dialogs, which nest an event loop."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QFileDialog, QPushButton, QWidget
+
+from tuppence.ui.kit.labels import home_relative
+from tuppence.ui.kit.widgets import button
 
 
 def ask_for_folder(parent: QWidget, title: str, start: Path, then: Callable[[Path], object]) -> None:
@@ -35,3 +41,13 @@ def _open(dialog: QFileDialog, then: Callable[[list[Path]], object]) -> None:
     dialog.filesSelected.connect(lambda names: names and then([*map(Path, names)]))
     dialog.setViewMode(QFileDialog.ViewMode.List)  # Qt's own dialog cuts its columns of details short
     dialog.open()
+
+
+def open_folder(folder: Path) -> None:
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    QDesktopServices.openUrl(QUrl.fromLocalFile(folder))
+
+
+def folder_link(folder: Path, text: str = "") -> QPushButton:
+    return button(text or home_relative(folder), partial(open_folder, folder), "link")

@@ -4,7 +4,7 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QFrame
 
-from tuppence.ui.kit.widgets import STRETCH, row
+from tuppence.ui.kit.layouts import STRETCH, row
 
 
 class FoldingRow(QFrame):

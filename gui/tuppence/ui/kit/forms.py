@@ -8,7 +8,9 @@ from PySide6.QtWidgets import QFormLayout, QFrame, QLayout, QLineEdit, QScrollAr
 
 from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.settings.system_keyring import KeyringError
-from tuppence.ui.kit.widgets import Item, frame, label, row, styled
+from tuppence.ui.kit.layouts import Item, frame, row
+from tuppence.ui.kit.theme import styled
+from tuppence.ui.kit.widgets import label
 
 Number = TypeVar("Number", int, float)
 

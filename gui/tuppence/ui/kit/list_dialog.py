@@ -4,9 +4,9 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDialog, QLayout, QWidget
 
 from tuppence.ui.kit.forms import footer
+from tuppence.ui.kit.layouts import TITLE_BAR, column, split
 from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import TITLE_BAR, column, split
 
 MOST_ROWS = 5_000  # laying out more would stall the window
 

@@ -8,8 +8,9 @@ import PySide6
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
 
-from tuppence.ui.kit.theme import code_font, zoomed
-from tuppence.ui.kit.widgets import STRETCH, TITLE_BAR, Item, button, column, label, row, styled
+from tuppence.ui.kit.layouts import STRETCH, TITLE_BAR, Item, column, row
+from tuppence.ui.kit.theme import code_font, styled, zoomed
+from tuppence.ui.kit.widgets import button, label
 
 
 class NoticeDialog(QDialog):

@@ -6,10 +6,11 @@ from PySide6.QtCore import QPoint, QSize, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QFrame, QWidget
 
+from tuppence.ui.kit.layouts import column
 from tuppence.ui.kit.menus import MenuAction, key_text
 from tuppence.ui.kit.row_list import ListRow, RowList
-from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import column, field, styled
+from tuppence.ui.kit.theme import styled, zoomed
+from tuppence.ui.kit.widgets import field
 
 _MOST_PER_SECTION = 50
 

@@ -18,8 +18,8 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QKeyEvent, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from tuppence.ui.kit.theme import colors, zoomed
-from tuppence.ui.kit.widgets import LONGEST_CAPTION, styled, tooltip
+from tuppence.ui.kit.theme import colors, styled, zoomed
+from tuppence.ui.kit.widgets import LONGEST_CAPTION, tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 

@@ -1,16 +1,19 @@
 """Colours, fonts and the style sheet."""
 
 import tomllib
+from collections.abc import Callable
 from functools import cache
 from string import Template
+from typing import TypeVar
 
 from msgspec import Struct, convert, structs
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from tuppence.core.resources import resource
 
+W = TypeVar("W", bound=QWidget)
 _SIZES = (82, 125, 160, 220)
 _PALETTE_ROLES = {
     "background": (QPalette.ColorRole.Window, QPalette.ColorRole.Base),
@@ -101,3 +104,30 @@ def apply_theme(choice: str = "system") -> None:
     sheet = Template(resource("themes/style.qss").read_text("utf-8"))
     icons = resource("icons").as_posix()
     app.setStyleSheet(sheet.substitute(values | sizes, icons=icons, theme=choice, tick=zoomed(14)))
+
+
+def styled(widget: W, kind: str = "", tone: str = "") -> W:
+    """Choose a look from the style sheet."""
+    widget.setProperty("kind", kind)
+    widget.setProperty("tone", tone)
+    if widget.testAttribute(Qt.WidgetAttribute.WA_WState_Polished):
+        widget.style().polish(widget)
+    return widget
+
+
+class _FontWatcher(QObject):
+    def __init__(self, widget: QWidget, on_change: Callable[[], object]) -> None:
+        super().__init__(widget)
+        self._on_change = on_change
+        widget.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.FontChange:
+            self._on_change()
+        return False
+
+
+def follow_zoom(widget: QWidget, fit: Callable[[], object]) -> None:
+    """Call `fit` now, and whenever the size of the widget's text changes."""
+    fit()
+    _FontWatcher(widget, fit)

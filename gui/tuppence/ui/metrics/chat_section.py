@@ -7,8 +7,9 @@ from tuppence.app.display.figures import NOT_REPORTED, cost_text, duration
 from tuppence.core.usage import ModelCall, Usage
 from tuppence.store.reports import Totals
 from tuppence.ui.kit.charts import Bar, BarChart, Legend
-from tuppence.ui.kit.parts import Figures
-from tuppence.ui.kit.widgets import STRETCH, column, frame, label, row
+from tuppence.ui.kit.figures import Figures
+from tuppence.ui.kit.layouts import STRETCH, column, frame, row
+from tuppence.ui.kit.widgets import label
 
 CALLS_CHARTED = 30
 _TONES = ("blue", "accent", "purple")

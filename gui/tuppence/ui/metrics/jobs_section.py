@@ -6,19 +6,9 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from tuppence.core.text import shortened, well_formed
+from tuppence.ui.kit.layouts import STRETCH, clear, column, frame, row
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.widgets import (
-    STRETCH,
-    ElidedLabel,
-    Remark,
-    button,
-    clear,
-    column,
-    frame,
-    label,
-    row,
-    tooltip,
-)
+from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label, tooltip
 from tuppence.workspace.shell import Job, Shell
 
 _LONGEST_NAME = 80

@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QWidget
 from tuppence.app.display.figures import cap_text, dollars
 from tuppence.core.questions import Cap
 from tuppence.core.usage import Cost, CostBasis, ModelCall
-from tuppence.ui.kit.parts import Figures, Gauge
-from tuppence.ui.kit.widgets import STRETCH, button, column, label, row
+from tuppence.ui.kit.figures import Figures, Gauge
+from tuppence.ui.kit.layouts import STRETCH, column, row
+from tuppence.ui.kit.widgets import button, label
 
 _CONTENTS = ("Instructions", "Tools", "Your messages", "Answers", "Thinking", "Tool results")
 _CENT = Decimal("0.01")

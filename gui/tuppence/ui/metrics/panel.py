@@ -9,8 +9,9 @@ from tuppence.app.application import Application
 from tuppence.app.spending.caps import Allowance
 from tuppence.store.reports import Totals
 from tuppence.ui.changes.section import ChangesSection
+from tuppence.ui.kit.layouts import STRETCH, column, frame
 from tuppence.ui.kit.tasks import Latest
-from tuppence.ui.kit.widgets import STRETCH, column, frame, styled
+from tuppence.ui.kit.theme import styled
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.metrics.chat_section import CALLS_CHARTED, ChatSection
 from tuppence.ui.metrics.jobs_section import JobsSection

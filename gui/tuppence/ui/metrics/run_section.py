@@ -5,8 +5,10 @@ from PySide6.QtWidgets import QWidget
 
 from tuppence.app.display.figures import NOT_REPORTED, cache_miss_text, cost_text, dollars, duration
 from tuppence.core.usage import CostBasis, Metrics
-from tuppence.ui.kit.parts import Figures, say
-from tuppence.ui.kit.widgets import STRETCH, button, column, frame, label, row, styled
+from tuppence.ui.kit.figures import Figures, say
+from tuppence.ui.kit.layouts import STRETCH, column, frame, row
+from tuppence.ui.kit.theme import styled
+from tuppence.ui.kit.widgets import button, label
 from tuppence.ui.live.bridge import Bridge
 
 _BASES = {

@@ -11,9 +11,10 @@ from tuppence.core.actions import DEFAULT_AGENT
 from tuppence.core.errors import SettingsError
 from tuppence.ui.kit.focus import move_focus
 from tuppence.ui.kit.forms import footer, scrolled
+from tuppence.ui.kit.layouts import STRETCH, TITLE_BAR, column, frame, row
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import STRETCH, TITLE_BAR, Remark, button, column, frame, row
+from tuppence.ui.kit.widgets import Remark, button
 from tuppence.ui.live.live_library import LiveLibrary
 from tuppence.ui.settings.agents.tab import AgentsTab
 from tuppence.ui.settings.general_page import GeneralPage

@@ -8,22 +8,14 @@ from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
 from tuppence.settings.schema import LogLevel
-from tuppence.ui.composer.composer import MODES
+from tuppence.ui.kit.file_dialogs import folder_link
 from tuppence.ui.kit.forms import form, number_in, number_text, on_edited
+from tuppence.ui.kit.labels import MODES
+from tuppence.ui.kit.layouts import STRETCH, column, row
+from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import apply_theme, zoomed
-from tuppence.ui.kit.widgets import (
-    STRETCH,
-    Menu,
-    Picker,
-    Remark,
-    checkbox,
-    column,
-    field,
-    folder_link,
-    label,
-    row,
-)
+from tuppence.ui.kit.widgets import Remark, checkbox, field, label
 
 _THEMES = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
 

@@ -14,20 +14,11 @@ from tuppence.core.text import shortened
 from tuppence.settings.mcp import McpSettings
 from tuppence.settings.project import PROJECT_FILE, project_rules, usable_servers
 from tuppence.tools.mcp.notation import in_full
+from tuppence.ui.kit.labels import home_relative
+from tuppence.ui.kit.layouts import STRETCH, clear, column, frame, row
+from tuppence.ui.kit.pickers import Picker
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.widgets import (
-    STRETCH,
-    Picker,
-    Remark,
-    button,
-    clear,
-    column,
-    field,
-    frame,
-    home_relative,
-    label,
-    row,
-)
+from tuppence.ui.kit.widgets import Remark, button, field, label
 from tuppence.workspace.permissions.rules import ANY, KEYS, Decision, Rules
 from tuppence.workspace.shell import Shell
 

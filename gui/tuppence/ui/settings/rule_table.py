@@ -6,7 +6,10 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from tuppence.ui.kit.file_dialogs import ask_for_folder
-from tuppence.ui.kit.widgets import STRETCH, Picker, button, column, field, home_relative, row
+from tuppence.ui.kit.labels import home_relative
+from tuppence.ui.kit.layouts import STRETCH, column, row
+from tuppence.ui.kit.pickers import Picker
+from tuppence.ui.kit.widgets import button, field
 from tuppence.workspace.permissions.rules import ANY, EXTERNAL, KEYS, Decision, Rule
 
 

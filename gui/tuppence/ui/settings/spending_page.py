@@ -11,9 +11,10 @@ from tuppence.app.application import Application
 from tuppence.app.display.figures import cap_text, dollars
 from tuppence.app.spending.caps import THIS_MONTH, TODAY, Allowance
 from tuppence.ui.kit.forms import form, number_in, on_edited
+from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import STRETCH, Remark, button, column, field, label, row
+from tuppence.ui.kit.widgets import Remark, button, field, label
 
 _ABOUT = (
     "In US dollars, by your local time. Before each call Tuppence sets aside the most that it can cost, "

@@ -4,11 +4,12 @@ from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
 from tuppence.core.text import size_in_words
+from tuppence.ui.kit.figures import Gauge
 from tuppence.ui.kit.forms import form, number_in, number_text, on_edited
-from tuppence.ui.kit.parts import Gauge
+from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import STRETCH, Remark, button, column, field, label, row
+from tuppence.ui.kit.widgets import Remark, button, field, label
 
 _ABOUT = "Undo keeps copies of your files on this computer. At the limit, the largest and the oldest runs go first."
 

@@ -16,8 +16,9 @@ from tuppence.core.errors import TuppenceError
 from tuppence.core.text import shortened
 from tuppence.store.chats import ChatInfo
 from tuppence.ui.kit.file_dialogs import ask_for_folder, ask_where_to_save
+from tuppence.ui.kit.pickers import Menu
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.widgets import Menu, Remark
+from tuppence.ui.kit.widgets import Remark
 from tuppence.ui.live.bridge import Bridge
 
 _LONGEST_TITLE = 200

@@ -12,8 +12,8 @@ from tuppence.app.application import Application
 from tuppence.core.errors import TuppenceError
 from tuppence.store.chats import ChatInfo
 from tuppence.ui.chat.page import ChatPage
-from tuppence.ui.kit.days import day_text
 from tuppence.ui.kit.escape import claims_escape
+from tuppence.ui.kit.labels import day_text
 from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import Latest, spawn
 from tuppence.ui.kit.widgets import field, label

@@ -17,11 +17,14 @@ from tuppence.app.display.figures import cost_text, dollars
 from tuppence.core.events import Outcome
 from tuppence.store.chats import ChatInfo
 from tuppence.store.reports import Totals
-from tuppence.ui.kit.days import day_text
+from tuppence.ui.kit.labels import day_text
+from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.menus import key_text
+from tuppence.ui.kit.pickers import Menu
 from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.widgets import STRETCH, Menu, button, column, label, row, styled
+from tuppence.ui.kit.theme import styled
+from tuppence.ui.kit.widgets import button, label
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.sidebar.chat_actions import ChatActions
 from tuppence.ui.sidebar.notifier import WAITING, Notifier

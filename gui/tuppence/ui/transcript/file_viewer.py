@@ -9,10 +9,12 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QColor, QDesktopServices, QTextCursor, QTextFormat
 from PySide6.QtWidgets import QDialog, QTextEdit, QWidget
 
+from tuppence.ui.kit.labels import home_relative
+from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.text_box import TextBox
-from tuppence.ui.kit.theme import code_font, colors
-from tuppence.ui.kit.widgets import STRETCH, ElidedLabel, Remark, button, column, home_relative, row, styled
+from tuppence.ui.kit.theme import code_font, colors, styled
+from tuppence.ui.kit.widgets import ElidedLabel, Remark, button
 from tuppence.ui.transcript.widgets.files import FileLink
 
 _MAX_BYTES = 2_000_000

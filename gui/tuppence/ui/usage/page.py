@@ -18,27 +18,14 @@ from tuppence.core.text import counted, shortened
 from tuppence.store.entries import LedgerEntry
 from tuppence.store.reports import Grouping, Period, UsageReport
 from tuppence.ui.kit.charts import Bar, BarChart, Legend
-from tuppence.ui.kit.file_dialogs import ask_where_to_save
+from tuppence.ui.kit.file_dialogs import ask_where_to_save, open_folder
 from tuppence.ui.kit.forms import scrolled
+from tuppence.ui.kit.labels import home_relative
+from tuppence.ui.kit.layouts import STRETCH, column, frame, page_header, row
+from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.tasks import Latest, spawn
-from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import (
-    STRETCH,
-    ElidedLabel,
-    Menu,
-    Picker,
-    Remark,
-    button,
-    column,
-    follow_zoom,
-    frame,
-    home_relative,
-    label,
-    open_folder,
-    page_header,
-    row,
-    styled,
-)
+from tuppence.ui.kit.theme import follow_zoom, styled, zoomed
+from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label
 from tuppence.ui.usage.period_picker import PeriodPicker
 from tuppence.ui.usage.table import UsageTable
 

@@ -8,8 +8,10 @@ from PySide6.QtGui import QTextCharFormat
 from PySide6.QtWidgets import QDateEdit, QWidget
 
 from tuppence.store.reports import Period
+from tuppence.ui.kit.layouts import STRETCH, row
+from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import STRETCH, Menu, Picker, label, row
+from tuppence.ui.kit.widgets import label
 
 _CUSTOM = "Chosen days"
 

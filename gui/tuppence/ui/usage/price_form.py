@@ -10,9 +10,10 @@ from tuppence.core.errors import SettingsError
 from tuppence.core.usage import Price
 from tuppence.ui.kit.folding_row import FoldingRow
 from tuppence.ui.kit.forms import number_in
+from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import STRETCH, Remark, button, checkbox, column, field, label, row
+from tuppence.ui.kit.widgets import Remark, button, checkbox, field, label
 
 RATES = {"input": "Input", "output": "Output", "cache_read": "Cache read", "cache_write": "Cache write"}
 

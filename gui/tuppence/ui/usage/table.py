@@ -14,8 +14,8 @@ from tuppence.core.errors import TuppenceError
 from tuppence.store.entries import LedgerEntry
 from tuppence.store.reports import Totals
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.theme import colors, zoomed
-from tuppence.ui.kit.widgets import styled, tooltip
+from tuppence.ui.kit.theme import colors, styled, zoomed
+from tuppence.ui.kit.widgets import tooltip
 
 PAGE = 50
 _INPUT, _CACHED, _OUTPUT, _COST = 2, 3, 4, 5

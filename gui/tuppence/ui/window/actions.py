@@ -2,64 +2,94 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
-from PySide6.QtCore import QCoreApplication, QEvent, Qt
+from PySide6.QtCore import QCoreApplication, QEvent
 from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QWidget
 
+from tuppence.app.application import Application
 from tuppence.store.chats import ChatInfo
-from tuppence.ui.kit.days import day_text
-from tuppence.ui.kit.menus import Groups, MenuAction
-from tuppence.ui.kit.widgets import open_folder
+from tuppence.ui.chat.page import ChatPage
+from tuppence.ui.commands.launcher import CommandStarter
+from tuppence.ui.kit.file_dialogs import open_folder
+from tuppence.ui.kit.labels import day_text
+from tuppence.ui.kit.menus import Groups, MenuAction, MenuBar
+from tuppence.ui.live.bridge import Bridge
+from tuppence.ui.metrics.panel import MetricsPanel
 from tuppence.ui.sidebar.chat_actions import FORMATS
+from tuppence.ui.sidebar.chat_search import ChatSearch
+from tuppence.ui.sidebar.sidebar import Sidebar
+from tuppence.ui.window.arrangement import Arrangement
 
 if TYPE_CHECKING:
-    from tuppence.ui.window.window import Window
+    from tuppence.ui.usage.page import UsagePage
 
 _Key = QKeySequence.StandardKey
 
 
-def menu_contents(window: "Window") -> dict[str, Groups]:
+class MainWindow(Protocol):
+    """The parts of the window that its actions use."""
+
+    app: Application
+    bridge: Bridge
+    menu_bar: MenuBar
+    sidebar: Sidebar
+    search: ChatSearch
+    chat_page: ChatPage
+    metrics: MetricsPanel
+    launcher: CommandStarter
+    arrangement: Arrangement
+
+    def window(self) -> QWidget: ...
+    def show_chat_page(self) -> None: ...
+    def open_settings(self) -> None: ...
+    def open_usage(self) -> "UsagePage": ...
+    def open_chat(self, info: ChatInfo) -> None: ...
+    def shown_id(self) -> str: ...
+
+
+def menu_contents(main: MainWindow) -> dict[str, Groups]:
     return {
-        "File": _file(window),
-        "Edit": _edit(window),
-        "View": _view(window),
-        "Chat": _chat(window),
-        "Help": _help(window),
+        "File": _file(main),
+        "Edit": _edit(main),
+        "View": _view(main),
+        "Chat": _chat(main),
+        "Help": _help(main),
     }
 
 
-def _file(window: "Window") -> Groups:
-    page, export = window.chat_page, window.sidebar.chat_actions.export
+def _file(main: MainWindow) -> Groups:
+    page, export = main.chat_page, main.sidebar.chat_actions.export
     return [
         [
             MenuAction("New chat", page.new_chat, [_Key.New]),
-            MenuAction("Open a project…", _in_chat(window, page.composer.pick_project), [_Key.Open]),
+            MenuAction("Open a project…", _in_chat(main, page.composer.pick_project), [_Key.Open]),
             MenuAction("Attach files or images…", page.composer.tray.browse, (), page.composer.isVisible),
             MenuAction(
                 "Open a file or link in sight…",
-                partial(_pick_link, window),
+                partial(_pick_link, main),
                 ["Ctrl+Shift+O"],
-                partial(_shows_transcript, window),
+                partial(_shows_transcript, main),
             ),
         ],
         [
             *(
-                _on_chat(window, f"Export chat as {name}…", partial(export, format=name), lambda _: True)
+                _on_chat(main, f"Export chat as {name}…", partial(export, format=name), lambda _: True)
                 for name in FORMATS
             ),
-            MenuAction("Export costs as CSV…", lambda: window.open_usage().export()),
+            MenuAction("Export costs as CSV…", lambda: main.open_usage().export()),
         ],
-        [MenuAction("Settings…", window.open_settings, ["Ctrl+,"])],
-        [MenuAction("Quit", window.close, ["Ctrl+Q"])],
+        [MenuAction("Settings…", main.open_settings, ["Ctrl+,"])],
+        [MenuAction("Quit", main.window().close, ["Ctrl+Q"])],
     ]
 
 
-def _edit(window: "Window") -> Groups:
-    page = window.chat_page
+def _edit(main: MainWindow) -> Groups:
+    page = main.chat_page
 
     def editing(text: str, key: QKeySequence.StandardKey) -> MenuAction:
-        return MenuAction(text, partial(_press, window, key), [key], binds_keys=False)
+        return MenuAction(text, partial(_press, main, key), [key], binds_keys=False)
 
     return [
         [editing("Undo typing", _Key.Undo), editing("Redo typing", _Key.Redo)],
@@ -74,47 +104,45 @@ def _edit(window: "Window") -> Groups:
                 "Find in this chat…",
                 lambda: page.transcript.find() if page.transcript else None,
                 [_Key.Find],
-                partial(_shows_transcript, window),
+                partial(_shows_transcript, main),
             ),
-            MenuAction("Search all chats…", partial(_search, window), ["Ctrl+Shift+F"]),
+            MenuAction("Search all chats…", partial(_search, main), ["Ctrl+Shift+F"]),
         ],
     ]
 
 
-def _shows_transcript(window: "Window") -> bool:
-    return bool(window.chat_page.transcript and window.chat_page.transcript.isVisible())
+def _shows_transcript(main: MainWindow) -> bool:
+    return bool(main.chat_page.transcript and main.chat_page.transcript.isVisible())
 
 
-def _pick_link(window: "Window") -> None:
+def _pick_link(main: MainWindow) -> None:
     from tuppence.ui.transcript.link_picker import pick_link
 
-    if transcript := window.chat_page.transcript:
-        pick_link(transcript, window.bridge.current.chat.project)
+    if transcript := main.chat_page.transcript:
+        pick_link(transcript, main.bridge.current.chat.project)
 
 
-def _search(window: "Window") -> None:
-    if window.sidebar.isHidden():
-        window.arrangement.toggle_sidebar()
-    window.search.focus()
+def _search(main: MainWindow) -> None:
+    if main.sidebar.isHidden():
+        main.arrangement.toggle_sidebar()
+    main.search.focus()
 
 
-def _view(window: "Window") -> Groups:
-    arrangement = window.arrangement
+def _view(main: MainWindow) -> Groups:
+    arrangement = main.arrangement
     return [
         [
-            MenuAction("Command palette…", lambda: _open_palette(window), ["Ctrl+K", "Ctrl+Shift+P"]),
-            MenuAction("Usage", window.open_usage, ["Ctrl+Shift+U"]),
+            MenuAction("Command palette…", lambda: _open_palette(main), ["Ctrl+K", "Ctrl+Shift+P"]),
+            MenuAction("Usage", main.open_usage, ["Ctrl+Shift+U"]),
         ],
         [
-            MenuAction(
-                "Sidebar", arrangement.toggle_sidebar, ["Ctrl+B"], is_checked=window.sidebar.isVisible
-            ),
+            MenuAction("Sidebar", arrangement.toggle_sidebar, ["Ctrl+B"], is_checked=main.sidebar.isVisible),
             MenuAction(
                 "Metrics",
                 arrangement.toggle_metrics,
                 ["Ctrl+Shift+B"],
-                window.chat_page.isVisible,
-                window.metrics.isVisible,
+                main.chat_page.isVisible,
+                main.metrics.isVisible,
             ),
         ],
         [
@@ -123,26 +151,26 @@ def _view(window: "Window") -> Groups:
             MenuAction("Actual size", partial(arrangement.zoom_to, 100), ["Ctrl+0"]),
             MenuAction(
                 "Full screen",
-                lambda: window.setWindowState(window.windowState() ^ Qt.WindowState.WindowFullScreen),
+                arrangement.toggle_full_screen,
                 [_Key.FullScreen, "F11"],
-                is_checked=window.isFullScreen,
+                is_checked=main.window().isFullScreen,
             ),
         ],
     ]
 
 
-def _chat(window: "Window") -> Groups:
-    page, bridge, chats = window.chat_page, window.bridge, window.sidebar.chat_actions
+def _chat(main: MainWindow) -> Groups:
+    page, bridge, chats = main.chat_page, main.bridge, main.sidebar.chat_actions
 
     def has_run() -> bool:
         return page.isVisible() and bool(bridge.current.chat.messages)
 
     return [
         [
-            MenuAction("Go to the message box", _in_chat(window, page.setFocus), ["Ctrl+L"]),
+            MenuAction("Go to the message box", _in_chat(main, page.setFocus), ["Ctrl+L"]),
             MenuAction(
                 "Go to the card that waits",
-                _in_chat(window, page.focus_card),
+                _in_chat(main, page.focus_card),
                 ["Ctrl+R"],
                 lambda: bridge.current.is_waiting,
                 binds_keys=False,
@@ -156,25 +184,25 @@ def _chat(window: "Window") -> Groups:
             ),
         ],
         [
-            MenuAction("Choose a model…", _in_chat(window, page.composer.pick_model), ["Ctrl+Shift+M"]),
+            MenuAction("Choose a model…", _in_chat(main, page.composer.pick_model), ["Ctrl+Shift+M"]),
             MenuAction("Choose a mode…", page.composer.mode.click, (), page.composer.isVisible),
             MenuAction("Choose an agent…", page.composer.agent.click, (), page.composer.isVisible),
-            MenuAction("Run a command…", window.launcher.launch),
+            MenuAction("Run a command…", main.launcher.launch),
             MenuAction(
                 "Summarise earlier messages",
-                _in_chat(window, page.compact),
+                _in_chat(main, page.compact),
                 is_available=lambda: bridge.current.chat.messages and not bridge.current.chat.run,
             ),
         ],
         [
-            MenuAction("Review changed files…", partial(_review, window), (), has_run),
-            MenuAction("Undo a run…", partial(_undo, window), (), has_run),
+            MenuAction("Review changed files…", partial(_review, main), (), has_run),
+            MenuAction("Undo a run…", partial(_undo, main), (), has_run),
         ],
         [
-            _on_chat(window, "Rename chat…", chats.rename, lambda it: not it.parent),
-            _on_chat(window, "Pin chat", chats.toggle_pin, lambda it: not (it.parent or it.pinned)),
-            _on_chat(window, "Unpin chat", chats.toggle_pin, lambda it: it.pinned),
-            _on_chat(window, "Delete chat", chats.delete, lambda it: not it.parent),
+            _on_chat(main, "Rename chat…", chats.rename, lambda it: not it.parent),
+            _on_chat(main, "Pin chat", chats.toggle_pin, lambda it: not (it.parent or it.pinned)),
+            _on_chat(main, "Unpin chat", chats.toggle_pin, lambda it: it.pinned),
+            _on_chat(main, "Delete chat", chats.delete, lambda it: not it.parent),
         ],
         [
             MenuAction(
@@ -183,92 +211,92 @@ def _chat(window: "Window") -> Groups:
                 ["Ctrl+["],
                 lambda: page.isVisible() and bridge.current.chat.info.parent,
             ),
-            MenuAction("Next chat", partial(_step, window, 1), ["Ctrl+PgDown", "Ctrl+Tab"]),
-            MenuAction("Previous chat", partial(_step, window, -1), ["Ctrl+PgUp", "Ctrl+Shift+Tab"]),
+            MenuAction("Next chat", partial(_step, main, 1), ["Ctrl+PgDown", "Ctrl+Tab"]),
+            MenuAction("Previous chat", partial(_step, main, -1), ["Ctrl+PgUp", "Ctrl+Shift+Tab"]),
         ],
     ]
 
 
-def _help(window: "Window") -> Groups:
+def _help(main: MainWindow) -> Groups:
     return [
         [
-            MenuAction("Open the log folder", partial(open_folder, window.app.log.folder)),
-            MenuAction("About Tuppence", partial(_about, window)),
+            MenuAction("Open the log folder", partial(open_folder, main.app.log.folder)),
+            MenuAction("About Tuppence", partial(_about, main)),
         ]
     ]
 
 
-def _in_chat(window: "Window", act: Callable[[], object]) -> Callable[[], None]:
+def _in_chat(main: MainWindow, act: Callable[[], object]) -> Callable[[], None]:
     def run() -> None:
-        window.show_chat_page()
+        main.show_chat_page()
         act()
 
     return run
 
 
 def _on_chat(
-    window: "Window", text: str, act: Callable[[ChatInfo], object], suits: Callable[[ChatInfo], object]
+    main: MainWindow, text: str, act: Callable[[ChatInfo], object], suits: Callable[[ChatInfo], object]
 ) -> MenuAction:
     """For the chat or batch on show, once it is stored."""
 
     def shown() -> ChatInfo | None:
-        info = window.app.info_of(window.shown_id())
+        info = main.app.info_of(main.shown_id())
         return info if info and info.updated and suits(info) else None
 
     return MenuAction(text, lambda: (info := shown()) and act(info), is_available=shown)
 
 
-def _review(window: "Window") -> None:
+def _review(main: MainWindow) -> None:
     from tuppence.ui.changes.review_dialog import ReviewDialog
 
-    ReviewDialog(window.app.undo, window.bridge.current.chat, window).open()
+    ReviewDialog(main.app.undo, main.bridge.current.chat, main.window()).open()
 
 
-def _undo(window: "Window") -> None:
+def _undo(main: MainWindow) -> None:
     from tuppence.ui.changes.undo_dialog import UndoDialog
 
-    UndoDialog(window.app.undo, window.bridge.current.chat, window).open()
+    UndoDialog(main.app.undo, main.bridge.current.chat, main.window()).open()
 
 
-def _press(window: "Window", key: QKeySequence.StandardKey) -> None:
+def _press(main: MainWindow, key: QKeySequence.StandardKey) -> None:
     """Whatever has the focus knows best what the key means there."""
-    if target := window.focusWidget():
+    if target := main.window().focusWidget():
         keys = QKeySequence(key)[0]  # type: ignore[index]
         QCoreApplication.sendEvent(
             target, QKeyEvent(QEvent.Type.KeyPress, keys.key(), keys.keyboardModifiers())
         )
 
 
-def _step(window: "Window", by: int) -> None:
+def _step(main: MainWindow, by: int) -> None:
     """Through the chats in the sidebar's order, and round at its ends."""
-    chats = {row.key: info for row in window.sidebar.list.rows if (info := window.app.info_of(row.key))}
-    ids, current = list(chats), window.shown_id()
+    chats = {row.key: info for row in main.sidebar.list.rows if (info := main.app.info_of(row.key))}
+    ids, current = list(chats), main.shown_id()
     if ids:
         at = ids.index(current) + by if current in ids else min(by, 0)
-        window.open_chat(chats[ids[at % len(ids)]])
+        main.open_chat(chats[ids[at % len(ids)]])
 
 
-def _open_palette(window: "Window") -> None:
+def _open_palette(main: MainWindow) -> None:
     from tuppence.ui.kit.palette import Palette
 
-    library = window.chat_page.library
+    library = main.chat_page.library
     commands = library.current.commands if library.loaded.is_set() else {}
-    chats = (info for infos in window.sidebar.projects().values() for info in infos)
+    chats = (info for infos in main.sidebar.projects().values() for info in infos)
     sections = {
-        "Actions": [action for action in window.menu_bar.items.values() if action.is_available()],
+        "Actions": [action for action in main.menu_bar.items.values() if action.is_available()],
         "Commands": [
-            MenuAction(f"/{command.id}", partial(window.launcher.launch, key, "", True))
+            MenuAction(f"/{command.id}", partial(main.launcher.launch, key, "", True))
             for key, command in commands.items()
         ],
         "Chats": [
-            MenuAction(info.title, partial(window.open_chat, info), detail=day_text(info.updated))
+            MenuAction(info.title, partial(main.open_chat, info), detail=day_text(info.updated))
             for info in sorted(chats, key=lambda info: -info.updated)
         ],
     }
-    Palette(sections, "Type an action, a /command, or a chat's title or day", window).show()
+    Palette(sections, "Type an action, a /command, or a chat's title or day", main.window()).show()
 
 
-def _about(window: "Window") -> None:
+def _about(main: MainWindow) -> None:
     from tuppence.ui.kit.notices import about
 
-    about(window)
+    about(main.window())

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
-from PySide6.QtCore import QSize
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
+from tuppence.ui.kit.layouts import TITLE_BAR
 from tuppence.ui.kit.theme import apply_theme, set_zoom, zoomed
-from tuppence.ui.kit.widgets import TITLE_BAR
 
 _ZOOMS = (80, 90, 100, 110, 125, 150, 175, 200)
 _SIDEBAR_WIDTH, _METRICS_WIDTH = 240, 272
@@ -61,6 +61,9 @@ class Arrangement:
 
     def toggle_metrics(self) -> None:
         self._toggle("metrics")
+
+    def toggle_full_screen(self) -> None:
+        self._window.setWindowState(self._window.windowState() ^ Qt.WindowState.WindowFullScreen)
 
     def zoom_by(self, steps: int) -> None:
         at = sum(zoom < self._layout.zoom for zoom in _ZOOMS) + steps

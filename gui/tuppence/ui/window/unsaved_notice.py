@@ -10,9 +10,11 @@ from tuppence.app.application import Application
 from tuppence.app.chats.export import write_export
 from tuppence.app.chats.unsaved import unsaved_work
 from tuppence.ui.kit.file_dialogs import ask_where_to_save
+from tuppence.ui.kit.labels import home_relative
+from tuppence.ui.kit.layouts import STRETCH, row
 from tuppence.ui.kit.notices import NoticeDialog
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.widgets import STRETCH, Remark, button, home_relative, row
+from tuppence.ui.kit.widgets import Remark, button
 
 
 class UnsavedNotice(NoticeDialog):

@@ -12,22 +12,11 @@ from tuppence.core.text import counted
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.credentials import Key, KeySource
 from tuppence.ui.kit.forms import scrolled
+from tuppence.ui.kit.layouts import STRETCH, centred, clear, column, frame, row
+from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import (
-    STRETCH,
-    ElidedLabel,
-    Menu,
-    Picker,
-    Remark,
-    button,
-    centred,
-    clear,
-    column,
-    frame,
-    label,
-    row,
-)
+from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label
 from tuppence.ui.settings.providers.key_form import KeyForm
 
 

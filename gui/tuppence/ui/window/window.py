@@ -22,10 +22,12 @@ from tuppence.store.chats import ChatInfo
 from tuppence.store.entries import LedgerEntry
 from tuppence.ui.chat.page import ChatPage
 from tuppence.ui.commands.launcher import CommandStarter
+from tuppence.ui.kit.layouts import column, row
 from tuppence.ui.kit.menus import MenuBar
+from tuppence.ui.kit.pickers import Menu
 from tuppence.ui.kit.tasks import Latest, spawn
 from tuppence.ui.kit.theme import apply_theme
-from tuppence.ui.kit.widgets import Menu, button, column, row
+from tuppence.ui.kit.widgets import button
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.metrics.panel import MetricsPanel
 from tuppence.ui.sidebar.chat_search import ChatSearch

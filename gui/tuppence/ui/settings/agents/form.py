@@ -15,25 +15,15 @@ from tuppence.definitions.kinds import AgentDefinition
 from tuppence.definitions.restrictions import TOOLS, Restrictions
 from tuppence.definitions.saving import save_agent
 from tuppence.definitions.sources import DefinitionScope, Flavour, Source
-from tuppence.ui.commands.form import origin
+from tuppence.ui.kit.file_dialogs import folder_link
 from tuppence.ui.kit.forms import form, number_in, number_text
+from tuppence.ui.kit.labels import origin
+from tuppence.ui.kit.layouts import STRETCH, column, row
+from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.text_box import TextBox
-from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import (
-    STRETCH,
-    Menu,
-    Picker,
-    Remark,
-    button,
-    checkbox,
-    column,
-    field,
-    folder_link,
-    label,
-    row,
-    styled,
-)
+from tuppence.ui.kit.theme import styled, zoomed
+from tuppence.ui.kit.widgets import Remark, button, checkbox, field, label
 from tuppence.ui.settings.rule_table import RuleTable
 
 _PLACES = {"All my projects": DefinitionScope.USER, "This project": DefinitionScope.PROJECT}

@@ -6,11 +6,12 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
-from tuppence.ui.commands.gallery import row_for
 from tuppence.ui.kit.forms import footer, scrolled
+from tuppence.ui.kit.labels import row_for
+from tuppence.ui.kit.layouts import STRETCH, column, row, split
 from tuppence.ui.kit.row_list import RowList
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.widgets import STRETCH, Remark, button, column, row, split
+from tuppence.ui.kit.widgets import Remark, button
 from tuppence.ui.live.live_library import LiveLibrary
 from tuppence.ui.settings.agents.form import AgentForm
 

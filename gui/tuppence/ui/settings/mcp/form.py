@@ -14,9 +14,10 @@ from tuppence.settings.mcp import CALL_SECONDS
 from tuppence.tools.mcp import notation
 from tuppence.tools.mcp.recipe import Recipe
 from tuppence.ui.kit.forms import form, keyring_advice, number_in
+from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import STRETCH, Remark, button, column, field, label, row
+from tuppence.ui.kit.widgets import Remark, button, field, label
 
 _LONGEST_TEXT = 1_000_000
 _KEYRING = "Environment variables for a command, headers for an address. Values go into your system keyring."

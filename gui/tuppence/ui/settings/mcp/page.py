@@ -15,21 +15,10 @@ from tuppence.tools.mcp.notation import as_line, in_full
 from tuppence.tools.mcp.remote import RemoteTool
 from tuppence.tools.mcp.server import ServerState
 from tuppence.tools.mcp.tool import McpTool, tools_of
+from tuppence.ui.kit.layouts import STRETCH, clear, column, frame, row
 from tuppence.ui.kit.tasks import Latest, spawn
-from tuppence.ui.kit.widgets import (
-    STRETCH,
-    ElidedLabel,
-    Remark,
-    button,
-    checkbox,
-    clear,
-    column,
-    frame,
-    label,
-    row,
-    styled,
-    tooltip,
-)
+from tuppence.ui.kit.theme import styled
+from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, checkbox, label, tooltip
 from tuppence.ui.settings.mcp.form import McpForm
 
 MARGINS = (28, 24, 28, 12)

@@ -9,9 +9,10 @@ from tuppence.app.application import Application
 from tuppence.app.mcp.service import ServerEntry
 from tuppence.tools.mcp.server import ServerState
 from tuppence.ui.kit.forms import scrolled
+from tuppence.ui.kit.layouts import STRETCH, column, frame, split
 from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.widgets import STRETCH, Remark, button, column, frame, label, split
+from tuppence.ui.kit.widgets import Remark, button, label
 from tuppence.ui.settings.mcp.form import McpForm
 from tuppence.ui.settings.mcp.page import MARGINS, McpPage, condition
 

@@ -6,7 +6,8 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 from tuppence.app.application import Application
 from tuppence.core.text import size_in_words
 from tuppence.llm.models.providers import Provider
-from tuppence.ui.kit.widgets import Remark, button, column, field, label, row
+from tuppence.ui.kit.layouts import column, row
+from tuppence.ui.kit.widgets import Remark, button, field, label
 
 
 class DownloadForm(QWidget):

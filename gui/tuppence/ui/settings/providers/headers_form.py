@@ -10,8 +10,9 @@ from tuppence.app.providers.editor import HeaderLine, ProviderEditor
 from tuppence.core.errors import SettingsError
 from tuppence.settings.headers import needs_keyring
 from tuppence.ui.kit.forms import keyring_advice
+from tuppence.ui.kit.layouts import STRETCH, clear, column, row
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.widgets import STRETCH, Remark, button, checkbox, clear, column, field, label, row
+from tuppence.ui.kit.widgets import Remark, button, checkbox, field, label
 
 _ABOUT = "Sent with every request to this provider. A secret value is kept in your keyring; ${NAME} reads a variable."
 

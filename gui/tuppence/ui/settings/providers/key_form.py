@@ -12,8 +12,9 @@ from tuppence.llm.models.providers import Provider
 from tuppence.settings.credentials import MAX_KEY_LENGTH, Key, KeySource, clean_secret
 from tuppence.settings.found_keys import key_variables
 from tuppence.settings.system_keyring import KeyringError
+from tuppence.ui.kit.layouts import column, row
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.widgets import Remark, button, column, field, row
+from tuppence.ui.kit.widgets import Remark, button, field
 
 
 class KeyForm(QWidget):

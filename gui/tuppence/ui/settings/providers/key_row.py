@@ -14,8 +14,10 @@ from tuppence.core.text import counted
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.config_file import Changes
 from tuppence.settings.credentials import Key, KeySource
+from tuppence.ui.kit.layouts import STRETCH, column, row
+from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import STRETCH, ElidedLabel, Menu, Picker, button, column, label, row, tooltip
+from tuppence.ui.kit.widgets import ElidedLabel, button, label, tooltip
 
 _SOURCES = {
     KeySource.KEYRING: "keyring",

@@ -12,8 +12,10 @@ from tuppence.llm.models.providers import Provider, ServiceTier
 from tuppence.settings.config_file import Changes
 from tuppence.settings.schema import ModelSettings
 from tuppence.ui.kit.forms import form, number_in, number_text, on_edited
+from tuppence.ui.kit.layouts import STRETCH, column, row
+from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.widgets import STRETCH, Menu, Picker, Remark, checkbox, column, field, label, row
+from tuppence.ui.kit.widgets import Remark, checkbox, field, label
 from tuppence.ui.usage.price_form import RATES, captioned, price_in, rate_boxes
 
 _NOT_SENT = "not sent"

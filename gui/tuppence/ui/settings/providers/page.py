@@ -12,21 +12,10 @@ from tuppence.app.chats.chat import Chat
 from tuppence.app.providers.editor import ProviderEditor
 from tuppence.llm.models.providers import BUILT_IN, Protocol, Provider
 from tuppence.settings.credentials import Key
+from tuppence.ui.kit.layouts import STRETCH, clear, column, frame, row
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import (
-    STRETCH,
-    ElidedLabel,
-    Remark,
-    button,
-    clear,
-    column,
-    field,
-    frame,
-    label,
-    row,
-    styled,
-)
+from tuppence.ui.kit.theme import styled, zoomed
+from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, field, label
 from tuppence.ui.settings.providers.download_form import DownloadForm
 from tuppence.ui.settings.providers.headers_form import HeadersForm
 from tuppence.ui.settings.providers.key_form import KeyForm

@@ -11,8 +11,10 @@ from tuppence.app.providers.editor import ProviderEditor
 from tuppence.core.errors import SettingsError
 from tuppence.llm.models.providers import BUILT_IN, Protocol, Provider
 from tuppence.ui.kit.forms import form, keyring_advice
+from tuppence.ui.kit.layouts import STRETCH, column, row
+from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.widgets import STRETCH, Menu, Picker, Remark, button, checkbox, column, field, row
+from tuppence.ui.kit.widgets import Remark, button, checkbox, field
 
 _PROTOCOLS = {
     Protocol.OPENAI_CHAT: "Chat Completions",

@@ -8,8 +8,9 @@ from tuppence.core.text import counted
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.credentials import KeySource
 from tuppence.ui.kit.forms import scrolled
+from tuppence.ui.kit.layouts import STRETCH, column, frame, split
 from tuppence.ui.kit.row_list import ListRow, RowList
-from tuppence.ui.kit.widgets import STRETCH, button, column, frame, label, split
+from tuppence.ui.kit.widgets import button, label
 from tuppence.ui.settings.providers.key_row import verdict
 from tuppence.ui.settings.providers.page import ProviderPage
 from tuppence.ui.settings.providers.server_form import ServerForm

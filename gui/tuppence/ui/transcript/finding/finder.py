@@ -9,7 +9,9 @@ from PySide6.QtWidgets import QApplication, QFrame, QWidget
 from shiboken6 import isValid
 
 from tuppence.ui.kit.escape import claims_escape
-from tuppence.ui.kit.widgets import STRETCH, button, field, label, row, styled
+from tuppence.ui.kit.layouts import STRETCH, row
+from tuppence.ui.kit.theme import styled
+from tuppence.ui.kit.widgets import button, field, label
 from tuppence.ui.transcript.finding.matches import Matches, span_of, spans_in
 from tuppence.ui.transcript.model import Anchor, Point, TranscriptModel
 from tuppence.ui.transcript.rows import Row

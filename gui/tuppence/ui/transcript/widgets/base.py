@@ -4,14 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QMargins, QPoint, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import (
-    QFontMetrics,
-    QPainter,
-    QPaintEvent,
-    QTextBlock,
-    QTextCursor,
-    QTextOption,
-)
+from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent, QTextBlock, QTextCursor, QTextOption
 from PySide6.QtWidgets import QFrame, QTextBrowser, QTextEdit, QWidget
 
 from tuppence.ui.transcript.rows import QUOTE, Row

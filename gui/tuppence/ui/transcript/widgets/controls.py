@@ -11,13 +11,7 @@ from tuppence.core.actions import Approval
 from tuppence.core.errors import Remedy
 from tuppence.ui.kit.escape import claims_escape
 from tuppence.ui.transcript.rows import Answers, Code, Fold, Remedies
-from tuppence.ui.transcript.widgets.base import (
-    MIDDLE_LEFT,
-    PADDING,
-    R,
-    RowWidget,
-    TextWidget,
-)
+from tuppence.ui.transcript.widgets.base import MIDDLE_LEFT, PADDING, R, RowWidget, TextWidget
 from tuppence.ui.transcript.widgets.documents import GAP, indent
 
 SPACING = 8

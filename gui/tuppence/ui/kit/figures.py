@@ -1,9 +1,11 @@
-"""What the panel's sections are made of."""
+"""Named figures and gauges."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QProgressBar, QWidget
 
-from tuppence.ui.kit.widgets import STRETCH, ElidedLabel, column, label, row, styled
+from tuppence.ui.kit.layouts import STRETCH, column, row
+from tuppence.ui.kit.theme import styled
+from tuppence.ui.kit.widgets import ElidedLabel, label
 
 
 class Figures(QWidget):

@@ -1,0 +1,43 @@
+"""Wording that several screens share."""
+
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tuppence.core.actions import Mode
+from tuppence.core.text import shortened
+from tuppence.ui.kit.row_list import ListRow
+
+if TYPE_CHECKING:
+    from tuppence.definitions.kinds import Definition
+
+MODES = {
+    Mode.PLAN: ("Plan", "reads, and changes nothing"),
+    Mode.ASK: ("Ask first", "shows each change for approval"),
+    Mode.AUTO: ("Auto", "edits the project without asking"),
+}
+
+
+def home_relative(path: Path) -> str:
+    return str("~" / path.relative_to(Path.home())) if path.is_relative_to(Path.home()) else str(path)
+
+
+def day_text(moment: float) -> str:
+    day, today = date.fromtimestamp(moment), date.today()
+    in_full = f"{day.day} {day:%b}" + (f" {day.year}" if day.year != today.year else "")
+    return {0: "today", 1: "yesterday"}.get((today - day).days, in_full)
+
+
+def origin(definition: "Definition") -> str:
+    return "bundled" if definition.source.scope == "bundled" else home_relative(definition.path)
+
+
+def row_for(key: str, definition: "Definition", prefix: str = "") -> ListRow:
+    about = shortened(definition.problem or definition.description, 200) or "No description"
+    return ListRow(
+        key,
+        prefix + definition.id,
+        "broken" if definition.problem else "",
+        about,
+        tip=f"{about}\n{origin(definition)}",
+    )

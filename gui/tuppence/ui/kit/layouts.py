@@ -1,0 +1,72 @@
+"""Rows, columns and frames, each built in one call."""
+
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QBoxLayout, QFrame, QHBoxLayout, QLayout, QSizePolicy, QVBoxLayout, QWidget
+
+from tuppence.ui.kit.theme import follow_zoom, styled, zoomed
+
+STRETCH = None
+TITLE_BAR = QSize(0, 40)
+Item = QWidget | QLayout | int | None  # a number is a gap
+Margins = tuple[int, int, int, int]
+
+
+def row(*items: Item, margins: Margins = (0, 0, 0, 0), spacing: int = 8) -> QBoxLayout:
+    return _filled(QHBoxLayout(), items, margins, spacing)
+
+
+def column(*items: Item, margins: Margins = (0, 0, 0, 0), spacing: int = 8) -> QBoxLayout:
+    return _filled(QVBoxLayout(), items, margins, spacing)
+
+
+def _filled(layout: QBoxLayout, items: tuple[Item, ...], margins: Margins, spacing: int) -> QBoxLayout:
+    layout.setContentsMargins(*margins)
+    layout.setSpacing(spacing)
+    for item in items:
+        if item is None:
+            layout.addStretch(1)
+        elif isinstance(item, int):
+            layout.addSpacing(item)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item)
+    return layout
+
+
+def frame(layout: QLayout, kind: str = "") -> QFrame:
+    made = QFrame()
+    made.setLayout(layout)
+    return styled(made, kind)
+
+
+def page_header(*items: Item) -> QFrame:
+    header = frame(row(*items, margins=(24, 4, 24, 4)), "header")
+    header.setMinimumHeight(45)
+    return header
+
+
+def split(side: QLayout, main: QLayout, kind: str = "sidebar") -> QBoxLayout:
+    """A list beside what is chosen in it. The list gives way where room is short."""
+    side.setContentsMargins(12, 12, 12, 12)
+    panel, rest = frame(side, kind), frame(main)
+    follow_zoom(panel, lambda: panel.setMaximumWidth(zoomed(240)))
+    layout = row(panel, rest, spacing=0)
+    for index, (part, share) in enumerate(((panel, 3), (rest, 7))):
+        part.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        layout.setStretch(index, share)
+    return layout
+
+
+def centred(widget: QWidget, width: int, margins: Margins) -> QBoxLayout:
+    follow_zoom(widget, lambda: widget.setMaximumWidth(zoomed(width)))
+    layout = row(STRETCH, widget, STRETCH, margins=margins, spacing=0)
+    layout.setStretch(1, 10_000)
+    return layout
+
+
+def clear(layout: QLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()

@@ -1,0 +1,111 @@
+"""Pop-up menus, and the button that opens one."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from PySide6.QtCore import QPoint, QSize, Qt
+from PySide6.QtGui import QAction, QResizeEvent
+from PySide6.QtWidgets import QMenu, QPushButton, QWidget
+
+from tuppence.core.text import clipped
+from tuppence.ui.kit.theme import styled, zoomed
+from tuppence.ui.kit.widgets import LONGEST_CAPTION, literal, tooltip
+
+_WIDEST_CHOICE = 260
+
+
+class Menu(QMenu):
+    """Made when it is opened and gone when it closes. It never blocks the event loop."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setToolTipsVisible(True)
+
+    def add(self, text: str, on_choose: Callable[[], object], checked: bool | None = None) -> QAction:
+        action = self.addAction(literal(text))
+        action.setCheckable(checked is not None)
+        action.setChecked(bool(checked))
+        action.triggered.connect(lambda: on_choose())
+        return action
+
+
+def beside(anchor: QWidget, size: QSize) -> QPoint:
+    """Where a popup goes: under its button, or over it in the lower part of the window."""
+    corner, window = anchor.mapToGlobal(QPoint()), anchor.window().geometry()
+    screen = anchor.screen().availableGeometry()
+    below = corner.y() + anchor.height() + 4
+    y = below if below + size.height() <= window.bottom() else corner.y() - size.height() - 4
+    x = min(corner.x(), min(window.right(), screen.right()) - size.width())
+    return QPoint(max(screen.left(), x), max(screen.top(), y))
+
+
+class Picker(QPushButton):
+    """A button that shows a choice, and opens the others."""
+
+    def __init__(self, name: str, fill: Callable[[Menu], object] | None = None, kind: str = "flat") -> None:
+        super().__init__(autoDefault=False)
+        self._name, self._fill = name, fill
+        self.choice = ""
+        self.setAccessibleName(name)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        styled(self, kind)
+        if fill:
+            self.clicked.connect(self._open)
+
+    @classmethod
+    def among(
+        cls, name: str, choices: Iterable[str], chosen: str, on_choose: Callable[[str], object] = str
+    ) -> "Picker":
+        """For choices that are plain words."""
+
+        def choose(choice: str) -> None:
+            picker.show_choice(str(choice))
+            on_choose(choice)
+
+        def fill(menu: Menu) -> None:
+            for choice in choices:
+                menu.add(choice, partial(choose, choice), choice == picker.choice)
+
+        picker = cls(name, fill, "")
+        picker.show_choice(str(chosen))
+        return picker
+
+    def show_choice(self, choice: str, detail: str = "") -> None:
+        self.choice = clipped(choice, LONGEST_CAPTION)
+        self._fit_text()
+        self.updateGeometry()
+        self.setToolTip(tooltip(f"{self._name}: {detail or choice}"))
+        self.setAccessibleName(f"{self._name}: {choice}")
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint().boundedTo(QSize(zoomed(64), zoomed(100)))
+
+    def sizeHint(self) -> QSize:
+        """For the whole choice, however much of it shows now."""
+        measure = self.fontMetrics().horizontalAdvance
+        extra = (
+            min(measure(f"{self.choice} ▾"), zoomed(_WIDEST_CHOICE)) - measure(self.text())
+            if self.choice
+            else 0
+        )
+        return super().sizeHint() + QSize(extra, 0)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_text()
+
+    def _fit_text(self) -> None:
+        if self.choice:
+            metrics = self.fontMetrics()
+            room = self.width() - super().sizeHint().width() + metrics.horizontalAdvance(self.text())
+            fitted = metrics.elidedText(
+                self.choice, Qt.TextElideMode.ElideMiddle, room - metrics.horizontalAdvance(" ▾") + 2
+            )
+            self.setText(f"{literal(fitted)} ▾")
+
+    def _open(self) -> None:
+        menu = Menu(self)
+        assert self._fill
+        self._fill(menu)
+        menu.popup(beside(self, menu.sizeHint()))
