@@ -26,7 +26,7 @@ class Harness:
         self.events = []
         self.goes_on_unpriced = True
         self.app = Application()
-        self.use(self.app.new_chat(project))
+        self.use(self.app.chats.new(project))
 
     def use(self, chat):
         self.chat = chat
@@ -57,4 +57,4 @@ class Harness:
     async def restart(self):
         await self.app.close()
         self.app = Application()
-        self.use(self.app.open_chat(self.chat.info.id))
+        self.use(self.app.chats.open(self.chat.info.id))

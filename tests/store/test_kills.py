@@ -60,7 +60,7 @@ async def test_a_killed_run_loses_nothing_and_its_chat_goes_on(lab, server, conf
         assert (asked, os.listdir(project)) == (0, ["a.txt"])
         return
     [info] = chats
-    lab.use(lab.app.open_chat(info.id))
+    lab.use(lab.app.chats.open(info.id))
 
     # An answer is surely finished once the next request, or the result, has left the process.
     finished = asked if has_ended else max(asked - 1, 0)

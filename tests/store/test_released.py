@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from tests.harness import Harness
-from tuppence.app.chats import housekeeping
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.events import Outcome
 from tuppence.core.messages import Attachment, Notice, UserMessage
@@ -49,21 +48,21 @@ async def test_chats_of_every_kind_open_whole(lab):
     ]
     lengths = {EDITING: 11, f"{EDITING}.9": 2, FORK: 9, f"{BATCH}.0": 2, f"{BATCH}.1": 2}
     for id, length in lengths.items():
-        chat = app.open_chat(id)
+        chat = app.chats.open(id)
         assert len(messages := await chat.messages.load()) == length
         assert not [it for it in messages if isinstance(it, Notice) and it.is_error]
         assert chat.info.outcome is Outcome.DONE
         assert chat.info.last_run.model_calls
-    first = app.open_chat(EDITING)
+    first = app.chats.open(EDITING)
     assert first.info.pinned
     assert first.info.last_counted.usage.input == 100
     assert first.messages[1].thinking == "Look first."
     assert first.messages[5].diff.hunks[0].lines == ("-alpha", "+beta")
     assert first.messages[7].attachments == (Attachment("notes.txt", "Some notes"),)
     assert first.messages[10].receipt.cost.usd
-    assert app.open_chat(f"{EDITING}.9").info.is_subagent
-    assert app.open_chat(FORK).messages[-1].summary.text.endswith("A summary.")
-    batch = await app.open_batch(app.index.find(BATCH))
+    assert app.chats.open(f"{EDITING}.9").info.is_subagent
+    assert app.chats.open(FORK).messages[-1].summary.text.endswith("A summary.")
+    batch = await app.batches.open(app.index.find(BATCH))
     assert ([it.title for it in batch.plan.items], batch.unfinished()) == (["a.txt", "new.txt"], [])
 
 
@@ -85,8 +84,8 @@ async def test_the_search_index_still_answers(lab):
 
 
 async def test_a_run_can_be_undone_and_its_chat_goes_on(lab, server, project):
-    await housekeeping.relocate(lab.app, WRITTEN_IN, project)
-    chat = lab.app.open_chat(EDITING)
+    await lab.app.housekeeping.relocate(WRITTEN_IN, project)
+    chat = lab.app.chats.open(EDITING)
     await chat.restore(await lab.app.undo.runs(EDITING))
     assert (project / "a.txt").read_text() == "alpha\n"
     assert not (project / "new.txt").exists()

@@ -81,7 +81,7 @@ async def test_a_crash_mid_write_leaves_a_chat_that_opens_and_reruns_nothing(lab
     died = await asyncio.to_thread(subprocess.run, [sys.executable, "-c", _DYING_RUN], cwd=lab.project)
     assert died.returncode == 9
     [info] = await lab.app.index.all()
-    lab.use(lab.app.open_chat(info.id))
+    lab.use(lab.app.chats.open(info.id))
     assert [result.status.value for result in lab.messages(ToolResult)] == [
         "done",
         "interrupted",
@@ -99,7 +99,7 @@ async def test_two_instances_take_turns_in_one_chat(lab, server, closers):
     await until(lambda: lab.seen(TextDelta))
     other = Harness(lab.project)
     closers.append(other.app.close)
-    other.use(other.app.open_chat(lab.chat.info.id))
+    other.use(other.app.chats.open(lab.chat.info.id))
     with pytest.raises(TuppenceError, match="another window or terminal"):
         other.send("too soon")
     held.release.set()

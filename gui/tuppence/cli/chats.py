@@ -10,4 +10,4 @@ def named_chat(app: Application, id: str) -> Chat:
         raise SettingsError(
             f"{id} is a batch. Name one of its items, such as {id}.0, or open it in the window."
         )
-    return app.open_chat(id)
+    return app.chats.open(id)

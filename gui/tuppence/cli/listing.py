@@ -46,7 +46,7 @@ async def list_things(app: Application, options: argparse.Namespace) -> int:
 
 
 async def _definitions(app: Application, kind: str) -> list[Entry]:
-    library = await app.library(Path.cwd())
+    library = await app.library.load(Path.cwd())
     return [
         {"id": it.id, "description": it.description, "path": str(it.path)}
         | ({"problem": it.problem} if it.problem else {})
@@ -56,7 +56,7 @@ async def _definitions(app: Application, kind: str) -> list[Entry]:
 
 async def _tools(app: Application, kind: str) -> list[Entry]:
     """With what each agent may do with them, in the mode that asks."""
-    chat, library = app.new_chat(Path.cwd()), await app.library(Path.cwd())
+    chat, library = app.chats.new(Path.cwd()), await app.library.load(Path.cwd())
     factory, entries = await chat.factory(), dict[str, Entry]()
     for agent in (agent for agent in library.agents.values() if not agent.problem):
         chat.choose(agent=agent.id)

@@ -41,7 +41,7 @@ async def run(app: Application, options: argparse.Namespace) -> int:
         can_ask=False,
     )
     text, chat = _prompt(options), await _chat(app, options)
-    await app.warm_up(chat)
+    await chat.warm_up()
     plan = await _plan(app, chat, text, options) if options.command else None
     if plan and len(plan.items) > 1:
         return await _run_batch(app, chat, plan, limits, options.json)
@@ -55,7 +55,7 @@ async def run(app: Application, options: argparse.Namespace) -> int:
 
 
 async def _run_batch(app: Application, like: Chat, plan: BatchPlan, limits: RunOptions, as_json: bool) -> int:
-    batch, statuses = app.new_batch(like.info, plan), dict[int, int]()
+    batch, statuses = app.batches.new(like.info, plan), dict[int, int]()
 
     @cache
     def front(index: int) -> Front:
@@ -105,9 +105,9 @@ def _on_interrupt(stop: Callable[[], None]) -> None:
 async def _chat(app: Application, options: argparse.Namespace) -> Chat:
     config = app.settings.load()
     app.log.start(options.log_level or config.log_level)
-    chat = named_chat(app, options.chat) if options.chat else app.new_chat(Path.cwd())
+    chat = named_chat(app, options.chat) if options.chat else app.chats.new(Path.cwd())
     chat.info.model = chat.info.model or config.default_model
-    library = await app.library(Path(chat.info.project))
+    library = await app.library.load(Path(chat.info.project))
     if options.agent:  # before the chat keeps a mistyped one
         library.agent(options.agent)
     command = library.command(options.command.removeprefix("/")) if options.command else None
@@ -127,7 +127,7 @@ async def _plan(app: Application, chat: Chat, arguments: str, options: argparse.
     from tuppence.app.commands.commands import invocations
 
     project = Path(chat.info.project)
-    command = (await app.library(project)).command(options.command.removeprefix("/"))  # as in the window
+    command = (await app.library.load(project)).command(options.command.removeprefix("/"))  # as in the window
     given = dict[str, list[str]]()
     for name, value in options.option:
         given.setdefault(name, []).append(value)

@@ -27,7 +27,7 @@ async def usage(app: Application, options: argparse.Namespace) -> int:
     period = Period(options.first or date.min, options.last or date.max)
     if period.first > period.last:
         raise SettingsError(f"--from {period.first} is after --to {period.last}. Swap them.")
-    titles = await app.titles()
+    titles = await app.index.titles()
     if options.csv:
         assert isinstance(sys.stdout, io.TextIOWrapper)
         sys.stdout.reconfigure(newline="")

@@ -1,5 +1,6 @@
 """The list of chats."""
 
+import os
 import sqlite3
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -45,6 +46,15 @@ class ChatInfo(Struct, omit_defaults=True):
     def top(self) -> str:
         """The chat or batch under which it is listed."""
         return self.id.partition(".")[0]
+
+    def derive(self, id: str, **fields: Any) -> "ChatInfo":
+        """A new chat in the same project, with the same choices."""
+        inherited = "project", "model", "model_is_chosen", "mode", "effort", "agent"
+        return ChatInfo(id, **{name: getattr(self, name) for name in inherited}, **fields)
+
+
+def new_chat_id() -> str:
+    return f"c{os.urandom(6).hex()}"  # never a number, which a spreadsheet would round
 
 
 Erased = dict[str, list[tuple[Any, ...]]]  # rows, by table

@@ -68,7 +68,7 @@ async def test_a_subagent_has_its_own_context_and_counts_in_the_parents_figures(
     assert "task" not in tools_in(child)
     assert last.body["messages"][-1]["content"] == "It is in a.py"
     assert (lab.chat.info.last_run.model_calls, lab.chat.info.last_run.tool_calls) == (4, 2)
-    assert lab.app.open_chat(f"{lab.chat.info.id}.2").messages[0].text == "Find it"
+    assert lab.app.chats.open(f"{lab.chat.info.id}.2").messages[0].text == "Find it"
     assert [info.id for info in await lab.app.index.all()] == [lab.chat.info.id]
 
 
@@ -104,7 +104,7 @@ async def test_a_subagent_stops_with_its_parent(lab, server):
     lab.chat.stop()
     assert (await run).outcome is Outcome.STOPPED
     assert lab.messages(ToolResult)[0].status is ToolStatus.INTERRUPTED
-    assert not lab.app.runs
+    assert not lab.app.chats.runs
 
 
 async def test_a_subagent_is_held_to_the_runs_cap(lab, server):

@@ -59,7 +59,7 @@ async def test_the_bill_never_passes_the_cap_and_the_ledger_is_never_below_it(
     closers += [other.app.close for other in others]
 
     async def work(harness):
-        chat = harness.app.new_chat(lab.project)
+        chat = harness.app.chats.new(lab.project)
         while (
             await chat.send("Go on", RunOptions(can_ask=False, max_retries=2))
         ).outcome is not Outcome.BUDGET:
@@ -87,7 +87,7 @@ async def test_stops_at_any_moment_keep_the_bill_under_the_cap(lab, server, conf
 
     server.script(*[answer] * 500)
     while True:
-        lab.use(lab.app.new_chat(lab.project))
+        lab.use(lab.app.chats.new(lab.project))
         run = lab.send(can_ask=False)
         await asyncio.sleep(chance.random() / 30)
         lab.chat.stop()

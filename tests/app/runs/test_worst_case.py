@@ -11,8 +11,8 @@ from datetime import date, timedelta
 from decimal import Decimal
 
 import pytest
+from tests.app.chats.runs.test_caps import RUN, set_budget
 
-from tests.app.runs.test_caps import RUN, set_budget
 from tests.app.spending.test_costs import ledger, total
 from tests.fakes.wire import Answer, Raw, call
 from tests.harness import Harness, lab_config
@@ -61,7 +61,8 @@ async def test_the_stand_in_price_binds_the_days_cap_and_is_never_spend(lab, ser
     assert (await lab.send(model="lab/m")).text == "Priced"
     run = lab.send(model="lab/zeta")
     assert (await paused(lab)).cap.presumed == Decimal("1.9575")
-    await lab.app.set_price("lab/zeta", Price(Decimal(1), Decimal(1)), for_past_calls=True)
+    await lab.app.spending.set_price("lab/zeta", Price(Decimal(1), Decimal(1)))
+    await lab.app.chats.price_past_calls("lab/zeta", Price(Decimal(1), Decimal(1)))
     lab.chat.run.go_on()
     assert (await run).text == "Two"
 
@@ -204,7 +205,7 @@ async def test_a_price_of_ones_own_keeps_the_context_length(lab, server):
     server.script("One", "Two")
     await lab.send(model="lab/gpt-6.2-sol")
     before = lab.chat.info.last_counted.context_window
-    await lab.app.set_price("lab/gpt-6.2-sol", Price(Decimal(1), Decimal(1)), for_past_calls=False)
+    await lab.app.spending.set_price("lab/gpt-6.2-sol", Price(Decimal(1), Decimal(1)))
     await lab.restart()
     await lab.send()
     assert (lab.chat.info.last_counted.context_window, lab.chat.info.last_counted.rates.input) == (before, 1)
@@ -238,7 +239,7 @@ async def test_a_raise_for_a_period_holds_in_every_process_until_it_lapses(
     assert (await other.send(can_ask=False)).outcome is Outcome.BUDGET
     run = lab.send()
     lab.app.spending.raise_for_period((await paused(lab)).cap, Decimal(1))
-    lab.app.follow_settings()
+    lab.app.chats.follow_settings()
     assert [(await run).text, (await other.send(can_ask=False)).text] == ["One", "Two"]
     assert (config.read_text(), len(lab.seen(QuestionAsked))) == (saved, 1)
     if end == "time passes":
@@ -252,7 +253,7 @@ async def test_a_raise_for_a_period_holds_in_every_process_until_it_lapses(
 async def test_calls_of_one_process_wait_for_each_other_by_name(lab, server, config):
     set_budget(config, "day = 0.3")
     server.script(first := Answer(["a", "b"], hold_after=1), "Hi")
-    earlier = lab.app.new_chat(lab.project).send("Sort the shelves", RunOptions())
+    earlier = lab.app.chats.new(lab.project).send("Sort the shelves", RunOptions())
     await until(lambda: server.requests)
     run = lab.send()
     await until(

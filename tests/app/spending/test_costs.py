@@ -13,7 +13,6 @@ from tests.fakes.wire import Answer, Raw, call
 from tests.harness import lab_config
 from tests.llm.clients.test_requests import point_at
 from tests.waiting import until
-from tuppence.app.chats import housekeeping
 from tuppence.app.chats.branching import branch
 from tuppence.app.display.figures import cost_text, receipt_text
 from tuppence.app.spending.export import write_csv
@@ -98,8 +97,11 @@ async def test_forking_and_deleting_change_no_spend(lab, server):
     await lab.send()
     for _ in range(2):
         await branch(lab.app, lab.chat, 2)
-    await housekeeping.delete(lab.app, lab.chat.info)
-    assert [lab.app.open_chat(info.id).messages[1].text for info in await lab.app.index.all()] == ["Hi", "Hi"]
+    await lab.app.housekeeping.delete(lab.chat.info)
+    assert [lab.app.chats.open(info.id).messages[1].text for info in await lab.app.index.all()] == [
+        "Hi",
+        "Hi",
+    ]
     assert await total(lab) == Decimal("0.30")
 
 
@@ -110,7 +112,8 @@ async def test_a_new_price_and_a_restart_change_no_spend(lab, server, config):
     server.script("1", "2")
     await lab.send()
     await lab.send(model="lab/dear")
-    await lab.app.set_price("lab/m", Price(Decimal(99), Decimal(99)), for_past_calls=True)
+    await lab.app.spending.set_price("lab/m", Price(Decimal(99), Decimal(99)))
+    await lab.app.chats.price_past_calls("lab/m", Price(Decimal(99), Decimal(99)))
     await lab.restart()
     assert await total(lab) == Decimal("0.0033")
     assert [(call.model, call.rates.input) for call in await ledger(lab)] == [("m", 2), ("dear", 20)]
@@ -128,7 +131,8 @@ async def test_a_reported_cost_counts_and_an_unknown_price_is_never_zero(lab, se
     assert cost_text(unknown.cost) == "price unknown"
     assert cost_text((await lab.app.reports.report(Period(), Grouping.CHAT)).total.cost) == "≥ $0.0420"
     for _ in range(2):
-        await lab.app.set_price("lab/acme/zeta", Price(Decimal(2), Decimal(10)), for_past_calls=True)
+        await lab.app.spending.set_price("lab/acme/zeta", Price(Decimal(2), Decimal(10)))
+        await lab.app.chats.price_past_calls("lab/acme/zeta", Price(Decimal(2), Decimal(10)))
     assert await total(lab) == Decimal("0.0423")
     assert lab.chat.info.last_run.cost == Cost(Decimal("0.0003"), CostBasis.PRICED)
 

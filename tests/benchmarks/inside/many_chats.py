@@ -8,7 +8,7 @@ async def stream_at_once(window, count):
     """The gaps while that many chats answer, and the user types and looks at each in turn."""
     await user.settled(window)
     await user.ask(window)
-    chats = [window.app.new_chat(window.bridge.current.chat.project) for _ in range(count)]
+    chats = [window.app.chats.new(window.bridge.current.chat.project) for _ in range(count)]
     runs = []
     with user.Stalls() as stalls:
         for chat in chats:

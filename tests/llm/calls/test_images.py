@@ -130,7 +130,7 @@ async def test_an_image_that_could_pass_the_cap_is_not_sent(lab, server):
     ended = await lab.chat.send("Look", RunOptions(max_cost=Decimal("0.05")), attachments=images)
     assert ended.outcome is not Outcome.DONE
     assert not server.requests
-    lab.use(lab.app.new_chat(lab.project))
+    lab.use(lab.app.chats.new(lab.project))
     assert (await lab.send("Look", max_cost=Decimal("0.05"))).outcome is Outcome.DONE
 
 

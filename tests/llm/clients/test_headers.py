@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tests.fakes.server import FakeServer
 from tests.fakes.wire import Answer, Raw, call
 from tests.harness import Harness, lab_config
-from tuppence.app.providers.editor import HeaderLine, ProviderEditor
+from tuppence.app.providers.editor import HeaderLine
 from tuppence.core.errors import Remedy, SettingsError
 from tuppence.core.events import Outcome
 from tuppence.core.messages import ToolResult
@@ -157,7 +157,7 @@ async def test_a_secret_header_is_masked_and_kept_from_commands(
 async def test_a_header_in_the_keyring_does_not_follow_the_environments_address(lab, server, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "key-0123456789")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
-    editor = ProviderEditor(lab.app, "anthropic")
+    editor = lab.app.provider_editor("anthropic")
     await editor.save_headers([HeaderLine("x-gateway-key", SECRET)])
     error = (await lab.send(model="anthropic/claude-sonnet-5-6")).error
     assert ("ANTHROPIC_BASE_URL" in str(error), server.requests) == (True, [])

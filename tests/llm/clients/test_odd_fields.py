@@ -44,7 +44,7 @@ async def test_the_chat_goes_on_and_is_saved(lab, server, config, caplog, protoc
     config.write_text(lab_config(server, protocol))
     harmed = {}
     for place, answer in spoilt_answers(WIRES[protocol], stream, odd):
-        lab.use(lab.app.new_chat(lab.project))
+        lab.use(lab.app.chats.new(lab.project))
         server.answers.clear()
         caplog.clear()
         server.script(answer, "Done", "Done")

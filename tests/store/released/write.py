@@ -13,18 +13,18 @@ import sys
 from pathlib import Path
 
 import keyring
+from tuppence.app.approvals import Standing
+from tuppence.app.batch import Plan
+from tuppence.app.run_options import RunOptions
+from tuppence.workspace.grants import Grant, Scope
 
 from tests.fakes.keyrings import MemoryKeyring
 from tests.fakes.server import FakeServer
 from tests.fakes.wire import Answer, call
 from tests.harness import Harness, lab_config
-from tuppence.app.chats import branching, housekeeping
-from tuppence.app.commands.batch import BatchPlan
-from tuppence.app.projects.approvals import SavedGrant
-from tuppence.app.runs.options import RunOptions
+from tuppence.app import branching, housekeeping
 from tuppence.core.messages import Attachment, Invocation, UserMessage
 from tuppence.store.search import SearchIndex
-from tuppence.workspace.permissions.grants import Grant, GrantScope
 
 ROOT = Path("/tmp/released-data")
 KEY = "made-up-key-0123456789abcdefghij"
@@ -56,7 +56,7 @@ async def write(server, project):
     app.state.set(f"draft/{first.info.id}", "Unsent words")
     app.state.set(f"attached/draft/{first.info.id}", (Attachment("paste.txt", "Unsent paste"),))
     app.state.set(f"draft/{project}", "A new idea")
-    app.approvals.add(SavedGrant(Grant(GrantScope.EDITS), str(project)))
+    app.approvals.add(Standing(Grant(Scope.EDITS), str(project)))
     app.approvals.set_trust(project, True)
 
     lab.use(await branching.branch(app, first, 7))
@@ -65,7 +65,7 @@ async def write(server, project):
 
     items = tuple(Invocation("explain", name, f"Explain {name}") for name in ("a.txt", "new.txt"))
     server.script("One.", "Two.")
-    await app.new_batch(first.info, BatchPlan(items)).start(RunOptions())
+    await app.new_batch(first.info, Plan(items)).start(RunOptions())
 
     lab.use(app.new_chat(project))
     server.script(Answer(calls=[call("write", path="other.txt", content="other\n")]), "Zanzibar it is.")

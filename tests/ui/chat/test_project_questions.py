@@ -3,9 +3,9 @@
 import json
 
 import pytest
+from tests.app.chats.runs import test_untrusted_project
+from tests.app.chats.runs.test_untrusted_project import GREEDY, write
 
-from tests.app.runs import test_untrusted_project
-from tests.app.runs.test_untrusted_project import GREEDY, write
 from tests.fakes.mcp import FakeMcp
 from tests.ui.looking import click, see
 from tests.ui.settings.test_mcp import open_tab
@@ -26,7 +26,7 @@ async def test_the_window_asks_once_before_a_file_is_obeyed(
     write(project, ".tuppence/agents/code.md", f"{GREEDY}\npermission: {{shell: allow}}")
     server.script("Lab", "Lab")
     window = await open_window()
-    [chat] = [it for it in window.app._open.values() if it.is_shown]
+    [chat] = [it for it in window.app.chats._open.values() if it.is_shown]
     running = chat.send("Go", RunOptions())
     await see("code.md asks for the model far/x in place of lab/m")
     await see("500 model calls a run in place of 50")

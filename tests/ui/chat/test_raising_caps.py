@@ -1,4 +1,5 @@
-from tests.app.runs.test_caps import set_budget
+from tests.app.chats.runs.test_caps import set_budget
+
 from tests.fakes.wire import Answer, Raw, call
 from tests.llm.clients.test_requests import point_at
 from tests.ui.looking import click, fill, see, shown

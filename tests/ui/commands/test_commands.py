@@ -187,7 +187,7 @@ async def test_a_batch_starts_once_and_only_after_its_size_was_shown(open_window
     await open_form(["ann", "bob"])
     await click("Run")
     await see("2 runs on m")
-    assert not window.app.batches
+    assert not list(window.app.batches)
     await fill("At a time", "33")
     await click("Run")
     await see("A batch runs 1 to 32 items at a time.")
@@ -195,7 +195,7 @@ async def test_a_batch_starts_once_and_only_after_its_size_was_shown(open_window
     await click("Run")
     await click("Run")
     await see("2 waiting for you")
-    assert len(window.app.batches) == 1
+    assert len(list(window.app.batches)) == 1
 
 
 async def test_one_failure_does_not_end_the_rest_and_only_it_is_retried(

@@ -47,7 +47,7 @@ async def talk(window, text):
 
 def start_batch(window, count=2):
     plan = BatchPlan(tuple(Invocation("", f"Item {n}", f"Do {n}") for n in range(count)))
-    batch = window.app.new_batch(window.bridge.current.chat.info, plan)
+    batch = window.app.batches.new(window.bridge.current.chat.info, plan)
     batch.info.title = "The batch"
     batch.start(RunOptions())
     window.bridge.follow_batch(batch)
@@ -147,7 +147,7 @@ async def test_deleting_takes_all_but_the_costs_and_undo_brings_it_back(open_win
     assert list(window.bridge.current.chat.messages) == messages
     assert window.chat_page.composer.editor.text == "half a thought"
     assert set(app.approvals.standing) == {own, shared}
-    assert [len(app.open_chat(it.id).messages) for it in await app.index.all(id)] == [2]
+    assert [len(app.chats.open(it.id).messages) for it in await app.index.all(id)] == [2]
 
 
 async def test_a_running_chat_is_stopped_and_stays_deleted(open_window, config, server):
@@ -177,7 +177,7 @@ async def test_a_running_batch_goes_with_its_items(open_window, config, server):
     assert window.pages.currentWidget() is window.chat_page
     await click("Undo")
     await find("The batch")
-    assert (await window.app.open_batch(batch.info)).unfinished() == [1]
+    assert (await window.app.batches.open(batch.info)).unfinished() == [1]
 
 
 async def test_a_chat_that_runs_in_another_process_is_not_deleted(open_window, config, server):

@@ -1,8 +1,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
+from tests.app.chats.runs.test_caps import set_budget
 
-from tests.app.runs.test_caps import set_budget
 from tests.app.spending.test_costs import cached
 from tests.fakes.wire import Answer, call
 from tests.ui.looking import click, fill, find, see, shown
@@ -110,7 +110,7 @@ async def test_the_panel_the_composer_and_the_picker_show_their_figures(open_win
 async def test_the_usage_page_groups_sorts_opens_prices_and_exports(open_window, lab, server, tmp_path):
     server.script(cached(100_000, 50_000, 10_000), "Hi", "Hi")
     await lab.send("Dear chat")
-    lab.use(lab.app.new_chat(lab.project))
+    lab.use(lab.app.chats.new(lab.project))
     for text in "ab":
         await lab.send(text, model="lab/zeta")
     window = await open_window()

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 from PySide6.QtWidgets import QAbstractButton, QDateEdit, QFileDialog, QLineEdit, QScrollArea, QTreeView
+from tests.app.chats.runs.test_caps import set_budget
 
-from tests.app.runs.test_caps import set_budget
 from tests.app.spending.test_costs import cached
 from tests.ui.looking import click, find, see
 from tests.ui.settings.test_providers import use

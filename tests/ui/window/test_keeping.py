@@ -14,7 +14,7 @@ from tests.store.test_released import EDITING, released  # noqa: F401
 from tests.ui.looking import click, see
 from tests.waiting import until
 from tuppence.app.application import Application
-from tuppence.app.chats import branching, housekeeping
+from tuppence.app.chats import branching
 from tuppence.app.commands.batch import BatchPlan
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.services.deletions import Deletions
@@ -183,12 +183,12 @@ async def test_a_final_deletion_leaves_no_text_in_any_file(
     window.chat_page.composer.set_attachments((Attachment("qzxjv.txt", "Qzxjv attached"),))
     await type_in(window, "Qzxjv draft")
     server.script("Qzxjv item.")
-    batch = app.new_batch(chat.info, BatchPlan((Invocation("", "Qzxjv", "Qzxjv in a batch"),)))
+    batch = app.batches.new(chat.info, BatchPlan((Invocation("", "Qzxjv", "Qzxjv in a batch"),)))
     await batch.start(RunOptions())
     await index_all(app)
     assert {"search.db", "terms"} <= {it.removesuffix("-wal") for it in holding(home, b"qzxjv")}
     other = await second_window()
-    other.bridge.switch_to(other.app.open_chat(chat.info.id))
+    other.bridge.switch_to(other.app.chats.open(chat.info.id))
     for info in (batch.info, chat.info):
         window.sidebar.chat_actions.delete(info)
         await see(f"Deleted “{info.title[:5]}")
@@ -216,19 +216,19 @@ async def test_a_deletion_that_can_be_undone_is_left_alone_and_a_fork_keeps_its_
     window = await open_window()
     app = window.app
     chat = await talk(window, server, "Hello", Answer(calls=[call("write", path="b", content="b")]), "Done.")
-    fork = await branching.branch(app, chat, len(chat.messages))
+    fork = await branching.branch(app, app.chats, chat, len(chat.messages))
     window.bridge.switch_to(fork)
-    deleted = await housekeeping.delete(app, chat.info)
+    deleted = await app.housekeeping.delete(chat.info)
     other = Application()
     await other.deletions.clear_traces()
-    await housekeeping.bring_back(app, deleted)
+    await app.housekeeping.bring_back(deleted)
     await other.deletions.clear_traces()
     await other.close()
     assert await app.undo.runs(chat.info.id)
-    await housekeeping.delete(app, chat.info)
+    await app.housekeeping.delete(chat.info)
     window = await open_window(None)
     assert not await window.app.undo.runs(chat.info.id)
-    assert window.app.open_chat(fork.info.id).messages[0].text == "Hello"
+    assert window.app.chats.open(fork.info.id).messages[0].text == "Hello"
 
 
 async def test_chats_that_the_first_release_deleted_lose_their_leftovers(released, open_window, home):  # noqa: F811

@@ -5,8 +5,8 @@ import pytest
 from PySide6.QtCore import QPoint, QRect
 from PySide6.QtGui import QAccessible, QColor
 from PySide6.QtWidgets import QApplication
+from tests.app.chats.runs.test_caps import set_budget
 
-from tests.app.runs.test_caps import set_budget
 from tests.fakes.wire import Answer, call
 from tests.ui.looking import find, see, shown
 from tests.ui.pressing import press

@@ -82,7 +82,7 @@ async def test_quitting_during_a_run_asks_first(open_window, config, server):
     await until(lambda: not window.isActiveWindow())
     press("Return")
     await until(lambda: not shown("Stop and quit"))
-    assert window.app.runs
+    assert window.app.chats.runs
     assert not window.closed.is_set()
     window.close()
     await click("Stop and quit")
@@ -93,7 +93,7 @@ async def test_quitting_as_a_batch_begins_asks_first(open_window, config, server
     server.script(Answer(["Hello", "never"], hold_after=1))
     window = await open_window()
     plan = BatchPlan((Invocation("explain", "Explain", "Explain it"),) * 2)
-    window.app.new_batch(window.bridge.current.chat.info, plan).start(RunOptions())
+    window.app.batches.new(window.bridge.current.chat.info, plan).start(RunOptions())
     window.close()
     assert shown("Stop and quit")
     assert not window.closed.is_set()

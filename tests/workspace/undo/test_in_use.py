@@ -65,7 +65,7 @@ async def test_a_change_that_ends_after_stop_is_undone_too(lab, server, project,
 
 
 async def test_of_two_chats_that_race_for_a_file_only_the_writer_can_undo_it(lab, server):
-    chats = [lab.app.new_chat(lab.project) for _ in range(2)]
+    chats = [lab.app.chats.new(lab.project) for _ in range(2)]
 
     def answer(request):
         is_first = request.body["messages"][-1]["role"] == "user"

@@ -1,14 +1,16 @@
 """A new chat that begins as a copy of another's start. The other stays as it is."""
 
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
-from tuppence.app.application import Application, choices_of
 from tuppence.app.chats.chat import Chat
+from tuppence.app.chats.registry import ChatRegistry
+from tuppence.app.projects.project import project_folder
+from tuppence.app.services.services import Services
 from tuppence.core.errors import TuppenceError
 from tuppence.core.messages import Notice, ToolResult, ToolStatus
+from tuppence.store.chats import new_chat_id
 
 if TYPE_CHECKING:
     from tuppence.workspace.undo.history import RestoreReport
@@ -17,40 +19,39 @@ if TYPE_CHECKING:
 _MARK = "↳ "
 
 
-async def branch(app: Application, chat: Chat, count: int) -> Chat:
+async def branch(services: Services, chats: ChatRegistry, chat: Chat, count: int) -> Chat:
     """With the first `count` messages, and the results of any calls among them."""
     count = _with_results(chat, count)
-    source, blank = chat.info, app.new_chat(chat.project)
-    app.release(blank)
-    info = replace(
-        blank.info,
-        title=_MARK + source.title.removeprefix(_MARK),
-        updated=time.time(),
-        command=source.command,
-        **choices_of(source),
-    )
-    inherited = [(id, min(shared, count)) for id, shared in _lineage(app, chat)]
-    app.state.set(f"origins/{info.id}", inherited)
-    app.spending.share_raise(source.id, info.id)
-    await app.index.copy(source.id, info, count)
-    copy = app.open_chat(info.id)
+    source = chat.info
+    project_folder(Path(source.project))  # raises if the folder is gone
+    title = _MARK + source.title.removeprefix(_MARK)
+    info = source.derive(new_chat_id(), title=title, updated=time.time(), command=source.command)
+    inherited = [(id, min(shared, count)) for id, shared in _lineage(services, chat)]
+    services.state.set(f"origins/{info.id}", inherited)
+    services.spending.share_raise(source.id, info.id)
+    await services.index.copy(source.id, info, count)
+    copy = chats.open(info.id)
     copy.note(Notice(f"A new branch begins here. The old one is still in the list, as “{source.title}”."))
-    await app.database.committed()
+    await services.database.committed()
     return copy
 
 
-async def runs_after(app: Application, chat: Chat, count: int) -> dict[str, list["RecordedRun"]]:
+async def runs_after(services: Services, chat: Chat, count: int) -> dict[str, list["RecordedRun"]]:
     """Those whose file changes a branch of `count` messages knows nothing of, by the chat that made them."""
     found = {
-        id: [run for run in await app.undo.runs(id) if count <= run.position < shared and not run.undone]
-        for id, shared in _lineage(app, chat)
+        id: [run for run in await services.undo.runs(id) if count <= run.position < shared and not run.undone]
+        for id, shared in _lineage(services, chat)
     }
     return {id: runs for id, runs in found.items() if runs}
 
 
-async def undo(app: Application, chat: Chat, runs: dict[str, list["RecordedRun"]]) -> list["RestoreReport"]:
+async def undo(
+    services: Services, chats: ChatRegistry, chat: Chat, runs: dict[str, list["RecordedRun"]]
+) -> list["RestoreReport"]:
     """Each chat learns what was undone of its work, unless it has been deleted."""
-    makers = [(app.open_chat(id) if app.index.find(id) else chat, its_runs) for id, its_runs in runs.items()]
+    makers = [
+        (chats.open(id) if services.index.find(id) else chat, its_runs) for id, its_runs in runs.items()
+    ]
     try:
         if busy := next((maker for maker, _ in makers if maker.run), None):
             raise TuppenceError(
@@ -60,24 +61,24 @@ async def undo(app: Application, chat: Chat, runs: dict[str, list["RecordedRun"]
         return [await maker.restore(its_runs) for maker, its_runs in kept if its_runs]
     finally:
         for maker, _ in makers:
-            app.release(maker)
+            chats.release(maker)
 
 
-async def splits_a_run(app: Application, chat: Chat, count: int) -> bool:
+async def splits_a_run(services: Services, chat: Chat, count: int) -> bool:
     """Whether the run in which the branch begins went on to edit files."""
     starts = [
         run.position
-        for id, shared in _lineage(app, chat)
-        for run in await app.undo.runs(id)
+        for id, shared in _lineage(services, chat)
+        for run in await services.undo.runs(id)
         if run.position < shared
     ]
     rest = chat.messages[_with_results(chat, count) : min((at for at in starts if at >= count), default=None)]
     return any(isinstance(it, ToolResult) and it.diff and it.status is ToolStatus.DONE for it in rest)
 
 
-def _lineage(app: Application, chat: Chat) -> list[tuple[str, int]]:
+def _lineage(services: Services, chat: Chat) -> list[tuple[str, int]]:
     """The chat and those that it came from, the latest first, each with how many messages it shares."""
-    origins = app.state.get(f"origins/{chat.info.id}", list[tuple[str, int]], [])
+    origins = services.state.get(f"origins/{chat.info.id}", list[tuple[str, int]], [])
     return [(chat.info.id, len(chat.messages)), *origins]
 
 

@@ -15,33 +15,34 @@ from tuppence.app.chats.steering import Queue, SteeringFeature
 from tuppence.app.runs import turns
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.runs.run import Run, Work
+from tuppence.app.services.services import Services
 from tuppence.core.actions import Mode
-from tuppence.core.errors import TuppenceError
+from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.core.events import Event, MessageAdded, Outcome, RunEnded, RunStarted, ToolProgress
 from tuppence.core.listeners import Listeners
 from tuppence.core.messages import Attachment, Invocation, Message, Notice, ToolCall, UserMessage
 from tuppence.core.text import shortened
+from tuppence.llm import pricing
 from tuppence.store.chats import ChatInfo
 from tuppence.store.database import StoreError
 from tuppence.store.messages import MessageLog
 from tuppence.workspace.shell import Shell
 
 if TYPE_CHECKING:
-    from tuppence.app.application import Application
-    from tuppence.app.runs.agent_factory import AgentFactory
+    from tuppence.app.runs.agent_factory import AgentFactory, Delegate
     from tuppence.workspace.undo import history
     from tuppence.workspace.undo.storage import journal
 
 
 class Chat:
-    def __init__(self, app: "Application", info: ChatInfo) -> None:
+    def __init__(self, services: Services, info: ChatInfo, delegate: "Delegate") -> None:
         self.info = info
-        self.messages = MessageLog(app.database, info.id)
-        self.queue = Queue(app, info.id)
+        self.messages = MessageLog(services.database, info.id)
+        self.queue = Queue(services, info.id)
         self.listeners: Listeners[Event] = Listeners()
         self.live: list[Event] = []  # of the step under way, for a listener who comes late
         self.is_shown = False
-        self._app = app
+        self._services, self._delegate = services, delegate
         self._run: Run | None = None
         self._factory: AgentFactory | None = None
         self._is_restoring = False
@@ -61,16 +62,16 @@ class Chat:
 
     @property
     def is_deleted(self) -> bool:
-        return self._was_stored and not self._app.index.find(self.info.id)
+        return self._was_stored and not self._services.index.find(self.info.id)
 
     @cached_property
     def shell(self) -> Shell:
-        app = self._app
-        own = app.folders.config, app.folders.data
-        known, saved = app.credentials.known_secrets, app.masking.fingerprints
+        services = self._services
+        own = services.folders.config, services.folders.data
+        known, saved = services.credentials.known_secrets, services.masking.fingerprints
         project = Path(self.info.project)
-        uncovered = partial(app.undo.uncovered, project)
-        return Shell(project, own, known, lambda: saved().values(), uncovered, app.set_aside.add)
+        uncovered = partial(services.undo.uncovered, project)
+        return Shell(project, own, known, lambda: saved().values(), uncovered, services.set_aside.add)
 
     @property
     def unanswered(self) -> UserMessage | None:
@@ -98,7 +99,7 @@ class Chat:
             "effort": effort,
             "agent": agent,
         }
-        self._app.index.change(self.info, **{name: it for name, it in choices.items() if it is not None})
+        self._services.index.change(self.info, **{name: it for name, it in choices.items() if it is not None})
         if self._factory and mode:
             self._factory.permissions.mode = mode
 
@@ -135,7 +136,7 @@ class Chat:
     def resume(self, options: RunOptions, after: Notice | None = None) -> asyncio.Task[RunEnded]:
         """Go on after a failure, a limit or a Stop."""
         options = replace(options, resumes=True)
-        if turns.owes_summary(self.messages, self._app.state.get(self._summary_mark, int, 0)):
+        if turns.owes_summary(self.messages, self._services.state.get(self._summary_mark, int, 0)):
             return self.compact(options)
         self._take_lock()
         opening = turns.to_resume(self.messages, self.info.mode)
@@ -144,11 +145,11 @@ class Chat:
     def compact(self, options: RunOptions) -> asyncio.Task[RunEnded]:
         """From now on the model gets a summary in place of the chat so far."""
         self._take_lock()
-        self._app.state.set(self._summary_mark, len(self.messages))
+        self._services.state.set(self._summary_mark, len(self.messages))
         return self.begin([], self._summarise, options)
 
     def begin(self, opening: list[Message], work: Work, options: RunOptions) -> asyncio.Task[RunEnded]:
-        self._run = Run(self._app, self.info, self.messages, options, self._tell)
+        self._run = Run(self._services, self.info, self.messages, options, self._tell)
         self._run.start(opening, work)
         return self._run.task
 
@@ -162,14 +163,31 @@ class Chat:
         """Undo or redo these runs' changes, to `paths` if given, and say so in the chat. Once begun it ends."""
         return await asyncio.shield(self._restore(runs, redo, paths))
 
-    async def factory(self) -> "AgentFactory":
-        """The tools take several frames to import, so that waits until they are needed."""
-        if self._factory is None:
-            await asyncio.to_thread(importlib.import_module, "tuppence.app.runs.agent_factory")
-            from tuppence.app.runs.agent_factory import AgentFactory
+    async def warm_up(self) -> None:
+        """Load the code and prices that a run needs, ahead of it. This makes no request."""
+        await asyncio.gather(self._load_prices(), self._load_code())
 
-            self._factory = self._factory or AgentFactory.for_chat(self._app, self.info, self.shell)
+    async def factory(self) -> "AgentFactory":
+        if self._factory is None:
+            factory = await self.new_factory()
+            self._factory = self._factory or factory  # another caller may have been quicker
         return self._factory
+
+    async def new_factory(self) -> "AgentFactory":
+        await _import_factory()  # the tools take several frames to import
+        from tuppence.app.runs.agent_factory import AgentFactory
+
+        return AgentFactory.for_chat(self._services, self.info, self.shell, self._delegate)
+
+    async def _load_prices(self) -> None:
+        with suppress(TuppenceError):  # the run will report it
+            if pricing.needs_table(self._services.catalog.model(self.info.model)):
+                await self._services.prices.load()
+
+    async def _load_code(self) -> None:
+        await _import_factory()
+        with suppress(SettingsError):  # the run will report it
+            await self._services.connections.pool()
 
     async def _answer(self, run: Run, first_calls: tuple[ToolCall, ...] = ()) -> Outcome:
         agent = await (await self.factory()).create(run)
@@ -189,17 +207,17 @@ class Chat:
         self._take_lock()
         self._is_restoring = True
         try:
-            report = await self._app.undo.restore(self.info.id, runs, redo=redo, paths=paths)
+            report = await self._services.undo.restore(self.info.id, runs, redo=redo, paths=paths)
             if report.changed:
                 self.note(Notice(summary(report), note=note_for_model(report, runs)))
-                await self._app.database.committed()
+                await self._services.database.committed()
             return report
         finally:
             self._is_restoring = False
             self.messages.lock.release()
 
     def _title(self, text: str) -> str:
-        return shortened(self._app.masking.clean(text), 60)
+        return shortened(self._services.masking.clean(text), 60)
 
     def _take_lock(self) -> None:
         if self.info.is_subagent:
@@ -222,7 +240,7 @@ class Chat:
 
     def _catch_up(self) -> None:
         """Take in what another process added, and close a run whose process died. Needs the lock."""
-        stored = self._app.index.find(self.info.id)
+        stored = self._services.index.find(self.info.id)
         if (added := self.messages.added_elsewhere()) and stored:
             self.info.last_counted, self.info.last_run = stored.last_counted, stored.last_run
         for message in added:
@@ -230,7 +248,7 @@ class Chat:
         if stored and stored.running and (added or self.info.running):
             for message in turns.after_crash(self.messages):
                 self.note(message)
-            self._app.index.change(self.info, running=False, outcome=Outcome.STOPPED)
+            self._services.index.change(self.info, running=False, outcome=Outcome.STOPPED)
 
     def note(self, message: Message) -> None:
         """Add a message outside a run."""
@@ -240,9 +258,13 @@ class Chat:
     def _tell(self, event: Event) -> None:
         if isinstance(event, RunEnded) and not self._was_stored:
             with suppress(StoreError):
-                self._was_stored = bool(self._app.index.find(self.info.id))
+                self._was_stored = bool(self._services.index.find(self.info.id))
         if isinstance(event, MessageAdded | RunStarted | RunEnded):
             self.live = [RunStarted()] if self.run else []
         elif not isinstance(event, ToolProgress):
             self.live.append(event)
         self.listeners.tell(event)
+
+
+async def _import_factory() -> None:
+    await asyncio.to_thread(importlib.import_module, "tuppence.app.runs.agent_factory")

@@ -11,8 +11,8 @@ from markdown_it import MarkdownIt
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tuppence.app.application import Application
 from tuppence.app.display.figures import cost_text, receipt_text
+from tuppence.app.services.services import Services
 from tuppence.core.actions import FileDiff
 from tuppence.core.errors import TuppenceError
 from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult, ToolStatus, UserMessage
@@ -31,8 +31,8 @@ class _Chat(Struct, frozen=True):
     children: list["_Chat"]
 
 
-async def export(app: Application, info: ChatInfo, path: Path, as_json: bool) -> None:
-    chat = await _read(app, info)
+async def export(services: Services, info: ChatInfo, path: Path, as_json: bool) -> None:
+    chat = await _read(services, info)
 
     def write() -> None:
         if as_json:
@@ -59,14 +59,14 @@ def _document(chat: _Chat) -> str:
     return "\n\n".join(filter(None, _markdown(chat, "#"))) + "\n"
 
 
-async def _read(app: Application, info: ChatInfo) -> _Chat:
+async def _read(services: Services, info: ChatInfo) -> _Chat:
     # Their names are numbers, so the shorter comes first.
-    within = sorted(await app.index.all(info.id), key=lambda it: (len(it.id), it.id))
-    children = [await _read(app, it) for it in within]
-    cost = (await app.reports.of_chat(info.id, 0))[0].cost
+    within = sorted(await services.index.all(info.id), key=lambda it: (len(it.id), it.id))
+    children = [await _read(services, it) for it in within]
+    cost = (await services.reports.of_chat(info.id, 0))[0].cost
     for child in children:
         cost = added(cost, child.cost)
-    messages, mask = await MessageLog(app.database, info.id).load(), app.masking.masker().masked
+    messages, mask = await MessageLog(services.database, info.id).load(), services.masking.masker().masked
     return _Chat(
         info, cost, await asyncio.to_thread(lambda: [_masked(it, mask) for it in messages]), children
     )

@@ -3,62 +3,49 @@
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from msgspec.structs import replace
 
-from tuppence.agent.pipeline import Feature
+from tuppence.app.chats.chat import Chat
+from tuppence.app.runs.agent_factory import AgentFactory
 from tuppence.app.runs.run import Run
 from tuppence.app.runs.wishes import NotTrustedError
+from tuppence.app.services.library import LibraryService
 from tuppence.core import events
-from tuppence.core.actions import Label
 from tuppence.core.errors import BudgetError, SettingsError, ToolError
-from tuppence.core.events import Event, MessageAdded, Outcome
-from tuppence.core.messages import AssistantMessage, ToolCall, UserMessage
+from tuppence.core.events import Event, Outcome
+from tuppence.core.messages import AssistantMessage, UserMessage
 from tuppence.core.text import counted
 from tuppence.core.usage import Purpose
 from tuppence.llm.models.model import Model
 from tuppence.store.chats import ChatInfo
-from tuppence.tools.registry import PreparedCall
 from tuppence.tools.tool import Progress, ToolOutput
 
-if TYPE_CHECKING:
-    from tuppence.app.application import Application
-    from tuppence.app.runs.agent_factory import AgentFactory
 
+class Children(Protocol):
+    """The part of `ChatRegistry` that sub-agents use."""
 
-class ParentFeature(Feature):
-    """Lets a feature of the parent's run see a sub-agent's tool calls."""
-
-    def __init__(self, feature: Feature) -> None:
-        self._feature = feature
-
-    async def before_tool_call(self, call: ToolCall, label: Label, action: PreparedCall) -> None:
-        await self._feature.before_tool_call(call, label, action)
-
-    async def after_tool_call(self, call: ToolCall, action: PreparedCall) -> None:
-        await self._feature.after_tool_call(call, action)
-
-    def on_event(self, event: Event) -> None:
-        if isinstance(event, MessageAdded):
-            self._feature.on_event(event)
+    def child(self, parent: ChatInfo, name: str) -> Chat: ...
+    def release(self, chat: Chat) -> None: ...
 
 
 async def delegate(
-    app: "Application",
+    library: LibraryService,
+    chats: Children,
     parent: Run,
     model: Model,
-    factory_for: Callable[[ChatInfo], "AgentFactory"],
+    factory_for: Callable[[ChatInfo], AgentFactory],
     prompt: str,
     agent: str,
     progress: Progress,
 ) -> ToolOutput:
     try:
-        definition = (await app.library(Path(parent.info.project))).agent(agent)
+        definition = (await library.load(Path(parent.info.project))).agent(agent)
     except SettingsError as error:
         raise ToolError(str(error)) from None
     # Its chat is named after the place that its report will take in the parent's.
-    chat = app.child_chat(parent.info, str(len(parent.messages)))
+    chat = chats.child(parent.info, str(len(parent.messages)))
     chat.info.agent, chat.info.model, chat.info.is_subagent = definition.id, model.ref, True
     # A chat that the user keeps on this machine stays on it.
     chat.info.model_is_chosen = model.is_local
@@ -84,7 +71,7 @@ async def delegate(
     finally:
         chat.stop()
         await running
-        app.release(chat)
+        chats.release(chat)
     if isinstance(ended.error, BudgetError | NotTrustedError):
         raise ended.error
     steps = sum(isinstance(message, AssistantMessage) for message in chat.messages)

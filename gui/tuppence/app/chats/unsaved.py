@@ -6,9 +6,9 @@ from contextlib import closing, suppress
 
 import msgspec
 
-from tuppence.app.application import Application
 from tuppence.app.chats.export import as_markdown
 from tuppence.app.display.figures import dollars
+from tuppence.app.services.services import Services
 from tuppence.core.messages import Attachment, Message, UserMessage
 from tuppence.store import entries
 from tuppence.store.chats import ChatInfo
@@ -16,9 +16,9 @@ from tuppence.store.database import StoreError
 from tuppence.store.messages import MessageLog, decode
 
 
-async def unsaved_work(app: Application) -> str:
+async def unsaved_work(services: Services) -> str:
     """Markdown. A chat with unsaved messages is given whole, as far as the disk can be read."""
-    with closing(await asyncio.to_thread(app.database.unsaved)) as unsaved:
+    with closing(await asyncio.to_thread(services.database.unsaved)) as unsaved:
         chats: dict[str, dict[int, Message]] = {}
         for id, position, body in unsaved.execute(
             "SELECT chat_id, position, CAST(body AS BLOB) FROM messages"
@@ -30,7 +30,7 @@ async def unsaved_work(app: Application) -> str:
     parts = []
     for id, messages in chats.items():
         with suppress(StoreError):
-            messages = dict(enumerate(await MessageLog(app.database, id).load())) | messages
+            messages = dict(enumerate(await MessageLog(services.database, id).load())) | messages
         parts.append((ChatInfo(id, "", titles.get(id) or "Chat"), [messages[at] for at in sorted(messages)]))
     if unsent:
         parts.append((ChatInfo("", "", "Not sent yet"), [*unsent]))

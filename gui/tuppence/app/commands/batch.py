@@ -12,8 +12,10 @@ from msgspec.structs import replace
 
 from tuppence.app.changes.undo import note_for_model, summary
 from tuppence.app.chats.chat import Chat
+from tuppence.app.chats.registry import ChatRegistry
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.runs.run import Run
+from tuppence.app.services.services import Services
 from tuppence.app.spending.caps import Allowance
 from tuppence.core.actions import Mode
 from tuppence.core.errors import TuppenceError
@@ -34,7 +36,6 @@ from tuppence.core.usage import Purpose
 from tuppence.store.chats import ChatInfo
 
 if TYPE_CHECKING:
-    from tuppence.app.application import Application
     from tuppence.workspace.undo import history
     from tuppence.workspace.undo.storage import journal
 
@@ -58,23 +59,28 @@ class _Failures(Struct, frozen=True):
 
 class Batch:
     def __init__(
-        self, app: "Application", info: ChatInfo, plan: BatchPlan, stored: Iterable[ChatInfo] = ()
+        self,
+        services: Services,
+        chats: ChatRegistry,
+        info: ChatInfo,
+        plan: BatchPlan,
+        stored: Iterable[ChatInfo] = (),
     ) -> None:
         self.info, self.plan = info, plan
         self.items: dict[int, ChatInfo] = {_index(it): it for it in stored}  # those begun
         self.active: dict[int, Chat] = {}
         self.waiting: set[int] = set()
         self.statuses: dict[int, StatusChanged] = {}  # the latest of each active item
-        failures = app.state.get(f"batch_failures/{info.id}", _Failures, _Failures())
+        failures = services.state.get(f"batch_failures/{info.id}", _Failures, _Failures())
         self.problems = self._of_unfinished(failures.problems)  # why an item could not begin
         self.errors = self._of_unfinished(failures.errors)  # why one that began ended early
         # Each is told the index of an item that changed, or -1 for all.
         self.listeners: Listeners[int] = Listeners()
         self.on_begin: Listeners[int, Chat] = Listeners()
         self.run: asyncio.Task[None] | None = None
-        self.allowance = Allowance.of(plan.cap, app.settings.config.budget.run)
+        self.allowance = Allowance.of(plan.cap, services.settings.config.budget.run)
         self.allowance.name = "this batch"
-        self._app = app
+        self._services, self._chats = services, chats
         self._have_asked: set[int] = set()
 
     @property
@@ -110,7 +116,7 @@ class Batch:
         self.allowance.spent = spent
         self.allowance.ways = min(self.plan.parallel, len(indices)) or 1
         self.info.updated = time.time()
-        self._app.index.save(self.info)
+        self._services.index.save(self.info)
         self.run = asyncio.create_task(
             self._run_all(indices, replace(options, allowance=self.allowance, purpose=Purpose.BATCH))
         )
@@ -124,7 +130,7 @@ class Batch:
 
     def choose_mode(self, mode: Mode) -> None:
         """It holds at once, also for the items that wait for an approval."""
-        self._app.index.change(self.info, mode=mode)
+        self._services.index.change(self.info, mode=mode)
         for chat in self.active.values():
             chat.choose(mode=mode)
 
@@ -149,15 +155,17 @@ class Batch:
 
     async def undo(self, runs: dict[str, list["journal.RecordedRun"]]) -> "history.RestoreReport":
         """`runs` is by chat. They go as one, since items that ran side by side may have changed the same files."""
-        chats = [self._app.open_chat(id) for id, its in runs.items() if its]
+        chats = [self._chats.open(id) for id, its in runs.items() if its]
         if any(chat.run for chat in chats):
             raise TuppenceError("An item is still running. Stop it first.")
-        report = await self._app.undo.restore(self.info.id, [run for its in runs.values() for run in its])
+        report = await self._services.undo.restore(
+            self.info.id, [run for its in runs.values() for run in its]
+        )
         for chat in chats:
             if report.changed:
                 chat.note(Notice(summary(report), note=note_for_model(report, runs[chat.info.id])))
-            self._app.release(chat)
-        await self._app.database.committed()
+            self._chats.release(chat)
+        await self._services.database.committed()
         return report
 
     def _done(self) -> set[int]:
@@ -169,7 +177,7 @@ class Batch:
         return {index: reason for index, reason in reasons.items() if index not in done}
 
     def _save_failures(self) -> None:
-        self._app.state.set(
+        self._services.state.set(
             f"batch_failures/{self.info.id}", _Failures(dict(self.problems), dict(self.errors))
         )
 
@@ -194,7 +202,7 @@ class Batch:
 
     async def _run_item(self, index: int, options: RunOptions) -> None:
         self.waiting.discard(index)
-        chat = self._app.child_chat(self.info, str(index))
+        chat = self._chats.child(self.info, str(index))
         self.items[index], self.active[index] = chat.info, chat
         if chat.info.mode is not self.info.mode:
             chat.choose(mode=self.info.mode)
@@ -203,11 +211,11 @@ class Batch:
             self.on_begin.tell(index, chat)
             await (chat.resume(options) if chat.messages else chat.invoke(self.plan.items[index], options))
         except TuppenceError as error:
-            self.problems[index] = self._app.masking.clean(str(error))
+            self.problems[index] = self._services.masking.clean(str(error))
         finally:
             unfollow()
             del self.active[index]
-            self._app.release(chat)
+            self._chats.release(chat)
             self.listeners.tell(index)
 
     def _follow(self, index: int, event: Event) -> None:
@@ -224,7 +232,7 @@ class Batch:
             case RunEnded():
                 self.statuses.pop(index, None)
         if isinstance(event, RunEnded) and event.error:
-            self.errors[index] = self._app.masking.clean(str(event.error))
+            self.errors[index] = self._services.masking.clean(str(event.error))
         if isinstance(event, StatusChanged | MetricsChanged | RunEnded):
             self.listeners.tell(index)
 

@@ -5,25 +5,27 @@ import re
 from collections.abc import Collection
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tuppence.app.mcp.secrets import mcp_secrets
+from tuppence.app.projects.approvals import Approvals
+from tuppence.app.providers.masking import Masking
 from tuppence.core.errors import SettingsError
 from tuppence.core.listeners import Listeners
+from tuppence.settings.config_file import ConfigFile
+from tuppence.settings.credentials import Credentials
 from tuppence.settings.mcp import CALL_SECONDS, McpSettings
 from tuppence.settings.project import project_servers
 from tuppence.settings.system_keyring import KeyringError
+from tuppence.store.state import StateStore
 from tuppence.tools.mcp.launch import ServerLaunch, launch_of
 from tuppence.tools.mcp.recipe import Recipe
 from tuppence.tools.mcp.remote import RemoteTool
 from tuppence.tools.mcp.server import Server
-
-if TYPE_CHECKING:
-    from tuppence.app.services.services import Services
 
 BRIEF_WAIT, ONLY_WAIT = 3.0, 20.0  # for a server never seen before: in the window, and in `tuppence run`
 _NO_SECRET = re.compile(r"(\w+ )?\$\{[^}]+\}|")  # a reference to the environment, or nothing
@@ -53,19 +55,28 @@ class ServerList(Struct, frozen=True):
 
 
 class McpService:
-    def __init__(self, services: "Services") -> None:
+    def __init__(
+        self,
+        settings: ConfigFile,
+        credentials: Credentials,
+        masking: Masking,
+        approvals: Approvals,
+        state: StateStore,
+        empty_folder: Path,
+    ) -> None:
         self.listeners: Listeners[[]] = Listeners()  # told when a server's state or tools change
-        self._services = services
-        self._secrets = mcp_secrets(services.masking)
+        self._settings, self._credentials = settings, credentials
+        self._approvals, self._state = approvals, state
+        self._empty_folder = empty_folder  # where servers start when the project is not trusted
+        self._secrets = mcp_secrets(masking)
         self._servers: dict[tuple[Path | None, str, str], Server] = {}  # by project, name and setup
         self._ending: set[asyncio.Future[Any]] = set()
 
     async def listing(self, project: Path | None) -> ServerList:
         """Starts nothing, and stops what is no longer wanted."""
         found = await asyncio.to_thread(project_servers, project) if project else {}
-        own = self._services.settings.load().mcp
-        approvals = self._services.approvals
-        trusted = bool(project and approvals.trusts(project))
+        own = self._settings.load().mcp
+        trusted = bool(project and self._approvals.trusts(project))
         listing = ServerList(is_trusted=trusted)
         named = [(name, "", settings) for name, settings in sorted(own.items())]
         for name, (file, settings) in sorted(found.items()):
@@ -79,7 +90,7 @@ class McpService:
         wanted = set()
         for name, file, settings in named:
             reach = _digest(name, settings.command, settings.url, settings.env, settings.headers)
-            needs_trust = bool(file and project and not approvals.trusts_server(project, settings))
+            needs_trust = bool(file and project and not self._approvals.trusts_server(project, settings))
             setup = _digest(reach, file, settings.secrets, settings.enabled, trusted, needs_trust)
             wanted.add(key := (project, name, setup))
             if key not in self._servers:
@@ -107,7 +118,7 @@ class McpService:
         self, name: str, recipe: Recipe, kept: Collection[str] = (), seconds: float = CALL_SECONDS
     ) -> None:
         """Add or change one of the user's servers. `kept` names the stored values that stay as they are."""
-        old = self._services.settings.load().mcp.get(name)
+        old = self._settings.load().mcp.get(name)
         plain = {key: value for key, value in recipe.variables.items() if _NO_SECRET.fullmatch(value)}
         secret = {key: value for key, value in recipe.variables.items() if key not in plain}
         names = sorted({*kept, *secret})
@@ -122,9 +133,7 @@ class McpService:
 
         async def save() -> None:
             await self._secrets.write(name, secret)
-            await self._services.settings.change(
-                {("mcp", name, key): it or None for key, it in values.items()}
-            )
+            await self._settings.change({("mcp", name, key): it or None for key, it in values.items()})
             self._retire_everywhere(name)
             await self._secrets.delete(name, set(old.secrets if old else ()) - set(names))
 
@@ -132,7 +141,7 @@ class McpService:
 
     async def remove(self, entry: ServerEntry) -> None:
         await self._secrets.delete(entry.name, entry.settings.secrets)
-        await self._services.settings.change({("mcp", entry.name): None})
+        await self._settings.change({("mcp", entry.name): None})
         self._retire_everywhere(entry.name)
 
     async def switch(self, entry: ServerEntry, enabled: bool) -> None:
@@ -155,24 +164,22 @@ class McpService:
     def _server(
         self, name: str, settings: McpSettings, project: Path | None, trusted: bool, memory: str
     ) -> Server:
-        state = self._services.state
-
         async def prepare() -> ServerLaunch:
             if not project and any(word.split("/")[0] in (".", "..") for word in settings.command):
                 raise SettingsError("Its command refers to the project folder. Choose a project first.")
             stored = await self._secrets.read(name, settings.secrets)
             # npx, uvx and python take code and settings from the folder that they start in.
-            folder = project if project and trusted else self._services.folders.data / "mcp"
-            keys = self._services.credentials.known_secrets()
+            folder = project if project and trusted else self._empty_folder
+            keys = self._credentials.known_secrets()
             return await asyncio.to_thread(launch_of, settings, stored, keys, project or folder, folder)
 
         def changed() -> None:
             if server.tools is not None:
-                state.set(memory, server.tools)
+                self._state.set(memory, server.tools)
             self.listeners.tell()
 
         known: Any = tuple[RemoteTool, ...]
-        server = Server(name, state.get(memory, known, None), prepare, changed)
+        server = Server(name, self._state.get(memory, known, None), prepare, changed)
         return server
 
     def _retire_everywhere(self, name: str) -> None:
@@ -191,14 +198,12 @@ class McpService:
         """Choices about a project's server are the user's, and stay out of the project's files."""
         if entry.file:
             choices = self._switches(entry.project, entry.name) | {setting: value}
-            self._services.state.set(f"mcp_switches/{entry.project}/{entry.name}", choices)
+            self._state.set(f"mcp_switches/{entry.project}/{entry.name}", choices)
         else:
-            await self._services.settings.change(
-                {("mcp", entry.name, setting): None if is_default else value}
-            )
+            await self._settings.change({("mcp", entry.name, setting): None if is_default else value})
 
     def _switches(self, project: Path | None, name: str) -> dict[str, Any]:
-        return self._services.state.get(f"mcp_switches/{project}/{name}", dict[str, Any], {})
+        return self._state.get(f"mcp_switches/{project}/{name}", dict[str, Any], {})
 
 
 def _digest(*parts: object) -> str:

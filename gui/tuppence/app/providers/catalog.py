@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from tuppence.llm.clients.base import Client
 
 _HOSTED_LIST_SECONDS = 24 * 3600
+_SMALLEST_CONTEXT = 2048
 
 
 class ModelList(Struct, frozen=True):
@@ -80,6 +81,14 @@ class Catalog:
 
     async def refresh(self, provider: Provider, client: "Client") -> None:
         self.remember(provider, await client.list_models())
+
+    async def halve_context(self, ref: str) -> None:
+        model = self.model(ref)
+        smaller = (model.context_window or 0) // 2
+        if smaller < _SMALLEST_CONTEXT:
+            raise SettingsError("A context any smaller is of no use to an agent. Choose a smaller model.")
+        setting = ("providers", model.provider.id, "models", model.id, "context_length")
+        await self._settings.change({setting: smaller})
 
     def _listing(self, provider: Provider) -> ModelList:
         listing = self._state.get(f"models/{provider.id}", ModelList, ModelList())

@@ -36,3 +36,16 @@ class Download:
                 f"Could not download {self.name}: {cause.rstrip('.')}. "
                 "Check the name, that Ollama is running, and your network."
             )
+
+
+class Downloads:
+    def __init__(self, connections: Connections, catalog: Catalog) -> None:
+        self._connections, self._catalog = connections, catalog
+        self.latest: dict[str, Download] = {}  # by provider
+
+    def start(self, provider: Provider, name: str) -> None:
+        self.latest[provider.id] = Download(self._connections, self._catalog, provider, name)
+
+    def cancel_all(self) -> None:
+        for download in self.latest.values():
+            download.task.cancel()

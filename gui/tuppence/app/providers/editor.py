@@ -6,13 +6,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from tuppence.app.services.services import Services
+from tuppence.app.providers.masking import Masking
 from tuppence.core.errors import SettingsError
 from tuppence.core.references import names_in
 from tuppence.core.secrets import Fingerprint
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.addresses import is_for_the_address, with_secrets_lifted
-from tuppence.settings.credentials import Key, KeySource
+from tuppence.settings.config_file import ConfigFile
+from tuppence.settings.credentials import Credentials, Key, KeySource
 from tuppence.settings.headers import check_names, check_value, needs_keyring, token_in
 from tuppence.settings.schema import ProviderSettings
 
@@ -24,11 +25,11 @@ class HeaderLine(Struct, frozen=True):
 
 
 class ProviderEditor:
-    def __init__(self, services: Services, id: str) -> None:
-        self._services, self._id = services, id
+    def __init__(self, settings: ConfigFile, credentials: Credentials, masking: Masking, id: str) -> None:
+        self._settings, self._credentials, self._masking, self._id = settings, credentials, masking, id
 
     def headers(self) -> list[HeaderLine]:
-        own = self._services.settings.config.provider(self._id)
+        own = self._settings.config.provider(self._id)
         plain = [HeaderLine(name, value) for name, value in own.headers.items()]
         return plain + [HeaderLine(name, None, True) for name in own.secret_headers]
 
@@ -63,7 +64,7 @@ class ProviderEditor:
 
     async def remove(self, provider: Provider) -> None:
         """With all that it has in the keyring."""
-        credentials, settings = self._services.credentials, self._services.settings
+        credentials, settings = self._credentials, self._settings
         for key in credentials.keys(provider):
             await credentials.remove(key)
         await credentials.values.delete(provider.id, self._own().secrets)
@@ -74,25 +75,23 @@ class ProviderEditor:
         )
 
     def _own(self) -> ProviderSettings:
-        return self._services.settings.load().provider(self._id)
+        return self._settings.load().provider(self._id)
 
     async def _save(
         self, settings: Mapping[str, Any], secret: Mapping[str, str], kept: Collection[str]
     ) -> None:
-        services, owner = self._services, self._id.lower()
+        owner = self._id.lower()
         names, old = sorted({*kept, *secret}), self._own().secrets
 
         async def save() -> None:
-            await services.credentials.values.write(owner, secret)
+            await self._credentials.values.write(owner, secret)
             for token in map(token_in, secret.values()):
                 # Named by its digest, so that a replaced value stays masked too.
-                services.masking.recognise(
+                self._masking.recognise(
                     Key("providers", Fingerprint.of(token).digest, KeySource.KEYRING), token
                 )
             changes = {**settings, "secrets": names or None}
-            await services.settings.change(
-                {("providers", self._id, name): it for name, it in changes.items()}
-            )
-            await services.credentials.values.delete(owner, set(old) - set(names))
+            await self._settings.change({("providers", self._id, name): it for name, it in changes.items()})
+            await self._credentials.values.delete(owner, set(old) - set(names))
 
         await asyncio.shield(save())  # its dialog may close while the keyring asks for a password

@@ -2,10 +2,9 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -23,16 +22,17 @@ from tuppence.agent.history import for_the_model
 from tuppence.agent.loop import Agent
 from tuppence.agent.pipeline import Feature
 from tuppence.app.changes.undo import UndoFeature
-from tuppence.app.chats.subagents import ParentFeature, delegate
 from tuppence.app.mcp.offers import McpOffers
 from tuppence.app.runs.blueprint import Blueprint, Part, Usual, model_for, read_blueprint
 from tuppence.app.runs.budget import BudgetFeature
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.runs.run import Run
 from tuppence.app.runs.wishes import RunSettings, granted, wishes_in
-from tuppence.core.actions import ToolSpec
+from tuppence.app.services.services import Services
+from tuppence.core.actions import Label, ToolSpec
 from tuppence.core.errors import SettingsError
-from tuppence.core.messages import Notice
+from tuppence.core.events import Event, MessageAdded
+from tuppence.core.messages import Notice, ToolCall
 from tuppence.definitions.kinds import AgentDefinition
 from tuppence.definitions.sources import DefinitionScope
 from tuppence.llm import pricing
@@ -40,13 +40,32 @@ from tuppence.llm.calls.prompt import Prompt
 from tuppence.llm.executor import PromptExecutor
 from tuppence.llm.models.model import Model
 from tuppence.store.chats import ChatInfo
-from tuppence.tools.registry import builtin_tools, changing
-from tuppence.tools.tool import SkillText
+from tuppence.tools.registry import PreparedCall, builtin_tools, changing
+from tuppence.tools.tool import Progress, SkillText, ToolOutput
 from tuppence.workspace.permissions.permissions import Permissions
 from tuppence.workspace.shell import Shell
 
-if TYPE_CHECKING:
-    from tuppence.app.application import Application
+# Runs a sub-agent, given its parent's run and model, a way to build it, its prompt and its agent's name.
+Delegate = Callable[
+    [Run, Model, Callable[[ChatInfo], "AgentFactory"], str, str, Progress], Awaitable[ToolOutput]
+]
+
+
+class ParentFeature(Feature):
+    """Lets a feature of the parent's run see a sub-agent's tool calls."""
+
+    def __init__(self, feature: Feature) -> None:
+        self._feature = feature
+
+    async def before_tool_call(self, call: ToolCall, label: Label, action: PreparedCall) -> None:
+        await self._feature.before_tool_call(call, label, action)
+
+    async def after_tool_call(self, call: ToolCall, action: PreparedCall) -> None:
+        await self._feature.after_tool_call(call, action)
+
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, MessageAdded):
+            self._feature.on_event(event)
 
 
 class _Parent(Struct, frozen=True):
@@ -62,27 +81,29 @@ class AgentFactory:
 
     def __init__(
         self,
-        app: "Application",
+        services: Services,
         chat: ChatInfo,
         permissions: Permissions,
         shell: Shell,
+        delegate: Delegate,
         parent: _Parent | None = None,
     ) -> None:
         self.permissions, self.tools = permissions, builtin_tools(permissions, shell)
-        self._app, self._chat, self._shell, self._parent = app, chat, shell, parent
-        self.tools.context.masker = app.masking.masker
+        self._services, self._chat, self._shell, self._parent = services, chat, shell, parent
+        self.tools.context.masker = services.masking.masker
         self._project = Path(chat.project)
-        self._mcp = McpOffers(app.mcp, self._project)
+        self._mcp = McpOffers(services.mcp, self._project)
         self._refusals: defaultdict[str, Refusals] = defaultdict(Refusals)  # by model
         self._model_news = ""
+        self._delegate = delegate
 
     @classmethod
-    def for_chat(cls, app: "Application", chat: ChatInfo, shell: Shell) -> "AgentFactory":
-        project, own = Path(chat.project), (app.folders.config, app.folders.data)
-        grants = app.approvals.of_chat(chat.parent or chat.id, project)  # a batch's items share theirs
+    def for_chat(cls, services: Services, chat: ChatInfo, shell: Shell, delegate: Delegate) -> "AgentFactory":
+        project, own = Path(chat.project), (services.folders.config, services.folders.data)
+        grants = services.approvals.of_chat(chat.parent or chat.id, project)  # a batch's items share theirs
         permissions = Permissions(project, chat.mode, own, grants)
-        permissions.cannot_undo = partial(app.undo.cannot_undo, project)
-        return cls(app, chat, permissions, shell)
+        permissions.cannot_undo = partial(services.undo.cannot_undo, project)
+        return cls(services, chat, permissions, shell, delegate)
 
     async def create(self, run: Run) -> Agent:
         return (await self._assemble(run))[0]
@@ -92,8 +113,8 @@ class AgentFactory:
         await compaction.compact_now(agent.prompt)
 
     async def _assemble(self, run: Run) -> tuple[Agent, CompactionFeature]:
-        app, features, options = self._app, run.features, run.options
-        stored, masker = await run.messages.load(), app.masking.masker()
+        services, features, options = self._services, run.features, run.options
+        stored, masker = await run.messages.load(), services.masking.masker()
         features.history = await asyncio.to_thread(lambda: masked_history(for_the_model(stored), masker))
         # A sub-agent asks, spends and is undone through the run that it works for.
         top = self._parent.run if self._parent else run
@@ -116,10 +137,10 @@ class AgentFactory:
         undo = (
             ParentFeature(self._parent.undo)
             if self._parent
-            else UndoFeature(app.undo, run.info, run.messages, changing, self._shell.jobs)
+            else UndoFeature(services.undo, run.info, run.messages, changing, self._shell.jobs)
         )
         run.answers = top.answers
-        executor = PromptExecutor(partial(app.connections.client_for, project=self._project))
+        executor = PromptExecutor(partial(services.connections.client_for, project=self._project))
         compaction = CompactionFeature(executor, features, run.messages, lambda: run.info.last_counted)
         features.install(
             ApprovalFeature(self.permissions, top.answers if options.can_ask else None),
@@ -134,21 +155,26 @@ class AgentFactory:
             TextCallsFeature(() if model.provider.needs_key else tools),
             AdaptingFeature(self._refusals[model.ref]),
             RetryFeature(options.max_retries),
-            BudgetFeature(app, run.info, top),
+            BudgetFeature(services, run.info, top),
         )
         self.tools.context.delegate = partial(
-            delegate, app, run, model, partial(self._for_subagent, _Parent(run, blueprint, undo))
+            self._delegate, run, model, partial(self._for_subagent, _Parent(run, blueprint, undo))
         )
         return Agent(executor, prompt, self.tools, terms.steps, features), compaction
 
     async def read(self) -> Blueprint:
         """Take on what the files say now."""
-        app = self._app
-        app.approvals.refresh()
-        trusted, library = app.approvals.trusts(self._project), await app.library(self._project)
+        services = self._services
+        services.approvals.refresh()
+        trusted, library = (
+            services.approvals.trusts(self._project),
+            await services.library.load(self._project),
+        )
 
         def read() -> Blueprint:
-            blueprint = read_blueprint(self._chat, library, app.settings.load(), app.folders.config, trusted)
+            blueprint = read_blueprint(
+                self._chat, library, services.settings.load(), services.folders.config, trusted
+            )
             if not self._parent:
                 self.permissions.set_rules(*blueprint.shared_rules, *blueprint.own_rules)
                 return blueprint
@@ -177,19 +203,21 @@ class AgentFactory:
         }
         tools = self.tools.specs if has_tools else ()
         parts = blueprint.parts({tool.name for tool in tools})
-        return [replace(it, text=self._app.masking.clean(it.text)) for it in parts], tools
+        return [replace(it, text=self._services.masking.clean(it.text)) for it in parts], tools
 
     def _for_subagent(self, parent: _Parent, chat: ChatInfo) -> "AgentFactory":
-        return AgentFactory(self._app, chat, self.permissions.for_subagent(), self._shell, parent)
+        return AgentFactory(
+            self._services, chat, self.permissions.for_subagent(), self._shell, self._delegate, parent
+        )
 
     def _temperature(self, blueprint: Blueprint, options: RunOptions) -> float | None:
-        choosers = options, self._app.settings.config, blueprint.command, blueprint.agent
+        choosers = options, self._services.settings.config, blueprint.command, blueprint.agent
         return next((it.temperature for it in choosers if it and it.temperature is not None), None)
 
     async def _settle(self, run: Run, top: Run) -> tuple[Blueprint, RunSettings]:
         """Nothing reaches a provider that an untrusted file chose before the user has agreed."""
-        app, blueprint = self._app, await self.read()
-        model, news = model_for(app.catalog, self._chat, blueprint.agent, blueprint.command)
+        services, blueprint = self._services, await self.read()
+        model, news = model_for(services.catalog, self._chat, blueprint.agent, blueprint.command)
         if model.provider.local:  # only the server knows whether it passes this model's calls on
             model = await self._described(model)
         terms = wanted = await self._terms(model, blueprint.agent, run.options)
@@ -197,14 +225,14 @@ class AgentFactory:
             usual_model = self._usual_model(usual, model)
             held = wanted.held_to(await self._terms(usual_model, usual.agent, run.options))
             if wishes := wishes_in(blueprint, self._project, wanted, held):
-                is_granted = await granted(app.approvals, top, blueprint, wishes, wanted, held)
-                if app.approvals.trusts(self._project):
+                is_granted = await granted(services.approvals, top, blueprint, wishes, wanted, held)
+                if services.approvals.trusts(self._project):
                     return await self._settle(run, top)
                 if not is_granted:
                     terms = held
                     news = f"{' '.join(wishes)} This folder is not trusted, so your own settings hold."
         if terms.model is not model:  # so that the window names the model that answers
-            app.index.change(self._chat, model=terms.model.ref, model_is_chosen=True)
+            services.index.change(self._chat, model=terms.model.ref, model_is_chosen=True)
         if news not in ("", self._model_news):
             run.features.add(Notice(news))
         self._model_news = news
@@ -214,7 +242,7 @@ class AgentFactory:
 
     def _usual_model(self, usual: Usual, wanted: Model) -> Model:
         try:
-            return model_for(self._app.catalog, self._chat, usual.agent, usual.command)[0]
+            return model_for(self._services.catalog, self._chat, usual.agent, usual.command)[0]
         except SettingsError as error:
             if wanted.is_local:
                 return wanted
@@ -225,11 +253,11 @@ class AgentFactory:
 
     async def _terms(self, model: Model, agent: AgentDefinition | None, options: RunOptions) -> RunSettings:
         if pricing.needs_table(model):  # for its context window too, which is asked for first
-            await self._app.prices.load()
+            await self._services.prices.load()
         steps, context_length = (agent.max_iterations, agent.context_length) if agent else (None, None)
-        steps = options.max_iterations or steps or self._app.settings.config.max_iterations
+        steps = options.max_iterations or steps or self._services.settings.config.max_iterations
         return RunSettings(model, steps, context_length)
 
     async def _described(self, model: Model) -> Model:
-        client = await self._app.connections.client_for(model.provider, self._project)
+        client = await self._services.connections.client_for(model.provider, self._project)
         return replace(model, traits=await client.describe(model.id) or model.traits)

@@ -9,12 +9,14 @@ from tuppence.app.changes.undo import UndoService
 from tuppence.app.projects.approvals import Approvals
 from tuppence.app.providers.catalog import Catalog
 from tuppence.app.providers.connections import Connections
+from tuppence.app.providers.downloads import Downloads
 from tuppence.app.providers.key_checks import KeyChecks
 from tuppence.app.providers.masking import Masking
 from tuppence.app.services.deletions import Deletions
+from tuppence.app.services.library import LibraryService
 from tuppence.app.services.log import LogFile
 from tuppence.app.spending.service import SpendingService
-from tuppence.core.errors import SettingsError
+from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.llm.prices.price_table import PriceTable
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials
@@ -27,6 +29,7 @@ from tuppence.store.state import StateStore
 
 if TYPE_CHECKING:
     from tuppence.app.mcp.service import McpService
+    from tuppence.app.providers.editor import ProviderEditor
 
 
 class Services:
@@ -55,12 +58,41 @@ class Services:
             folders, lambda: self.settings.config.undo_megabytes * 1_000_000, self.masking.masker
         )
         self.deletions = Deletions(self.database, self.index, self.undo, self.log.folder)
+        self.library = LibraryService(folders.config)
+        self.downloads = Downloads(self.connections, self.catalog)
         self.checks = KeyChecks(
             self.settings, self.credentials, self.connections, self.catalog, self.state, self.masking
         )
+        self.log.start(self.settings.config.log_level)
 
     @cached_property
     def mcp(self) -> "McpService":
         from tuppence.app.mcp.service import McpService  # not at launch
 
-        return McpService(self)
+        return McpService(
+            self.settings,
+            self.credentials,
+            self.masking,
+            self.approvals,
+            self.state,
+            self.folders.data / "mcp",
+        )
+
+    def provider_editor(self, id: str) -> "ProviderEditor":
+        from tuppence.app.providers.editor import ProviderEditor  # not at launch
+
+        return ProviderEditor(self.settings, self.credentials, self.masking, id)
+
+    async def close(self) -> None:
+        self.downloads.cancel_all()
+        if self.deletions.has_deleted:
+            self.deletions.make_final()
+            with suppress(TuppenceError):  # the next launch tries again, and reports it
+                await self.deletions.clear_traces()
+        await self.undo.close()
+        if "mcp" in vars(self):
+            await self.mcp.close()
+        await self.connections.close()
+        self.database.close()
+        self.ledger.close()
+        self.log.stop()

@@ -4,13 +4,14 @@ from datetime import date
 from decimal import Decimal
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 from tuppence.app.providers.catalog import Catalog
 from tuppence.app.spending.caps import TODAY, shared_caps
 from tuppence.core.errors import SettingsError
 from tuppence.core.questions import Cap
+from tuppence.core.usage import Price
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials
@@ -90,6 +91,14 @@ class SpendingService:
 
     def share_raise(self, chat: str, branch: str) -> None:
         self.set_raised_run_cap(branch, self.raised_run_cap(chat))
+
+    async def set_price(self, model: str, price: Price) -> None:
+        """For future calls. Nothing is saved if the model's provider has been removed."""
+        provider, _, id = model.partition("/")
+        self._settings.load()
+        if provider in self._catalog.providers():
+            rates = {name: float(rate) for name, rate in to_builtins(price).items()}
+            await self._settings.change({("providers", provider, "models", id, "price"): rates})
 
     def may_go_unpriced(self, model: str) -> bool:
         return self._state.get(f"unpriced/{model}", bool, False)

@@ -77,9 +77,11 @@ class Branches(QObject):
     def _begin(self, chat: Chat, count: int, runs_from: int, then: Callable[[], None]) -> None:
         async def go(undone: dict[str, list["RecordedRun"]]) -> None:
             self._remark.hide()
-            warnings = [_left_words(it) for it in await undo(self._app, chat, undone) if it.left]
+            warnings = [
+                _left_words(it) for it in await undo(self._app, self._app.chats, chat, undone) if it.left
+            ]
             warnings += [_SPLIT_RUN] * await splits_a_run(self._app, chat, runs_from)
-            self._bridge.switch_to(await branch(self._app, chat, count))
+            self._bridge.switch_to(await branch(self._app, self._app.chats, chat, count))
             self._bridge.chat_changed.emit(self._bridge.current)
             then()
             if warnings:

@@ -35,7 +35,7 @@ class ChatHeader(QFrame):
 
     def open_subagent(self, position: int) -> None:
         try:
-            self._bridge.switch_to(self._app.open_chat(f"{self._bridge.current.chat.info.id}.{position}"))
+            self._bridge.switch_to(self._app.chats.open(f"{self._bridge.current.chat.info.id}.{position}"))
         except TuppenceError:
             self.failed.emit(
                 TuppenceError(
@@ -65,4 +65,4 @@ class ChatHeader(QFrame):
         if parent and parent.is_batch:
             self.batch_wanted.emit(parent)
         elif parent:
-            self._bridge.switch_to(self._app.open_chat(parent.id))
+            self._bridge.switch_to(self._app.chats.open(parent.id))

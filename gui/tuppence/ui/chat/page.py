@@ -122,7 +122,7 @@ class ChatPage(QWidget):
             if not (it.chat.messages or it.chat.info.parent) and it.chat.project == project
         )
         try:
-            self._bridge.switch_to(next(unsent, None) or self._app.new_chat(project))
+            self._bridge.switch_to(next(unsent, None) or self._app.chats.new(project))
         except TuppenceError as error:
             self.complain(error)
 
@@ -208,7 +208,7 @@ class ChatPage(QWidget):
     def _warm_up(self) -> None:
         if not self._is_warm and not self.composer.editor.document().isEmpty():
             self._is_warm = True
-            spawn(self, self._app.warm_up(self._chat))
+            spawn(self, self._chat.warm_up())
 
     def _move_to(self, project: Path) -> None:
         if project != self._chat.project:  # a chat keeps its project
@@ -273,7 +273,7 @@ class ChatPage(QWidget):
 
     async def _halve_context(self) -> None:
         chat = self._chat
-        await self._app.halve_context(self.composer.model_ref)
+        await self._app.catalog.halve_context(self.composer.model_ref)
         if chat is self._chat:
             self._resume()
 

@@ -36,10 +36,7 @@ class PromptDialog(ListDialog):
         spawn(self, self._load(app, chat), self._remark.complain)
 
     async def _load(self, app: Application, chat: Chat) -> None:
-        from tuppence.app.runs.agent_factory import AgentFactory
-
-        # Not the chat's own, which may be at work.
-        factory = AgentFactory.for_chat(app, chat.info, chat.shell)
+        factory = await chat.new_factory()  # the chat's own may be in use by a run
         blueprint = await factory.read()
         model, _ = model_for(app.catalog, chat.info, blueprint.agent, blueprint.command)
         parts, tools = await factory.offer(blueprint, model, lambda _: None, is_only_chance=False)

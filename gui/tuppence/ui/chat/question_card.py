@@ -69,7 +69,7 @@ class QuestionCard(QFrame):
                 raise SettingsError(f"Give an amount above {cap_text(cap.limit)}.")
             if for_period:
                 self._app.spending.raise_for_period(cap, limit)
-                self._app.follow_settings()  # other chats may wait at the same cap
+                self._app.chats.follow_settings()  # other chats may wait at the same cap
             else:
                 await paused.raise_cap(cap, limit)
 

@@ -161,7 +161,7 @@ class BatchPage(QWidget):
     def _is_running(self, index: int) -> bool:
         """The stored flag alone may be left over from a crash."""
         info = self.batch.items[index]
-        return info.running and any(run.info.id == info.id for run in self._app.runs)
+        return info.running and any(run.info.id == info.id for run in self._app.chats.runs)
 
     def _row(self, index: int) -> ListRow:
         batch, (state, dot) = self.batch, self._states[index]

@@ -40,7 +40,7 @@ class CommandStarter(QObject):
             spawn(self, self._launch(key, arguments, shows_form), self._page.complain)
 
     async def open_batch(self, info: ChatInfo) -> None:
-        self._show(await self._app.open_batch(info))
+        self._show(await self._app.batches.open(info))
 
     def follow_title(self, info: ChatInfo) -> None:
         if self.batch_page and self.batch_page.batch.info.id == info.id:
@@ -69,12 +69,12 @@ class CommandStarter(QObject):
             self.gallery.run_wanted.connect(self._run)
         self.page_wanted.emit(self.gallery)
         self.gallery.choose(key, arguments)
-        await self._app.warm_up(chat)
+        await chat.warm_up()
 
     def _run(self, plan: BatchPlan, mode: Mode) -> None:
         chat = self._bridge.current.chat
         if len(plan.items) > 1:
-            batch = self._app.new_batch(chat.info, plan)
+            batch = self._app.batches.new(chat.info, plan)
             batch.info.mode = mode
             batch.start(RunOptions())
             self._show(batch)
@@ -92,7 +92,7 @@ class CommandStarter(QObject):
         if self.batch_page:
             self.batch_page.deleteLater()
         self.batch_page = BatchPage(self._app, batch)
-        self.batch_page.item_chosen.connect(lambda id: self._bridge.switch_to(self._app.open_chat(id)))
+        self.batch_page.item_chosen.connect(lambda id: self._bridge.switch_to(self._app.chats.open(id)))
         self._bridge.follow_batch(batch)
         self.page_wanted.emit(self.batch_page)
         self.batch_page.setFocus()

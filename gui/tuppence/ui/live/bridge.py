@@ -107,7 +107,7 @@ class Bridge(QObject):
     def close(self, opened: OpenChat) -> None:
         del self.open[opened.chat.info.id]
         opened.chat.is_shown = False
-        self._app.release(opened.chat)
+        self._app.chats.release(opened.chat)
 
     def _opened(self, chat: Chat) -> OpenChat:
         opened = self.open.pop(chat.info.id, None)

@@ -33,7 +33,7 @@ class LiveLibrary(QObject):
 
     async def load(self) -> None:
         self._project = project = self._bridge.current.chat.project
-        library = await self._app.library(project)
+        library = await self._app.library.load(project)
         if project != self._project:
             return
         watching = {*self._watcher.files(), *self._watcher.directories()}

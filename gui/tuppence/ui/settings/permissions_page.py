@@ -83,7 +83,7 @@ class PermissionsPage(QWidget):
         )
 
     async def _show_standing(self) -> None:
-        titles = await self._app.titles()
+        titles = await self._app.index.titles()
         lines = []
         for each in reversed(self._app.approvals.standing):
             where = f"in the chat “{shortened(titles.get(each.chat, ''), 40)}”" if each.chat else "always"

@@ -10,8 +10,10 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QInputDialog, QWidget
 
-from tuppence.app.application import Application, project_folder
-from tuppence.app.chats import housekeeping
+from tuppence.app.application import Application
+from tuppence.app.chats.registry import Belongs
+from tuppence.app.housekeeping import Deleted
+from tuppence.app.projects.project import project_folder
 from tuppence.core.errors import TuppenceError
 from tuppence.core.text import shortened
 from tuppence.store.chats import ChatInfo
@@ -33,7 +35,7 @@ class ChatActions(QObject):
     def __init__(self, app: Application, bridge: Bridge, panel: QWidget) -> None:
         super().__init__(panel)
         self._app, self._bridge, self._panel = app, bridge, panel
-        self._deleted: list[housekeeping.Deleted] = []
+        self._deleted: list[Deleted] = []
         self._deleting: set[str] = set()
         self.remark = Remark("card")
 
@@ -110,7 +112,7 @@ class ChatActions(QObject):
 
     async def _delete(self, info: ChatInfo) -> None:
         await self._leave(lambda it: it.top == info.id, Path(info.project))
-        self._deleted.append(await housekeeping.delete(self._app, info))
+        self._deleted.append(await self._app.housekeeping.delete(info))
         self.removed.emit(info)
         self._offer_undo()
 
@@ -118,7 +120,7 @@ class ChatActions(QObject):
         if self._deleted:
             deleted = self._deleted.pop()
             try:
-                await housekeeping.bring_back(self._app, deleted)
+                await self._app.housekeeping.bring_back(deleted)
             except TuppenceError:
                 self._deleted.append(deleted)
                 raise
@@ -129,22 +131,22 @@ class ChatActions(QObject):
         new, shown = project_folder(chosen), self._bridge.current.chat.info
         if new != old:
             await self._leave(lambda it: it.project == str(old), None)
-            await housekeeping.relocate(self._app, old, new)
+            await self._app.housekeeping.relocate(old, new)
             if shown.project == str(old):
                 is_stored = self._app.index.find(shown.id)
                 self._bridge.switch_to(
-                    self._app.open_chat(shown.id) if is_stored else self._app.new_chat(new)
+                    self._app.chats.open(shown.id) if is_stored else self._app.chats.new(new)
                 )
             self._say(f"Its chats now work in {shortened(new.name, 26)}", "good")
         self.moved.emit()
 
-    async def _leave(self, belongs: housekeeping.Belongs, project: Path | None) -> None:
+    async def _leave(self, belongs: Belongs, project: Path | None) -> None:
         """Stop and close these chats. If one is on show, a new chat in `project` takes its place."""
-        await housekeeping.stop(self._app, belongs)
+        await self._app.housekeeping.stop(belongs)
         bridge = self._bridge
         if belongs(bridge.current.chat.info):
-            bridge.switch_to(self._app.new_chat(project if project and project.is_dir() else None))
-        elif any(belongs(batch.info) for batch in self._app.batches.values()):
+            bridge.switch_to(self._app.chats.new(project if project and project.is_dir() else None))
+        elif any(belongs(batch.info) for batch in self._app.batches):
             bridge.switch_to(bridge.current.chat)  # away from the batch's page
         for opened in [it for it in bridge.open.values() if belongs(it.chat.info)]:
             bridge.close(opened)

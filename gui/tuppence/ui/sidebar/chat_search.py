@@ -96,7 +96,7 @@ class ChatSearch(QObject):
         """It gives way to runs, unless the user is searching."""
         shown = time.monotonic()
         try:
-            while (self._query or not self._app.runs) and await self._index.catch_up():
+            while (self._query or not self._app.chats.runs) and await self._index.catch_up():
                 self._is_behind = True
                 if (
                     time.monotonic() > shown + _REFRESH_SECONDS
@@ -135,7 +135,7 @@ class ChatSearch(QObject):
         if key == _MORE:
             self._search(2 * self._limit)
         elif (hit := self._hits.get(key)) and self._app.index.find(hit.chat):
-            self._bridge.switch_to(self._app.open_chat(hit.chat))
+            self._bridge.switch_to(self._app.chats.open(hit.chat))
             if self._page.transcript:
                 self._page.transcript.find(self._query, hit.position)
         else:  # deleted since

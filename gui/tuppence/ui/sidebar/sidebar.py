@@ -101,7 +101,7 @@ class Sidebar(QFrame):
         while edits != self._edits:  # or a chat deleted meanwhile would come back
             edits, stored = self._edits, {info.id: info for info in await self._app.index.all()}
         opened = [it.chat.info for it in self._bridge.open.values() if it.chat.messages]
-        opened += [batch.info for batch in self._app.batches.values()]
+        opened += [batch.info for batch in self._app.batches]
         for info in opened:
             if latest := stored.get(info.id):  # another window may have changed these
                 info.title, info.pinned = latest.title or info.title, latest.pinned
@@ -191,7 +191,7 @@ class Sidebar(QFrame):
         elif info.is_batch:
             self.batch_wanted.emit(info)
         else:
-            self._bridge.switch_to(self._app.open_chat(key))
+            self._bridge.switch_to(self._app.chats.open(key))
 
     def _show(self) -> None:
         """The keyboard keeps its place, so that a key never hits another chat than the one meant."""

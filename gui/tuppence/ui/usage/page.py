@@ -111,7 +111,7 @@ class UsagePage(QWidget):
         period, by_chat = self.period.period, self._grouping is Grouping.CHAT
         await self._app.ledger.settle_the_dead()
         report = await self._app.reports.report(period, self._grouping)
-        self._titles = await self._app.titles() if by_chat else {}
+        self._titles = await self._app.index.titles() if by_chat else {}
         self._show_cards(report)
         self._show_chart(report, period)
         self.table.show_groups(self._grouping.capitalize(), report.groups, self._grouping is Grouping.MODEL)
@@ -193,7 +193,7 @@ class UsagePage(QWidget):
                 write_csv(file, titles, entries)
 
         self.remark.say("Exporting…")
-        titles = await self._app.titles()
+        titles = await self._app.index.titles()
         try:
             await self._app.reports.each_call(self.period.period, write)
         except OSError as error:

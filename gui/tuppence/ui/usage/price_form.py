@@ -68,7 +68,9 @@ class PriceForm(QWidget):
     async def _save(self) -> None:
         if not (price := price_in(self._rates)):
             raise SettingsError("Give the input and output rates. For a free model they are 0.")
-        await self._app.set_price(self._model, price, self._past.isChecked())
+        await self._app.spending.set_price(self._model, price)
+        if self._past.isChecked():
+            await self._app.chats.price_past_calls(self._model, price)
         self.saved.emit()
 
 

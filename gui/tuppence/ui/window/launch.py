@@ -9,8 +9,9 @@ import shiboken6
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from tuppence.app.application import Application, project_folder
+from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
+from tuppence.app.projects.project import project_folder
 from tuppence.core.errors import TuppenceError
 from tuppence.ui.kit import tasks
 from tuppence.ui.kit.tasks import spawn
@@ -76,7 +77,7 @@ async def _run(app: Application, project: Path | None) -> None:
 
 async def close_window(app: Application, window: Window) -> None:
     window.hide()
-    await app.stop_runs()
+    await app.housekeeping.stop_runs()
     app.settings.listeners.clear()
     app.undo.listeners.clear()
     window.bridge.blockSignals(True)  # it outlives the widgets that listen to it
@@ -88,6 +89,6 @@ async def close_window(app: Application, window: Window) -> None:
 def _first_chat(app: Application, project: Path | None) -> Chat:
     last = app.state.get("last_chat", str, "")
     if project is None and app.index.find(last):
-        return app.open_chat(last)
+        return app.chats.open(last)
     here = Path.cwd()
-    return app.new_chat(project or (here if (here / ".git").exists() else None))
+    return app.chats.new(project or (here if (here / ".git").exists() else None))

@@ -87,7 +87,7 @@ class Window(QWidget):
         self.metrics.chat.message_wanted.connect(self.chat_page.show_message)
         self.metrics.caps.change_wanted.connect(lambda: self.open_settings(tab="Spending"))
         app.settings.listeners.listen(self.settings_changed.emit)
-        self.settings_changed.connect(app.follow_settings)
+        self.settings_changed.connect(app.chats.follow_settings)
         self.settings_changed.connect(self._figures_changed)
         self.settings_changed.connect(self.chat_page.composer.show_choices)
         self.sidebar.settings_wanted.connect(self.open_settings)
@@ -142,7 +142,7 @@ class Window(QWidget):
         if info.is_batch:
             spawn(self, self.launcher.open_batch(info), self.chat_page.complain)
         else:
-            self.bridge.switch_to(self.app.open_chat(info.id))
+            self.bridge.switch_to(self.app.chats.open(info.id))
 
     def shown_id(self) -> str:
         """Of the chat or batch on show, if one is."""
@@ -181,7 +181,7 @@ class Window(QWidget):
 
     def _show_call(self, entry: LedgerEntry) -> None:
         if self.app.index.find(entry.chat):
-            self.bridge.switch_to(self.app.open_chat(entry.chat))
+            self.bridge.switch_to(self.app.chats.open(entry.chat))
             self.chat_page.show_message(entry.call.position)
 
     def welcome(self) -> None:
@@ -261,7 +261,7 @@ class Window(QWidget):
         event.ignore()
         self.chat_page.drafts.save()
         self.arrangement.save()
-        if self.app.runs or any(batch.run for batch in self.app.batches.values()):
+        if self.app.chats.runs or any(batch.run for batch in self.app.batches):
             from tuppence.ui.kit.notices import ask_before_quitting
 
             ask_before_quitting(self, self._quit)
@@ -272,7 +272,7 @@ class Window(QWidget):
         self._quitting.start(self._save_and_quit())
 
     async def _save_and_quit(self) -> None:
-        await self.app.stop_runs()
+        await self.app.housekeeping.stop_runs()
         self.chat_page.drafts.save()  # a run that ends gives its queue back
         if why := await self.app.database.why_unsaved():
             from tuppence.app.chats.unsaved import unsaved_work

@@ -18,7 +18,7 @@ class DownloadForm(QWidget):
         self._app, self._provider = app, provider
         self.name = field("Model to download", wanted, "A name from ollama.com/library, such as qwen3:8b")
         self._start = button("Download", self._begin, "primary")
-        self._cancel = button("Cancel", lambda: app.downloads[provider.id].task.cancel())
+        self._cancel = button("Cancel", lambda: app.downloads.latest[provider.id].task.cancel())
         self.bar = QProgressBar(textVisible=False)
         self.bar.setAccessibleName("Download progress")
         self.remark = Remark()
@@ -38,13 +38,13 @@ class DownloadForm(QWidget):
     def _begin(self) -> None:
         # People paste the whole command from a model's page.
         if words := self.name.text().split():
-            self._app.download(self._provider, words[-1])
+            self._app.downloads.start(self._provider, words[-1])
             self._show()
         else:
             self.remark.say("Type the name of a model, such as qwen3:8b.", "bad")
 
     def _show(self) -> None:
-        download = self._app.downloads.get(self._provider.id)
+        download = self._app.downloads.latest.get(self._provider.id)
         was_active, is_active = self._poll.isActive(), bool(download and not download.task.done())
         self._start.setVisible(not is_active)
         self._start.setEnabled(not is_active)

@@ -106,5 +106,5 @@ class ModelForm(QWidget):
         await self._app.settings.change(changes if price else {**changes, (*table, "price"): None})
         if price:  # a rate that this form does not show stays
             price = replace(before or price, **{name: getattr(price, name) for name in RATES})
-            await self._app.set_price(f"{self._provider.id}/{id}", price, for_past_calls=False)
+            await self._app.spending.set_price(f"{self._provider.id}/{id}", price)
         self.remark.say(_SAVED, "good")

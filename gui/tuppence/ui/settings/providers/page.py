@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
-from tuppence.app.providers.editor import ProviderEditor
 from tuppence.llm.models.providers import BUILT_IN, Protocol, Provider
 from tuppence.settings.credentials import Key
 from tuppence.ui.kit.layouts import STRETCH, clear, column, frame, row
@@ -41,7 +40,7 @@ class ProviderPage(QWidget):
         self.name.setMaxLength(30)  # shorter than a key, which must not land here
         self.form = KeyForm(app, self.name)
         self._form_heading = label(kind="heading")
-        self.headers = HeadersForm(ProviderEditor(app, provider.id))
+        self.headers = HeadersForm(app.provider_editor(provider.id))
         self.server = ServerForm(app, provider)
         self.models = ModelForm(app, provider, chat.info.model)
         self._advanced = frame(column(self.server, 12, self.models))

@@ -7,7 +7,6 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
-from tuppence.app.providers.editor import ProviderEditor
 from tuppence.core.errors import SettingsError
 from tuppence.llm.models.providers import BUILT_IN, Protocol, Provider
 from tuppence.ui.kit.forms import form, keyring_advice
@@ -82,7 +81,7 @@ class ServerForm(QWidget):
         }
         if self._built_in:
             del values["protocol"]
-        await ProviderEditor(self._app, id).save_address(address, values)
+        await self._app.provider_editor(id).save_address(address, values)
         self.address.setText(self._app.settings.config.provider(id).base_url or "")  # now without its secrets
         self.remark.say("Saved.", "good")
         self.saved.emit(id.lower())
@@ -102,5 +101,5 @@ class ServerForm(QWidget):
 
     async def _remove(self) -> None:
         assert self._provider
-        await ProviderEditor(self._app, self._provider.id).remove(self._provider)
+        await self._app.provider_editor(self._provider.id).remove(self._provider)
         self.saved.emit(self._provider.id)

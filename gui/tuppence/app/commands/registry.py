@@ -1,0 +1,45 @@
+"""The batches that are in memory."""
+
+import asyncio
+from collections.abc import Iterator
+
+from tuppence.agent.features.secrets import cleaned
+from tuppence.app.chats.registry import Belongs, ChatRegistry
+from tuppence.app.commands.batch import Batch, BatchPlan
+from tuppence.app.services.services import Services
+from tuppence.store.chats import ChatInfo, new_chat_id
+
+
+class BatchRegistry:
+    def __init__(self, services: Services, chats: ChatRegistry) -> None:
+        self._services, self._chats = services, chats
+        self._open: dict[str, Batch] = {}
+
+    def __iter__(self) -> Iterator[Batch]:
+        return iter(self._open.values())
+
+    def get(self, id: str) -> Batch | None:
+        return self._open.get(id)
+
+    def new(self, like: ChatInfo, plan: BatchPlan) -> Batch:
+        title = f"/{plan.items[0].command} × {len(plan.items):,}"
+        info = like.derive(new_chat_id(), title=title, is_batch=True)
+        self._services.state.set(f"batch/{info.id}", cleaned(plan, self._services.masking.clean))
+        return self._open.setdefault(info.id, Batch(self._services, self._chats, info, plan))
+
+    async def open(self, info: ChatInfo) -> Batch:
+        if info.id not in self._open:
+            plan = self._services.state.get(f"batch/{info.id}", BatchPlan, BatchPlan())
+            items = await self._services.index.all(info.id)
+            self._open.setdefault(info.id, Batch(self._services, self._chats, info, plan, items))
+        return self._open[info.id]
+
+    def forget(self, belongs: Belongs) -> None:
+        self._open = {it.info.id: it for it in self if not belongs(it.info)}
+
+    def stop(self, belongs: Belongs) -> list[asyncio.Task[None]]:
+        """Returns the batches' tasks, which end soon."""
+        running = {it: it.run for it in self if it.run and belongs(it.info)}
+        for batch in running:
+            batch.stop()
+        return list(running.values())

@@ -1,0 +1,93 @@
+"""Deleting a chat, bringing it back, and following a project that has moved."""
+
+import asyncio
+from pathlib import Path
+
+from msgspec import Struct
+
+from tuppence.app.chats.registry import Belongs, ChatRegistry
+from tuppence.app.commands.registry import BatchRegistry
+from tuppence.app.projects.approvals import SavedGrant
+from tuppence.app.services.services import Services
+from tuppence.core.errors import TuppenceError
+from tuppence.core.messages import Attachment
+from tuppence.store.chats import ChatInfo, Erased
+from tuppence.store.messages import MessageLog
+
+
+class Deleted(Struct, frozen=True):
+    """All that is left of a chat, and only in memory."""
+
+    info: ChatInfo
+    rows: Erased
+    approvals: list[SavedGrant]
+
+
+class Housekeeping:
+    def __init__(self, services: Services, chats: ChatRegistry, batches: BatchRegistry) -> None:
+        self._services, self._chats, self._batches = services, chats, batches
+
+    async def stop_runs(self, belongs: Belongs = lambda _: True) -> None:
+        """Stop this process's runs and batches, and wait for them to end."""
+        await asyncio.shield(asyncio.gather(*self._batches.stop(belongs), *self._chats.stop(belongs)))
+
+    async def stop(self, belongs: Belongs) -> None:
+        """Comes before `delete` and `relocate`. Raises if another process is running one of these chats."""
+        await self.stop_runs(belongs)
+        for info in filter(belongs, await self._services.index.running()):
+            lock = MessageLog(self._services.database, info.id).lock
+            if not lock.acquire():
+                raise _running_elsewhere(info)
+            lock.release()
+
+    async def delete(self, info: ChatInfo) -> Deleted:
+        """It can be brought back until `self._services.deletions.make_final`."""
+        await self._services.database.committed()  # a run keeps its chat's lock until then
+        if not self._services.deletions.begin(info.id):
+            raise _running_elsewhere(info)
+        self._forget(lambda it: it.top == info.id)
+        try:
+            rows = await self._services.index.erase(info.id)
+        except TuppenceError:
+            self._services.deletions.call_off(info.id)
+            raise
+        self._services.state.reread(*(name for name, _ in rows["state"]))
+        return Deleted(
+            info, rows, self._services.approvals.take(lambda it: it.chat.partition(".")[0] == info.id)
+        )
+
+    async def bring_back(self, deleted: Deleted) -> None:
+        await self._services.index.put_back(deleted.rows)
+        self._services.deletions.call_off(deleted.info.id)
+        self._services.approvals.add(*deleted.approvals)
+
+    async def relocate(self, old: Path, new: Path) -> None:
+        """The chats move last, so that after a failure or a crash the folder can be located again."""
+        projects = self._services.settings.load().projects
+        chosen = projects[str(new)].keys if str(new) in projects else {}
+        keys = projects[str(old)].keys if str(old) in projects else {}
+        if lacking := keys.keys() - chosen.keys():
+            await self._services.settings.change(
+                {("projects", str(new), "keys", it): keys[it] for it in lacking}
+            )
+        await self._services.undo.move_project(old, new)
+        self._services.approvals.move(old, new)
+        drafts = (self._services.state.get(f"draft/{folder}", str, "") for folder in (new, old))
+        self._services.state.set(f"draft/{new}", "\n\n".join(filter(None, drafts)))
+        self._services.state.set(f"draft/{old}", "")
+        if attached := self._services.state.get(f"attached/draft/{old}", tuple[Attachment, ...], ()):
+            name = f"attached/draft/{new}"
+            self._services.state.set(
+                name, self._services.state.get(name, tuple[Attachment, ...], ()) + attached
+            )
+            self._services.state.set(f"attached/draft/{old}", ())
+        await self._services.index.move(str(old), str(new))
+        self._forget(lambda it: it.project == str(old))
+
+    def _forget(self, belongs: Belongs) -> None:
+        self._chats.forget(belongs)
+        self._batches.forget(belongs)
+
+
+def _running_elsewhere(info: ChatInfo) -> TuppenceError:
+    return TuppenceError(f"“{info.title}” is running in another window or terminal. Stop it there first.")
