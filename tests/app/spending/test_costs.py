@@ -96,7 +96,7 @@ async def test_forking_and_deleting_change_no_spend(lab, server):
     server.script(Answer("Hi", usage=(100_000, 10_000)))
     await lab.send()
     for _ in range(2):
-        await branch(lab.app, lab.chat, 2)
+        await branch(lab.app, lab.app.chats, lab.chat, 2)
     await lab.app.housekeeping.delete(lab.chat.info)
     assert [lab.app.chats.open(info.id).messages[1].text for info in await lab.app.index.all()] == [
         "Hi",
