@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from tuppence.workspace.undo.history import ChangedFile
     from tuppence.workspace.undo.restoring.review import Review
 
-_MOST_LINES = 3_000  # at a time; choosing a later file goes on from there
+_MOST_LINES = 3_000  # shown at once; choosing a later file shows the next ones
 _LONGEST_LINE = 1_000
 _LINES_A_FRAME = 50
 _TITLE = "title"
@@ -88,7 +88,7 @@ def _row(at: int, name: str) -> ListRow:
 
 
 def _coloured(review: "Review") -> Iterator[tuple[str, list[tuple[str, str]]]]:
-    """Each line's look, and its pieces of text with their tones. Not for the event loop's thread."""
+    """Each line's look and its coloured pieces. This blocks, so call it on a worker thread."""
     diff = review.diff
     counts = f"+{diff.added:,} −{diff.removed:,}" if diff.hunks else ""
     yield _TITLE, [(_visible(f" {diff.path}"), "text"), (f"   {counts}   {review.remark}".rstrip(), "muted")]

@@ -1,4 +1,4 @@
-"""Says so, above the composer, while settings that a command made wait for the user."""
+"""The banner that shows while settings files made by a command wait for review."""
 
 from pathlib import Path
 

@@ -88,7 +88,7 @@ class SetAsideDialog(ListDialog):
 
 
 def _as_text(contents: Contents) -> str | None:
-    """None if it cannot all be shown. Control characters could hide a part of it."""
+    """None if it is too long to show. Control characters are replaced, since they could hide text."""
     parts = (f"── {name} ──\n" * (name != ".") + it.decode(errors="replace") for name, it in contents.items())
     text = masked(well_formed("\n".join(parts)), ()).replace("\r\n", "\n")
     if len(text) > _LONGEST_TEXT or max(map(len, text.split("\n"))) > _LONGEST_LINE:

@@ -29,7 +29,7 @@ class UndoDialog(ListDialog):
         self._undo, self._chat = undo, chat
         self._runs: dict[str, RecordedRun] = {}
         self._chosen, self._redo = "", False
-        self._items: list[Item] = []  # those that can be ticked
+        self._items: list[Item] = []  # the files and folders that can be ticked
         self._left: list[Item] = []
         self._unticked: set[str] = set()
         self._work = Latest(self, self._complain)
@@ -103,7 +103,7 @@ class UndoDialog(ListDialog):
         self._other_way.setVisible(bool((await preview(redo=not redo)).changed))
 
     def _tick(self, name: str) -> None:
-        """A folder takes along what it holds."""
+        """Ticking or unticking a folder does the same to everything in it."""
         if any(it.name == name for it in self._items):
             names = {
                 it.name
@@ -121,13 +121,13 @@ class UndoDialog(ListDialog):
         self._show_files()
 
     def _ticked(self) -> list["Item"]:
-        """A folder counts only with all that it holds. Undo adds those that the ticked files need."""
+        """A folder counts only if all its contents are ticked. Undo adds the folders that files need."""
         split = {parent for name in self._unticked for parent in PurePosixPath(name).parents}
         ticked = (it for it in self._items if it.name not in self._unticked)
         return [it for it in ticked if not (split and PurePosixPath(it.name) in split)]
 
     def _paths(self) -> list[str]:
-        """Empty for the whole run."""
+        """The paths to restore. An empty list means the whole run."""
         is_whole = self._unticked == {it.name for it in self._items if it.on_request}
         return [] if is_whole else [it.name for it in self._ticked()]
 
@@ -156,6 +156,6 @@ class UndoDialog(ListDialog):
         report = await self._chat.restore([self._runs[self._chosen]], redo=self._redo, paths=self._paths())
         left = "".join(f"\n{item.name} {item.words}" for item in report.left[:5])
         self._outcome.say(summary(report) + left, "bad" if left else "good")
-        # The same button now goes the other way, which the second half of a double click must not reach.
+        # The button is about to switch between Undo and Redo, so wait out a double click.
         await asyncio.sleep(QApplication.doubleClickInterval() / 1000)
         await self._load()

@@ -30,7 +30,7 @@ class Greeting(QWidget):
         for place, (command, text) in enumerate(_STARTERS.items()):
             starters.addWidget(button(text, partial(self.command_wanted.emit, command)), *divmod(place, 2))
         self.setLayout(column(STRETCH, self._question, row(STRETCH, starters, STRETCH), STRETCH, spacing=20))
-        # Hidden behind a transcript, it must not keep its room from a card below.
+        # While a transcript covers it, its size must not squeeze a card below.
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
 
     def show_project(self, project: Path | None) -> None:

@@ -12,7 +12,7 @@ from tuppence.ui.kit.layouts import clear, column, frame, row
 from tuppence.ui.kit.widgets import ElidedLabel, button, label
 from tuppence.ui.live.bridge import Bridge
 
-_OWN_ROWS = 2  # for the latest; all earlier ones share a row
+_OWN_ROWS = 2  # the latest messages get a row each; all earlier ones share a row
 
 
 class QueueBar(QWidget):
@@ -28,7 +28,7 @@ class QueueBar(QWidget):
 
     def refresh(self) -> None:
         chat = self._bridge.current.chat
-        is_elsewhere = chat.info.running and not chat.run  # and so is its queue
+        is_elsewhere = chat.info.running and not chat.run  # another process runs the chat, and owns its queue
         messages = [] if is_elsewhere else chat.queue.messages
         if messages and not chat.run:
             self._edit(*messages)
@@ -56,7 +56,7 @@ class QueueBar(QWidget):
         return frame(line, "card")
 
     def _edit(self, *messages: UserMessage) -> None:
-        """They return to the box, as they also do when a run ends before its next step."""
+        """Move queued messages back to the composer. This also happens when a run ends without them."""
         composer, chat = self._composer, self._bridge.current.chat
         taken = [message for message in messages if chat.queue.take(message)]
         draft = after(chat.unanswered, composer.editor.text)

@@ -103,7 +103,7 @@ class BatchPage(QWidget):
         spawn(self, self._find_undone(), self.remark.complain)
 
     async def _find_undone(self) -> None:
-        """Undo's own record tells, since an item can also be undone or redone from its chat."""
+        """Ask the undo service, since an item can also be undone or redone from its own chat."""
         chats = await self._app.undo.undone_within(self.batch.info.id)
         for index, item in self.batch.items.items():
             if item.id in chats:
@@ -125,7 +125,7 @@ class BatchPage(QWidget):
             self._stale.remove(index)
             self._states[index] = self._state(index)
             self._rows[index] = self._row(index)
-        self.list.viewport().update()  # new rows would lose a click that is under way, and the selection
+        self.list.viewport().update()  # replacing the rows would lose the selection and any click
         if self._stale and not self._redraw.isActive():
             self._redraw.start(0)
         states = Counter(self._states)
@@ -159,7 +159,7 @@ class BatchPage(QWidget):
         return _STATES[outcome] if (outcome := batch.outcome(index)) else _UNFINISHED
 
     def _is_running(self, index: int) -> bool:
-        """The stored flag alone may be left over from a crash."""
+        """Check the live runs too, since a crash can leave the stored flag set."""
         info = self.batch.items[index]
         return info.running and any(run.info.id == info.id for run in self._app.chats.runs)
 

@@ -39,7 +39,7 @@ class CommandForm(QWidget):
     ) -> None:
         super().__init__()
         self._app, self._library, self._command, self._chat = app, library, command, chat
-        self._counted = 0  # the runs that the summary speaks of
+        self._counted = 0  # the number of runs that the summary shows
         self._starting: asyncio.Task[None] | None = None
         self._counting = Latest(self, lambda error: self.summary.say(str(error)))
         self._fields = {

@@ -43,7 +43,7 @@ class Gallery(QWidget):
         )
         command, info = library.commands.get(self._chosen), self._bridge.current.chat.info
         made_for = info.id, info.model, info.agent, info.mode
-        if arguments or (command, made_for) != (self._shown, self._made_for):  # else what was typed stays
+        if arguments or (command, made_for) != (self._shown, self._made_for):  # otherwise keep the form
             self._shown, self._made_for = command, made_for
             self._area.setWidget(self._page_for(command, arguments))
         if page := self._area.widget():

@@ -63,7 +63,7 @@ class CommandStarter(QObject):
         from tuppence.ui.commands.gallery import Gallery
 
         if self.gallery is None:
-            # While the user fills in the form.
+            # Import the batch page while the user fills in the form.
             spawn(self, asyncio.to_thread(importlib.import_module, "tuppence.ui.commands.batch_page"))
             self.gallery = Gallery(self._app, self._bridge, self._page.library)
             self.gallery.run_wanted.connect(self._run)

@@ -53,7 +53,7 @@ class _Chip(QFrame):
         )
         styled(self, "card")
         if attachment.image:
-            blank = QPixmap(_THUMBNAIL)  # keeps the room
+            blank = QPixmap(_THUMBNAIL)  # reserves the thumbnail's space
             blank.fill(Qt.GlobalColor.transparent)
             self._open.setIcon(blank)
             spawn(self, self._show_thumbnail(attachment.image))

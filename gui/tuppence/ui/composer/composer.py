@@ -55,7 +55,7 @@ class Composer(QFrame):
         self.attach = button("+", self._offer_attaching, "flat")
         self.attach.setAccessibleName("Attach")
         self.attach.setToolTip("Attach files or images. You can also drop or paste them.")
-        self._waiting: Chat | None = None  # whose message goes once its attachments are read
+        self._waiting: Chat | None = None  # its message is sent once its attachments are read
         self.project = Picker("Project", self._projects)
         self.agent = Picker("Agent", self._agents)
         self.model = Picker("Model")
@@ -125,7 +125,7 @@ class Composer(QFrame):
         self.set_attachments(())
 
     def _follow_model(self) -> None:
-        """A run changes it when the user turns down the model of a project's file."""
+        """The model changes during a run if the user refuses the one that a project's file names."""
         if self._shown_model != self.model_ref:
             self.show_choices()
 
@@ -172,7 +172,7 @@ class Composer(QFrame):
         self._fit()
 
     def _fit(self) -> None:
-        """The header names the project too, so its picker is the first to make room."""
+        """Hide the project picker in a narrow window: the header names the project too."""
         self.project.setHidden(bool(self._chat.project) and self.width() < zoomed(_ROOM_FOR_PROJECT))
 
     def _offer_attaching(self) -> None:

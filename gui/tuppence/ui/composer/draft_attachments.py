@@ -21,7 +21,7 @@ class DraftAttachments(QObject):
     def __init__(self, state: StateStore, bridge: Bridge, parent: QObject) -> None:
         super().__init__(parent)
         self._state, self._bridge = state, bridge
-        # By chat: the name that they are stored under now, and those that this window knows of.
+        # For each chat: the key of its stored attachments, and the ones that this window knows.
         self._own: dict[str, tuple[str, Attachments]] = {}
         self.chat = bridge.current.chat
         self.current = self.of(self.chat)
@@ -33,7 +33,7 @@ class DraftAttachments(QObject):
         return self._own[chat.info.id][1]
 
     def keep(self, chat: Chat, attachments: Attachments) -> None:
-        """What another window has attached to the same chat stays."""
+        """Store this window's attachments, and keep any that another window added."""
         before, old_name, name = self.of(chat), self._own[chat.info.id][0], _name(chat)
         self._own[chat.info.id] = name, attachments
         if old_name != name:

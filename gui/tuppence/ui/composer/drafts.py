@@ -24,7 +24,7 @@ def after(given_back: UserMessage | None, draft: str) -> str:
 
 
 def swapped(stored: str, old: str, new: str) -> str:
-    """`stored` with `new` in the place of the paragraphs `old`. The rest is another window's, and stays."""
+    """Replace the paragraphs `old` in `stored` with `new`. The rest belongs to another window."""
     before, found, rest = f"\n\n{stored}\n\n".partition(f"\n\n{old}\n\n")
     if old and found:
         return joined(before[2:], new, rest[:-2])
@@ -53,11 +53,11 @@ class Drafts(QObject):
         try:
             if not self._chat.is_deleted:
                 self._keep(self._name, self._editor.text)
-        except StoreError:  # nothing can be read; queued, the draft is offered for export on quitting
+        except StoreError:  # queue the write, so that quitting offers to export the draft
             self._state.set(self._name, self._editor.text)
 
     def sent(self, keeping: bool = False) -> None:
-        """`keeping` leaves in the box a text that was not what went."""
+        """Forget the draft that was sent. With `keeping`, the editor holds other text, which stays."""
         if not keeping:
             self._editor.clear()
         self._keep(self._name, "")
@@ -73,7 +73,7 @@ class Drafts(QObject):
         self._own[self._name] = self._editor.text = self._stored(self._name)
 
     def _give_back(self, source: OpenChat, ended: RunEnded) -> None:
-        """A message that failed unanswered returns to the box, ahead of any draft: the next one sent replaces it."""
+        """Put a failed, unanswered message back before any draft. The next message sent replaces it."""
         if ended.outcome is Outcome.FAILED and (message := source.chat.unanswered):
             name, kept = draft_name(source.chat), self._attached.of(source.chat)
             self._attached.keep(source.chat, tuple(dict.fromkeys((*message.attachments, *kept))))

@@ -46,7 +46,7 @@ class Editor(TextBox):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in PAGE_KEYS and not self.verticalScrollBar().maximum():
-            event.ignore()  # they are left for the transcript
+            event.ignore()  # the transcript scrolls instead
         elif event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             super().keyPressEvent(event)
         elif self._composing:

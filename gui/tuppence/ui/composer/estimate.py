@@ -44,7 +44,7 @@ class Estimate(ElidedLabel):
         self._pause.start()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        """An ellipsis would cut off the figure, so the words go first."""
+        """When space is short, drop the words: an ellipsis would cut off the figure."""
         forms = self.text(), self.text().removeprefix(_LEAD)
         text = next((it for it in forms if self.fontMetrics().horizontalAdvance(it) <= self.width()), "")
         with QPainter(self) as painter:
@@ -56,7 +56,7 @@ class Estimate(ElidedLabel):
         model = self._app.catalog.model(self._model_ref())
         if not (model.price or model.is_local) and not self._app.prices.is_loaded:
             self.setText("")
-            if not length:  # an idle window does without the table's memory
+            if not length:  # do not load the price table for an idle window
                 return
             await self._app.prices.load()
         cost = next_call(model, chat.info.last_counted, length)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _MOST_OFFERED = 30
 _LONGEST_TYPED = 200
 _MENTION = re.compile(r"(?<![^\s(])@([^\s@]*)\Z")
-_REST = 20  # times as long as a listing took, so that a large project is seldom listed while keys come
+_REST = 20  # a listing stays fresh this many times as long as it took, so large projects are listed seldom
 
 
 class FilePicker(Suggestions):

@@ -1,4 +1,4 @@
-"""A list above the text box that the keyboard works without leaving the box."""
+"""A list above the text box. The keyboard drives it while the focus stays in the box."""
 
 from collections.abc import Sequence
 

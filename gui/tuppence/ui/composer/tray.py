@@ -32,7 +32,7 @@ _TOO_MANY = f"A message takes {MOST_ATTACHMENTS} attachments. Remove some, or na
 
 
 class Tray(QWidget):
-    settled = Signal(bool)  # nothing is being read any more; and whether all of it was attached
+    settled = Signal(bool)  # reading has finished; true if everything was attached
 
     def __init__(self, app: Application, bridge: Bridge, editor: Editor) -> None:
         super().__init__()
@@ -41,7 +41,7 @@ class Tray(QWidget):
         self.reading = 0
         self._in_order = asyncio.Lock()
         self._problems: list[str] = []
-        self._held: list[tuple[Chat, Attachment]] = []  # secret ones, until the user says so
+        self._held: list[tuple[Chat, Attachment]] = []  # possible secrets that wait for "Attach anyway"
         self._chips, self.remark = Chips(), Remark()
         self.setLayout(column(self.remark, self._chips, spacing=4))
         self._chips.opened.connect(self._preview)
@@ -69,7 +69,7 @@ class Tray(QWidget):
         return True
 
     def take(self, data: QMimeData) -> bool:
-        """False for what belongs in the text box."""
+        """Attach pasted or dropped data. Return False if it belongs in the text box instead."""
         if files := _files_in(data):
             self.attach_files(files)
         elif _is_picture(data):
@@ -172,7 +172,7 @@ class Tray(QWidget):
 
 
 def _read(source: Source, project: Path | None, others: Iterable[Attachment]) -> tuple[Attachment, bool]:
-    """Also says whether it may be a secret."""
+    """The attachment, and whether it may hold a secret."""
     from tuppence.workspace.content.attaching import attached_file, attached_text, may_be_secret
     from tuppence.workspace.content.images import fitted_image
 

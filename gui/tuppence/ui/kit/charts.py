@@ -27,7 +27,7 @@ class BarChart(QWidget):
     chosen = Signal(int)
 
     def __init__(self, name: str, slots: int = 0) -> None:
-        """With `slots` it is a small chart of that many places; without, it has axes."""
+        """With `slots`, a small chart with room for at least that many bars. Without, a chart with axes."""
         super().__init__()
         self._slots = slots
         self.bars: Sequence[Bar] = ()

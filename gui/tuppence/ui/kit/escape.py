@@ -1,4 +1,4 @@
-"""Esc, for a widget that has something of its own to cancel."""
+"""Lets a widget handle Esc when it has something to cancel."""
 
 from collections.abc import Callable
 

@@ -41,7 +41,7 @@ class Gauge(QWidget):
 
 
 def say(line: QLabel, text: str, tone: str) -> None:
-    """Hidden while it has nothing to say."""
+    """Set a label's text and tone, and hide it if the text is empty."""
     line.setText(text)
     line.setVisible(bool(text))
     if line.property("tone") != tone:

@@ -23,7 +23,7 @@ from tuppence.ui.kit.theme import colors
 
 
 def move_focus(window: QWidget, forward: bool) -> bool:
-    """In reading order. Qt's own order is that of creation, and much here is made late."""
+    """Move the focus in reading order. Qt uses creation order, and many widgets are created late."""
     widgets, current = list(_in_reading_order(window)), window.focusWidget()
     if not forward:
         widgets.reverse()
@@ -41,7 +41,7 @@ def _is_stop(widget: QWidget) -> bool:
 
 
 def _in_reading_order(widget: QWidget) -> Iterator[QWidget]:
-    """As its layout lists them, and from the top left for those placed by hand."""
+    """The widget and its descendants: in layout order, then the rest from the top left."""
     yield widget
     children = [child for child in widget.children() if isinstance(child, QWidget)]
     children.sort(key=lambda child: (child.y(), child.x()))
@@ -51,7 +51,7 @@ def _in_reading_order(widget: QWidget) -> Iterator[QWidget]:
 
 
 def _laid_out(layout: QLayout | None, children: list[QWidget]) -> list[QWidget]:
-    """Without `itemAt`, whose Python objects can outlive the items that they stand for."""
+    """The children in layout order. Avoid `itemAt`: its Python wrappers can outlive their items."""
     if layout is None:
         return []
     places = {layout.indexOf(child): [child] for child in children}
@@ -62,7 +62,7 @@ def _laid_out(layout: QLayout | None, children: list[QWidget]) -> list[QWidget]:
 
 
 class FocusKeeper(QObject):
-    """In every window, outlines what the keyboard has reached and lets Enter press it."""
+    """Outlines the widget that has the keyboard focus, and makes Enter press a focused button."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
@@ -98,12 +98,12 @@ class FocusKeeper(QObject):
 
 
 def _is_filled(widget: QWidget) -> bool:
-    """With the colour of the outline, so that one at its edge would not show."""
+    """Whether the widget has the outline's colour, so that the outline must be drawn inside it."""
     return bool(widget.property("kind") == "primary")
 
 
 def _marks_itself(widget: QWidget) -> bool:
-    """With a border or a caret."""
+    """Whether the widget shows its own focus, with a border or a caret."""
     if isinstance(widget, QPlainTextEdit):
         return not widget.isReadOnly()
     return isinstance(widget, QAbstractButton | QLineEdit) and not isinstance(

@@ -38,7 +38,7 @@ def number_in(box: QLineEdit, kind: type[Number]) -> Number | None:
 
 
 def on_edited(box: QLineEdit, action: Callable[[], object]) -> None:
-    """When the user presses Enter in a box that they changed, or leaves it."""
+    """Call `action` when the user changes the box, then presses Enter or leaves it."""
 
     def finished() -> None:
         if box.isModified():
@@ -49,7 +49,7 @@ def on_edited(box: QLineEdit, action: Callable[[], object]) -> None:
 
 
 def keyring_advice(error: TuppenceError) -> str:
-    """The error's words, and how to use a variable where they advise one."""
+    """The error's text. If it advises an environment variable, add how to write one."""
     has_hint = isinstance(error, KeyringError) and "environment variable" in str(error)
     return f"{error} For that, write ${{NAME}} as the value." if has_hint else str(error)
 

@@ -47,7 +47,7 @@ def page_header(*items: Item) -> QFrame:
 
 
 def split(side: QLayout, main: QLayout, kind: str = "sidebar") -> QBoxLayout:
-    """A list beside what is chosen in it. The list gives way where room is short."""
+    """A list beside the chosen row's details. The list shrinks in a narrow window."""
     side.setContentsMargins(12, 12, 12, 12)
     panel, rest = frame(side, kind), frame(main)
     follow_zoom(panel, lambda: panel.setMaximumWidth(zoomed(240)))

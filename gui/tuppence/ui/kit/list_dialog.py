@@ -1,4 +1,4 @@
-"""The frame that the review and the undo preview share."""
+"""A dialog with a list on the left and the chosen row's details on the right."""
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDialog, QLayout, QWidget

@@ -36,7 +36,7 @@ Groups = Sequence[Sequence[MenuAction]]  # a line is drawn between them
 
 
 class MenuBar(QMenuBar):
-    """Its titles are there for the first paint, and `fill` brings the rest."""
+    """Starts with only the menus' titles, to speed the first paint. `fill` adds the items."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -69,6 +69,6 @@ class MenuBar(QMenuBar):
             item.setChecked(bool(action.is_checked and action.is_checked()))
 
     def _enable_all(self) -> None:
-        """An item left greyed would keep its keys dead after it became available."""
+        """Enable every item when a menu closes, since a disabled item's shortcut does not work."""
         for item in self.items:
             item.setEnabled(True)

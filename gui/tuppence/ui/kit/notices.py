@@ -22,7 +22,7 @@ class NoticeDialog(QDialog):
         self._words = label(title, "title"), label(text, wrap=True)
 
     def finish(self, *items: Item, closing: str = "Close", others: tuple[QWidget, ...] = ()) -> None:
-        """Enter and Esc both take the harmless way out."""
+        """Lay out the dialog. Enter and Esc both choose the harmless `closing` button."""
         close = button(closing, self.reject, "primary")
         self.setLayout(
             column(*self._words, *items, row(STRETCH, *others, close), margins=(24, 20, 24, 20), spacing=12)

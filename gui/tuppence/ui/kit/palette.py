@@ -56,6 +56,6 @@ class Palette(QFrame):
 
 
 def _matching(actions: Sequence[MenuAction], words: list[str]) -> list[MenuAction]:
-    """Those that hold every word, and first those that begin with what was typed."""
+    """The actions that contain every word. Those that begin with the typed text come first."""
     found = [it for it in actions if all(word in f"{it.text} {it.detail}".casefold() for word in words)]
     return sorted(found, key=lambda action: not action.text.casefold().startswith(" ".join(words)))

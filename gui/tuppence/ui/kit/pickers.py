@@ -15,7 +15,7 @@ _WIDEST_CHOICE = 260
 
 
 class Menu(QMenu):
-    """Made when it is opened and gone when it closes. It never blocks the event loop."""
+    """A pop-up menu that deletes itself on closing, and never blocks the event loop."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
@@ -58,7 +58,7 @@ class Picker(QPushButton):
     def among(
         cls, name: str, choices: Iterable[str], chosen: str, on_choose: Callable[[str], object] = str
     ) -> "Picker":
-        """For choices that are plain words."""
+        """A picker for a fixed list of strings."""
 
         def choose(choice: str) -> None:
             picker.show_choice(str(choice))
@@ -83,7 +83,7 @@ class Picker(QPushButton):
         return self.sizeHint().boundedTo(QSize(zoomed(64), zoomed(100)))
 
     def sizeHint(self) -> QSize:
-        """For the whole choice, however much of it shows now."""
+        """The size for the whole choice, even while it is elided."""
         measure = self.fontMetrics().horizontalAdvance
         extra = (
             min(measure(f"{self.choice} ▾"), zoomed(_WIDEST_CHOICE)) - measure(self.text())

@@ -38,7 +38,7 @@ class ListRow(Struct, frozen=True):
     tip: str = ""
     quiet: bool = False
     has_menu: bool = False
-    ticked: bool | None = None  # None without a box
+    ticked: bool | None = None  # None if the row has no checkbox
 
 
 class _Model(QAbstractListModel):

@@ -38,7 +38,7 @@ def spawn(
 
 
 class Latest:
-    """Work of which only the newest counts."""
+    """Runs one task at a time: starting a new one cancels the one before."""
 
     def __init__(self, owner: QObject, on_error: Callable[[TuppenceError], object] | None = None) -> None:
         self._owner, self._on_error = owner, on_error
@@ -59,7 +59,7 @@ class Latest:
 
 
 async def end_all() -> None:
-    """Before what they use is closed."""
+    """Cancel and await every spawned task. Call this before closing the services that they use."""
     tasks = list(_running)
     for task in tasks:
         task.cancel()

@@ -20,8 +20,8 @@ _CONTINUES = QTextFormat.Property.UserProperty
 class TextBox(QPlainTextEdit):
     """Qt lays out a whole line at each change, and needs minutes for one long word.
 
-    So a long line is held as several blocks, and very many lines to edit as fewer blocks.
-    The text is as it was when it is read or copied.
+    So this box splits a long line into several blocks, and packs a very long editable text into fewer.
+    Reading or copying gives back the original text.
     """
 
     def __init__(self, text: str = "", *, read_only: bool = False) -> None:
@@ -50,7 +50,7 @@ class TextBox(QPlainTextEdit):
         self.setTextCursor(cursor)
 
     def line(self, number: int) -> QTextBlock:
-        """Its first block, counting lines from 0. It is not valid if there is no such line."""
+        """The first block of a line, counted from 0. The block is invalid if there is no such line."""
         if not self._has_long_lines:
             return self.document().findBlockByNumber(number)
         starts = (block for block in self._blocks(0) if not _continues(block))
@@ -103,7 +103,7 @@ class TextBox(QPlainTextEdit):
             block = block.next()
 
     def _between(self, start: int, end: int) -> str:
-        """Unlike Qt's own plain text, it keeps no-break spaces."""
+        """The text between two positions. Unlike Qt's plain text, it keeps no-break spaces."""
         cursor = QTextCursor(self.document())
         cursor.setPosition(start)
         cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)

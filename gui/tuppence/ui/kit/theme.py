@@ -58,7 +58,7 @@ def _themes() -> dict[str, Colors]:
 
 
 def colors() -> Colors:
-    """The colours in force. Widgets that cache them renew on `QEvent.PaletteChange`."""
+    """The current colours. A widget that caches them must reload on `QEvent.PaletteChange`."""
     is_dark = QGuiApplication.palette().window().color().lightness() < 128
     return _themes()["dark" if is_dark else "light"]
 
@@ -71,12 +71,12 @@ def code_font() -> QFont:
 
 @cache
 def _usual_points() -> float:
-    """First asked before any zoom."""
+    """The font size at 100%. The first call must come before any zoom."""
     return QGuiApplication.font().pointSizeF()
 
 
 def set_zoom(percent: int) -> None:
-    """It shows in full with the next `apply_theme`."""
+    """Scale the font. The style sheet's sizes follow at the next `apply_theme`."""
     font, points = QGuiApplication.font(), _usual_points() * percent / 100
     if points != font.pointSizeF():
         font.setPointSizeF(points)
@@ -84,7 +84,7 @@ def set_zoom(percent: int) -> None:
 
 
 def zoomed(pixels: int) -> int:
-    """For a length that has to hold text."""
+    """Scale a length by the zoom. Use it for anything that holds text."""
     return round(pixels * QGuiApplication.font().pointSizeF() / _usual_points())
 
 

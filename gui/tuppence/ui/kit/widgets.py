@@ -49,7 +49,7 @@ def field(name: str, text: str = "", placeholder: str = "") -> QLineEdit:
 
 
 def literal(text: str) -> str:
-    """For buttons and menus, which read & as a shortcut."""
+    """Escape text for buttons and menus, which read & as a shortcut."""
     return clipped(text, LONGEST_CAPTION).replace("&", "&&")
 
 
@@ -80,7 +80,7 @@ class ElidedLabel(_PlainLabel):
 
 
 class Remark(QFrame):
-    """A line of news, good or bad, with buttons that act on it. Hidden while it has none."""
+    """A message with optional buttons. It is hidden while its text is empty."""
 
     def __init__(self, kind: str = "") -> None:
         super().__init__()

@@ -30,7 +30,7 @@ _IDLE_CHATS_KEPT = 6
 
 
 class OpenChat:
-    """A chat with all that the window remembers about it."""
+    """A chat with its state in the window: spinner, transcript and unseen outcome."""
 
     def __init__(self, chat: Chat) -> None:
         self.chat = chat
@@ -58,11 +58,11 @@ class OpenChat:
 
 class Bridge(QObject):
     switched = Signal()
-    # Of the current chat:
+    # For the current chat:
     status_changed = Signal()
     metrics_changed = Signal()
     message_added = Signal()
-    # Of any chat:
+    # For any chat:
     chat_changed = Signal(OpenChat)
     run_ended = Signal(OpenChat, object)
     spending_changed = Signal()

@@ -16,7 +16,7 @@ _LONGEST_TOOLTIP = 2_000
 
 
 class JobsSection(QWidget):
-    """Hidden while there are none."""
+    """Hidden while the chat has no jobs."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""What this run and this chat have taken."""
+"""The cost, tokens and time of this run and this chat."""
 
 from msgspec.structs import replace
 from PySide6.QtCore import Qt, QTimer

@@ -76,7 +76,7 @@ class RunSection(QWidget):
         self._show_time()
 
     def _want_price(self) -> None:
-        """For the run's model, since the composer may have moved on to one that has a price."""
+        """Ask for the price of the run's model, which may no longer be the composer's."""
         if call := self._metrics().last_call:
             self.price_wanted.emit(call.ref)
 

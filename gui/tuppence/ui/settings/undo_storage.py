@@ -1,4 +1,4 @@
-"""What undo stores, in Settings."""
+"""The settings page for the space that undo uses."""
 
 from PySide6.QtWidgets import QWidget
 

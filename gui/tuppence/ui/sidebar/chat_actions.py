@@ -141,7 +141,7 @@ class ChatActions(QObject):
         self.moved.emit()
 
     async def _leave(self, belongs: Belongs, project: Path | None) -> None:
-        """Stop and close these chats. If one is on show, a new chat in `project` takes its place."""
+        """Stop and close these chats. If one is shown, a new chat in `project` replaces it."""
         await self._app.housekeeping.stop(belongs)
         bridge = self._bridge
         if belongs(bridge.current.chat.info):

@@ -93,7 +93,7 @@ class ChatSearch(QObject):
             self._indexing = spawn(self, self._index_the_rest(), self._complain)
 
     async def _index_the_rest(self) -> None:
-        """It gives way to runs, unless the user is searching."""
+        """Index new messages. Pause during runs, unless the user is searching."""
         shown = time.monotonic()
         try:
             while (self._query or not self._app.chats.runs) and await self._index.catch_up():

@@ -24,8 +24,8 @@ _NO_BUS = (OSError, EOFError, KeyError, RuntimeError, ValueError)
 class DesktopBus:
     def __init__(self, owner: QObject, on_click: Callable[[str], object]) -> None:
         self._on_click = on_click
-        self._asked: dict[int, str] = {}  # keys, by the serial of their call
-        self._numbers: dict[str, int] = {}  # by key, so that a chat's news replaces its last
+        self._asked: dict[int, str] = {}  # chat ids, by the serial number of their D-Bus call
+        self._numbers: dict[str, int] = {}  # by chat id, so that a notification replaces that chat's last one
         self._connection: DBusConnection | None = None
         self._tried = asyncio.Event()
         spawn(owner, self._listen())

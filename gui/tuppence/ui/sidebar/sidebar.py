@@ -120,7 +120,7 @@ class Sidebar(QFrame):
         self._show()
 
     def projects(self) -> dict[str, list[ChatInfo]]:
-        """The most recently used first."""
+        """Each project's chats, the most recently used first."""
         projects: dict[str, list[ChatInfo]] = {}
         for info in sorted(self._chats.values(), key=lambda info: -info.updated):
             projects.setdefault(info.project, []).append(info)
@@ -194,7 +194,7 @@ class Sidebar(QFrame):
             self._bridge.switch_to(self._app.chats.open(key))
 
     def _show(self) -> None:
-        """The keyboard keeps its place, so that a key never hits another chat than the one meant."""
+        """Keep the keyboard's row selected, so that a key never acts on the wrong chat."""
         rows, key = self._rows(), self.list.current_key
         stays = key and self.list.hasFocus() and any(it.key == key for it in rows)
         self.list.show_rows(rows, key if stays else self._selected)

@@ -1,4 +1,4 @@
-"""Shows a file of the project. The system would run some files if asked to open them, so this comes first."""
+"""Shows a project file in the window, since asking the system to open a file could run it."""
 
 import asyncio
 import sys

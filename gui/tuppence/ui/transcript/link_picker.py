@@ -15,7 +15,7 @@ from tuppence.ui.transcript.widgets.files import FileLink, locate, names_in
 
 
 def pick_link(transcript: Finder, project: Path | None) -> None:
-    """The lowest, which is the latest, comes first."""
+    """Offer the files and links in sight, the latest first."""
 
     def view(file: FileLink) -> None:
         FileViewer(file, transcript).show()

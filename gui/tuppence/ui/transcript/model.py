@@ -53,7 +53,7 @@ class _Reply:
         self.text_deltas: list[str] = []
         self.thinking_deltas: list[str] = []
         self.started = time.monotonic()
-        self.seconds: float | None = None  # of thinking, once the text has begun
+        self.seconds: float | None = None  # spent thinking; set when the text begins
 
     def sections(self, opened: Container[int]) -> Sections:
         if not any(map(str.strip, self.thinking_deltas)):
@@ -143,7 +143,7 @@ class TranscriptModel(QObject):
         self._cache[place.entry] = head, body, kept, *rest
 
     def reveal(self, place: Place) -> None:
-        """Unfold what hides a row, and finish making it."""
+        """Open the sections that hide a row, and finish loading it."""
         for section in sections.openers(place.section) - self._opened[place.entry]:
             self.toggle(place._replace(section=section))
         while (rows := self.section(place)).loading:
@@ -273,6 +273,6 @@ class TranscriptModel(QObject):
             self._renew(index)
 
     def _renew_notice(self) -> None:
-        """Whether the last message offers its remedies may have changed."""
+        """Rebuild a final notice, which shows its remedies only while it is last and no run is active."""
         if self._count - 1 in self._cache and isinstance(self.messages[self._count - 1], Notice):
             self._renew(self._count - 1)

@@ -19,7 +19,7 @@ RATES = {"input": "Input", "output": "Output", "cache_read": "Cache read", "cach
 
 
 def captioned(boxes: dict[str, QLineEdit]) -> QLayout:
-    """Filled in, the four numbers would otherwise look alike."""
+    """Put a caption over each box, since the four numbers look alike once filled in."""
     return row(*(column(label(RATES[name], "small", "muted"), box, spacing=2) for name, box in boxes.items()))
 
 

@@ -19,7 +19,7 @@ from tuppence.ui.kit.widgets import tooltip
 
 PAGE = 50
 _INPUT, _CACHED, _OUTPUT, _COST = 2, 3, 4, 5
-_ROOM_NEEDED = {_CACHED: 700, _OUTPUT: 620, _INPUT: 540}  # in less, the names come first
+_ROOM_NEEDED = {_CACHED: 700, _OUTPUT: 620, _INPUT: 540}  # a narrower table hides the column
 _ORDERS: tuple[Callable[[Totals], Any], ...] = (
     lambda it: it.name,
     lambda it: it.calls,
@@ -141,7 +141,7 @@ class UsageTable(QTreeWidget):
             assert item.group
             start = item.childCount()
             entries = await self._calls_of(item.group.name, start, PAGE)
-            if isValid(item) and item.childCount() == start:  # unless the table has moved on
+            if isValid(item) and item.childCount() == start:  # the table may have been refilled meanwhile
                 item.addChildren([self._call_item(entry) for entry in entries])
                 if item.childCount() < item.group.calls:
                     self._offer_more(item, lambda: self._add_calls(item))

@@ -18,7 +18,7 @@ _ROOM_FOR_SIDEBAR, _ROOM_FOR_BOTH = 720, 1040
 
 class Layout(Struct, frozen=True):
     geometry: bytes = b""
-    sidebar: bool = True  # wanted, wherever there is room
+    sidebar: bool = True  # shown if the window is wide enough
     metrics: bool = True
     zoom: Annotated[int, Meta(ge=_ZOOMS[0], le=_ZOOMS[-1])] = 100
 
@@ -33,7 +33,7 @@ class Arrangement:
         self._panels = {"sidebar": sidebar, "metrics": metrics}
         self._layout = saved_layout(app)
         self._shows_chat = True
-        self._squeezed_in = ""  # a panel that was asked for where there is no room for it
+        self._squeezed_in = ""  # a panel that the user opened although the window is too narrow
         window.setMinimumSize(760, 520)
         if not window.restoreGeometry(self._layout.geometry):  # which moves it off a screen that is gone
             window.resize(QSize(1360, 860).boundedTo(window.screen().availableSize() - TITLE_BAR))

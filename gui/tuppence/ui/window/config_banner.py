@@ -1,4 +1,4 @@
-"""Says so, above every page, for as long as config.toml cannot be used."""
+"""The banner above every page while config.toml cannot be used."""
 
 from PySide6.QtCore import QUrl, Signal
 from PySide6.QtGui import QDesktopServices

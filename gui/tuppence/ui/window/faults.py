@@ -25,7 +25,7 @@ _LONGEST_REPORT = 20_000
 
 @contextmanager
 def reporting_faults(app: Application) -> Iterator[None]:
-    """From slots, tasks and threads."""
+    """Report uncaught exceptions from slots, tasks and threads."""
     reporter, loop = _Reporter(app), asyncio.get_running_loop()
 
     def from_loop(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""Stands between the user and quitting while some work cannot be saved."""
+"""Asks before quitting while some work cannot be saved, and offers to export it."""
 
 import asyncio
 from collections.abc import Callable

@@ -102,7 +102,7 @@ class Window(QWidget):
         self.chat_page.setFocus()
 
     async def load(self) -> None:
-        """All that can wait until the window is on screen."""
+        """Load everything that can wait until the first paint."""
         await self.painted.wait()
         from tuppence.ui.kit.focus import FocusKeeper
         from tuppence.ui.window.actions import menu_contents
@@ -111,13 +111,13 @@ class Window(QWidget):
         self.menu_bar.fill(menu_contents(self))
         await asyncio.gather(self.sidebar.load(), self.chat_page.load())
         self.metrics.refresh()
-        self.sidebar.chat_actions.clear_traces()  # of deletions that a crash cut short
+        self.sidebar.chat_actions.clear_traces()  # finish deletions that a crash interrupted
         self.setWindowIcon(QIcon(str(resource("icons/tuppence.svg"))))
 
     def open_settings(self, provider: str = "", tab: str = "Providers") -> None:
         from tuppence.ui.settings.dialog import SettingsDialog
 
-        if self.settings:  # it outlived its closing, so that what it began could finish
+        if self.settings:  # the last dialog was kept so that its saves could finish
             self.settings.deleteLater()
         chat = self.bridge.current.chat
         self.settings = SettingsDialog(
@@ -145,7 +145,7 @@ class Window(QWidget):
             self.bridge.switch_to(self.app.chats.open(info.id))
 
     def shown_id(self) -> str:
-        """Of the chat or batch on show, if one is."""
+        """The id of the chat or batch that is shown, or "" on another page."""
         page, batch = self.pages.currentWidget(), self.launcher.batch_page
         if page is self.chat_page:
             return self.bridge.current.chat.info.id
@@ -219,7 +219,7 @@ class Window(QWidget):
 
     def _follow_config(self) -> None:
         chat = self.bridge.current.chat
-        if not chat.info.model:  # it began while the file could not be read
+        if not chat.info.model:  # the chat began while config.toml could not be read
             chat.info.model = self.app.settings.config.default_model
         self._follow_theme()
         self.settings_changed.emit()
@@ -257,7 +257,7 @@ class Window(QWidget):
             spawn(self, self.chat_page.library.load())
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        """Cleaning up needs the event loop, so whoever awaits `closed` ends it."""
+        """Ignore the event and set `closed` instead, since cleaning up needs the event loop."""
         event.ignore()
         self.chat_page.drafts.save()
         self.arrangement.save()

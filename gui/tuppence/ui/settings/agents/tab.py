@@ -36,7 +36,7 @@ class AgentsTab(QWidget):
         )
 
     def may_close(self, close: Callable[[], object]) -> bool:
-        """Not over edits that are not saved, until the user gives them up."""
+        """False while there are unsaved edits, until the user discards them."""
         if self._edited and not self.form.is_edited():
             self._choose(next(iter(self._edited)))
         if self._gives_up or not self.form.is_edited():

@@ -71,7 +71,7 @@ class McpTab(QWidget):
             )
         if old := self.area.takeWidget():
             old.hide()
-            old.setParent(self)  # kept until the dialog goes, so that what it is saving is saved
+            old.setParent(self)  # keep it alive, so that a save in progress finishes
         self.area.setWidget(page)
         self._refresh()
 

@@ -21,7 +21,7 @@ class KeyForm(QWidget):
     saved = Signal(object)  # the provider
 
     def __init__(self, app: Application, leading: QWidget, verb: str = "Test and save") -> None:
-        """`leading` stands before the key's field. If it is a text field, it names the key."""
+        """`leading` is placed before the key's field. If it is a text field, it holds the key's name."""
         super().__init__()
         self._app, self._leading = app, leading
         self.provider: Provider | None = None

@@ -37,7 +37,7 @@ class ProviderPage(QWidget):
         self._extras = column(spacing=0)
         self.name = field("Name")
         self.name.setMaximumWidth(zoomed(130))
-        self.name.setMaxLength(30)  # shorter than a key, which must not land here
+        self.name.setMaxLength(30)  # too short for a key that is pasted here by mistake
         self.form = KeyForm(app, self.name)
         self._form_heading = label(kind="heading")
         self.headers = HeadersForm(app.provider_editor(provider.id))

@@ -34,7 +34,7 @@ class ProvidersTab(QWidget):
         self._current = id if id in providers or id == NEW_SERVER else next(iter(providers))
         if old := self.area.takeWidget():
             old.hide()
-            old.setParent(self)  # kept until the dialog goes, so that a key being saved is saved
+            old.setParent(self)  # keep it alive, so that a save in progress finishes
         self.area.setWidget(self._new_server() if id == NEW_SERVER else self._page(providers[self._current]))
         self._show_list()
 
@@ -75,7 +75,7 @@ class ProvidersTab(QWidget):
         check = self._app.checks.last(provider, key) if key or not provider.needs_key else None
         text, tone = verdict(check, key)
         if check and check.problem and provider.id == "ollama" and not key:
-            # The first start looks for it, also for those who never installed it.
+            # Not an error: the first start tests Ollama even if it was never installed.
             detail, tone = "not running", "border"
         elif check and check.problem:
             detail = text.lower()

@@ -19,7 +19,7 @@ class Matches:
 
     def __init__(self, model: TranscriptModel) -> None:
         self.query = ""
-        self.counts: dict[int, int] = {}  # of the entries that have any
+        self.counts: dict[int, int] = {}  # hits by entry, for the entries that have any
         self._model = model
         self._sources: dict[int, str] = {}
         self._rows: dict[int, list[tuple[Place, str, str]]] = {}  # each text with the row that continues it
@@ -29,7 +29,7 @@ class Matches:
         self._words = _WORD.findall(self.query)
 
     def count(self, entry: int) -> Iterator[None]:
-        """Works in short steps. Markdown is slow to parse, so only a message with the words in it is."""
+        """Count hits in short steps. Markdown is slow to parse, so skip messages that lack the words."""
         if entry not in self._rows:
             if entry not in self._sources:
                 self._sources[entry] = folded(searchable(self._model.messages[entry]))
@@ -48,7 +48,7 @@ class Matches:
         return earlier + self.within(hit.place.entry).index(hit) + 1
 
     def beside(self, hit: Point, step: int) -> Point:
-        """The next hit or, with a step of -1, the one before. The ends join."""
+        """The next hit or, with a step of -1, the one before. It wraps around at the ends."""
         near = self.within(hit.place.entry)
         if 0 <= (index := near.index(hit) + step) < len(near):
             return near[index]

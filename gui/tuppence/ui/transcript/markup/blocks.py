@@ -49,7 +49,7 @@ def _narrow_table(state: StateBlock, start: int, end: int, silent: bool) -> bool
     return bars <= _MAX_COLUMNS + 1 and rules_block.table(state, start, end, silent)
 
 
-# A link definition could change rows that are long since final, so it stays text.
+# Link definitions stay text, since they could change rows that are already final.
 _PARSER = MarkdownIt("js-default").disable(["inline", "text_join", "reference"])
 _PARSER.block.ruler.at("table", _narrow_table, {"alt": ["paragraph"]})
 _PARSER.block.ruler.at("list", _shallow(rules_block.list_block), {"alt": ["paragraph", "blockquote"]})
@@ -63,11 +63,11 @@ class Leaf(NamedTuple):
     line: int
     openers: tuple[int, ...]  # the first lines of its containers and, last, of its own block
     number: int | None  # of its top-level list item
-    spare: range = range(0)  # its lines, if the text around them parses the same without them
+    spare: range = range(0)  # its source lines, if removing them leaves the rest parsed the same
 
 
 def leaves(source: str, nest: str, first_number: int | None) -> Iterator[Leaf]:
-    """`first_number` numbers the first item, when `source` takes up a list midway."""
+    """`first_number` numbers the first item when `source` starts in the middle of a list."""
     openers: list[int] = []
     numbers: list[int | None] = []
     marker = ""

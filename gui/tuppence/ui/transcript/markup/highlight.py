@@ -97,12 +97,12 @@ _rows: OrderedDict[tuple[str, str], Future[Colourings]] = (
 
 
 def block_colourings(language: str, texts: Sequence[str]) -> Future[Colourings]:
-    """For consecutive groups of lines, lexed as one text. The last groups, or all, may get none."""
+    """Colour consecutive groups of lines as one text. The result may stop short, or be empty."""
     return _lexing.ask(_Request(language, tuple(texts)))
 
 
 def row_colouring(language: str, text: str) -> tuple[Colouring, Future[Colourings] | None]:
-    """The best that is known now, and what to wait for if better is coming. For the window's thread."""
+    """The colours known now, and a future if better ones are coming. Call on the window's thread."""
     if language in _PLAIN:
         return (), None
     if (key := (language, text)) not in _rows or _rows[key].cancelled():
@@ -117,7 +117,7 @@ def row_colouring(language: str, text: str) -> tuple[Colouring, Future[Colouring
 
 
 def _before_it_grew(language: str, text: str) -> Colouring:
-    """A row that is being streamed keeps its colours, and drops its requests for shorter texts."""
+    """The colours of a streamed row's earlier, shorter text. Pending requests for those are cancelled."""
     for (its_language, earlier), answer in reversed(_rows.items()):
         is_shorter = its_language == language and earlier != text and text.startswith(earlier)
         if is_shorter and not answer.cancel() and answer.done():

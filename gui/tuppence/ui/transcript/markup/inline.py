@@ -10,7 +10,7 @@ _PARSER = MarkdownIt("js-default", {"maxNesting": 4})
 _WEB_ADDRESS = re.compile(r"https?://[^\s/]", re.IGNORECASE)
 _BARE_ADDRESS = re.compile(r"(\bhttps?://(?:[^\s<>()\"]|\([^\s()]*\))+(?<![.,;:!?'\]*]))")
 _MARKUP = re.compile(r"[*_~`\[<&\\]")
-# More than any prose has, and slow to parse.
+# Text with more markup than this is slow to parse and is not prose, so it stays plain.
 _MAX_MARKUP = 500
 _MAX_BRACKETS = 80
 

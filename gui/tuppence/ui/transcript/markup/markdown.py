@@ -14,7 +14,7 @@ _ROW_PARAGRAPHS = 8
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _INDENT = re.compile(r"[ \t>]{0,80}")
-# Half a fence, rule or list marker would show as something else for a moment.
+# A partial fence, rule or list marker is held back, since it would flash as something else.
 _ONLY_MARKUP = re.compile(r"[\s`~|:=*#>+_-]*(\d+\.?)?")
 
 
@@ -71,7 +71,7 @@ class MarkdownStream:
         return len(self._tail) >= _TAIL_LINES or sum(map(len, self._tail)) >= _TAIL_CHARS
 
     def _read_lines(self) -> bool:
-        """Move a step's worth of whole lines to the tail. Says whether more may be waiting."""
+        """Move one step's whole lines to the tail. Return whether more may be waiting."""
         text, first = self._unread, self._offset
         for _ in range(_STEP_LINES):
             start = self._offset

@@ -57,7 +57,7 @@ class Column:
         return max(120, min(zoomed(_MAX_WIDTH), self._area.width() - 2 * _SIDE_MARGIN))
 
     def top(self) -> Anchor | None:
-        """Where the view is now, by the first row that is not about to be replaced."""
+        """The view's position, anchored to the first row that is not a loading placeholder."""
         anchors = [Anchor(place, widget.y()) for place, widget in self.shown.items()]
         steady = [anchor for anchor in anchors if not isinstance(self.shown[anchor.place].row, Loading)]
         return next(iter(steady or anchors), None)
@@ -101,7 +101,7 @@ class Column:
             self._release(place)
 
     def _tops(self, model: TranscriptModel, anchor: Anchor | None) -> dict[Place, int]:
-        """Grow a run of rows both ways from the anchor until it fills the view, with no gap at an end."""
+        """Add rows above and below the anchor until they fill the view, with no gap at either end."""
         height = self._viewport.height()
         start = model.nearest(anchor.place) if anchor else model.last()
         self.at_start = self.at_end = True

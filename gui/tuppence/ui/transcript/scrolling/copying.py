@@ -16,7 +16,7 @@ from tuppence.ui.transcript.widgets.documents import (
     Writer,
 )
 
-# Rendering more would take many seconds, so the messages within are copied as they were written.
+# Rendering more would take many seconds, so a longer selection copies the messages' source.
 _MAX_RENDERED_ENTRIES = 200
 
 
@@ -72,6 +72,6 @@ def _row_text(document: QTextDocument, theme: Theme, row: Row, start: int, end: 
 
 
 def _separated(text: str, mark: str, before: str, separators: list[str]) -> str:
-    """Put the row's separators in place of Qt's marks, leaving out those that come `before` the text."""
+    """Replace Qt's marks with the row's separators, skipping the ones that `before` uses up."""
     first, *rest = text.split(mark)
     return first + "".join(map(str.__add__, separators[before.count(mark) :], rest))

@@ -1,4 +1,4 @@
-"""The scrolling half of the transcript: what is in sight, and the work that keeps it current."""
+"""Scrolls the transcript, and updates the rows in sight between frames."""
 
 import time
 from collections.abc import Iterator
@@ -66,7 +66,7 @@ class Scroller(QAbstractScrollArea):
             self._timer.start(_FRAME_MS)
 
     def _busy_sections(self) -> list[Section]:
-        """Those in sight and those of the newest entries, which may have no row until their first step."""
+        """Unfinished sections in sight or in the newest entries, which may have no rows yet."""
         model = self._model
         entries = {place.entry for place in self._column.shown if place.entry < len(model)}
         entries.update(range(max(0, len(model.messages) - 1), len(model)))
@@ -84,7 +84,7 @@ class Scroller(QAbstractScrollArea):
             self._timer.start(1)
 
     def _run_job(self) -> bool:
-        """Give the background job a slice of time. Says whether it needs more."""
+        """Give the background work a slice of time. Return whether it needs more."""
         deadline = time.perf_counter() + WORK_SECONDS
         for _ in self._job or ():
             if time.perf_counter() > deadline:
@@ -141,7 +141,7 @@ class Scroller(QAbstractScrollArea):
 
     def _sync_bar(self) -> None:
         bar, column = self.verticalScrollBar(), self._column
-        if bar.isSliderDown():  # the scale holds still under the hand
+        if bar.isSliderDown():  # do not rescale while the user drags it
             return
         self._scale.learn(column.shown)
         top, height = column.top(), self.viewport().height()
@@ -156,7 +156,7 @@ class Scroller(QAbstractScrollArea):
         self._syncing = False
 
     def _bar_pressed(self, action: int) -> None:
-        """Steps go by true pixels, where the bar's own would go by its guesses."""
+        """Scroll by real pixels, since the bar's own steps use estimated heights."""
         line, page = self._column.theme.line, self._page()
         steps = {
             _Action.SliderSingleStepAdd: line,

@@ -22,7 +22,7 @@ MIDDLE_RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight
 
 
 class RowWidget(QWidget, Generic[R]):
-    """Shows one row after another of the same type."""
+    """Shows one row, and is reused for other rows of the same type."""
 
     acted = Signal(object)
     row: R
@@ -65,7 +65,7 @@ class RowWidget(QWidget, Generic[R]):
             self.paint(painter)
 
     def fill(self) -> None:
-        """Take on the content of `row`."""
+        """Show the content of `row`."""
 
     def fit(self, width: int) -> int:
         """Arrange the content for `width`, and return its height."""
@@ -81,7 +81,7 @@ class RowWidget(QWidget, Generic[R]):
         return 0
 
     def names_at(self, point: QPoint) -> list[str]:
-        """What is written there and may be a path."""
+        """The texts at `point` that may be paths."""
         return []
 
     def is_waiting(self) -> bool:
@@ -98,7 +98,7 @@ class RowWidget(QWidget, Generic[R]):
         return []
 
     def draw_box(self, painter: QPainter, box: QRectF, fill: str, edge: str, first: bool, last: bool) -> None:
-        """A rounded box. Where it goes on in the next row, its corners lie out of sight."""
+        """Draw a rounded box. Where it continues in another row, its corners fall outside this one."""
         painter.setPen(self.theme.color(edge))
         painter.setBrush(self.theme.color(fill))
         painter.drawRoundedRect(box.adjusted(0.5, 0.5 if first else -20, -0.5, -0.5 if last else 20), 8, 8)

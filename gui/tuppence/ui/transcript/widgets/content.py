@@ -48,7 +48,7 @@ class LoadingWidget(RowWidget[Loading]):
 
 
 class _MarkdownWidget(TextWidget[R]):
-    """Text whose inline code lies on chips."""
+    """Text with a rounded background (a chip) behind its inline code."""
 
     def fit(self, width: int) -> int:
         self._chips: list[QRectF] | None = None  # measured once, as each scroll paints them again
@@ -100,7 +100,7 @@ class TableWidget(_MarkdownWidget[Table]):
         counts = [block.layout().lineCount() for block in self.blocks()][1:-1]
         columns = len(self.row.weights)
         tallest = (max(counts[start : start + columns]) for start in range(0, len(counts), columns))
-        # Of each line of cells, from the top of the text.
+        # The bottom of each table row, measured from the top of the text.
         self._bottoms = list(accumulate(lines * self.theme.line + 2 * CELL_PADDING for lines in tallest))
         return self._bottoms[-1]
 

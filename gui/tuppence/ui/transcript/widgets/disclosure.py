@@ -15,7 +15,7 @@ from tuppence.ui.transcript.widgets.documents import Theme, visible
 
 
 class _Words(NamedTuple):
-    """Shaped once, as each scroll paints a screenful of these rows again."""
+    """Text that is shaped once, since each scroll repaints a screenful of these rows."""
 
     text: QStaticText
     box: QRectF
@@ -24,7 +24,7 @@ class _Words(NamedTuple):
 
 
 def _words_of(row: Disclosure, theme: Theme, area: QRectF) -> Iterator[_Words]:
-    """The subject comes last, and gets the room that is left."""
+    """Place the row's texts. The subject is placed last, in the space that is left."""
     usual = QFontMetrics(theme.font)
     baseline = (area.height() - usual.height()) // 2 + usual.ascent()
 

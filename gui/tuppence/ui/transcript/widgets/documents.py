@@ -101,7 +101,7 @@ def _runs(paragraph: Paragraph) -> tuple[tuple[str, Style], ...]:
 
 
 def runs_of(row: Row) -> Iterator[tuple[str, Style]]:
-    """What a row says, at the offsets that it has in its document, without making one."""
+    """A row's styled text, at the same offsets as in its document, without building the document."""
     match row:
         case Prose(paragraphs):
             for index, paragraph in enumerate(paragraphs):

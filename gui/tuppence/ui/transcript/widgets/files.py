@@ -46,7 +46,7 @@ def names_at(row: Row, offset: int) -> list[str]:
 
 
 def names_in(row: Row) -> Iterator[str]:
-    """All that may be a path. A bare word needs a dot or a slash, to spare the disk."""
+    """Every text that may be a path. A bare word needs a dot or a slash, which saves disk lookups."""
     if isinstance(row, Disclosure):
         yield row.label.subject
     for text, style in runs_of(row):
