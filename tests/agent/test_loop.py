@@ -84,7 +84,7 @@ async def test_reads_run_together_and_changes_in_their_place(lab, server, monkey
     both_reading, run = threading.Barrier(2, timeout=5), PreparedCall.run
 
     async def meet(action, progress):
-        if not action.diff:
+        if not action.diffs:
             await asyncio.to_thread(both_reading.wait)
         return await run(action)
 
@@ -137,7 +137,7 @@ async def test_ask_mode_waits_and_a_rejection_carries_its_note(lab, server):
     server.script(Answer(calls=[edit()]), "Right.")
     run = lab.send(mode=Mode.ASK)
     [asked] = await until(lambda: lab.seen(ApprovalRequested))
-    assert asked.request.diff.hunks[0].lines == ("-alpha", "+beta")
+    assert asked.request.diffs[0].hunks[0].lines == ("-alpha", "+beta")
     lab.chat.run.answer(asked.request.call_id, Approval(False, note="Use gamma"))
     await run
     assert "Use gamma" in server.requests[1].body["messages"][-1]["content"]

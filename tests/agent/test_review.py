@@ -30,20 +30,20 @@ def content(lab):
 
 async def test_only_ticked_changes_are_applied_and_the_model_is_told_which(lab, ask):
     run, id = await ask()
-    lab.chat.run.answer(id, Approval(True, skipped=frozenset({1})))
+    lab.chat.run.answer(id, Approval(True, skipped=frozenset({(0, 1)})))
     await run
     [result] = lab.messages(ToolResult)
     assert content(lab) == OLD.replace("one", "1\r\n1")
     assert result.output.endswith(
         "Applied: change 1, at old line 1\nNOT applied: change 2, at old line 11\n-two\n+2"
     )
-    assert len(result.diff.hunks) == 1
+    assert len(result.diffs[0].hunks) == 1
 
 
 async def test_a_part_is_not_written_over_work_saved_meanwhile(lab, ask):
     run, id = await ask()
     (lab.project / "a.txt").write_bytes("mine".encode("utf-16"))
-    lab.chat.run.answer(id, Approval(True, skipped=frozenset({0})))
+    lab.chat.run.answer(id, Approval(True, skipped=frozenset({(0, 0)})))
     await run
     assert content(lab) == "mine"
 
@@ -75,7 +75,7 @@ async def test_a_change_of_the_same_size_and_time_under_an_open_card_is_read_and
     lab.chat.run.answer(edits[0].id, Approval(True))
     [asked] = await until(lambda: lab.seen(ApprovalRequested)[1:])
     assert "again" in lab.messages(ToolResult)[0].output
-    assert asked.request.diff.hunks[0].lines == ("-alpha", "+beta", " 2")
+    assert asked.request.diffs[0].hunks[0].lines == ("-alpha", "+beta", " 2")
     lab.chat.run.answer(edits[1].id, Approval(True))
     await run
     assert path.read_text() == "beta\n2\n"

@@ -57,7 +57,7 @@ async def test_chats_of_every_kind_open_whole(lab):
     assert first.info.pinned
     assert first.info.last_counted.usage.input == 100
     assert first.messages[1].thinking == "Look first."
-    assert first.messages[5].diff.hunks[0].lines == ("-alpha", "+beta")
+    assert first.messages[5].diffs[0].hunks[0].lines == ("-alpha", "+beta")
     assert first.messages[7].attachments == (Attachment("notes.txt", "Some notes"),)
     assert first.messages[10].receipt.cost.usd
     assert app.chats.open(f"{EDITING}.9").info.is_subagent

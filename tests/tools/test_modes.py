@@ -137,7 +137,7 @@ async def test_a_guess_at_a_guarded_file_learns_nothing_before_the_verdict(proje
 async def test_the_diff_of_a_secret_file_holds_only_the_changed_lines(project):
     project.add(".env", "KEY=hunter2\nPORT=1\n")
     action = await project.prepare("edit", path=".env", edits=[{"old": "PORT=1", "new": "PORT=2"}])
-    assert action.diff.hunks[0].lines == ("-PORT=1", "+PORT=2")
+    assert action.diffs[0].hunks[0].lines == ("-PORT=1", "+PORT=2")
 
 
 async def test_searches_pass_over_secrets_and_links(project):

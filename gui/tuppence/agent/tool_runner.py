@@ -61,11 +61,7 @@ class ToolRunner:
         label = self._tools.label(call)
         try:
             action = await self._tools.prepare(call)
-            output = await self._see_through(call, label, action)
-            status = ToolStatus.FAILED if output.failed else ToolStatus.DONE
-            result = ToolResult(
-                call.id, call.name, output.text, label, status, output.summary, output.diff, output.images
-            )
+            result = _result(call, label, await self._see_through(call, label, action))
         except ToolRefusedError as error:
             result = self._ended(call, str(error), ToolStatus.REFUSED)
         except ToolError as error:
@@ -92,3 +88,19 @@ class ToolRunner:
 
     def _ended(self, call: ToolCall, why: str, status: ToolStatus) -> ToolResult:
         return ToolResult(call.id, call.name, well_formed(why), self._tools.label(call), status, status.value)
+
+
+def _result(call: ToolCall, label: Label, output: ToolOutput) -> ToolResult:
+    return ToolResult(
+        call.id,
+        call.name,
+        output.text,
+        label,
+        ToolStatus.FAILED if output.failed else ToolStatus.DONE,
+        output.summary,
+        first_diff=next(iter(output.diffs), None),
+        more_diffs=output.diffs[1:],
+        images=tuple(it for it in output.attachments if it.image),
+        attachments=tuple(it for it in output.attachments if not it.image),
+        detail=output.detail,
+    )

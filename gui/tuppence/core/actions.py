@@ -38,18 +38,39 @@ class Hunk(Struct, frozen=True):
     lines: tuple[str, ...]
 
 
-class FileDiff(Struct, frozen=True):
+class DiffKind(StrEnum):
+    CHANGED = "changed"
+    CREATED = "created"
+    DELETED = "deleted"
+    MOVED = "moved"
+
+
+class FileDiff(Struct, frozen=True, omit_defaults=True):
     path: str
     hunks: tuple[Hunk, ...]
     added: int
     removed: int
+    kind: DiffKind = DiffKind.CHANGED
+    old_path: str = ""  # of a moved file
+
+    @property
+    def title(self) -> str:
+        return f"{self.path} ({self.kind}{self.old_path and f' from {self.old_path}'})"
+
+
+Skipped = frozenset[tuple[int, int]]  # the hunks that the user left out, as (file, hunk) counted from 0
+
+
+def needs_titles(diffs: tuple[FileDiff, ...]) -> bool:
+    """Whether to name each file. For one file that is written in place, the call's label is enough."""
+    return len(diffs) > 1 or any(it.kind in (DiffKind.DELETED, DiffKind.MOVED) for it in diffs)
 
 
 class ApprovalRequest(Struct, frozen=True):
     call_id: str
     label: Label
     reason: str = ""  # why it asks, when that is more than the mode's usual question
-    diff: FileDiff | None = None
+    diffs: tuple[FileDiff, ...] = ()
     grant: str = ""  # what "allow in this chat" would cover, such as "edits"; empty when not on offer
     always: str = ""  # likewise for "always allow", which holds for the project
     command: str = ""
@@ -60,4 +81,4 @@ class Approval(Struct, frozen=True):
     for_chat: bool = False
     note: str = ""
     always: bool = False
-    skipped: frozenset[int] = frozenset()  # the hunks that were not ticked, counted from 0
+    skipped: Skipped = frozenset()

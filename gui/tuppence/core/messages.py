@@ -4,7 +4,7 @@ import os
 from enum import StrEnum
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tuppence.core.actions import FileDiff, Label
 from tuppence.core.errors import Remedy
@@ -92,6 +92,18 @@ class ToolStatus(StrEnum):
     INTERRUPTED = "interrupted"
 
 
+class Checklist(Struct, frozen=True, tag_field="kind", tag="checklist"):
+    items: tuple[tuple[str, bool], ...]  # each text, and whether it is done
+
+    @property
+    def text(self) -> str:
+        return "\n".join(f"[{'x' if is_done else ' '}] {text}" for text, is_done in self.items)
+
+
+# Structured data that the user sees in place of a tool's output. Each kind has a tag and a `text`.
+Detail = Checklist
+
+
 class ToolResult(_Entry, frozen=True, tag="tool"):
     call_id: str
     name: str
@@ -99,8 +111,20 @@ class ToolResult(_Entry, frozen=True, tag="tool"):
     label: Label
     status: ToolStatus = ToolStatus.DONE
     summary: str = ""  # such as "84 lines"
-    diff: FileDiff | None = None
+    # Read both through `diffs`. Stored chats and exports have the first under the name "diff".
+    first_diff: FileDiff | None = field(default=None, name="diff")
     images: tuple[Attachment, ...] = ()
+    more_diffs: tuple[FileDiff, ...] = ()
+    attachments: tuple[Attachment, ...] = ()  # other than images; shown to the user only
+    detail: Detail | None = None
+
+    @property
+    def diffs(self) -> tuple[FileDiff, ...]:
+        return (self.first_diff, *self.more_diffs) if self.first_diff else ()
+
+    @property
+    def shown(self) -> str:
+        return self.detail.text if self.detail else self.output
 
 
 class Summary(Struct, frozen=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tuppence.core.actions import needs_titles
 from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult, UserMessage
 
 
@@ -21,14 +22,17 @@ def searchable(message: Message) -> str:
     """All that the transcript can show of it."""
     match message:
         case UserMessage():
-            parts = [message.text, *(f"Attached {it.name}\n{it.text}" for it in message.attachments)]
+            parts = [message.text]
         case AssistantMessage():
             parts = [*_read_and_written(message.text), *_read_and_written(message.thinking)]
         case ToolResult():
-            changes = [line[1:] for hunk in message.diff.hunks for line in hunk.lines] if message.diff else []
-            parts = [f"{message.label.verb} {message.label.subject}", *(changes or [message.output])]
+            changes = [line[1:] for diff in message.diffs for hunk in diff.hunks for line in hunk.lines]
+            parts = [f"{message.label.verb} {message.label.subject}", *(changes or [message.shown])]
+            parts += [diff.title for diff in message.diffs if needs_titles(message.diffs)]
         case Notice():
             parts = [message.text, *_read_and_written(message.summary.text if message.summary else "")]
+    if isinstance(message, UserMessage | ToolResult):
+        parts += [f"Attached {it.name}\n{it.text}" for it in message.attachments]
     return "\n".join(filter(None, parts))
 
 

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from msgspec.structs import replace
 
-from tuppence.core.actions import Label, ToolSpec
+from tuppence.core.actions import FileDiff, Label, Skipped, ToolSpec
 from tuppence.core.errors import ToolError
 from tuppence.core.messages import ToolCall
 from tuppence.core.secrets import masked
@@ -55,16 +55,18 @@ class PreparedCall:
 
     def __init__(self, accesses: tuple[Access, ...], plan: ToolPlan | LivePlan) -> None:
         self.accesses = accesses
-        self.diff = plan.diff if isinstance(plan, ToolPlan) else None
         self.command = next((access.command for access in accesses if access.command), "")
         self._plan = plan
 
-    async def leave_out(self, hunks: frozenset[int]) -> None:
+    @property
+    def diffs(self) -> tuple[FileDiff, ...]:
+        return self._plan.diffs if isinstance(self._plan, ToolPlan) else ()
+
+    async def leave_out(self, hunks: Skipped) -> None:
         if not (isinstance(self._plan, ToolPlan) and (in_part := self._plan.in_part)):
             raise ToolError("The user left out a part of this call, so nothing was done.")
         with _explained():
             self._plan = await in_background(lambda: in_part(hunks))
-        self.diff = self._plan.diff
 
     async def run(self, progress: Progress = lambda _: None) -> ToolOutput:
         plan = self._plan
@@ -163,7 +165,7 @@ class ToolRegistry:
         in_part = plan.in_part
         return ToolPlan(
             partial(self._run_as_judged, tool, accesses, plan),
-            plan.diff,
+            plan.diffs,
             (lambda hunks: self._as_judged(tool, accesses, in_part(hunks))) if in_part else None,
         )
 

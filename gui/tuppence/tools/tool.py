@@ -6,9 +6,9 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct
 
-from tuppence.core.actions import FileDiff
+from tuppence.core.actions import FileDiff, Skipped
 from tuppence.core.errors import ToolError
-from tuppence.core.messages import Attachment
+from tuppence.core.messages import Attachment, Detail
 from tuppence.core.secrets import Masker
 from tuppence.workspace.content.memory import FileMemory
 from tuppence.workspace.disk.paths import shown
@@ -25,15 +25,16 @@ Progress = Callable[[str], None]
 class ToolOutput(Struct, frozen=True):
     text: str  # for the model
     summary: str = ""  # for the finished row, such as "84 lines"
-    diff: FileDiff | None = None
-    failed: bool = False  # it ran, and went badly, as a command that exits with 1
-    images: tuple[Attachment, ...] = ()
+    diffs: tuple[FileDiff, ...] = ()
+    failed: bool = False  # it ran but did not succeed, like a command that exits with 1
+    attachments: tuple[Attachment, ...] = ()  # the model gets the images, and the user sees all
+    detail: Detail | None = None
 
 
 class ToolPlan(Struct, frozen=True):
     run: Callable[[], ToolOutput]
-    diff: FileDiff | None = None
-    in_part: Callable[[frozenset[int]], "ToolPlan"] | None = None  # without those hunks of the diff
+    diffs: tuple[FileDiff, ...] = ()
+    in_part: Callable[[Skipped], "ToolPlan"] | None = None  # the same plan without those hunks
     is_brief: bool = False  # over before a row could show it
 
 

@@ -169,7 +169,7 @@ async def test_edit_and_write_keep_the_real_secrets(lab, use, leaks, line_end):
     edited = await use("edit", path="conf.txt", edits=[{"old": f"{a}\nb = {b}", "new": f"{b}\nB = {a}"}])
     expected = text.replace("n = 1", "n = 2").replace(f"{TOKEN}\nb = {SIBLING}", f"{SIBLING}\nB = {TOKEN}")
     assert path.read_bytes() == expected.replace("\n", line_end).encode()
-    assert f"+B = {a}" in edited.diff.hunks[0].lines
+    assert f"+B = {a}" in edited.diffs[0].hunks[0].lines
     assert not leaks(TOKEN, SIBLING, KEY, "hunter2hunter", *LINES)
 
 

@@ -47,8 +47,8 @@ async def test_edits_apply_in_order_all_or_none(project):
         await project.run("edit", path="a", edits=[*edits, {"old": "z", "new": ""}])
     action = await project.prepare("edit", path="a", edits=edits)
     assert path.read_text() == "a a b\n"
-    assert action.diff == FileDiff("a", (Hunk(1, 1, ("-a a b", "+c d")),), 1, 1)
-    assert (await action.run()).diff == action.diff
+    assert action.diffs == (FileDiff("a", (Hunk(1, 1, ("-a a b", "+c d")),), 1, 1),)
+    assert (await action.run()).diffs == action.diffs
     assert path.read_text() == "c d\n"
 
 

@@ -62,7 +62,7 @@ class ApprovalFeature(Feature):
             it.as_seen_from(project) if it else "" for it in (verdict.for_chat, verdict.always)
         )
         request = ApprovalRequest(
-            call.id, label, verdict.reason, action.diff, for_chat, always, action.command
+            call.id, label, verdict.reason, action.diffs, for_chat, always, action.command
         )
         stop_listening = self._permissions.on_mode_change.listen(settle)
         try:

@@ -73,7 +73,7 @@ async def splits_a_run(services: Services, chat: Chat, count: int) -> bool:
         if run.position < shared
     ]
     rest = chat.messages[_with_results(chat, count) : min((at for at in starts if at >= count), default=None)]
-    return any(isinstance(it, ToolResult) and it.diff and it.status is ToolStatus.DONE for it in rest)
+    return any(isinstance(it, ToolResult) and it.diffs and it.status is ToolStatus.DONE for it in rest)
 
 
 def _lineage(services: Services, chat: Chat) -> list[tuple[str, int]]:

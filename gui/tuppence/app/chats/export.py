@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from tuppence.app.display.figures import cost_text, receipt_text
 from tuppence.app.services.services import Services
-from tuppence.core.actions import FileDiff
+from tuppence.core.actions import FileDiff, needs_titles
 from tuppence.core.errors import TuppenceError
 from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult, ToolStatus, UserMessage
 from tuppence.core.usage import Cost, added
@@ -78,15 +78,15 @@ def _masked(message: Message, mask: Callable[[str], str]) -> Message:
         case UserMessage():
             attached = tuple(replace(it, text=mask(it.text)) for it in message.attachments)
             return replace(message, text=mask(message.text), attachments=attached)
-        case ToolResult(label=label, diff=diff):
-            if diff:
+        case ToolResult(label=label, first_diff=diff):
+            if diff:  # that release stored no more than one
                 hunks = (
                     replace(it, lines=tuple(line[:1] + mask(line[1:]) for line in it.lines))
                     for it in diff.hunks
                 )
                 diff = replace(diff, hunks=tuple(hunks))
             label = replace(label, subject=mask(label.subject))
-            return replace(message, output=mask(message.output), label=label, diff=diff)
+            return replace(message, output=mask(message.output), label=label, first_diff=diff)
     return message
 
 
@@ -122,8 +122,6 @@ def _paragraphs(message: Message) -> Iterator[str]:
     match message:
         case UserMessage():
             yield _fenced(message.text)
-            for attached in message.attachments:
-                yield from (f"**Attached** {_plain(attached.name)}", _fenced(attached.text))
         case AssistantMessage():
             yield _closed(message.text)
             if message.receipt:
@@ -131,10 +129,15 @@ def _paragraphs(message: Message) -> Iterator[str]:
         case ToolResult(label=label):
             status = "" if message.status is ToolStatus.DONE else f" ({message.status})"
             yield f"**{_plain(label.verb)}** {_plain(label.subject)}{status}".rstrip()
-            yield _fenced(_unified(message.diff), "diff") if message.diff else _fenced(message.output)
+            yield "" if message.diffs else _fenced(message.shown)
+            for diff in message.diffs:
+                yield _plain(diff.title) if needs_titles(message.diffs) else ""
+                yield _fenced(_unified(diff), "diff")
         case Notice():
             yield f"> {_plain(message.text)}"
             yield _fenced(message.summary.text) if message.summary else ""
+    for attached in message.attachments if isinstance(message, UserMessage | ToolResult) else ():
+        yield from (f"**Attached** {_plain(attached.name)}", _fenced(attached.text))
 
 
 def _unified(diff: FileDiff) -> str:

@@ -4,8 +4,9 @@ import os
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
-from tuppence.core.actions import FileDiff
+from tuppence.core.actions import DiffKind, FileDiff, Skipped
 from tuppence.core.errors import ToolError
 from tuppence.tools.masks import FileSecrets
 from tuppence.tools.tool import Context, Filled, Tool, ToolOutput, ToolPlan
@@ -124,6 +125,7 @@ def _change(
     around = 3 if context.permissions.reads_freely(access) else 0
     old = before.text if before else ""
     diff = masked_diff(file_diff(name, old, text, around), old, context.masker())
+    diff = diff if before else replace(diff, kind=DiffKind.CREATED)
 
     def run() -> ToolOutput:
         now = TextFile.load(path).content if os.path.lexists(path) else None
@@ -135,13 +137,14 @@ def _change(
             files.overwrite(path, now, content)
         known_in_full = not review and not (now and context.memory.first_unread_line(path))
         context.memory.note_written(path, content, known_in_full=known_in_full)
-        return ToolOutput(f"{done} {name} (+{diff.added} -{diff.removed} lines).{review}", diff=diff)
+        return ToolOutput(f"{done} {name} (+{diff.added} -{diff.removed} lines).{review}", diffs=(diff,))
 
-    def in_part(skipped: frozenset[int]) -> ToolPlan:
+    def in_part(pairs: Skipped) -> ToolPlan:
+        skipped = frozenset(hunk for _, hunk in pairs)
         told = _review(diff, skipped, context.output_bytes // 2 if around else 0)
         return _change(context, access, before, without(skipped, diff, old, text), "Partly edited", told)
 
-    return ToolPlan(run, diff, in_part)
+    return ToolPlan(run, (diff,), in_part)
 
 
 def _review(diff: FileDiff, skipped: frozenset[int], room: int) -> str:

@@ -64,7 +64,7 @@ class Read(Tool, frozen=True):
             if is_image(path):
                 image = fitted_image(well_formed(context.shown(path)), BufferedReader(file))
                 pixels = f"{image.width}×{image.height}"
-                return ToolOutput(f"[Image: {image.name}, shown at {pixels}]", pixels, images=(image,))
+                return ToolOutput(f"[Image: {image.name}, shown at {pixels}]", pixels, attachments=(image,))
             if (size := os.fstat(file.fileno()).st_size) > LARGEST_EDITABLE:
                 page = self._page((TextFile.decode(block).text for block in blocks(file.read)), skip, context)
                 return _output(page, skip, f"a file of {size_in_words(size)}")

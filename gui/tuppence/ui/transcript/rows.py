@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from tuppence.core.actions import ApprovalRequest, Hunk, Label
+from tuppence.core.actions import ApprovalRequest, Hunk, Label, Skipped
 from tuppence.core.errors import Remedy
 from tuppence.core.messages import Attachment
 from tuppence.core.text import break_point
@@ -126,7 +126,7 @@ class Diff(Slice, frozen=True):
     digits: int
     heading: str
     asking: bool
-    tick: "tuple[Question, int] | None" = None  # the hunk that its checkbox stands for
+    tick: "tuple[Question, tuple[int, int]] | None" = None  # the (file, hunk) that its checkbox stands for
 
 
 @dataclass(eq=False)
@@ -136,7 +136,7 @@ class Question:
     request: ApprovalRequest
     note: str = ""
     rejecting: bool = False
-    skipped: frozenset[int] = frozenset()
+    skipped: Skipped = frozenset()
 
 
 class Answers(Row, frozen=True):

@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Callable, Container, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, count, islice
 
 from msgspec.structs import replace
 
 from tuppence.app.display.figures import receipt_text
-from tuppence.core.actions import DELEGATE, FileDiff, Hunk, Label
+from tuppence.core.actions import DELEGATE, FileDiff, Hunk, Label, needs_titles
 from tuppence.core.errors import Remedy
 from tuppence.core.messages import AssistantMessage, Attachment, Notice, ToolResult, ToolStatus, UserMessage
 from tuppence.core.text import counted, shortened
@@ -138,8 +138,14 @@ NOTHING = Section()
 
 def user(message: UserMessage, opened: Container[int]) -> Sections:
     rows = _folded(message.text, BODY in opened, lambda text: Plain(text, Look.BUBBLE), on_right=True)
-    made = [NOTHING, Section(rows) if message.text or not message.attachments else NOTHING, NOTHING]
-    for attachment in message.attachments:
+    body = Section(rows) if message.text or not message.attachments else NOTHING
+    return _with_attachments([NOTHING, body, NOTHING], message.attachments, opened)
+
+
+def _with_attachments(
+    made: list[Section], attachments: Iterable[Attachment], opened: Container[int]
+) -> Sections:
+    for attachment in attachments:
         made += _attached(attachment, len(made) in opened)
     return tuple(made)
 
@@ -194,19 +200,21 @@ def running_tool(label: Label, output: str) -> Sections:
 
 def tool_result(result: ToolResult, opened: Container[int]) -> Sections:
     summary = shortened(result.summary, _MAX_SUBJECT)
-    counts = _counts(result.diff) if result.status is ToolStatus.DONE else None
+    counts = _counts(result.diffs) if result.status is ToolStatus.DONE else None
     says_so = result.status in summary.lower() or (summary and result.status is ToolStatus.FAILED)
     if result.status is not ToolStatus.DONE and not says_so:
         summary = f"{result.status} · {summary}" if summary else result.status
     tone = "bad" if result.status is ToolStatus.FAILED else "muted"
     head = Disclosure(_brief(result.label), "" if counts else summary, tone, counts, is_open=HEAD in opened)
     body: Iterable[Row] = ()
-    if HEAD in opened and result.diff and result.diff.hunks:
-        body = _diff(result.diff, None)
+    if HEAD in opened and (needs_titles(result.diffs) or any(diff.hunks for diff in result.diffs)):
+        body = _diffs(result.diffs, None)
     elif HEAD in opened:
-        body = _folded(result.output, BODY in opened, lambda text: Code(text, OUTPUT), on_right=False)
+        body = _folded(result.shown, BODY in opened, lambda text: Code(text, OUTPUT), on_right=False)
         body = chain(body, map(Picture, result.images))
-    return Section([head]), Section(body), _steps(result.label)
+    return _with_attachments(
+        [Section([head]), Section(body), _steps(result.label)], result.attachments, opened
+    )
 
 
 def _steps(label: Label) -> Section:
@@ -232,14 +240,15 @@ def _card(question: Question) -> Iterator[Row]:
     label = Label(request.label.verb) if request.command else request.label
     fits = len(label.subject) <= _MAX_SUBJECT
     verb = shortened(label.verb, _MAX_SUBJECT)
-    yield CardHead(Label(verb, label.subject if fits else ""), _counts(request.diff), last=False, lead="\n\n")
+    yield CardHead(
+        Label(verb, label.subject if fits else ""), _counts(request.diffs), last=False, lead="\n\n"
+    )
     for lead, piece, _ in chunks(request.command) if request.command else ():
         yield Plain(piece, Look.COMMAND, first=False, last=False, lead=lead)
     for text in filter(None, ("" if fits else label.subject, request.reason)):
         for lead, piece, _ in chunks(text):
             yield Plain(piece, Look.APPROVAL, first=False, last=False, lead=lead)
-    if request.diff:
-        yield from _diff(request.diff, question)
+    yield from _diffs(request.diffs, question)
     yield Answers(question)
 
 
@@ -247,8 +256,8 @@ def _brief(label: Label) -> Label:
     return Label(shortened(label.verb, _MAX_SUBJECT), shortened(label.subject, _MAX_SUBJECT))
 
 
-def _counts(diff: FileDiff | None) -> tuple[int, int] | None:
-    return (diff.added, diff.removed) if diff else None
+def _counts(diffs: tuple[FileDiff, ...]) -> tuple[int, int] | None:
+    return (sum(it.added for it in diffs), sum(it.removed for it in diffs)) if diffs else None
 
 
 def _sliced(text: str, make: Callable[[str], Plain | Code]) -> Iterator[Row]:
@@ -271,11 +280,22 @@ def _folded(text: str, is_open: bool, make: Callable[[str], Plain | Code], on_ri
         yield Fold(f"Show all {size}", text[len(start) :], on_right, lead="")
 
 
-def _diff(diff: FileDiff, question: Question | None) -> Iterator[Row]:
+def _diffs(diffs: tuple[FileDiff, ...], question: Question | None) -> Iterator[Row]:
+    """Changes are numbered across all files."""
+    total, has_titles = sum(len(diff.hunks) for diff in diffs), needs_titles(diffs)
+    headings = (f"Change {number:,} of {total:,}" if total > 1 else "" for number in count(1))
+    for file, diff in enumerate(diffs):
+        if has_titles:
+            look = Look.APPROVAL if question else Look.NOTICE
+            yield Plain(diff.title, look, first=not question, last=not question, lead="\n")
+        yield from _diff(diff, file, headings, question)
+
+
+def _diff(diff: FileDiff, file: int, headings: Iterator[str], question: Question | None) -> Iterator[Row]:
     asking = question is not None
     highest = max((max(h.old_start, h.new_start) + len(h.lines) for h in diff.hunks[-1:]), default=0)
     for number, hunk in enumerate(diff.hunks, 1):
-        heading = f"Change {number:,} of {len(diff.hunks):,}" if len(diff.hunks) > 1 else ""
+        heading = next(headings)
         for index, (lead, piece, is_last) in enumerate(_hunk_pieces(hunk)):
             yield Diff(
                 piece,
@@ -283,7 +303,7 @@ def _diff(diff: FileDiff, question: Question | None) -> Iterator[Row]:
                 len(str(highest)),
                 "" if index else heading,
                 asking,
-                (question, number - 1) if question and heading and not index else None,
+                (question, (file, number - 1)) if question and heading and not index else None,
                 first=not asking and number == 1 and index == 0,
                 last=not asking and number == len(diff.hunks) and is_last,
                 lead=lead,

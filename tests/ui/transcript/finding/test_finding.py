@@ -62,7 +62,9 @@ _LONG = "line\n" * 500 + "the needle\n" + "line\n" * 500
         UserMessage("Hi", attachments=(Attachment("a", "x"), Attachment("Paste", _LONG))),
         AssistantMessage("m", "Answer", thinking="the needle"),
         ToolResult("1", "shell", _LONG, Label("Run", "make")),
-        ToolResult("1", "edit", "", Label("Edit"), diff=FileDiff("a", (Hunk(1, 1, ("+the needle",)),), 1, 0)),
+        ToolResult(
+            "1", "edit", "", Label("Edit"), first_diff=FileDiff("a", (Hunk(1, 1, ("+the needle",)),), 1, 0)
+        ),
         Notice("Compacted.", summary=Summary(0, "the needle")),
     ],
 )

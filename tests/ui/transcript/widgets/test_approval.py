@@ -4,14 +4,14 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from tuppence.core.actions import Approval, ApprovalRequest, FileDiff, Hunk, Label
+from tuppence.core.actions import Approval, ApprovalRequest, DiffKind, FileDiff, Hunk, Label
 from tuppence.core.events import ApprovalRequested, Outcome, RunEnded, ToolProgress, ToolStarted
-from tuppence.core.messages import ToolCall, ToolResult, ToolStatus, UserMessage
+from tuppence.core.messages import Attachment, Checklist, ToolCall, ToolResult, ToolStatus, UserMessage
 
 
 def edit(call_id="c1", lines=("-old", "+new")):
     diff = FileDiff("a.py", (Hunk(1, 1, tuple(lines)),), 1, 1)
-    return ApprovalRequested("edit", ApprovalRequest(call_id, Label("Edit", "a.py"), "Why", diff, "edits"))
+    return ApprovalRequested("edit", ApprovalRequest(call_id, Label("Edit", "a.py"), "Why", (diff,), "edits"))
 
 
 @pytest.fixture
@@ -108,7 +108,7 @@ def test_the_card_goes_when_the_run_ends(chat):
 
 def changes(count):
     hunks = tuple(Hunk(20 * n + 1, 20 * n + 1, ("-old", "+new")) for n in range(count))
-    request = ApprovalRequest("c2", Label("Edit", "a.py"), diff=FileDiff("a.py", hunks, count, count))
+    request = ApprovalRequest("c2", Label("Edit", "a.py"), diffs=(FileDiff("a.py", hunks, count, count),))
     return ApprovalRequested("edit", request)
 
 
@@ -119,7 +119,7 @@ def test_a_change_is_unticked_by_mouse_and_nothing_cannot_be_applied(chat):
     assert not chat.buttons()["Apply 0 of 2"].isEnabled()
     chat.click("Change 1 of 2")
     chat.click("Apply 1 of 2")
-    assert chat.answers == [("c2", Approval(True, skipped=frozenset({1})))]
+    assert chat.answers == [("c2", Approval(True, skipped=frozenset({(0, 1)})))]
 
 
 def test_the_keyboard_reaches_changes_that_are_out_of_sight(chat):
@@ -132,7 +132,7 @@ def test_the_keyboard_reaches_changes_that_are_out_of_sight(chat):
     for _ in range(30):
         chat.key(Qt.Key.Key_Tab)
     chat.key(Qt.Key.Key_Return)
-    assert chat.answers == [("c2", Approval(True, skipped=frozenset({0})))]
+    assert chat.answers == [("c2", Approval(True, skipped=frozenset({(0, 0)})))]
     assert not chat.view.focus_card()
 
 
@@ -153,3 +153,34 @@ def test_a_running_tool_shows_its_last_lines_and_then_its_summary(chat):
     chat.add(ToolResult("c1", "shell", "…", label, ToolStatus.FAILED, "exit 1 · sandboxed · 0.8 s"))
     assert "Run make exit 1 · sandboxed · 0.8 s" in chat.buttons()
     assert "line 99" not in chat.text()
+
+
+FILES = (
+    FileDiff("a.py", (Hunk(1, 1, ("-old", "+new")),), 1, 1),
+    FileDiff("b.py", (Hunk(1, 1, ("+one",)), Hunk(30, 31, ("+two",))), 2, 0, DiffKind.MOVED, "c.py"),
+)
+
+
+def test_a_card_names_each_of_several_files_and_a_change_in_any_can_be_unticked(chat):
+    chat.apply(ApprovalRequested("edit", ApprovalRequest("c2", Label("Patch"), diffs=FILES)))
+    assert "a.py (changed)" in chat.text()
+    assert "b.py (moved from c.py)" in chat.text()
+    chat.click("Change 3 of 3")
+    chat.click("Apply 2 of 3")
+    assert chat.answers == [("c2", Approval(True, skipped=frozenset({(1, 1)})))]
+
+
+def test_a_result_shows_all_its_diffs_its_detail_and_its_attachments(open_chat):
+    listed = {"detail": Checklist((("Test", True),)), "attachments": (Attachment("a.log", "logged"),)}
+    chat = open_chat(
+        [
+            ToolResult("1", "patch", "", Label("Patch"), first_diff=FILES[0], more_diffs=FILES[1:]),
+            ToolResult("2", "todo", "for the model", Label("Plan"), **listed),
+        ]
+    )
+    for start in ("Patch +3 −1", "Plan", "Attached a.log"):
+        chat.click(next(caption for caption in chat.buttons() if caption.startswith(start)))
+    assert chat.text().split("\n") == [
+        *("a.py (changed)", "old", "new", "b.py (moved from c.py)", "one", "two"),
+        *("[x] Test", "logged"),
+    ]

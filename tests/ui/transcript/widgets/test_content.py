@@ -130,7 +130,7 @@ def test_tools_run_side_by_side_and_end_in_order(open_chat):
 
 def test_an_edit_opens_into_its_diff(open_chat):
     diff = FileDiff("a.py", (Hunk(1, 1, ("-old", "+new")),), 1, 1)
-    chat = open_chat([ToolResult("a", "edit", "Done", Label("Edited", "a.py"), diff=diff)])
+    chat = open_chat([ToolResult("a", "edit", "Done", Label("Edited", "a.py"), first_diff=diff)])
     chat.click("Edited a.py +1 −1")
     assert chat.text() == "old\nnew"
 

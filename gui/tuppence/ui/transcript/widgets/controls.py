@@ -160,12 +160,12 @@ class AnswersWidget(_ButtonRow[Answers]):
 
     def _choices(self) -> list[QWidget]:
         request = self.row.question.request
-        verb = "Apply" if request.diff else "Allow"
-        skipped, changes = self._skipped, len(request.diff.hunks) if request.diff else 1
+        verb = "Apply" if request.diffs else "Allow"
+        skipped, changes = self._skipped, sum(len(diff.hunks) for diff in request.diffs)
         first = f"{verb} {changes - len(skipped):,} of {changes:,}" if skipped else verb
         answers = {first: Approval(True, skipped=skipped)}
         if request.grant:
-            start = f"{verb}, and allow" if request.diff else verb
+            start = f"{verb}, and allow" if request.diffs else verb
             answers[f"{start} {request.grant} in this chat"] = Approval(True, for_chat=True, skipped=skipped)
         if request.always:
             caption = (
@@ -221,5 +221,5 @@ class AnswersWidget(_ButtonRow[Answers]):
     def paint(self, painter: QPainter) -> None:
         self.draw_box(painter, QRectF(self.rect()), "raised", "accent", False, True)
         request = self.row.question.request
-        if request.diff or request.reason or request.command:
+        if request.diffs or request.reason or request.command:
             painter.fillRect(1, 0, self.width() - 2, 1, self.theme.color("border"))
