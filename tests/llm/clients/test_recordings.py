@@ -16,7 +16,7 @@ from tuppence.llm import pricing
 from tuppence.llm.calls.failures import Failure, ModelError
 from tuppence.llm.calls.prompt import Prompt, arguments_of
 from tuppence.llm.calls.reply import Reply
-from tuppence.llm.clients.connect import CLIENTS, open_pool
+from tuppence.llm.clients.connect import client_with_key, open_pool
 from tuppence.llm.models.model import Model
 from tuppence.llm.models.providers import BUILT_IN, Protocol, Provider
 from tuppence.llm.prices.price_table import PriceTable
@@ -69,7 +69,7 @@ async def test_a_recording_reads_as_the_official_sdk_reads_it(server, path, tmp_
             events, error = [], None
             reply = Reply(prompt, events.append)
             try:
-                await CLIENTS[protocol](pool, provider).complete(reply)
+                await client_with_key(pool, provider, None, "", "").complete(reply)
             except ModelError as failure:
                 error = failure
             message = reply.message()

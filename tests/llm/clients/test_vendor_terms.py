@@ -192,8 +192,8 @@ async def test_openrouters_aliases_of_claude_ask_for_caching(lab, server, vendor
     [("https://bedrock-mantle.us-east-1.api.aws/anthropic", False), ("https://gateway.example", True)],
 )
 def test_bedrock_gets_the_bearer_alone(address, has_both):
-    headers = AnthropicClient(None, replace(BUILT_IN["anthropic"], base_url=address)).headers("secret")
-    assert (headers["authorization"], "x-api-key" in headers) == ("Bearer secret", has_both)
+    headers = AnthropicClient.key_headers(replace(BUILT_IN["anthropic"], base_url=address))
+    assert ("authorization" in headers, "x-api-key" in headers) == (True, has_both)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from tests.harness import lab_config
 from tuppence.app.providers import downloads
 from tuppence.core.events import Outcome, TextDelta
 from tuppence.llm.calls.failures import Failure
-from tuppence.llm.clients import base, watchdog
+from tuppence.llm.clients import base, endpoint, watchdog
 from tuppence.llm.wire import limits
 from tuppence.llm.wire.bodies import download
 
@@ -104,7 +104,7 @@ async def test_a_large_answer_within_the_limits_arrives(lab, server):
     [lambda: Raw(repeat(BLOCK), 400), lambda: Raw(bomb(), 400, headers=GZIP), lambda: Raw(drip(b"a"), 400)],
 )
 async def test_an_error_without_end_is_cut_short(lab, server, monkeypatch, answer):
-    monkeypatch.setattr(base, "ERROR_SECONDS", 0.3)
+    monkeypatch.setattr(endpoint, "ERROR_SECONDS", 0.3)
     server.script("Warm", answer())
     await lab.send()
     tracemalloc.start()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from tuppence import startup
 from tuppence.core.errors import Remedy, SettingsError
 from tuppence.llm.models.destination import Destination, public_address
 from tuppence.llm.models.providers import Provider
@@ -40,7 +41,7 @@ class Connections:
 
     async def client_with(self, provider: Provider, key: Key | None, secret: str) -> "Client":
         pool = await self.pool()
-        from tuppence.llm.clients.connect import CLIENTS
+        from tuppence.llm.clients.connect import client_with_key
 
         place = provider.id, self.address(provider, key)
         # A run keeps its address when the settings change, and the new one's headers must not go there.
@@ -48,7 +49,7 @@ class Connections:
         if current and current.base_url == provider.base_url:
             self._destinations[place] = await self._destination(provider, key)
         provider, destination = replace(provider, base_url=place[1]), self._destinations.get(place)
-        return CLIENTS[provider.protocol](pool, provider, secret, key.name if key else "", destination)
+        return client_with_key(pool, provider, destination, secret, key.name if key else "")
 
     def address(self, provider: Provider, key: Key | None) -> str:
         """Where this key goes, fit to be shown."""
@@ -88,4 +89,5 @@ def _open_pool() -> "httpx.AsyncClient":
     """Importing httpx takes several frames, so it happens here, in a thread."""
     from tuppence.llm.clients.connect import open_pool
 
+    startup.load_anyio_backend()
     return open_pool()

@@ -40,12 +40,11 @@ class EncodedHistory:
         self,
         messages: Sequence[Message],
         model: str,
-        opening: list[Any],
         shape: Shape,
         sees: bool,
         most_images: int | None = None,
-    ) -> list[Any]:
-        """`opening` and then the history, ready to be encoded as JSON."""
+    ) -> list[msgspec.Raw]:
+        """The protocol's messages, each already JSON. The caller must not change the list."""
         left_out = surplus(messages, sees, most_images)
         if (
             messages is not self._messages
@@ -56,7 +55,7 @@ class EncodedHistory:
         for turn in self._new_turns():
             self._encoded += (msgspec.Raw(msgspec.json.encode(shaped)) for shaped in shape(turn, self._last))
             self._last = turn
-        return opening + self._encoded
+        return self._encoded
 
     def _start(self, messages: Sequence[Message], model: str, sees: bool, left_out: int) -> None:
         self._messages, self._model, self._sees = messages, model, sees

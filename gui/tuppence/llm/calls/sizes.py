@@ -10,20 +10,12 @@ from tuppence.core.messages import AssistantMessage, Attachment, Message, ToolRe
 from tuppence.core.usage import ModelCall, PromptSize, Usage
 from tuppence.llm.calls import images
 from tuppence.llm.calls.prompt import Prompt
-from tuppence.llm.models.providers import Protocol
 
 _PER_MESSAGE = 32  # roles, ids and separators
 _PER_REQUEST = 600  # the provider's own words about using tools
 USUAL_BYTES_PER_TOKEN = 4
 _MESSAGES_IN_A_FRAME = 1000
 _WHOLE_OUTPUT = 128_000  # for a model whose own maximum nobody lists
-_LIMIT_FIELDS = {
-    Protocol.OPENAI_CHAT: "max_completion_tokens",  # which is tried when `max_tokens` is refused
-    Protocol.OPENAI_RESPONSES: "max_output_tokens",
-    Protocol.ANTHROPIC: "max_tokens",
-    Protocol.GEMINI: "generationConfig",
-    Protocol.OLLAMA: "options",
-}
 _KINDS = {AssistantMessage: "answers", ToolResult: "results"}
 
 
@@ -101,7 +93,7 @@ def uncounted_texts(prompt: Prompt) -> Iterator[str]:
 
 def output_limit(prompt: Prompt) -> int | None:
     """The one that the request carries, if the provider keeps to it."""
-    is_dropped = _LIMIT_FIELDS[prompt.model.provider.protocol] in prompt.omitted
+    is_dropped = prompt.model.provider.protocol.limit_field in prompt.omitted
     return prompt.max_output if prompt.model.keeps_to_limit and not is_dropped else None
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import ClassVar
 from urllib.parse import quote
 
 from tuppence.core.messages import AssistantMessage, Attachment, Finish, ToolResult, ToolStatus, UserMessage
@@ -9,9 +10,11 @@ from tuppence.core.usage import Usage
 from tuppence.llm.calls.history import Turn
 from tuppence.llm.calls.prompt import Prompt, arguments_of
 from tuppence.llm.calls.reply import PartialCall, Reply
-from tuppence.llm.clients.base import Client, Json, Reader, present
+from tuppence.llm.clients.base import Client
+from tuppence.llm.clients.reader import Reader
 from tuppence.llm.models.model import THINKING_BUDGETS, Traits
-from tuppence.llm.wire.fields import as_count, as_name, as_object, as_objects, as_text, type_of
+from tuppence.llm.models.providers import Provider
+from tuppence.llm.wire.fields import Json, as_count, as_name, as_object, as_objects, as_text, present, type_of
 
 _VERSION = "2026-10-21"  # it has no sampling parameters, so no temperature is sent
 _MANTLE = re.compile(r"bedrock-mantle\.[\w-]+\.api\.aws")
@@ -44,9 +47,9 @@ class AnthropicReader(Reader):
             case "content_block_stop":
                 self._stop()
             case "message_start":
-                self._facts(data["message"])
+                self._read_metadata(data["message"])
             case "message_delta":
-                self._facts(data["delta"] | {"usage": data.get("usage")})
+                self._read_metadata(data["delta"] | {"usage": data.get("usage")})
             case "message_stop":
                 self.reply.ended = True
             case _:
@@ -57,7 +60,7 @@ class AnthropicReader(Reader):
         for block in data["content"]:
             self._start(block)
             self._stop()
-        self._facts(data)
+        self._read_metadata(data)
 
     def _start(self, block: Json) -> None:
         self._blocks.append(block)
@@ -85,9 +88,9 @@ class AnthropicReader(Reader):
                 self.reply.add_arguments(self._call, block.get("input") or {})
             block["input"] = {}  # the message keeps the arguments, and one copy is enough
         elif block["type"] == "text" and not block["text"].strip():
-            self._blocks.pop()  # the API refuses what it can itself send
+            self._blocks.pop()  # the API sends blank text blocks, but refuses them in a request
 
-    def _facts(self, message: Json) -> None:
+    def _read_metadata(self, message: Json) -> None:
         self.reply.answered_by = as_name(message.get("model")) or self.reply.answered_by
         if reason := as_name(message.get("stop_reason")):
             self.reply.finish = _FINISHES.get(reason, Finish.COMPLETE)
@@ -116,15 +119,12 @@ def _usage(counts: Json) -> Usage:
 
 class AnthropicClient(Client):
     reader = AnthropicReader
+    headers: ClassVar = {"anthropic-version": _VERSION}
 
-    def headers(self, secret: str) -> dict[str, str]:
+    @staticmethod
+    def key_headers(provider: Provider) -> tuple[str, ...]:
         # The official SDK sends a bearer token; many gateways still read only x-api-key. Bedrock refuses both at once.
-        takes_both = not _MANTLE.fullmatch(self.provider.hosts[0])
-        return (
-            super().headers(secret)
-            | ({"x-api-key": secret} if secret and takes_both else {})
-            | {"anthropic-version": _VERSION}
-        )
+        return ("authorization",) if _MANTLE.fullmatch(provider.hosts[0]) else ("authorization", "x-api-key")
 
     def request(self, prompt: Prompt) -> tuple[str, Json]:
         model = prompt.model
@@ -144,7 +144,7 @@ class AnthropicClient(Client):
             output_config={"effort": effort} if effort else None,
             cache_control=_CACHED,
             tools=tools or None,
-            # A mark of its own lets a new chat reuse the tools and instructions.
+            # A separate cache mark here lets a new chat reuse the cached tools and instructions.
             system=[{"type": "text", "text": prompt.system, "cache_control": _CACHED}],
             messages=self.history(prompt),
         )
@@ -159,7 +159,7 @@ class AnthropicClient(Client):
 
     async def models(self) -> dict[str, Traits]:
         models: dict[str, Traits] = {}
-        async for page in self.pages("/v1/models?limit=1000", _next_page):
+        async for page in self.endpoint.pages("/v1/models?limit=1000", _next_page):
             models |= {
                 it["id"]: _traits(it)
                 for it in as_objects(page["data"])

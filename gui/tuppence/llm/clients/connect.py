@@ -1,33 +1,31 @@
-"""The shared HTTP pool, and the client for each protocol."""
+"""Opens the shared HTTP pool, and makes a provider's client."""
 
-import importlib
+import pkgutil
 import ssl
-from contextlib import suppress
 
 import httpx
 import truststore
 
 from tuppence.core.errors import SettingsError
-from tuppence.llm.clients.anthropic import AnthropicClient
+from tuppence.llm.auth.auth import KeyAuth
 from tuppence.llm.clients.base import Client
-from tuppence.llm.clients.gemini import GeminiClient
-from tuppence.llm.clients.ollama import OllamaClient
-from tuppence.llm.clients.openai_chat import ChatClient
-from tuppence.llm.clients.openai_responses import ResponsesClient
-from tuppence.llm.models.providers import Protocol
+from tuppence.llm.models.destination import Destination
+from tuppence.llm.models.providers import Protocol, Provider
 
 CLIENTS: dict[Protocol, type[Client]] = {
-    Protocol.OPENAI_CHAT: ChatClient,
-    Protocol.OPENAI_RESPONSES: ResponsesClient,
-    Protocol.ANTHROPIC: AnthropicClient,
-    Protocol.GEMINI: GeminiClient,
-    Protocol.OLLAMA: OllamaClient,
+    protocol: pkgutil.resolve_name(f"tuppence.llm.clients.{protocol.client}") for protocol in Protocol
 }
 
 
+def client_with_key(
+    pool: httpx.AsyncClient, provider: Provider, destination: Destination | None, secret: str, key_name: str
+) -> Client:
+    client = CLIENTS[provider.protocol]
+    auth = KeyAuth(secret, client.key_headers(provider))
+    return client(pool, provider, destination or Destination(provider.base_url), auth, key_name)
+
+
 def open_pool() -> httpx.AsyncClient:
-    with suppress(ImportError):  # httpx would import it during the first request, on the event loop
-        importlib.import_module("anyio._backends._asyncio")
     try:
         return httpx.AsyncClient(
             verify=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT),

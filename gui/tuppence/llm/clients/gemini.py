@@ -11,9 +11,20 @@ from tuppence.llm.calls.history import Turn
 from tuppence.llm.calls.images import carrier
 from tuppence.llm.calls.prompt import Prompt, arguments_of
 from tuppence.llm.calls.reply import Reply
-from tuppence.llm.clients.base import Client, Json, Reader, present
+from tuppence.llm.clients.base import Client
+from tuppence.llm.clients.reader import Reader
 from tuppence.llm.models.model import THINKING_BUDGETS, Traits
-from tuppence.llm.wire.fields import as_count, as_name, as_names, as_object, as_objects, as_text
+from tuppence.llm.models.providers import Provider
+from tuppence.llm.wire.fields import (
+    Json,
+    as_count,
+    as_name,
+    as_names,
+    as_object,
+    as_objects,
+    as_text,
+    present,
+)
 
 # Google's stand-in for the signature of a call that another model made.
 _NO_SIGNATURE = "skip_thought_signature_validator"
@@ -59,9 +70,8 @@ class GeminiReader(Reader):
             added = self.reply.add_call(as_text(call.get("id")), as_text(call["name"]))
             self.reply.add_arguments(added, call.get("args") or {})
         else:
-            (self.reply.add_thinking if part.get("thought") else self.reply.add_text)(
-                as_text(part.get("text"))
-            )
+            add = self.reply.add_thinking if part.get("thought") else self.reply.add_text
+            add(as_text(part.get("text")))
         last = self._parts[-1] if self._parts else {}
         if "thoughtSignature" in part or "text" not in part:
             self._parts.append(part)  # a signature goes back on the very part that carried it
@@ -88,8 +98,9 @@ def _usage(counts: Json) -> Usage:
 class GeminiClient(Client):
     reader = GeminiReader
 
-    def headers(self, secret: str) -> dict[str, str]:
-        return {"x-goog-api-key": secret} if secret else {}
+    @staticmethod
+    def key_headers(provider: Provider) -> tuple[str, ...]:
+        return ("x-goog-api-key",)
 
     def request(self, prompt: Prompt) -> tuple[str, Json]:
         model = prompt.model
@@ -130,7 +141,7 @@ class GeminiClient(Client):
                 max_output=as_count(entry.get("outputTokenLimit")) or None,
                 thinking=bool(entry.get("thinking")),
             )
-            async for page in self.pages("/v1beta/models?pageSize=1000", _next_page)
+            async for page in self.endpoint.pages("/v1beta/models?pageSize=1000", _next_page)
             for entry in as_objects(page.get("models"))
             if as_name(entry.get("name"))
             and "generateContent"

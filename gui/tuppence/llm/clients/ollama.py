@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 
+import msgspec
+
 from tuppence.core.events import ModelWaiting, Status
 from tuppence.core.messages import Finish, UserMessage
 from tuppence.core.usage import Usage
@@ -12,10 +14,12 @@ from tuppence.llm.calls.history import Turn
 from tuppence.llm.calls.images import carrier
 from tuppence.llm.calls.prompt import Prompt, arguments_of
 from tuppence.llm.calls.reply import Reply
-from tuppence.llm.clients.base import Client, Json, Reader, present
+from tuppence.llm.clients.base import Client
 from tuppence.llm.clients.openai_common import function
+from tuppence.llm.clients.reader import Reader
 from tuppence.llm.models.model import Traits
-from tuppence.llm.wire.fields import as_count, as_name, as_names, as_object, as_text
+from tuppence.llm.wire.bodies import pieces_of
+from tuppence.llm.wire.fields import Json, as_count, as_name, as_names, as_object, as_text, present
 from tuppence.llm.wire.framing import Lines
 from tuppence.llm.wire.limits import MOST_MODELS, check_count
 
@@ -25,6 +29,8 @@ _MOST_LAYERS = 1000
 
 
 class OllamaReader(Reader):
+    framing = Lines
+
     def event(self, data: Json) -> bool:
         reply, message = self.reply, data.get("message") or {}
         reply.add_thinking(as_text(message.get("thinking")))
@@ -49,7 +55,6 @@ class OllamaReader(Reader):
 
 
 class OllamaClient(Client):
-    framing = Lines
     reader = OllamaReader
 
     def request(self, prompt: Prompt) -> tuple[str, Json]:
@@ -57,7 +62,7 @@ class OllamaClient(Client):
         return "/api/chat", present(
             model=model.id,
             stream=model.stream,
-            truncate=False,  # or an overflow drops history in silence
+            truncate=False,  # otherwise an overflow silently drops history
             think={"off": False, "on": True}.get(prompt.effort or "", prompt.effort),
             options=present(
                 num_ctx=model.context_window, num_predict=prompt.max_output, temperature=prompt.temperature
@@ -108,7 +113,7 @@ class OllamaClient(Client):
     async def pull(self, name: str) -> AsyncIterator[tuple[int, int]]:
         """Download a model, yielding the bytes done and the bytes in all. Ollama resumes a cancelled one."""
         layers: dict[str, tuple[int, int]] = {}
-        async for step in self.follow("/api/pull", {"model": name}):
+        async for step in self._pull_steps(name):
             match step:
                 case {"status": "success"}:
                     return
@@ -116,19 +121,33 @@ class OllamaClient(Client):
                     done = step.get("completed")
                     layers[digest[:100]] = done if isinstance(done, int) else 0, total
             if len(layers) > _MOST_LAYERS:
-                raise self.error(Failure.EXCESSIVE, f"it has more than {_MOST_LAYERS:,} layers")
+                raise self.endpoint.error(Failure.EXCESSIVE, f"it has more than {_MOST_LAYERS:,} layers")
             yield sum(done for done, _ in layers.values()), sum(total for _, total in layers.values())
-        raise self.error(Failure.CUT)
+        raise self.endpoint.error(Failure.CUT)
+
+    async def _pull_steps(self, name: str) -> AsyncIterator[Json]:
+        lines = Lines()
+        async with self.endpoint.open("/api/pull", msgspec.json.encode({"model": name})) as response:
+            async for data in pieces_of(response):
+                for step in map(self.endpoint.decode, lines.feed(data)):
+                    if not isinstance(step, dict):
+                        raise self.endpoint.error(Failure.UNREADABLE, "it is not ollama")
+                    self.endpoint.raise_error_in(step)
+                    yield step
+                    await asyncio.sleep(0)
 
     async def _show(self, name: str) -> Json:
         try:
-            details: Json = await self.lookup("/api/show", {"model": name})
+            details: Json = await self.endpoint.lookup("/api/show", {"model": name})
         except ModelError:
             return {}  # the call itself will say what is wrong
         return details | {"name": name}
 
     async def _names(self, path: str) -> list[str]:
-        return [entry.get("name") or entry["model"] for entry in (await self.lookup(path))["models"] or ()]
+        return [
+            entry.get("name") or entry["model"]
+            for entry in (await self.endpoint.lookup(path))["models"] or ()
+        ]
 
     async def _report_loading(self, reply: Reply) -> None:
         await asyncio.sleep(_LOAD_POLL_SECONDS)

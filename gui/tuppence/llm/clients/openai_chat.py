@@ -10,11 +10,12 @@ from tuppence.llm.calls.history import Turn
 from tuppence.llm.calls.images import carrier, data_url
 from tuppence.llm.calls.prompt import Prompt, arguments_of
 from tuppence.llm.calls.reply import PartialCall, Reply
-from tuppence.llm.clients.base import Client, Json, Reader, present
+from tuppence.llm.clients.base import Client
 from tuppence.llm.clients.openai_common import function, read_usage, reported_usd
 from tuppence.llm.clients.openai_models import list_models
+from tuppence.llm.clients.reader import Reader
 from tuppence.llm.models.model import Traits
-from tuppence.llm.wire.fields import as_name, as_object, as_objects, as_text
+from tuppence.llm.wire.fields import Json, as_name, as_object, as_objects, as_text, present
 
 _FINISHES = {"length": Finish.LENGTH, "model_length": Finish.LENGTH, "content_filter": Finish.REFUSED}
 
@@ -138,11 +139,11 @@ class ChatClient(Client):
         )
 
     async def models(self) -> dict[str, Traits]:
-        return await list_models(self)
+        return await list_models(self.endpoint)
 
     async def check_key(self) -> None:
         if self.provider.dialect.key_check:
-            await self.lookup(self.provider.dialect.key_check)
+            await self.endpoint.lookup(self.provider.dialect.key_check)
 
     def shape(self, turn: Turn, previous: Turn | None) -> Iterator[Json]:
         if isinstance(turn, UserMessage):

@@ -4,8 +4,7 @@ from decimal import Decimal
 
 from tuppence.core.actions import ToolSpec
 from tuppence.core.usage import Usage, exact
-from tuppence.llm.clients.base import Json
-from tuppence.llm.wire.fields import as_count, as_object
+from tuppence.llm.wire.fields import Json, as_count, as_object
 
 _MOST_FOR_ONE_CALL = 10_000  # dollars; a gateway that says more means some other unit
 

@@ -4,10 +4,10 @@ import re
 from decimal import Decimal
 
 from tuppence.core.usage import Price
-from tuppence.llm.clients.base import Client, Json
+from tuppence.llm.clients.endpoint import Endpoint
 from tuppence.llm.models.model import Traits
 from tuppence.llm.prices.listed_prices import PriceOverride
-from tuppence.llm.wire.fields import as_count, as_name, as_names, as_object, as_objects
+from tuppence.llm.wire.fields import Json, as_count, as_name, as_names, as_object, as_objects
 
 _NOT_FOR_CHAT = re.compile(
     "embed|whisper|tts|orpheus|transcribe|realtime|audio|moderation|dall-e|image|imagine|sora|davinci|babbage|guard"
@@ -24,8 +24,8 @@ _RATES = {
 }
 
 
-async def list_models(client: Client) -> dict[str, Traits]:
-    listing = await client.lookup("/models")
+async def list_models(endpoint: Endpoint) -> dict[str, Traits]:
+    listing = await endpoint.lookup("/models")
     entries = listing if isinstance(listing, list) else listing["data"] or []
     named = [entry for entry in as_objects(entries) if as_name(entry.get("id"))]
     if entries and not named:

@@ -7,11 +7,12 @@ from tuppence.llm.calls.history import Turn
 from tuppence.llm.calls.images import data_url
 from tuppence.llm.calls.prompt import Prompt, arguments_of
 from tuppence.llm.calls.reply import PartialCall, Reply
-from tuppence.llm.clients.base import Client, Json, Reader, present
+from tuppence.llm.clients.base import Client
 from tuppence.llm.clients.openai_common import function, read_usage, reported_usd
 from tuppence.llm.clients.openai_models import list_models
+from tuppence.llm.clients.reader import Reader
 from tuppence.llm.models.model import Traits
-from tuppence.llm.wire.fields import as_name, as_object, as_text, type_of
+from tuppence.llm.wire.fields import Json, as_name, as_object, as_text, present, type_of
 
 
 class ResponsesReader(Reader):
@@ -122,7 +123,7 @@ class ResponsesClient(Client):
                 yield {"type": "function_call_output", "call_id": result.call_id, "output": output}
 
     async def models(self) -> dict[str, Traits]:
-        return await list_models(self)
+        return await list_models(self.endpoint)
 
 
 def _content(text: str, images: tuple[Attachment, ...]) -> str | list[Json]:

@@ -9,12 +9,12 @@ from tuppence.llm.calls.reply import Reply
 NAMED_STALLED_AFTER = 20.0
 # A cancelled timer lives on under qasync until it is due, so one short tick serves every deadline.
 TICK = 0.25
-# However much arrives, a call ends. A local model may write less than a token a second.
+# The longest call, even if data keeps arriving. A local model may write less than a token a second.
 MOST_HOURS, MOST_LOCAL_HOURS = 4.0, 24.0
 
 
 class Watchdog:
-    """Expires `deadline` after too long a silence. Keep-alive pings are not `heard`."""
+    """Expires `deadline` after too long a silence. Keep-alive pings do not `reset` it."""
 
     def __init__(self, reply: Reply, deadline: asyncio.Timeout) -> None:
         self._reply = reply
@@ -22,17 +22,17 @@ class Watchdog:
         self._loop = asyncio.get_running_loop()
         self._hours = MOST_LOCAL_HOURS if reply.model.is_local else MOST_HOURS
         self._latest_end = time.monotonic() + self._hours * 3600
-        self.heard()
+        self.reset()
 
     @property
-    def complaint(self) -> str:
+    def reason(self) -> str:
         """Why the deadline expired."""
         is_overdue = time.monotonic() > self._latest_end
         return f"it did not end in {self._hours:g} hours" if is_overdue else "nothing arrived for too long"
 
-    def heard(self) -> None:
+    def reset(self) -> None:
         self._last_heard = time.monotonic()
-        self._named = False
+        self._is_reported = False
 
     def __enter__(self) -> "Watchdog":
         self._timer = self._loop.call_later(TICK, self._check)
@@ -43,22 +43,22 @@ class Watchdog:
 
     def _check(self) -> None:
         silence = time.monotonic() - self._last_heard
-        if silence > self._patience() or time.monotonic() > self._latest_end:
+        if silence > self._allowed_silence() or time.monotonic() > self._latest_end:
             self._deadline.reschedule(self._loop.time())
             return
         model, has_begun = self._reply.model, bool(self._reply.first_token_at)
         expects_data = has_begun or (model.stream and not model.is_local)
-        if expects_data and silence > NAMED_STALLED_AFTER * (1 if has_begun else 3) and not self._named:
-            self._named = True
-            doubt = "writing a long tool call" if model.is_local else "" if has_begun else "thinking"
-            self._reply.emit(ModelWaiting(Status.STALLED, doubt))
+        if expects_data and silence > NAMED_STALLED_AFTER * (1 if has_begun else 3) and not self._is_reported:
+            self._is_reported = True
+            likely_cause = "writing a long tool call" if model.is_local else "" if has_begun else "thinking"
+            self._reply.emit(ModelWaiting(Status.STALLED, likely_cause))
         self._timer = self._loop.call_later(TICK, self._check)
 
-    def _patience(self) -> float:
+    def _allowed_silence(self) -> float:
         model = self._reply.model
         if self._reply.ended:
             return TICK  # only waiting for the connection to become reusable
         if self._reply.first_token_at:
             return model.provider.stall_seconds
-        # A local model may take any time to load and read; a hosted one to think or write unstreamed.
+        # Before the first token, a local model may be loading, and a hosted one thinking or not streaming.
         return float("inf") if model.is_local else model.provider.stall_seconds * 4

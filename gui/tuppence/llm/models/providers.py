@@ -14,11 +14,29 @@ ServiceTier = Literal["default", "flex", "priority", "ultrafast", "auto"]
 
 
 class Protocol(StrEnum):
-    OPENAI_CHAT = "openai-chat"
-    OPENAI_RESPONSES = "openai-responses"
-    ANTHROPIC = "anthropic"
-    GEMINI = "gemini"
-    OLLAMA = "ollama"
+    """Each line: the name in config.toml, the name in Settings, the client, and the output limit's field."""
+
+    # This field is the last one tried: it replaces `max_tokens` when a server refuses that.
+    OPENAI_CHAT = "openai-chat", "Chat Completions", "openai_chat:ChatClient", "max_completion_tokens"
+    OPENAI_RESPONSES = (
+        "openai-responses",
+        "OpenAI Responses",
+        "openai_responses:ResponsesClient",
+        "max_output_tokens",
+    )
+    ANTHROPIC = "anthropic", "Anthropic Messages", "anthropic:AnthropicClient", "max_tokens"
+    GEMINI = "gemini", "Gemini", "gemini:GeminiClient", "generationConfig"
+    OLLAMA = "ollama", "Ollama", "ollama:OllamaClient", "options"
+
+    label: str
+    client: str  # MODULE:CLASS in `llm.clients`, named and not imported so that launch does not load httpx
+    limit_field: str
+
+    def __new__(cls, value: str, *facts: str) -> "Protocol":
+        protocol = str.__new__(cls, value)
+        protocol._value_ = value
+        protocol.label, protocol.client, protocol.limit_field = facts
+        return protocol
 
 
 class Provider(Struct, frozen=True):

@@ -1,9 +1,16 @@
-"""Reads the optional fields of a server's JSON. One of the wrong type counts as absent."""
+"""Optional fields in JSON. When reading, a field of the wrong type counts as absent."""
 
 from typing import Any
 
+Json = dict[str, Any]
+
 _LONGEST_NAME = 200
 _MOST_TOKENS = 10**8  # far beyond any context
+
+
+def present(**fields: Any) -> Json:
+    """The fields that have a value."""
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def as_count(value: object) -> int:
@@ -20,12 +27,12 @@ def as_text(value: object) -> str:
 
 
 def as_name(value: object) -> str:
-    """Of a model, a tier or the like, which is stored and shown on one line."""
+    """A short, printable name, such as a model's. It is stored, and shown on one line."""
     return value if isinstance(value, str) and len(value) <= _LONGEST_NAME and value.isprintable() else ""
 
 
-def type_of(part: dict[str, Any]) -> str:
-    """Not optional: a part goes back to the server with every later request, which a bad type would spoil."""
+def type_of(part: Json) -> str:
+    """Required, because the part is sent back in every later request, and a bad type would fail them all."""
     if kind := as_name(part["type"]):
         return kind
     raise TypeError("a part's type is not a name")
@@ -35,9 +42,9 @@ def as_names(value: object) -> list[str]:
     return [*filter(as_name, value)] if isinstance(value, list) else []
 
 
-def as_object(value: object) -> dict[str, Any]:
+def as_object(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def as_objects(value: object) -> list[dict[str, Any]]:
+def as_objects(value: object) -> list[Json]:
     return [it for it in value if isinstance(it, dict)] if isinstance(value, list) else []

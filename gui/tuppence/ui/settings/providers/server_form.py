@@ -15,14 +15,6 @@ from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.widgets import Remark, button, checkbox, field
 
-_PROTOCOLS = {
-    Protocol.OPENAI_CHAT: "Chat Completions",
-    Protocol.OPENAI_RESPONSES: "OpenAI Responses",
-    Protocol.ANTHROPIC: "Anthropic Messages",
-    Protocol.GEMINI: "Gemini",
-    Protocol.OLLAMA: "Ollama",
-}
-
 
 class ServerForm(QWidget):
     saved = Signal(str)  # the provider's id
@@ -57,12 +49,12 @@ class ServerForm(QWidget):
         self.address.returnPressed.connect(self._submit)
 
     def _protocols(self, menu: Menu) -> None:
-        for protocol, name in _PROTOCOLS.items():
-            menu.add(name, partial(self._choose, protocol), protocol is self._protocol)
+        for protocol in Protocol:
+            menu.add(protocol.label, partial(self._choose, protocol), protocol is self._protocol)
 
     def _choose(self, protocol: Protocol) -> None:
         self._protocol = protocol
-        self.protocol.show_choice(_PROTOCOLS[protocol])
+        self.protocol.show_choice(protocol.label)
 
     def _submit(self) -> None:
         spawn(self, self._save(), lambda error: self.remark.say(keyring_advice(error), "bad"))
