@@ -1,10 +1,15 @@
-"""The pages' examples run or load, and the reference pages name all that the product has."""
+"""The manual matches the product: examples run, labels and messages exist, and the references are whole.
 
+In the manual, **bold** marks a label in the window, and “curly quotes” mark a message, with … for what varies.
+"""
+
+import ast
 import json
 import os
 import re
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +18,7 @@ from msgspec import inspect
 
 from tests.fakes.wire import Answer, call
 from tuppence.cli.commands import run_command
+from tuppence.core.errors import Remedy
 from tuppence.core.events import Outcome, Status
 from tuppence.core.usage import CostBasis
 from tuppence.definitions.library import Librarian
@@ -117,6 +123,53 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.+)", path.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings]
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(re.findall(r"\(docs/([\w-]+\.md)", TEXTS["README.md"])) == set(PAGES) - {"README.md"}
+
+
+@cache
+def product_texts():
+    """Every string in the source but the docstrings. A … stands for each field of an f-string."""
+
+    def texts(node):
+        match node:
+            case ast.Expr(value=ast.Constant()):
+                return
+            case ast.Constant(value=str(text)):
+                yield text
+            case ast.JoinedStr(values=parts):
+                yield "".join(it.value if isinstance(it, ast.Constant) else "…" for it in parts)
+        for child in ast.iter_child_nodes(node):
+            yield from texts(child)
+
+    return {it for path in ROOT.glob("gui/**/*.py") for it in texts(ast.parse(path.read_text("utf-8")))}
+
+
+def marked(pattern):
+    prose = (text for name, text in TEXTS.items() if name != "architecture.md")
+    return {" ".join(it.split()) for text in prose for it in re.findall(pattern, text, re.S)}
+
+
+def test_every_label_is_one_that_the_window_has():
+    labels = {part for it in marked(r"(?<!/)\*\*(?!/)(.+?)\*\*") for part in it.split(" › ")} - {"no"}
+    filled_in = {
+        "Export as Markdown…": "Export as ……",
+        "Export as JSON…": "Export as ……",
+        "Raise for today only": "Raise for … only",
+        "Raise for this month only": "Raise for … only",
+    }
+    known = product_texts() | {it.label for it in Remedy}
+    assert len(labels) > 50
+    assert {it for it in labels if filled_in.get(it, it) not in known} == set()
+
+
+def test_every_quoted_message_is_one_that_the_product_gives():
+    parts = {part.strip() for it in marked("“(.+?)”") for part in it.split("…")}
+    known = "\n".join(product_texts())
+    assert len(parts) > 50
+    assert {it for it in parts if it not in known} == set()
 
 
 def test_the_options_are_those_of_the_command(capsys):
