@@ -25,6 +25,7 @@ from tuppence.definitions.library import Librarian
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.project import project_servers
 from tuppence.settings.schema import Config
+from tuppence.ui.kit.labels import MODES
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -170,6 +171,12 @@ def test_every_quoted_message_is_one_that_the_product_gives():
     known = "\n".join(product_texts())
     assert len(parts) > 50
     assert {it for it in parts if it not in known} == set()
+
+
+def test_the_modes_are_described_in_the_words_of_the_picker():
+    described = re.findall(r"^- \*\*(\w+)\*\* ([^.]+)", TEXTS["permissions.md"], re.M)
+    assert described == list(MODES.values())
+    assert [name.lower() for name, _ in described] == list(MODES)
 
 
 def test_the_options_are_those_of_the_command(capsys):

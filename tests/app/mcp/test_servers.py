@@ -207,7 +207,7 @@ async def test_a_projects_server_waits_for_trust_and_gets_no_stored_secret(lab, 
     (lab.project / file).write_text(texts[file], "utf-8-sig")
     server.script("Hello")
     await lab.send()
-    assert "until you trust its folder" in notices(lab)[-1]
+    assert "until you trust it" in notices(lab)[-1]
     assert not fake.noted("pid")
     lab.app.approvals.set_trust(lab.project, True)
     assert "TOKEN" not in json.loads((await use(lab, server, "project-fake__environment")).output)

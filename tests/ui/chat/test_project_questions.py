@@ -18,7 +18,7 @@ far = test_untrusted_project.far
 
 @pytest.mark.parametrize(
     ("button", "reaches_far"),
-    [("Keep my settings", False), ("Allow in this chat", True), ("Trust this folder", True)],
+    [("Keep my settings", False), ("Allow in this chat", True), ("Trust this project", True)],
 )
 async def test_the_window_asks_once_before_a_file_is_obeyed(
     far, open_window, server, project, button, reaches_far
@@ -37,7 +37,7 @@ async def test_the_window_asks_once_before_a_file_is_obeyed(
     expected = "Far" if reaches_far else "Lab"
     assert ((await running).text, (await chat.send("More", RunOptions())).text) == (expected, expected)
     assert window.findChild(Composer).model.text().startswith("x" if reaches_far else "m")
-    assert window.app.approvals.trusts(project) == (button == "Trust this folder")
+    assert window.app.approvals.trusts(project) == (button == "Trust this project")
 
 
 async def test_a_changed_server_is_shown_and_allowed_by_itself(open_window, config, project, tmp_path):

@@ -22,7 +22,7 @@ options:
 ---
 Note {{name}}, {{tone}}.
 """
-ASK, AUTO = "Ask first", "Auto"
+ASK, AUTO = "Ask", "Auto"
 
 
 @pytest.fixture

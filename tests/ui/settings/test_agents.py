@@ -166,7 +166,7 @@ async def test_the_dialog_shows_exactly_what_is_sent(open_window, config, server
     window = await open_window()
     send(window, "Go")
     await see("Hi.")
-    await click("More about this chat: Chat")
+    await click("This chat: More")
     await click("What this chat sends…")
     await click("AGENTS.md")
     await see("tokens in every request to m")

@@ -132,7 +132,7 @@ async def test_a_projects_server_starts_when_the_folder_is_trusted(open_window, 
     await open_tab(open_window)
     await see("Not trusted")
     assert not fake.noted("pid")
-    await click("Trust this folder")
+    await click("Trust this project")
     await click("crash")
     await asyncio.sleep(0)
     await open_tab(open_window)

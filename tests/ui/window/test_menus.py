@@ -148,6 +148,20 @@ async def test_searching_all_chats_brings_the_sidebar_back(open_window, config):
     assert window.search.box.hasFocus()
 
 
+async def test_the_chat_menu_shows_what_is_sent_and_forks_at_the_last_message(open_window, config, server):
+    window = await two_chats(open_window, server)
+    original = window.bridge.current.chat
+    await choose(window, "Chat", "What this chat sends…")
+    await see("tokens in every request")
+    await click("Close")
+    await come_back(window)
+    await choose(window, "Chat", "Fork from here")
+    await until(lambda: window.bridge.current.chat is not original)
+    assert window.bridge.current.chat.messages[:2] == original.messages[:2]
+    await choose(window, "Chat", "Edit my message")
+    await until(lambda: editor(window).toPlainText() == "About pears")
+
+
 async def test_the_chat_on_show_is_pinned_renamed_and_exported_from_the_menus(
     open_window, config, server, tmp_path
 ):

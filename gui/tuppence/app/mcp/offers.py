@@ -45,9 +45,9 @@ def _news(listing: ServerList, excess: list[McpTool]) -> list[str]:
     news = listing.problems + [_left_out(it.server) for it in listing.startable if it.server.tools is None]
     if held := [f"“{it.name}”" for it in listing.entries if it.needs_trust and it.settings.enabled]:
         why = (
-            "are new or changed since you trusted its folder. They are left out until you allow them"
+            "are new or changed since you trusted it. They are left out until you allow them"
             if listing.is_trusted
-            else "are left out until you trust its folder"
+            else "are left out until you trust it"
         )
         news.append(f"This project's MCP servers ({', '.join(held)}) {why}, in Settings › MCP servers.")
     if excess:

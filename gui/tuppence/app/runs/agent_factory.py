@@ -230,7 +230,7 @@ class AgentFactory:
                     return await self._settle(run, top)
                 if not is_granted:
                     terms = held
-                    news = f"{' '.join(wishes)} This folder is not trusted, so your own settings hold."
+                    news = f"{' '.join(wishes)} This project is not trusted, so your own settings hold."
         if terms.model is not model:  # so that the window names the model that answers
             services.index.change(self._chat, model=terms.model.ref, model_is_chosen=True)
         if news not in ("", self._model_news):
@@ -247,7 +247,7 @@ class AgentFactory:
             if wanted.is_local:
                 return wanted
             raise SettingsError(
-                f"This folder is not trusted, so its files cannot choose {wanted.ref}. {error}",
+                f"This project is not trusted, so its files cannot choose {wanted.ref}. {error}",
                 *error.remedies,
             ) from None
 

@@ -16,7 +16,7 @@ from tuppence.definitions.sources import DefinitionScope
 from tuppence.llm import pricing
 from tuppence.llm.models.model import Model
 
-_WAYS_OUT = "or trust the folder in the window, under Settings › Permissions."
+_WAYS_OUT = "or trust the project in the window, under Settings › Permissions."
 
 
 class NotTrustedError(SettingsError):
@@ -60,7 +60,7 @@ async def granted(
             return False
         steps = ", give --max-iterations N" if replace(wanted, steps=held.steps) == held else ""
         raise NotTrustedError(
-            f"{' '.join(wishes)} This folder is not trusted. "
+            f"{' '.join(wishes)} This project is not trusted. "
             f"Choose the model yourself with --model PROVIDER/MODEL{steps}, {_WAYS_OUT}"
         )
     while not approvals.trusts(project):

@@ -1,4 +1,4 @@
-"""Edit, retry and fork: each goes on in a new branch, after asking about files changed since."""
+"""Edit, retry and fork: each goes on in a fork, after asking about files changed since."""
 
 from collections.abc import Callable
 from functools import partial
@@ -22,8 +22,9 @@ if TYPE_CHECKING:
     from tuppence.workspace.undo.history import RestoreReport
     from tuppence.workspace.undo.storage.journal import RecordedRun
 
+EDIT, RETRY, FORK = "Edit my message", "Retry on another model…", "Fork from here"
 _SPLIT_RUN = (
-    "This branch begins within a run, and the files keep what that run changed later. "
+    "This fork begins within a run, and the files keep what that run changed later. "
     "You can undo the whole run in the chat that made it."
 )
 
@@ -36,18 +37,27 @@ class Branches(QObject):
         self._app, self._bridge, self._composer, self._remark = app, bridge, composer, remark
         bridge.switched.connect(remark.hide)
 
-    def fill(self, menu: QMenu, position: int) -> None:
+    def choices(self, position: int) -> dict[str, Callable[[], None]]:
+        """The ways to fork at this message that are possible now, by their labels."""
         chat = self._bridge.current.chat
         earlier = reversed(range(min(position + 1, len(chat.messages))))
         asked = next((at for at in earlier if isinstance(chat.messages[at], UserMessage)), None)
         if asked is None or chat.info.is_subagent:
-            return
-        menu.addSeparator()
-        menu.addAction("Edit my message", partial(self._edit, chat, asked)).setEnabled(not chat.run)
-        menu.addAction("Retry on another model…", partial(self._pick_model, chat, asked)).setEnabled(
-            not chat.run
-        )
-        menu.addAction("Fork from here", partial(self._begin, chat, position + 1, position + 1, lambda: None))
+            return {}
+        fork = partial(self._begin, chat, position + 1, position + 1, lambda: None)
+        if chat.run:
+            return {FORK: fork}
+        return {
+            EDIT: partial(self._edit, chat, asked),
+            RETRY: partial(self._pick_model, chat, asked),
+            FORK: fork,
+        }
+
+    def fill(self, menu: QMenu, position: int) -> None:
+        if choices := self.choices(position):
+            menu.addSeparator()
+            for text in (EDIT, RETRY, FORK):
+                menu.addAction(text, choices.get(text, lambda: None)).setEnabled(text in choices)
 
     def _edit(self, chat: Chat, position: int) -> None:
         def into_box() -> None:

@@ -24,8 +24,8 @@ class ChatHeader(QFrame):
         self._app, self._bridge = app, bridge
         self.title, self._folder = ElidedLabel(kind="strong"), ElidedLabel(tone="muted")
         self._back = button("‹ Back", self.go_back, "flat", "muted")
-        more = Picker("More about this chat", self._fill_menu)
-        more.show_choice("Chat")
+        more = Picker("This chat", self._fill_menu)
+        more.show_choice("More")
         self.row = row(self._back, self.title, self._folder, STRETCH, more, margins=(24, 0, 14, 0))
         self.setLayout(self.row)
         styled(self, "header").setMinimumHeight(45)
@@ -38,9 +38,7 @@ class ChatHeader(QFrame):
             self._bridge.switch_to(self._app.chats.open(f"{self._bridge.current.chat.info.id}.{position}"))
         except TuppenceError:
             self.failed.emit(
-                TuppenceError(
-                    "That sub-agent has no transcript here. In a branch, look in the original chat."
-                )
+                TuppenceError("That sub-agent has no transcript here. In a fork, look in the original chat.")
             )
 
     def _show(self) -> None:
@@ -50,12 +48,12 @@ class ChatHeader(QFrame):
         self._back.setVisible(bool(chat.info.parent))
 
     def _fill_menu(self, menu: Menu) -> None:
-        menu.add("What this chat sends…", self._show_prompt).setEnabled(
+        menu.add("What this chat sends…", self.show_prompt).setEnabled(
             bool(self._bridge.current.chat.project)
         )
         self.menu_opened.emit(menu)
 
-    def _show_prompt(self) -> None:
+    def show_prompt(self) -> None:
         from tuppence.ui.chat.prompt_dialog import PromptDialog
 
         PromptDialog(self._app, self._bridge.current.chat, self).open()

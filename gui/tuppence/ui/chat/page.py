@@ -67,8 +67,8 @@ class ChatPage(QWidget):
         self.drafts = drafts.Drafts(app, bridge, self.composer.editor, self.composer.tray.draft)
         self.composer.tray.take_drops_on(self)
         self._queue, choice = QueueBar(bridge, self.composer, self.drafts), Remark("question")
-        self._branches = Branches(app, bridge, self.composer, choice)
-        self._branches.resume_wanted.connect(self._resume)
+        self.branches = Branches(app, bridge, self.composer, choice)
+        self.branches.resume_wanted.connect(self._resume)
         above = (
             self.banner,
             SetAsideBanner(app.set_aside, app.undo, bridge),
@@ -175,7 +175,7 @@ class ChatPage(QWidget):
     def _fill_menu(self, menu: Menu) -> None:
         chat = self._chat
         menu.add("Summarise earlier messages", self.compact).setEnabled(bool(chat.messages) and not chat.run)
-        self._branches.fill(menu, len(chat.messages) - 1)
+        self.branches.fill(menu, len(chat.messages) - 1)
 
     def _switch(self) -> None:
         self.banner.hide()
@@ -190,7 +190,7 @@ class ChatPage(QWidget):
             self.transcript.approval_answered.connect(self._answer)
             self.transcript.remedy_chosen.connect(self._apply)
             self.transcript.subagent_chosen.connect(self.header.open_subagent)
-            self.transcript.menu_opened.connect(self._branches.fill)
+            self.transcript.menu_opened.connect(self.branches.fill)
             self._body.addWidget(self.transcript)
         self.transcript.set_model(self._bridge.current.transcript)
         self._show_chat()

@@ -27,14 +27,14 @@ class WishForm(QWidget):
 
         keep = button("Keep my settings", lambda: answer(False), "primary")
         rules = f", such as {question.allows}" if question.allows else ""
-        trusting = f"If you trust the folder, its files are obeyed from now on, with what they allow{rules}."
+        trusting = f"If you trust the project, its files are obeyed from now on, with what they allow{rules}."
         self.setFocusProxy(keep)
         self.setLayout(
             column(
                 label(trusting, "small", "muted", wrap=True),
                 FoldingRow(
                     row(keep, button("Allow in this chat", lambda: answer(True))),
-                    row(button("Trust this folder", trust), STRETCH, button("Stop", paused.stop)),
+                    row(button("Trust this project", trust), STRETCH, button("Stop", paused.stop)),
                 ),
             )
         )

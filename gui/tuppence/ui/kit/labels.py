@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
 MODES = {
     Mode.PLAN: ("Plan", "reads, and changes nothing"),
-    Mode.ASK: ("Ask first", "shows each change for approval"),
-    Mode.AUTO: ("Auto", "edits the project without asking"),
+    Mode.ASK: ("Ask", "asks before each edit or command"),
+    Mode.AUTO: ("Auto", "edits and runs sandboxed commands without asking"),
 }
 
 

@@ -1,4 +1,4 @@
-"""The sandbox, standing approvals, the user's rules and trusted folders."""
+"""The sandbox, grants, the user's rules and trusted projects."""
 
 import asyncio
 from collections.abc import Callable
@@ -30,7 +30,7 @@ _RULES = (
     "A rule on edit covers every change to a file, and one on read covers searches too."
 )
 _TRUST = (
-    f"Until you trust a folder, its own rules ({PROJECT_FILE}, agents, commands) can only restrict, "
+    f"Until you trust a project, its own rules ({PROJECT_FILE}, agents, commands) can only restrict, "
     "and its MCP servers do not start. Trust lapses if a new folder of agents' settings appears in it."
 )
 
@@ -50,7 +50,7 @@ class PermissionsPage(QWidget):
                 label("Sandbox", "title"),
                 self._sandbox,
                 12,
-                label("Standing approvals", "title"),
+                label("Grants", "title"),
                 self._standing,
                 12,
                 label("Rules", "title"),
@@ -59,7 +59,7 @@ class PermissionsPage(QWidget):
                 row(self._tool, self._pattern, self._decision, button("Add rule", self._add)),
                 self.remark,
                 12,
-                label("Trusted folders", "title"),
+                label("Trusted projects", "title"),
                 label(_TRUST, tone="muted", wrap=True),
                 self._folders,
                 self._project_rules,

@@ -17,7 +17,7 @@ from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.kit.widgets import Remark, button, field, label
 
 _ABOUT = (
-    "In US dollars, by your local time. Before each call Tuppence sets aside the most that it can cost, "
+    "In US dollars, by your local time. Before each call Tuppence reserves the most that it can cost, "
     "across all chats and terminals. Leave a box empty for no cap."
 )
 

@@ -19,7 +19,7 @@ WAITING = "Waiting for you"
 _ENDINGS = {
     Outcome.DONE: "Done",
     Outcome.FAILED: "Failed",
-    Outcome.ITERATION_LIMIT: "Stopped at its limit of steps",
+    Outcome.ITERATION_LIMIT: "Paused at its limit of steps",
     Outcome.BUDGET: "Stopped at a spending cap",
 }
 

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
 from tuppence.store.chats import ChatInfo
+from tuppence.ui.chat.branches import EDIT, FORK, RETRY
 from tuppence.ui.chat.page import ChatPage
 from tuppence.ui.commands.launcher import CommandStarter
 from tuppence.ui.kit.file_dialogs import open_folder
@@ -165,6 +166,12 @@ def _chat(main: MainWindow) -> Groups:
     def has_run() -> bool:
         return page.isVisible() and bool(bridge.current.chat.messages)
 
+    def at_last_message(text: str) -> MenuAction:
+        def choice() -> Callable[[], None] | None:
+            return page.branches.choices(len(bridge.current.chat.messages) - 1).get(text)
+
+        return MenuAction(text, lambda: (act := choice()) and act(), (), lambda: has_run() and choice())
+
     return [
         [
             MenuAction("Go to the message box", _in_chat(main, page.setFocus), ["Ctrl+L"]),
@@ -193,7 +200,13 @@ def _chat(main: MainWindow) -> Groups:
                 _in_chat(main, page.compact),
                 is_available=lambda: bridge.current.chat.messages and not bridge.current.chat.run,
             ),
+            MenuAction(
+                "What this chat sends…",
+                page.header.show_prompt,
+                is_available=lambda: page.isVisible() and bridge.current.chat.project,
+            ),
         ],
+        [at_last_message(text) for text in (EDIT, RETRY, FORK)],
         [
             MenuAction("Review changed files…", partial(_review, main), (), has_run),
             MenuAction("Undo a run…", partial(_undo, main), (), has_run),

@@ -30,11 +30,11 @@ _TONES = {
 }
 _ROWS_A_FRAME = 8
 _UNTRUSTED = (
-    "Nothing is started until you trust this folder. This server then runs with your rights, outside the "
-    "sandbox, and the folder's own permission rules, models and limits apply."
+    "Nothing is started until you trust this project. This server then runs with your rights, outside the "
+    "sandbox, and the project's own permission rules, models and limits apply."
 )
 _UNSEEN = (
-    "You trust this folder, but have not allowed this server as it now stands. "
+    "You trust this project, but have not allowed this server as it now stands. "
     "It would run with your rights, outside the sandbox."
 )
 
@@ -89,7 +89,7 @@ class McpPage(QWidget):
         if entry.needs_trust and entry.project and app.approvals.trusts(entry.project):
             self._remark.say(_UNSEEN, "", {"Allow this server": self._trust})
         elif entry.needs_trust:
-            self._remark.say(_UNTRUSTED, "", {"Trust this folder": self._trust})
+            self._remark.say(_UNTRUSTED, "", {"Trust this project": self._trust})
 
     def refresh(self) -> None:
         server, (text, tone) = self._entry.server, condition(self._entry)
