@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from tests.app.chats.runs import test_untrusted_project
-from tests.app.chats.runs.test_untrusted_project import GREEDY, write
+from tests.app.runs import test_untrusted_project
+from tests.app.runs.test_untrusted_project import GREEDY, write
 
 from tests.fakes.mcp import FakeMcp
 from tests.ui.looking import click, see
