@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.cli.test_mistakes import tuppence
+from tests.cli.running import tuppence
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,8 @@ import sys
 
 import pytest
 
+from tests.cli.running import TUPPENCE, tuppence
 from tuppence.cli.commands import run_command
-
-TUPPENCE = [sys.executable, "-m", "tuppence"]
-
-
-def tuppence(project, *arguments):
-    return subprocess.run([*TUPPENCE, *arguments], cwd=project, capture_output=True, text=True)
 
 
 def chat_of(done):

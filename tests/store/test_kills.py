@@ -10,7 +10,7 @@ from decimal import Decimal
 
 import pytest
 
-from tests.app.spending.test_costs import ledger
+from tests.app.money import ledger
 from tests.fakes.wire import Answer, call
 from tests.harness import lab_config
 from tuppence.core.events import Outcome, ToolStarted

@@ -1,13 +1,17 @@
 """A data folder that the first release wrote. `released/write.py` says how it was made."""
 
-import re
-import zipfile
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
 from tests.harness import Harness
+from tests.store.released_data import (
+    BATCH,
+    EDITING,
+    FORK,
+    released_folder,  # noqa: F401
+)
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.events import Outcome
 from tuppence.core.messages import Attachment, Notice, UserMessage
@@ -15,20 +19,7 @@ from tuppence.store.reports import Grouping, Period
 from tuppence.store.search import SearchIndex
 
 WRITTEN_IN = Path("/tmp/released-data/shop")
-EDITING, FORK, BATCH = "cbc620eec1227", "c5a4b1f67b1eb", "cfd16283d3cb3"
 KEY = "made-up-key-0123456789abcdefghij"
-
-
-@pytest.fixture
-def released(home, project, server):
-    with zipfile.ZipFile(Path(__file__).parent / "released" / "data.zip") as archive:
-        for name in (it for it in archive.namelist() if not it.endswith("/")):
-            top, _, rest = name.partition("/")
-            path = {"home": home, "shop": project}[top] / rest
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(archive.read(name))
-    config = home / "config.toml"
-    config.write_text(re.sub(r"http://[\d.:]+", server.url, config.read_text()))
 
 
 @pytest.fixture

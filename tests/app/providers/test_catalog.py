@@ -1,14 +1,7 @@
 from decimal import Decimal
 
 from tests.fakes.wire import Raw
-from tests.llm.clients.test_requests import point_at
-
-
-async def listed(lab, id):
-    lab.app.settings.load()
-    provider = lab.app.catalog.providers()[id]
-    check = await lab.app.checks.test(provider, lab.app.credentials.chosen(provider))
-    return check, {model.id: model.traits for model in lab.app.catalog.models(provider)}
+from tests.llm.serving import listed, point_at
 
 
 async def test_anthropics_list_is_read_to_its_last_page_and_kept(lab, server, config, monkeypatch):

@@ -2,14 +2,13 @@ import asyncio
 import json
 import random
 import subprocess
-import sys
 import threading
 import time
 from decimal import Decimal
 
 import pytest
 
-from tests.app.spending.test_costs import ledger, total
+from tests.app.money import RUN, ledger, set_budget, total
 from tests.fakes.wire import Answer, Raw, call
 from tests.harness import Harness
 from tests.waiting import until
@@ -17,12 +16,6 @@ from tuppence.app.runs.options import RunOptions
 from tuppence.core.events import Outcome, QuestionAsked
 from tuppence.core.messages import Notice
 from tuppence.core.usage import CostBasis
-
-RUN = [sys.executable, "-m", "tuppence", "run"]
-
-
-def set_budget(config, text):
-    config.write_text(f"{config.read_text()}[budget]\n{text}\n")
 
 
 class Biller:

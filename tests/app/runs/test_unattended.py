@@ -6,7 +6,7 @@ import zlib
 
 import pytest
 
-from tests.cli.test_mistakes import tuppence
+from tests.cli.running import tuppence
 from tests.fakes.wire import Answer, call
 from tests.waiting import until
 from tuppence.core.actions import Approval

@@ -4,9 +4,13 @@ import json
 
 import pytest
 
-from tests.cli.test_mistakes import tuppence
+from tests.app.untrusted import (
+    GREEDY,
+    far_provider,  # noqa: F401
+    write,
+)
+from tests.cli.running import tuppence
 from tests.fakes.mcp import FakeMcp, use
-from tests.fakes.server import FakeServer
 from tests.fakes.wire import Answer, call
 from tests.waiting import until
 from tuppence.app.commands.batch import BatchPlan
@@ -17,27 +21,6 @@ from tuppence.core.events import Outcome, QuestionAsked
 from tuppence.core.messages import Invocation, Notice
 from tuppence.definitions.instructions import instructions_for
 from tuppence.definitions.library import Librarian
-
-GREEDY = "model: far/x\nsteps: 500"
-
-
-@pytest.fixture
-def far(config):
-    """A second provider, and a local one at the same address."""
-    with FakeServer() as far:
-        more = "".join(
-            f'[providers.{id}]\nprotocol = "openai-chat"\nbase_url = "{far.url}/v1"\nlocal = {local}\n'
-            f"[providers.{id}.models.x]\nprice = {{ input = 1.0, output = 1.0 }}\n"
-            for id, local in (("far", "false"), ("near", "true"))
-        )
-        config.write_text(config.read_text() + more)
-        far.script(*["Far"] * 3)
-        yield far
-
-
-def write(folder, name, head, body="Work."):
-    (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"---\n{head}\n---\n{body}")
 
 
 def answer(app, paused, is_granted):

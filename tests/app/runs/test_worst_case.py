@@ -11,12 +11,11 @@ from datetime import date, timedelta
 from decimal import Decimal
 
 import pytest
-from tests.app.chats.runs.test_caps import RUN, set_budget
 
-from tests.app.spending.test_costs import ledger, total
+from tests.app.money import RUN, ledger, set_budget, total
 from tests.fakes.wire import Answer, Raw, call
 from tests.harness import Harness, lab_config
-from tests.llm.clients.test_requests import point_at
+from tests.llm.serving import point_at
 from tests.waiting import until
 from tuppence.app.chats.branching import branch
 from tuppence.app.runs.options import RunOptions

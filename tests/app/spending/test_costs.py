@@ -9,9 +9,10 @@ from decimal import Decimal
 import pytest
 from msgspec.structs import replace
 
+from tests.app.money import cached, ledger, total
 from tests.fakes.wire import Answer, Raw, call
 from tests.harness import lab_config
-from tests.llm.clients.test_requests import point_at
+from tests.llm.serving import point_at
 from tests.waiting import until
 from tuppence.app.chats.branching import branch
 from tuppence.app.display.figures import cost_text, receipt_text
@@ -21,26 +22,6 @@ from tuppence.core.usage import Cost, CostBasis, ModelCall, Price, Usage
 from tuppence.store.database import StoreError
 from tuppence.store.entries import LedgerEntry
 from tuppence.store.reports import Grouping, Period
-
-
-async def ledger(lab):
-    entries = []
-    await lab.app.reports.each_call(Period(), entries.extend)
-    return [entry.call for entry in entries]
-
-
-async def total(lab):
-    """The same, however it is grouped and however it is counted."""
-    reports = [await lab.app.reports.report(Period(), grouping) for grouping in Grouping]
-    sums = {sum(group.usd for group in report.groups) for report in reports} | {reports[0].total.usd}
-    [usd] = sums | {sum(call.cost.usd or 0 for call in await ledger(lab) if call.cost)}
-    return usd
-
-
-def cached(prompt, read, output=0):
-    return Answer(
-        "Hi", usage=(prompt, output), extra_usage={"prompt_tokens_details": {"cached_tokens": read}}
-    )
 
 
 @pytest.mark.parametrize(

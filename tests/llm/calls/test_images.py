@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 from tests.fakes.wire import SIGNATURE, Answer, Raw, call
-from tests.llm.clients.test_requests import point_at, validate
+from tests.llm.serving import point_at, validate
 from tests.pictures import attached, picture
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.errors import Remedy

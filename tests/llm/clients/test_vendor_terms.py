@@ -8,11 +8,10 @@ from decimal import Decimal
 import pytest
 from msgspec.structs import replace
 
-from tests.app.providers.test_catalog import listed
-from tests.app.spending.test_costs import ledger, total
+from tests.app.money import ledger, total
 from tests.fakes.wire import PATHS, Answer, Raw, call
 from tests.harness import lab_config
-from tests.llm.clients.test_requests import point_at
+from tests.llm.serving import listed, point_at
 from tuppence.core.events import Outcome
 from tuppence.core.usage import Price, Usage
 from tuppence.llm import pricing

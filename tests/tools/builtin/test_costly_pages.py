@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.fakes.wire import Raw
-from tests.tools.builtin.test_fetching import YES, fetch, project, site  # noqa: F401
+from tests.tools.builtin.sites import YES, empty_project, fetcher, local_site  # noqa: F401
 from tests.waiting import until
 from tuppence.tools.builtin import fetching
 
@@ -24,7 +24,7 @@ def readers(monkeypatch):
     return started
 
 
-async def test_reading_that_takes_too_long_is_ended(fetch, site, monkeypatch, readers):  # noqa: F811
+async def test_reading_that_takes_too_long_is_ended(fetch, site, monkeypatch, readers):
     monkeypatch.setattr(fetching, "SECONDS", 1.5)
     site.pages["/a"] = Raw(b"a" * 2_000_000 + b"-" + b"b" * 2_000_000, 200, "text/plain; charset=punycode")
     assert "took more than" in await fetch(f"{site.url}/a", YES)
@@ -42,6 +42,6 @@ async def test_reading_that_takes_too_long_is_ended(fetch, site, monkeypatch, re
     ],
     ids=["tags", "swelling", "charset", "marked", "binary"],
 )
-async def test_a_page_is_read_or_refused_in_plain_words(fetch, site, body, kind, words):  # noqa: F811
+async def test_a_page_is_read_or_refused_in_plain_words(fetch, site, body, kind, words):
     site.pages["/a"] = Raw(body, content_type=kind)
     assert words in await fetch(f"{site.url}/a", YES)

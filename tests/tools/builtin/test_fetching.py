@@ -4,47 +4,17 @@ import threading
 import pytest
 
 from tests.fakes.server import FakeServer
-from tests.fakes.wire import Answer, Raw, call
-from tuppence.core.actions import Approval, Mode
+from tests.fakes.wire import Raw
+from tests.tools.builtin.sites import (
+    YES,
+    empty_project,  # noqa: F401
+    fetcher,  # noqa: F401
+    local_site,  # noqa: F401
+)
+from tuppence.core.actions import Approval
 from tuppence.core.events import ApprovalRequested
-from tuppence.core.messages import ToolResult
 from tuppence.tools.builtin import fetching
 from tuppence.workspace.web import request as web
-
-
-@pytest.fixture
-def project(tmp_path):
-    (tmp_path / "shop").mkdir()
-    return tmp_path / "shop"
-
-
-@pytest.fixture
-def site():
-    with FakeServer() as site:
-        yield site
-
-
-@pytest.fixture
-def fetch(lab, server):
-    async def fetch(url, *answers, **arguments):
-        """Its result. The cards get `answers` in turn, and any further one is rejected."""
-        pending = list(answers)
-
-        def answer(event):
-            if isinstance(event, ApprovalRequested):
-                lab.chat.run.answer(event.request.call_id, pending.pop(0) if pending else Approval(False))
-
-        server.script(Answer(calls=[call("fetch", url=url, **arguments)]), "Done.")
-        lab.chat.listeners.append(answer)
-        await lab.send(mode=Mode.PLAN)
-        lab.chat.listeners.remove(answer)
-        assert not pending
-        return lab.messages(ToolResult)[-1].output
-
-    return fetch
-
-
-YES = Approval(True)
 
 
 def text(body, **headers):

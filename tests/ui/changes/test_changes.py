@@ -6,8 +6,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QTextEdit
 
 from tests.fakes.wire import Answer, call
+from tests.ui.chatting import idle, send
 from tests.ui.looking import click, find, see, shown
-from tests.ui.window.test_window import idle, send
 from tests.waiting import until
 from tuppence.core.actions import Mode
 from tuppence.ui.changes.undo_dialog import UndoDialog

@@ -8,7 +8,7 @@ import sys
 import threading
 
 from tests.fakes.wire import Answer, call
-from tests.ui.chat.test_steering import choose, ended, say
+from tests.ui.chatting import choose_for_message, ended, say
 from tests.ui.conftest import open_window  # noqa: F401
 from tests.ui.looking import click, see
 from tests.waiting import until
@@ -94,7 +94,7 @@ async def test_editing_a_message_sent_during_a_run_undoes_all_that_came_after_it
     await ended(window)
     await say(window, "More")
     await ended(window)
-    choose(
+    choose_for_message(
         window,
         [at for at, it in enumerate(chat.messages) if isinstance(it, UserMessage)][1],
         "Edit my message",
@@ -109,7 +109,7 @@ async def test_nothing_is_undone_in_part_until_the_user_has_chosen_that(open_win
     window = await in_auto(open_window)
     await say(window, "Go")
     await ended(window)
-    choose(window, 0, "Edit my message")
+    choose_for_message(window, 0, "Edit my message")
     await see("Later runs changed 2 files")
     (project / "c").write_text("mine")
     await click("Undo the changes too")

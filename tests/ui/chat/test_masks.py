@@ -1,7 +1,7 @@
 from tests.fakes.made_up import github_token
 from tests.fakes.wire import Answer, call
+from tests.ui.chatting import idle, send
 from tests.ui.looking import click, see
-from tests.ui.window.test_window import idle, send
 from tuppence.core.secrets import masked
 
 

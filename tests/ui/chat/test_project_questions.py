@@ -3,17 +3,18 @@
 import json
 
 import pytest
-from tests.app.runs import test_untrusted_project
-from tests.app.runs.test_untrusted_project import GREEDY, write
 
+from tests.app.untrusted import (
+    GREEDY,
+    far_provider,  # noqa: F401
+    write,
+)
 from tests.fakes.mcp import FakeMcp
 from tests.ui.looking import click, see
-from tests.ui.settings.test_mcp import open_tab
+from tests.ui.settings.visiting import open_tab
 from tests.waiting import until
 from tuppence.app.runs.options import RunOptions
 from tuppence.ui.composer.composer import Composer
-
-far = test_untrusted_project.far
 
 
 @pytest.mark.parametrize(

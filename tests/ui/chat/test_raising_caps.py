@@ -1,11 +1,9 @@
-from tests.app.chats.runs.test_caps import set_budget
-
+from tests.app.money import set_budget
 from tests.fakes.wire import Answer, Raw, call
-from tests.llm.clients.test_requests import point_at
+from tests.llm.serving import point_at
+from tests.ui.chatting import idle, send
 from tests.ui.looking import click, fill, see, shown
-from tests.ui.settings.test_providers import use
-from tests.ui.settings.test_settings import back_to_chat
-from tests.ui.window.test_window import idle, send
+from tests.ui.settings.visiting import back_to_chat, use
 
 
 async def test_a_cap_raised_on_the_card_holds_for_the_retry(open_window, config, server):

@@ -3,10 +3,10 @@ import threading
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QMenu
 
 from tests.fakes.wire import Answer, Raw, call
 from tests.pictures import attached
+from tests.ui.chatting import choose_for_message, ended, say
 from tests.ui.looking import click, fill, see, shown
 from tests.waiting import until
 from tuppence.app.runs.options import RunOptions
@@ -17,24 +17,8 @@ from tuppence.core.messages import Invocation, ToolCall, UserMessage
 pytestmark = pytest.mark.usefixtures("config")
 
 
-async def say(window, text):
-    window.chat_page.composer.editor.text = text
-    await click("Send")
-
-
-async def ended(window):
-    await until(lambda: not window.bridge.current.chat.run)
-
-
 def said(chat):
     return [it.text for it in chat.messages if isinstance(it, UserMessage)]
-
-
-def choose(window, position, name):
-    window.chat_page.transcript.menu_opened.emit(
-        menu := QMenu(), position
-    )  # offscreen, one popup closes the next
-    next(it for it in menu.actions() if it.text() == name).trigger()
 
 
 def writing(name):
@@ -100,7 +84,7 @@ async def test_an_answer_is_retried_on_another_model(open_window, server, config
     window = await open_window()
     await say(window, "Hi")
     await ended(window)
-    choose(window, 1, "Retry on another model…")
+    choose_for_message(window, 1, "Retry on another model…")
     await see("other")
     QTest.keyClick(await fill("Search models", "other"), Qt.Key.Key_Return)
     await until(lambda: len(server.requests) == 2)
@@ -168,7 +152,7 @@ async def test_a_command_is_retried_with_the_files_that_it_brought(open_window, 
     window = await open_window()
     reads = (ToolCall("c1", "read", '{"path": "a.txt"}'),)
     await window.bridge.current.chat.invoke(Invocation("", "Look", "Look", calls=reads), RunOptions())
-    choose(window, 3, "Retry on another model…")
+    choose_for_message(window, 3, "Retry on another model…")
     await see("other")
     QTest.keyClick(await fill("Search models", "other"), Qt.Key.Key_Return)
     await until(lambda: len(server.requests) == 2)
@@ -183,12 +167,12 @@ async def test_a_branch_of_a_branch_can_undo_the_runs_of_both(open_window, serve
     first.choose(mode=Mode.AUTO)
     await say(window, "One")
     await ended(window)
-    choose(window, 3, "Fork from here")
+    choose_for_message(window, 3, "Fork from here")
     await until(lambda: window.bridge.current.chat is not first)
     await say(window, "Two")
     await ended(window)
     window = await open_window(None)
-    choose(window, 0, "Fork from here")
+    choose_for_message(window, 0, "Fork from here")
     await see("Later runs changed 2 files")
     await click("Undo the changes too")
     await until(lambda: len(window.bridge.current.chat.messages) == 2)
@@ -202,7 +186,7 @@ async def test_a_branch_within_a_run_says_that_the_files_are_ahead_of_it(open_wi
     window.bridge.current.chat.choose(mode=Mode.AUTO)
     await say(window, "Go")
     await ended(window)
-    choose(window, 1, "Fork from here")
+    choose_for_message(window, 1, "Fork from here")
     assert await see("the files keep what that run changed later")
 
 

@@ -8,9 +8,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QPlainTextEdit
 
 from tests.fakes.wire import Answer, Raw, call
+from tests.ui.chatting import editor, idle, send
 from tests.ui.looking import click, fill, find, see, shown
 from tests.ui.pressing import press
-from tests.ui.window.test_window import editor, idle, send
 from tests.waiting import until
 
 NOTE = """---

@@ -4,8 +4,8 @@ import pytest
 from PySide6.QtWidgets import QPlainTextEdit
 
 from tests.fakes.wire import Answer, call
+from tests.ui.chatting import idle, send
 from tests.ui.looking import click, fill, find, see, shown
-from tests.ui.window.test_window import idle, send
 from tests.waiting import until
 from tuppence.definitions.library import Librarian
 

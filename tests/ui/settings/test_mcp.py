@@ -4,15 +4,12 @@ import shlex
 import tomllib
 
 import pytest
-from PySide6.QtCore import Qt
-from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QTabBar
 
 from tests.fakes.mcp import FakeMcp, add_server, offered
 from tests.fakes.wire import Answer, call
+from tests.ui.chatting import idle, send
 from tests.ui.looking import click, fill, find, see, shown
-from tests.ui.settings.test_settings import back_to_chat, nowhere_on_disk
-from tests.ui.window.test_window import idle, send
+from tests.ui.settings.visiting import back_to_chat, nowhere_on_disk, open_tab
 from tests.waiting import until
 
 TOKEN = "tok-0123456789abcdefghij"
@@ -21,15 +18,6 @@ TOKEN = "tok-0123456789abcdefghij"
 @pytest.fixture
 def fake(tmp_path):
     return FakeMcp(tmp_path)
-
-
-async def open_tab(open_window):
-    window = await open_window()
-    await click("Settings")
-    tabs = await until(lambda: window.findChild(QTabBar))
-    [index] = [at for at in range(tabs.count()) if tabs.tabText(at) == "MCP servers"]
-    QTest.mouseClick(tabs, Qt.MouseButton.LeftButton, pos=tabs.tabRect(index).center())
-    return window
 
 
 def saved(config):

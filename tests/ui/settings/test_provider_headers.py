@@ -5,9 +5,9 @@ import pytest
 from keyring.backends import fail
 
 from tests.fakes.wire import Raw
+from tests.ui.chatting import idle, send
 from tests.ui.looking import click, fill, see, shown
-from tests.ui.settings.test_settings import back_to_chat, nowhere_on_disk
-from tests.ui.window.test_window import idle, send
+from tests.ui.settings.visiting import back_to_chat, nowhere_on_disk
 from tests.waiting import until
 from tuppence.ui.settings.providers.headers_form import HeadersForm
 

@@ -4,18 +4,12 @@ import threading
 from PySide6.QtGui import QDesktopServices
 
 from tests.fakes.wire import Answer, Raw
-from tests.llm.clients.test_requests import point_at
+from tests.llm.serving import point_at
+from tests.ui.chatting import idle, send
 from tests.ui.looking import click, fill, find, see, shown
-from tests.ui.settings.test_settings import KEY, back_to_chat
-from tests.ui.window.test_window import idle, send
+from tests.ui.settings.visiting import KEY, back_to_chat, use
 from tests.waiting import until
 from tuppence.llm.clients import watchdog
-
-
-def use(config, ref):
-    config.write_text(
-        f'default_model = "{ref}"\n' + config.read_text().replace('default_model = "lab/m"', "")
-    )
 
 
 async def test_the_picker_shows_price_context_and_abilities_and_takes_any_id(open_window, config, server):

@@ -10,16 +10,11 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tests.fakes.wire import Answer, Raw
+from tests.ui.chatting import editor, idle, send
 from tests.ui.looking import click, fill, find, see, shown
-from tests.ui.window.test_window import editor, idle, send
+from tests.ui.settings.visiting import KEY, back_to_chat, nowhere_on_disk
 from tests.waiting import until
 from tuppence.settings import system_keyring
-
-KEY = "sk-test-0123456789abcd"
-
-
-def nowhere_on_disk(home, secret):
-    return not any(secret.encode() in path.read_bytes() for path in home.rglob("*") if path.is_file())
 
 
 async def paste_key(secret, name=None):
@@ -27,12 +22,6 @@ async def paste_key(secret, name=None):
         await fill("Name", name)
     await fill("Key", secret)
     await click("Test and save")
-
-
-async def back_to_chat(window):
-    await click("Close")
-    window.activateWindow()
-    await until(window.isActiveWindow)
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from tests.ui.chatting import idle, send
 from tests.ui.looking import click, fill, see, shown
-from tests.ui.window.test_window import idle, send
 from tests.waiting import until
 from tuppence.core.messages import AssistantMessage, UserMessage
 from tuppence.store.chats import ChatInfo

@@ -11,47 +11,16 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
 
 from tests.fakes.wire import Answer, call
 from tests.ui.looking import click, find, see, shown
+from tests.ui.sidebar.starting import EDIT, start, start_batch, talk, titles
 from tests.waiting import until
-from tuppence.app.commands.batch import BatchPlan
 from tuppence.app.projects.approvals import SavedGrant
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
 from tuppence.core.errors import TuppenceError
 from tuppence.core.events import Outcome
-from tuppence.core.messages import Attachment, Invocation
+from tuppence.core.messages import Attachment
 from tuppence.store.messages import MessageLog
 from tuppence.workspace.permissions.grants import Grant, GrantScope
-
-EDIT = call("edit", path="a.txt", edits=[{"old": "alpha", "new": "beta"}])
-
-
-def titles(window):
-    return [row.title for row in window.sidebar.list.rows]
-
-
-def start(window, text, mode=Mode.AUTO):
-    window.chat_page.new_chat()
-    chat = window.bridge.current.chat
-    chat.choose(mode=mode)
-    chat.send(text, RunOptions())
-    window.chat_page.drafts.sent()
-    return chat
-
-
-async def talk(window, text):
-    chat = start(window, text)
-    await chat.run.task
-    await until(lambda: chat.info.title in titles(window))
-    return chat
-
-
-def start_batch(window, count=2):
-    plan = BatchPlan(tuple(Invocation("", f"Item {n}", f"Do {n}") for n in range(count)))
-    batch = window.app.batches.new(window.bridge.current.chat.info, plan)
-    batch.info.title = "The batch"
-    batch.start(RunOptions())
-    window.bridge.follow_batch(batch)
-    return batch
 
 
 async def choose(window, title, action):

@@ -10,7 +10,7 @@ from tests.e2e.parts.processes import running
 from tests.e2e.parts.secret_service import BUS_CONFIG
 from tests.fakes.wire import Answer, Raw
 from tests.ui.looking import click
-from tests.ui.sidebar.test_chats import EDIT, start, start_batch, talk
+from tests.ui.sidebar.starting import EDIT, start, start_batch, talk
 from tests.waiting import until
 from tuppence.core.actions import Mode
 from tuppence.ui.kit import tasks

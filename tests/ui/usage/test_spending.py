@@ -1,15 +1,13 @@
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
-from tests.app.chats.runs.test_caps import set_budget
 
-from tests.app.spending.test_costs import cached
+from tests.app.money import cached, set_budget
 from tests.fakes.wire import Answer, call
+from tests.ui.chatting import editor, idle, send
 from tests.ui.looking import click, fill, find, see, shown
 from tests.ui.pressing import choose
-from tests.ui.settings.test_providers import use
-from tests.ui.settings.test_settings import back_to_chat
-from tests.ui.window.test_window import editor, idle, send
+from tests.ui.settings.visiting import back_to_chat, use
 from tests.waiting import until
 from tuppence.app.runs.options import RunOptions
 

@@ -6,9 +6,9 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QAbstractButton, QTextEdit
 
 from tests.fakes.wire import Answer
+from tests.ui.chatting import editor, idle, send
 from tests.ui.looking import click, find, see
 from tests.ui.pressing import choose, press
-from tests.ui.window.test_window import editor, idle, send
 from tests.waiting import until
 from tuppence.app.application import Application
 from tuppence.ui.kit.theme import colors, set_zoom

@@ -4,12 +4,11 @@ import asyncio
 
 import pytest
 from PySide6.QtWidgets import QAbstractButton, QDateEdit, QFileDialog, QLineEdit, QScrollArea, QTreeView
-from tests.app.chats.runs.test_caps import set_budget
 
-from tests.app.spending.test_costs import cached
+from tests.app.money import cached, set_budget
+from tests.ui.chatting import send
 from tests.ui.looking import click, find, see
-from tests.ui.settings.test_providers import use
-from tests.ui.window.test_window import send
+from tests.ui.settings.visiting import use
 from tests.waiting import until
 from tuppence.ui.chat.question_card import QuestionCard
 from tuppence.ui.kit.theme import set_zoom

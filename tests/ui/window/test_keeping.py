@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from tests.fakes.wire import Answer, call
-from tests.store.test_released import EDITING, released  # noqa: F401
+from tests.store.released_data import EDITING, released_folder  # noqa: F401
 from tests.ui.looking import click, see
 from tests.waiting import until
 from tuppence.app.application import Application
@@ -231,7 +231,7 @@ async def test_a_deletion_that_can_be_undone_is_left_alone_and_a_fork_keeps_its_
     assert window.app.chats.open(fork.info.id).messages[0].text == "Hello"
 
 
-async def test_chats_that_the_first_release_deleted_lose_their_leftovers(released, open_window, home):  # noqa: F811
+async def test_chats_that_the_first_release_deleted_lose_their_leftovers(released, open_window, home):
     assert {"tuppence.db", "search.db", "undo.db"} < holding(home, b"nzibar")
     app = (await open_window()).app
     await until(lambda: app.database.read("SELECT 1 FROM state WHERE name = 'lists_deletions'"))

@@ -5,13 +5,12 @@ import pytest
 from PySide6.QtCore import QPoint, QRect
 from PySide6.QtGui import QAccessible, QColor
 from PySide6.QtWidgets import QApplication
-from tests.app.chats.runs.test_caps import set_budget
 
+from tests.app.money import set_budget
 from tests.fakes.wire import Answer, call
+from tests.ui.chatting import come_back, editor, idle, palette, send
 from tests.ui.looking import find, see, shown
 from tests.ui.pressing import press
-from tests.ui.window.test_menus import come_back, palette
-from tests.ui.window.test_window import editor, idle, send
 from tests.waiting import until
 from tuppence.ui.kit.theme import colors
 from tuppence.ui.transcript.file_viewer import FileViewer

@@ -1,4 +1,3 @@
-import asyncio
 import time
 from collections import Counter
 
@@ -8,9 +7,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
 
 from tests.fakes.wire import Answer
-from tests.ui.looking import click, find, see, shown
+from tests.ui.chatting import come_back, editor, idle, palette, send
+from tests.ui.looking import click, see, shown
 from tests.ui.pressing import choose, press
-from tests.ui.window.test_window import editor, idle, send
 from tests.waiting import until
 
 
@@ -23,21 +22,6 @@ async def two_chats(open_window, server):
         await idle(window)
     await until(lambda: len([row for row in window.sidebar.list.rows if "About" in row.title]) == 2)
     return window
-
-
-async def come_back(window):
-    """With no window manager, nothing does this after a popup."""
-    await asyncio.sleep(0.02)
-    window.activateWindow()
-    await until(window.isActiveWindow)
-
-
-async def palette(window, typed):
-    await come_back(window)
-    press("Ctrl+K")
-    box, _ = await find("Command palette")
-    QTest.keyClicks(box.focusWidget() or box, typed)
-    return box.window()
 
 
 async def test_no_key_is_bound_twice(open_window, config):

@@ -6,9 +6,9 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from tests.fakes.wire import Answer
+from tests.ui.chatting import editor, idle, send
 from tests.ui.looking import click, see, shown
 from tests.ui.pressing import press
-from tests.ui.window.test_window import editor, idle, send
 from tests.waiting import until
 from tuppence.app.commands.batch import BatchPlan
 from tuppence.app.runs.options import RunOptions

@@ -6,6 +6,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
 
 from tests.fakes.wire import Answer, Raw, call
+from tests.ui.chatting import editor, idle, send
 from tests.ui.looking import click, fill, see, shown
 from tests.waiting import until
 from tuppence.app.display.spinner import FRAMES
@@ -14,20 +15,6 @@ from tuppence.core.messages import AssistantMessage, UserMessage
 from tuppence.llm.clients.openai_chat import ChatClient
 from tuppence.store import messages as stored_messages
 from tuppence.ui.kit.theme import colors
-
-
-def editor(window):
-    return window.chat_page.composer.editor
-
-
-def send(window, text):
-    QTest.keyClicks(editor(window), text)
-    QTest.keyClick(editor(window), Qt.Key.Key_Return)
-
-
-async def idle(window):
-    await until(lambda: not window.bridge.current.chat.run)
-    window.metrics.refresh()
 
 
 async def test_a_task_is_approved_by_mouse_and_is_there_after_a_restart(open_window, config, server, project):

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from tests.workspace.undo.conftest import tree
-from tests.workspace.undo.test_storage import NOISE
+from tests.workspace.undo.samples import NOISE
 from tuppence.workspace.undo.scanning import scan
 
 TAG = "echo 'Signature: 8a477f597d28d172789f06886806bc55' > {}/CACHEDIR.TAG".format

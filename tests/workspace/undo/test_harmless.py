@@ -11,8 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.workspace.undo.conftest import Desk, tree
-from tests.workspace.undo.test_restoring import CALLS, GIT
-from tests.workspace.undo.test_storage import NOISE, elsewhere, stored
+from tests.workspace.undo.samples import CALLS, GIT, NOISE, elsewhere, stored
 from tuppence.core.errors import SettingsError
 from tuppence.workspace.undo.reading import copies
 from tuppence.workspace.undo.restoring.plan import DAMAGED

@@ -7,17 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.workspace.undo.conftest import Desk, tree
+from tests.workspace.undo.samples import CALLS, GIT
 from tuppence.workspace.undo.scanning import scan, trees
 from tuppence.workspace.undo.storage import listings
-
-GIT = "git -c user.name=T -c user.email=t@example.com"
-PATHS = st.sampled_from(["a", "b", "d", "a/b", "d/a", "d/d", "d/d/b"])
-SCRIPTS = st.sampled_from([
-    "mkdir -p $(dirname {0}); [ -L {0} ] || echo {2} > {0}", "rm -rf {0}", "mkdir -p {0}", "mv {0} {1}",
-    "[ -L {0} ] || chmod 7{2}0 {0}", "ln -s nowhere{2} {0}", "rm -rf {0}; mkdir -p {0}/d",
-    "rm -rf {0}; echo {2} > {0}", "cp -R {0} {1}",
-])  # fmt: skip
-CALLS = st.tuples(st.booleans(), SCRIPTS, PATHS, PATHS, st.integers(0, 7))
 
 
 @given(st.lists(st.lists(CALLS, min_size=1, max_size=5), min_size=1, max_size=3))

@@ -1,35 +1,18 @@
 import os
 import sqlite3
-import subprocess
-import sys
 import time
 from concurrent.futures import CancelledError
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from tests.workspace.undo.conftest import Desk, tree
+from tests.workspace.undo.samples import NOISE, elsewhere, stored
 from tuppence.core.errors import ToolError
 from tuppence.workspace.undo.reading.states import PathKind, PathState
 from tuppence.workspace.undo.scanning import scan, trees
 from tuppence.workspace.undo.storage.journal import Step, steps_of
 from tuppence.workspace.undo.storage.store import UndoError
-
-NOISE = "head -c {} /dev/urandom > {}".format
-
-
-def stored(desk):
-    desk.history.store.close()
-    return sum(path.stat().st_size for path in desk.data.rglob("*") if path.is_file())
-
-
-def elsewhere(desk, code):
-    """Another process, with a desk of its own on the same folders."""
-    start = "import os, sys; from pathlib import Path; from tests.workspace.undo.conftest import Desk\n"
-    start += "desk = Desk(*map(Path, sys.argv[1:]))\n"
-    arguments = [sys.executable, "-c", start + code, desk.data, desk.project]
-    return subprocess.Popen(arguments, cwd=Path(__file__).parents[3])
 
 
 def test_equal_contents_are_kept_once_and_huge_files_and_own_folders_never(project):

@@ -8,7 +8,7 @@ import pytest
 from tests.fakes.wire import Answer, call
 from tests.waiting import until
 from tests.workspace.undo.conftest import tree
-from tests.workspace.undo.test_restoring import GIT
+from tests.workspace.undo.samples import GIT
 from tuppence.workspace.git.index import tracked_in
 from tuppence.workspace.undo.reading import ages
 
