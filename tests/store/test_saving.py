@@ -11,7 +11,7 @@ from tests.harness import Harness
 from tests.waiting import until
 from tuppence.app.application import Application
 from tuppence.core.errors import TuppenceError
-from tuppence.core.events import Outcome, TextDelta
+from tuppence.core.events import Outcome, RunEnded, TextDelta
 from tuppence.core.messages import Notice, ToolResult, UserMessage
 from tuppence.store import database
 
@@ -153,6 +153,7 @@ async def test_a_listener_that_raises_is_logged_and_the_run_goes_on(lab, server,
     server.script(Answer(calls=[call("write", path="b", content="b")]), "One", "Two")
     assert [(await lab.send()).text for _ in range(2)] == ["One", "Two"]
     assert lab.seen(TextDelta)
+    assert [ended.text for ended in lab.seen(RunEnded)] == ["One", "Two"]
     assert "broken listener" in caplog.text
     before = list(lab.chat.messages)
     await lab.restart()

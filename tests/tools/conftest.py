@@ -1,10 +1,12 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from tuppence.core.actions import Mode
 from tuppence.core.messages import ToolCall
-from tuppence.tools.registry import builtin_tools
+from tuppence.tools.registry import ToolRegistry
+from tuppence.tools.tool import Context
 from tuppence.workspace.permissions.permissions import Permissions
 from tuppence.workspace.shell import Shell
 
@@ -15,9 +17,19 @@ class Project:
     def __init__(self, root):
         self.root = root
         root.mkdir()
-        self.permissions = Permissions(root, Mode.AUTO, private=[root / "state" / "home"])
-        self.tools = builtin_tools(self.permissions, Shell(root, (), tuple))
-        self.tools.offers = lambda name: name not in ("task", "skill", "shell")  # each has tests of its own
+        self.open()
+
+    def open(self, **options):
+        permissions = Permissions(self.root, Mode.AUTO, private=[self.root / "state" / "home"], **options)
+        self.context = Context(permissions, Shell(self.root))
+        self.set_rules()
+
+    def set_rules(self, *layers):
+        self.permissions = self.context.permissions.with_rules(*layers)
+        self.tools = ToolRegistry(
+            replace(self.context, permissions=self.permissions),
+            lambda name: name not in ("task", "skill", "shell"),  # each has tests of its own
+        )
 
     def __truediv__(self, name):
         return self.root / name

@@ -1,8 +1,17 @@
+import pytest
+
 from tuppence.workspace.permissions.tool_kinds import TOOL_KINDS, Use
 
 
-def test_rules_know_every_built_in_tool(project):
-    assert {spec.name for spec in project.tools.all_specs} == set(TOOL_KINDS)
+def test_each_row_names_its_tool_and_the_order_sent_to_providers_stays(project):
+    released = "read list glob grep fetch edit write mkdir move delete task skill shell"
+    assert [spec.name for spec in project.tools.all_specs] == list(TOOL_KINDS)
+    assert " ".join(TOOL_KINDS).startswith(released)
+
+
+def test_a_context_cannot_be_changed(project):
+    with pytest.raises(AttributeError, match="immutable"):
+        project.context.delegate = None
 
 
 def test_rules_on_reading_bind_every_other_tool_that_reads():

@@ -72,13 +72,14 @@ def files(project):
 )
 async def test_each_mode_follows_the_table(project, tool, arguments, expected):
     decisions = []
-    for project.permissions.mode in (Mode.PLAN, Mode.ASK, Mode.AUTO):
+    for mode in (Mode.PLAN, Mode.ASK, Mode.AUTO):
+        project.permissions.change_mode(mode)
         decisions.append((await project.verdict(tool, **arguments)).decision)
     assert decisions == expected.split()
 
 
 async def test_allowing_edits_for_the_chat_covers_ordinary_changes_only(project):
-    project.permissions.mode = Mode.ASK
+    project.permissions.change_mode(Mode.ASK)
     assert await project.verdict("mkdir", path="new") == Verdict(
         Decision.ASK, for_chat=Grant(GrantScope.EDITS)
     )
@@ -89,7 +90,7 @@ async def test_allowing_edits_for_the_chat_covers_ordinary_changes_only(project)
         await project.verdict("delete", paths=["src"]),
     ):
         assert (verdict.decision, verdict.for_chat) == (Decision.ASK, None)
-    project.permissions.mode = Mode.PLAN
+    project.permissions.change_mode(Mode.PLAN)
     assert (await project.verdict("mkdir", path="new")).decision is Decision.DENY
 
 

@@ -18,7 +18,7 @@ def files(project):
 
 
 def use(project, *tables):
-    project.permissions.set_rules(*(it if isinstance(it, Rules) else Rules.parse(it) for it in tables))
+    project.set_rules(*(it if isinstance(it, Rules) else Rules.parse(it) for it in tables))
 
 
 async def decided(project, tool, **arguments):
@@ -46,7 +46,7 @@ def test_a_wrong_rule_says_what_to_write(table, words):
 
 
 async def test_the_last_match_wins_and_edit_covers_every_change(project):
-    project.permissions.mode = Mode.ASK
+    project.permissions.change_mode(Mode.ASK)
     use(project, {"Edit": {"*": "Deny", "src/*": "allow", "*.lock": "ask"}})
     paths = ("new", "src/new", "src/a.lock", "src/../new", "src/.env")
     assert [await decided(project, "mkdir", path=it) for it in paths] == [
@@ -56,7 +56,7 @@ async def test_the_last_match_wins_and_edit_covers_every_change(project):
         "deny",
         "ask",
     ]
-    project.permissions.mode = Mode.PLAN
+    project.permissions.change_mode(Mode.PLAN)
     assert await decided(project, "mkdir", path="src/new") == "deny"
 
 
@@ -98,7 +98,7 @@ async def test_only_a_rule_that_names_a_secret_allows_it(project):
 async def test_an_external_directory_counts_as_the_project(project, monkeypatch):
     monkeypatch.setenv("HOME", str(project.root.parent))
     use(project, {"external_directory": {"*": "deny", "~/notes/*": "allow"}})
-    project.permissions.mode = Mode.ASK
+    project.permissions.change_mode(Mode.ASK)
     assert await decided(project, "list", path="~/notes") == "allow"
     assert await decided(project, "write", path="~/notes/new", content="") == "ask"
     assert await decided(project, "read", path="~/notes/../far/f.txt") == "deny"
@@ -113,7 +113,7 @@ async def test_reading_an_outside_folder_can_be_allowed_but_not_changing_it(proj
 
 
 async def test_no_layer_lifts_a_deny_and_an_untrusted_one_only_tightens(project):
-    project.permissions.mode = Mode.ASK
+    project.permissions.change_mode(Mode.ASK)
     use(project, {"edit": "deny"}, {"edit": "allow"})
     assert await decided(project, "mkdir", path="new") == "deny"
     use(project, {"edit": "ask"}, {"edit": "allow"})
@@ -125,14 +125,13 @@ async def test_no_layer_lifts_a_deny_and_an_untrusted_one_only_tightens(project)
 
 async def test_a_subagent_has_no_more_rights_and_follows_the_mode(project):
     accesses = (await project.prepare("mkdir", path="new")).accesses
-    child = project.permissions.for_subagent()
-    child.tighten(Rules.parse("allow"))
+    child = project.permissions.tightened(Rules.parse("allow"))
     decisions = []
-    for project.permissions.mode in Mode:
+    for mode in Mode:
+        project.permissions.change_mode(mode)
         decisions.append(child.judge(accesses).decision)
     assert decisions == ["deny", "ask", "allow"]
-    child.tighten(Rules.parse("deny"))
-    assert child.judge(accesses).decision == "deny"
+    assert child.tightened(Rules.parse("deny")).judge(accesses).decision == "deny"
     assert project.permissions.judge(accesses).decision == "allow"
 
 
@@ -152,12 +151,12 @@ def test_other_programs_tools_ask_and_skills_go_by_name(project):
     assert (judged(Use.CALL, "db__Drop"), judged(Use.INVOKE, "skill", "pdf")) == ("ask", "allow")
     use(project, {"db__*": "allow", "skill": {"p*": "deny"}})
     assert (judged(Use.CALL, "db__Drop"), judged(Use.INVOKE, "skill", "pdf")) == ("allow", "deny")
-    project.permissions.mode = Mode.PLAN
+    project.permissions.change_mode(Mode.PLAN)
     assert (judged(Use.CALL, "db__Drop"), judged(Use.QUERY, "db__get")) == ("deny", "allow")
 
 
 async def test_what_can_be_undone_follows_the_mode_and_the_rest_asks(project):
-    project.permissions.cannot_undo = lambda path: "It is too large" if path.name == "a.py" else ""
+    project.open(cannot_undo=lambda path: "It is too large" if path.name == "a.py" else "")
     use(project, {"edit": "allow"})
     assert await decided(project, "delete", paths=["src"]) == "allow"
     for verdict in (
@@ -170,7 +169,7 @@ async def test_what_can_be_undone_follows_the_mode_and_the_rest_asks(project):
 
 @pytest.mark.parametrize("sandboxed", [True, False])
 def test_an_allowed_command_hides_no_other_and_no_write(project, sandboxed):
-    project.permissions.mode = Mode.ASK if sandboxed else Mode.AUTO
+    project.permissions.change_mode(Mode.ASK if sandboxed else Mode.AUTO)
     use(project, {"shell": {"ls *": "allow", "cd *": "allow"}})
     allowed = ["ls", "ls 2>&1", "ls -l *.py | ls 'a;b' >/dev/null", "ls # >m", "ls <a.py", "(ls\nls)"]
     asked = [
@@ -215,7 +214,7 @@ def test_leaving_the_sandbox_asks_and_says_so(project):
 
 
 def test_an_approval_does_not_answer_a_rule_with_a_pattern(project):
-    project.permissions.mode = Mode.ASK
+    project.permissions.change_mode(Mode.ASK)
     use(project, {"shell": {"*": "ask", "git push *": "ask"}})
     project.permissions.grants.give(command(project, "ls").for_chat)
     assert [command(project, it).decision for it in ("echo a", "git push")] == ["allow", "ask"]

@@ -7,10 +7,12 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from tuppence.core.actions import Mode
 from tuppence.core.messages import ToolCall
-from tuppence.tools.registry import builtin_tools
+from tuppence.tools.registry import ToolRegistry
+from tuppence.tools.tool import Context
 from tuppence.workspace.permissions.permissions import Permissions
 from tuppence.workspace.processes.environment import login_environment
 from tuppence.workspace.sandbox.choice import sandbox_problem
@@ -31,9 +33,14 @@ class Desk:
 
     def open(self, project):
         hidden = [self.own, project / "state" / "tuppence"]
-        self.shell = Shell(project, hidden, lambda: self.secrets, tuple, lambda: self.uncovered)
-        self.permissions = Permissions(project, Mode.AUTO, hidden)
-        self.tools = builtin_tools(self.permissions, self.shell)
+        self.shell = Shell(project, hidden, secrets=lambda: self.secrets, uncovered=lambda: self.uncovered)
+        permissions = Permissions(project, Mode.AUTO, hidden, is_saved_output=self.shell.saved_output)
+        self.context = Context(permissions, self.shell)
+        self.set_rules()
+
+    def set_rules(self, *layers, **context):
+        self.permissions = self.context.permissions.with_rules(*layers)
+        self.tools = ToolRegistry(replace(self.context, permissions=self.permissions, **context))
 
     def add(self, name, text="hush\n"):
         path = self.project / name

@@ -11,8 +11,8 @@ from tuppence.core.errors import ToolError, ToolRefusedError, TuppenceError
 from tuppence.core.events import ToolProgress, ToolStarted
 from tuppence.core.messages import AssistantMessage, Finish, ToolCall, ToolResult, ToolStatus
 from tuppence.core.text import well_formed
-from tuppence.tools.registry import PreparedCall, ToolOutput, ToolRegistry
-from tuppence.tools.tool import Detour
+from tuppence.tools.registry import PreparedCall, ToolRegistry
+from tuppence.tools.tool import Detour, ToolOutput
 
 _log = logging.getLogger(__name__)
 

@@ -61,11 +61,11 @@ async def _tools(app: Application, kind: str) -> list[Entry]:
     for agent in (agent for agent in library.agents.values() if not agent.problem):
         chat.choose(agent=agent.id)
         blueprint = await factory.read()
-        _, offered = await factory.offer(
+        _, offered, tools = await factory.offer(
             blueprint, None, lambda notice: remark(notice.text), is_only_chance=True
         )
-        for spec in (spec for spec in factory.tools.all_specs if spec.name != "skill" or blueprint.skills):
-            outlook = factory.permissions.outlook(spec.name)
+        for spec in (spec for spec in tools.all_specs if spec.name != "skill" or blueprint.skills):
+            outlook = blueprint.permissions.outlook(spec.name)
             verdict = outlook.decision if spec in offered or outlook.decision == "deny" else "not offered"
             exceptions = ", ".join(f"{rule.pattern}: {rule.decision}" for rule in outlook.exceptions)
             entry = entries.setdefault(

@@ -1,5 +1,6 @@
-"""The tools of one chat, and the way from a model's call to its result."""
+"""The tools of one run, and the way from a model's call to its result."""
 
+import pkgutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -14,18 +15,9 @@ from tuppence.core.messages import ToolCall
 from tuppence.core.secrets import masked
 from tuppence.core.text import shortened, well_formed
 from tuppence.tools.arguments import parse, schema_of
-from tuppence.tools.builtin.delegating import Task, UseSkill
-from tuppence.tools.builtin.editing import Edit, Write
-from tuppence.tools.builtin.fetching import Fetch
-from tuppence.tools.builtin.listing import List
-from tuppence.tools.builtin.organising import Delete, MakeFolder, Move
-from tuppence.tools.builtin.reading import Read
-from tuppence.tools.builtin.searching import Glob, Grep
-from tuppence.tools.builtin.shell import RunCommand
 from tuppence.tools.masks import refuse_masks
 from tuppence.tools.mcp.tool import McpTool
 from tuppence.tools.tool import (
-    MOST_OUTPUT_BYTES,
     Context,
     LivePlan,
     Progress,
@@ -34,15 +26,15 @@ from tuppence.tools.tool import (
     ToolPlan,
     explanation,
 )
-from tuppence.workspace.content.memory import FileMemory
 from tuppence.workspace.disk.protected import is_secret_file
 from tuppence.workspace.disk.threads import in_background, stop_if_cancelled
 from tuppence.workspace.permissions.access import access_to_command
-from tuppence.workspace.permissions.permissions import Access, Decision, Permissions, Use
-from tuppence.workspace.shell import Shell
+from tuppence.workspace.permissions.permissions import Access, Decision, Use
+from tuppence.workspace.permissions.tool_kinds import TOOL_KINDS
 
-__all__ = ["PreparedCall", "ToolOutput", "ToolRegistry", "builtin_tools"]
-
+_BUILT_IN: dict[str, type[Tool]] = {
+    name: pkgutil.resolve_name(f"tuppence.tools.builtin.{kind.code}") for name, kind in TOOL_KINDS.items()
+}
 _LONGEST_SUBJECT = 300
 _LONGEST_ERROR = 2_000
 
@@ -76,37 +68,30 @@ class PreparedCall:
 
 
 class ToolRegistry:
-    def __init__(self, tools: Sequence[type[Tool]], context: Context) -> None:
-        self._tools = {tool.name: tool for tool in tools}
-        self.context = context
-        self.offers: Callable[[str], bool] = lambda name: True
-        self._mcp: dict[str, McpTool] = {}
-
-    def offer_mcp(self, tools: Sequence[McpTool]) -> None:
-        """In place of those of the last run."""
-        self._mcp = {tool.spec.name: tool for tool in tools}
+    def __init__(
+        self, context: Context, offers: Callable[[str], bool] = lambda _: True, mcp: Sequence[McpTool] = ()
+    ) -> None:
+        """`offers` says, by name, which tools the model may use."""
+        self._context, self._offers = context, offers
+        self._mcp = {tool.spec.name: tool for tool in mcp}
 
     @property
     def all_specs(self) -> tuple[ToolSpec, ...]:
-        return *map(_spec_of, self._tools.values()), *(tool.spec for tool in self._mcp.values())
+        return *map(_spec_of, _BUILT_IN.values()), *(tool.spec for tool in self._mcp.values())
 
     @property
     def specs(self) -> tuple[ToolSpec, ...]:
         """Of the tools on offer that no rule denies outright. The mode plays no part, to keep caches warm."""
-        denied = self.context.permissions.rules.deny_outright
-        return tuple(spec for spec in self.all_specs if self.offers(spec.name) and not denied(spec.name))
-
-    def fit_to(self, context_tokens: int | None) -> None:
-        """At about three bytes a token, one result then takes a third of the context at most."""
-        self.context.output_bytes = min(context_tokens or MOST_OUTPUT_BYTES, MOST_OUTPUT_BYTES)
+        denied = self._context.permissions.rules.deny_outright
+        return tuple(spec for spec in self.all_specs if self._offers(spec.name) and not denied(spec.name))
 
     def only_reads(self, call: ToolCall) -> bool:
-        return call.name in self._tools and self._tools[call.name].only_reads
+        return call.name in _BUILT_IN and _BUILT_IN[call.name].only_reads
 
     def label(self, call: ToolCall) -> Label:
         if remote := self._mcp.get(call.name):
             return Label("Call", _one_line(remote.subject(call)))
-        if (tool := self._tools.get(call.name)) is None:
+        if (tool := _BUILT_IN.get(call.name)) is None:
             return Label("Call", _one_line(call.name))
         try:
             return Label(tool.verb, _one_line(parse(tool, call.arguments).subject()))
@@ -115,38 +100,38 @@ class ToolRegistry:
 
     async def prepare(self, call: ToolCall) -> PreparedCall:
         with _explained():
-            if not self.offers(call.name) or call.name not in (self._tools | self._mcp):
+            if not self._offers(call.name) or call.name not in (_BUILT_IN | self._mcp):
                 known = ", ".join(spec.name for spec in self.specs)
                 raise ToolError(f"There is no tool {_one_line(call.name)!r}. The tools are: {known}.")
-            if call.name in self._mcp or not self._tools[call.name].takes_masks:
+            if call.name in self._mcp or not _BUILT_IN[call.name].takes_masks:
                 refuse_masks(call.arguments)
             if remote := self._mcp.get(call.name):
-                return PreparedCall(*remote.prepare(call, self.context))
-            tool = self._tools[call.name]
+                return PreparedCall(*remote.prepare(call, self._context))
+            tool = _BUILT_IN[call.name]
             return await in_background(lambda: self._prepare(parse(tool, call.arguments)))
 
     def _accesses(self, tool: Tool) -> tuple[Access, ...]:
-        return tuple(self._completed(replace(it, tool=tool.name)) for it in tool.accesses(self.context))
+        return tuple(self._completed(replace(it, tool=tool.name)) for it in tool.accesses(self._context))
 
     def _completed(self, access: Access) -> Access:
-        shell = self.context.shell
+        shell = self._context.shell
         if access.use is Use.RUN:
-            return access_to_command(self.context.permissions, access, shell.sandbox_problem())
+            return access_to_command(self._context.permissions, access, shell.sandbox_problem())
         if access.use is Use.READ and (shell.saved_output(access.path) or self._in_a_skill(access)):
             return replace(access, cleared=True)
         return access
 
     def _in_a_skill(self, access: Access) -> bool:
-        folders = (skill.folder for skill in self.context.skills.values() if skill.is_users_own)
+        folders = (skill.folder for skill in self._context.skills.values() if skill.is_users_own)
         is_secret = access.is_private_key or is_secret_file(access.path.name)
         return not is_secret and any(access.path.is_relative_to(folder) for folder in folders)
 
     def _prepare(self, tool: Tool) -> PreparedCall:
-        permissions = self.context.permissions
+        permissions = self._context.permissions
         accesses = self._accesses(tool)
         in_the_open = all(map(permissions.reads_freely, accesses))
         try:
-            plan = tool.plan(self.context, accesses)
+            plan = tool.plan(self._context, accesses)
         except (ToolError, OSError, UnicodeError) as error:
             if in_the_open and permissions.judge(accesses).decision is not Decision.DENY:
                 raise
@@ -176,12 +161,6 @@ class ToolRegistry:
                 raise ToolError("The files changed while this call waited, so it did not run. Look again.")
             stop_if_cancelled()
             return plan.run()
-
-
-def builtin_tools(permissions: Permissions, shell: Shell) -> ToolRegistry:
-    """One for each chat, as it remembers what the model has read."""
-    tools = (Read, List, Glob, Grep, Fetch, Edit, Write, MakeFolder, Move, Delete, Task, UseSkill, RunCommand)
-    return ToolRegistry(tools, Context(permissions, FileMemory(), shell))
 
 
 @cache

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Annotated, ClassVar
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from tuppence.core.actions import FileDiff, Skipped
 from tuppence.core.errors import ToolError
@@ -29,6 +29,9 @@ class ToolOutput(Struct, frozen=True):
     failed: bool = False  # it ran but did not succeed, like a command that exits with 1
     attachments: tuple[Attachment, ...] = ()  # the model gets the images, and the user sees all
     detail: Detail | None = None
+
+
+RunSubagent = Callable[[str, str, Progress], Awaitable[ToolOutput]]  # takes a prompt and an agent's name
 
 
 class ToolPlan(Struct, frozen=True):
@@ -57,17 +60,17 @@ class SkillText(Struct, frozen=True):
     is_users_own: bool  # so that its other files may be read unasked
 
 
-class Context(Struct):
-    """What the calls of one chat share."""
+class Context(Struct, frozen=True):
+    """What the tool calls of one run work with. `shell`, `memory` and `pages` last as long as the chat."""
 
     permissions: Permissions
-    memory: FileMemory
     shell: Shell
+    masker: Callable[[], Masker] = Masker
+    memory: FileMemory = field(default_factory=FileMemory)
+    pages: dict[str, str] = {}  # the last few fetched, by URL, so that the model can continue reading
     output_bytes: int = MOST_OUTPUT_BYTES  # less for a model with a small context
     skills: dict[str, SkillText] = {}
-    delegate: Callable[[str, str, Progress], Awaitable[ToolOutput]] | None = None  # a prompt and an agent
-    masker: Callable[[], Masker] = Masker
-    pages: dict[str, str] = {}  # the latest that were fetched, to read on in
+    delegate: RunSubagent | None = None
 
     def shown(self, path: Path) -> str:
         return shown(path, self.permissions.project)

@@ -143,6 +143,6 @@ async def test_a_name_that_is_not_utf8_comes_out_well_formed(project):
 async def test_a_read_that_awaits_approval_has_not_seen_the_file(project):
     file = project.add(".env", "A=1\n")
     action = await project.prepare("read", path=".env")
-    assert project.tools.context.memory.first_unread_line(file) == 1
+    assert project.context.memory.first_unread_line(file) == 1
     file.write_text("A=2\n")
     assert (await action.run()).text == "A=2\n"

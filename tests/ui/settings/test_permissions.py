@@ -10,7 +10,8 @@ from tests.waiting import until
 from tuppence.core.actions import Mode
 from tuppence.core.events import Outcome
 from tuppence.core.messages import ToolCall, ToolResult
-from tuppence.tools.registry import builtin_tools
+from tuppence.tools.registry import ToolRegistry
+from tuppence.tools.tool import Context
 from tuppence.workspace.permissions.permissions import Permissions
 from tuppence.workspace.permissions.rules import Rules
 from tuppence.workspace.shell import Shell
@@ -94,13 +95,13 @@ async def test_the_users_deny_holds_in_auto_mode(lab, server, config):
 
 
 async def test_a_rule_on_reading_binds_the_sandbox(project, closers):
-    shell, permissions = Shell(project, (), tuple), Permissions(project, Mode.AUTO)
+    shell, permissions = Shell(project), Permissions(project, Mode.AUTO)
     closers.append(shell.close)
     if problem := shell.sandbox_problem():
         pytest.skip(problem)
-    tools, outputs = builtin_tools(permissions, shell), []
+    outputs = []
     for rules in ({}, {"read": {"*.txt": "deny"}}):
-        permissions.set_rules(Rules.parse(rules))
+        tools = ToolRegistry(Context(permissions.with_rules(Rules.parse(rules)), shell))
         action = await tools.prepare(ToolCall("1", "shell", '{"command": "cat a.*"}'))
         outputs.append((await action.run()).text)
     assert ["alpha" in output for output in outputs] == [True, False]

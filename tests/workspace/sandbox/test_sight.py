@@ -91,7 +91,7 @@ async def test_a_folder_that_read_may_see_is_shown_to_commands_too(desk, by):
         desk.permissions.grants.give(Grant(GrantScope.FOLDER, f"{desk.home}/notes"))
     else:
         rules["external_directory"] = {"~/notes/*": "allow"}
-    desk.permissions.set_rules(Rules.parse(rules))
+    desk.set_rules(Rules.parse(rules))
     assert "shown" in await works(desk, "cat ../notes/a.txt")
     await denied(desk, "cat ../notes/pay/b.txt", "Permission denied")
 
@@ -306,8 +306,8 @@ async def test_a_committed_secret_file_is_masked_in_every_version(desk, run, com
     ],
 )
 async def test_a_rule_for_looking_at_git_does_not_cover_other_files(desk, command, decision):
-    desk.permissions.mode = Mode.ASK
-    desk.permissions.set_rules(Rules.parse({"edit": "deny", "shell": {"*": "deny", "git *": "allow"}}))
+    desk.permissions.change_mode(Mode.ASK)
+    desk.set_rules(Rules.parse({"edit": "deny", "shell": {"*": "deny", "git *": "allow"}}))
     assert (
         desk.permissions.judge((await desk.prepare("shell", command=command)).accesses).decision is decision
     )
@@ -316,13 +316,13 @@ async def test_a_rule_for_looking_at_git_does_not_cover_other_files(desk, comman
 async def test_a_command_that_only_looks_cannot_write(desk):
     await committed_secret(desk)
     desk.add("--output=a.py")
-    desk.permissions.mode = Mode.ASK
+    desk.permissions.change_mode(Mode.ASK)
     await denied(desk, "git diff --o*", "Read-only file system")
 
 
 async def test_a_rule_against_editing_binds_commands(desk):
     desk.add("vendor/lib.py")
-    desk.permissions.set_rules(Rules.parse({"edit": {"vendor/*": "deny"}}))
+    desk.set_rules(Rules.parse({"edit": {"vendor/*": "deny"}}))
     await works(desk, "cat vendor/lib.py; touch other.py")
     await denied(desk, "rm vendor/lib.py", "Read-only file system")
 

@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
+from tuppence.workspace.permissions.policy import SandboxPolicy
 from tuppence.workspace.processes.processes import Launch
 from tuppence.workspace.processes.scratch import Scratch
 from tuppence.workspace.sandbox import choice, seatbelt
 from tuppence.workspace.sandbox.surveyor import Surveyor
-from tuppence.workspace.sandbox.view import SandboxPolicy
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no sandbox.")
 

@@ -111,7 +111,7 @@ async def test_jobs_and_files_go_when_tuppence_is_killed(desk, sandboxed):
 import asyncio, pathlib
 from tuppence.workspace.shell import Shell
 async def main():
-    shell = Shell(pathlib.Path({str(desk.project)!r}), [], list)
+    shell = Shell(pathlib.Path({str(desk.project)!r}))
     done = await shell.run("sleep 90 &", sandboxed={sandboxed}, timeout=9, most_bytes=9, progress=print)
     print(done.saved.parent.parent, flush=True)
     await asyncio.sleep(90)
@@ -148,7 +148,7 @@ async def test_the_model_gets_both_ends_and_reads_the_rest_without_asking(run, d
         action = await desk.prepare(tool, path=str(saved(result)), **arguments)
         assert desk.permissions.judge(action.accesses).decision is Decision.ALLOW
         assert "9999\n" in (await action.run()).text + "\n"
-    desk.tools.fit_to(2_000)
+    desk.set_rules(output_bytes=2_000)
     assert len((await run("seq 20000")).text) < 2_300
 
 
@@ -247,7 +247,7 @@ from tuppence.workspace.shell import Shell
 os.login_tty(os.openpty()[1])
 open("/dev/tty").close()
 async def main():
-    shell = Shell(pathlib.Path({str(desk.project)!r}), [], list)
+    shell = Shell(pathlib.Path({str(desk.project)!r}))
     command = "read line </dev/tty || read line || touch failed"
     await shell.run(command, sandboxed={sandboxed}, timeout=9, most_bytes=9, progress=len)
     await shell.close()

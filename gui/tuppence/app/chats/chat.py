@@ -67,11 +67,15 @@ class Chat:
     @cached_property
     def shell(self) -> Shell:
         services = self._services
-        own = services.folders.config, services.folders.data
-        known, saved = services.credentials.known_secrets, services.masking.fingerprints
         project = Path(self.info.project)
-        uncovered = partial(services.undo.uncovered, project)
-        return Shell(project, own, known, lambda: saved().values(), uncovered, services.set_aside.add)
+        return Shell(
+            project,
+            (services.folders.config, services.folders.data),
+            secrets=services.credentials.known_secrets,
+            saved_keys=lambda: services.masking.fingerprints().values(),
+            uncovered=partial(services.undo.uncovered, project),
+            on_set_aside=services.set_aside.add,
+        )
 
     @property
     def unanswered(self) -> UserMessage | None:
@@ -101,7 +105,7 @@ class Chat:
         }
         self._services.index.change(self.info, **{name: it for name, it in choices.items() if it is not None})
         if self._factory and mode:
-            self._factory.permissions.mode = mode
+            self._factory.permissions.change_mode(mode)
 
     def send(
         self,
@@ -177,7 +181,7 @@ class Chat:
         await _import_factory()  # the tools take several frames to import
         from tuppence.app.runs.agent_factory import AgentFactory
 
-        return AgentFactory.for_chat(self._services, self.info, self.shell, self._delegate)
+        return AgentFactory(self._services, self.info, self.shell, self._delegate)
 
     async def _load_prices(self) -> None:
         with suppress(TuppenceError):  # the run will report it

@@ -40,8 +40,8 @@ from tuppence.llm.calls.prompt import Prompt
 from tuppence.llm.executor import PromptExecutor
 from tuppence.llm.models.model import Model
 from tuppence.store.chats import ChatInfo
-from tuppence.tools.registry import PreparedCall, builtin_tools, changing
-from tuppence.tools.tool import Progress, SkillText, ToolOutput
+from tuppence.tools.registry import PreparedCall, ToolRegistry, changing
+from tuppence.tools.tool import MOST_OUTPUT_BYTES, Context, Progress, RunSubagent, SkillText, ToolOutput
 from tuppence.workspace.permissions.permissions import Permissions
 from tuppence.workspace.shell import Shell
 
@@ -83,27 +83,29 @@ class AgentFactory:
         self,
         services: Services,
         chat: ChatInfo,
-        permissions: Permissions,
         shell: Shell,
         delegate: Delegate,
         parent: _Parent | None = None,
     ) -> None:
-        self.permissions, self.tools = permissions, builtin_tools(permissions, shell)
         self._services, self._chat, self._shell, self._parent = services, chat, shell, parent
-        self.tools.context.masker = services.masking.masker
-        self._project = Path(chat.project)
+        self._project, self._delegate = Path(chat.project), delegate
+        self.permissions = parent.blueprint.permissions if parent else self._new_permissions()
+        self._context = Context(self.permissions, shell, services.masking.masker)
         self._mcp = McpOffers(services.mcp, self._project)
         self._refusals: defaultdict[str, Refusals] = defaultdict(Refusals)  # by model
         self._model_news = ""
-        self._delegate = delegate
 
-    @classmethod
-    def for_chat(cls, services: Services, chat: ChatInfo, shell: Shell, delegate: Delegate) -> "AgentFactory":
-        project, own = Path(chat.project), (services.folders.config, services.folders.data)
-        grants = services.approvals.of_chat(chat.parent or chat.id, project)  # a batch's items share theirs
-        permissions = Permissions(project, chat.mode, own, grants)
-        permissions.cannot_undo = partial(services.undo.cannot_undo, project)
-        return cls(services, chat, permissions, shell, delegate)
+    def _new_permissions(self) -> Permissions:
+        """Each run adds its rules to a copy."""
+        services, chat = self._services, self._chat
+        return Permissions(
+            self._project,
+            chat.mode,
+            (services.folders.config, services.folders.data),
+            services.approvals.of_chat(chat.parent or chat.id, self._project),  # a batch's items share grants
+            cannot_undo=partial(services.undo.cannot_undo, self._project),
+            is_saved_output=self._shell.saved_output,
+        )
 
     async def create(self, run: Run) -> Agent:
         return (await self._assemble(run))[0]
@@ -124,7 +126,19 @@ class AgentFactory:
             context_length=terms.model.context_length or terms.context_length,
             stream=terms.model.stream and options.stream,
         )
-        parts, tools = await self.offer(blueprint, model, features.add, is_only_chance=not options.can_ask)
+        undo = (
+            ParentFeature(self._parent.undo)
+            if self._parent
+            else UndoFeature(services.undo, run.info, run.messages, changing, self._shell.jobs)
+        )
+        parent = _Parent(run, blueprint, undo)
+        for_subagent = partial(
+            AgentFactory, services, shell=self._shell, delegate=self._delegate, parent=parent
+        )
+        delegate = partial(self._delegate, run, model, for_subagent)
+        parts, tools, registry = await self.offer(
+            blueprint, model, features.add, not options.can_ask, delegate
+        )
         prompt = Prompt(
             model,
             "\n\n".join(part.text for part in parts),
@@ -134,20 +148,13 @@ class AgentFactory:
             cache_key=self._chat.id,
             purpose=options.purpose,
         )
-        undo = (
-            ParentFeature(self._parent.undo)
-            if self._parent
-            else UndoFeature(services.undo, run.info, run.messages, changing, self._shell.jobs)
-        )
         run.answers = top.answers
         executor = PromptExecutor(partial(services.connections.client_for, project=self._project))
         compaction = CompactionFeature(executor, features, run.messages, lambda: run.info.last_counted)
         features.install(
-            ApprovalFeature(self.permissions, top.answers if options.can_ask else None),
+            ApprovalFeature(blueprint.permissions, top.answers if options.can_ask else None),
             undo,
-            NewConfigWarningFeature(
-                [] if self._parent else self._shell.planted
-            ),  # a sub-agent shares the shell
+            NewConfigWarningFeature([] if self._parent else self._shell.news),  # the parent reports it
             RepetitionFeature(),
             compaction,
             ContextCheckFeature(compaction.counter),
@@ -157,31 +164,19 @@ class AgentFactory:
             RetryFeature(options.max_retries),
             BudgetFeature(services, run.info, top),
         )
-        self.tools.context.delegate = partial(
-            self._delegate, run, model, partial(self._for_subagent, _Parent(run, blueprint, undo))
-        )
-        return Agent(executor, prompt, self.tools, terms.steps, features), compaction
+        return Agent(executor, prompt, registry, terms.steps, features), compaction
 
     async def read(self) -> Blueprint:
-        """Take on what the files say now."""
-        services = self._services
+        """Load the agent, its instructions and its rules from the files as they are now."""
+        services, parent = self._services, self._parent.blueprint if self._parent else None
         services.approvals.refresh()
-        trusted, library = (
-            services.approvals.trusts(self._project),
-            await services.library.load(self._project),
-        )
-
-        def read() -> Blueprint:
-            blueprint = read_blueprint(
-                self._chat, library, services.settings.load(), services.folders.config, trusted
+        trusted = services.approvals.trusts(self._project)
+        library, folder = await services.library.load(self._project), services.folders.config
+        return await asyncio.to_thread(
+            lambda: read_blueprint(
+                self._chat, library, services.settings.load(), folder, trusted, self.permissions, parent
             )
-            if not self._parent:
-                self.permissions.set_rules(*blueprint.shared_rules, *blueprint.own_rules)
-                return blueprint
-            self.permissions.tighten(*blueprint.own_rules)
-            return replace(blueprint, tool_lists=self._parent.blueprint.tool_lists + blueprint.tool_lists)
-
-        return await asyncio.to_thread(read)
+        )
 
     async def offer(
         self,
@@ -189,26 +184,30 @@ class AgentFactory:
         model: Model | None,
         tell: Callable[[Notice], object],
         is_only_chance: bool,
-    ) -> tuple[list[Part], tuple[ToolSpec, ...]]:
-        """The system prompt's parts and the tools, as they will be sent."""
+        delegate: RunSubagent | None = None,
+    ) -> tuple[list[Part], tuple[ToolSpec, ...], ToolRegistry]:
+        """The system prompt's parts and the tools as they will be sent, and the registry that runs the tools."""
         has_tools = not model or model.traits.tools
-        self.tools.fit_to(model.context_window if model else None)
-        self.tools.offers = lambda name: blueprint.offers(name) and not (self._parent and name == "task")
-        self.tools.offer_mcp(await self._mcp.for_run(tell, is_only_chance) if has_tools else ())
-        self.tools.context.skills = {
-            key: SkillText(
-                skill.body, skill.path.parent.resolve(), skill.source.scope is not DefinitionScope.PROJECT
-            )
-            for key, skill in blueprint.skills.items()
+        skills = {
+            key: SkillText(it.body, it.path.parent.resolve(), it.source.scope is not DefinitionScope.PROJECT)
+            for key, it in blueprint.skills.items()
         }
-        tools = self.tools.specs if has_tools else ()
-        parts = blueprint.parts({tool.name for tool in tools})
-        return [replace(it, text=self._services.masking.clean(it.text)) for it in parts], tools
-
-    def _for_subagent(self, parent: _Parent, chat: ChatInfo) -> "AgentFactory":
-        return AgentFactory(
-            self._services, chat, self.permissions.for_subagent(), self._shell, self._delegate, parent
+        # At about three bytes a token, one result then takes a third of the context at most.
+        room = min((model and model.context_window) or MOST_OUTPUT_BYTES, MOST_OUTPUT_BYTES)
+        registry = ToolRegistry(
+            replace(
+                self._context,
+                permissions=blueprint.permissions,
+                output_bytes=room,
+                skills=skills,
+                delegate=delegate,
+            ),
+            lambda name: blueprint.offers(name) and not (self._parent and name == "task"),
+            await self._mcp.for_run(tell, is_only_chance) if has_tools else (),
         )
+        tools = registry.specs if has_tools else ()
+        parts = blueprint.parts({tool.name for tool in tools})
+        return [replace(it, text=self._services.masking.clean(it.text)) for it in parts], tools, registry
 
     def _temperature(self, blueprint: Blueprint, options: RunOptions) -> float | None:
         choosers = options, self._services.settings.config, blueprint.command, blueprint.agent

@@ -19,6 +19,7 @@ from tuppence.llm.models.model import Model
 from tuppence.settings.project import project_rules
 from tuppence.settings.schema import Config
 from tuppence.store.chats import ChatInfo
+from tuppence.workspace.permissions.permissions import Permissions
 from tuppence.workspace.permissions.rules import Rules, fits
 
 _MOST_DESCRIBED = 40  # further ones are only named, since every request carries the list
@@ -42,9 +43,8 @@ class Blueprint(Struct, frozen=True):
     agent: AgentDefinition
     command: CommandDefinition | None
     opening: tuple[Part, ...]
-    # Both in rising order:
-    shared_rules: tuple[Rules, ...]  # the user's and the project's
-    own_rules: tuple[Rules, ...]  # the agent's and the command's
+    rules: tuple[Rules, ...]  # the user's, the project's, the agent's and the command's
+    permissions: Permissions  # with the rules in force
     tool_lists: tuple[tuple[str, ...], ...]  # a tool must be on each
     skills: dict[str, Skill]
     subagents: tuple[AgentDefinition, ...]
@@ -77,9 +77,15 @@ def _listed(heading: str, definitions: Iterable[Definition], longest: int) -> st
 
 
 def read_blueprint(
-    chat: ChatInfo, library: Library, config: Config, config_folder: Path, trusted: bool
+    chat: ChatInfo,
+    library: Library,
+    config: Config,
+    config_folder: Path,
+    trusted: bool,
+    permissions: Permissions,
+    parent: Blueprint | None,
 ) -> Blueprint:
-    """It reads files, so call it from a thread."""
+    """It reads files, so call it from a thread. A sub-agent gets no more rights or tools than its `parent`."""
     project = Path(chat.project)
     if not project.is_dir():
         raise TuppenceError(
@@ -96,7 +102,7 @@ def read_blueprint(
     for found in instructions_for(project, config_folder):
         opening.append(Part(str(found.path), f"Instructions from {found.path}:\n\n{found.text}"))
     shared = Rules.parse(config.permission), project_rules(project, trusted)
-    own, tool_lists = [], []
+    own, tool_lists = [], list(parent.tool_lists if parent else ())
     usual = None if trusted else _usual(library, chat, agent, command)
     binding = [*_binding(agent, trusted), *_binding(command, trusted)]
     # Nor can a project's command get further by naming another agent.
@@ -108,8 +114,17 @@ def read_blueprint(
             tool_lists.append(tuple(name.lower() for name in definition.restrictions.tools))
     skills = {key: skill for key, skill in library.skills.items() if skill.for_models and not skill.problem}
     subagents = tuple(it for it in library.agents.values() if it.for_tasks and not it.problem)
+    permissions = parent.permissions.tightened(*own) if parent else permissions.with_rules(*shared, *own)
     return Blueprint(
-        agent, command, tuple(opening), shared, tuple(own), tuple(tool_lists), skills, subagents, usual
+        agent,
+        command,
+        tuple(opening),
+        (*shared, *own),
+        permissions,
+        tuple(tool_lists),
+        skills,
+        subagents,
+        usual,
     )
 
 

@@ -94,6 +94,6 @@ def wishes_in(blueprint: Blueprint, project: Path, wanted: RunSettings, held: Ru
 
 
 def _allowed_by(blueprint: Blueprint) -> str:
-    layers = (*blueprint.shared_rules, *blueprint.own_rules)
-    rules = (rule for layer in layers if not layer.may_allow for rule in layer.rules if not rule.restricts)
+    layers = (layer for layer in blueprint.rules if not layer.may_allow)
+    rules = (rule for layer in layers for rule in layer.rules if not rule.restricts)
     return shortened(", ".join(map(str, rules)), 400)

@@ -98,8 +98,11 @@ class _Visit(Struct):
         if page.status >= 400:
             return ToolOutput(f"HTTP {page.status}\n{text[:1000]}", f"HTTP {page.status}", failed=True)
         text = f"[Redirected to {url}]\n{text}" if self.redirects else text
-        earlier = [item for item in self.context.pages.items() if item[0] != self.start]
-        self.context.pages = dict([*earlier, (self.start, text)][-_PAGES_KEPT:])
+        pages = self.context.pages
+        pages.pop(self.start, None)  # so that it counts as the newest
+        pages[self.start] = text
+        if len(pages) > _PAGES_KEPT:
+            del pages[next(iter(pages))]
         return _part(text, self.offset, self.context)
 
 

@@ -132,7 +132,6 @@ class RunCommand(Tool, frozen=True):
             summary.append(f"read-only: {some_of([*map(shell.shown, outcome.uncovered)], 2)}")
         summary += ["sandboxed"] * sandboxed + [f"{outcome.seconds:.1f} s"]
         if outcome.saved:
-            context.permissions.is_saved_output = context.shell.saved_output
             notes.append(f"Use read or grep on {outcome.saved} for more output.")
         text = "\n".join(filter(None, (outcome.text.rstrip("\n"), f"[{' '.join(notes)}]")))
         return ToolOutput(text, " · ".join(summary), failed=outcome.status != 0)

@@ -39,7 +39,7 @@ class PromptDialog(ListDialog):
         factory = await chat.new_factory()  # the chat's own may be in use by a run
         blueprint = await factory.read()
         model, _ = model_for(app.catalog, chat.info, blueprint.agent, blueprint.command)
-        parts, tools = await factory.offer(blueprint, model, lambda _: None, is_only_chance=False)
+        parts, tools, _ = await factory.offer(blueprint, model, lambda _: None, is_only_chance=False)
         rows, total = [ListRow("", "System prompt")], 0
 
         def add(title: str, source: str, text: str, size: int) -> None:

@@ -74,9 +74,7 @@ class PermissionsPage(QWidget):
         spawn(self, self._show_sandbox())
 
     async def _show_sandbox(self) -> None:
-        problem = await asyncio.to_thread(
-            Shell(self._project or self._app.folders.data, (), tuple).sandbox_problem
-        )
+        problem = await asyncio.to_thread(Shell(self._project or self._app.folders.data).sandbox_problem)
         self._sandbox.say(
             f"Commands have no sandbox, so they ask. {problem}" if problem else _SANDBOX,
             "bad" if problem else "good",

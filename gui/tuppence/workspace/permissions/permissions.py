@@ -16,10 +16,10 @@ from tuppence.workspace.disk.protected import is_config_path, is_secret_file, is
 from tuppence.workspace.permissions.commands import only_looks, prefix, spelt
 from tuppence.workspace.permissions.grants import Grant, Grants, GrantScope
 from tuppence.workspace.permissions.intents import Access, Outlook, Verdict
+from tuppence.workspace.permissions.policy import SandboxPolicy
 from tuppence.workspace.permissions.rulebook import Rulebook
 from tuppence.workspace.permissions.rules import EXTERNAL, Decision, Rule, Rules, url_matcher, words_matcher
 from tuppence.workspace.permissions.tool_kinds import Use, kind_of
-from tuppence.workspace.sandbox.view import SandboxPolicy
 
 __all__ = ["Access", "Decision", "Permissions", "Use", "Verdict"]
 
@@ -41,18 +41,27 @@ class Guard(StrEnum):
 
 class Permissions:
     def __init__(
-        self, project: Path, mode: Mode, private: Sequence[Path] = (), grants: Grants | None = None
+        self,
+        project: Path,
+        mode: Mode,
+        private: Sequence[Path] = (),
+        grants: Grants | None = None,
+        *,
+        cannot_undo: Callable[[Path], str] | None = None,
+        is_saved_output: Callable[[Path], bool] = lambda _: False,
     ) -> None:
-        """`private` are Tuppence's own folders, which are protected even inside the project."""
+        """`private` are Tuppence's own folders, which are protected even inside the project.
+
+        `cannot_undo` says why a file or tree could not be restored, or "". Without it, every delete asks.
+        `is_saved_output` recognises the output files of the chat's own commands, which may always be read.
+        """
         self.project = Path(os.path.realpath(project))
         self.grants = grants or Grants()
         self.rules = Rulebook(self.project, ())
-        # Why a file or tree could not be restored, or "". Without it, every delete asks.
-        self.cannot_undo: Callable[[Path], str] | None = None
-        self.is_saved_output: Callable[[Path], bool] = lambda _: False  # of the chat's own commands
+        self.cannot_undo, self._is_saved_output = cannot_undo, is_saved_output
         self.on_mode_change: Listeners[[]] = Listeners()
         self._mode = mode
-        self._origin = self  # a sub-agent's copy follows this one's mode
+        self._origin = self  # holds the mode for all copies
         folders = (_folded(os.path.realpath(folder)) for folder in private)
         # A project that is kept somewhere below one of them is an ordinary project.
         self._private = [folder for folder in folders if not relative(_folded(self.project), folder)]
@@ -62,22 +71,22 @@ class Permissions:
     def mode(self) -> Mode:
         return self._origin._mode
 
-    @mode.setter
-    def mode(self, mode: Mode) -> None:
+    def change_mode(self, mode: Mode) -> None:
         self._origin._mode = mode
         self.on_mode_change.tell()
 
-    def set_rules(self, *layers: Rules) -> None:
-        """In rising order: the user's, the project's, the agent's, the command's. Looks at the disk."""
-        self.rules = Rulebook(self.project, layers)
+    def with_rules(self, *layers: Rules) -> "Permissions":
+        """A copy that shares this one's mode and grants. This reads the disk.
 
-    def tighten(self, *layers: Rules) -> None:
-        """Add rules that can restrict, and never allow. Looks at the disk."""
-        self.set_rules(*self.rules.layers, *(layer.only_tightening() for layer in layers))
+        Later layers win: the user's, the project's, the agent's, the command's.
+        """
+        other = copy.copy(self)
+        other.rules = Rulebook(self.project, layers)
+        return other
 
-    def for_subagent(self) -> "Permissions":
-        """The same mode, approvals and rules. Tightening it leaves this one as it is."""
-        return copy.copy(self)
+    def tightened(self, *layers: Rules) -> "Permissions":
+        """Like `with_rules`, but it keeps the present rules, and the new ones can only restrict."""
+        return self.with_rules(*self.rules.layers, *(layer.only_tightening() for layer in layers))
 
     def judge(self, accesses: Sequence[Access]) -> Verdict:
         if self.mode is Mode.PLAN and any(access.use.changes for access in accesses):
@@ -171,7 +180,7 @@ class Permissions:
 
     def _on_file(self, access: Access) -> Objections:
         changes = access.use.changes
-        if not changes and self.is_saved_output(access.path):
+        if not changes and self._is_saved_output(access.path):
             return
         if changes and relative(self.project, access.path) is not None:
             yield Verdict(Decision.ASK, f"{access.path} holds the whole project.")

@@ -1,4 +1,7 @@
-"""What rules and modes know of each built-in tool. Settings are checked against it before any tool is loaded."""
+"""The list of built-in tools, with what rules and modes need to know about each.
+
+It is here, and names the classes in strings, because settings are checked before any tool is imported.
+"""
 
 from enum import Enum, auto
 
@@ -23,24 +26,26 @@ class Use(Enum):
 
 class ToolKind(Struct, frozen=True):
     use: Use
+    code: str = ""  # MODULE:CLASS, in tools/builtin
     reveals: bool = False  # it would be a way around a rule on reading, so those rules bind it too
     searches: bool = False  # its path is a folder to look through
 
 
+# In the order that models get them. Add new tools at the end.
 TOOL_KINDS = {
-    "read": ToolKind(Use.READ),
-    "list": ToolKind(Use.READ, reveals=True, searches=True),
-    "glob": ToolKind(Use.READ, reveals=True, searches=True),
-    "grep": ToolKind(Use.READ, reveals=True, searches=True),
-    "edit": ToolKind(Use.CHANGE, reveals=True),
-    "write": ToolKind(Use.CHANGE),
-    "mkdir": ToolKind(Use.CHANGE),
-    "move": ToolKind(Use.CHANGE, reveals=True),
-    "delete": ToolKind(Use.CHANGE),
-    "shell": ToolKind(Use.RUN),
-    "fetch": ToolKind(Use.FETCH),
-    "task": ToolKind(Use.INVOKE),
-    "skill": ToolKind(Use.INVOKE),
+    "read": ToolKind(Use.READ, "reading:Read"),
+    "list": ToolKind(Use.READ, "listing:List", reveals=True, searches=True),
+    "glob": ToolKind(Use.READ, "searching:Glob", reveals=True, searches=True),
+    "grep": ToolKind(Use.READ, "searching:Grep", reveals=True, searches=True),
+    "fetch": ToolKind(Use.FETCH, "fetching:Fetch"),
+    "edit": ToolKind(Use.CHANGE, "editing:Edit", reveals=True),
+    "write": ToolKind(Use.CHANGE, "editing:Write"),
+    "mkdir": ToolKind(Use.CHANGE, "organising:MakeFolder"),
+    "move": ToolKind(Use.CHANGE, "organising:Move", reveals=True),
+    "delete": ToolKind(Use.CHANGE, "organising:Delete"),
+    "task": ToolKind(Use.INVOKE, "delegating:Task"),
+    "skill": ToolKind(Use.INVOKE, "delegating:UseSkill"),
+    "shell": ToolKind(Use.RUN, "shell:RunCommand"),
 }
 _REMOTE = ToolKind(Use.CALL)
 

@@ -10,12 +10,13 @@ from msgspec import Struct
 
 from tuppence.core.errors import ToolError
 from tuppence.workspace.git.config import git_folders, obeyed_paths, repository_top
+from tuppence.workspace.permissions.policy import SandboxPolicy
 from tuppence.workspace.permissions.rulebook import Rulebook
 from tuppence.workspace.sandbox import system, toolchains
 from tuppence.workspace.sandbox.cleaning import cleaned_file
 from tuppence.workspace.sandbox.repositories import is_repository
 from tuppence.workspace.sandbox.scanner import Findings, Scanner, TooLargeError, is_secret
-from tuppence.workspace.sandbox.view import Right, SandboxPolicy, View
+from tuppence.workspace.sandbox.view import Right, View
 
 # These stay hidden in a folder that the user allows. Profiles and histories are where people export keys.
 _SECRET_IN_HOME = (

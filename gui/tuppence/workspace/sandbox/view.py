@@ -1,4 +1,4 @@
-"""What the user allows one command, and the view of the disk that follows from it: plain data."""
+"""The disk as one sandboxed command sees it."""
 
 import os
 from collections.abc import Iterable
@@ -6,16 +6,6 @@ from enum import Enum, auto
 from pathlib import Path
 
 from msgspec import Struct
-
-from tuppence.workspace.permissions.rulebook import Rulebook
-
-
-class SandboxPolicy(Struct, frozen=True):
-    standing_folders: tuple[Path, ...] = ()  # outside the project, and allowed for reading from now on
-    named_folders: tuple[Path, ...] = ()  # likewise, and named by this command
-    writable: tuple[Path, ...] = ()  # allowed although undo has no copy
-    rules: Rulebook | None = None  # None unless one of them restricts
-    changes_nothing: bool = False
 
 
 class Right(Enum):

@@ -17,8 +17,8 @@ from tuppence.core.listeners import Listeners
 from tuppence.core.secrets import Fingerprint, masked
 from tuppence.core.text import shortened, some_of, well_formed
 from tuppence.workspace.disk.paths import shown
+from tuppence.workspace.permissions.policy import SandboxPolicy
 from tuppence.workspace.sandbox.set_aside import MARK, original
-from tuppence.workspace.sandbox.view import SandboxPolicy
 
 if TYPE_CHECKING:
     from tuppence.workspace.processes.processes import Launch
@@ -67,16 +67,22 @@ class Shell:
     def __init__(
         self,
         project: Path,
-        hidden: Sequence[Path],
-        secrets: Callable[[], Collection[str]],
+        hidden: Sequence[Path] = (),
+        *,
+        secrets: Callable[[], Collection[str]] = tuple,
         saved_keys: Callable[[], Collection[Fingerprint]] = tuple,
         uncovered: Callable[[], Mapping[Path, str]] = dict,
-        on_set_aside: Callable[[list[Path]], object] = len,
+        on_set_aside: Callable[[list[Path]], object] = lambda _: None,
     ) -> None:
-        """`hidden` are Tuppence's own folders. Apart from `sandbox_problem`, use it on the event loop."""
+        """Apart from `sandbox_problem`, use it on the event loop.
+
+        `hidden` are Tuppence's own folders. `secrets` and `saved_keys` are masked in output.
+        `uncovered` gives the paths that undo has no copy of, each with the reason; they are read-only.
+        `on_set_aside` is told of configuration files that a command made and the sandbox renamed.
+        """
         self.project = Path(os.path.realpath(project))
         self.jobs: list[Job] = []  # those whose command has returned
-        self.planted: list[str] = []  # what the sandbox had to do, until the user is told
+        self.news: list[str] = []  # what the sandbox did that the user has not been told yet
         self.last_stop = ""  # why the sandbox stopped a job, until the next command
         self._hidden, self._secrets, self._saved_keys = hidden, secrets, saved_keys
         self._uncovered, self._on_set_aside = uncovered, on_set_aside
@@ -195,7 +201,7 @@ class Shell:
     def _report_set_aside(self, paths: list[Path]) -> None:
         names = some_of([self.shown(original(path)) for path in paths])
         each = "It" if len(paths) == 1 else "Each"
-        self.planted.append(
+        self.news.append(
             f"A command made {names}, which git or an agent would obey. {each} is set aside, under a name that ends "
             f"in {MARK}, until you accept it or rename it back."
         )
@@ -210,5 +216,5 @@ class Shell:
                     f"“{shortened(job.command, 60)}” was stopped: {self.shown(job.lost_guard)} was replaced, and "
                     "the sandbox cannot guard the new file from a job that already runs. Start the job again."
                 )
-                self.planted.append(self.last_stop)
+                self.news.append(self.last_stop)
             self._listeners.tell()

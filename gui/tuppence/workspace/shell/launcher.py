@@ -12,13 +12,13 @@ from msgspec import Struct
 from tuppence.core.errors import ToolError
 from tuppence.workspace.git.config import repository_top
 from tuppence.workspace.git.history import CommittedSecrets
+from tuppence.workspace.permissions.policy import SandboxPolicy
 from tuppence.workspace.processes.environment import child_environment, find_program
 from tuppence.workspace.processes.processes import SYSTEM_PATH, Launch
 from tuppence.workspace.processes.scratch import Scratch
 from tuppence.workspace.sandbox import cleaning
 from tuppence.workspace.sandbox.choice import confined
 from tuppence.workspace.sandbox.surveyor import Surveyor
-from tuppence.workspace.sandbox.view import SandboxPolicy
 from tuppence.workspace.sandbox.watch import Watch
 
 _NOBODY_TO_ASK = {
