@@ -179,6 +179,13 @@ def test_the_modes_are_described_in_the_words_of_the_picker():
     assert [name.lower() for name, _ in described] == list(MODES)
 
 
+def test_every_shortcut_is_listed():
+    keys = {it for it in product_texts() if re.fullmatch(r"Ctrl\+\S+", it)}
+    listed = TEXTS["keyboard.md"] + TEXTS["chats.md"].replace("Command+", "Ctrl+")
+    assert len(keys) > 10
+    assert {it for it in keys if it not in listed} == set()
+
+
 def test_the_options_are_those_of_the_command(capsys):
     for arguments in ([], *([it] for it in SUBCOMMANDS)):
         with pytest.raises(SystemExit):

@@ -31,7 +31,7 @@ async def branch(services: Services, chats: ChatRegistry, chat: Chat, count: int
     services.spending.share_raise(source.id, info.id)
     await services.index.copy(source.id, info, count)
     copy = chats.open(info.id)
-    copy.note(Notice(f"A new branch begins here. The old one is still in the list, as “{source.title}”."))
+    copy.note(Notice(f"This fork begins here. The original is still in the list, as “{source.title}”."))
     await services.database.committed()
     return copy
 
