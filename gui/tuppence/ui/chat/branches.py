@@ -75,7 +75,7 @@ class Branches(QObject):
             self._composer.show_choices()
             self.resume_wanted.emit()
 
-        # What a command read or ran for the user is part of the question.
+        # Keep the files and output that a command fetched: they belong to the user's message.
         brought = chat.messages[position + 1 : position + 2]
         count = position + 1 + sum(isinstance(it, AssistantMessage) and not it.model for it in brought)
         picker = ModelPicker(self._app, chat, self._composer.model)
@@ -98,7 +98,7 @@ class Branches(QObject):
                 self._remark.say(" ".join(warnings), "bad", {"Dismiss": self._remark.hide})
 
         async def ask(accepted: str = "") -> None:
-            """`accepted` is the question that the user said yes to. It holds only while it is still true."""
+            """`accepted` is the question that the user agreed to. Ask again if the files have changed."""
             runs = await runs_after(self._app, chat, runs_from)
             in_order = [run for its_runs in reversed(runs.values()) for run in its_runs]
             kept = [run for run in in_order if not run.expired]

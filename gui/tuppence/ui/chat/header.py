@@ -1,4 +1,4 @@
-"""The current chat's title and menu, and the way between a chat and those that work for it."""
+"""The current chat's title and menu, and navigation to its parent and its sub-agents."""
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame

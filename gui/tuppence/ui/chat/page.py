@@ -112,7 +112,7 @@ class ChatPage(QWidget):
         await self.library.load()
 
     def new_chat(self, project: Path | None = None) -> None:
-        """One that was begun there and never sent comes back, with its draft and its choices."""
+        """Reuse the project's unsent chat if it has one, with its draft and its choices."""
         project = project or (
             self._chat.project if self._chat.project and self._chat.project.is_dir() else None
         )
@@ -143,7 +143,7 @@ class ChatPage(QWidget):
         self._start(lambda: self._chat.compact(RunOptions()))
 
     def is_ready(self, then: Callable[[], object]) -> bool:
-        """If a model or a project is lacking, the user is asked for it."""
+        """Whether the chat has a model and a project. If not, ask the user for the missing one."""
         if not self.composer.model_ref:
             self.composer.pick_model()
         elif not self._chat.project:
@@ -151,7 +151,7 @@ class ChatPage(QWidget):
         return bool(self.composer.model_ref and self._chat.project)
 
     def invoke(self, chat: Chat, invocation: Invocation) -> None:
-        """The attachments go with it, unless they belong to another draft in the box."""
+        """Run a command with the composer's attachments, unless they belong to an unrelated draft."""
         is_other_draft = bool(self.composer.editor.text.strip()) and not self._typed_command()
         attachments = self.composer.attachments if chat is self._chat and not is_other_draft else ()
         if self._start(lambda: chat.invoke(invocation, RunOptions(), attachments)) and chat is self._chat:
@@ -215,7 +215,7 @@ class ChatPage(QWidget):
             self.carry_over(project)
 
     def carry_over(self, project: Path | None, with_draft: bool = True) -> None:
-        """Go to a new chat with the draft, and with the choices that it was written under."""
+        """Move the draft to a new chat with the same model, mode, effort and agent."""
         before, draft = self._chat.info, self.composer.editor.text if with_draft else ""
         attached = self.composer.attachments if with_draft else ()
         if with_draft:

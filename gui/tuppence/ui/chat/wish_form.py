@@ -1,4 +1,4 @@
-"""What the question card holds when an untrusted project's file asks for more than the user's settings give."""
+"""The choices offered when an untrusted project asks for more than the user's settings allow."""
 
 from pathlib import Path
 

@@ -38,7 +38,7 @@ class Notifier(QObject):
         self._app, self._owner, self._is_shown = app, owner, is_shown
         self._waiting: set[str] = set()
         self._running: set[Batch] = set()
-        # An item's status comes just before its question does.
+        # Wait briefly, since an item's status changes just before its request arrives.
         self._soon = QTimer(self, singleShot=True, interval=100)
         self._soon.timeout.connect(self._look_at_batches)
         bridge.chat_changed.connect(lambda source: self._note_waiting(source.chat.info, source.is_waiting))

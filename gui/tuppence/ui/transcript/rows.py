@@ -32,7 +32,7 @@ class Place(NamedTuple):
 
 
 class Row(Struct, frozen=True, kw_only=True):
-    lead: str = "\n"  # what parts it from the row before in copied text
+    lead: str = "\n"  # what separates it from the row before in copied text
 
 
 class Slice(Row, frozen=True, kw_only=True):

@@ -37,7 +37,7 @@ HEAD, BODY, TAIL = range(3)
 EVERYTHING = range(2**30)
 OUTPUT = "output"
 
-_FIRST_SECONDS = 0.004  # what a section may spend at once, before it has to wait its turn
+_FIRST_SECONDS = 0.004  # a new section works this long at once; the rest happens between frames
 _FOLDED_LINES = 12
 _LIVE_LINES = 12
 _LIVE_COLUMNS = 200
@@ -79,7 +79,7 @@ class Section:
 
 
 class MarkdownSection(Section):
-    """Given no text, it is fed through `stream`."""
+    """Rows parsed from Markdown. Without `text`, the caller feeds `stream`."""
 
     def __init__(self, text: str | None = None, nest: str = "") -> None:
         self.stream = MarkdownStream(nest)
@@ -131,7 +131,7 @@ class MarkdownSection(Section):
             yield True
 
 
-# An answer's receipt follows the three, or a head and a body for each attachment.
+# Head, body and tail come first. Then an answer has its receipt, and each attachment a head and a body.
 Sections = tuple[Section, ...]
 NOTHING = Section()
 

@@ -250,7 +250,7 @@ def _in_chat(main: MainWindow, act: Callable[[], object]) -> Callable[[], None]:
 def _on_chat(
     main: MainWindow, text: str, act: Callable[[ChatInfo], object], suits: Callable[[ChatInfo], object]
 ) -> MenuAction:
-    """For the chat or batch on show, once it is stored."""
+    """An action on the chat or batch that is shown. It is available once that is stored."""
 
     def shown() -> ChatInfo | None:
         info = main.app.info_of(main.shown_id())
@@ -272,7 +272,7 @@ def _undo(main: MainWindow) -> None:
 
 
 def _press(main: MainWindow, key: QKeySequence.StandardKey) -> None:
-    """Whatever has the focus knows best what the key means there."""
+    """Send the key to the focused widget, which decides what it does."""
     if target := main.window().focusWidget():
         keys = QKeySequence(key)[0]  # type: ignore[index]
         QCoreApplication.sendEvent(
@@ -281,7 +281,7 @@ def _press(main: MainWindow, key: QKeySequence.StandardKey) -> None:
 
 
 def _step(main: MainWindow, by: int) -> None:
-    """Through the chats in the sidebar's order, and round at its ends."""
+    """Go to the next or previous chat in the sidebar, wrapping around at the ends."""
     chats = {row.key: info for row in main.sidebar.list.rows if (info := main.app.info_of(row.key))}
     ids, current = list(chats), main.shown_id()
     if ids:

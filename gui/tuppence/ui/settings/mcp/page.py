@@ -40,7 +40,7 @@ _UNSEEN = (
 
 
 def condition(entry: ServerEntry) -> tuple[str, str]:
-    """In a word or two, and their tone."""
+    """The server's state in a word or two, and its tone."""
     if not entry.settings.enabled:
         return "off", "muted"
     return ("not trusted", "muted") if entry.needs_trust else (entry.server.state, _TONES[entry.server.state])

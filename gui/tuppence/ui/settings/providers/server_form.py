@@ -1,4 +1,4 @@
-"""A server's address and manner, for a new one or an existing one."""
+"""The address and protocol of a new or existing server."""
 
 import re
 from functools import partial
