@@ -3,7 +3,7 @@
 import sys
 
 from tests.fakes.wire import Answer
-from tuppence.store.reports import Grouping, Period
+from tuppence.store.totals import Grouping, Period
 
 RUN = [sys.executable, "-m", "tuppence", "run"]
 

@@ -6,8 +6,9 @@ from contextlib import closing
 import pytest
 
 from tests.waiting import until
+from tuppence.core.errors import StoreError
 from tuppence.core.messages import UserMessage
-from tuppence.store.database import Database, StoreError
+from tuppence.store.database import Database
 from tuppence.store.messages import MessageLog
 
 

@@ -15,8 +15,8 @@ from tests.store.released_data import (
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.events import Outcome
 from tuppence.core.messages import Attachment, Notice, UserMessage
-from tuppence.store.reports import Grouping, Period
 from tuppence.store.search import SearchIndex
+from tuppence.store.totals import Grouping, Period
 
 WRITTEN_IN = Path("/tmp/released-data/shop")
 KEY = "made-up-key-0123456789abcdefghij"

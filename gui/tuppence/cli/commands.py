@@ -21,7 +21,7 @@ from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.core.events import Outcome, RunEnded
 from tuppence.settings.schema import LogLevel
-from tuppence.store.reports import Grouping
+from tuppence.store.totals import Grouping
 
 
 def run_command(arguments: list[str]) -> int:

@@ -15,7 +15,7 @@ from tuppence.core.errors import SettingsError
 from tuppence.core.messages import UserMessage
 
 if TYPE_CHECKING:
-    from tuppence.workspace.undo.storage.journal import RecordedRun
+    from tuppence.workspace.undo.reports import RecordedRun
 
 
 async def undo(app: Application, options: argparse.Namespace) -> int:

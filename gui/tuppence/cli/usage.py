@@ -19,7 +19,7 @@ from tuppence.cli.terminal import printable
 from tuppence.core.errors import SettingsError
 from tuppence.core.text import counted
 from tuppence.store.entries import LedgerEntry
-from tuppence.store.reports import Grouping, Period, UsageReport
+from tuppence.store.totals import Grouping, Period, UsageReport
 
 
 async def usage(app: Application, options: argparse.Namespace) -> int:

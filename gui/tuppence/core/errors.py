@@ -44,3 +44,12 @@ class ToolError(Exception):
 
 class ToolRefusedError(ToolError):
     """The mode or the user did not allow a call."""
+
+
+class StoreError(TuppenceError):
+    """A database could not be read or written."""
+
+
+class KeyringError(TuppenceError):
+    def __init__(self, text: str) -> None:
+        super().__init__(text, Remedy.RETRY, Remedy.OPEN_SETTINGS)

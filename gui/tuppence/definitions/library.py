@@ -1,41 +1,13 @@
 """All the definitions that apply in a project."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from tuppence.core.actions import DEFAULT_AGENT
-from tuppence.core.errors import Remedy, SettingsError
-from tuppence.definitions.kinds import AgentDefinition, CommandDefinition, Definition, Runnable, Skill
+from tuppence.definitions.kinds import AgentDefinition, CommandDefinition, D, Library, Runnable, Skill
 from tuppence.definitions.reading import DISABLED, read
 from tuppence.definitions.sources import DefinitionScope, Flavour, markdown_files, sources
-
-D = TypeVar("D", bound=Definition)
-
-_GENERAL_AGENTS = ("", "build", "general", "general-purpose")  # other tools' names for one with no limits
-
-
-class Library(Struct, frozen=True):
-    """Each by its id in lower case."""
-
-    agents: dict[str, AgentDefinition]
-    commands: dict[str, CommandDefinition]
-    skills: dict[str, Skill]
-    watched: list[Path]  # where a change would change this
-
-    def agent(self, id: str) -> AgentDefinition:
-        return _usable(self.agents, id or DEFAULT_AGENT, "agent")
-
-    def command(self, id: str) -> CommandDefinition:
-        return _usable(self.commands, id, "command")
-
-    def agent_for(self, command: CommandDefinition | None, otherwise: str) -> AgentDefinition:
-        """A command's agent that is missing is an error, since its limits cannot just be dropped."""
-        named = command.agent if command else ""
-        is_general = named.lower() in _GENERAL_AGENTS and named.lower() not in self.agents
-        return self.agent(otherwise if is_general else named)
 
 
 class Librarian:
@@ -91,14 +63,3 @@ def _place(definition: D, found: dict[str, D]) -> None:
     elif isinstance(earlier, Runnable) and definition.source.scope is DefinitionScope.PROJECT:
         definition = replace(definition, hides=earlier)
     found[key] = definition
-
-
-def _usable(definitions: dict[str, D], id: str, kind: str) -> D:
-    definition = definitions.get(id.lower())
-    if definition is None:
-        raise SettingsError(f"There is no {kind} “{id}”. Choose another; `tuppence list {kind}s` shows them.")
-    if definition.problem:
-        raise SettingsError(
-            f"The {kind} in {definition.path} cannot be used. {definition.problem}", Remedy.RETRY
-        )
-    return definition

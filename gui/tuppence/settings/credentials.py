@@ -1,64 +1,21 @@
 """Which keys there are, which one applies, and its secret."""
 
-import unicodedata
 from collections.abc import Iterable
 from concurrent.futures import Future
-from enum import StrEnum
 from itertools import count
 from pathlib import Path
-
-from msgspec import Struct
 
 from tuppence.core.errors import Remedy, SettingsError
 from tuppence.core.secrets import UNGUESSABLE_LENGTH
 from tuppence.llm.models.providers import Provider
 from tuppence.settings import found_keys, system_keyring
+from tuppence.settings.api_keys import Key, KeySource, clean_secret
 from tuppence.settings.config_file import Changes, ConfigFile
 from tuppence.settings.destinations import secrets_of
 from tuppence.settings.headers import token_in
 from tuppence.settings.keyring_values import KeyringValues
 from tuppence.settings.providers import configured_providers, exported_address, whole_address
 from tuppence.settings.schema import Config
-
-MAX_KEY_LENGTH = 16_384
-
-
-class KeySource(StrEnum):
-    KEYRING = "keyring"
-    MEMORY = "memory"  # until Tuppence closes
-    ENVIRONMENT = "environment"
-    KNOSH = "knosh"  # on offer, and not used until it is saved
-
-
-class Key(Struct, frozen=True):
-    """Names a key. The secret itself is never in here."""
-
-    provider: str
-    name: str
-    source: KeySource
-
-    @property
-    def entry(self) -> str:
-        return f"{self.provider}/{self.name}"
-
-
-def clean_secret(pasted: str) -> str:
-    secret = pasted.strip().strip("\"'")
-    if not secret:
-        raise SettingsError("The key is empty. Paste it again.")
-    if len(secret) > MAX_KEY_LENGTH:
-        raise SettingsError(
-            f"That is longer than any key ({MAX_KEY_LENGTH:,} characters). Copy only the key."
-        )
-    for place, character in enumerate(secret, 1):
-        if not "!" <= character <= "~":
-            kind = "a stray" if character.isprintable() and not character.isspace() else "an invisible"
-            name = unicodedata.name(character, "line break or control").lower()
-            raise SettingsError(
-                f"The key holds {kind} character (U+{ord(character):04X}, {name}) at place {place}. "
-                "Copy it again from the provider's page."
-            )
-    return secret
 
 
 class Credentials:

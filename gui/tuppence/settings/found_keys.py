@@ -5,16 +5,11 @@ import os
 from pathlib import Path
 
 from tuppence.llm.models.providers import Provider
+from tuppence.settings.api_keys import key_variables
 
 _KNOSH_FIELDS = {"anthropicapikey": "anthropic", "openaiapikey": "openai", "mistralapikey": "mistral"}
 
 taken: dict[str, str] = {}
-
-
-def key_variables(provider: Provider) -> tuple[str, ...]:
-    """A server that the user added reads TUPPENCE_NAME_API_KEY, so that no other tool's key goes to it."""
-    name = "".join(letter if letter.isalnum() else "_" for letter in provider.id.upper())
-    return provider.key_variables or (f"TUPPENCE_{name}_API_KEY",)
 
 
 def take_from_environment(provider: Provider) -> dict[str, str]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, TypeVar
 
-from tuppence.core.errors import Remedy, TuppenceError
+from tuppence.core.errors import KeyringError
 
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend
@@ -17,11 +17,6 @@ T = TypeVar("T")
 SERVICE = "tuppence"
 DEADLINE_SECONDS = 45.0  # long enough to type a password into the system's prompt
 _WINDOWS_LIMIT = 1280
-
-
-class KeyringError(TuppenceError):
-    def __init__(self, text: str) -> None:
-        super().__init__(text, Remedy.RETRY, Remedy.OPEN_SETTINGS)
 
 
 _MISSING = (

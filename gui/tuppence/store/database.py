@@ -13,7 +13,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from tuppence.core.errors import Remedy, TuppenceError
+from tuppence.core.errors import Remedy, StoreError
 from tuppence.core.text import well_formed
 from tuppence.store.migrations import MIGRATIONS
 
@@ -30,10 +30,6 @@ _FAULTS_OF_A_RECORD = (
     sqlite3.SQLITE_MISMATCH,
     sqlite3.SQLITE_RANGE,
 )
-
-
-class StoreError(TuppenceError):
-    pass
 
 
 class _Statement(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from tuppence.store.database import StoreError
+from tuppence.core.errors import StoreError
 
 
 class FileLock:

@@ -4,27 +4,17 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from datetime import date
 from decimal import Decimal
-from enum import StrEnum
 from typing import Any
 
-from msgspec import Struct
-
-from tuppence.core.usage import Cost, CostBasis
 from tuppence.store import entries
 from tuppence.store.database import Database
 from tuppence.store.entries import LedgerEntry, dollars
+from tuppence.store.totals import Grouping, Period, Totals, UsageReport
 
 _SUMS = """sum(calls), sum(input), sum(cache_read), sum(output), sum(cost), sum(saved),
     sum(unpriced), sum(estimated), sum(local)"""
 _BY_CHAT = "totals INDEXED BY totals_by_chat WHERE grouping = 'chat'"
 _CHARTED = 5
-
-
-class Grouping(StrEnum):
-    MODEL = "model"
-    PROJECT = "project"
-    KEY = "key"
-    CHAT = "chat"
 
 
 _NAMES = {
@@ -33,49 +23,6 @@ _NAMES = {
     Grouping.KEY: "provider || '/' || key_name",
     Grouping.CHAT: "chat",
 }
-
-
-class Period(Struct, frozen=True):
-    first: date = date.min
-    last: date = date.max
-
-    @property
-    def days(self) -> tuple[str, str]:
-        return self.first.isoformat(), self.last.isoformat()
-
-
-class Totals(Struct, frozen=True):
-    name: str = ""
-    calls: int = 0
-    input: int = 0
-    cache_read: int = 0
-    output: int = 0
-    usd: Decimal = Decimal(0)
-    saved: Decimal = Decimal(0)
-    # Of the calls:
-    unpriced: int = 0
-    estimated: int = 0
-    local: int = 0
-
-    @property
-    def cost(self) -> Cost | None:
-        if self.unpriced:
-            return Cost(self.usd or None, CostBasis.UNKNOWN)
-        if self.local and not self.usd:
-            return Cost(self.usd, CostBasis.LOCAL)
-        return (
-            Cost(self.usd, CostBasis.ESTIMATED if self.estimated else CostBasis.PRICED)
-            if self.calls
-            else None
-        )
-
-
-class UsageReport(Struct, frozen=True):
-    total: Totals
-    groups: list[Totals]  # the costliest first
-    costliest_chat: Totals | None
-    days: dict[date, Decimal]
-    charted: dict[str, dict[date, Decimal]]  # the costliest groups, day by day
 
 
 class Reports:

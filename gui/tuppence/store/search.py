@@ -12,12 +12,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 from zlib import crc32
 
-from tuppence.store.database import StoreError, connect, is_damage, scrub, use_write_ahead_log
+from tuppence.core.errors import StoreError
+from tuppence.store.database import connect, is_damage, scrub, use_write_ahead_log
 from tuppence.store.messages import decode
-from tuppence.store.searchable import folded, searchable
+from tuppence.store.searchable import Hit, folded, searchable
 
 T = TypeVar("T")
 
@@ -38,12 +39,6 @@ CREATE VIRTUAL TABLE IF NOT EXISTS short USING fts5(
 """
 _LENGTHS = """SELECT id, (SELECT ifnull(max(position) + 1, 0) FROM messages WHERE chat_id = id) FROM chats
     ORDER BY CASE WHEN json_valid(info) THEN json_extract(info, '$.updated') END"""
-
-
-class Hit(NamedTuple):
-    chat: str
-    position: int
-    excerpt: str
 
 
 class SearchIndex:

@@ -1,6 +1,7 @@
 """What a search looks at, and what counts as a match: the text as typed, in any letter case."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from tuppence.core.actions import needs_titles
 from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult, UserMessage
@@ -40,3 +41,9 @@ def _read_and_written(markdown: str) -> list[str]:
     """A phrase is found with or without the marks for code and emphasis within it."""
     plain = markdown.replace("*", "").replace("`", "")
     return [plain, *(line for line in markdown.split("\n") if "*" in line or "`" in line)]
+
+
+class Hit(NamedTuple):
+    chat: str
+    position: int
+    excerpt: str

@@ -17,7 +17,7 @@ from tuppence.core.actions import Approval, Mode
 from tuppence.core.events import ApprovalRequested, Outcome
 from tuppence.core.messages import Notice, ToolStatus, UserMessage
 from tuppence.tools.mcp.recipe import Recipe
-from tuppence.tools.mcp.server import ServerState
+from tuppence.tools.mcp.remote import ServerState
 
 TOKEN = "tok-0123456789abcdefghij"
 RUN = [sys.executable, "-m", "tuppence", "run"]

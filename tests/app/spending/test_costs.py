@@ -17,11 +17,11 @@ from tests.waiting import until
 from tuppence.app.chats.branching import branch
 from tuppence.app.display.figures import cost_text, receipt_text
 from tuppence.app.spending.export import write_csv
+from tuppence.core.errors import StoreError
 from tuppence.core.events import TextDelta
 from tuppence.core.usage import Cost, CostBasis, ModelCall, Price, Usage
-from tuppence.store.database import StoreError
 from tuppence.store.entries import LedgerEntry
-from tuppence.store.reports import Grouping, Period
+from tuppence.store.totals import Grouping, Period
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import statistics
 import time
 
 from tests.benchmarks.inside import user
-from tuppence.store.reports import Grouping
+from tuppence.store.totals import Grouping
 
 
 async def look(window):

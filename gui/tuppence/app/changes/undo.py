@@ -27,10 +27,9 @@ from tuppence.workspace.permissions.permissions import Use
 if TYPE_CHECKING:
     from tuppence.tools.registry import PreparedCall
     from tuppence.workspace.shell import Job
-    from tuppence.workspace.undo.history import ChangedFile, History, Item, RestoreReport
+    from tuppence.workspace.undo.history import ChangedFile, History
     from tuppence.workspace.undo.recorder import Recorder
-    from tuppence.workspace.undo.restoring.review import Review
-    from tuppence.workspace.undo.storage.journal import RecordedRun
+    from tuppence.workspace.undo.reports import Item, RecordedRun, RestoreReport, Review
 
 T = TypeVar("T")
 

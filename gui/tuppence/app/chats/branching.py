@@ -13,8 +13,7 @@ from tuppence.core.messages import Notice, ToolResult, ToolStatus
 from tuppence.store.chats import new_chat_id
 
 if TYPE_CHECKING:
-    from tuppence.workspace.undo.history import RestoreReport
-    from tuppence.workspace.undo.storage.journal import RecordedRun
+    from tuppence.workspace.undo.reports import RecordedRun, RestoreReport
 
 _MARK = "↳ "
 

@@ -17,21 +17,19 @@ from tuppence.app.runs.options import RunOptions
 from tuppence.app.runs.run import Run, Work
 from tuppence.app.services.services import Services
 from tuppence.core.actions import Mode
-from tuppence.core.errors import SettingsError, TuppenceError
+from tuppence.core.errors import SettingsError, StoreError, TuppenceError
 from tuppence.core.events import Event, MessageAdded, Outcome, RunEnded, RunStarted, ToolProgress
 from tuppence.core.listeners import Listeners
 from tuppence.core.messages import Attachment, Invocation, Message, Notice, ToolCall, UserMessage
 from tuppence.core.text import shortened
 from tuppence.llm import pricing
 from tuppence.store.chats import ChatInfo
-from tuppence.store.database import StoreError
 from tuppence.store.messages import MessageLog
 from tuppence.workspace.shell import Shell
 
 if TYPE_CHECKING:
     from tuppence.app.runs.agent_factory import AgentFactory, Delegate
-    from tuppence.workspace.undo import history
-    from tuppence.workspace.undo.storage import journal
+    from tuppence.workspace.undo.reports import RecordedRun, RestoreReport
 
 
 class Chat:
@@ -162,8 +160,8 @@ class Chat:
             self.run.stop()
 
     async def restore(
-        self, runs: Sequence["journal.RecordedRun"], *, redo: bool = False, paths: Collection[str] = ()
-    ) -> "history.RestoreReport":
+        self, runs: Sequence["RecordedRun"], *, redo: bool = False, paths: Collection[str] = ()
+    ) -> "RestoreReport":
         """Undo or redo these runs' changes, to `paths` if given, and say so in the chat. Once begun it ends."""
         return await asyncio.shield(self._restore(runs, redo, paths))
 
@@ -206,8 +204,8 @@ class Chat:
         return Outcome.DONE
 
     async def _restore(
-        self, runs: Sequence["journal.RecordedRun"], redo: bool, paths: Collection[str]
-    ) -> "history.RestoreReport":
+        self, runs: Sequence["RecordedRun"], redo: bool, paths: Collection[str]
+    ) -> "RestoreReport":
         self._take_lock()
         self._is_restoring = True
         try:

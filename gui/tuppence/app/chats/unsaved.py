@@ -9,10 +9,10 @@ import msgspec
 from tuppence.app.chats.export import as_markdown
 from tuppence.app.display.figures import dollars
 from tuppence.app.services.services import Services
+from tuppence.core.errors import StoreError
 from tuppence.core.messages import Attachment, Message, UserMessage
 from tuppence.store import entries
 from tuppence.store.chats import ChatInfo
-from tuppence.store.database import StoreError
 from tuppence.store.messages import MessageLog, decode
 
 

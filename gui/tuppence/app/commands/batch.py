@@ -36,8 +36,7 @@ from tuppence.core.usage import Purpose
 from tuppence.store.chats import ChatInfo
 
 if TYPE_CHECKING:
-    from tuppence.workspace.undo import history
-    from tuppence.workspace.undo.storage import journal
+    from tuppence.workspace.undo.reports import RecordedRun, RestoreReport
 
 _STAGGER_SECONDS = 0.006  # items in step with each other would all need the same frame
 
@@ -153,7 +152,7 @@ class Batch:
             await run.raise_cap(cap, limit)
         self.go_on()
 
-    async def undo(self, runs: dict[str, list["journal.RecordedRun"]]) -> "history.RestoreReport":
+    async def undo(self, runs: dict[str, list["RecordedRun"]]) -> "RestoreReport":
         """`runs` is by chat. They go as one, since items that ran side by side may have changed the same files."""
         chats = [self._chats.open(id) for id, its in runs.items() if its]
         if any(chat.run for chat in chats):

@@ -2,7 +2,7 @@
 
 from tuppence.app.providers.masking import Masking
 from tuppence.core.secrets import Fingerprint
-from tuppence.settings.credentials import Key, KeySource
+from tuppence.settings.api_keys import Key, KeySource
 from tuppence.settings.keyring_values import KeyringValues
 from tuppence.tools.mcp.launch import secrets_among
 

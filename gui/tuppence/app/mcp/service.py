@@ -14,13 +14,12 @@ from msgspec.structs import replace
 from tuppence.app.mcp.secrets import mcp_secrets
 from tuppence.app.projects.approvals import Approvals
 from tuppence.app.providers.masking import Masking
-from tuppence.core.errors import SettingsError
+from tuppence.core.errors import KeyringError, SettingsError
 from tuppence.core.listeners import Listeners
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials
 from tuppence.settings.mcp import CALL_SECONDS, McpSettings
 from tuppence.settings.project import project_servers
-from tuppence.settings.system_keyring import KeyringError
 from tuppence.store.state import StateStore
 from tuppence.tools.mcp.launch import ServerLaunch, launch_of
 from tuppence.tools.mcp.recipe import Recipe

@@ -10,8 +10,9 @@ from tuppence import startup
 from tuppence.core.errors import Remedy, SettingsError
 from tuppence.llm.models.destination import Destination, public_address
 from tuppence.llm.models.providers import Provider
+from tuppence.settings.api_keys import Key, KeySource
 from tuppence.settings.config_file import ConfigFile
-from tuppence.settings.credentials import Credentials, Key, KeySource
+from tuppence.settings.credentials import Credentials
 from tuppence.settings.destinations import destination_of
 from tuppence.settings.providers import configured_providers, exported_address, whole_address
 

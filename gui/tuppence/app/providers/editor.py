@@ -12,8 +12,9 @@ from tuppence.core.references import names_in
 from tuppence.core.secrets import Fingerprint
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.addresses import is_for_the_address, with_secrets_lifted
+from tuppence.settings.api_keys import Key, KeySource
 from tuppence.settings.config_file import ConfigFile
-from tuppence.settings.credentials import Credentials, Key, KeySource
+from tuppence.settings.credentials import Credentials
 from tuppence.settings.headers import check_names, check_value, needs_keyring, token_in
 from tuppence.settings.schema import ProviderSettings
 

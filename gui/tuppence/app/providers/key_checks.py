@@ -14,8 +14,9 @@ from tuppence.core.secrets import last_four
 from tuppence.core.usage import ModelCall
 from tuppence.llm.calls.failures import Failure, ModelError
 from tuppence.llm.models.providers import Provider
+from tuppence.settings.api_keys import Key, KeySource
 from tuppence.settings.config_file import ConfigFile
-from tuppence.settings.credentials import Credentials, Key, KeySource
+from tuppence.settings.credentials import Credentials
 from tuppence.settings.found_keys import knosh_file
 from tuppence.store.state import StateStore
 

@@ -2,7 +2,8 @@
 
 from tuppence.core.secrets import UNGUESSABLE_LENGTH, Fingerprint, Masker, masked
 from tuppence.core.text import well_formed
-from tuppence.settings.credentials import Credentials, Key, KeySource
+from tuppence.settings.api_keys import Key, KeySource
+from tuppence.settings.credentials import Credentials
 from tuppence.store.state import StateStore
 
 

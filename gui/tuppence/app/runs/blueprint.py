@@ -12,8 +12,14 @@ from tuppence.core.errors import Remedy, SettingsError, TuppenceError
 from tuppence.core.secrets import masked
 from tuppence.core.text import shortened
 from tuppence.definitions.instructions import instructions_for
-from tuppence.definitions.kinds import AgentDefinition, CommandDefinition, Definition, Runnable, Skill
-from tuppence.definitions.library import Library
+from tuppence.definitions.kinds import (
+    AgentDefinition,
+    CommandDefinition,
+    Definition,
+    Library,
+    Runnable,
+    Skill,
+)
 from tuppence.definitions.sources import DefinitionScope
 from tuppence.llm.models.model import Model
 from tuppence.settings.project import project_rules

@@ -19,14 +19,13 @@ from tuppence.app.runs.saving import SavingFeature
 from tuppence.app.services.services import Services
 from tuppence.app.spending.caps import Allowance
 from tuppence.core.actions import Approval
-from tuppence.core.errors import BudgetError, Remedy, TuppenceError
+from tuppence.core.errors import BudgetError, Remedy, StoreError, TuppenceError
 from tuppence.core.events import Event, Outcome, QuestionAsked, RunEnded, RunEnding, RunStarted
 from tuppence.core.messages import Message, Notice
 from tuppence.core.questions import Cap, CapReached, Question
 from tuppence.core.text import well_formed
 from tuppence.llm.calls.failures import Failure, ModelError
 from tuppence.store.chats import ChatInfo
-from tuppence.store.database import StoreError
 from tuppence.store.messages import MessageLog
 
 _log = logging.getLogger(__name__)

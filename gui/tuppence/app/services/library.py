@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tuppence.definitions.library import Librarian, Library
+    from tuppence.definitions.kinds import Library
+    from tuppence.definitions.library import Librarian
 
 
 class LibraryService:

@@ -1,5 +1,6 @@
 """A server's tool as Tuppence remembers it."""
 
+from enum import StrEnum
 from typing import Any
 
 from msgspec import Struct
@@ -19,3 +20,10 @@ class SessionLostError(Exception):
 
 class ConnectionLostError(Exception):
     """The connection ended during a call."""
+
+
+class ServerState(StrEnum):
+    NOT_STARTED = "not started"
+    STARTING = "starting"
+    RUNNING = "running"
+    FAILED = "failed"

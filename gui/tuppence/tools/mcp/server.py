@@ -4,24 +4,16 @@ import asyncio
 import importlib
 import time
 from collections.abc import Awaitable, Callable
-from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 from tuppence.core.errors import ToolError, TuppenceError
 from tuppence.core.secrets import Masker
 from tuppence.tools.mcp.launch import ServerLaunch
-from tuppence.tools.mcp.remote import ConnectionLostError, RemoteTool, SessionLostError
+from tuppence.tools.mcp.remote import ConnectionLostError, RemoteTool, ServerState, SessionLostError
 from tuppence.tools.tool import Progress, ToolOutput
 
 if TYPE_CHECKING:
     from tuppence.tools.mcp.connection import Connection
-
-
-class ServerState(StrEnum):
-    NOT_STARTED = "not started"
-    STARTING = "starting"
-    RUNNING = "running"
-    FAILED = "failed"
 
 
 class Server:

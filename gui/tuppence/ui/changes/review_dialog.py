@@ -20,8 +20,7 @@ from tuppence.ui.kit.widgets import Remark, button
 from tuppence.ui.transcript.markup.highlight import colourings, file_kind, lexer_for
 
 if TYPE_CHECKING:
-    from tuppence.workspace.undo.history import ChangedFile
-    from tuppence.workspace.undo.restoring.review import Review
+    from tuppence.workspace.undo.reports import Review
 
 _MOST_LINES = 3_000  # shown at once; choosing a later file shows the next ones
 _LONGEST_LINE = 1_000
@@ -34,7 +33,6 @@ class ReviewDialog(ListDialog):
         """`first` names the file to begin with."""
         super().__init__("Changed files", RowList("Changed files", two_lines=True), parent)
         self._undo = undo
-        self._files: list[ChangedFile] = []
         self._text = QTextEdit(
             readOnly=True, undoRedoEnabled=False, lineWrapMode=QTextEdit.LineWrapMode.NoWrap
         )

@@ -14,7 +14,7 @@ from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label, tooltip
 from tuppence.ui.live.bridge import Bridge
 
 if TYPE_CHECKING:
-    from tuppence.workspace.undo.restoring.review import Review
+    from tuppence.workspace.undo.reports import Review
 
 _MOST_LISTED = 8
 _MOST_LINES = 20_000

@@ -19,8 +19,7 @@ from tuppence.ui.kit.theme import styled
 from tuppence.ui.kit.widgets import Remark, button, label
 
 if TYPE_CHECKING:
-    from tuppence.workspace.undo.history import Item
-    from tuppence.workspace.undo.storage.journal import RecordedRun
+    from tuppence.workspace.undo.reports import Item, RecordedRun
 
 
 class UndoDialog(ListDialog):

@@ -19,8 +19,7 @@ from tuppence.ui.kit.widgets import Remark
 from tuppence.ui.live.bridge import Bridge
 
 if TYPE_CHECKING:
-    from tuppence.workspace.undo.history import RestoreReport
-    from tuppence.workspace.undo.storage.journal import RecordedRun
+    from tuppence.workspace.undo.reports import RecordedRun, RestoreReport
 
 EDIT, RETRY, FORK = "Edit my message", "Retry on another model…", "Fork from here"
 _SPLIT_RUN = (

@@ -17,7 +17,7 @@ from tuppence.app.runs.options import RunOptions
 from tuppence.core.events import Outcome, Status
 from tuppence.core.text import shortened
 from tuppence.core.usage import Cost, added
-from tuppence.store.reports import Totals
+from tuppence.store.totals import Totals
 from tuppence.ui.chat.question_card import QuestionCard
 from tuppence.ui.commands.mode_picker import ModePicker
 from tuppence.ui.kit.layouts import STRETCH, column, page_header
@@ -26,8 +26,7 @@ from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import styled
 from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label
-from tuppence.workspace.undo.history import RestoreReport
-from tuppence.workspace.undo.storage.journal import RecordedRun
+from tuppence.workspace.undo.reports import RecordedRun, RestoreReport
 
 _STATES = {
     Outcome.DONE: ("done", "blue"),

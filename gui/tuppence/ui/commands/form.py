@@ -17,8 +17,7 @@ from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError
 from tuppence.core.messages import Invocation
 from tuppence.core.text import counted, shortened
-from tuppence.definitions.kinds import MOST_PARALLEL, CommandDefinition
-from tuppence.definitions.library import Library
+from tuppence.definitions.kinds import MOST_PARALLEL, CommandDefinition, Library
 from tuppence.llm import pricing
 from tuppence.store.chats import ChatInfo
 from tuppence.ui.commands.mode_picker import ModePicker

@@ -4,9 +4,9 @@ from PySide6.QtCore import QObject, QTimer
 
 from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
+from tuppence.core.errors import StoreError
 from tuppence.core.events import Outcome, RunEnded
 from tuppence.core.messages import UserMessage
-from tuppence.store.database import StoreError
 from tuppence.ui.composer.draft_attachments import DraftAttachments, draft_name
 from tuppence.ui.composer.editor import Editor
 from tuppence.ui.live.bridge import Bridge, OpenChat

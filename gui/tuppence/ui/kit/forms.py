@@ -6,8 +6,7 @@ from typing import TypeVar
 
 from PySide6.QtWidgets import QFormLayout, QFrame, QLayout, QLineEdit, QScrollArea, QWidget
 
-from tuppence.core.errors import SettingsError, TuppenceError
-from tuppence.settings.system_keyring import KeyringError
+from tuppence.core.errors import KeyringError, SettingsError, TuppenceError
 from tuppence.ui.kit.layouts import Item, frame, row
 from tuppence.ui.kit.theme import styled
 from tuppence.ui.kit.widgets import label

@@ -10,7 +10,7 @@ from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.live.bridge import Bridge
 
 if TYPE_CHECKING:
-    from tuppence.definitions.library import Library
+    from tuppence.definitions.kinds import Library
 
 _MOST_WATCHED = 2000  # the system allows only so many; the rest show when the window is next activated
 

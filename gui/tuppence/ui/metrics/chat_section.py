@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 
 from tuppence.app.display.figures import NOT_REPORTED, cost_text, duration
 from tuppence.core.usage import ModelCall, Usage
-from tuppence.store.reports import Totals
+from tuppence.store.totals import Totals
 from tuppence.ui.kit.charts import Bar, BarChart, Legend
 from tuppence.ui.kit.figures import Figures
 from tuppence.ui.kit.layouts import STRETCH, column, frame, row

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QScrollArea
 
 from tuppence.app.application import Application
 from tuppence.app.spending.caps import Allowance
-from tuppence.store.reports import Totals
+from tuppence.store.totals import Totals
 from tuppence.ui.changes.section import ChangesSection
 from tuppence.ui.kit.layouts import STRETCH, column, frame
 from tuppence.ui.kit.tasks import Latest

@@ -21,7 +21,8 @@ from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.sidebar.sidebar import Sidebar
 
 if TYPE_CHECKING:
-    from tuppence.store.search import Hit, SearchIndex
+    from tuppence.store.search import SearchIndex
+    from tuppence.store.searchable import Hit
 
 _CHATS_AT_FIRST = 20
 _IDLE_MS = 30_000

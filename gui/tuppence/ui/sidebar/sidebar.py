@@ -16,7 +16,7 @@ from tuppence.app.commands.batch import Batch
 from tuppence.app.display.figures import cost_text, dollars
 from tuppence.core.events import Outcome
 from tuppence.store.chats import ChatInfo
-from tuppence.store.reports import Totals
+from tuppence.store.totals import Totals
 from tuppence.ui.kit.labels import day_text
 from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.menus import key_text

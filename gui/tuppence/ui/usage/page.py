@@ -16,7 +16,7 @@ from tuppence.app.spending.export import write_csv
 from tuppence.core.errors import TuppenceError
 from tuppence.core.text import counted, shortened
 from tuppence.store.entries import LedgerEntry
-from tuppence.store.reports import Grouping, Period, UsageReport
+from tuppence.store.totals import Grouping, Period, UsageReport
 from tuppence.ui.kit.charts import Bar, BarChart, Legend
 from tuppence.ui.kit.file_dialogs import ask_where_to_save, open_folder
 from tuppence.ui.kit.forms import scrolled

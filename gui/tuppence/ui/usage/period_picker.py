@@ -7,7 +7,7 @@ from PySide6.QtCore import QDate, Qt, Signal
 from PySide6.QtGui import QTextCharFormat
 from PySide6.QtWidgets import QDateEdit, QWidget
 
-from tuppence.store.reports import Period
+from tuppence.store.totals import Period
 from tuppence.ui.kit.layouts import STRETCH, row
 from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.theme import zoomed

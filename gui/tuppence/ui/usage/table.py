@@ -12,7 +12,7 @@ from shiboken6 import isValid
 from tuppence.app.display.figures import compact, cost_text
 from tuppence.core.errors import TuppenceError
 from tuppence.store.entries import LedgerEntry
-from tuppence.store.reports import Totals
+from tuppence.store.totals import Totals
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import colors, styled, zoomed
 from tuppence.ui.kit.widgets import tooltip

@@ -10,7 +10,7 @@ from tuppence.app.application import Application
 from tuppence.core.resources import resource
 from tuppence.core.text import counted
 from tuppence.llm.models.providers import Provider
-from tuppence.settings.credentials import Key, KeySource
+from tuppence.settings.api_keys import Key, KeySource
 from tuppence.ui.kit.forms import scrolled
 from tuppence.ui.kit.layouts import STRETCH, centred, clear, column, frame, row
 from tuppence.ui.kit.pickers import Menu, Picker

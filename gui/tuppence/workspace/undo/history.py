@@ -16,6 +16,7 @@ from tuppence.core.text import some_of, well_formed
 from tuppence.workspace.undo import trimming
 from tuppence.workspace.undo.project import TrackedFolder, shown
 from tuppence.workspace.undo.reading.states import PathKind, PathState, ancestors, is_open_folder
+from tuppence.workspace.undo.reports import Item, RecordedRun, RestoreReport, Review
 from tuppence.workspace.undo.restoring.plan import (
     IN_BACKGROUND,
     PathChange,
@@ -24,28 +25,13 @@ from tuppence.workspace.undo.restoring.plan import (
     net_changes,
 )
 from tuppence.workspace.undo.restoring.restore import carry_out
-from tuppence.workspace.undo.restoring.review import Review, review
+from tuppence.workspace.undo.restoring.review import review
 from tuppence.workspace.undo.storage import journal
-from tuppence.workspace.undo.storage.journal import RecordedRun, Step
+from tuppence.workspace.undo.storage.journal import Step
 from tuppence.workspace.undo.storage.store import DamagedError, Lock, Store, UndoError
 
 EXPIRED = "This run can no longer be undone or redone: its copies were cleared, or made room for newer ones."
 _PROJECTS_KEPT = 4  # in memory, besides those in use
-
-
-class Item(Struct, frozen=True, gc=False):
-    name: str
-    words: str  # what is done to it, or why it is left
-    on_request: bool = False  # it is left unless it is named
-
-
-class RestoreReport(Struct, frozen=True):
-    """What an undo or a redo does, or would do."""
-
-    redo: bool
-    changed: list[Item]
-    left: list[Item]
-    notes: list[str]  # on what undo does not cover
 
 
 class ChangedFile(Struct, frozen=True, gc=False):

@@ -12,8 +12,7 @@ from tuppence.app.application import Application
 from tuppence.app.mcp.service import ServerEntry
 from tuppence.core.text import counted, shortened
 from tuppence.tools.mcp.notation import as_line, in_full
-from tuppence.tools.mcp.remote import RemoteTool
-from tuppence.tools.mcp.server import ServerState
+from tuppence.tools.mcp.remote import RemoteTool, ServerState
 from tuppence.tools.mcp.tool import McpTool, tools_of
 from tuppence.ui.kit.layouts import STRETCH, clear, column, frame, row
 from tuppence.ui.kit.tasks import Latest, spawn

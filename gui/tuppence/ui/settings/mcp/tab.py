@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from tuppence.app.application import Application
 from tuppence.app.mcp.service import ServerEntry
-from tuppence.tools.mcp.server import ServerState
+from tuppence.tools.mcp.remote import ServerState
 from tuppence.ui.kit.forms import scrolled
 from tuppence.ui.kit.layouts import STRETCH, column, frame, split
 from tuppence.ui.kit.row_list import ListRow, RowList

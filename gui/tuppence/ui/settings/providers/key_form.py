@@ -7,11 +7,9 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from tuppence.app.application import Application
 from tuppence.app.providers.key_checks import Check
-from tuppence.core.errors import SettingsError
+from tuppence.core.errors import KeyringError, SettingsError
 from tuppence.llm.models.providers import Provider
-from tuppence.settings.credentials import MAX_KEY_LENGTH, Key, KeySource, clean_secret
-from tuppence.settings.found_keys import key_variables
-from tuppence.settings.system_keyring import KeyringError
+from tuppence.settings.api_keys import MAX_KEY_LENGTH, Key, KeySource, clean_secret, key_variables
 from tuppence.ui.kit.layouts import column, row
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.widgets import Remark, button, field

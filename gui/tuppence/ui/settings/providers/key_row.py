@@ -12,8 +12,8 @@ from tuppence.app.display.figures import dollars
 from tuppence.app.providers.key_checks import Check
 from tuppence.core.text import counted
 from tuppence.llm.models.providers import Provider
+from tuppence.settings.api_keys import Key, KeySource
 from tuppence.settings.config_file import Changes
-from tuppence.settings.credentials import Key, KeySource
 from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.theme import zoomed

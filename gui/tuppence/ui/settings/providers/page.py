@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
 from tuppence.llm.models.providers import BUILT_IN, Protocol, Provider
-from tuppence.settings.credentials import Key
+from tuppence.settings.api_keys import Key
 from tuppence.ui.kit.layouts import STRETCH, clear, column, frame, row
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import styled, zoomed

@@ -6,7 +6,7 @@ from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
 from tuppence.core.text import counted
 from tuppence.llm.models.providers import Provider
-from tuppence.settings.credentials import KeySource
+from tuppence.settings.api_keys import KeySource
 from tuppence.ui.kit.forms import scrolled
 from tuppence.ui.kit.layouts import STRETCH, column, frame, split
 from tuppence.ui.kit.row_list import ListRow, RowList

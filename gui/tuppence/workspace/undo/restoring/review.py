@@ -1,22 +1,16 @@
 """Changes as diffs, for the user's eyes."""
 
-from msgspec import Struct
-
 from tuppence.core.actions import FileDiff
 from tuppence.core.secrets import Masker
 from tuppence.workspace.content.diffs import file_diff, masked_diff
 from tuppence.workspace.disk.protected import is_private_key, is_secret_path
 from tuppence.workspace.disk.textfile import text_in
 from tuppence.workspace.undo.reading.states import PathKind, PathState
+from tuppence.workspace.undo.reports import Review
 from tuppence.workspace.undo.restoring.plan import PathChange
 from tuppence.workspace.undo.storage.store import Store
 
 _LARGEST_COMPARED = 1_000_000
-
-
-class Review(Struct, frozen=True):
-    diff: FileDiff
-    remark: str  # what the lines do not show
 
 
 def review(store: Store, change: PathChange, name: str, masker: Masker) -> Review:

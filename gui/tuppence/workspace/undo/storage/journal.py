@@ -8,23 +8,12 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from tuppence.workspace.undo.reading.states import PathState, ancestors, is_within, state_at, status_of
+from tuppence.workspace.undo.reports import RecordedRun
 from tuppence.workspace.undo.storage.owners import time_of_death
 from tuppence.workspace.undo.storage.store import Store
 
 NO_RUN = 0  # the steps of an undo, noted so that a running command is not blamed for them
 _MATTERS = "(expired OR ran_commands OR EXISTS (SELECT 1 FROM steps WHERE run = runs.id))"
-
-
-class RecordedRun(Struct, frozen=True):
-    id: int
-    position: int  # the number of messages in its chat when it began, its own prompt included
-    project: bytes
-    title: str
-    started: float
-    ran_commands: bool
-    partial: bool  # its project held more than could be copied
-    undone: bool
-    expired: bool
 
 
 class Doubt(IntEnum):

@@ -1,0 +1,59 @@
+"""Sums of the ledger, and the ways to group them."""
+
+from datetime import date
+from decimal import Decimal
+from enum import StrEnum
+
+from msgspec import Struct
+
+from tuppence.core.usage import Cost, CostBasis
+
+
+class Grouping(StrEnum):
+    MODEL = "model"
+    PROJECT = "project"
+    KEY = "key"
+    CHAT = "chat"
+
+
+class Period(Struct, frozen=True):
+    first: date = date.min
+    last: date = date.max
+
+    @property
+    def days(self) -> tuple[str, str]:
+        return self.first.isoformat(), self.last.isoformat()
+
+
+class Totals(Struct, frozen=True):
+    name: str = ""
+    calls: int = 0
+    input: int = 0
+    cache_read: int = 0
+    output: int = 0
+    usd: Decimal = Decimal(0)
+    saved: Decimal = Decimal(0)
+    # Of the calls:
+    unpriced: int = 0
+    estimated: int = 0
+    local: int = 0
+
+    @property
+    def cost(self) -> Cost | None:
+        if self.unpriced:
+            return Cost(self.usd or None, CostBasis.UNKNOWN)
+        if self.local and not self.usd:
+            return Cost(self.usd, CostBasis.LOCAL)
+        return (
+            Cost(self.usd, CostBasis.ESTIMATED if self.estimated else CostBasis.PRICED)
+            if self.calls
+            else None
+        )
+
+
+class UsageReport(Struct, frozen=True):
+    total: Totals
+    groups: list[Totals]  # the costliest first
+    costliest_chat: Totals | None
+    days: dict[date, Decimal]
+    charted: dict[str, dict[date, Decimal]]  # the costliest groups, day by day

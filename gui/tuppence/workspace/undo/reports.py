@@ -1,0 +1,37 @@
+"""What undo tells its callers: recorded runs, their diffs and the results of restoring them."""
+
+from msgspec import Struct
+
+from tuppence.core.actions import FileDiff
+
+
+class RecordedRun(Struct, frozen=True):
+    id: int
+    position: int  # the number of messages in its chat when it began, its own prompt included
+    project: bytes
+    title: str
+    started: float
+    ran_commands: bool
+    partial: bool  # its project held more than could be copied
+    undone: bool
+    expired: bool
+
+
+class Review(Struct, frozen=True):
+    diff: FileDiff
+    remark: str  # what the lines do not show
+
+
+class Item(Struct, frozen=True, gc=False):
+    name: str
+    words: str  # what is done to it, or why it is left
+    on_request: bool = False  # it is left unless it is named
+
+
+class RestoreReport(Struct, frozen=True):
+    """What an undo or a redo does, or would do."""
+
+    redo: bool
+    changed: list[Item]
+    left: list[Item]
+    notes: list[str]  # on what undo does not cover
