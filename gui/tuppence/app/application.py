@@ -5,7 +5,6 @@ from tuppence.app.commands.registry import BatchRegistry
 from tuppence.app.housekeeping import Housekeeping
 from tuppence.app.services.services import Services
 from tuppence.settings.folders import AppDirs, find_folders
-from tuppence.store.chats import ChatInfo
 
 
 class Application(Services):
@@ -14,10 +13,6 @@ class Application(Services):
         self.chats = ChatRegistry(self)
         self.batches = BatchRegistry(self, self.chats)
         self.housekeeping = Housekeeping(self, self.chats, self.batches)
-
-    def info_of(self, id: str) -> ChatInfo | None:
-        """The current record of a chat or a batch."""
-        return batch.info if (batch := self.batches.get(id)) else self.chats.info_of(id)
 
     async def close(self) -> None:
         await self.housekeeping.stop_runs()

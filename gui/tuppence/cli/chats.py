@@ -6,7 +6,7 @@ from tuppence.core.errors import SettingsError
 
 
 def named_chat(app: Application, id: str) -> Chat:
-    if (info := app.info_of(id)) and info.is_batch:
+    if (info := app.batches.info_of(id)) and info.is_batch:
         raise SettingsError(
             f"{id} is a batch. Name one of its items, such as {id}.0, or open it in the window."
         )

@@ -42,7 +42,7 @@ async def test_a_fault_is_reported_without_keys_and_work_goes_on(
     monkeypatch.setenv("TUPPENCE_LAB_API_KEY", KEY)
     server.script("Still here.")
     window = await open_window()
-    with reporting_faults(window.app):
+    with reporting_faults(window.app.masking):
         PLACES[place](window)
         await click("Copy report")
         await click("Close")
@@ -56,7 +56,7 @@ async def test_a_fault_is_reported_without_keys_and_work_goes_on(
 
 async def test_a_fault_that_repeats_is_reported_once(open_window, config):
     window = await open_window()
-    with reporting_faults(window.app):
+    with reporting_faults(window.app.masking):
         timer = QTimer(window, interval=5)
         timer.timeout.connect(fail)
         timer.start()

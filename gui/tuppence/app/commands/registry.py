@@ -21,6 +21,10 @@ class BatchRegistry:
     def get(self, id: str) -> Batch | None:
         return self._open.get(id)
 
+    def info_of(self, id: str) -> ChatInfo | None:
+        """The current record of a batch or a chat."""
+        return batch.info if (batch := self.get(id)) else self._chats.info_of(id)
+
     def new(self, like: ChatInfo, plan: BatchPlan) -> Batch:
         title = f"/{plan.items[0].command} × {len(plan.items):,}"
         info = like.derive(new_chat_id(), title=title, is_batch=True)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QMenu
 
-from tuppence.app.application import Application
 from tuppence.app.changes.undo import files_and_folders, summary
 from tuppence.app.chats.branching import branch, runs_after, splits_a_run, undo
 from tuppence.app.chats.chat import Chat
+from tuppence.app.services.services import Services
 from tuppence.core.messages import AssistantMessage, UserMessage
 from tuppence.core.text import some_of
 from tuppence.ui.composer.composer import Composer
@@ -31,9 +31,9 @@ _SPLIT_RUN = (
 class Branches(QObject):
     resume_wanted = Signal()
 
-    def __init__(self, app: Application, bridge: Bridge, composer: Composer, remark: Remark) -> None:
+    def __init__(self, services: Services, bridge: Bridge, composer: Composer, remark: Remark) -> None:
         super().__init__(composer)
-        self._app, self._bridge, self._composer, self._remark = app, bridge, composer, remark
+        self._services, self._bridge, self._composer, self._remark = services, bridge, composer, remark
         bridge.switched.connect(remark.hide)
 
     def choices(self, position: int) -> dict[str, Callable[[], None]]:
@@ -77,7 +77,7 @@ class Branches(QObject):
         # Keep the files and output that a command fetched: they belong to the user's message.
         brought = chat.messages[position + 1 : position + 2]
         count = position + 1 + sum(isinstance(it, AssistantMessage) and not it.model for it in brought)
-        picker = ModelPicker(self._app, chat, self._composer.model)
+        picker = ModelPicker(self._services, chat, self._composer.model)
         picker.chosen.connect(
             lambda model: self._begin(chat, count, position + 1, partial(retry, model)) if model else None
         )
@@ -87,10 +87,12 @@ class Branches(QObject):
         async def go(undone: dict[str, list["RecordedRun"]]) -> None:
             self._remark.hide()
             warnings = [
-                _left_words(it) for it in await undo(self._app, self._app.chats, chat, undone) if it.left
+                _left_words(it)
+                for it in await undo(self._services, self._bridge.chats, chat, undone)
+                if it.left
             ]
-            warnings += [_SPLIT_RUN] * await splits_a_run(self._app, chat, runs_from)
-            self._bridge.switch_to(await branch(self._app, self._app.chats, chat, count))
+            warnings += [_SPLIT_RUN] * await splits_a_run(self._services, chat, runs_from)
+            self._bridge.switch_to(await branch(self._services, self._bridge.chats, chat, count))
             self._bridge.chat_changed.emit(self._bridge.current)
             then()
             if warnings:
@@ -98,10 +100,10 @@ class Branches(QObject):
 
         async def ask(accepted: str = "") -> None:
             """`accepted` is the question that the user agreed to. Ask again if the files have changed."""
-            runs = await runs_after(self._app, chat, runs_from)
+            runs = await runs_after(self._services, chat, runs_from)
             in_order = [run for its_runs in reversed(runs.values()) for run in its_runs]
             kept = [run for run in in_order if not run.expired]
-            report = await self._app.undo.preview(kept) if kept else None
+            report = await self._services.undo.preview(kept) if kept else None
             if not (report and report.changed):
                 await go({})
                 return

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
-from tuppence.app.application import Application
+from tuppence.app.services.services import Services
 from tuppence.core.errors import TuppenceError
 from tuppence.store.chats import ChatInfo
 from tuppence.ui.kit.labels import home_relative
@@ -19,9 +19,9 @@ class ChatHeader(QFrame):
     batch_wanted = Signal(ChatInfo)
     failed = Signal(TuppenceError)
 
-    def __init__(self, app: Application, bridge: Bridge) -> None:
+    def __init__(self, services: Services, bridge: Bridge) -> None:
         super().__init__()
-        self._app, self._bridge = app, bridge
+        self._services, self._bridge = services, bridge
         self.title, self._folder = ElidedLabel(kind="strong"), ElidedLabel(tone="muted")
         self._back = button("‹ Back", self.go_back, "flat", "muted")
         more = Picker("This chat", self._fill_menu)
@@ -35,7 +35,7 @@ class ChatHeader(QFrame):
 
     def open_subagent(self, position: int) -> None:
         try:
-            self._bridge.switch_to(self._app.chats.open(f"{self._bridge.current.chat.info.id}.{position}"))
+            self._bridge.open_chat(f"{self._bridge.current.chat.info.id}.{position}")
         except TuppenceError:
             self.failed.emit(
                 TuppenceError("That sub-agent has no transcript here. In a fork, look in the original chat.")
@@ -56,11 +56,11 @@ class ChatHeader(QFrame):
     def show_prompt(self) -> None:
         from tuppence.ui.chat.prompt_dialog import PromptDialog
 
-        PromptDialog(self._app, self._bridge.current.chat, self).open()
+        PromptDialog(self._services.catalog, self._bridge.current.chat, self).open()
 
     def go_back(self) -> None:
-        parent = self._app.index.find(self._bridge.current.chat.info.parent)
+        parent = self._services.index.find(self._bridge.current.chat.info.parent)
         if parent and parent.is_batch:
             self.batch_wanted.emit(parent)
         elif parent:
-            self._bridge.switch_to(self._app.chats.open(parent.id))
+            self._bridge.open_chat(parent.id)

@@ -12,9 +12,9 @@ from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QKeyEvent, QShortcut
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
 from tuppence.app.runs.options import RunOptions
+from tuppence.app.services.services import Services
 from tuppence.core.actions import Approval
 from tuppence.core.errors import Remedy, TuppenceError
 from tuppence.core.messages import Invocation, Notice, UserMessage
@@ -47,13 +47,13 @@ class ChatPage(QWidget):
     command_wanted = Signal(str, str, bool)  # its key, its arguments, and whether to show its form
 
     def __init__(
-        self, app: Application, bridge: Bridge, recent_projects: Callable[[], Iterable[str]]
+        self, services: Services, bridge: Bridge, recent_projects: Callable[[], Iterable[str]]
     ) -> None:
         super().__init__()
-        self._app, self._bridge = app, bridge
+        self._services, self._bridge = services, bridge
         self._is_warm = False
-        self.header = ChatHeader(app, bridge)
-        self.library = LiveLibrary(app, bridge, self)
+        self.header = ChatHeader(services, bridge)
+        self.library = LiveLibrary(services.library, bridge, self)
         self.transcript: Transcript | None = None
         self._greeting = Greeting()
         self._body = QStackedWidget()
@@ -62,16 +62,19 @@ class ChatPage(QWidget):
         self._body.addWidget(self._greeting)
         self.banner = Remark("banner")
         self.status_line = StatusLine(bridge)
-        self.composer = Composer(app, bridge, self.library, recent_projects)
-        self._slash, self._card = SlashMenu(self.composer.editor, self.library), QuestionCard(app)
-        self.drafts = drafts.Drafts(app, bridge, self.composer.editor, self.composer.tray.draft)
+        self.composer = Composer(services, bridge, self.library, recent_projects)
+        self._slash, self._card = (
+            SlashMenu(self.composer.editor, self.library),
+            QuestionCard(services, bridge.chats),
+        )
+        self.drafts = drafts.Drafts(services, bridge, self.composer.editor, self.composer.tray.draft)
         self.composer.tray.take_drops_on(self)
         self._queue, choice = QueueBar(bridge, self.composer, self.drafts), Remark("question")
-        self.branches = Branches(app, bridge, self.composer, choice)
+        self.branches = Branches(services, bridge, self.composer, choice)
         self.branches.resume_wanted.connect(self._resume)
         above = (
             self.banner,
-            SetAsideBanner(app.set_aside, app.undo, bridge),
+            SetAsideBanner(services.set_aside, services.undo, bridge),
             choice,
             self._card,
             self.status_line,
@@ -122,7 +125,7 @@ class ChatPage(QWidget):
             if not (it.chat.messages or it.chat.info.parent) and it.chat.project == project
         )
         try:
-            self._bridge.switch_to(next(unsent, None) or self._app.chats.new(project))
+            self._bridge.switch_to(next(unsent, None) or self._bridge.chats.new(project))
         except TuppenceError as error:
             self.complain(error)
 
@@ -273,7 +276,7 @@ class ChatPage(QWidget):
 
     async def _halve_context(self) -> None:
         chat = self._chat
-        await self._app.catalog.halve_context(self.composer.model_ref)
+        await self._services.catalog.halve_context(self.composer.model_ref)
         if chat is self._chat:
             self._resume()
 
@@ -291,7 +294,7 @@ class ChatPage(QWidget):
             case Remedy.HALVE_THE_CONTEXT:
                 spawn(self, self._halve_context(), self.complain)
             case Remedy.OPEN_BILLING:
-                provider = self._app.catalog.providers().get(self.composer.model_ref.partition("/")[0])
+                provider = self._services.catalog.providers().get(self.composer.model_ref.partition("/")[0])
                 QDesktopServices.openUrl(QUrl(provider.billing_page if provider else ""))
             case Remedy.CHOOSE_MODEL:
                 self.composer.pick_model()

@@ -7,8 +7,8 @@ import msgspec
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
+from tuppence.app.providers.catalog import Catalog
 from tuppence.app.runs.blueprint import model_for
 from tuppence.core.resources import resource
 from tuppence.llm.calls.sizes import USUAL_BYTES_PER_TOKEN
@@ -23,7 +23,7 @@ from tuppence.ui.kit.widgets import Remark, button
 
 
 class PromptDialog(ListDialog):
-    def __init__(self, app: Application, chat: Chat, parent: QWidget) -> None:
+    def __init__(self, catalog: Catalog, chat: Chat, parent: QWidget) -> None:
         super().__init__("What this chat sends", RowList("Parts", two_lines=True), parent)
         self._texts: list[str] = []
         self.text, self._remark = styled(TextBox(read_only=True), "field"), Remark()
@@ -33,12 +33,12 @@ class PromptDialog(ListDialog):
         buttons.setStretch(0, 1)
         self.lay_out(column(self.text), buttons, QSize(900, 600))
         self.choices.chosen.connect(lambda key: self.text.setPlainText(self._texts[int(key)]))
-        spawn(self, self._load(app, chat), self._remark.complain)
+        spawn(self, self._load(catalog, chat), self._remark.complain)
 
-    async def _load(self, app: Application, chat: Chat) -> None:
+    async def _load(self, catalog: Catalog, chat: Chat) -> None:
         factory = await chat.new_factory()  # the chat's own may be in use by a run
         blueprint = await factory.read()
-        model, _ = model_for(app.catalog, chat.info, blueprint.agent, blueprint.command)
+        model, _ = model_for(catalog, chat.info, blueprint.agent, blueprint.command)
         parts, tools, _ = await factory.offer(blueprint, model, lambda _: None, is_only_chance=False)
         rows, total = [ListRow("", "System prompt")], 0
 

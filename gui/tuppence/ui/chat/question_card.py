@@ -5,10 +5,11 @@ from decimal import Decimal
 
 from PySide6.QtWidgets import QFrame, QLineEdit, QPushButton, QWidget
 
-from tuppence.app.application import Application
+from tuppence.app.chats.registry import ChatRegistry
 from tuppence.app.commands.batch import Batch
 from tuppence.app.display.figures import cap_text
 from tuppence.app.runs.run import Run
+from tuppence.app.services.services import Services
 from tuppence.app.spending import wording
 from tuppence.core.errors import SettingsError
 from tuppence.core.questions import CapReached, PriceUnknown, ProjectAsks, Question
@@ -19,9 +20,9 @@ from tuppence.ui.kit.widgets import Remark, button, field, label
 
 
 class QuestionCard(QFrame):
-    def __init__(self, app: Application) -> None:
+    def __init__(self, services: Services, chats: ChatRegistry) -> None:
         super().__init__()
-        self._app = app
+        self._services, self._chats = services, chats
         self._shown: Question | None = None
         self._content = column(margins=(14, 12, 14, 12))
         self.setLayout(self._content)
@@ -50,7 +51,7 @@ class QuestionCard(QFrame):
     def _ask_about_project(self, paused: Run | Batch, asked: ProjectAsks) -> None:
         from tuppence.ui.chat.wish_form import WishForm
 
-        form = WishForm(self._app.approvals, paused, asked)
+        form = WishForm(self._services.approvals, paused, asked)
         self.setFocusProxy(form)
         self._fill("This project asks for more than your settings give", "\n".join(asked.wishes), form)
 
@@ -68,8 +69,8 @@ class QuestionCard(QFrame):
             if limit <= cap.limit:
                 raise SettingsError(f"Give an amount above {cap_text(cap.limit)}.")
             if for_period:
-                self._app.spending.raise_for_period(cap, limit)
-                self._app.chats.follow_settings()  # other chats may wait at the same cap
+                self._services.spending.raise_for_period(cap, limit)
+                self._chats.follow_settings()  # other chats may wait at the same cap
             else:
                 await paused.raise_cap(cap, limit)
 
@@ -97,11 +98,11 @@ class QuestionCard(QFrame):
         from tuppence.ui.usage.price_form import PriceForm
 
         def go_on_unpriced() -> None:
-            self._app.spending.allow_unpriced(model)
+            self._services.spending.allow_unpriced(model)
             paused.go_on()
 
         others = button("Go on without a price", go_on_unpriced), button("Stop", paused.stop)
-        form = PriceForm(self._app, model, "Save and continue", *others)
+        form = PriceForm(self._services.spending, self._chats, model, "Save and continue", *others)
         form.saved.connect(paused.go_on)
         self.setFocusProxy(form.findChild(QLineEdit) or form)
         self._fill(

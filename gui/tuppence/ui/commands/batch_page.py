@@ -9,11 +9,12 @@ from PySide6.QtCore import QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.changes.undo import files_and_folders, summary
+from tuppence.app.chats.registry import ChatRegistry
 from tuppence.app.commands.batch import Batch
 from tuppence.app.display.figures import cap_text, cost_text
 from tuppence.app.runs.options import RunOptions
+from tuppence.app.services.services import Services
 from tuppence.core.events import Outcome, Status
 from tuppence.core.text import shortened
 from tuppence.core.usage import Cost, added
@@ -44,9 +45,9 @@ _ROWS_AT_ONCE = 500  # more would stall the window
 class BatchPage(QWidget):
     item_chosen = Signal(str)  # its chat's id
 
-    def __init__(self, app: Application, batch: Batch) -> None:
+    def __init__(self, services: Services, chats: ChatRegistry, batch: Batch) -> None:
         super().__init__()
-        self._app, self.batch = app, batch
+        self._services, self._chats, self.batch = services, chats, batch
         self._costs: dict[str, Totals] = {}
         items = batch.plan.items
         self._varying = [
@@ -62,7 +63,7 @@ class BatchPage(QWidget):
         self.bar, self.summary = QProgressBar(textVisible=False, maximum=len(self._rows)), label(wrap=True)
         self.bar.setAccessibleName("Progress")
         self.list = styled(RowList("Items"), "sheet")
-        self.remark, self._card = Remark("card"), QuestionCard(app)
+        self.remark, self._card = Remark("card"), QuestionCard(services, chats)
         self._stop = button("Stop", batch.stop)
         self._retry = button("Retry unfinished", self._retry_all)
         self._undo = button("Undo all…", lambda: self._offer_undo(sorted(batch.items)))
@@ -103,7 +104,7 @@ class BatchPage(QWidget):
 
     async def _find_undone(self) -> None:
         """Ask the undo service, since an item can also be undone or redone from its own chat."""
-        chats = await self._app.undo.undone_within(self.batch.info.id)
+        chats = await self._services.undo.undone_within(self.batch.info.id)
         for index, item in self.batch.items.items():
             if item.id in chats:
                 self._undone.add(index)
@@ -118,7 +119,7 @@ class BatchPage(QWidget):
 
     async def _show(self) -> None:
         batch = self.batch
-        self._costs = await self._app.reports.totals_within(batch.info.id)
+        self._costs = await self._services.reports.totals_within(batch.info.id)
         cost = await asyncio.to_thread(_cost_of, self._costs)
         for index in sorted(self._stale)[:_ROWS_AT_ONCE]:
             self._stale.remove(index)
@@ -160,7 +161,7 @@ class BatchPage(QWidget):
     def _is_running(self, index: int) -> bool:
         """Check the live runs too, since a crash can leave the stored flag set."""
         info = self.batch.items[index]
-        return info.running and any(run.info.id == info.id for run in self._app.chats.runs)
+        return info.running and any(run.info.id == info.id for run in self._chats.runs)
 
     def _row(self, index: int) -> ListRow:
         batch, (state, dot) = self.batch, self._states[index]
@@ -170,7 +171,7 @@ class BatchPage(QWidget):
         )
         cost = cost_text(totals.cost) if totals and not was_turned_away else ""
         name = ", ".join(batch.plan.items[index].values[option] for option in self._varying)
-        name = self._app.masking.masker().masked(name)
+        name = self._services.masking.masker().masked(name)
         if (latest := batch.statuses.get(index)) and latest.status in _SETBACKS:
             state, name = _SETBACKS[latest.status], " – ".join(filter(None, (name, latest.detail)))
         if why := batch.problems.get(index) or batch.errors.get(index):
@@ -209,9 +210,9 @@ class BatchPage(QWidget):
     def _offer_undo(self, indices: list[int]) -> None:
         async def offer() -> None:
             chats = [self.batch.items[index].id for index in indices]
-            runs = {id: [run for run in await self._app.undo.runs(id) if not run.undone] for id in chats}
+            runs = {id: [run for run in await self._services.undo.runs(id) if not run.undone] for id in chats}
             every = [run for its in runs.values() for run in its]
-            report = await self._app.undo.preview(every) if every else None
+            report = await self._services.undo.preview(every) if every else None
             if not (report and report.changed):
                 self.remark.say(" ".join(["There is nothing to undo.", *(_left(report) if report else ())]))
                 return

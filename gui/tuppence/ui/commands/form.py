@@ -7,11 +7,11 @@ from pathlib import Path
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QLayout, QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.commands.batch import BatchPlan
 from tuppence.app.commands.commands import invocations, likely_cost
 from tuppence.app.display.figures import cost_text
 from tuppence.app.runs.blueprint import model_for
+from tuppence.app.services.services import Services
 from tuppence.app.spending.caps import Allowance
 from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError
@@ -34,10 +34,10 @@ class CommandForm(QWidget):
     run_wanted = Signal(BatchPlan, Mode)
 
     def __init__(
-        self, app: Application, library: Library, command: CommandDefinition, chat: ChatInfo, arguments: str
+        self, services: Services, library: Library, command: CommandDefinition, chat: ChatInfo, arguments: str
     ) -> None:
         super().__init__()
-        self._app, self._library, self._command, self._chat = app, library, command, chat
+        self._services, self._library, self._command, self._chat = services, library, command, chat
         self._counted = 0  # the number of runs that the summary shows
         self._starting: asyncio.Task[None] | None = None
         self._counting = Latest(self, lambda error: self.summary.say(str(error)))
@@ -46,7 +46,7 @@ class CommandForm(QWidget):
         }
         self._arguments = field("Further instructions", arguments, command.argument_hint or "Optional")
         self._modes = ModePicker(chat.mode)
-        limit = Allowance.of(app.settings.config.budget.run).limit
+        limit = Allowance.of(services.settings.config.budget.run).limit
         self._parallel = field("At a time", str(command.parallel))
         self._cap = field("Cap for the batch", f"{limit.normalize():f}" if limit.is_finite() else "", "None")
         for box in (self._parallel, self._cap):
@@ -113,9 +113,9 @@ class CommandForm(QWidget):
     async def _count(self) -> None:
         runs = await self._runs()
         agent = self._library.agent_for(self._command, self._chat.agent)
-        model, news = model_for(self._app.catalog, self._chat, agent, self._command)
+        model, news = model_for(self._services.catalog, self._chat, agent, self._command)
         if pricing.needs_table(model):
-            await self._app.prices.load()
+            await self._services.prices.load()
         self._counted = len(runs)
         self._lines.setRowVisible(self._batch, len(runs) > 1)
         cost = cost_text(likely_cost(model, runs), 2)

@@ -3,8 +3,8 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.commands.batch import BatchPlan
+from tuppence.app.services.services import Services
 from tuppence.core.actions import Mode
 from tuppence.definitions.kinds import CommandDefinition, Definition
 from tuppence.ui.commands.form import CommandForm
@@ -21,15 +21,15 @@ from tuppence.ui.live.live_library import LiveLibrary
 class Gallery(QWidget):
     run_wanted = Signal(BatchPlan, Mode)
 
-    def __init__(self, app: Application, bridge: Bridge, library: LiveLibrary) -> None:
+    def __init__(self, services: Services, bridge: Bridge, library: LiveLibrary) -> None:
         super().__init__()
-        self._app, self._bridge, self._library = app, bridge, library
+        self._services, self._bridge, self._library = services, bridge, library
         self._chosen = ""
         self._shown: Definition | None = None
         self._made_for: tuple[str, ...] = ()
         self.search, self.list = field("Search commands"), RowList("Commands", two_lines=True)
         self._area = scrolled(QWidget())
-        own = folder_link(app.folders.config / "commands", "My commands")
+        own = folder_link(services.folders.config / "commands", "My commands")
         panes = split(column(self.search, self.list, row(own, STRETCH)), column(self._area), "list")
         self.setLayout(column(page_header(label("Commands", "strong")), panes, spacing=0))
         self.search.textChanged.connect(self._show_list)
@@ -54,7 +54,7 @@ class Gallery(QWidget):
         if not command or command.problem:
             return _without_form(command)
         info = self._bridge.current.chat.info
-        form = CommandForm(self._app, self._library.current, command, info, arguments)
+        form = CommandForm(self._services, self._library.current, command, info, arguments)
         form.run_wanted.connect(self.run_wanted)
         return form
 

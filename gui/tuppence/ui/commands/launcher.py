@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.commands.batch import Batch, BatchPlan
 from tuppence.app.runs.options import RunOptions
+from tuppence.app.services.services import Services
 from tuppence.core.actions import Mode
 from tuppence.store.chats import ChatInfo
 from tuppence.ui.chat.page import ChatPage
@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 class CommandStarter(QObject):
     page_wanted = Signal(QWidget)
 
-    def __init__(self, app: Application, bridge: Bridge, page: ChatPage) -> None:
+    def __init__(self, services: Services, bridge: Bridge, page: ChatPage) -> None:
         super().__init__(page)
-        self._app, self._bridge, self._page = app, bridge, page
+        self._services, self._bridge, self._page = services, bridge, page
         self.gallery: Gallery | None = None
         self.batch_page: BatchPage | None = None
         page.command_wanted.connect(self.launch)
@@ -40,14 +40,14 @@ class CommandStarter(QObject):
             spawn(self, self._launch(key, arguments, shows_form), self._page.complain)
 
     async def open_batch(self, info: ChatInfo) -> None:
-        self._show(await self._app.batches.open(info))
+        self._show(await self._bridge.batches.open(info))
 
     def follow_title(self, info: ChatInfo) -> None:
         if self.batch_page and self.batch_page.batch.info.id == info.id:
             self.batch_page.title.setText(info.title)
 
     def _follow_item(self, opened: OpenChat) -> None:
-        if batch := self._app.batches.get(opened.chat.info.parent):
+        if batch := self._bridge.batches.get(opened.chat.info.parent):
             batch.take_in(opened.chat.info)
 
     async def _launch(self, key: str, arguments: str, shows_form: bool) -> None:
@@ -65,7 +65,7 @@ class CommandStarter(QObject):
         if self.gallery is None:
             # Import the batch page while the user fills in the form.
             spawn(self, asyncio.to_thread(importlib.import_module, "tuppence.ui.commands.batch_page"))
-            self.gallery = Gallery(self._app, self._bridge, self._page.library)
+            self.gallery = Gallery(self._services, self._bridge, self._page.library)
             self.gallery.run_wanted.connect(self._run)
         self.page_wanted.emit(self.gallery)
         self.gallery.choose(key, arguments)
@@ -74,7 +74,7 @@ class CommandStarter(QObject):
     def _run(self, plan: BatchPlan, mode: Mode) -> None:
         chat = self._bridge.current.chat
         if len(plan.items) > 1:
-            batch = self._app.batches.new(chat.info, plan)
+            batch = self._bridge.batches.new(chat.info, plan)
             batch.info.mode = mode
             batch.start(RunOptions())
             self._show(batch)
@@ -91,8 +91,8 @@ class CommandStarter(QObject):
 
         if self.batch_page:
             self.batch_page.deleteLater()
-        self.batch_page = BatchPage(self._app, batch)
-        self.batch_page.item_chosen.connect(lambda id: self._bridge.switch_to(self._app.chats.open(id)))
+        self.batch_page = BatchPage(self._services, self._bridge.chats, batch)
+        self.batch_page.item_chosen.connect(self._bridge.open_chat)
         self._bridge.follow_batch(batch)
         self.page_wanted.emit(self.batch_page)
         self.batch_page.setFocus()

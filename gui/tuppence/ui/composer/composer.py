@@ -9,8 +9,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame
 
-from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
+from tuppence.app.services.services import Services
 from tuppence.core.actions import DEFAULT_AGENT
 from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.core.messages import Attachment
@@ -42,16 +42,21 @@ class Composer(QFrame):
 
     def __init__(
         self,
-        app: Application,
+        services: Services,
         bridge: Bridge,
         library: LiveLibrary,
         recent_projects: Callable[[], Iterable[str]],
     ) -> None:
         super().__init__()
-        self._app, self._bridge, self._library, self._recent_projects = app, bridge, library, recent_projects
+        self._services, self._bridge, self._library, self._recent_projects = (
+            services,
+            bridge,
+            library,
+            recent_projects,
+        )
         self.editor = Editor()
         self.editor.setPlaceholderText("Describe a task. @ attaches a file, / runs a command")
-        self.tray, self.files = Tray(app, bridge, self.editor), FilePicker(app, bridge, self.editor)
+        self.tray, self.files = Tray(services, bridge, self.editor), FilePicker(services, bridge, self.editor)
         self.attach = button("+", self._offer_attaching, "flat")
         self.attach.setAccessibleName("Attach")
         self.attach.setToolTip("Attach files or images. You can also drop or paste them.")
@@ -62,7 +67,7 @@ class Composer(QFrame):
         self.effort = Picker("Thinking effort", self._efforts)
         self.mode = Picker("Mode", self._modes)
         self._shown_model = ""
-        self.estimate = Estimate(app, bridge, self.editor, self.tray.draft, lambda: self.model_ref)
+        self.estimate = Estimate(services, bridge, self.editor, self.tray.draft, lambda: self.model_ref)
         self.send = button("↑", self._submit, "primary")
         self.send.setAccessibleName("Send")
         self.send.setToolTip("Send (Enter). Shift+Enter breaks the line.")
@@ -110,7 +115,7 @@ class Composer(QFrame):
         from tuppence.app.runs.blueprint import model_for
 
         try:
-            return model_for(self._app.catalog, info, self._library.current.agent(info.agent))[0].ref
+            return model_for(self._services.catalog, info, self._library.current.agent(info.agent))[0].ref
         except SettingsError:
             return info.model
 
@@ -148,7 +153,7 @@ class Composer(QFrame):
     def pick_model(self) -> None:
         from tuppence.ui.composer.model_picker import ModelPicker
 
-        picker = ModelPicker(self._app, self._chat, self.model)
+        picker = ModelPicker(self._services, self._chat, self.model)
         picker.chosen.connect(self.choose_model)
         picker.welcome_wanted.connect(self.welcome_wanted)
         picker.show()
@@ -158,7 +163,7 @@ class Composer(QFrame):
             return
         self._choose(model=ref)
         self.tray.dismiss()
-        spawn(self, self._app.settings.change({("default_model",): ref}), self.failed.emit)
+        spawn(self, self._services.settings.change({("default_model",): ref}), self.failed.emit)
 
     def pick_project(self, then: Callable[[], object] | None = None) -> None:
         def choose(folder: Path) -> None:
@@ -198,7 +203,7 @@ class Composer(QFrame):
 
     def _model_sees(self) -> bool:
         try:
-            return self._app.catalog.model(self.model_ref).sees
+            return self._services.catalog.model(self.model_ref).sees
         except SettingsError:
             return True  # sending asks for a model
 
@@ -246,6 +251,6 @@ class Composer(QFrame):
 
     def _effort_levels(self) -> tuple[str, ...]:
         try:
-            return self._app.catalog.model(self.model_ref).traits.efforts
+            return self._services.catalog.model(self.model_ref).traits.efforts
         except SettingsError:
             return ()

@@ -2,8 +2,8 @@
 
 from PySide6.QtCore import QObject, QTimer
 
-from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
+from tuppence.app.services.services import Services
 from tuppence.core.errors import StoreError
 from tuppence.core.events import Outcome, RunEnded
 from tuppence.core.messages import UserMessage
@@ -34,11 +34,13 @@ def swapped(stored: str, old: str, new: str) -> str:
 class Drafts(QObject):
     """Windows that show the same chat share its stored draft, and each changes only its own part."""
 
-    def __init__(self, app: Application, bridge: Bridge, editor: Editor, attached: DraftAttachments) -> None:
+    def __init__(
+        self, services: Services, bridge: Bridge, editor: Editor, attached: DraftAttachments
+    ) -> None:
         super().__init__(editor)
         self._attached = attached
-        self._state, self._bridge, self._editor = app.state, bridge, editor
-        self._masking = app.masking
+        self._state, self._bridge, self._editor = services.state, bridge, editor
+        self._masking = services.masking
         self._own: dict[str, str] = {}  # this window's part of each draft, as stored
         self._name, self._is_typed_here = "", False
         self._show(bridge.current.chat)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QPainter, QPaintEvent
 
-from tuppence.app.application import Application
 from tuppence.app.display.figures import cost_text
+from tuppence.app.services.services import Services
 from tuppence.app.spending.estimates import next_call
 from tuppence.core.usage import CostBasis
 from tuppence.llm.calls import sizes
@@ -22,14 +22,14 @@ _LEAD = "next call "
 class Estimate(ElidedLabel):
     def __init__(
         self,
-        app: Application,
+        services: Services,
         bridge: Bridge,
         editor: Editor,
         attached: DraftAttachments,
         model_ref: Callable[[], str],
     ) -> None:
         super().__init__(tone="muted")
-        self._app, self._bridge, self._editor, self._model_ref = app, bridge, editor, model_ref
+        self._services, self._bridge, self._editor, self._model_ref = services, bridge, editor, model_ref
         self._attached = attached
         self.setToolTip(
             "For the next model call alone, with an answer of usual length. A task can take many."
@@ -53,11 +53,11 @@ class Estimate(ElidedLabel):
     async def _show(self) -> None:
         chat, length = self._bridge.current.chat, self._editor.document().characterCount() - 1
         length += sizes.weight(self._attached.current)
-        model = self._app.catalog.model(self._model_ref())
-        if not (model.price or model.is_local) and not self._app.prices.is_loaded:
+        model = self._services.catalog.model(self._model_ref())
+        if not (model.price or model.is_local) and not self._services.prices.is_loaded:
             self.setText("")
             if not length:  # do not load the price table for an idle window
                 return
-            await self._app.prices.load()
+            await self._services.prices.load()
         cost = next_call(model, chat.info.last_counted, length)
         self.setText(_LEAD + cost_text(cost, 3) if cost.basis is CostBasis.ESTIMATED else cost_text(cost))

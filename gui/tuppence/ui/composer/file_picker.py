@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QTextCursor
 
-from tuppence.app.application import Application
+from tuppence.app.services.services import Services
 from tuppence.ui.composer.editor import Editor
 from tuppence.ui.composer.suggestions import Suggestions
 from tuppence.ui.kit.row_list import ListRow
@@ -30,9 +30,9 @@ _REST = 20  # a listing stays fresh this many times as long as it took, so large
 class FilePicker(Suggestions):
     file_chosen = Signal(Path)
 
-    def __init__(self, app: Application, bridge: Bridge, editor: Editor) -> None:
+    def __init__(self, services: Services, bridge: Bridge, editor: Editor) -> None:
         super().__init__("Matching files", editor, two_lines=False)
-        self._app, self._bridge, self._editor = app, bridge, editor
+        self._services, self._bridge, self._editor = services, bridge, editor
         self._index: tuple[Path, FileIndex] | None = None
         self._listing: tuple[Path, asyncio.Task[None]] | None = None
         self._fresh_until = 0.0
@@ -88,7 +88,7 @@ class FilePicker(Suggestions):
         await asyncio.to_thread(importlib.import_module, "tuppence.workspace.search.file_index")
         from tuppence.workspace.search.file_index import FileIndex
 
-        started, private = time.monotonic(), (self._app.folders.config, self._app.folders.data)
+        started, private = time.monotonic(), (self._services.folders.config, self._services.folders.data)
         try:
             index = await in_background(lambda: FileIndex.of(project, private))
         except OSError:  # sending says that the folder is gone

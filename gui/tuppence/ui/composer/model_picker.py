@@ -7,9 +7,9 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
 from tuppence.app.display.figures import cost_text, traits_text
+from tuppence.app.services.services import Services
 from tuppence.app.spending.estimates import next_call
 from tuppence.core.errors import TuppenceError
 from tuppence.core.usage import ModelCall
@@ -38,11 +38,11 @@ class ModelPicker(QFrame):
     chosen = Signal(str)
     welcome_wanted = Signal()
 
-    def __init__(self, app: Application, chat: Chat, anchor: QWidget) -> None:
+    def __init__(self, services: Services, chat: Chat, anchor: QWidget) -> None:
         super().__init__(anchor, Qt.WindowType.Popup)
-        self._app, self._chat = app, chat
+        self._services, self._chat = services, chat
         self._rows: dict[str, list[ListRow]] = {
-            provider.id: [] for provider in app.catalog.usable_providers()
+            provider.id: [] for provider in services.catalog.usable_providers()
         }
         self._news: dict[str, str] = {}
         self.search = field("Search models", placeholder="Search, or type any model's id")
@@ -70,9 +70,11 @@ class ModelPicker(QFrame):
             super().keyPressEvent(event)
 
     def _load(self, always: bool) -> None:
-        for provider in self._app.catalog.usable_providers():
-            is_denied = any(map(self._app.credentials.was_denied, self._app.credentials.keys(provider)))
-            refresh = always or (self._app.catalog.is_stale(provider) and not is_denied)
+        for provider in self._services.catalog.usable_providers():
+            is_denied = any(
+                map(self._services.credentials.was_denied, self._services.credentials.keys(provider))
+            )
+            refresh = always or (self._services.catalog.is_stale(provider) and not is_denied)
             spawn(self, self._load_provider(provider, refresh))
 
     async def _load_provider(self, provider: Provider, refresh: bool) -> None:
@@ -81,8 +83,8 @@ class ModelPicker(QFrame):
             return
         self._tell(provider, f"Asking {provider.name}…")
         try:
-            client = await self._app.connections.client_for(provider, self._chat.project)
-            await self._app.catalog.refresh(provider, client)
+            client = await self._services.connections.client_for(provider, self._chat.project)
+            await self._services.catalog.refresh(provider, client)
         except TuppenceError as error:
             unused = provider.id == "ollama" and not self._rows[provider.id]
             self._tell(
@@ -93,9 +95,9 @@ class ModelPicker(QFrame):
             self._tell(provider, "")
 
     async def _describe(self, provider: Provider) -> None:
-        models = self._app.catalog.models(provider)
+        models = self._services.catalog.models(provider)
         if any(map(pricing.needs_table, models)):
-            await self._app.prices.load()
+            await self._services.prices.load()
         previous = self._chat.info.last_counted
         self._rows[provider.id] = await asyncio.to_thread(lambda: [_row(model, previous) for model in models])
         self._show()

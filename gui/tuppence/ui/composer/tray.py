@@ -11,8 +11,8 @@ from PySide6.QtCore import QBuffer, QEvent, QMimeData, QObject, Qt, Signal
 from PySide6.QtGui import QDropEvent, QImage, QImageWriter
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
+from tuppence.app.services.services import Services
 from tuppence.core.errors import ToolError
 from tuppence.core.messages import Attachment
 from tuppence.ui.composer.chips import Chips
@@ -34,10 +34,10 @@ _TOO_MANY = f"A message takes {MOST_ATTACHMENTS} attachments. Remove some, or na
 class Tray(QWidget):
     settled = Signal(bool)  # reading has finished; true if everything was attached
 
-    def __init__(self, app: Application, bridge: Bridge, editor: Editor) -> None:
+    def __init__(self, services: Services, bridge: Bridge, editor: Editor) -> None:
         super().__init__()
-        self._masking, self._editor = app.masking, editor
-        self.draft = DraftAttachments(app.state, bridge, self)
+        self._masking, self._editor = services.masking, editor
+        self.draft = DraftAttachments(services.state, bridge, self)
         self.reading = 0
         self._in_order = asyncio.Lock()
         self._problems: list[str] = []

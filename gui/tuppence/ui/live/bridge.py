@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
+from tuppence.app.chats.registry import ChatRegistry
 from tuppence.app.commands.batch import Batch
+from tuppence.app.commands.registry import BatchRegistry
 from tuppence.app.display.spinner import Spinner
 from tuppence.core.events import (
     Event,
@@ -68,12 +69,12 @@ class Bridge(QObject):
     spending_changed = Signal()
     batch_changed = Signal(Batch)
 
-    def __init__(self, app: Application, first: Chat) -> None:
+    def __init__(self, chats: ChatRegistry, batches: BatchRegistry, first: Chat) -> None:
         super().__init__()
-        self._app = app
+        self.chats, self.batches = chats, batches
         self.open: dict[str, OpenChat] = {}  # the least recently shown first
         self.current = self._opened(first)
-        self._batches: set[Batch] = set()
+        self._followed: set[Batch] = set()
 
     def switch_to(self, chat: Chat) -> None:
         self.current = self._opened(chat)
@@ -88,9 +89,12 @@ class Bridge(QObject):
             self.close(other)
         self.switched.emit()
 
+    def open_chat(self, id: str) -> None:
+        self.switch_to(self.chats.open(id))
+
     def follow_batch(self, batch: Batch) -> None:
-        if batch not in self._batches:
-            self._batches.add(batch)
+        if batch not in self._followed:
+            self._followed.add(batch)
             soon = QTimer(self, singleShot=True, interval=250)  # its items change many times a frame
             soon.timeout.connect(lambda: self.batch_changed.emit(batch))
 
@@ -107,7 +111,7 @@ class Bridge(QObject):
     def close(self, opened: OpenChat) -> None:
         del self.open[opened.chat.info.id]
         opened.chat.is_shown = False
-        self._app.chats.release(opened.chat)
+        self.chats.release(opened.chat)
 
     def _opened(self, chat: Chat) -> OpenChat:
         opened = self.open.pop(chat.info.id, None)

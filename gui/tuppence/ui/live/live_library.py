@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer, Signal
 
-from tuppence.app.application import Application
+from tuppence.app.services.library import LibraryService
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.live.bridge import Bridge
 
@@ -19,9 +19,9 @@ class LiveLibrary(QObject):
     changed = Signal()
     current: "Library"  # once `loaded` is set
 
-    def __init__(self, app: Application, bridge: Bridge, parent: QObject) -> None:
+    def __init__(self, library: LibraryService, bridge: Bridge, parent: QObject) -> None:
         super().__init__(parent)
-        self._app, self._bridge = app, bridge
+        self._library, self._bridge = library, bridge
         self.loaded = asyncio.Event()
         self._project = bridge.current.chat.project
         self._watcher = QFileSystemWatcher(self)
@@ -33,7 +33,7 @@ class LiveLibrary(QObject):
 
     async def load(self) -> None:
         self._project = project = self._bridge.current.chat.project
-        library = await self._app.library.load(project)
+        library = await self._library.load(project)
         if project != self._project:
             return
         watching = {*self._watcher.files(), *self._watcher.directories()}

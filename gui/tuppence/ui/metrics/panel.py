@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QScrollArea
 
-from tuppence.app.application import Application
+from tuppence.app.services.services import Services
 from tuppence.app.spending.caps import Allowance
 from tuppence.store.totals import Totals
 from tuppence.ui.changes.section import ChangesSection
@@ -20,14 +20,14 @@ from tuppence.ui.metrics.run_section import RunSection
 
 
 class MetricsPanel(QScrollArea):
-    def __init__(self, app: Application, bridge: Bridge) -> None:
+    def __init__(self, services: Services, bridge: Bridge) -> None:
         super().__init__(widgetResizable=True)
-        self._app, self._bridge = app, bridge
+        self._services, self._bridge = services, bridge
         self._loading = Latest(self, lambda _: None)  # a run reports a broken store
         self._is_stale = False
         self.run, self.chat = RunSection(bridge), ChatSection()
         self.context, self.caps = ContextSection(), CapsSection()
-        self.changes = ChangesSection(app.undo, bridge)
+        self.changes = ChangesSection(services.undo, bridge)
         self.jobs = JobsSection()
         self.sections = column(
             self.run, self.jobs, self.chat, self.context, self.caps, self.changes, spacing=20
@@ -68,12 +68,14 @@ class MetricsPanel(QScrollArea):
         self.jobs.show_shell(chat.shell)
         self.context.show_call(chat.info.last_counted)
         cost = chat.info.last_run.cost if chat.info.last_run else None
-        next_run = replace(Allowance.of(self._app.settings.config.budget.run), spent=(cost and cost.usd) or 0)
+        next_run = replace(
+            Allowance.of(self._services.settings.config.budget.run), spent=(cost and cost.usd) or 0
+        )
         allowance = chat.run.allowance if chat.run else next_run
-        shared = self._app.spending.shared_caps(chat.info.model, chat.project)
+        shared = self._services.spending.shared_caps(chat.info.model, chat.project)
         self.caps.show_caps(allowance.cap(), shared, cost, bool(chat.run))
 
     async def _load(self) -> None:
         chat = self._bridge.current.chat
-        totals, entries = await self._app.reports.of_chat(chat.info.id, CALLS_CHARTED)
+        totals, entries = await self._services.reports.of_chat(chat.info.id, CALLS_CHARTED)
         self.chat.show_chat(totals, [entry.call for entry in entries])

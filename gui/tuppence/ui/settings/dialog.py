@@ -5,8 +5,8 @@ from collections.abc import Callable
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QDialog, QStackedWidget, QTabBar, QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
+from tuppence.app.services.services import Services
 from tuppence.core.actions import DEFAULT_AGENT
 from tuppence.core.errors import SettingsError
 from tuppence.ui.kit.focus import move_focus
@@ -27,23 +27,23 @@ from tuppence.ui.settings.undo_storage import StorageSection
 
 class SettingsDialog(QDialog):
     def __init__(
-        self, app: Application, chat: Chat, library: LiveLibrary, provider: str, parent: QWidget
+        self, services: Services, chat: Chat, library: LiveLibrary, provider: str, parent: QWidget
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Tuppence settings")
         mistake = Remark("banner")
         try:
-            app.settings.load()
+            services.settings.load()
         except SettingsError as error:
             mistake.complain(error)
         self._makers: dict[str, Callable[[], QWidget]] = {
-            "Providers": lambda: ProvidersTab(app, chat, provider, self._footer()),
-            "Agents": lambda: self._agents_tab(app, library, chat),
-            "Permissions": lambda: self._with_footer(PermissionsPage(app, chat.project)),
-            "Spending": lambda: self._with_footer(SpendingPage(app)),
-            "MCP servers": lambda: McpTab(app, chat.project, self._footer()),
-            "Undo": lambda: self._with_footer(StorageSection(app)),
-            "General": lambda: self._with_footer(GeneralPage(app)),
+            "Providers": lambda: ProvidersTab(services, chat, provider, self._footer()),
+            "Agents": lambda: self._agents_tab(services, library, chat),
+            "Permissions": lambda: self._with_footer(PermissionsPage(services, chat.project)),
+            "Spending": lambda: self._with_footer(SpendingPage(services)),
+            "MCP servers": lambda: McpTab(services, chat.project, self._footer()),
+            "Undo": lambda: self._with_footer(StorageSection(services)),
+            "General": lambda: self._with_footer(GeneralPage(services)),
         }
         self._made: dict[str, QWidget] = {}
         self.tabs = QTabBar(drawBase=False, expanding=False)
@@ -77,12 +77,14 @@ class SettingsDialog(QDialog):
             self._stack.addWidget(self._made[name])
         self._stack.setCurrentWidget(self._made[name])
 
-    def _agents_tab(self, app: Application, library: LiveLibrary, chat: Chat) -> QWidget:
+    def _agents_tab(self, services: Services, library: LiveLibrary, chat: Chat) -> QWidget:
         holder = frame(layout := column())
 
         async def fill() -> None:
             await library.load()
-            layout.addWidget(tab := AgentsTab(app, library, chat.project, chat.info.agent or DEFAULT_AGENT))
+            layout.addWidget(
+                tab := AgentsTab(services, library, chat.project, chat.info.agent or DEFAULT_AGENT)
+            )
             tab.buttons.addWidget(button("Close", self.accept))
 
         spawn(self, fill())

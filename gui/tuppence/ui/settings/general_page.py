@@ -6,7 +6,7 @@ from typing import get_args
 
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.application import Application
+from tuppence.app.services.services import Services
 from tuppence.settings.schema import LogLevel
 from tuppence.ui.kit.file_dialogs import folder_link
 from tuppence.ui.kit.forms import form, number_in, number_text, on_edited
@@ -21,10 +21,10 @@ _THEMES = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
 
 
 class GeneralPage(QWidget):
-    def __init__(self, app: Application) -> None:
+    def __init__(self, services: Services) -> None:
         super().__init__()
-        self._app = app
-        config = app.settings.config
+        self._services = services
+        config = services.settings.config
         self.theme = self._picker("Theme", "theme", _THEMES)
         self.mode = self._picker("Mode of new chats", "default_mode", {m.value: MODES[m][0] for m in MODES})
         self.temperature = field("Temperature", number_text(config.temperature), "The model's own")
@@ -50,8 +50,8 @@ class GeneralPage(QWidget):
                 row(self.iterations, label("Then it offers to continue", tone="muted"), STRETCH),
             ),
             ("Log", row(level, content, STRETCH)),
-            ("Settings and AGENTS.md", row(folder_link(app.folders.config), STRETCH)),
-            ("Chats and logs", row(folder_link(app.folders.data), STRETCH)),
+            ("Settings and AGENTS.md", row(folder_link(services.folders.config), STRETCH)),
+            ("Chats and logs", row(folder_link(services.folders.data), STRETCH)),
         )
         self.setLayout(
             column(
@@ -74,15 +74,15 @@ class GeneralPage(QWidget):
                 menu.add(text, partial(choose, value), text == picker.choice)
 
         picker = Picker(title, fill, "")
-        picker.show_choice(choices[getattr(self._app.settings.config, name)])
+        picker.show_choice(choices[getattr(self._services.settings.config, name)])
         return picker
 
     def _set(self, name: str, value: Callable[[], object]) -> None:
         async def save() -> None:
-            await self._app.settings.change({(name,): value()})
+            await self._services.settings.change({(name,): value()})
             self.remark.say("Saved.", "good")
-            self._app.log.start(self._app.settings.config.log_level)
+            self._services.log.start(self._services.settings.config.log_level)
             if name == "theme":
-                apply_theme(self._app.settings.config.theme)
+                apply_theme(self._services.settings.config.theme)
 
         spawn(self, save(), self.remark.complain)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.projects.approvals import SavedGrant
+from tuppence.app.services.services import Services
 from tuppence.core.errors import SettingsError
 from tuppence.core.text import shortened
 from tuppence.settings.mcp import McpSettings
@@ -36,9 +36,9 @@ _TRUST = (
 
 
 class PermissionsPage(QWidget):
-    def __init__(self, app: Application, project: Path | None) -> None:
+    def __init__(self, services: Services, project: Path | None) -> None:
         super().__init__()
-        self._app, self._project = app, project
+        self._services, self._project = services, project
         self._sandbox, self._project_rules, self.remark = Remark(), Remark(), Remark()
         self._standing, self._rules, self._folders = column(), column(), column()
         self._tool = Picker.among("Tool", KEYS, "shell")
@@ -74,28 +74,28 @@ class PermissionsPage(QWidget):
         spawn(self, self._show_sandbox())
 
     async def _show_sandbox(self) -> None:
-        problem = await asyncio.to_thread(Shell(self._project or self._app.folders.data).sandbox_problem)
+        problem = await asyncio.to_thread(Shell(self._project or self._services.folders.data).sandbox_problem)
         self._sandbox.say(
             f"Commands have no sandbox, so they ask. {problem}" if problem else _SANDBOX,
             "bad" if problem else "good",
         )
 
     async def _show_standing(self) -> None:
-        titles = await self._app.index.titles()
+        titles = await self._services.index.titles()
         lines = []
-        for each in reversed(self._app.approvals.standing):
+        for each in reversed(self._services.approvals.standing):
             where = f"in the chat “{shortened(titles.get(each.chat, ''), 40)}”" if each.chat else "always"
             text = f"Allow {each.grant}: {where}, in {home_relative(Path(each.project))}"
             lines.append(_line(text, _action("Revoke", str(each.grant), partial(self._revoke, each))))
         _fill(self._standing, lines, "None. A card offers them when the agent asks for something.")
 
     def _revoke(self, approval: SavedGrant) -> None:
-        self._app.approvals.revoke(approval)
+        self._services.approvals.revoke(approval)
         spawn(self, self._show_standing())
 
     def _show_rules(self) -> None:
         lines = []
-        for tool in self._app.settings.config.permission:
+        for tool in self._services.settings.config.permission:
             for pattern, decision in self._patterns(tool).items():
                 name, change = f"{tool}   {pattern}", partial(self._set_rule, tool, pattern)
                 picker = Picker.among(name, tuple(Decision), decision.lower(), change)
@@ -105,7 +105,7 @@ class PermissionsPage(QWidget):
         _fill(self._rules, lines, "None, so the mode alone decides.")
 
     def _patterns(self, tool: str) -> dict[str, str]:
-        written = self._app.settings.config.permission.get(tool, {})
+        written = self._services.settings.config.permission.get(tool, {})
         return {ANY: written} if isinstance(written, str) else dict(written)
 
     def _add(self) -> None:
@@ -113,16 +113,16 @@ class PermissionsPage(QWidget):
 
     def _set_rule(self, tool: str, pattern: str, decision: str | None, is_new: bool = False) -> None:
         async def save() -> None:
-            is_table = isinstance(self._app.settings.load().permission.get(tool), dict)
+            is_table = isinstance(self._services.settings.load().permission.get(tool), dict)
             patterns = self._patterns(tool)
             # A new catch-all goes first, or it would override the patterns that are there.
             wanted = ({ANY: decision} if pattern == ANY else {}) | patterns | {pattern: decision}
             kept = {name: str(value) for name, value in wanted.items() if value}
             if is_table and kept and (pattern != ANY or ANY in patterns):  # in place, to keep comments
-                await self._app.settings.change({("permission", tool, pattern): kept.get(pattern)})
+                await self._services.settings.change({("permission", tool, pattern): kept.get(pattern)})
             else:
                 value = kept[ANY] if list(kept) == [ANY] else kept or None
-                await self._app.settings.change({("permission", tool): value})
+                await self._services.settings.change({("permission", tool): value})
             if is_new:
                 self._pattern.clear()
             self._show_rules()
@@ -131,7 +131,7 @@ class PermissionsPage(QWidget):
         spawn(self, save(), self.remark.complain)
 
     def _show_folders(self) -> None:
-        approvals, lines = self._app.approvals, []
+        approvals, lines = self._services.approvals, []
         for folder in dict.fromkeys(filter(None, (self._project, *map(Path, approvals.trusted())))):
             trusted, name = approvals.trusts(folder), home_relative(folder)
             action = _action(
@@ -152,7 +152,9 @@ class PermissionsPage(QWidget):
             )
 
     def _trust(self, folder: Path, trusted: bool) -> None:
-        self._app.approvals.set_trust(folder, trusted, self._shown_servers if folder == self._project else ())
+        self._services.approvals.set_trust(
+            folder, trusted, self._shown_servers if folder == self._project else ()
+        )
         self._show_folders()
 
 

@@ -7,8 +7,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.display.figures import cap_text, dollars
+from tuppence.app.services.services import Services
 from tuppence.app.spending.caps import THIS_MONTH, TODAY, Allowance
 from tuppence.ui.kit.forms import form, number_in, on_edited
 from tuppence.ui.kit.layouts import STRETCH, column, row
@@ -23,14 +23,14 @@ _ABOUT = (
 
 
 class SpendingPage(QWidget):
-    def __init__(self, app: Application) -> None:
+    def __init__(self, services: Services) -> None:
         super().__init__()
-        self._app = app
-        budget, spent = app.settings.config.budget, app.ledger.spending()
+        self._services = services
+        budget, spent = services.settings.config.budget, services.ledger.spending()
         keys = [
             key.entry
-            for provider in app.catalog.providers().values()
-            for key in app.credentials.keys(provider)
+            for provider in services.catalog.providers().values()
+            for key in services.credentials.keys(provider)
         ]
         self.remark, self._prices = Remark(), Remark()
         lines = form(
@@ -42,7 +42,7 @@ class SpendingPage(QWidget):
                     f"Each month on {key}",
                     ("keys", key),
                     budget.keys.get(key),
-                    app.ledger.spending(key).key_month,
+                    services.ledger.spending(key).key_month,
                 )
                 for key in dict.fromkeys([*keys, *budget.keys])
             ),
@@ -73,7 +73,7 @@ class SpendingPage(QWidget):
         )
         box.setFixedWidth(zoomed(120))
         on_edited(box, partial(self._edited, box, setting))
-        raised = self._app.spending.raised_to(*setting)
+        raised = self._services.spending.raised_to(*setting)
         notes = [] if spent is None else [f"{dollars(spent, 2)} so far"]
         if raised:
             notes.append(f"raised to {cap_text(raised)} for {TODAY if setting == ('day',) else THIS_MONTH}")
@@ -87,7 +87,7 @@ class SpendingPage(QWidget):
     def _edited(self, box: QLineEdit, setting: tuple[str, ...]) -> None:
         async def save() -> None:
             limit = number_in(box, float)
-            await self._app.settings.change(
+            await self._services.settings.change(
                 {("budget", *setting): math.inf if limit is None and setting == ("run",) else limit}
             )
             self.remark.say("Saved.", "good")
@@ -96,11 +96,11 @@ class SpendingPage(QWidget):
 
     async def _update_prices(self) -> None:
         self._prices.say("Downloading prices…")
-        await self._app.prices.update(await self._app.connections.pool())
+        await self._services.prices.update(await self._services.connections.pool())
         self._show_prices("good")
 
     def _show_prices(self, tone: str) -> None:
-        updated = self._app.prices.updated()
+        updated = self._services.prices.updated()
         age = (
             time.strftime("were updated on %d %B %Y", time.localtime(updated))
             if updated

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.application import Application
+from tuppence.app.services.services import Services
 from tuppence.core.text import size_in_words
 from tuppence.ui.kit.figures import Gauge
 from tuppence.ui.kit.forms import form, number_in, number_text, on_edited
@@ -15,11 +15,11 @@ _ABOUT = "Undo keeps copies of your files on this computer. At the limit, the la
 
 
 class StorageSection(QWidget):
-    def __init__(self, app: Application) -> None:
+    def __init__(self, services: Services) -> None:
         super().__init__()
-        self._app = app
+        self._services = services
         self._gauge, self._remark = Gauge(), Remark()
-        self._limit = field("Limit", number_text(app.settings.config.undo_megabytes), "1000")
+        self._limit = field("Limit", number_text(services.settings.config.undo_megabytes), "1000")
         self._limit.setFixedWidth(zoomed(160))
         on_edited(self._limit, lambda: spawn(self, self._set_limit(), self._remark.complain))
         self.setLayout(
@@ -38,12 +38,12 @@ class StorageSection(QWidget):
         spawn(self, self._show_use(), self._remark.complain)
 
     async def _show_use(self) -> None:
-        use, cap = await self._app.undo.use(), self._app.undo.cap()
+        use, cap = await self._services.undo.use(), self._services.undo.cap()
         self._gauge.show_share("In use", f"{size_in_words(use)} of {size_in_words(cap)}", use / cap)
 
     async def _set_limit(self) -> None:
-        await self._app.settings.change({("undo_megabytes",): number_in(self._limit, int)})
-        await self._app.undo.trim()
+        await self._services.settings.change({("undo_megabytes",): number_in(self._limit, int)})
+        await self._services.undo.trim()
         await self._show_use()
         self._remark.say("Saved.", "good")
 
@@ -57,6 +57,6 @@ class StorageSection(QWidget):
         )
 
     async def _clear(self) -> None:
-        await self._app.undo.clear()
+        await self._services.undo.clear()
         await self._show_use()
         self._remark.say("Cleared.", "good")

@@ -10,10 +10,10 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QInputDialog, QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.chats.registry import Belongs
-from tuppence.app.housekeeping import Deleted
+from tuppence.app.housekeeping import Deleted, Housekeeping
 from tuppence.app.projects.project import project_folder
+from tuppence.app.services.services import Services
 from tuppence.core.errors import TuppenceError
 from tuppence.core.text import shortened
 from tuppence.store.chats import ChatInfo
@@ -32,9 +32,12 @@ class ChatActions(QObject):
     removed = Signal(ChatInfo)
     moved = Signal()
 
-    def __init__(self, app: Application, bridge: Bridge, panel: QWidget) -> None:
+    def __init__(
+        self, services: Services, housekeeping: Housekeeping, bridge: Bridge, panel: QWidget
+    ) -> None:
         super().__init__(panel)
-        self._app, self._bridge, self._panel = app, bridge, panel
+        self._services, self._bridge, self._panel = services, bridge, panel
+        self._housekeeping = housekeeping
         self._deleted: list[Deleted] = []
         self._deleting: set[str] = set()
         self.remark = Remark("card")
@@ -52,7 +55,7 @@ class ChatActions(QObject):
 
     def rename(self, info: ChatInfo) -> None:
         def take(text: str) -> None:
-            if title := shortened(self._app.masking.clean(text), _LONGEST_TITLE):
+            if title := shortened(self._services.masking.clean(text), _LONGEST_TITLE):
                 self._change(info, title=title)
 
         dialog = QInputDialog(self._panel.window())
@@ -72,7 +75,7 @@ class ChatActions(QObject):
             task.add_done_callback(lambda _: self._deleting.discard(info.id))
 
     def clear_traces(self) -> None:
-        self._do(self._app.deletions.clear_traces())
+        self._do(self._services.deletions.clear_traces())
 
     def locate(self, project: str) -> None:
         old = Path(project)
@@ -85,8 +88,8 @@ class ChatActions(QObject):
         self._change(info, pinned=0 if info.pinned else time.time())
 
     def _change(self, info: ChatInfo, **fields: object) -> None:
-        info = self._app.info_of(info.id) or info
-        self._app.index.change(info, **fields)
+        info = self._bridge.batches.info_of(info.id) or info
+        self._services.index.change(info, **fields)
         self.changed.emit(info)
         if opened := self._bridge.open.get(info.id):
             self._bridge.chat_changed.emit(opened)
@@ -107,12 +110,12 @@ class ChatActions(QObject):
     async def _export(self, info: ChatInfo, format: str, path: Path) -> None:
         from tuppence.app.chats.export import export
 
-        await export(self._app, info, path, as_json=format == "JSON")
+        await export(self._services, info, path, as_json=format == "JSON")
         self._say(f"Exported to {shortened(path.name, 26)}", "good")
 
     async def _delete(self, info: ChatInfo) -> None:
         await self._leave(lambda it: it.top == info.id, Path(info.project))
-        self._deleted.append(await self._app.housekeeping.delete(info))
+        self._deleted.append(await self._housekeeping.delete(info))
         self.removed.emit(info)
         self._offer_undo()
 
@@ -120,33 +123,33 @@ class ChatActions(QObject):
         if self._deleted:
             deleted = self._deleted.pop()
             try:
-                await self._app.housekeeping.bring_back(deleted)
+                await self._housekeeping.bring_back(deleted)
             except TuppenceError:
                 self._deleted.append(deleted)
                 raise
-            self.changed.emit(self._app.info_of(deleted.info.id) or deleted.info)
+            self.changed.emit(self._bridge.batches.info_of(deleted.info.id) or deleted.info)
             self._offer_undo()
 
     async def _relocate(self, old: Path, chosen: Path) -> None:
         new, shown = project_folder(chosen), self._bridge.current.chat.info
         if new != old:
             await self._leave(lambda it: it.project == str(old), None)
-            await self._app.housekeeping.relocate(old, new)
+            await self._housekeeping.relocate(old, new)
             if shown.project == str(old):
-                is_stored = self._app.index.find(shown.id)
+                is_stored = self._services.index.find(shown.id)
                 self._bridge.switch_to(
-                    self._app.chats.open(shown.id) if is_stored else self._app.chats.new(new)
+                    self._bridge.chats.open(shown.id) if is_stored else self._bridge.chats.new(new)
                 )
             self._say(f"Its chats now work in {shortened(new.name, 26)}", "good")
         self.moved.emit()
 
     async def _leave(self, belongs: Belongs, project: Path | None) -> None:
         """Stop and close these chats. If one is shown, a new chat in `project` replaces it."""
-        await self._app.housekeeping.stop(belongs)
+        await self._housekeeping.stop(belongs)
         bridge = self._bridge
         if belongs(bridge.current.chat.info):
-            bridge.switch_to(self._app.chats.new(project if project and project.is_dir() else None))
-        elif any(belongs(batch.info) for batch in self._app.batches):
+            bridge.switch_to(self._bridge.chats.new(project if project and project.is_dir() else None))
+        elif any(belongs(batch.info) for batch in self._bridge.batches):
             bridge.switch_to(bridge.current.chat)  # away from the batch's page
         for opened in [it for it in bridge.open.values() if belongs(it.chat.info)]:
             bridge.close(opened)
@@ -162,7 +165,7 @@ class ChatActions(QObject):
     def _let_go(self) -> None:
         self._deleted.clear()
         self.remark.hide()
-        self._app.deletions.make_final()
+        self._services.deletions.make_final()
         self.clear_traces()
 
     def _say(self, text: str, tone: str) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 
-from tuppence.app.application import Application
+from tuppence.app.services.services import Services
 from tuppence.core.errors import TuppenceError
 from tuppence.store.chats import ChatInfo
 from tuppence.ui.chat.page import ChatPage
@@ -31,9 +31,9 @@ _MORE = "more"
 
 
 class ChatSearch(QObject):
-    def __init__(self, app: Application, bridge: Bridge, sidebar: Sidebar, page: ChatPage) -> None:
+    def __init__(self, services: Services, bridge: Bridge, sidebar: Sidebar, page: ChatPage) -> None:
         super().__init__(sidebar)
-        self._app, self._bridge, self._sidebar, self._page = app, bridge, sidebar, page
+        self._services, self._bridge, self._sidebar, self._page = services, bridge, sidebar, page
         self._hits: dict[str, Hit] = {}
         self._limit = _CHATS_AT_FIRST
         self._is_behind = False
@@ -65,7 +65,7 @@ class ChatSearch(QObject):
     def _index(self) -> "SearchIndex":
         from tuppence.store.search import SearchIndex  # not at launch
 
-        index = SearchIndex(self._app.database.path)
+        index = SearchIndex(self._services.database.path)
         self.destroyed.connect(lambda: index.close())
         return index
 
@@ -97,7 +97,7 @@ class ChatSearch(QObject):
         """Index new messages. Pause during runs, unless the user is searching."""
         shown = time.monotonic()
         try:
-            while (self._query or not self._app.chats.runs) and await self._index.catch_up():
+            while (self._query or not self._bridge.chats.runs) and await self._index.catch_up():
                 self._is_behind = True
                 if (
                     time.monotonic() > shown + _REFRESH_SECONDS
@@ -114,7 +114,7 @@ class ChatSearch(QObject):
     async def _show_hits(self) -> None:
         hits = await self._index.find(self._query, self._limit + 1)
         chats = list(dict.fromkeys(hit.chat for hit in hits))
-        infos = {id: info for id in chats[: self._limit] if (info := self._app.index.find(id))}
+        infos = {id: info for id in chats[: self._limit] if (info := self._services.index.find(id))}
         hits = sorted((hit for hit in hits if hit.chat in infos), key=lambda hit: -infos[hit.chat].updated)
         self._hits = {f"{hit.chat}/{hit.position}": hit for hit in hits}
         rows = [_row(key, infos[hit.chat], hit.excerpt) for key, hit in self._hits.items()]
@@ -135,8 +135,8 @@ class ChatSearch(QObject):
     def _choose(self, key: str) -> None:
         if key == _MORE:
             self._search(2 * self._limit)
-        elif (hit := self._hits.get(key)) and self._app.index.find(hit.chat):
-            self._bridge.switch_to(self._app.chats.open(hit.chat))
+        elif (hit := self._hits.get(key)) and self._services.index.find(hit.chat):
+            self._bridge.open_chat(hit.chat)
             if self._page.transcript:
                 self._page.transcript.find(self._query, hit.position)
         else:  # deleted since

@@ -8,7 +8,6 @@ from typing import Protocol
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.commands.batch import Batch
 from tuppence.core.events import Outcome, RunEnded
 from tuppence.store.chats import ChatInfo
@@ -31,11 +30,9 @@ class _Desktop(Protocol):
 class Notifier(QObject):
     clicked = Signal(str)  # the id of the chat or batch
 
-    def __init__(
-        self, app: Application, bridge: Bridge, owner: QWidget, is_shown: Callable[[ChatInfo], bool]
-    ) -> None:
+    def __init__(self, bridge: Bridge, owner: QWidget, is_shown: Callable[[ChatInfo], bool]) -> None:
         super().__init__(owner)
-        self._app, self._owner, self._is_shown = app, owner, is_shown
+        self._bridge, self._owner, self._is_shown = bridge, owner, is_shown
         self._waiting: set[str] = set()
         self._running: set[Batch] = set()
         # Wait briefly, since an item's status changes just before its request arrives.
@@ -84,7 +81,7 @@ class Notifier(QObject):
             self._tell(info, WAITING)
 
     def _tell(self, info: ChatInfo, news: str) -> None:
-        window, batch = self._owner.window(), self._app.batches.get(info.parent)
+        window, batch = self._owner.window(), self._bridge.batches.get(info.parent)
         is_told_by_parent = info.is_subagent or (batch and batch.run)
         is_seen = window.isActiveWindow() and self._is_shown(info)
         if window.isVisible() and not (is_told_by_parent or is_seen):

@@ -11,9 +11,10 @@ from PySide6.QtCore import QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFrame
 
-from tuppence.app.application import Application
 from tuppence.app.commands.batch import Batch
 from tuppence.app.display.figures import cost_text, dollars
+from tuppence.app.housekeeping import Housekeeping
+from tuppence.app.services.services import Services
 from tuppence.core.events import Outcome
 from tuppence.store.chats import ChatInfo
 from tuppence.store.totals import Totals
@@ -40,9 +41,9 @@ class Sidebar(QFrame):
     usage_wanted = Signal()
     settings_wanted = Signal()
 
-    def __init__(self, app: Application, bridge: Bridge) -> None:
+    def __init__(self, services: Services, housekeeping: Housekeeping, bridge: Bridge) -> None:
         super().__init__()
-        self._app, self._bridge = app, bridge
+        self._services, self._bridge = services, bridge
         self._chats: dict[str, ChatInfo] = {}
         self._costs: dict[str, Totals] = {}
         self._expanded: set[str] = set()
@@ -50,7 +51,7 @@ class Sidebar(QFrame):
         self._unseen_batches: dict[str, Outcome] = {}
         self._edits = 0
         self._selected = bridge.current.chat.info.top
-        self.chat_actions = ChatActions(app, bridge, self)
+        self.chat_actions = ChatActions(services, housekeeping, bridge, self)
         self.list = RowList("Chats")
         self.list.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         new = button("+ New chat", self.new_chat_wanted.emit, "wide")
@@ -89,7 +90,7 @@ class Sidebar(QFrame):
         self.chat_actions.moved.connect(lambda: spawn(self, self.load()))
         self._add_keys(["F2"], self.chat_actions.rename)
         self._add_keys(["Del", "Ctrl+Backspace"], self.chat_actions.delete)
-        Notifier(app, bridge, self, self._is_shown).clicked.connect(self._come_forward)
+        Notifier(bridge, self, self._is_shown).clicked.connect(self._come_forward)
 
     def fill_chat_menu(self, menu: Menu, info: ChatInfo) -> None:
         self.chat_actions.fill_menu(menu, info)
@@ -99,14 +100,14 @@ class Sidebar(QFrame):
     async def load(self) -> None:
         edits = None
         while edits != self._edits:  # or a chat deleted meanwhile would come back
-            edits, stored = self._edits, {info.id: info for info in await self._app.index.all()}
+            edits, stored = self._edits, {info.id: info for info in await self._services.index.all()}
         opened = [it.chat.info for it in self._bridge.open.values() if it.chat.messages]
-        opened += [batch.info for batch in self._app.batches]
+        opened += [batch.info for batch in self._bridge.batches]
         for info in opened:
             if latest := stored.get(info.id):  # another window may have changed these
                 info.title, info.pinned = latest.title or info.title, latest.pinned
         self._chats = stored | {info.id: info for info in opened if not info.parent}
-        await self._app.ledger.settle_the_dead()
+        await self._services.ledger.settle_the_dead()
         await self._count(date.min)
         projects = {info.project for info in self._chats.values()}
         self._missing = await asyncio.to_thread(lambda: {it for it in projects if not os.path.isdir(it)})
@@ -114,8 +115,8 @@ class Sidebar(QFrame):
 
     async def _count(self, since: date) -> None:
         """Renew the costs of the chats that have had a call since then."""
-        self._costs |= await self._app.reports.chat_totals(since)
-        today = self._app.ledger.spending().today
+        self._costs |= await self._services.reports.chat_totals(since)
+        today = self._services.ledger.spending().today
         self._today.setText(f"{dollars(today, 2)} today" if today else "")
         self._show()
 
@@ -186,12 +187,12 @@ class Sidebar(QFrame):
             self._show()
         elif key.startswith(_LOCATE):
             self.chat_actions.locate(key.removeprefix(_LOCATE))
-        elif not (info := self._app.info_of(key)):  # another window deleted it
+        elif not (info := self._bridge.batches.info_of(key)):  # another window deleted it
             spawn(self, self.load())
         elif info.is_batch:
             self.batch_wanted.emit(info)
         else:
-            self._bridge.switch_to(self._app.chats.open(key))
+            self._bridge.open_chat(key)
 
     def _show(self) -> None:
         """Keep the keyboard's row selected, so that a key never acts on the wrong chat."""
@@ -232,7 +233,7 @@ class Sidebar(QFrame):
         )
 
     def _state(self, id: str) -> tuple[str, str]:
-        batch, opened = self._app.batches.get(id), self._bridge.open.get(id)
+        batch, opened = self._bridge.batches.get(id), self._bridge.open.get(id)
         if busy := batch if batch and batch.run else opened if opened and opened.chat.run else None:
             return ("accent", WAITING) if busy.is_waiting else ("good", "Working")
         if outcome := opened.unseen_outcome if opened else self._unseen_batches.get(id):

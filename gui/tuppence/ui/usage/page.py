@@ -10,8 +10,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.display.figures import cap_text, dollars
+from tuppence.app.services.services import Services
 from tuppence.app.spending.export import write_csv
 from tuppence.core.errors import TuppenceError
 from tuppence.core.text import counted, shortened
@@ -57,9 +57,9 @@ class _Card(QFrame):
 
 
 class UsagePage(QWidget):
-    def __init__(self, app: Application) -> None:
+    def __init__(self, services: Services) -> None:
         super().__init__()
-        self._app = app
+        self._services = services
         self._grouping = Grouping.MODEL
         self._titles: dict[str, str] = {}
         self._days: list[date] = []
@@ -69,7 +69,7 @@ class UsagePage(QWidget):
         self.cards = [_Card(name) for name in ("Spent", "Saved by caching", "Today", "Costliest chat")]
         self.chart, self._legend, self.remark = BarChart("Cost per day"), Legend(), Remark()
         self.table = UsageTable(
-            self._name, lambda *which: app.reports.calls_in(self.period.period, self._grouping, *which)
+            self._name, lambda *which: services.reports.calls_in(self.period.period, self._grouping, *which)
         )
         self._export_button = button("Export CSV", self.export)
         header = page_header(label("Usage", "strong"), STRETCH, self.period, self._by, self._export_button)
@@ -109,9 +109,9 @@ class UsagePage(QWidget):
 
     async def _load(self) -> None:
         period, by_chat = self.period.period, self._grouping is Grouping.CHAT
-        await self._app.ledger.settle_the_dead()
-        report = await self._app.reports.report(period, self._grouping)
-        self._titles = await self._app.index.titles() if by_chat else {}
+        await self._services.ledger.settle_the_dead()
+        report = await self._services.reports.report(period, self._grouping)
+        self._titles = await self._services.index.titles() if by_chat else {}
         self._show_cards(report)
         self._show_chart(report, period)
         self.table.show_groups(self._grouping.capitalize(), report.groups, self._grouping is Grouping.MODEL)
@@ -121,7 +121,7 @@ class UsagePage(QWidget):
         self._nothing.setVisible(not report.groups)
 
     def _show_cards(self, report: UsageReport) -> None:
-        total, chat, cap = report.total, report.costliest_chat, self._app.settings.config.budget.day
+        total, chat, cap = report.total, report.costliest_chat, self._services.settings.config.budget.day
         notes = [f"plus {counted(total.unpriced, 'unpriced call')}"] * bool(total.unpriced)
         notes += [f"{counted(total.estimated, 'call')} estimated"] * bool(total.estimated)
         spent, saved, today, costliest = self.cards
@@ -134,10 +134,10 @@ class UsagePage(QWidget):
             f"{total.cache_read / total.input:.0%} of input came from cache" if total.input else "",
         )
         today.show_figure(
-            self._app.ledger.spending().today,
+            self._services.ledger.spending().today,
             f"of a {cap_text(cap)} cap" if cap is not None and cap.is_finite() else "no daily cap",
         )
-        info = chat and self._app.index.find(chat.name)
+        info = chat and self._services.index.find(chat.name)
         costliest.show_figure(
             chat.usd if chat else None,
             shortened(info.title, 50) if info else "A deleted chat" if chat else "",
@@ -193,9 +193,9 @@ class UsagePage(QWidget):
                 write_csv(file, titles, entries)
 
         self.remark.say("Exporting…")
-        titles = await self._app.index.titles()
+        titles = await self._services.index.titles()
         try:
-            await self._app.reports.each_call(self.period.period, write)
+            await self._services.reports.each_call(self.period.period, write)
         except OSError as error:
             raise TuppenceError(f"Could not write {path}: {error.strerror}. Choose another place.") from None
         self.remark.say(

@@ -5,7 +5,8 @@ from decimal import Decimal
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QDialog, QLayout, QLineEdit, QWidget
 
-from tuppence.app.application import Application
+from tuppence.app.chats.registry import ChatRegistry
+from tuppence.app.spending.service import SpendingService
 from tuppence.core.errors import SettingsError
 from tuppence.core.usage import Price
 from tuppence.ui.kit.folding_row import FoldingRow
@@ -45,9 +46,11 @@ def price_in(boxes: dict[str, QLineEdit]) -> Price | None:
 class PriceForm(QWidget):
     saved = Signal()
 
-    def __init__(self, app: Application, model: str, verb: str, *others: QWidget) -> None:
+    def __init__(
+        self, spending: SpendingService, chats: ChatRegistry, model: str, verb: str, *others: QWidget
+    ) -> None:
         super().__init__()
-        self._app, self._model = app, model
+        self._spending, self._chats, self._model = spending, chats, model
         self._rates = rate_boxes()
         self._past = checkbox("Also for earlier unpriced calls", True)
         self.remark = Remark()
@@ -68,18 +71,18 @@ class PriceForm(QWidget):
     async def _save(self) -> None:
         if not (price := price_in(self._rates)):
             raise SettingsError("Give the input and output rates. For a free model they are 0.")
-        await self._app.spending.set_price(self._model, price)
+        await self._spending.set_price(self._model, price)
         if self._past.isChecked():
-            await self._app.chats.price_past_calls(self._model, price)
+            await self._chats.price_past_calls(self._model, price)
         self.saved.emit()
 
 
 class PriceDialog(QDialog):
-    def __init__(self, app: Application, model: str, parent: QWidget) -> None:
+    def __init__(self, spending: SpendingService, chats: ChatRegistry, model: str, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Set a price")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        form = PriceForm(app, model, "Save price", button("Cancel", self.reject))
+        form = PriceForm(spending, chats, model, "Save price", button("Cancel", self.reject))
         form.saved.connect(self.accept)
         self.setLayout(column(label(model, "title", wrap=True), form, margins=(24, 20, 24, 20), spacing=12))
         self.setMinimumWidth(min(zoomed(520), self.screen().availableSize().width()))

@@ -8,7 +8,7 @@ from PySide6.QtCore import QCoreApplication, QEvent
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.application import Application
+from tuppence.app.services.services import Services
 from tuppence.store.chats import ChatInfo
 from tuppence.ui.chat.branches import EDIT, FORK, RETRY
 from tuppence.ui.chat.page import ChatPage
@@ -32,7 +32,6 @@ _Key = QKeySequence.StandardKey
 class MainWindow(Protocol):
     """The parts of the window that its actions use."""
 
-    app: Application
     bridge: Bridge
     menu_bar: MenuBar
     sidebar: Sidebar
@@ -42,6 +41,8 @@ class MainWindow(Protocol):
     launcher: CommandStarter
     arrangement: Arrangement
 
+    @property
+    def app(self) -> Services: ...
     def window(self) -> QWidget: ...
     def show_chat_page(self) -> None: ...
     def open_settings(self) -> None: ...
@@ -253,7 +254,7 @@ def _on_chat(
     """An action on the chat or batch that is shown. It is available once that is stored."""
 
     def shown() -> ChatInfo | None:
-        info = main.app.info_of(main.shown_id())
+        info = main.bridge.batches.info_of(main.shown_id())
         return info if info and info.updated and suits(info) else None
 
     return MenuAction(text, lambda: (info := shown()) and act(info), is_available=shown)
@@ -282,7 +283,9 @@ def _press(main: MainWindow, key: QKeySequence.StandardKey) -> None:
 
 def _step(main: MainWindow, by: int) -> None:
     """Go to the next or previous chat in the sidebar, wrapping around at the ends."""
-    chats = {row.key: info for row in main.sidebar.list.rows if (info := main.app.info_of(row.key))}
+    chats = {
+        row.key: info for row in main.sidebar.list.rows if (info := main.bridge.batches.info_of(row.key))
+    }
     ids, current = list(chats), main.shown_id()
     if ids:
         at = ids.index(current) + by if current in ids else min(by, 0)

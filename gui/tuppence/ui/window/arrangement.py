@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.application import Application
+from tuppence.app.services.services import Services
 from tuppence.ui.kit.layouts import TITLE_BAR
 from tuppence.ui.kit.theme import apply_theme, set_zoom, zoomed
 
@@ -23,15 +23,15 @@ class Layout(Struct, frozen=True):
     zoom: Annotated[int, Meta(ge=_ZOOMS[0], le=_ZOOMS[-1])] = 100
 
 
-def saved_layout(app: Application) -> Layout:
-    return app.state.get("layout", Layout, Layout())
+def saved_layout(services: Services) -> Layout:
+    return services.state.get("layout", Layout, Layout())
 
 
 class Arrangement:
-    def __init__(self, app: Application, window: QWidget, sidebar: QWidget, metrics: QWidget) -> None:
-        self._app, self._window = app, window
+    def __init__(self, services: Services, window: QWidget, sidebar: QWidget, metrics: QWidget) -> None:
+        self._services, self._window = services, window
         self._panels = {"sidebar": sidebar, "metrics": metrics}
-        self._layout = saved_layout(app)
+        self._layout = saved_layout(services)
         self._shows_chat = True
         self._squeezed_in = ""  # a panel that the user opened although the window is too narrow
         window.setMinimumSize(760, 520)
@@ -72,11 +72,11 @@ class Arrangement:
 
     def zoom_to(self, percent: int) -> None:
         set_zoom(percent)
-        apply_theme(self._app.settings.config.theme)
+        apply_theme(self._services.settings.config.theme)
         self._change(zoom=percent)
 
     def save(self) -> None:
-        self._app.state.set("layout", replace(self._layout, geometry=self._window.saveGeometry().data()))
+        self._services.state.set("layout", replace(self._layout, geometry=self._window.saveGeometry().data()))
 
     def _toggle(self, name: str) -> None:
         panel = self._panels[name]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import shiboken6
 from PySide6.QtCore import QObject, Qt, Signal
 
-from tuppence.app.application import Application
+from tuppence.app.providers.masking import Masking
 from tuppence.core.text import well_formed
 
 if TYPE_CHECKING:
@@ -24,9 +24,9 @@ _LONGEST_REPORT = 20_000
 
 
 @contextmanager
-def reporting_faults(app: Application) -> Iterator[None]:
+def reporting_faults(masking: Masking) -> Iterator[None]:
     """Report uncaught exceptions from slots, tasks and threads."""
-    reporter, loop = _Reporter(app), asyncio.get_running_loop()
+    reporter, loop = _Reporter(masking), asyncio.get_running_loop()
 
     def from_loop(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         if error := context.get("exception"):
@@ -49,9 +49,9 @@ def reporting_faults(app: Application) -> Iterator[None]:
 class _Reporter(QObject):
     raised = Signal(object)
 
-    def __init__(self, app: Application) -> None:
+    def __init__(self, masking: Masking) -> None:
         super().__init__()
-        self._app = app
+        self._masking = masking
         self._dialog: FaultReport | None = None
         self._last_seen: dict[str, float] = {}
         # Queued: it may come from another thread, or from the middle of a paint.
@@ -63,7 +63,7 @@ class _Reporter(QObject):
         from tuppence.ui.kit.notices import FaultReport
 
         text = well_formed("".join(traceback.format_exception(error)))
-        text = self._app.masking.clean(text)[:_LONGEST_REPORT]
+        text = self._masking.clean(text)[:_LONGEST_REPORT]
         logging.getLogger("tuppence").error("Unexpected exception\n%s", text)
         print(text, file=sys.stderr)
         if not (self._dialog and shiboken6.isValid(self._dialog) and self._dialog.isVisible()):

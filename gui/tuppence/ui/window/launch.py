@@ -69,7 +69,7 @@ def show_window(app: Application, project: Path | None) -> Window:
 async def _run(app: Application, project: Path | None) -> None:
     window = show_window(app, project)
     gc.freeze()  # what start-up makes lives on, and scanning it would cost frames
-    with reporting_faults(app):
+    with reporting_faults(app.masking):
         spawn(window, window.load(), window.chat_page.complain).add_done_callback(lambda _: gc.freeze())
         await window.closed.wait()
     await close_window(app, window)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QApplication, QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.chats.export import write_export
 from tuppence.app.chats.unsaved import unsaved_work
+from tuppence.app.services.services import Services
 from tuppence.ui.kit.file_dialogs import ask_where_to_save
 from tuppence.ui.kit.labels import home_relative
 from tuppence.ui.kit.layouts import STRETCH, row
@@ -20,14 +20,14 @@ from tuppence.ui.kit.widgets import Remark, button
 class UnsavedNotice(NoticeDialog):
     def __init__(
         self,
-        app: Application,
+        services: Services,
         why: str,
         try_again: Callable[[], object],
         quit: Callable[[], object],
         parent: QWidget,
     ) -> None:
         super().__init__("Some of your work is not saved", why, parent)
-        self._app = app
+        self._services = services
         self.remark = Remark()
         self.remark.say("Quitting now would lose it. You can export it to another disk, or copy it.")
         rescue = row(button("Export…", self._choose_file), button("Copy", self._start_copying), STRETCH)
@@ -41,7 +41,7 @@ class UnsavedNotice(NoticeDialog):
         ask_where_to_save(self, "Export unsaved work", "unsaved-work.md", "Markdown", export)
 
     async def _export(self, path: Path) -> None:
-        text = await unsaved_work(self._app)
+        text = await unsaved_work(self._services)
         await asyncio.to_thread(write_export, path, text.encode())
         self.remark.say(f"Exported to {home_relative(path)}.", "good")
 
@@ -49,5 +49,5 @@ class UnsavedNotice(NoticeDialog):
         spawn(self, self._copy(), self.remark.complain)
 
     async def _copy(self) -> None:
-        QApplication.clipboard().setText(await unsaved_work(self._app))
+        QApplication.clipboard().setText(await unsaved_work(self._services))
         self.remark.say("Copied. Paste it somewhere before you quit.", "good")

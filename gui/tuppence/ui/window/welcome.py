@@ -6,7 +6,7 @@ from PySide6.QtCore import QTimer, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QIcon
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.application import Application
+from tuppence.app.services.services import Services
 from tuppence.core.resources import resource
 from tuppence.core.text import counted
 from tuppence.llm.models.providers import Provider
@@ -24,15 +24,15 @@ class Welcome(QWidget):
     model_chosen = Signal(str)
     settings_wanted = Signal(str)
 
-    def __init__(self, app: Application) -> None:
+    def __init__(self, services: Services) -> None:
         super().__init__()
-        self._app = app
+        self._services = services
         self._found = column(spacing=0)
         self._ollama_news, self._ollama_is_up = "Looking for it…", False
         self.remark = Remark()
         self.provider = Picker("Provider", self._providers, "")
         self.provider.show_choice("Provider")
-        self.form = KeyForm(app, self.provider, "Test and start")
+        self.form = KeyForm(services, self.provider, "Test and start")
         other = button(
             "Use LM Studio, llama.cpp or a gateway…",
             partial(self.settings_wanted.emit, "+"),
@@ -71,8 +71,8 @@ class Welcome(QWidget):
         spawn(self, self._find_ollama())
 
     async def _find_ollama(self) -> None:
-        ollama = self._app.catalog.providers()["ollama"]
-        check = await self._app.checks.test(ollama, None)
+        ollama = self._services.catalog.providers()["ollama"]
+        check = await self._services.checks.test(ollama, None)
         self._ollama_is_up = not check.problem
         self._ollama_news = (
             "Not running" if check.problem else f"Running, with {counted(check.models, 'model')}"
@@ -81,8 +81,8 @@ class Welcome(QWidget):
 
     def _show_found(self) -> None:
         clear(self._found)
-        for provider in self._app.catalog.providers().values():
-            keys = self._app.checks.keys_with_offers(provider)
+        for provider in self._services.catalog.providers().values():
+            keys = self._services.checks.keys_with_offers(provider)
             if provider.needs_key and not keys:
                 continue
             news = f"Key found: {keys[0].name}" if keys else provider.base_url
@@ -96,7 +96,7 @@ class Welcome(QWidget):
                 news = self._ollama_news
                 if not self._ollama_is_up:
                     action = button("Look again", self.look_again)
-                elif not self._app.catalog.suggested(provider):
+                elif not self._services.catalog.suggested(provider):
                     action = button("Get a model…", partial(self.settings_wanted.emit, provider.id))
             line = row(
                 label(provider.name, "strong"),
@@ -110,9 +110,9 @@ class Welcome(QWidget):
     def _use(self, provider: Provider, to_save: Key | None = None) -> None:
         async def test() -> None:
             if to_save:
-                await self._app.checks.move_to_keyring(provider, to_save)
+                await self._services.checks.move_to_keyring(provider, to_save)
             self.remark.say(f"Asking {provider.name} for its models…")
-            check = await self._app.checks.test(provider, self._app.credentials.chosen(provider))
+            check = await self._services.checks.test(provider, self._services.credentials.chosen(provider))
             if check.problem:
                 self.remark.say(
                     check.problem, "bad", {"Open settings": partial(self.settings_wanted.emit, provider.id)}
@@ -123,16 +123,16 @@ class Welcome(QWidget):
         spawn(self, test(), self.remark.complain)
 
     def _start_with(self, provider: Provider) -> None:
-        model = self._app.catalog.suggested(provider)
+        model = self._services.catalog.suggested(provider)
         self.model_chosen.emit(model.ref if model else "")
 
     def _providers(self, menu: Menu) -> None:
-        for provider in self._app.catalog.providers().values():
+        for provider in self._services.catalog.providers().values():
             if provider.needs_key:
                 menu.add(provider.name, partial(self._choose, provider), provider == self.form.provider)
 
     def _recognise(self, secret: str) -> None:
-        for provider in self._app.catalog.providers().values():
+        for provider in self._services.catalog.providers().values():
             if secret.strip().startswith(provider.key_prefixes):
                 self._choose(provider)
 

@@ -52,8 +52,8 @@ class Window(QWidget):
         self.usage: UsagePage | None = None
         self.settings: SettingsDialog | None = None
         self.menu_bar, self.config_banner = MenuBar(), ConfigBanner(app.settings)
-        self.bridge = Bridge(app, chat)
-        self.sidebar = Sidebar(app, self.bridge)
+        self.bridge = Bridge(app.chats, app.batches, chat)
+        self.sidebar = Sidebar(app, app.housekeeping, self.bridge)
         self.chat_page = ChatPage(app, self.bridge, self.sidebar.projects)
         self.metrics = MetricsPanel(app, self.bridge)
         self.launcher = CommandStarter(app, self.bridge, self.chat_page)
@@ -142,7 +142,7 @@ class Window(QWidget):
         if info.is_batch:
             spawn(self, self.launcher.open_batch(info), self.chat_page.complain)
         else:
-            self.bridge.switch_to(self.app.chats.open(info.id))
+            self.bridge.open_chat(info.id)
 
     def shown_id(self) -> str:
         """The id of the chat or batch that is shown, or "" on another page."""
@@ -169,7 +169,7 @@ class Window(QWidget):
     def _set_price(self, model: str) -> None:
         from tuppence.ui.usage.price_form import PriceDialog
 
-        dialog = PriceDialog(self.app, model, self)
+        dialog = PriceDialog(self.app.spending, self.app.chats, model, self)
         dialog.accepted.connect(self._figures_changed)
         dialog.open()
 
@@ -181,7 +181,7 @@ class Window(QWidget):
 
     def _show_call(self, entry: LedgerEntry) -> None:
         if self.app.index.find(entry.chat):
-            self.bridge.switch_to(self.app.chats.open(entry.chat))
+            self.bridge.open_chat(entry.chat)
             self.chat_page.show_message(entry.call.position)
 
     def welcome(self) -> None:

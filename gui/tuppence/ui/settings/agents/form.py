@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from tuppence.app.application import Application
+from tuppence.app.services.services import Services
 from tuppence.core.errors import SettingsError
 from tuppence.definitions.kinds import AgentDefinition
 from tuppence.definitions.restrictions import TOOLS, Restrictions
@@ -35,14 +35,20 @@ class AgentForm(QWidget):
 
     def __init__(
         self,
-        app: Application,
+        services: Services,
         agent: AgentDefinition | None,
         project: Path | None,
         taken: set[str],
         remark: Remark,
     ) -> None:
         super().__init__()
-        self._app, self.agent, self._project, self._taken, self._remark = app, agent, project, taken, remark
+        self._services, self.agent, self._project, self._taken, self._remark = (
+            services,
+            agent,
+            project,
+            taken,
+            remark,
+        )
         shown = agent or AgentDefinition(id="", path=Path(), source=self._source(DefinitionScope.USER))
         self._is_own = bool(
             agent
@@ -122,7 +128,7 @@ class AgentForm(QWidget):
         root = (
             self._project / ".tuppence"
             if scope is DefinitionScope.PROJECT and self._project
-            else self._app.folders.config
+            else self._services.folders.config
         )
         return Source(root / "agents", Flavour.TUPPENCE, scope)
 
@@ -154,17 +160,17 @@ class AgentForm(QWidget):
             body=self._prompt.toPlainText(),
             restrictions=self._restrictions(),
         )
-        was_trusted = bool(self._project and self._app.approvals.trusts(self._project))
+        was_trusted = bool(self._project and self._services.approvals.trusts(self._project))
         await asyncio.to_thread(save_agent, edited, self.agent if self._is_own else None)
         if self._project and was_trusted:  # the folder that this may have made is the user's own
-            self._app.approvals.set_trust(self._project, True, servers=())
+            self._services.approvals.set_trust(self._project, True, servers=())
         self._remark.say("Saved.", "good")
         self.saved.emit(name.lower())
 
     def _models(self, menu: Menu) -> None:
         menu.add("The chat's model", self._model.clear)
-        for provider in self._app.catalog.usable_providers():
-            for model in self._app.catalog.models(provider):
+        for provider in self._services.catalog.usable_providers():
+            for model in self._services.catalog.models(provider):
                 menu.add(model.ref, partial(self._model.setText, model.ref))
 
     def _confirm_deletion(self) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.application import Application
+from tuppence.app.services.services import Services
 from tuppence.ui.kit.forms import footer, scrolled
 from tuppence.ui.kit.labels import row_for
 from tuppence.ui.kit.layouts import STRETCH, column, row, split
@@ -17,9 +17,9 @@ from tuppence.ui.settings.agents.form import AgentForm
 
 
 class AgentsTab(QWidget):
-    def __init__(self, app: Application, library: LiveLibrary, project: Path | None, first: str) -> None:
+    def __init__(self, services: Services, library: LiveLibrary, project: Path | None, first: str) -> None:
         super().__init__()
-        self._app, self._library, self._project = app, library, project
+        self._services, self._library, self._project = services, library, project
         self.list, self._area, self.remark = RowList("Agents", two_lines=True), scrolled(QWidget()), Remark()
         add = button("+ New agent", lambda: self._choose(""), "wide")
         self.buttons = row(self.remark, STRETCH, button("Save agent", lambda: self.form.save(), "primary"))
@@ -63,7 +63,7 @@ class AgentsTab(QWidget):
             self.form = self._edited.pop(key)
         else:
             self.form = AgentForm(
-                self._app, agent, self._project, set(self._library.current.agents), self.remark
+                self._services, agent, self._project, set(self._library.current.agents), self.remark
             )
             self.form.saved.connect(self._saved)
         self._area.setWidget(self.form)

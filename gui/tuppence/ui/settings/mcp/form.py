@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.mcp.service import ServerEntry
+from tuppence.app.services.services import Services
 from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.settings.mcp import CALL_SECONDS
 from tuppence.tools.mcp import notation
@@ -36,9 +36,11 @@ class _Variable(QWidget):
 
 
 class McpForm(QWidget):
-    def __init__(self, app: Application, entry: ServerEntry | None, on_saved: Callable[[str], None]) -> None:
+    def __init__(
+        self, services: Services, entry: ServerEntry | None, on_saved: Callable[[str], None]
+    ) -> None:
         super().__init__()
-        self._app, self._entry, self._on_saved = app, entry, on_saved
+        self._services, self._entry, self._on_saved = services, entry, on_saved
         self._saving: asyncio.Task[None] | None = None
         self.line = field(
             "Command or address", placeholder='A command, https://…, or paste {"mcpServers": …}'
@@ -103,14 +105,14 @@ class McpForm(QWidget):
         recipes, kept = self._read()
         if not (seconds := number_in(self.seconds, float)):
             raise SettingsError("The time limit must be more than 0 seconds.")
-        taken = {name.lower() for name in self._app.settings.load().mcp}
+        taken = {name.lower() for name in self._services.settings.load().mcp}
         if not self._entry and (twice := [name for name in recipes if name.lower() in taken]):
             raise SettingsError(
                 f"There is a server named “{twice[0]}”. Choose another name, or edit that one."
             )
         self.remark.say("Saving. If your keyring asks for its password, answer it.")
         for name, recipe in recipes.items():
-            await self._app.mcp.save(name, notation.with_secrets_lifted(recipe, kept), kept, seconds)
+            await self._services.mcp.save(name, notation.with_secrets_lifted(recipe, kept), kept, seconds)
         self._on_saved(next(iter(recipes)))
 
     def _read(self) -> tuple[dict[str, Recipe], list[str]]:

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLabel, QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.mcp.service import ServerEntry
+from tuppence.app.services.services import Services
 from tuppence.core.text import counted, shortened
 from tuppence.tools.mcp.notation import as_line, in_full
 from tuppence.tools.mcp.remote import RemoteTool, ServerState
@@ -48,23 +48,23 @@ def condition(entry: ServerEntry) -> tuple[str, str]:
 class McpPage(QWidget):
     def __init__(
         self,
-        app: Application,
+        services: Services,
         entry: ServerEntry,
         reload: Callable[[str], None],
         on_switch: Callable[[ServerEntry], None],
     ) -> None:
         super().__init__()
-        self._app, self._entry, self._reload, self._on_switch = app, entry, reload, on_switch
+        self._services, self._entry, self._reload, self._on_switch = services, entry, reload, on_switch
         self._state, self._cause, self._remark = label(), Remark(), Remark()
         self._stderr = _quoted("", "small")
         self._stderr_card = frame(column(self._stderr, margins=(12, 8, 12, 8)), "card")
         self._tools = _ToolList(entry, self._switch_tools)
         self._saving = asyncio.Lock()
         switch = checkbox("Use this server", entry.settings.enabled)
-        switch.clicked.connect(lambda on: self._do(app.mcp.switch(entry, on)))
+        switch.clicked.connect(lambda on: self._do(services.mcp.switch(entry, on)))
         actions = row(switch, STRETCH)
         if entry.may_start:
-            actions.addWidget(button("Restart", lambda: app.mcp.restart(entry)))
+            actions.addWidget(button("Restart", lambda: services.mcp.restart(entry)))
         self._editor = column()
         if not entry.file:
             actions.addWidget(button("Edit", self._edit))
@@ -85,7 +85,7 @@ class McpPage(QWidget):
                 spacing=12,
             )
         )
-        if entry.needs_trust and entry.project and app.approvals.trusts(entry.project):
+        if entry.needs_trust and entry.project and services.approvals.trusts(entry.project):
             self._remark.say(_UNSEEN, "", {"Allow this server": self._trust})
         elif entry.needs_trust:
             self._remark.say(_UNTRUSTED, "", {"Trust this project": self._trust})
@@ -101,7 +101,7 @@ class McpPage(QWidget):
 
     def _trust(self) -> None:
         assert self._entry.project
-        self._app.approvals.set_trust(self._entry.project, True, [self._entry.settings])
+        self._services.approvals.set_trust(self._entry.project, True, [self._entry.settings])
         self._reload(self._entry.name)
 
     def _do(self, change: Coroutine[Any, Any, None]) -> None:
@@ -115,16 +115,19 @@ class McpPage(QWidget):
         was_open = self._editor.count()
         clear(self._editor)
         if not was_open:
-            self._editor.addWidget(McpForm(self._app, self._entry, self._reload))
+            self._editor.addWidget(McpForm(self._services, self._entry, self._reload))
 
     def _confirm_removal(self) -> None:
-        actions = {"Remove": lambda: self._do(self._app.mcp.remove(self._entry)), "Keep": self._remark.hide}
+        actions = {
+            "Remove": lambda: self._do(self._services.mcp.remove(self._entry)),
+            "Keep": self._remark.hide,
+        }
         self._remark.say("Remove this server and its values in the keyring?", "", actions)
 
     def _switch_tools(self, disabled: tuple[str, ...]) -> None:
         async def save() -> None:
             async with self._saving:  # in the order of the clicks
-                await self._app.mcp.switch_tools(self._entry, disabled)
+                await self._services.mcp.switch_tools(self._entry, disabled)
 
         self._entry = replace(self._entry, settings=replace(self._entry.settings, disabled_tools=disabled))
         self._on_switch(self._entry)

@@ -5,8 +5,8 @@ from pathlib import Path
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.mcp.service import ServerEntry
+from tuppence.app.services.services import Services
 from tuppence.tools.mcp.remote import ServerState
 from tuppence.ui.kit.forms import scrolled
 from tuppence.ui.kit.layouts import STRETCH, column, frame, split
@@ -22,9 +22,9 @@ _ABOUT = (
 
 
 class McpTab(QWidget):
-    def __init__(self, app: Application, project: Path | None, footer: QWidget) -> None:
+    def __init__(self, services: Services, project: Path | None, footer: QWidget) -> None:
         super().__init__()
-        self._app, self._project = app, project
+        self._services, self._project = services, project
         self._entries: dict[str, ServerEntry] = {}
         self._current: str | None = None  # "" for the form that adds one
         self.list = RowList("MCP server list")
@@ -33,7 +33,7 @@ class McpTab(QWidget):
         self._problems = Remark("banner")
         self.setLayout(split(column(self.list, add), column(self._problems, self.area, footer, spacing=0)))
         self.list.chosen.connect(self._show)
-        stop_listening = app.mcp.listeners.listen(self._refresh)
+        stop_listening = services.mcp.listeners.listen(self._refresh)
         self.destroyed.connect(lambda: stop_listening())
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -43,7 +43,7 @@ class McpTab(QWidget):
         spawn(self, self._load(name), self._problems.complain)
 
     async def _load(self, name: str | None) -> None:
-        listing = await self._app.mcp.listing(self._project)
+        listing = await self._services.mcp.listing(self._project)
         before, self._entries = self._entries, {entry.name: entry for entry in listing.entries}
         self._problems.say("\n".join(listing.problems), "bad")
         for entry in listing.entries:
@@ -62,9 +62,9 @@ class McpTab(QWidget):
     def _show(self, name: str) -> None:
         self._current = name
         if entry := self._entries.get(name):
-            page: QWidget = McpPage(self._app, entry, self._reload, self._remember)
+            page: QWidget = McpPage(self._services, entry, self._reload, self._remember)
         else:
-            form = McpForm(self._app, None, self._reload)
+            form = McpForm(self._services, None, self._reload)
             about = label(_ABOUT, tone="muted", wrap=True)
             page = frame(
                 column(label("Add an MCP server", "title"), about, form, STRETCH, margins=MARGINS, spacing=12)

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from tuppence.app.application import Application
+from tuppence.app.providers.downloads import Downloads
 from tuppence.core.text import size_in_words
 from tuppence.llm.models.providers import Provider
 from tuppence.ui.kit.layouts import column, row
@@ -13,12 +13,12 @@ from tuppence.ui.kit.widgets import Remark, button, field, label
 class DownloadForm(QWidget):
     finished = Signal()
 
-    def __init__(self, app: Application, provider: Provider, wanted: str) -> None:
+    def __init__(self, downloads: Downloads, provider: Provider, wanted: str) -> None:
         super().__init__()
-        self._app, self._provider = app, provider
+        self._downloads, self._provider = downloads, provider
         self.name = field("Model to download", wanted, "A name from ollama.com/library, such as qwen3:8b")
         self._start = button("Download", self._begin, "primary")
-        self._cancel = button("Cancel", lambda: app.downloads.latest[provider.id].task.cancel())
+        self._cancel = button("Cancel", lambda: downloads.latest[provider.id].task.cancel())
         self.bar = QProgressBar(textVisible=False)
         self.bar.setAccessibleName("Download progress")
         self.remark = Remark()
@@ -38,13 +38,13 @@ class DownloadForm(QWidget):
     def _begin(self) -> None:
         # People paste the whole command from a model's page.
         if words := self.name.text().split():
-            self._app.downloads.start(self._provider, words[-1])
+            self._downloads.start(self._provider, words[-1])
             self._show()
         else:
             self.remark.say("Type the name of a model, such as qwen3:8b.", "bad")
 
     def _show(self) -> None:
-        download = self._app.downloads.latest.get(self._provider.id)
+        download = self._downloads.latest.get(self._provider.id)
         was_active, is_active = self._poll.isActive(), bool(download and not download.task.done())
         self._start.setVisible(not is_active)
         self._start.setEnabled(not is_active)

@@ -5,8 +5,8 @@ import asyncio
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.providers.key_checks import Check
+from tuppence.app.services.services import Services
 from tuppence.core.errors import KeyringError, SettingsError
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.api_keys import MAX_KEY_LENGTH, Key, KeySource, clean_secret, key_variables
@@ -18,10 +18,10 @@ from tuppence.ui.kit.widgets import Remark, button, field
 class KeyForm(QWidget):
     saved = Signal(object)  # the provider
 
-    def __init__(self, app: Application, leading: QWidget, verb: str = "Test and save") -> None:
+    def __init__(self, services: Services, leading: QWidget, verb: str = "Test and save") -> None:
         """`leading` is placed before the key's field. If it is a text field, it holds the key's name."""
         super().__init__()
-        self._app, self._leading = app, leading
+        self._services, self._leading = services, leading
         self.provider: Provider | None = None
         self.replacing = ""
         self._testing: asyncio.Task[None] | None = None
@@ -44,7 +44,7 @@ class KeyForm(QWidget):
             raise SettingsError("Choose the provider that this key is from.")
         key = Key(provider.id, self._name(provider), KeySource.KEYRING)
         self.remark.say(f"Testing the key with {provider.name}…")
-        check = await self._app.checks.try_secret(provider, key, secret)
+        check = await self._services.checks.try_secret(provider, key, secret)
 
         def save() -> None:
             spawn(self, self._save(provider, key.name, secret, check), self.remark.complain)
@@ -66,13 +66,15 @@ class KeyForm(QWidget):
             self.saved.emit(provider)
 
         def keep_in_memory() -> None:
-            self._app.checks.remember(provider, self._app.credentials.hold(provider, name, secret), check)
+            self._services.checks.remember(
+                provider, self._services.credentials.hold(provider, name, secret), check
+            )
             finish()
 
         hold = {"Keep it until Tuppence closes": keep_in_memory}
         self.remark.say("Saving. If your keyring asks for its password, answer it.")
         try:
-            await self._app.checks.save(provider, name, secret, check)
+            await self._services.checks.save(provider, name, secret, check)
             finish()
         except KeyringError as error:
             self.remark.say(
@@ -80,7 +82,7 @@ class KeyForm(QWidget):
             )
 
     def _name(self, provider: Provider) -> str:
-        taken = {key.name for key in self._app.credentials.keys(provider)}
+        taken = {key.name for key in self._services.credentials.keys(provider)}
         typed = self._leading.text().strip() if isinstance(self._leading, QLineEdit) else ""
         if typed and typed == self.secret.text().strip():
             raise SettingsError(
@@ -90,4 +92,4 @@ class KeyForm(QWidget):
             raise SettingsError(
                 f"There is a key named “{typed}”. Choose another name, or Replace in its menu."
             )
-        return typed or self._app.credentials.free_name(provider)
+        return typed or self._services.credentials.free_name(provider)

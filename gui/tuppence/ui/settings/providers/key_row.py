@@ -7,9 +7,9 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QRadioButton
 
-from tuppence.app.application import Application
 from tuppence.app.display.figures import dollars
 from tuppence.app.providers.key_checks import Check
+from tuppence.app.services.services import Services
 from tuppence.core.text import counted
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.api_keys import Key, KeySource
@@ -44,13 +44,13 @@ class KeyRow(QFrame):
     replace_wanted = Signal(object)
     remove_wanted = Signal(object)
 
-    def __init__(self, app: Application, provider: Provider, key: Key, project: Path | None) -> None:
+    def __init__(self, services: Services, provider: Provider, key: Key, project: Path | None) -> None:
         super().__init__()
-        self._app, self._provider, self.key, self._project = app, provider, key, project
-        config, check = app.settings.config, app.checks.last(provider, key)
+        self._services, self._provider, self.key, self._project = services, provider, key, project
+        config, check = services.settings.config, services.checks.last(provider, key)
         self._projects = [it for it, own in config.projects.items() if own.keys.get(provider.id) == key.name]
         default = QRadioButton()
-        default.setChecked(app.credentials.chosen(provider) == key)
+        default.setChecked(services.credentials.chosen(provider) == key)
         default.setAccessibleName(f"Use {key.name} by default")
         default.setToolTip("The default key")
         default.clicked.connect(self._make_default)
@@ -59,14 +59,14 @@ class KeyRow(QFrame):
         result.setToolTip(tooltip(check.problem if check else ""))
         facts = (
             _SOURCES[key.source],
-            (spent := app.ledger.spending(key.entry).key_month) and f"{dollars(spent, 2)} this month",
+            (spent := services.ledger.spending(key.entry).key_month) and f"{dollars(spent, 2)} this month",
             check and time.strftime("tested %d %b, %H:%M", time.localtime(check.when)),
             self._projects and "used for " + ", ".join(Path(project).name for project in self._projects),
         )
         self.menu = Picker(f"More for {key.name}", self._fill_menu, "")
         self.menu.setText("···")
         self.menu.setFixedWidth(zoomed(40))
-        ending = label("••••" + app.checks.last_four(provider, key), tone="muted")
+        ending = label("••••" + services.checks.last_four(provider, key), tone="muted")
         about = column(
             row(ElidedLabel(key.name, "strong"), ending, result, STRETCH),
             ElidedLabel(" · ".join(str(fact) for fact in facts if fact), "small", "muted"),
@@ -76,7 +76,7 @@ class KeyRow(QFrame):
         layout = row(default, about, test, self.menu, margins=(12, 8, 12, 8))
         layout.setStretch(1, 1)
         if key.source is not KeySource.KEYRING:
-            move = partial(app.checks.move_to_keyring, provider, key)
+            move = partial(services.checks.move_to_keyring, provider, key)
             about.addLayout(
                 row(button("Save in the keyring", lambda: self.work_wanted.emit(move()), "link"), STRETCH)
             )
@@ -101,4 +101,4 @@ class KeyRow(QFrame):
         self._change({("providers", self._provider.id, "default_key"): self.key.name})
 
     def _change(self, changes: Changes) -> None:
-        self.work_wanted.emit(self._app.settings.change(changes))
+        self.work_wanted.emit(self._services.settings.change(changes))

@@ -6,7 +6,7 @@ from typing import get_args
 from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.application import Application
+from tuppence.app.services.services import Services
 from tuppence.core.errors import SettingsError
 from tuppence.llm.models.providers import Provider, ServiceTier
 from tuppence.settings.config_file import Changes
@@ -23,9 +23,9 @@ _SAVED = "Saved. It holds from the next message."
 
 
 class ModelForm(QWidget):
-    def __init__(self, app: Application, provider: Provider, current_ref: str) -> None:
+    def __init__(self, services: Services, provider: Provider, current_ref: str) -> None:
         super().__init__()
-        self._app, self._provider = app, provider
+        self._services, self._provider = services, provider
         self.model = field("Model", placeholder="A model's id")
         known = Picker("Known models", self._known, "")
         known.show_choice("Choose")
@@ -63,7 +63,7 @@ class ModelForm(QWidget):
     def _choose_tier(self, tier: str) -> None:
         async def save() -> None:
             is_usual = tier in (_NOT_SENT, self._provider.dialect.service_tier)
-            await self._app.settings.change(
+            await self._services.settings.change(
                 {("providers", self._provider.id, "service_tier"): None if is_usual else tier}
             )
             self.remark.say(_SAVED, "good")
@@ -71,18 +71,18 @@ class ModelForm(QWidget):
         spawn(self, save(), self.remark.complain)
 
     def _known(self, menu: Menu) -> None:
-        for model in self._app.catalog.models(self._provider):
+        for model in self._services.catalog.models(self._provider):
             menu.add(model.id, partial(self.model.setText, model.id))
         if menu.isEmpty():
             menu.addAction("Test the provider to list its models").setEnabled(False)
 
     def _own(self) -> ModelSettings:
-        models = self._app.settings.config.provider(self._provider.id).models
+        models = self._services.settings.config.provider(self._provider.id).models
         return models.get(self.model.text().strip(), ModelSettings())
 
     def _show(self) -> None:
         id, own = self.model.text().strip(), self._own()
-        window = self._app.catalog.model(f"{self._provider.id}/{id}").context_window if id else None
+        window = self._services.catalog.model(f"{self._provider.id}/{id}").context_window if id else None
         self.context.setText(number_text(own.context_length))
         self.context.setPlaceholderText(f"{window:,} tokens" if window else "Tokens")
         self.stream.setChecked(self._provider.stream if own.stream is None else own.stream)
@@ -96,15 +96,15 @@ class ModelForm(QWidget):
     async def _save(self, id: str) -> None:
         if not id:
             raise SettingsError("Choose a model first, or type its id.")
-        self._app.settings.load()
+        self._services.settings.load()
         table = ("providers", self._provider.id, "models", id)
         streams, before, price = self.stream.isChecked(), self._own().price, price_in(self.rates)
         changes: Changes = {
             (*table, "context_length"): number_in(self.context, int),
             (*table, "stream"): None if streams == self._provider.stream else streams,
         }
-        await self._app.settings.change(changes if price else {**changes, (*table, "price"): None})
+        await self._services.settings.change(changes if price else {**changes, (*table, "price"): None})
         if price:  # a rate that this form does not show stays
             price = replace(before or price, **{name: getattr(price, name) for name in RATES})
-            await self._app.spending.set_price(f"{self._provider.id}/{id}", price)
+            await self._services.spending.set_price(f"{self._provider.id}/{id}", price)
         self.remark.say(_SAVED, "good")

@@ -7,8 +7,8 @@ from PySide6.QtCore import QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
+from tuppence.app.services.services import Services
 from tuppence.llm.models.providers import BUILT_IN, Protocol, Provider
 from tuppence.settings.api_keys import Key
 from tuppence.ui.kit.layouts import STRETCH, clear, column, frame, row
@@ -28,9 +28,9 @@ _ADVANCED = "Address, streaming and model overrides"
 class ProviderPage(QWidget):
     changed = Signal()
 
-    def __init__(self, app: Application, provider: Provider, chat: Chat) -> None:
+    def __init__(self, services: Services, provider: Provider, chat: Chat) -> None:
         super().__init__()
-        self._app, self._provider, self._project = app, provider, chat.project
+        self._services, self._provider, self._project = services, provider, chat.project
         self._keys = column(spacing=0)
         self._card = frame(self._keys, "card")
         self.remark = Remark()
@@ -38,11 +38,11 @@ class ProviderPage(QWidget):
         self.name = field("Name")
         self.name.setMaximumWidth(zoomed(130))
         self.name.setMaxLength(30)  # too short for a key that is pasted here by mistake
-        self.form = KeyForm(app, self.name)
+        self.form = KeyForm(services, self.name)
         self._form_heading = label(kind="heading")
-        self.headers = HeadersForm(app.provider_editor(provider.id))
-        self.server = ServerForm(app, provider)
-        self.models = ModelForm(app, provider, chat.info.model)
+        self.headers = HeadersForm(services.provider_editor(provider.id))
+        self.server = ServerForm(services, provider)
+        self.models = ModelForm(services, provider, chat.info.model)
         self._advanced = frame(column(self.server, 12, self.models))
         self._disclosure = button("", lambda: self._disclose(self._advanced.isHidden()), "link")
         title = row(ElidedLabel(provider.name, "title"), STRETCH)
@@ -87,7 +87,7 @@ class ProviderPage(QWidget):
     def test(self, key: Key | None) -> None:
         async def run() -> None:
             self.remark.say("Testing…")
-            check = await self._app.checks.test(self._provider, key)
+            check = await self._services.checks.test(self._provider, key)
             lacks_key = check.key_rejected and not key
             self.remark.say(
                 "This server wants a key. Paste one below." if lacks_key else check.problem, "bad"
@@ -97,35 +97,37 @@ class ProviderPage(QWidget):
         spawn(self, run(), self.remark.complain)
 
     def _offer_download(self, current_ref: str) -> None:
-        listed = {model.ref.removesuffix(":latest") for model in self._app.catalog.models(self._provider)}
+        listed = {
+            model.ref.removesuffix(":latest") for model in self._services.catalog.models(self._provider)
+        }
         is_missing = (
             current_ref.startswith(f"{self._provider.id}/")
             and current_ref.removesuffix(":latest") not in listed
         )
         download = DownloadForm(
-            self._app, self._provider, current_ref.partition("/")[2] if is_missing else ""
+            self._services.downloads, self._provider, current_ref.partition("/")[2] if is_missing else ""
         )
-        download.finished.connect(lambda: self.test(self._app.credentials.chosen(self._provider)))
+        download.finished.connect(lambda: self.test(self._services.credentials.chosen(self._provider)))
         self._extras.addSpacing(12)
         self._extras.addWidget(download)
 
     def _refresh(self) -> None:
-        if self._provider.id in (providers := self._app.catalog.providers()):
+        if self._provider.id in (providers := self._services.catalog.providers()):
             self.form.provider = self._provider = providers[self._provider.id]
             self._show_keys()
         self.changed.emit()
 
     def _show_keys(self) -> None:
         clear(self._keys)
-        for key in self._app.checks.keys_with_offers(self._provider):
-            line = KeyRow(self._app, self._provider, key, self._project)
+        for key in self._services.checks.keys_with_offers(self._provider):
+            line = KeyRow(self._services, self._provider, key, self._project)
             line.work_wanted.connect(self._work)
             line.test_wanted.connect(self.test)
             line.replace_wanted.connect(lambda key: self._start_form(key.name))
             line.remove_wanted.connect(self._confirm_removal)
             self._keys.addWidget(styled(line, "divided" if self._keys.count() else ""))
         if not self._keys.count() and not self._provider.needs_key:
-            text, tone = verdict(self._app.checks.last(self._provider, None), None)
+            text, tone = verdict(self._services.checks.last(self._provider, None), None)
             address, test = ElidedLabel(self._provider.base_url), button("Test", lambda: self.test(None))
             self._keys.addWidget(
                 frame(row(address, label(text, tone=tone), STRETCH, test, margins=(12, 8, 12, 8)))
@@ -140,7 +142,10 @@ class ProviderPage(QWidget):
             self.form.secret.setFocus()
 
     def _confirm_removal(self, key: Key) -> None:
-        actions = {"Remove": lambda: self._work(self._app.credentials.remove(key)), "Keep": self.remark.hide}
+        actions = {
+            "Remove": lambda: self._work(self._services.credentials.remove(key)),
+            "Keep": self.remark.hide,
+        }
         self.remark.say(
             f"Remove “{key.name}”? Providers do not show a key twice, so it cannot be got back.", "", actions
         )

@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.application import Application
+from tuppence.app.services.services import Services
 from tuppence.core.errors import SettingsError
 from tuppence.llm.models.providers import BUILT_IN, Protocol, Provider
 from tuppence.ui.kit.forms import form, keyring_advice
@@ -19,11 +19,11 @@ from tuppence.ui.kit.widgets import Remark, button, checkbox, field
 class ServerForm(QWidget):
     saved = Signal(str)  # the provider's id
 
-    def __init__(self, app: Application, provider: Provider | None) -> None:
+    def __init__(self, services: Services, provider: Provider | None) -> None:
         super().__init__()
-        self._app, self._provider = app, provider
+        self._services, self._provider = services, provider
         self._built_in = BUILT_IN.get(provider.id) if provider else None
-        own = app.settings.config.provider(provider.id if provider else "")
+        own = services.settings.config.provider(provider.id if provider else "")
         usual = self._built_in.base_url if self._built_in else "http://127.0.0.1:1234/v1"
         self.name = field("Name", placeholder="Such as lmstudio")
         self.address = field("Address", own.base_url or "", usual)
@@ -73,14 +73,16 @@ class ServerForm(QWidget):
         }
         if self._built_in:
             del values["protocol"]
-        await self._app.provider_editor(id).save_address(address, values)
-        self.address.setText(self._app.settings.config.provider(id).base_url or "")  # now without its secrets
+        await self._services.provider_editor(id).save_address(address, values)
+        self.address.setText(
+            self._services.settings.config.provider(id).base_url or ""
+        )  # now without its secrets
         self.remark.say("Saved.", "good")
         self.saved.emit(id.lower())
 
     def _new_id(self) -> str:
         id = re.sub(r"[\s/]+", "-", self.name.text().strip())
-        if not id or id.lower() in self._app.catalog.providers():
+        if not id or id.lower() in self._services.catalog.providers():
             raise SettingsError("Give the server a name that no other provider has.")
         return id
 
@@ -93,5 +95,5 @@ class ServerForm(QWidget):
 
     async def _remove(self) -> None:
         assert self._provider
-        await self._app.provider_editor(self._provider.id).remove(self._provider)
+        await self._services.provider_editor(self._provider.id).remove(self._provider)
         self.saved.emit(self._provider.id)

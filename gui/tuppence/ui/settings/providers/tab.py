@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
+from tuppence.app.services.services import Services
 from tuppence.core.text import counted
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.api_keys import KeySource
@@ -19,9 +19,9 @@ NEW_SERVER = "+"
 
 
 class ProvidersTab(QWidget):
-    def __init__(self, app: Application, chat: Chat, first: str, footer: QWidget) -> None:
+    def __init__(self, services: Services, chat: Chat, first: str, footer: QWidget) -> None:
         super().__init__()
-        self._app, self._chat = app, chat
+        self._services, self._chat = services, chat
         self.list = RowList("Providers")
         add = button("+ Add a server", lambda: self.show_provider(NEW_SERVER), "wide")
         self.area = scrolled(QWidget())
@@ -30,7 +30,7 @@ class ProvidersTab(QWidget):
         self.show_provider(first)
 
     def show_provider(self, id: str) -> None:
-        providers = self._app.catalog.providers()
+        providers = self._services.catalog.providers()
         self._current = id if id in providers or id == NEW_SERVER else next(iter(providers))
         if old := self.area.takeWidget():
             old.hide()
@@ -39,12 +39,12 @@ class ProvidersTab(QWidget):
         self._show_list()
 
     def _page(self, provider: Provider) -> QWidget:
-        page = ProviderPage(self._app, provider, self._chat)
+        page = ProviderPage(self._services, provider, self._chat)
         page.changed.connect(self._changed)
         return page
 
     def _new_server(self) -> QWidget:
-        server = ServerForm(self._app, None)
+        server = ServerForm(self._services, None)
         server.saved.connect(self._added)
         about = label(
             "LM Studio, llama.cpp, vLLM, a company gateway or any compatible server.", tone="muted", wrap=True
@@ -62,17 +62,19 @@ class ProvidersTab(QWidget):
             page.test(None)
 
     def _changed(self) -> None:
-        if self._current in (*self._app.catalog.providers(), NEW_SERVER):
+        if self._current in (*self._services.catalog.providers(), NEW_SERVER):
             self._show_list()
         else:
             self.show_provider("")
 
     def _show_list(self) -> None:
-        self.list.show_rows([self._row(it) for it in self._app.catalog.providers().values()], self._current)
+        self.list.show_rows(
+            [self._row(it) for it in self._services.catalog.providers().values()], self._current
+        )
 
     def _row(self, provider: Provider) -> ListRow:
-        keys, key = self._app.credentials.keys(provider), self._app.credentials.chosen(provider)
-        check = self._app.checks.last(provider, key) if key or not provider.needs_key else None
+        keys, key = self._services.credentials.keys(provider), self._services.credentials.chosen(provider)
+        check = self._services.checks.last(provider, key) if key or not provider.needs_key else None
         text, tone = verdict(check, key)
         if check and check.problem and provider.id == "ollama" and not key:
             # Not an error: the first start tests Ollama even if it was never installed.
