@@ -4,26 +4,24 @@ from collections.abc import Callable
 from functools import partial
 from typing import get_args
 
-from PySide6.QtWidgets import QWidget
-
-from tuppence.app.services.services import Services
 from tuppence.settings.schema import LogLevel
 from tuppence.ui.kit.file_dialogs import folder_link
 from tuppence.ui.kit.forms import form, number_in, number_text, on_edited
 from tuppence.ui.kit.labels import MODES
-from tuppence.ui.kit.layouts import STRETCH, column, row
+from tuppence.ui.kit.layouts import STRETCH, row
 from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import apply_theme, zoomed
 from tuppence.ui.kit.widgets import Remark, checkbox, field, label
+from tuppence.ui.settings.page import SettingsContext, SettingsPage
 
 _THEMES = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
 
 
-class GeneralPage(QWidget):
-    def __init__(self, services: Services) -> None:
+class GeneralPage(SettingsPage):
+    def __init__(self, context: SettingsContext) -> None:
         super().__init__()
-        self._services = services
+        self._services = services = context.services
         config = services.settings.config
         self.theme = self._picker("Theme", "theme", _THEMES)
         self.mode = self._picker("Mode of new chats", "default_mode", {m.value: MODES[m][0] for m in MODES})
@@ -53,16 +51,7 @@ class GeneralPage(QWidget):
             ("Settings and AGENTS.md", row(folder_link(services.folders.config), STRETCH)),
             ("Chats and logs", row(folder_link(services.folders.data), STRETCH)),
         )
-        self.setLayout(
-            column(
-                label("General", "title"),
-                self.lines,
-                self.remark,
-                STRETCH,
-                margins=(28, 24, 28, 12),
-                spacing=14,
-            )
-        )
+        self.lay_out(label("General", "title"), self.lines, self.remark, spacing=14)
 
     def _picker(self, title: str, name: str, choices: dict[str, str]) -> Picker:
         def choose(value: str) -> None:

@@ -8,17 +8,17 @@ from pathlib import Path
 from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
 
 from tuppence.app.projects.approvals import SavedGrant
-from tuppence.app.services.services import Services
 from tuppence.core.errors import SettingsError
 from tuppence.core.text import shortened
 from tuppence.settings.mcp import McpSettings
 from tuppence.settings.project import PROJECT_FILE, project_rules, usable_servers
 from tuppence.tools.mcp.notation import in_full
 from tuppence.ui.kit.labels import home_relative
-from tuppence.ui.kit.layouts import STRETCH, clear, column, frame, row
+from tuppence.ui.kit.layouts import clear, column, frame, row
 from tuppence.ui.kit.pickers import Picker
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.widgets import Remark, button, field, label
+from tuppence.ui.settings.page import SettingsContext, SettingsPage
 from tuppence.workspace.permissions.rules import ANY, KEYS, Decision, Rules
 from tuppence.workspace.shell import Shell
 
@@ -35,38 +35,34 @@ _TRUST = (
 )
 
 
-class PermissionsPage(QWidget):
-    def __init__(self, services: Services, project: Path | None) -> None:
+class PermissionsPage(SettingsPage):
+    def __init__(self, context: SettingsContext) -> None:
         super().__init__()
-        self._services, self._project = services, project
+        self._services, self._project = context.services, context.chat.project
         self._sandbox, self._project_rules, self.remark = Remark(), Remark(), Remark()
         self._standing, self._rules, self._folders = column(), column(), column()
         self._tool = Picker.among("Tool", KEYS, "shell")
         self._pattern = field("Pattern", placeholder="git diff *, src/*, example.com, or empty for all")
         self._pattern.returnPressed.connect(self._add)
         self._decision = Picker.among("Decision", tuple(Decision), Decision.ASK)
-        self.setLayout(
-            column(
-                label("Sandbox", "title"),
-                self._sandbox,
-                12,
-                label("Grants", "title"),
-                self._standing,
-                12,
-                label("Rules", "title"),
-                label(_RULES, tone="muted", wrap=True),
-                self._rules,
-                row(self._tool, self._pattern, self._decision, button("Add rule", self._add)),
-                self.remark,
-                12,
-                label("Trusted projects", "title"),
-                label(_TRUST, tone="muted", wrap=True),
-                self._folders,
-                self._project_rules,
-                STRETCH,
-                margins=(28, 24, 28, 12),
-                spacing=10,
-            )
+        self.lay_out(
+            label("Sandbox", "title"),
+            self._sandbox,
+            12,
+            label("Grants", "title"),
+            self._standing,
+            12,
+            label("Rules", "title"),
+            label(_RULES, tone="muted", wrap=True),
+            self._rules,
+            row(self._tool, self._pattern, self._decision, button("Add rule", self._add)),
+            self.remark,
+            12,
+            label("Trusted projects", "title"),
+            label(_TRUST, tone="muted", wrap=True),
+            self._folders,
+            self._project_rules,
+            spacing=10,
         )
         self._show_rules()
         self._show_folders()

@@ -5,16 +5,16 @@ import time
 from decimal import Decimal
 from functools import partial
 
-from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QLayout, QLineEdit
 
 from tuppence.app.display.figures import cap_text, dollars
-from tuppence.app.services.services import Services
 from tuppence.app.spending.caps import THIS_MONTH, TODAY, Allowance
 from tuppence.ui.kit.forms import form, number_in, on_edited
-from tuppence.ui.kit.layouts import STRETCH, column, row
+from tuppence.ui.kit.layouts import STRETCH, row
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.kit.widgets import Remark, button, field, label
+from tuppence.ui.settings.page import SettingsContext, SettingsPage
 
 _ABOUT = (
     "In US dollars, by your local time. Before each call Tuppence reserves the most that it can cost, "
@@ -22,10 +22,10 @@ _ABOUT = (
 )
 
 
-class SpendingPage(QWidget):
-    def __init__(self, services: Services) -> None:
+class SpendingPage(SettingsPage):
+    def __init__(self, context: SettingsContext) -> None:
         super().__init__()
-        self._services = services
+        self._services = services = context.services
         budget, spent = services.settings.config.budget, services.ledger.spending()
         keys = [
             key.entry
@@ -48,20 +48,16 @@ class SpendingPage(QWidget):
             ),
         )
         update = button("Update prices", lambda: spawn(self, self._update_prices(), self._prices.complain))
-        self.setLayout(
-            column(
-                label("Spending caps", "title"),
-                label(_ABOUT, tone="muted", wrap=True),
-                lines,
-                self.remark,
-                12,
-                label("Prices", "title"),
-                self._prices,
-                row(update, STRETCH),
-                STRETCH,
-                margins=(28, 24, 28, 12),
-                spacing=12,
-            )
+        self.lay_out(
+            label("Spending caps", "title"),
+            label(_ABOUT, tone="muted", wrap=True),
+            lines,
+            self.remark,
+            12,
+            label("Prices", "title"),
+            self._prices,
+            row(update, STRETCH),
+            spacing=12,
         )
         self._show_prices("muted")
 

@@ -116,12 +116,14 @@ class Window(QWidget):
 
     def open_settings(self, provider: str = "", tab: str = "Providers") -> None:
         from tuppence.ui.settings.dialog import SettingsDialog
+        from tuppence.ui.settings.page import SettingsContext
 
         if self.settings:  # the last dialog was kept so that its saves could finish
             self.settings.deleteLater()
         chat = self.bridge.current.chat
+        provider = provider or chat.info.model.partition("/")[0]
         self.settings = SettingsDialog(
-            self.app, chat, self.chat_page.library, provider or chat.info.model.partition("/")[0], self
+            SettingsContext(self.app, chat, self.chat_page.library, provider), self
         )
         self.settings.finished.connect(self.settings_closed)
         self.settings.show_tab(tab)

@@ -24,6 +24,7 @@ from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.text_box import TextBox
 from tuppence.ui.kit.theme import styled, zoomed
 from tuppence.ui.kit.widgets import Remark, button, checkbox, field, label
+from tuppence.ui.settings.page import MARGINS
 from tuppence.ui.settings.rule_table import RuleTable
 
 _PLACES = {"All my projects": DefinitionScope.USER, "This project": DefinitionScope.PROJECT}
@@ -95,9 +96,7 @@ class AgentForm(QWidget):
         if self._is_own:
             title.addWidget(button("Delete…", self._confirm_deletion, "flat", "bad"))
         about = label(self._about(), "small", "bad" if shown.problem else "muted", wrap=True)
-        self.setLayout(
-            column(title, about, *([] if shown.problem else [lines]), STRETCH, margins=(28, 24, 28, 12))
-        )
+        self.setLayout(column(title, about, *([] if shown.problem else [lines]), STRETCH, margins=MARGINS))
         self._as_opened = self._texts()
 
     def is_edited(self) -> bool:

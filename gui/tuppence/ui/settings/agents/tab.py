@@ -1,50 +1,48 @@
 """The list of agents, beside the form of the chosen one."""
 
-from collections.abc import Callable
-from pathlib import Path
-
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.services.services import Services
-from tuppence.ui.kit.forms import footer, scrolled
+from tuppence.core.actions import DEFAULT_AGENT
+from tuppence.ui.kit.forms import scrolled
 from tuppence.ui.kit.labels import row_for
 from tuppence.ui.kit.layouts import STRETCH, column, row, split
 from tuppence.ui.kit.row_list import RowList
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.widgets import Remark, button
-from tuppence.ui.live.live_library import LiveLibrary
 from tuppence.ui.settings.agents.form import AgentForm
+from tuppence.ui.settings.page import SettingsContext, SettingsPage
 
 
-class AgentsTab(QWidget):
-    def __init__(self, services: Services, library: LiveLibrary, project: Path | None, first: str) -> None:
+class AgentsTab(SettingsPage):
+    def __init__(self, context: SettingsContext) -> None:
         super().__init__()
-        self._services, self._library, self._project = services, library, project
+        self._services, self._library, self._project = context.services, context.library, context.chat.project
         self.list, self._area, self.remark = RowList("Agents", two_lines=True), scrolled(QWidget()), Remark()
-        add = button("+ New agent", lambda: self._choose(""), "wide")
-        self.buttons = row(self.remark, STRETCH, button("Save agent", lambda: self.form.save(), "primary"))
-        self.buttons.setStretch(0, 100)
-        self.setLayout(split(column(self.list, add), column(self._area, footer(self.buttons), spacing=0)))
         self._edited: dict[str, AgentForm] = {}  # unsaved work survives a look at another agent
-        self._gives_up = False
-        self.list.chosen.connect(self._choose)
-        library.changed.connect(self._renew)
-        self._open(
-            first.lower()
-            if first.lower() in library.current.agents
-            else next(iter(library.current.agents), "")
-        )
+        self._may_discard = True  # there is nothing to lose until the agents have loaded
+        spawn(self, self._load((context.chat.info.agent or DEFAULT_AGENT).lower()))
 
-    def may_close(self, close: Callable[[], object]) -> bool:
-        """False while there are unsaved edits, until the user discards them."""
+    async def _load(self, first: str) -> None:
+        await self._library.load()
+        add = button("+ New agent", lambda: self._choose(""), "wide")
+        buttons = row(self.remark, STRETCH, button("Save agent", lambda: self.form.save(), "primary"))
+        buttons.setStretch(0, 100)
+        self.setLayout(split(column(self.list, add), column(self._area, self.footer(buttons), spacing=0)))
+        self.list.chosen.connect(self._choose)
+        self._library.changed.connect(self._renew)
+        agents = self._library.current.agents
+        self._open(first if first in agents else next(iter(agents), ""))
+        self._may_discard = False
+
+    def may_close(self) -> bool:
         if self._edited and not self.form.is_edited():
             self._choose(next(iter(self._edited)))
-        if self._gives_up or not self.form.is_edited():
+        if self._may_discard or not self.form.is_edited():
             return True
 
         def discard() -> None:
-            self._gives_up = True
-            close()
+            self._may_discard = True
+            self.close_wanted.emit()
 
         self.remark.say("This agent is not saved.", "bad", {"Discard and close": discard})
         return False

@@ -19,8 +19,8 @@ from tuppence.ui.kit.tasks import Latest, spawn
 from tuppence.ui.kit.theme import styled
 from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, checkbox, label, tooltip
 from tuppence.ui.settings.mcp.form import McpForm
+from tuppence.ui.settings.page import MARGINS
 
-MARGINS = (28, 24, 28, 12)
 _TONES = {
     ServerState.NOT_STARTED: "muted",
     ServerState.STARTING: "accent",

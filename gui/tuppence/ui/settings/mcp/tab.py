@@ -1,12 +1,9 @@
 """The list of MCP servers, beside the page of the chosen one."""
 
-from pathlib import Path
-
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.mcp.service import ServerEntry
-from tuppence.app.services.services import Services
 from tuppence.tools.mcp.remote import ServerState
 from tuppence.ui.kit.forms import scrolled
 from tuppence.ui.kit.layouts import STRETCH, column, frame, split
@@ -14,26 +11,29 @@ from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.widgets import Remark, button, label
 from tuppence.ui.settings.mcp.form import McpForm
-from tuppence.ui.settings.mcp.page import MARGINS, McpPage, condition
+from tuppence.ui.settings.mcp.page import McpPage, condition
+from tuppence.ui.settings.page import MARGINS, SettingsContext, SettingsPage
 
 _ABOUT = (
     "An MCP server gives the agent more tools. It runs with your rights, so add only those that you trust."
 )
 
 
-class McpTab(QWidget):
-    def __init__(self, services: Services, project: Path | None, footer: QWidget) -> None:
+class McpTab(SettingsPage):
+    def __init__(self, context: SettingsContext) -> None:
         super().__init__()
-        self._services, self._project = services, project
+        self._services, self._project = context.services, context.chat.project
         self._entries: dict[str, ServerEntry] = {}
         self._current: str | None = None  # "" for the form that adds one
         self.list = RowList("MCP server list")
         add = button("+ Add a server", lambda: self._show(""), "wide")
         self.area = scrolled(QWidget())
         self._problems = Remark("banner")
-        self.setLayout(split(column(self.list, add), column(self._problems, self.area, footer, spacing=0)))
+        self.setLayout(
+            split(column(self.list, add), column(self._problems, self.area, self.footer(STRETCH), spacing=0))
+        )
         self.list.chosen.connect(self._show)
-        stop_listening = services.mcp.listeners.listen(self._refresh)
+        stop_listening = self._services.mcp.listeners.listen(self._refresh)
         self.destroyed.connect(lambda: stop_listening())
 
     def showEvent(self, event: QShowEvent) -> None:

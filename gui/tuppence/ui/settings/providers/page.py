@@ -15,6 +15,7 @@ from tuppence.ui.kit.layouts import STRETCH, clear, column, frame, row
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import styled, zoomed
 from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, field, label
+from tuppence.ui.settings.page import MARGINS
 from tuppence.ui.settings.providers.download_form import DownloadForm
 from tuppence.ui.settings.providers.headers_form import HeadersForm
 from tuppence.ui.settings.providers.key_form import KeyForm
@@ -69,7 +70,7 @@ class ProviderPage(QWidget):
                 row(self._disclosure, STRETCH),
                 self._advanced,
                 STRETCH,
-                margins=(28, 24, 28, 12),
+                margins=MARGINS,
                 spacing=10,
             )
         )

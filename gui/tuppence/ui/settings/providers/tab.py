@@ -2,8 +2,6 @@
 
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.chats.chat import Chat
-from tuppence.app.services.services import Services
 from tuppence.core.text import counted
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.api_keys import KeySource
@@ -11,6 +9,7 @@ from tuppence.ui.kit.forms import scrolled
 from tuppence.ui.kit.layouts import STRETCH, column, frame, split
 from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.widgets import button, label
+from tuppence.ui.settings.page import MARGINS, SettingsContext, SettingsPage
 from tuppence.ui.settings.providers.key_row import verdict
 from tuppence.ui.settings.providers.page import ProviderPage
 from tuppence.ui.settings.providers.server_form import ServerForm
@@ -18,16 +17,16 @@ from tuppence.ui.settings.providers.server_form import ServerForm
 NEW_SERVER = "+"
 
 
-class ProvidersTab(QWidget):
-    def __init__(self, services: Services, chat: Chat, first: str, footer: QWidget) -> None:
+class ProvidersTab(SettingsPage):
+    def __init__(self, context: SettingsContext) -> None:
         super().__init__()
-        self._services, self._chat = services, chat
+        self._services, self._chat = context.services, context.chat
         self.list = RowList("Providers")
         add = button("+ Add a server", lambda: self.show_provider(NEW_SERVER), "wide")
         self.area = scrolled(QWidget())
-        self.setLayout(split(column(self.list, add), column(self.area, footer, spacing=0)))
+        self.setLayout(split(column(self.list, add), column(self.area, self.footer(STRETCH), spacing=0)))
         self.list.chosen.connect(self.show_provider)
-        self.show_provider(first)
+        self.show_provider(context.provider)
 
     def show_provider(self, id: str) -> None:
         providers = self._services.catalog.providers()
@@ -50,9 +49,7 @@ class ProvidersTab(QWidget):
             "LM Studio, llama.cpp, vLLM, a company gateway or any compatible server.", tone="muted", wrap=True
         )
         return frame(
-            column(
-                label("Add a server", "title"), about, server, STRETCH, margins=(28, 24, 28, 12), spacing=12
-            )
+            column(label("Add a server", "title"), about, server, STRETCH, margins=MARGINS, spacing=12)
         )
 
     def _added(self, id: str) -> None:

@@ -1,39 +1,33 @@
 """The settings page for the space that undo uses."""
 
-from PySide6.QtWidgets import QWidget
-
-from tuppence.app.services.services import Services
 from tuppence.core.text import size_in_words
 from tuppence.ui.kit.figures import Gauge
 from tuppence.ui.kit.forms import form, number_in, number_text, on_edited
-from tuppence.ui.kit.layouts import STRETCH, column, row
+from tuppence.ui.kit.layouts import STRETCH, row
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.kit.widgets import Remark, button, field, label
+from tuppence.ui.settings.page import SettingsContext, SettingsPage
 
 _ABOUT = "Undo keeps copies of your files on this computer. At the limit, the largest and the oldest runs go first."
 
 
-class StorageSection(QWidget):
-    def __init__(self, services: Services) -> None:
+class UndoPage(SettingsPage):
+    def __init__(self, context: SettingsContext) -> None:
         super().__init__()
-        self._services = services
+        self._services = services = context.services
         self._gauge, self._remark = Gauge(), Remark()
         self._limit = field("Limit", number_text(services.settings.config.undo_megabytes), "1000")
         self._limit.setFixedWidth(zoomed(160))
         on_edited(self._limit, lambda: spawn(self, self._set_limit(), self._remark.complain))
-        self.setLayout(
-            column(
-                label("Undo", "title"),
-                label(_ABOUT, tone="muted", wrap=True),
-                self._gauge,
-                form(("Limit", row(self._limit, label("MB", tone="muted"), STRETCH))),
-                row(button("Clear…", self._confirm), STRETCH),
-                self._remark,
-                STRETCH,
-                margins=(28, 24, 28, 12),
-                spacing=14,
-            )
+        self.lay_out(
+            label("Undo", "title"),
+            label(_ABOUT, tone="muted", wrap=True),
+            self._gauge,
+            form(("Limit", row(self._limit, label("MB", tone="muted"), STRETCH))),
+            row(button("Clear…", self._confirm), STRETCH),
+            self._remark,
+            spacing=14,
         )
         spawn(self, self._show_use(), self._remark.complain)
 
