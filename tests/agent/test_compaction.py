@@ -245,7 +245,7 @@ async def test_a_branch_after_a_summary_keeps_it_and_one_before_has_the_whole_hi
     await lab.chat.send("Look", RunOptions(), attachments=(attached(),))
     await (original := lab.chat).compact(RunOptions())
     for count in (3, 2):
-        lab.use(await branch(lab.app, original, count))
+        lab.use(await branch(lab.app, lab.app.chats, original, count))
         await lab.send()
     parts = (b"shot.png", b"In short", b"The long answer", b"base64")
     assert [[part in it.content for part in parts] for it in server.requests[2:]] == [

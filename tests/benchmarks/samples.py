@@ -6,6 +6,7 @@ from decimal import Decimal
 from itertools import count, islice
 
 from tests.fakes.wire import Answer
+from tuppence.app.chats.registry import LAST_CHAT
 from tuppence.core.actions import Label
 from tuppence.core.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
 from tuppence.core.usage import Cost, CostBasis, ModelCall, Price, Usage
@@ -76,7 +77,7 @@ def store_chats(home, project, model):
         for turn in range(length // 4):
             for message in _turn(turn, model):
                 log.append(message)
-    StateStore(database).set("last_chat", "long")
+    StateStore(database).set(LAST_CHAT, "long")
     database.close()
     return home
 

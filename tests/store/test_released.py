@@ -12,6 +12,7 @@ from tests.store.released_data import (
     FORK,
     released_folder,  # noqa: F401
 )
+from tuppence.app.chats.drafts import DRAFT_ATTACHMENTS, DRAFT_TEXT
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.events import Outcome
 from tuppence.core.messages import Attachment, Notice, UserMessage
@@ -88,7 +89,7 @@ async def test_a_run_can_be_undone_and_its_chat_goes_on(lab, server, project):
 
 
 async def test_drafts_are_kept(lab):
-    assert lab.app.state.get(f"draft/{EDITING}", str, "") == "Unsent words"
-    assert lab.app.state.get(f"draft/{WRITTEN_IN}", str, "") == "A new idea"
-    [attached] = lab.app.state.get(f"attached/draft/{EDITING}", tuple[Attachment, ...], ())
+    assert lab.app.state.get(DRAFT_TEXT.of(EDITING)) == "Unsent words"
+    assert lab.app.state.get(DRAFT_TEXT.of(WRITTEN_IN)) == "A new idea"
+    [attached] = lab.app.state.get(DRAFT_ATTACHMENTS.of(EDITING))
     assert attached.text == "Unsent paste"

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from tuppence.app.chats.drafts import move_draft
 from tuppence.app.chats.registry import Belongs, ChatRegistry
 from tuppence.app.commands.registry import BatchRegistry
 from tuppence.app.projects.approvals import SavedGrant
 from tuppence.app.services.services import Services
 from tuppence.core.errors import TuppenceError
-from tuppence.core.messages import Attachment
 from tuppence.store.chats import ChatInfo, Erased
 from tuppence.store.messages import MessageLog
 
@@ -51,7 +51,7 @@ class Housekeeping:
         except TuppenceError:
             self._services.deletions.call_off(info.id)
             raise
-        self._services.state.reread(*(name for name, _ in rows["state"]))
+        self._services.state.clear_cache()
         return Deleted(
             info, rows, self._services.approvals.take(lambda it: it.chat.partition(".")[0] == info.id)
         )
@@ -72,15 +72,7 @@ class Housekeeping:
             )
         await self._services.undo.move_project(old, new)
         self._services.approvals.move(old, new)
-        drafts = (self._services.state.get(f"draft/{folder}", str, "") for folder in (new, old))
-        self._services.state.set(f"draft/{new}", "\n\n".join(filter(None, drafts)))
-        self._services.state.set(f"draft/{old}", "")
-        if attached := self._services.state.get(f"attached/draft/{old}", tuple[Attachment, ...], ()):
-            name = f"attached/draft/{new}"
-            self._services.state.set(
-                name, self._services.state.get(name, tuple[Attachment, ...], ()) + attached
-            )
-            self._services.state.set(f"attached/draft/{old}", ())
+        move_draft(self._services.state, str(old), str(new))
         await self._services.index.move(str(old), str(new))
         self._forget(lambda it: it.project == str(old))
 

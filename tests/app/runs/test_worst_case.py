@@ -221,7 +221,7 @@ async def test_a_raised_run_cap_holds_for_a_retry_and_not_for_the_next_message(l
     if how == "restart":
         await lab.restart()
     if how == "branch":
-        lab.use(await branch(lab.app, lab.chat, 1))
+        lab.use(await branch(lab.app, lab.app.chats, lab.chat, 1))
     assert (await lab.chat.resume(RunOptions(can_ask=False))).text == "Hi"
     assert (await lab.send("More", can_ask=False)).outcome is Outcome.BUDGET
 

@@ -12,6 +12,7 @@ from tests.app.money import ledger, total
 from tests.fakes.wire import PATHS, Answer, Raw, call
 from tests.harness import lab_config
 from tests.llm.serving import listed, point_at
+from tuppence.app.providers.catalog import MODEL_LIST
 from tuppence.core.events import Outcome
 from tuppence.core.usage import Price, Usage
 from tuppence.llm import pricing
@@ -25,7 +26,7 @@ async def read_back(lab, provider):
     """Its list, as the next launch finds it in the database."""
     await listed(lab, provider)
     await lab.app.database.committed()
-    lab.app.state.reread(f"models/{provider}")
+    lab.app.state.reread(MODEL_LIST.of(provider))
 
 
 @pytest.fixture

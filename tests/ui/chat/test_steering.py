@@ -9,6 +9,7 @@ from tests.pictures import attached
 from tests.ui.chatting import choose_for_message, ended, say
 from tests.ui.looking import click, fill, see, shown
 from tests.waiting import until
+from tuppence.app.chats.registry import LAST_CHAT
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
 from tuppence.core.errors import Remedy
@@ -194,7 +195,7 @@ async def test_another_windows_waiting_message_is_left_to_it(open_window, lab, s
     server.script(slow := Answer("Working", hold_after=1), "Noted.")
     running = lab.send()
     lab.chat.queue.add(UserMessage("And this"))
-    lab.app.state.set("last_chat", lab.chat.info.id)
+    lab.app.state.set(LAST_CHAT, lab.chat.info.id)
     await until(lambda: server.requests)
     window = await open_window(None)
     assert not shown("Next step:")

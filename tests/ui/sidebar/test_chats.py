@@ -13,6 +13,8 @@ from tests.fakes.wire import Answer, call
 from tests.ui.looking import click, find, see, shown
 from tests.ui.sidebar.starting import EDIT, start, start_batch, talk, titles
 from tests.waiting import until
+from tuppence.app.chats.drafts import DRAFT_ATTACHMENTS, DRAFT_TEXT
+from tuppence.app.mcp.service import SWITCHES
 from tuppence.app.projects.approvals import SavedGrant
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
@@ -213,9 +215,9 @@ async def test_a_renamed_project_stays_listed_and_works_once_located(open_window
         window.app.approvals.add(SavedGrant(Grant(scope), str(project)))
     window.app.approvals.set_trust(project, True)
     await window.app.settings.change({("projects", str(project), "keys", "openai"): "work"})
-    window.app.state.set(f"mcp_switches/{project}/files", {"enabled": False})
-    window.app.state.set(f"draft/{project}", "unsent")
-    window.app.state.set(f"attached/draft/{project}", attached := (Attachment("log", "text"),))
+    window.app.state.set(SWITCHES.of(project, "files"), {"enabled": False})
+    window.app.state.set(DRAFT_TEXT.of(project), "unsent")
+    window.app.state.set(DRAFT_ATTACHMENTS.of(project), attached := (Attachment("log", "text"),))
     window.chat_page.composer.editor.text = "next"
     moved = project.rename(project.with_name("store"))
     window = await open_window(None)
@@ -231,10 +233,10 @@ async def test_a_renamed_project_stays_listed_and_works_once_located(open_window
     )
     assert app.approvals.standing == (SavedGrant(Grant(GrantScope.EDITS), str(moved)),)
     assert app.approvals.trusted() == {}
-    assert app.state.get(f"draft/{moved}", str, "") == "unsent"
-    assert app.state.get(f"attached/draft/{moved}", tuple, ()) == attached
+    assert app.state.get(DRAFT_TEXT.of(moved)) == "unsent"
+    assert app.state.get(DRAFT_ATTACHMENTS.of(moved)) == attached
     assert app.settings.load().projects[str(moved)].keys == {"openai": "work"}
-    assert app.state.get(f"mcp_switches/{moved}/files", dict, {}) == {"enabled": False}
+    assert app.state.get(SWITCHES.of(moved, "files")) == {"enabled": False}
     chat = window.bridge.current.chat
     chat.choose(mode=Mode.ASK)
     await chat.send("More", RunOptions())

@@ -9,6 +9,7 @@ from tests.fakes.wire import Answer, Raw, call
 from tests.ui.chatting import editor, idle, send
 from tests.ui.looking import click, fill, see, shown
 from tests.waiting import until
+from tuppence.app.chats.registry import LAST_CHAT
 from tuppence.app.display.spinner import FRAMES
 from tuppence.core.actions import Mode
 from tuppence.core.messages import AssistantMessage, UserMessage
@@ -169,7 +170,7 @@ async def test_typing_while_streaming_reads_no_history(open_window, config, serv
         chat.messages.append(UserMessage(f"Question {number}"))
         chat.messages.append(AssistantMessage("lab/m", "x" * 2_000_000 if number == 2498 else "Answer"))
     window.app.index.save(chat.info)
-    window.app.state.set("last_chat", chat.info.id)
+    window.app.state.set(LAST_CHAT, chat.info.id)
     decoded, decode = [], stored_messages.decode
     monkeypatch.setattr(stored_messages, "decode", lambda body: decoded.append(1) or decode(body))
     window = await open_window(None)

@@ -9,11 +9,13 @@ from typing import TypeVar
 
 from tuppence.core.errors import TuppenceError
 from tuppence.core.listeners import Listeners
+from tuppence.store.keys import StateKey
 from tuppence.store.state import StateStore
 from tuppence.workspace.sandbox import set_aside
 from tuppence.workspace.sandbox.set_aside import Contents
 
 T = TypeVar("T")
+_PATHS = StateKey("set_aside", list[bytes], [])  # bytes, since not every file name is text
 
 
 class SetAside:
@@ -22,12 +24,13 @@ class SetAside:
         self.listeners: Listeners[[]] = Listeners()
 
     def add(self, paths: list[Path]) -> None:
-        self._state.reread("set_aside")
-        self._keep([*dict.fromkeys([*self._all(), *map(os.fsencode, paths)])])
+        self._keep([*dict.fromkeys([*self._state.reread(_PATHS), *map(os.fsencode, paths)])])
 
     async def waiting_in(self, project: Path) -> list[Path]:
         """Those that are still there. The user may have renamed one back, and an undo removes them."""
-        inside = [path for it in self._all() if (path := Path(os.fsdecode(it))).is_relative_to(project)]
+        inside = [
+            path for it in self._state.get(_PATHS) if (path := Path(os.fsdecode(it))).is_relative_to(project)
+        ]
         return await asyncio.to_thread(lambda: [*filter(os.path.lexists, inside)]) if inside else []
 
     async def contents(self, path: Path) -> Contents | None:
@@ -42,14 +45,10 @@ class SetAside:
         self._forget(path)
 
     def _forget(self, path: Path) -> None:
-        self._keep([it for it in self._all() if it != os.fsencode(path)])
-
-    def _all(self) -> list[bytes]:
-        """As bytes, since not every file name is text."""
-        return self._state.get("set_aside", list[bytes], [])
+        self._keep([it for it in self._state.get(_PATHS) if it != os.fsencode(path)])
 
     def _keep(self, paths: list[bytes]) -> None:
-        self._state.set("set_aside", paths)
+        self._state.set(_PATHS, paths)
         self.listeners.tell()
 
 

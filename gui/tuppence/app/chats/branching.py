@@ -11,11 +11,13 @@ from tuppence.app.services.services import Services
 from tuppence.core.errors import TuppenceError
 from tuppence.core.messages import Notice, ToolResult, ToolStatus
 from tuppence.store.chats import new_chat_id
+from tuppence.store.keys import StateKey
 
 if TYPE_CHECKING:
     from tuppence.workspace.undo.reports import RecordedRun, RestoreReport
 
 _MARK = "↳ "
+_ORIGINS = StateKey("origins", list[tuple[str, int]], [])  # by chat; see `_lineage`
 
 
 async def branch(services: Services, chats: ChatRegistry, chat: Chat, count: int) -> Chat:
@@ -26,7 +28,7 @@ async def branch(services: Services, chats: ChatRegistry, chat: Chat, count: int
     title = _MARK + source.title.removeprefix(_MARK)
     info = source.derive(new_chat_id(), title=title, updated=time.time(), command=source.command)
     inherited = [(id, min(shared, count)) for id, shared in _lineage(services, chat)]
-    services.state.set(f"origins/{info.id}", inherited)
+    services.state.set(_ORIGINS.of(info.id), inherited)
     services.spending.share_raise(source.id, info.id)
     await services.index.copy(source.id, info, count)
     copy = chats.open(info.id)
@@ -77,7 +79,7 @@ async def splits_a_run(services: Services, chat: Chat, count: int) -> bool:
 
 def _lineage(services: Services, chat: Chat) -> list[tuple[str, int]]:
     """The chat and those that it came from, the latest first, each with how many messages it shares."""
-    origins = services.state.get(f"origins/{chat.info.id}", list[tuple[str, int]], [])
+    origins = services.state.get(_ORIGINS.of(chat.info.id))
     return [(chat.info.id, len(chat.messages)), *origins]
 
 

@@ -24,12 +24,16 @@ from tuppence.core.messages import Attachment, Invocation, Message, Notice, Tool
 from tuppence.core.text import shortened
 from tuppence.llm import pricing
 from tuppence.store.chats import ChatInfo
+from tuppence.store.keys import StateKey
 from tuppence.store.messages import MessageLog
 from tuppence.workspace.shell import Shell
 
 if TYPE_CHECKING:
     from tuppence.app.runs.agent_factory import AgentFactory, Delegate
     from tuppence.workspace.undo.reports import RecordedRun, RestoreReport
+
+
+_SUMMARY_ASKED_AT = StateKey("summary_asked_at", int, 0)  # by chat: how many messages it had then
 
 
 class Chat:
@@ -45,7 +49,7 @@ class Chat:
         self._factory: AgentFactory | None = None
         self._is_restoring = False
         self._was_stored = bool(self.messages)
-        self._summary_mark = f"summary_asked_at/{info.id}"
+        self._summary_mark = _SUMMARY_ASKED_AT.of(info.id)
         if info.running:
             self.sync()
 
@@ -57,6 +61,11 @@ class Chat:
     def run(self) -> Run | None:
         """The one under way."""
         return None if self._run is None or self._run.is_over else self._run
+
+    @property
+    def draft_owner(self) -> str:
+        """A chat is stored with its first message. Until then its draft belongs to the project."""
+        return self.info.id if self.messages else self.info.project
 
     @property
     def is_deleted(self) -> bool:
@@ -138,7 +147,7 @@ class Chat:
     def resume(self, options: RunOptions, after: Notice | None = None) -> asyncio.Task[RunEnded]:
         """Go on after a failure, a limit or a Stop."""
         options = replace(options, resumes=True)
-        if turns.owes_summary(self.messages, self._services.state.get(self._summary_mark, int, 0)):
+        if turns.owes_summary(self.messages, self._services.state.get(self._summary_mark)):
             return self.compact(options)
         self._take_lock()
         opening = turns.to_resume(self.messages, self.info.mode)

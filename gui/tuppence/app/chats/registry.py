@@ -16,11 +16,13 @@ from tuppence.core.errors import SettingsError
 from tuppence.core.events import RunEnded
 from tuppence.core.usage import Price, added
 from tuppence.store.chats import ChatInfo, new_chat_id
+from tuppence.store.keys import StateKey
 
 if TYPE_CHECKING:
     from tuppence.tools.tool import ToolOutput
 
 Belongs = Callable[[ChatInfo], bool]
+LAST_CHAT = StateKey("last_chat", str, "")  # the one that the window showed last
 
 
 class ChatRegistry:

@@ -8,29 +8,32 @@ from tuppence.agent.pipeline import Feature
 from tuppence.app.runs import turns
 from tuppence.app.services.services import Services
 from tuppence.core.messages import AssistantMessage, UserMessage
+from tuppence.store.keys import StateKey
+
+QUEUED = StateKey("queued", list[UserMessage], [])  # by chat
 
 
 class Queue:
     """It is stored, so that a crash loses none of it."""
 
     def __init__(self, services: Services, chat_id: str) -> None:
-        self._services, self._name = services, f"queued/{chat_id}"
+        self._services, self._key = services, QUEUED.of(chat_id)
 
     @property
     def messages(self) -> list[UserMessage]:
-        return self._services.state.get(self._name, list[UserMessage], [])
+        return self._services.state.get(self._key)
 
     def add(self, message: UserMessage) -> None:
         text = turns.checked(message.text, message.attachments)
         message = replace(message, text=self._services.masking.clean(text))
-        self._services.state.set(self._name, [*self.messages, message])
+        self._services.state.set(self._key, [*self.messages, message])
 
     def take(self, message: UserMessage) -> bool:
         """False if it has gone in already."""
         rest = self.messages.copy()
         if found := message in rest:
             rest.remove(message)
-            self._services.state.set(self._name, rest)
+            self._services.state.set(self._key, rest)
         return found
 
 

@@ -6,11 +6,13 @@ from contextlib import closing, suppress
 
 import msgspec
 
+from tuppence.app.chats.drafts import DRAFT_ATTACHMENTS, DRAFT_TEXT
 from tuppence.app.chats.export import as_markdown
+from tuppence.app.chats.steering import QUEUED
 from tuppence.app.display.figures import dollars
 from tuppence.app.services.services import Services
 from tuppence.core.errors import StoreError
-from tuppence.core.messages import Attachment, Message, UserMessage
+from tuppence.core.messages import Message, UserMessage
 from tuppence.store import entries
 from tuppence.store.chats import ChatInfo
 from tuppence.store.messages import MessageLog, decode
@@ -41,10 +43,11 @@ async def unsaved_work(services: Services) -> str:
 
 
 def _unsent(name: str, value: str) -> Iterator[UserMessage]:
-    match name.partition("/")[0]:
-        case "draft" if text := msgspec.json.decode(value, type=str):
-            yield UserMessage(text)
-        case "attached" if attached := msgspec.json.decode(value, type=tuple[Attachment, ...]):
-            yield UserMessage("", attachments=attached)
-        case "queued":
-            yield from msgspec.json.decode(value, type=list[UserMessage])
+    if DRAFT_TEXT.includes(name) and (text := msgspec.json.decode(value, type=DRAFT_TEXT.kind)):
+        yield UserMessage(text)
+    elif DRAFT_ATTACHMENTS.includes(name) and (
+        files := msgspec.json.decode(value, type=DRAFT_ATTACHMENTS.kind)
+    ):
+        yield UserMessage("", attachments=files)
+    elif QUEUED.includes(name):
+        yield from msgspec.json.decode(value, type=QUEUED.kind)

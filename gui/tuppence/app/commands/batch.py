@@ -34,6 +34,7 @@ from tuppence.core.messages import Invocation, Notice
 from tuppence.core.questions import Cap, Question
 from tuppence.core.usage import Purpose
 from tuppence.store.chats import ChatInfo
+from tuppence.store.keys import StateKey
 
 if TYPE_CHECKING:
     from tuppence.workspace.undo.reports import RecordedRun, RestoreReport
@@ -56,6 +57,10 @@ class _Failures(Struct, frozen=True):
     errors: dict[int, str] = {}
 
 
+BATCH_PLAN = StateKey("batch", BatchPlan, BatchPlan())
+_FAILURES = StateKey("batch_failures", _Failures, _Failures())
+
+
 class Batch:
     def __init__(
         self,
@@ -70,7 +75,7 @@ class Batch:
         self.active: dict[int, Chat] = {}
         self.waiting: set[int] = set()
         self.statuses: dict[int, StatusChanged] = {}  # the latest of each active item
-        failures = services.state.get(f"batch_failures/{info.id}", _Failures, _Failures())
+        failures = services.state.get(_FAILURES.of(info.id))
         self.problems = self._of_unfinished(failures.problems)  # why an item could not begin
         self.errors = self._of_unfinished(failures.errors)  # why one that began ended early
         # Each is told the index of an item that changed, or -1 for all.
@@ -177,7 +182,7 @@ class Batch:
 
     def _save_failures(self) -> None:
         self._services.state.set(
-            f"batch_failures/{self.info.id}", _Failures(dict(self.problems), dict(self.errors))
+            _FAILURES.of(self.info.id), _Failures(dict(self.problems), dict(self.errors))
         )
 
     def _paused(self) -> list[Run]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tuppence.agent.features.secrets import cleaned
 from tuppence.app.chats.registry import Belongs, ChatRegistry
-from tuppence.app.commands.batch import Batch, BatchPlan
+from tuppence.app.commands.batch import BATCH_PLAN, Batch, BatchPlan
 from tuppence.app.services.services import Services
 from tuppence.store.chats import ChatInfo, new_chat_id
 
@@ -28,12 +28,12 @@ class BatchRegistry:
     def new(self, like: ChatInfo, plan: BatchPlan) -> Batch:
         title = f"/{plan.items[0].command} × {len(plan.items):,}"
         info = like.derive(new_chat_id(), title=title, is_batch=True)
-        self._services.state.set(f"batch/{info.id}", cleaned(plan, self._services.masking.clean))
+        self._services.state.set(BATCH_PLAN.of(info.id), cleaned(plan, self._services.masking.clean))
         return self._open.setdefault(info.id, Batch(self._services, self._chats, info, plan))
 
     async def open(self, info: ChatInfo) -> Batch:
         if info.id not in self._open:
-            plan = self._services.state.get(f"batch/{info.id}", BatchPlan, BatchPlan())
+            plan = self._services.state.get(BATCH_PLAN.of(info.id))
             items = await self._services.index.all(info.id)
             self._open.setdefault(info.id, Batch(self._services, self._chats, info, plan, items))
         return self._open[info.id]

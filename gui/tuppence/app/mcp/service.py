@@ -20,6 +20,7 @@ from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials
 from tuppence.settings.mcp import CALL_SECONDS, McpSettings
 from tuppence.settings.project import project_servers
+from tuppence.store.keys import StateKey
 from tuppence.store.state import StateStore
 from tuppence.tools.mcp.launch import ServerLaunch, launch_of
 from tuppence.tools.mcp.recipe import Recipe
@@ -28,6 +29,8 @@ from tuppence.tools.mcp.server import Server
 
 BRIEF_WAIT, ONLY_WAIT = 3.0, 20.0  # for a server never seen before: in the window, and in `tuppence run`
 _NO_SECRET = re.compile(r"(\w+ )?\$\{[^}]+\}|")  # a reference to the environment, or nothing
+SWITCHES = StateKey("mcp_switches", dict[str, Any], {})  # the user's choices, by project and server
+_KNOWN_TOOLS = StateKey[tuple[RemoteTool, ...] | None]("mcp_tools", tuple[RemoteTool, ...], None)
 
 
 class ServerEntry(Struct, frozen=True):
@@ -85,7 +88,7 @@ class McpService:
                 continue
             while name in own:  # or the rules and approvals for the user's server would cover it
                 name = f"project-{name}"
-            named.append((name, file, replace(settings, **self._switches(project, name))))
+            named.append((name, file, replace(settings, **self._state.get(SWITCHES.of(project, name)))))
         wanted = set()
         for name, file, settings in named:
             reach = _digest(name, settings.command, settings.url, settings.env, settings.headers)
@@ -93,8 +96,8 @@ class McpService:
             setup = _digest(reach, file, settings.secrets, settings.enabled, trusted, needs_trust)
             wanted.add(key := (project, name, setup))
             if key not in self._servers:
-                memory = f"mcp_tools/{_digest(reach, str(project) if file else '')}"
-                self._servers[key] = self._server(name, settings, project, trusted, memory)
+                known_tools = _KNOWN_TOOLS.of(_digest(reach, str(project) if file else ""))
+                self._servers[key] = self._server(name, settings, project, trusted, known_tools)
             listing.entries.append(
                 ServerEntry(project, name, file, settings, self._servers[key], needs_trust)
             )
@@ -161,7 +164,12 @@ class McpService:
         await asyncio.gather(*self._ending)
 
     def _server(
-        self, name: str, settings: McpSettings, project: Path | None, trusted: bool, memory: str
+        self,
+        name: str,
+        settings: McpSettings,
+        project: Path | None,
+        trusted: bool,
+        known_tools: StateKey[tuple[RemoteTool, ...] | None],
     ) -> Server:
         async def prepare() -> ServerLaunch:
             if not project and any(word.split("/")[0] in (".", "..") for word in settings.command):
@@ -174,11 +182,10 @@ class McpService:
 
         def changed() -> None:
             if server.tools is not None:
-                self._state.set(memory, server.tools)
+                self._state.set(known_tools, server.tools)
             self.listeners.tell()
 
-        known: Any = tuple[RemoteTool, ...]
-        server = Server(name, self._state.get(memory, known, None), prepare, changed)
+        server = Server(name, self._state.get(known_tools), prepare, changed)
         return server
 
     def _retire_everywhere(self, name: str) -> None:
@@ -196,13 +203,10 @@ class McpService:
     async def _choose(self, entry: ServerEntry, setting: str, value: object, is_default: bool) -> None:
         """Choices about a project's server are the user's, and stay out of the project's files."""
         if entry.file:
-            choices = self._switches(entry.project, entry.name) | {setting: value}
-            self._state.set(f"mcp_switches/{entry.project}/{entry.name}", choices)
+            choices = self._state.get(SWITCHES.of(entry.project, entry.name)) | {setting: value}
+            self._state.set(SWITCHES.of(entry.project, entry.name), choices)
         else:
             await self._settings.change({("mcp", entry.name, setting): None if is_default else value})
-
-    def _switches(self, project: Path | None, name: str) -> dict[str, Any]:
-        return self._state.get(f"mcp_switches/{project}/{name}", dict[str, Any], {})
 
 
 def _digest(*parts: object) -> str:

@@ -10,6 +10,7 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from tuppence.definitions.sources import repository_folders
+from tuppence.store.keys import StateKey
 from tuppence.store.state import StateStore
 from tuppence.tools.mcp.recipe import Recipe
 from tuppence.workspace.permissions.grants import Grant, Grants, GrantScope
@@ -24,6 +25,11 @@ class SavedGrant(Struct, frozen=True):
     chat: str = ""  # empty for every chat of the project
 
 
+_GRANTS = StateKey("approvals", tuple[SavedGrant, ...], ())
+_TRUSTED_FOLDERS = StateKey("trusted_folders", dict[str, tuple[str, ...]], {})
+_TRUSTED_SERVERS = StateKey("trusted_servers", dict[str, tuple[str, ...]], {})  # fingerprints, by project
+
+
 class Approvals:
     def __init__(self, state: StateStore) -> None:
         self._state = state
@@ -33,7 +39,7 @@ class Approvals:
     @cached_property
     def standing(self) -> tuple[SavedGrant, ...]:
         """Held here, since tools ask from other threads."""
-        return self._stored()
+        return self._state.get(_GRANTS)
 
     def add(self, *approvals: SavedGrant) -> None:
         self.refresh()
@@ -61,7 +67,7 @@ class Approvals:
 
     def trusted(self) -> dict[str, tuple[str, ...]]:
         """Each folder, with the agents' settings that it had when it was trusted."""
-        return self._state.get("trusted_folders", dict[str, tuple[str, ...]], {})
+        return self._state.get(_TRUSTED_FOLDERS)
 
     def trusts(self, project: Path) -> bool:
         """The sandbox guards settings that exist, but a command could plant new ones. Trust then lapses."""
@@ -70,39 +76,34 @@ class Approvals:
 
     def trusts_server(self, project: Path, server: Recipe) -> bool:
         """A pull can change what a server runs, so trust covers it only as it was."""
-        return self.trusts(project) and _fingerprint(server) in self._servers().get(str(project), ())
+        return self.trusts(project) and _fingerprint(server) in self._state.get(_TRUSTED_SERVERS).get(
+            str(project), ()
+        )
 
     def set_trust(self, project: Path, trusted: bool, servers: Iterable[Recipe] | None = None) -> None:
         """Trust extends to `servers`, or else to all that the project names now."""
         from tuppence.settings.project import usable_servers
 
         self.refresh()
-        known = dict(self._servers())
+        known = dict(self._state.get(_TRUSTED_SERVERS))
         before = known.pop(str(project), ())
         if trusted:
             added = map(_fingerprint, usable_servers(project) if servers is None else servers)
             known[str(project)] = tuple(dict.fromkeys((*before, *added)))
-        self._state.set("trusted_servers", known)
+        self._state.set(_TRUSTED_SERVERS, known)
         others = {folder: had for folder, had in self.trusted().items() if folder != str(project)}
-        self._state.set(
-            "trusted_folders", others | ({str(project): _settings_in(project)} if trusted else {})
-        )
+        self._state.set(_TRUSTED_FOLDERS, others | ({str(project): _settings_in(project)} if trusted else {}))
 
     def refresh(self) -> None:
         """Another window may have revoked something."""
-        self._state.reread("approvals", "trusted_servers", "trusted_folders")
-        self.standing = self._stored()
-
-    def _servers(self) -> dict[str, tuple[str, ...]]:
-        return self._state.get("trusted_servers", dict[str, tuple[str, ...]], {})
-
-    def _stored(self) -> tuple[SavedGrant, ...]:
-        return self._state.get("approvals", tuple[SavedGrant, ...], ())
+        self._state.reread(_TRUSTED_FOLDERS)
+        self._state.reread(_TRUSTED_SERVERS)
+        self.standing = self._state.reread(_GRANTS)
 
     def _keep(self, standing: tuple[SavedGrant, ...]) -> None:
         if standing != self.standing:
             self.standing = standing
-            self._state.set("approvals", standing)
+            self._state.set(_GRANTS, standing)
 
 
 class _SavedGrants(Grants):

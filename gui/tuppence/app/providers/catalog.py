@@ -14,6 +14,7 @@ from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials
 from tuppence.settings.providers import configured_providers
 from tuppence.settings.schema import ModelSettings
+from tuppence.store.keys import StateKey
 from tuppence.store.state import StateStore
 
 if TYPE_CHECKING:
@@ -27,6 +28,9 @@ class ModelList(Struct, frozen=True):
     address: str = ""
     fetched: float = 0
     models: dict[str, Traits] = {}
+
+
+MODEL_LIST = StateKey("models", ModelList, ModelList())  # by provider
 
 
 class Catalog:
@@ -77,7 +81,7 @@ class Catalog:
         return not provider.needs_key or age > _HOSTED_LIST_SECONDS
 
     def remember(self, provider: Provider, models: dict[str, Traits]) -> None:
-        self._state.set(f"models/{provider.id}", ModelList(provider.base_url, time.time(), models))
+        self._state.set(MODEL_LIST.of(provider.id), ModelList(provider.base_url, time.time(), models))
 
     async def refresh(self, provider: Provider, client: "Client") -> None:
         self.remember(provider, await client.list_models())
@@ -91,7 +95,7 @@ class Catalog:
         await self._settings.change({setting: smaller})
 
     def _listing(self, provider: Provider) -> ModelList:
-        listing = self._state.get(f"models/{provider.id}", ModelList, ModelList())
+        listing = self._state.get(MODEL_LIST.of(provider.id))
         return listing if listing.address == provider.base_url else ModelList()
 
     def _model(self, provider: Provider, id: str) -> Model:

@@ -18,6 +18,7 @@ from tuppence.settings.api_keys import Key, KeySource
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials
 from tuppence.settings.found_keys import knosh_file
+from tuppence.store.keys import StateKey
 from tuppence.store.state import StateStore
 
 
@@ -27,6 +28,9 @@ class Check(Struct, frozen=True):
     models: int = 0
     problem: str = ""
     key_rejected: bool = False
+
+
+_LAST_CHECK = StateKey("check", Check, Check(0))
 
 
 class KeyChecks:
@@ -126,18 +130,18 @@ class KeyChecks:
         return f"Saved as “{name}”. Unless another program needs it, remove {leftovers[key.source]}."
 
     def remember(self, provider: Provider, key: Key | None, check: Check) -> None:
-        self._state.set(_name(provider, key), check)
+        self._state.set(_last_check(provider, key), check)
 
     def last(self, provider: Provider, key: Key | None) -> Check | None:
-        check = self._state.get(_name(provider, key), Check, Check(0))
+        check = self._state.get(_last_check(provider, key))
         secret = key and self._credentials.secret_if_known(key)
         # A variable may hold another key than when it was tested.
         return check if check.when and (not secret or last_four(secret) == check.last_four) else None
 
     def last_four(self, provider: Provider, key: Key) -> str:
         known = last_four(self._credentials.secret_if_known(key))
-        return known or self._state.get(_name(provider, key), Check, Check(0)).last_four
+        return known or self._state.get(_last_check(provider, key)).last_four
 
 
-def _name(provider: Provider, key: Key | None) -> str:
-    return f"check/{key.entry if key else provider.id}"
+def _last_check(provider: Provider, key: Key | None) -> StateKey[Check]:
+    return _LAST_CHECK.of(key.entry if key else provider.id)

@@ -4,7 +4,10 @@ from tuppence.core.secrets import UNGUESSABLE_LENGTH, Fingerprint, Masker, maske
 from tuppence.core.text import well_formed
 from tuppence.settings.api_keys import Key, KeySource
 from tuppence.settings.credentials import Credentials
+from tuppence.store.keys import StateKey
 from tuppence.store.state import StateStore
+
+_FINGERPRINTS = StateKey("fingerprints", dict[str, Fingerprint], {})
 
 
 class Masking:
@@ -17,12 +20,11 @@ class Masking:
         """Mask it from now on, even in a later launch that has not read the keyring."""
         self._credentials.learn(key, secret)
         if len(secret) >= UNGUESSABLE_LENGTH:
-            self._state.merge("fingerprints", dict[str, Fingerprint], {key.entry: Fingerprint.of(secret)})
+            self._state.merge(_FINGERPRINTS, {key.entry: Fingerprint.of(secret)})
 
     def fingerprints(self) -> dict[str, Fingerprint]:
         """Read anew, since another window may have saved a key."""
-        self._state.reread("fingerprints")
-        self._saved = self._state.get("fingerprints", dict[str, Fingerprint], {})
+        self._saved = self._state.reread(_FINGERPRINTS)
         return self._saved
 
     def masker(self) -> Masker:

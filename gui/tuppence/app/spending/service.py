@@ -16,6 +16,7 @@ from tuppence.llm.models.providers import Provider
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials
 from tuppence.settings.schema import Budget
+from tuppence.store.keys import StateKey
 from tuppence.store.ledger import Ledger, SharedSpend
 from tuppence.store.state import StateStore
 
@@ -26,6 +27,11 @@ class _Raise(Struct, frozen=True):
     dates: str = ""  # how the ISO dates on which it holds begin
     usual: Decimal | None = None
     limit: Decimal = Decimal(0)
+
+
+_RAISED_BUDGET = StateKey("raised_budget", _Raise, _Raise())  # by the cap's place under [budget]
+_RAISED_RUN_CAP = StateKey("raised_cap", Decimal, Decimal(0))  # by chat
+_MAY_GO_UNPRICED = StateKey("unpriced", bool, False)  # by model
 
 
 class SpendingService:
@@ -66,8 +72,7 @@ class SpendingService:
         """`setting` is a cap's place under [budget]."""
         if (usual := self._usual(setting)) is None:
             return None
-        self._state.reread(name := _raise_name(setting))  # another process may have raised it
-        raised = self._state.get(name, _Raise, _Raise())
+        raised = self._state.reread(_RAISED_BUDGET.of(*setting))  # another process may have raised it
         return (
             raised.limit
             if raised.usual == usual and date.today().isoformat().startswith(raised.dates)
@@ -79,15 +84,15 @@ class SpendingService:
             date.today().strftime("%Y-%m-%d" if cap.period == TODAY else "%Y-%m"),
             cap.setting[1:],
         )
-        self._state.set(_raise_name(setting), _Raise(dates, self._usual(setting), limit))
+        self._state.set(_RAISED_BUDGET.of(*setting), _Raise(dates, self._usual(setting), limit))
 
     def raised_run_cap(self, chat: str) -> Decimal | None:
         """What the user raised it to while the chat worked on its last message."""
-        return self._state.get(f"raised_cap/{chat}", Decimal, Decimal(0)) or None
+        return self._state.get(_RAISED_RUN_CAP.of(chat)) or None
 
     def set_raised_run_cap(self, chat: str, limit: Decimal | None) -> None:
         if limit != self.raised_run_cap(chat):
-            self._state.set(f"raised_cap/{chat}", limit or Decimal(0))
+            self._state.set(_RAISED_RUN_CAP.of(chat), limit or Decimal(0))
 
     def share_raise(self, chat: str, branch: str) -> None:
         self.set_raised_run_cap(branch, self.raised_run_cap(chat))
@@ -101,10 +106,10 @@ class SpendingService:
             await self._settings.change({("providers", provider, "models", id, "price"): rates})
 
     def may_go_unpriced(self, model: str) -> bool:
-        return self._state.get(f"unpriced/{model}", bool, False)
+        return self._state.get(_MAY_GO_UNPRICED.of(model))
 
     def allow_unpriced(self, model: str) -> None:
-        self._state.set(f"unpriced/{model}", True)
+        self._state.set(_MAY_GO_UNPRICED.of(model), True)
 
     def _usual(self, setting: tuple[str, ...]) -> Decimal | None:
         budget = self._settings.config.budget
@@ -113,7 +118,3 @@ class SpendingService:
             if setting[0] == "keys"
             else {"day": budget.day, "month": budget.month}.get(setting[0])
         )
-
-
-def _raise_name(setting: tuple[str, ...]) -> str:
-    return f"raised_budget/{'/'.join(setting)}"

@@ -13,6 +13,7 @@ from PySide6.QtGui import QDesktopServices, QKeyEvent, QShortcut
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from tuppence.app.chats.chat import Chat
+from tuppence.app.chats.drafts import joined
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.services.services import Services
 from tuppence.core.actions import Approval
@@ -229,7 +230,7 @@ class ChatPage(QWidget):
         self._chat.choose(before.model, before.mode, before.effort, before.agent)
         self._chat.info.model_is_chosen = before.model_is_chosen
         self.composer.show_choices()
-        self.composer.editor.text = drafts.joined(*dict.fromkeys((self.composer.editor.text, draft)))
+        self.composer.editor.text = joined(*dict.fromkeys((self.composer.editor.text, draft)))
 
     def _send(self) -> None:
         chat, text, attachments = self._chat, self.composer.editor.text, self.composer.attachments

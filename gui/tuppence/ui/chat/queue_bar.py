@@ -4,10 +4,11 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from tuppence.app.chats.drafts import joined
 from tuppence.core.messages import UserMessage
 from tuppence.core.text import shortened
 from tuppence.ui.composer.composer import Composer
-from tuppence.ui.composer.drafts import Drafts, after, joined
+from tuppence.ui.composer.drafts import Drafts, after
 from tuppence.ui.kit.layouts import clear, column, frame, row
 from tuppence.ui.kit.widgets import ElidedLabel, button, label
 from tuppence.ui.live.bridge import Bridge

@@ -3,16 +3,12 @@
 from PySide6.QtCore import QObject, Signal
 
 from tuppence.app.chats.chat import Chat
+from tuppence.app.chats.drafts import DRAFT_ATTACHMENTS
 from tuppence.core.messages import Attachment
 from tuppence.store.state import StateStore
 from tuppence.ui.live.bridge import Bridge
 
 Attachments = tuple[Attachment, ...]
-
-
-def draft_name(chat: Chat) -> str:
-    """A chat is stored with its first message, and until then its draft belongs to the project."""
-    return f"draft/{chat.info.id if chat.messages else chat.info.project}"
 
 
 class DraftAttachments(QObject):
@@ -21,7 +17,7 @@ class DraftAttachments(QObject):
     def __init__(self, state: StateStore, bridge: Bridge, parent: QObject) -> None:
         super().__init__(parent)
         self._state, self._bridge = state, bridge
-        # For each chat: the key of its stored attachments, and the ones that this window knows.
+        # For each chat: its draft's owner, and the attachments that this window knows.
         self._own: dict[str, tuple[str, Attachments]] = {}
         self.chat = bridge.current.chat
         self.current = self.of(self.chat)
@@ -29,30 +25,29 @@ class DraftAttachments(QObject):
 
     def of(self, chat: Chat) -> Attachments:
         if chat.info.id not in self._own:
-            self._own[chat.info.id] = _name(chat), self._stored(_name(chat))
+            self._own[chat.info.id] = chat.draft_owner, self._stored(chat.draft_owner)
         return self._own[chat.info.id][1]
 
     def keep(self, chat: Chat, attachments: Attachments) -> None:
         """Store this window's attachments, and keep any that another window added."""
-        before, old_name, name = self.of(chat), self._own[chat.info.id][0], _name(chat)
-        self._own[chat.info.id] = name, attachments
-        if old_name != name:
-            self._swap(old_name, before, ())
+        before, old_owner, owner = self.of(chat), self._own[chat.info.id][0], chat.draft_owner
+        self._own[chat.info.id] = owner, attachments
+        if old_owner != owner:
+            self._swap(old_owner, before, ())
             before = ()
         if not chat.is_deleted:
-            self._swap(name, before, attachments)
+            self._swap(owner, before, attachments)
         if chat is self.chat and attachments != self.current:
             self.current = attachments
             self.changed.emit()
 
-    def _swap(self, name: str, old: Attachments, new: Attachments) -> None:
+    def _swap(self, owner: str, old: Attachments, new: Attachments) -> None:
         if old != new:
-            others = (it for it in self._stored(name) if it not in old and it not in new)
-            self._state.set(name, (*others, *new))
+            others = (it for it in self._stored(owner) if it not in old and it not in new)
+            self._state.set(DRAFT_ATTACHMENTS.of(owner), (*others, *new))
 
-    def _stored(self, name: str) -> Attachments:
-        self._state.reread(name)
-        return self._state.get(name, Attachments, ())
+    def _stored(self, owner: str) -> Attachments:
+        return self._state.reread(DRAFT_ATTACHMENTS.of(owner))
 
     def _switch(self) -> None:
         self.keep(self.chat, self.current)
@@ -60,7 +55,3 @@ class DraftAttachments(QObject):
         self.chat = self._bridge.current.chat
         self.current = self.of(self.chat)
         self.changed.emit()
-
-
-def _name(chat: Chat) -> str:
-    return f"attached/{draft_name(chat)}"

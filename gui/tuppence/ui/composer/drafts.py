@@ -3,17 +3,14 @@
 from PySide6.QtCore import QObject, QTimer
 
 from tuppence.app.chats.chat import Chat
+from tuppence.app.chats.drafts import DRAFT_TEXT, joined
 from tuppence.app.services.services import Services
 from tuppence.core.errors import StoreError
 from tuppence.core.events import Outcome, RunEnded
 from tuppence.core.messages import UserMessage
-from tuppence.ui.composer.draft_attachments import DraftAttachments, draft_name
+from tuppence.ui.composer.draft_attachments import DraftAttachments
 from tuppence.ui.composer.editor import Editor
 from tuppence.ui.live.bridge import Bridge, OpenChat
-
-
-def joined(*texts: str) -> str:
-    return "\n\n".join(filter(None, texts))
 
 
 def after(given_back: UserMessage | None, draft: str) -> str:
@@ -42,7 +39,7 @@ class Drafts(QObject):
         self._state, self._bridge, self._editor = services.state, bridge, editor
         self._masking = services.masking
         self._own: dict[str, str] = {}  # this window's part of each draft, as stored
-        self._name, self._is_typed_here = "", False
+        self._owner, self._is_typed_here = "", False
         self._show(bridge.current.chat)
         self._pause = QTimer(self, singleShot=True, interval=400)
         self._pause.timeout.connect(self.save)
@@ -54,16 +51,16 @@ class Drafts(QObject):
         self._pause.stop()
         try:
             if not self._chat.is_deleted:
-                self._keep(self._name, self._editor.text)
+                self._keep(self._owner, self._editor.text)
         except StoreError:  # queue the write, so that quitting offers to export the draft
-            self._state.set(self._name, self._editor.text)
+            self._state.set(DRAFT_TEXT.of(self._owner), self._editor.text)
 
     def sent(self, keeping: bool = False) -> None:
         """Forget the draft that was sent. With `keeping`, the editor holds other text, which stays."""
         if not keeping:
             self._editor.clear()
-        self._keep(self._name, "")
-        self._name = draft_name(self._bridge.current.chat)
+        self._keep(self._owner, "")
+        self._owner = self._bridge.current.chat.draft_owner
         self.save()
 
     def _switch(self) -> None:
@@ -71,26 +68,25 @@ class Drafts(QObject):
         self._show(self._bridge.current.chat)
 
     def _show(self, chat: Chat) -> None:
-        self._chat, self._name, self._is_typed_here = chat, draft_name(chat), False
-        self._own[self._name] = self._editor.text = self._stored(self._name)
+        self._chat, self._owner, self._is_typed_here = chat, chat.draft_owner, False
+        self._own[self._owner] = self._editor.text = self._stored(self._owner)
 
     def _give_back(self, source: OpenChat, ended: RunEnded) -> None:
         """Put a failed, unanswered message back before any draft. The next message sent replaces it."""
         if ended.outcome is Outcome.FAILED and (message := source.chat.unanswered):
-            name, kept = draft_name(source.chat), self._attached.of(source.chat)
+            owner, kept = source.chat.draft_owner, self._attached.of(source.chat)
             self._attached.keep(source.chat, tuple(dict.fromkeys((*message.attachments, *kept))))
             if source is not self._bridge.current:
-                self._keep(name, joined(message.text, after(message, self._own.get(name, ""))))
+                self._keep(owner, joined(message.text, after(message, self._own.get(owner, ""))))
             else:
                 self._editor.text = joined(message.text, after(message, self._editor.text))
 
-    def _keep(self, name: str, text: str) -> None:
-        own, text = self._own.get(name, ""), self._masking.clean(text)
-        self._is_typed_here |= name == self._name and text != own
+    def _keep(self, owner: str, text: str) -> None:
+        own, text = self._own.get(owner, ""), self._masking.clean(text)
+        self._is_typed_here |= owner == self._owner and text != own
         if text != own or (self._is_typed_here and text):  # another window may have cleared it
-            self._own[name] = text
-            self._state.set(name, swapped(self._stored(name), own, text))
+            self._own[owner] = text
+            self._state.set(DRAFT_TEXT.of(owner), swapped(self._stored(owner), own, text))
 
-    def _stored(self, name: str) -> str:
-        self._state.reread(name)
-        return self._state.get(name, str, "")
+    def _stored(self, owner: str) -> str:
+        return self._state.reread(DRAFT_TEXT.of(owner))

@@ -8,6 +8,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.services.services import Services
+from tuppence.store.keys import StateKey
 from tuppence.ui.kit.layouts import TITLE_BAR
 from tuppence.ui.kit.theme import apply_theme, set_zoom, zoomed
 
@@ -23,8 +24,11 @@ class Layout(Struct, frozen=True):
     zoom: Annotated[int, Meta(ge=_ZOOMS[0], le=_ZOOMS[-1])] = 100
 
 
+_LAYOUT = StateKey("layout", Layout, Layout())
+
+
 def saved_layout(services: Services) -> Layout:
-    return services.state.get("layout", Layout, Layout())
+    return services.state.get(_LAYOUT)
 
 
 class Arrangement:
@@ -76,7 +80,7 @@ class Arrangement:
         self._change(zoom=percent)
 
     def save(self) -> None:
-        self._services.state.set("layout", replace(self._layout, geometry=self._window.saveGeometry().data()))
+        self._services.state.set(_LAYOUT, replace(self._layout, geometry=self._window.saveGeometry().data()))
 
     def _toggle(self, name: str) -> None:
         panel = self._panels[name]

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 
 from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
+from tuppence.app.chats.registry import LAST_CHAT
 from tuppence.app.projects.project import project_folder
 from tuppence.core.errors import TuppenceError
 from tuppence.ui.kit import tasks
@@ -87,7 +88,7 @@ async def close_window(app: Application, window: Window) -> None:
 
 
 def _first_chat(app: Application, project: Path | None) -> Chat:
-    last = app.state.get("last_chat", str, "")
+    last = app.state.get(LAST_CHAT)
     if project is None and app.index.find(last):
         return app.chats.open(last)
     here = Path.cwd()

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
+from tuppence.app.chats.registry import LAST_CHAT
 from tuppence.core.resources import resource
 from tuppence.store.chats import ChatInfo
 from tuppence.store.entries import LedgerEntry
@@ -214,7 +215,7 @@ class Window(QWidget):
             f"{chat.info.title.replace('[*]', '')} – Tuppence" if chat.info.title else "Tuppence"
         )
         if chat.messages and not chat.info.parent:
-            self.app.state.set("last_chat", chat.info.id)
+            self.app.state.set(LAST_CHAT, chat.info.id)
 
     def _follow_theme(self) -> None:
         apply_theme(self.app.settings.config.theme)
