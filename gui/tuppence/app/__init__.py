@@ -1,1 +1,1 @@
-"""The one API that the window and the terminal share."""
+"""What the window and the command line share: chats, batches and services."""

@@ -16,7 +16,7 @@ from tuppence.store.messages import MessageLog
 
 
 class Deleted(Struct, frozen=True):
-    """All that is left of a chat, and only in memory."""
+    """What is needed to bring a deleted chat back. It is only in memory."""
 
     info: ChatInfo
     rows: Erased
@@ -32,7 +32,7 @@ class Housekeeping:
         await asyncio.shield(asyncio.gather(*self._batches.stop(belongs), *self._chats.stop(belongs)))
 
     async def stop(self, belongs: Belongs) -> None:
-        """Comes before `delete` and `relocate`. Raises if another process is running one of these chats."""
+        """Call this before `delete` and `relocate`. Raises if another process is running one of these chats."""
         await self.stop_runs(belongs)
         for info in filter(belongs, await self._services.index.running()):
             lock = MessageLog(self._services.database, info.id).lock
@@ -41,7 +41,7 @@ class Housekeeping:
             lock.release()
 
     async def delete(self, info: ChatInfo) -> Deleted:
-        """It can be brought back until `self._services.deletions.make_final`."""
+        """The chat can be brought back until `Deletions.make_final` is called."""
         await self._services.database.committed()  # a run keeps its chat's lock until then
         if not self._services.deletions.begin(info.id):
             raise _running_elsewhere(info)

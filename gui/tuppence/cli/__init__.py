@@ -1,1 +1,1 @@
-"""The terminal front."""
+"""The command line."""

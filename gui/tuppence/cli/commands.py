@@ -41,7 +41,7 @@ def run_command(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         return 130
     except OSError as error:
-        if not isinstance(error, BrokenPipeError):  # or else the reader, such as `head`, has had enough
+        if not isinstance(error, BrokenPipeError):  # a reader such as `head` may close the pipe early
             problem = f"{error}. Check that the current folder still exists, and that the disk has room."
             _tell_scripts(arguments, TuppenceError(problem))
             remark(problem)
@@ -50,7 +50,7 @@ def run_command(arguments: list[str]) -> int:
 
 
 def _tell_scripts(arguments: list[str], error: TuppenceError) -> None:
-    """It goes by the bare words, since they may not parse. Options can be shortened, and `--` ends them."""
+    """Report a failure as JSON if --json was given. Look at the raw arguments, since they may not parse."""
     names = (word.partition("=")[0] for word in takewhile(lambda word: word != "--", arguments))
     if any(word.startswith("--j") and "--json".startswith(word) for word in names):
         with suppress(OSError):  # stdout itself may be what failed

@@ -1,4 +1,4 @@
-"""What both ways of printing a run share."""
+"""The base of the two ways to print a run: for a terminal, and as JSON lines."""
 
 from abc import ABC, abstractmethod
 
@@ -7,7 +7,7 @@ from tuppence.core.events import Event
 
 
 class Front(ABC):
-    """A listener's error does not end a run, so one that cannot print stops the run and keeps the cause."""
+    """If printing fails, stop the run and keep the error: a listener's exception would not end the run."""
 
     def __init__(self) -> None:
         self._chat: Chat | None = None

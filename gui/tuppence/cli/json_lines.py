@@ -58,7 +58,7 @@ def spending(usage: Usage | None, cost: Cost | None) -> dict[str, Any]:
     counters = ("input", "cache_read", "cache_write", "output", "reasoning")
     return {
         "usage": usage and {name: getattr(usage, name) for name in counters},
-        # With no cost at all, every request was turned away unbilled.
+        # No cost means that the provider refused every request without billing it.
         "cost_usd": 0.0 if cost is None else None if cost.usd is None else float(cost.usd),
         "cost_basis": cost.basis if cost else CostBasis.PRICED,
     }

@@ -55,7 +55,7 @@ async def _definitions(app: Application, kind: str) -> list[Entry]:
 
 
 async def _tools(app: Application, kind: str) -> list[Entry]:
-    """With what each agent may do with them, in the mode that asks."""
+    """List the tools, with what each agent may do with them in Ask mode."""
     chat, library = app.chats.new(Path.cwd()), await app.library.load(Path.cwd())
     factory, entries = await chat.factory(), dict[str, Entry]()
     for agent in (agent for agent in library.agents.values() if not agent.problem):

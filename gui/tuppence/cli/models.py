@@ -19,7 +19,7 @@ _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 async def choose_model(
     app: Application, chat: ChatInfo, options: argparse.Namespace, *definitions: "Runnable | None"
 ) -> Model:
-    """The one that is to answer. A chat that has none gets the default of the first provider with a key."""
+    """The model that will answer. A chat without one gets the default of the first provider with a key."""
     from tuppence.app.runs.blueprint import model_for
 
     try:
@@ -40,7 +40,7 @@ async def choose_model(
 
 
 def _check_effort(effort: str | None, model: Model | None) -> None:
-    """A model without efforts ignores a real one, so that one script serves every model."""
+    """Accept any known effort for a model that has none, so that one script works with every model."""
     levels = (model.traits.efforts if model else ()) or _EFFORTS
     if effort and effort not in levels:
         whose = f"{model.ref} takes the efforts" if model and model.traits.efforts else "The efforts are"
@@ -48,7 +48,7 @@ def _check_effort(effort: str | None, model: Model | None) -> None:
 
 
 async def _default(app: Application, project: Path) -> str:
-    """Empty if there is none."""
+    """The default model of the first provider with a key, or "" if there is none."""
     catalog = app.catalog
     provider = next((it for it in catalog.providers().values() if app.credentials.keys(it)), None)
     if provider is None:

@@ -108,7 +108,7 @@ async def _chat(app: Application, options: argparse.Namespace) -> Chat:
     chat = named_chat(app, options.chat) if options.chat else app.chats.new(Path.cwd())
     chat.info.model = chat.info.model or config.default_model
     library = await app.library.load(Path(chat.info.project))
-    if options.agent:  # before the chat keeps a mistyped one
+    if options.agent:  # refuse an unknown agent before the chat stores it
         library.agent(options.agent)
     command = library.command(options.command.removeprefix("/")) if options.command else None
     agent = library.agent_for(command, options.agent or chat.info.agent)

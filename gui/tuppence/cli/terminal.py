@@ -18,7 +18,7 @@ _VIRTUAL_TERMINAL = 0x4
 
 
 def printable(text: str) -> str:
-    """A model's words must not steer the terminal."""
+    """Make control characters harmless, so that a model's text cannot control the terminal."""
     return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text.replace("\r\n", "\n"))
 
 

@@ -34,7 +34,7 @@ async def undo(app: Application, options: argparse.Namespace) -> int:
         print(f"The last run changed no files.{' --list shows the earlier ones.' if runs else ''}")
         return 0
     chosen = [runs[(options.run or 0) - 1]]
-    # Within the project a path is taken as the shell completes it. Elsewhere it starts at the project.
+    # Inside the chat's folder, paths are relative to the current directory. Elsewhere, to the folder.
     start = Path.cwd() if Path.cwd().is_relative_to(os.fsdecode(chosen[0].project)) else Path()
     paths = [str(start / path) for path in options.path or ()]
     report = await (app.undo.preview if options.dry_run else chat.restore)(

@@ -1,4 +1,4 @@
-"""What options take. Each refusal says what to write instead."""
+"""Parses the values of options. Each error says what to write instead."""
 
 from argparse import ArgumentTypeError
 from collections.abc import Callable
@@ -44,7 +44,7 @@ def pair(text: str) -> tuple[str, str]:
 
 
 def name(text: str) -> str:
-    """A script's unset variable must not stand for the default model, or for a new chat."""
+    """Refuse an empty value, so that a script's unset variable does not mean the default model or a new chat."""
     if not text.strip():
         raise ArgumentTypeError("it is empty. Give a value, or leave the option out.")
     return well_formed(text)

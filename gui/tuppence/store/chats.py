@@ -23,23 +23,23 @@ class ChatInfo(Struct, omit_defaults=True):
     project: str
     title: str = ""
     updated: float = 0
-    pinned: float = 0  # since when
+    pinned: float = 0  # when it was pinned
     model: str = ""
     mode: Mode = Mode.ASK
     model_is_chosen: bool = False  # by the user, so that it wins over an agent's or a command's
     effort: str = ""
     agent: str = ""
-    command: str = ""  # whose rules hold until the next message
+    command: str = ""  # the command whose rules apply until the next message
     is_batch: bool = False
     is_subagent: bool = False
     outcome: Outcome | None = None  # of the latest run
     last_run: Metrics | None = None
     last_counted: ModelCall | None = None  # the last call whose tokens were reported
-    running: bool = False  # still set on a chat that nobody holds: its process died
+    running: bool = False  # if set while the chat's lock is free, its process died
 
     @property
     def parent(self) -> str:
-        """The batch or chat that it works for, whose id its own extends."""
+        """The id of the batch or chat that this one works for. A child's id is PARENT.NAME."""
         return self.id.rpartition(".")[0]
 
     @property
@@ -72,9 +72,7 @@ _ROWS_OF_CHAT = {
     "messages": "chat_id = ?1 OR (chat_id > ?1 || '.' AND chat_id < ?1 || '/')",
     "state": "name GLOB '*/' || ?1 OR name GLOB '*/' || ?1 || '.*'",
 }
-_DELETED = (
-    "deleted:"  # followed by an id, it names a row of `state` that stays until the chat's traces are gone
-)
+_DELETED = "deleted:"  # with an id, a row of `state` that marks a chat until its traces are cleared
 _LISTS_DELETIONS = "lists_deletions"
 _IN_PROJECT = "json_valid(info) AND json_extract(info, '$.project') = ?1"
 
@@ -84,7 +82,7 @@ class ChatIndex:
         self._database = database
 
     async def all(self, within: str = "") -> list[ChatInfo]:
-        """Newest first: those that stand alone, or those that work for one."""
+        """The top-level chats, or the children of `within`, the newest first."""
         where, values = ("id GLOB ?", [f"{within}.*"]) if within else ("instr(id, '.') = 0", [])
 
         def read(connection: sqlite3.Connection) -> list[ChatInfo]:
@@ -100,7 +98,7 @@ class ChatIndex:
         return await self._database.query(lambda connection: dict(connection.execute(sql)))
 
     async def running(self) -> list[ChatInfo]:
-        """In any process, alive or not."""
+        """The chats that are marked as running, by any process, even one that has died."""
         sql = "SELECT id, CAST(info AS BLOB) FROM chats WHERE json_valid(info) AND json_extract(info, '$.running')"
         return await self._database.query(lambda connection: [_info(*row) for row in connection.execute(sql)])
 
@@ -109,11 +107,11 @@ class ChatIndex:
         return _info(*rows[0]) if rows else None
 
     def save(self, info: ChatInfo) -> None:
-        """A stored title or pin stays. `change` alters those."""
+        """Store the record, but keep a stored title and pin. Use `change` for those."""
         self._database.write(_SAVE, info.id, records.encode(info))
 
     def change(self, info: ChatInfo, **fields: object) -> None:
-        """Touches these fields alone, since another process may be running the chat."""
+        """Set and store only these fields, since another process may be running the chat."""
         for name, value in fields.items():
             setattr(info, name, value)
         self._database.write(
@@ -133,12 +131,12 @@ class ChatIndex:
         await self._database.committed()
 
     async def erase(self, id: str) -> Erased:
-        """With the chats that worked for it. The ledger is apart from all this, and keeps their calls."""
+        """Delete a chat and its children, and return their rows. The ledger keeps their calls."""
 
         return await self._database.transact(lambda connection: _erase(connection, id))
 
     async def deleted(self) -> tuple[set[str], bool]:
-        """Those whose traces have not been cleared, and whether the first release may have deleted others."""
+        """Deleted chats with traces left, and whether the list is a guess: the first release kept none."""
         if self._database.read("SELECT 1 FROM state WHERE name = ?", _LISTS_DELETIONS):
             marks = self._database.read("SELECT name FROM state WHERE name GLOB ?", f"{_DELETED}*")
             return {name.removeprefix(_DELETED) for (name,) in marks}, False
@@ -150,7 +148,7 @@ class ChatIndex:
         return await self._database.query(lambda connection: _absent(connection, ids))
 
     async def erase_leftovers(self, ids: Iterable[str]) -> set[str]:
-        """Another window may have stored a draft since they were erased. Returns those that are still deleted."""
+        """Erase again, as another window may have stored a draft since. Returns the ids that are still deleted."""
 
         def erase(connection: sqlite3.Connection) -> set[str]:
             for id in (absent := _absent(connection, ids)):
@@ -178,7 +176,7 @@ class ChatIndex:
         await self._database.transact(put)
 
     async def move(self, old: str, new: str) -> None:
-        """Give a project's chats, and the choices about its MCP servers, to another folder."""
+        """Move a project's chats and its MCP choices to its new path."""
 
         def move(connection: sqlite3.Connection) -> None:
             connection.execute(

@@ -22,7 +22,7 @@ T = TypeVar("T")
 _log = logging.getLogger(__name__)
 
 _BUSY_SECONDS = 10
-_PATIENCE_SECONDS = 0.5  # with another process's lock, for those who can do without the save
+_PATIENCE_SECONDS = 0.5  # how long a caller in a hurry waits for another process's lock
 _RETRY_SECONDS = 2
 _FAULTS_OF_A_RECORD = (
     sqlite3.SQLITE_TOOBIG,
@@ -49,7 +49,7 @@ def connect(path: Path) -> sqlite3.Connection:
 
 
 def use_write_ahead_log(connection: sqlite3.Connection) -> None:
-    """The one statement for which SQLite does not wait when another process is starting too."""
+    """Retry by hand: SQLite ignores its busy timeout for this statement when two processes start at once."""
     deadline = time.monotonic() + _BUSY_SECONDS
     while True:
         try:
@@ -66,7 +66,7 @@ def is_damage(error: Exception) -> bool:
 
 
 def scrub(connection: sqlite3.Connection) -> None:
-    """Leave no byte of deleted rows: not in free space, where rows leave traces as they move, nor in the log."""
+    """Remove the bytes of deleted rows from the file's free space and from the write-ahead log."""
     connection.execute("VACUUM")
     [(is_in_use, *_)] = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     if is_in_use:
@@ -79,7 +79,7 @@ def _code(error: Exception) -> int:
 
 
 def _execute(connection: sqlite3.Connection, statement: _Statement) -> None:
-    """A value that SQLite refuses is mended. A statement that still fails is dropped, so that the rest are saved."""
+    """If SQLite refuses a value, retry with a storable one. If that fails too, skip it and save the rest."""
     for parameters in (statement.parameters, map(_storable, statement.parameters)):
         try:
             connection.execute(statement.sql, tuple(parameters))
@@ -104,9 +104,9 @@ class Database:
         self._thread = ThreadPoolExecutor(1, "database")
         self._planned_commit: asyncio.Handle | None = None
         self._retry: threading.Timer | None = None
-        self._deadline = 0.0  # until when the writer's present work may wait for another process
-        self._locked_since: float | None = None  # while another process keeps the writer waiting
-        self._damage = ""  # once it is seen, writing could destroy what is still there to recover
+        self._deadline = 0.0  # when the writer stops waiting for another process's lock
+        self._locked_since: float | None = None  # set while another process holds the lock
+        self._damage = ""  # once set, nothing is written: that could destroy recoverable data
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.touch(0o600)
@@ -120,7 +120,7 @@ class Database:
             ) from None
 
     def read(self, sql: str, *parameters: Any) -> list[Any]:
-        """For small, indexed queries: a reader never waits for a writer."""
+        """Run a small, indexed query on this thread. It never waits for a writer."""
         try:
             return self._reader.execute(sql, parameters).fetchall()
         except sqlite3.Error as error:
@@ -153,22 +153,24 @@ class Database:
         return connection
 
     def commit(self) -> Future[None]:
-        """Save all that is queued, or none. After a failure it stays queued, and is tried again unasked."""
+        """Save the queue in one transaction. After a failure it stays queued, and a timer retries."""
         if planned := self._planned_commit:
             planned.cancel()
             self._planned_commit = None
         return self._submit(self._commit)
 
     def commit_soon(self) -> None:
-        """When the caller next waits, so that all it writes until then shares one transaction."""
+        """Commit when the caller next awaits, so that its writes until then share one transaction."""
         self._planned_commit = self._planned_commit or asyncio.get_running_loop().call_soon(self.commit)
 
     async def committed(self, hurry: asyncio.Event | None = None) -> bool:
-        """Once `hurry` is set, another process's lock ends the wait with False. Saving then goes on unwatched."""
+        """Save and wait. With `hurry` set, return False if another process holds the lock; saving goes on."""
         if not self._queued:
             return True
         saving = asyncio.wrap_future(self.commit())
-        saving.add_done_callback(lambda _: saving.exception())  # nobody may be waiting by then
+        saving.add_done_callback(
+            lambda _: saving.exception()
+        )  # the caller may have left; avoid asyncio's warning
         while not saving.done():
             await asyncio.wait([saving], timeout=_PATIENCE_SECONDS / 4 if hurry else None)
             if hurry and hurry.is_set() and self._seconds_locked_out > _PATIENCE_SECONDS:
@@ -177,7 +179,7 @@ class Database:
         return True
 
     async def why_unsaved(self) -> str:
-        """Save without waiting long for another process. Empty if that worked."""
+        """Save without waiting long for another process. Returns why that failed, or "" if it worked."""
         (hurry := asyncio.Event()).set()
         try:
             if await self.committed(hurry):
@@ -187,7 +189,7 @@ class Database:
         return f"Another program has locked {self.path}. Close or resume it, then try again."
 
     async def transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """Read and write with no other process in between, after all that is queued."""
+        """Save the queue, then run `work` in a transaction that locks out other writers."""
 
         def in_transaction(connection: sqlite3.Connection) -> T:
             self._commit(connection)
@@ -198,7 +200,7 @@ class Database:
         return await self.in_background(in_transaction)
 
     async def query(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """For large reads. They see all that was written before, as of one moment, and hold up no write."""
+        """Run a large read in a thread, on a snapshot that includes earlier writes. It blocks no writer."""
 
         def read() -> T:
             try:
@@ -208,11 +210,11 @@ class Database:
             except sqlite3.Error as error:
                 raise self._unreadable(error) from None
 
-        await self.why_unsaved()  # whoever wrote reports it
+        await self.why_unsaved()  # a failed save is reported by the code that wrote
         return await asyncio.to_thread(read)
 
     async def in_background(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """For larger work. It runs after the commits that were asked for earlier."""
+        """Run `work` on the writer's thread, after the commits that were requested earlier."""
         if self._planned_commit:
             self.commit()
         return await asyncio.wrap_future(self._submit(work))
@@ -251,7 +253,7 @@ class Database:
         return 0 if since is None else time.monotonic() - since
 
     def _submit(self, work: Callable[[sqlite3.Connection], T]) -> Future[T]:
-        """The wait is counted from now, so that ten writes behind one lock do not take ten times as long."""
+        """The deadline starts now, so that ten writes behind one lock do not wait ten times as long."""
         return self._thread.submit(self._guarded, work, time.monotonic() + _BUSY_SECONDS)
 
     def _guarded(self, work: Callable[[sqlite3.Connection], T], deadline: float) -> T:
@@ -274,7 +276,7 @@ class Database:
 
     def _plan_retry(self) -> None:
         def retry() -> None:
-            with suppress(RuntimeError):  # it was closed just now
+            with suppress(RuntimeError):  # the database has just been closed
                 self._thread.submit(self._guarded, self._commit, 0)
 
         if self._retry:

@@ -35,12 +35,12 @@ class Hold(Struct, frozen=True):
     key: str
     chat: str
     project: str
-    process: str  # its id, or nothing for this process
+    process: str  # the holder's process id; empty for this process
     is_suspended: bool
 
 
 class Spending(Struct, frozen=True):
-    """By all processes, in local time. "Key" is the one that was asked about."""
+    """What all processes have spent, by local date. `key_month` is for the API key that was asked about."""
 
     today: Decimal = Decimal(0)
     month: Decimal = Decimal(0)
@@ -52,7 +52,7 @@ class SharedSpend(Struct, frozen=True):
     """All that counts against the caps that chats share."""
 
     spent: Spending = Spending()
-    presumed: Spending = Spending()  # calls without a price, at a stand-in one
+    presumed: Spending = Spending()  # calls without a price, counted at a stand-in price
     holds: list[Hold] = []
 
 
@@ -75,7 +75,7 @@ class Ledger:
         self._database.commit_soon()
 
     def reserve(self, id: str, reservation: Reservation) -> None:
-        """For when no cap is shared with others, so that there is nothing to wait for."""
+        """Reserve without checking or waiting. Use it when no cap is shared with other chats."""
         self._keep_alive(id)
         self._database.write(_RESERVE, *self._row(id, reservation))
         self._database.commit_soon()
@@ -87,9 +87,9 @@ class Ledger:
         decide: Callable[[SharedSpend], tuple[T, Reservation | None]],
         stand_in: Price | None = None,
     ) -> T:
-        """Decide and reserve in one transaction, so that no two calls count on the same money.
+        """Decide and reserve in one transaction, so that two calls cannot reserve the same money.
 
-        With `stand_in`, the calls that have no price are added up at that one.
+        Calls that have no price are counted at the price `stand_in`, if it is given.
         """
 
         def work(connection: sqlite3.Connection) -> T:
@@ -118,7 +118,7 @@ class Ledger:
             await self._database.transact(self._settle_the_dead)
 
     async def apply_price(self, provider: str, model: str, price: Price) -> set[str]:
-        """Price the calls that had none, in rows of their own. Returns their chats."""
+        """Price the calls that had none, in `late_prices`, since `calls` never changes. Returns their chats."""
 
         def work(connection: sqlite3.Connection) -> set[str]:
             unpriced = (
@@ -161,7 +161,7 @@ class Ledger:
             self._beat()
 
     def _beat(self) -> None:
-        """A suspended process keeps its lock, so a running one also keeps the lock's date fresh."""
+        """Touch the lock file every second. A held lock with an old date then means a suspended process."""
         self._is_beating = bool(self._open)
         if self._is_beating:
             with suppress(OSError):
@@ -171,7 +171,7 @@ class Ledger:
     def _is_suspended(self, owner: str) -> bool:
         try:
             return abs(time.time() - self._lock_path(owner).stat().st_mtime) > SUSPENDED_AFTER_SECONDS
-        except OSError:  # it has just ended
+        except OSError:  # the process has just ended
             return False
 
     def _holds(self, connection: sqlite3.Connection) -> list[Hold]:
@@ -189,7 +189,7 @@ class Ledger:
         ]
 
     def _settle_the_dead(self, connection: sqlite3.Connection) -> None:
-        """A process holds its lock for as long as it lives, so a free lock means that it crashed."""
+        """Record the reservations of crashed processes as calls. A free lock means that its process died."""
         others = connection.execute(
             "SELECT DISTINCT owner FROM reservations WHERE owner != ?", (self._owner,)
         )

@@ -10,7 +10,7 @@ from tuppence.core.errors import StoreError
 
 
 class FileLock:
-    """SQLite already has portable file locking, so an open transaction on an empty file serves."""
+    """The lock is an open transaction on an empty file, since SQLite's file locking is portable."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -25,7 +25,7 @@ class FileLock:
             return self._connection is not None or self._open()
 
     def deferred_release(self) -> Callable[[], None]:
-        """A function for any thread. It does nothing if the lock has been acquired again since."""
+        """A function that releases the lock from any thread, unless it has been acquired again since."""
         times = self._times_acquired
 
         def release() -> None:
@@ -36,7 +36,7 @@ class FileLock:
         return release
 
     def remove(self) -> None:
-        """Release it for good. Only for a lock whose name is never used again."""
+        """Release the lock and delete its file. Only safe if its name is never used again."""
         self.release()
         with suppress(OSError):
             self._path.unlink()

@@ -52,14 +52,14 @@ class MessageLog(Sequence[Message]):
 
     def append(self, message: Message) -> None:
         body = records.encode(message)
-        # Ignoring is for messages that another process stored, which `added_elsewhere` hands over.
+        # OR IGNORE, because messages from `added_elsewhere` are appended too and are already stored.
         self._database.write(
             "INSERT OR IGNORE INTO messages VALUES (?, ?, ?)", self._chat_id, len(self), body
         )
         self._loaded.append(message)
 
     async def save_and_unlock(self, hurry: asyncio.Event | None = None) -> None:
-        """After a failure or a hurry, the lock is freed once a later try has saved the messages."""
+        """The lock is released only once the messages are saved, even if that takes a later retry."""
         self._database.after_saving(self.lock.deferred_release())
         await self._database.committed(hurry)
 

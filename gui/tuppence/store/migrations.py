@@ -1,4 +1,4 @@
-"""The schema. Append only: a database's `user_version` counts the steps that it has had."""
+"""The schema. Append only: a database's `user_version` counts the migrations applied to it."""
 
 _CHATS = (
     "CREATE TABLE chats (id TEXT PRIMARY KEY, info TEXT NOT NULL)",

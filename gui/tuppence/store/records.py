@@ -1,4 +1,4 @@
-"""Records as JSON. What is wrong in one field costs at most that field."""
+"""Records as JSON. A damaged field is dropped, and the rest of the record is kept."""
 
 import json
 import re

@@ -33,7 +33,7 @@ class Reports:
         return await self._database.query(lambda connection: _report(connection, period, grouping))
 
     async def chat_totals(self, active_since: date) -> dict[str, Totals]:
-        """A batch's are those of its items."""
+        """Totals by top-level chat or batch, including its sub-agents and items."""
         top = "substr(name, 1, instr(name || '.', '.') - 1)"
         active = f"SELECT DISTINCT {top} AS top FROM totals WHERE grouping = 'chat' AND day >= ?"
         within = f"name >= top AND name < top || '/' AND {top} = top"
@@ -45,7 +45,7 @@ class Reports:
         return await self._by_name(sql, batch)
 
     async def of_chat(self, chat: str, latest: int) -> tuple[Totals, list[LedgerEntry]]:
-        """Its totals, and its latest calls in order."""
+        """A chat's totals, and its `latest` last calls, the oldest first."""
 
         def work(connection: sqlite3.Connection) -> tuple[Totals, list[LedgerEntry]]:
             sums = f"SELECT name, {_SUMS} FROM {_BY_CHAT} AND name = ?"
@@ -69,7 +69,7 @@ class Reports:
         )
 
     async def each_call(self, period: Period, consume: Callable[[Iterator[LedgerEntry]], None]) -> None:
-        """`consume` runs in a thread and gets them one by one, oldest first, however many there are."""
+        """Stream the period's calls to `consume`, the oldest first. It runs in a thread."""
         sql = f"{entries.SELECT} WHERE day BETWEEN ? AND ? ORDER BY day, id"
         await self._database.query(
             lambda connection: consume(map(entries.from_row, connection.execute(sql, period.days)))
@@ -96,7 +96,7 @@ def _report(connection: sqlite3.Connection, period: Period, grouping: Grouping) 
     if grouping is not Grouping.CHAT:
         rows = select("name, sum(calls), sum(cost)", Grouping.CHAT, f"{by_cost} LIMIT 1")
         chats = [Totals(name, calls, usd=dollars(cost)) for name, calls, cost in rows]
-    # Each grouping adds up to the whole, and that by key has the fewest rows.
+    # Every grouping gives the same total. Grouping by key has the fewest rows.
     [total] = select(f"'', {_SUMS}", Grouping.KEY)
     days = select("day, sum(cost)", Grouping.KEY, "GROUP BY day")
     return UsageReport(

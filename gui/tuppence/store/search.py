@@ -1,6 +1,6 @@
-"""The full text of all chats.
+"""Full-text search of all chats.
 
-The index is a file of its own that follows the chats, so saving never waits for it and it can be made anew.
+The index is a separate file that is updated later, so saving never waits for it and it can be rebuilt.
 """
 
 import asyncio
@@ -57,7 +57,7 @@ class SearchIndex:
         return await self._run(lambda indexer: indexer.find(folded(query), chats)) if query else []
 
     async def scrub(self) -> None:
-        """Leave no word of the chats that are gone."""
+        """Remove all text of deleted chats from the index file."""
         if self.path.exists():
             await self._run(_Indexer.scrub)
 
@@ -125,7 +125,7 @@ class _Indexer:
         return hits
 
     def _rows_with(self, query: str) -> Iterator[int]:
-        """The last first. Within a chat that has many, it leaps to the next chat."""
+        """Matching rows, the newest first. After many rows of one chat, skip to the next chat."""
         table, phrase = ("long", query) if len(query) > 2 else ("short", _spaced(query))
         phrase = phrase[1:-1] if len(query) == 2 else phrase
         sql = f"SELECT rowid FROM {table}(?) WHERE rowid < ? ORDER BY rowid DESC"
@@ -168,7 +168,7 @@ class _Indexer:
     def _read(self, sql: str, *parameters: object) -> list[Any]:
         try:
             return self._source.execute(sql, parameters).fetchall()
-        except sqlite3.Error as error:  # no fault of the index, which must not be thrown away for it
+        except sqlite3.Error as error:  # the index is sound, so `_run` must not delete it
             raise StoreError(f"Could not read all of your chats: {error}. Check the disk.") from None
 
     def _body(self, chat: str, position: int) -> bytes:
@@ -176,7 +176,7 @@ class _Indexer:
         return next((body for (body,) in self._read(sql, chat, position)), b"")
 
     def _excerpt(self, chat: str, position: int, query: str) -> str | None:
-        """From the message itself, so that an index that is behind shows nothing that is gone."""
+        """Read from the stored message, so that an outdated index never shows deleted text."""
         text = searchable(decode(body)) if (body := self._body(chat, position)) else ""
         if (start := folded(text).find(query)) < 0:
             return None
@@ -192,7 +192,7 @@ class _Indexer:
         lengths = dict(self._read(_LENGTHS))
         counts = {}
         for number, id, count, checksum in indexed:
-            # The checksum tells a chat from an erased one that had its id.
+            # The checksum distinguishes this chat from a deleted one with the same id.
             if id in lengths and crc32(self._body(id, count - 1)) == checksum:
                 counts[id] = count
             else:

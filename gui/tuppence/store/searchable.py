@@ -8,7 +8,7 @@ from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult
 
 
 def folded(text: str) -> str:
-    """Without letter case. Unlike `casefold` it keeps the length, so offsets carry over."""
+    """The text in lower case. Unlike `casefold`, this keeps its length, so offsets stay valid."""
     return text.replace("İ", "i").lower().replace("ς", "σ").replace("\0", " ")
 
 
@@ -20,7 +20,7 @@ def offsets(text: str, query: str) -> Iterator[int]:
 
 
 def searchable(message: Message) -> str:
-    """All that the transcript can show of it."""
+    """All the text that the transcript can show for a message."""
     match message:
         case UserMessage():
             parts = [message.text]
@@ -38,7 +38,7 @@ def searchable(message: Message) -> str:
 
 
 def _read_and_written(markdown: str) -> list[str]:
-    """A phrase is found with or without the marks for code and emphasis within it."""
+    """The text with and without Markdown's code and emphasis marks, so that a search finds either."""
     plain = markdown.replace("*", "").replace("`", "")
     return [plain, *(line for line in markdown.split("\n") if "*" in line or "`" in line)]
 

@@ -27,7 +27,7 @@ class SetAside:
         self._keep([*dict.fromkeys([*self._state.reread(_PATHS), *map(os.fsencode, paths)])])
 
     async def waiting_in(self, project: Path) -> list[Path]:
-        """Those that are still there. The user may have renamed one back, and an undo removes them."""
+        """The set-aside files that still exist here. A rename or an undo may have removed some."""
         inside = [
             path for it in self._state.get(_PATHS) if (path := Path(os.fsdecode(it))).is_relative_to(project)
         ]

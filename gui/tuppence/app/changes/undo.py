@@ -1,4 +1,4 @@
-"""Undo for both fronts, and the feature that records a run. The machinery loads when first needed."""
+"""Undo for both fronts, and the feature that records a run. The undo code loads on first use."""
 
 import asyncio
 import logging
@@ -35,7 +35,7 @@ T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
 
-_QUICK_ENTRIES = 10_000  # in a larger project, the look after a command overlaps the next model call
+_QUICK_ENTRIES = 10_000  # in a larger project, the scan after a command overlaps the next model call
 _PROGRESS_SECONDS = 0.2
 _MOST_TOLD = 40
 _MOVES_HEAD = re.compile(r"(git|gh)\b.*\b(checkout|switch|pull|merge|rebase|reset|cherry-pick|revert|am)\b")
@@ -47,9 +47,8 @@ class UndoService:
     ) -> None:
         """`cap` gives the most bytes to keep."""
         self.cap, self._masker = cap, masker
-        self.listeners: Listeners[str] = (
-            Listeners()
-        )  # told the id of a chat whose changes are new, or "" for all
+        # Listeners get the id of the chat whose changes are new, or "" for all chats.
+        self.listeners: Listeners[str] = Listeners()
         self.tool_turn = asyncio.Lock()
         self._folders = folders
         self._folder = folders.data / "undo"
@@ -58,7 +57,7 @@ class UndoService:
         self._unfinished: dict[asyncio.Future[Any], str] = {}  # with the chat's id
 
     def history(self) -> "History":
-        """Not for the event loop's thread."""
+        """This may import and read the disk, so call it from a thread."""
         with self._loading:
             if self._history is None:
                 from tuppence.workspace.undo.history import History
@@ -68,27 +67,27 @@ class UndoService:
             return self._history
 
     def cannot_undo(self, project: Path, path: Path) -> str:
-        """Why a tool's delete or overwrite could not be undone, or "". For any thread but the loop's."""
+        """Why a tool's delete or overwrite could not be undone, or "". Call it from a thread."""
         return self.history().project(project).cannot_undo(os.fsencode(path))
 
     def uncovered(self, project: Path) -> dict[Path, str]:
-        """What the scan before a command could not copy, with words that follow the path. Not for the loop."""
+        """The paths that undo has no copy of, each with the reason. Call it from a thread."""
         found = self.history().project(project).baseline.uncovered
         return {Path(os.fsdecode(path)): gap.words for path, gap in found.items()}
 
     async def runs(self, chat: str) -> list["RecordedRun"]:
-        """Those that may have changed files, the oldest first."""
+        """The chat's runs that may have changed files, the oldest first."""
         await self._finished(chat)
         return await asyncio.to_thread(lambda: self.history().runs(chat) if self._folder.exists() else [])
 
     async def undone_within(self, batch: str) -> set[str]:
-        """The chats of its items whose changes are all undone."""
+        """The ids of the batch's items whose changes are all undone."""
         return await asyncio.to_thread(
             lambda: self.history().undone_within(batch) if self._folder.exists() else set()
         )
 
     async def changed_files(self, runs: Sequence["RecordedRun"]) -> list["ChangedFile"]:
-        """The net changes of those of `runs` that are not undone."""
+        """The net changes of these runs, leaving out the undone ones."""
         runs = [run for run in runs if not run.undone]
         return await asyncio.to_thread(lambda: self.history().changed_files(runs)) if runs else []
 
@@ -118,7 +117,7 @@ class UndoService:
         return await asyncio.to_thread(lambda: self.history().use())
 
     async def trim(self) -> None:
-        """After the cap was lowered."""
+        """Drop old copies until the store fits its size limit."""
         await self._change("", lambda: self.history().trim())
 
     async def clear(self) -> None:
@@ -135,7 +134,7 @@ class UndoService:
             await asyncio.to_thread(self._history.store.close)
 
     def follow(self, chat: str, work: Future[T] | asyncio.Future[T]) -> asyncio.Future[T]:
-        """Work that outlives a Stop. Readers and `close` wait for it."""
+        """Track work that goes on after a Stop, so that `runs` and `close` wait for it."""
 
         def done(finished: asyncio.Future[T]) -> None:
             del self._unfinished[finished]
@@ -179,7 +178,7 @@ class UndoFeature(Feature):
 
     async def before_tool_call(self, call: ToolCall, label: Label, action: "PreparedCall") -> None:
         if _is_command(action):
-            # A look that ends only now is as good as a new one.
+            # A scan that is still running makes a new one unnecessary.
             just_scanned = bool(self._scanning and not self._scanning.done())
             moves_head = bool(_MOVES_HEAD.search(call.arguments))
             await self._before(
@@ -206,14 +205,14 @@ class UndoFeature(Feature):
         if is_command and self._recorder.project.baseline.entries > _QUICK_ENTRIES:
             self._scanning = work
         elif not (task and task.cancelling()):
-            await asyncio.wait([work])  # a failure is met again, and reported, before the next change
+            await asyncio.wait([work])  # a failure recurs before the next change, and is reported then
 
     def on_event(self, event: Event) -> None:
         match event:
             case MessageAdded(ToolResult()) if self._is_open or self._turn:  # the call never started
                 self._close_call(waits_for_tool=False)
             case MessageAdded(UserMessage() as message) if self._history[-1] == message:  # not a sub-agent's
-                # Each message begins a record of its own, so that a branch from it can undo what came after.
+                # Start a new record for each user message, so that a branch from it can undo later changes.
                 self._position, self._title = len(self._history), shortened(message.text, 80)
                 if self._is_used:
                     self._undo.follow(self._chat.id, self._thread.submit(self._finish))
@@ -299,7 +298,7 @@ def summary(report: "RestoreReport") -> str:
 
 
 def note_for_model(report: "RestoreReport", runs: Sequence["RecordedRun"]) -> str:
-    """Names only, since the contents may be secret."""
+    """Tell the model which files were restored. Only their names, since the contents may be secret."""
     what = f"the file changes made for {some_of([f'“{run.title}”' for run in runs])}"
     changed, left = (
         some_of([it.name for it in items], _MOST_TOLD) for items in (report.changed, report.left)

@@ -1,4 +1,4 @@
-"""A new chat that begins as a copy of another's start. The other stays as it is."""
+"""Branches: new chats that begin with a copy of another chat's first messages."""
 
 import time
 from pathlib import Path
@@ -21,7 +21,7 @@ _ORIGINS = StateKey("origins", list[tuple[str, int]], [])  # by chat; see `_line
 
 
 async def branch(services: Services, chats: ChatRegistry, chat: Chat, count: int) -> Chat:
-    """With the first `count` messages, and the results of any calls among them."""
+    """Copy the first `count` messages, and the results of any tool calls among them, into a new chat."""
     count = _with_results(chat, count)
     source = chat.info
     project_folder(Path(source.project))  # raises if the folder is gone
@@ -38,7 +38,7 @@ async def branch(services: Services, chats: ChatRegistry, chat: Chat, count: int
 
 
 async def runs_after(services: Services, chat: Chat, count: int) -> dict[str, list["RecordedRun"]]:
-    """Those whose file changes a branch of `count` messages knows nothing of, by the chat that made them."""
+    """The runs that changed files after the first `count` messages, by the chat that made them."""
     found = {
         id: [run for run in await services.undo.runs(id) if count <= run.position < shared and not run.undone]
         for id, shared in _lineage(services, chat)
@@ -49,7 +49,7 @@ async def runs_after(services: Services, chat: Chat, count: int) -> dict[str, li
 async def undo(
     services: Services, chats: ChatRegistry, chat: Chat, runs: dict[str, list["RecordedRun"]]
 ) -> list["RestoreReport"]:
-    """Each chat learns what was undone of its work, unless it has been deleted."""
+    """Undo the runs, and note that in each chat that made them. `chat` stands in for a deleted one."""
     makers = [
         (chats.open(id) if services.index.find(id) else chat, its_runs) for id, its_runs in runs.items()
     ]

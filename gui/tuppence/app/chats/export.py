@@ -1,4 +1,4 @@
-"""A chat as a Markdown or JSON file, with the chats that worked for it."""
+"""A chat as a Markdown or JSON file, with its sub-agents' chats or its batch items."""
 
 import asyncio
 import re
@@ -60,7 +60,7 @@ def _document(chat: _Chat) -> str:
 
 
 async def _read(services: Services, info: ChatInfo) -> _Chat:
-    # Their names are numbers, so the shorter comes first.
+    # The ids end in numbers, so sort by length first.
     within = sorted(await services.index.all(info.id), key=lambda it: (len(it.id), it.id))
     children = [await _read(services, it) for it in within]
     cost = (await services.reports.of_chat(info.id, 0))[0].cost
@@ -73,7 +73,7 @@ async def _read(services: Services, info: ChatInfo) -> _Chat:
 
 
 def _masked(message: Message, mask: Callable[[str], str]) -> Message:
-    """An earlier release stored other people's credentials as they were."""
+    """Mask again on export, since the first release stored some credentials unmasked."""
     match message:
         case UserMessage():
             attached = tuple(replace(it, text=mask(it.text)) for it in message.attachments)

@@ -1,4 +1,4 @@
-"""Messages typed during a run, which go in at its next step."""
+"""Messages typed during a run, which are sent with its next step."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,7 @@ QUEUED = StateKey("queued", list[UserMessage], [])  # by chat
 
 
 class Queue:
-    """It is stored, so that a crash loses none of it."""
+    """The waiting messages. They are stored, so that a crash loses none."""
 
     def __init__(self, services: Services, chat_id: str) -> None:
         self._services, self._key = services, QUEUED.of(chat_id)
@@ -29,7 +29,7 @@ class Queue:
         self._services.state.set(self._key, [*self.messages, message])
 
     def take(self, message: UserMessage) -> bool:
-        """False if it has gone in already."""
+        """Remove a message from the queue. False if it has already been sent."""
         rest = self.messages.copy()
         if found := message in rest:
             rest.remove(message)

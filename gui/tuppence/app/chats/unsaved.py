@@ -19,7 +19,7 @@ from tuppence.store.messages import MessageLog, decode
 
 
 async def unsaved_work(services: Services) -> str:
-    """Markdown. A chat with unsaved messages is given whole, as far as the disk can be read."""
+    """Unsaved chats and drafts, as Markdown. Each chat includes its stored messages if they can be read."""
     with closing(await asyncio.to_thread(services.database.unsaved)) as unsaved:
         chats: dict[str, dict[int, Message]] = {}
         for id, position, body in unsaved.execute(

@@ -1,4 +1,4 @@
-"""From a command and the user's values to the runs that it makes."""
+"""Turns a command and the user's values into the prompts to run."""
 
 import json
 import os
@@ -21,7 +21,7 @@ _LARGEST_READ = 30_000
 def invocations(
     command: CommandDefinition, given: dict[str, list[str]], arguments: str, project: Path
 ) -> list[Invocation]:
-    """One for each combination of values. It looks at the disk."""
+    """One invocation for each combination of values. This reads the disk."""
     paths = [name for name, option in command.options.items() if option.type != "text"]
     given = {name: [it.strip() for it in values if it.strip()] for name, values in given.items()}
     for name in paths:
@@ -48,7 +48,7 @@ def invocations(
 
 
 def likely_cost(model: Model, runs: list[Invocation]) -> Cost:
-    """Rough: each run is taken to make a few calls that hold its prompt and its files."""
+    """A rough estimate: it assumes a few calls per run, each with the prompt and its files."""
     length = sum(len(run.text) + run.attached_bytes for run in runs) // len(runs)
     call = next_call(model, None, length)
     return Cost(None if call.usd is None else call.usd * Decimal(_CALLS_PER_RUN * len(runs)), call.basis)

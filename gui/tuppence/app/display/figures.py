@@ -9,7 +9,7 @@ NOT_REPORTED = "not reported"
 
 
 def dollars(usd: Decimal, places: int = 4) -> str:
-    """Never rounds something to nothing."""
+    """An amount too small to show is written as "<$0.0001", never as zero."""
     smallest = Decimal(1).scaleb(-places)
     return f"<${smallest}" if 0 < usd < smallest else f"${usd:,.{places}f}"
 

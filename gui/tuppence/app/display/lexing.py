@@ -43,7 +43,7 @@ def main() -> None:
     for request in sys.stdin:
         language, texts = json.loads(request)
         lexer = _lexer(language)
-        # This timer needs no turn of the interpreter, and so also works if the window has died.
+        # This timer fires even while a pattern blocks the interpreter, and if the window has died.
         faulthandler.dump_traceback_later(_SECONDS + _SECONDS_PER_CHARACTER * sum(map(len, texts)), exit=True)
         answer = list(_colourings(lexer, texts)) if lexer else []
         faulthandler.cancel_dump_traceback_later()

@@ -24,7 +24,7 @@ _LABELS = {
 
 
 class Spinner:
-    """It turns only when something happens, so a still spinner means silence."""
+    """It turns only on events, so a still spinner shows that nothing is arriving."""
 
     def __init__(self) -> None:
         self.status: StatusChanged | None = None  # None between runs

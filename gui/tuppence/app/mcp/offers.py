@@ -1,4 +1,4 @@
-"""The MCP tools that a run gets, and what the user hears of those that are left out."""
+"""The MCP tools that a run gets, and the notices about servers that are left out."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -14,7 +14,7 @@ _LINES_IN_A_NOTICE = 3
 
 
 class McpOffers:
-    """One for each chat, which hears of a server that is left out once, and not with every message."""
+    """Each chat has one, so that it shows a notice once and not with every message."""
 
     def __init__(self, service: McpService, project: Path) -> None:
         self._service, self._project = service, project

@@ -75,7 +75,7 @@ class McpService:
         self._ending: set[asyncio.Future[Any]] = set()
 
     async def listing(self, project: Path | None) -> ServerList:
-        """Starts nothing, and stops what is no longer wanted."""
+        """List the project's servers, and stop those whose settings or trust changed. This starts none."""
         found = await asyncio.to_thread(project_servers, project) if project else {}
         own = self._settings.load().mcp
         trusted = bool(project and self._approvals.trusts(project))
@@ -105,7 +105,7 @@ class McpService:
         return listing
 
     async def started(self, project: Path, is_only_chance: bool) -> ServerList:
-        """Starts all that may start, and waits a while for those whose tools are not yet known."""
+        """Start the servers that may start, and wait a while for those whose tools are not yet known."""
         listing = await self.listing(project)
         entries = listing.startable
         new = [entry.server for entry in entries if entry.server.tools is None and not entry.server.cause]

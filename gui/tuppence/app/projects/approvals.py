@@ -1,4 +1,4 @@
-"""Standing approvals and trusted folders."""
+"""Saved grants and trusted projects."""
 
 import os
 from collections.abc import Callable, Collection, Iterable
@@ -15,7 +15,7 @@ from tuppence.store.state import StateStore
 from tuppence.tools.mcp.recipe import Recipe
 from tuppence.workspace.permissions.grants import Grant, Grants, GrantScope
 
-# A located folder may hold other code than the one that was lost, so what reaches further is asked again.
+# Grants that follow a moved project. Its new path may hold other code, so wider grants are asked for again.
 _MOVABLE = (GrantScope.EDITS, GrantScope.SANDBOXED, GrantScope.COMMAND, GrantScope.HOST, GrantScope.FOLDER)
 
 
@@ -38,7 +38,7 @@ class Approvals:
 
     @cached_property
     def standing(self) -> tuple[SavedGrant, ...]:
-        """Held here, since tools ask from other threads."""
+        """Cached, since tools ask from threads that must not use the database."""
         return self._state.get(_GRANTS)
 
     def add(self, *approvals: SavedGrant) -> None:
@@ -49,14 +49,14 @@ class Approvals:
         self.take(lambda it: it == approval)
 
     def take(self, belongs: Callable[[SavedGrant], bool]) -> list[SavedGrant]:
-        """Revoke these, and hand them over."""
+        """Revoke the matching grants, and return them."""
         self.refresh()
         taken = list(filter(belongs, self.standing))
         self._keep(tuple(it for it in self.standing if not belongs(it)))
         return taken
 
     def move(self, old: Path, new: Path) -> None:
-        """Trust stays behind, and ends."""
+        """Move the narrow grants to a project's new path. Revoke the others, and the old path's trust."""
         taken = self.take(lambda it: it.project == str(old))
         self.add(*(replace(it, project=str(new)) for it in taken if it.grant.scope in _MOVABLE))
         self.set_trust(old, False)
@@ -66,22 +66,22 @@ class Approvals:
         return _SavedGrants(self, chat, str(project))
 
     def trusted(self) -> dict[str, tuple[str, ...]]:
-        """Each folder, with the agents' settings that it had when it was trusted."""
+        """Each trusted project, with the agent settings that it had when the user trusted it."""
         return self._state.get(_TRUSTED_FOLDERS)
 
     def trusts(self, project: Path) -> bool:
-        """The sandbox guards settings that exist, but a command could plant new ones. Trust then lapses."""
+        """Trust ends when new agent settings appear, since a command could have made them."""
         known = self.trusted().get(str(project))
         return known is not None and set(_settings_in(project)) <= set(known)
 
     def trusts_server(self, project: Path, server: Recipe) -> bool:
-        """A pull can change what a server runs, so trust covers it only as it was."""
+        """Trust covers a server only as it was defined then, since a git pull can change what it runs."""
         return self.trusts(project) and _fingerprint(server) in self._state.get(_TRUSTED_SERVERS).get(
             str(project), ()
         )
 
     def set_trust(self, project: Path, trusted: bool, servers: Iterable[Recipe] | None = None) -> None:
-        """Trust extends to `servers`, or else to all that the project names now."""
+        """Trust also covers `servers`, or by default every MCP server that the project defines now."""
         from tuppence.settings.project import usable_servers
 
         self.refresh()
@@ -95,7 +95,7 @@ class Approvals:
         self._state.set(_TRUSTED_FOLDERS, others | ({str(project): _settings_in(project)} if trusted else {}))
 
     def refresh(self) -> None:
-        """Another window may have revoked something."""
+        """Reload grants and trust, which another window may have revoked."""
         self._state.reread(_TRUSTED_FOLDERS)
         self._state.reread(_TRUSTED_SERVERS)
         self.standing = self._state.reread(_GRANTS)

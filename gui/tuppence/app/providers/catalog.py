@@ -49,7 +49,7 @@ class Catalog:
         return [p for p in self.providers().values() if not p.needs_key or self._credentials.keys(p)]
 
     def model(self, ref: str) -> Model:
-        """The model that PROVIDER/MODEL names. One that its provider does not list is still tried."""
+        """The model that PROVIDER/MODEL names. The provider need not list it."""
         provider_id, _, model_id = ref.strip().partition("/")
         providers = self.providers()
         if not ref:
@@ -65,7 +65,7 @@ class Catalog:
         raise SettingsError(problem, Remedy.CHOOSE_MODEL, Remedy.OPEN_SETTINGS)
 
     def models(self, provider: Provider) -> list[Model]:
-        """Those last listed, and those named in the settings. Makes no request."""
+        """The models that the provider last listed, and those in the settings. This makes no request."""
         ids = {*self._listing(provider).models, *self._settings.config.provider(provider.id).models}
         return [self._model(provider, id) for id in sorted(ids, key=str.lower)]
 

@@ -53,11 +53,11 @@ class Connections:
         return client_with_key(pool, provider, destination, secret, key.name if key else "")
 
     def address(self, provider: Provider, key: Key | None) -> str:
-        """Where this key goes, fit to be shown."""
+        """The address that this key is sent to, without secrets."""
         return public_address(self._redirection(provider, key)) or provider.base_url
 
     def _redirection(self, provider: Provider, key: Key | None) -> str:
-        """The environment can redirect its own key, and never a saved one."""
+        """An address in the environment applies only to a key from the environment, never to a saved one."""
         from_environment = key and key.source is KeySource.ENVIRONMENT
         if from_environment and not self._settings.config.provider(provider.id).base_url:
             return exported_address(provider)

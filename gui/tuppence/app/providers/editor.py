@@ -21,8 +21,8 @@ from tuppence.settings.schema import ProviderSettings
 
 class HeaderLine(Struct, frozen=True):
     name: str
-    value: str | None  # None leaves the one in the keyring as it is
-    is_secret: bool = False  # whatever it looks like
+    value: str | None  # None keeps the value that is in the keyring
+    is_secret: bool = False  # use the keyring even if the value does not look secret
 
 
 class ProviderEditor:
@@ -53,7 +53,7 @@ class ProviderEditor:
         await self._save({"headers": plain or None}, secret, kept)
 
     async def save_address(self, address: str, others: Mapping[str, Any]) -> None:
-        """`others` are saved with it. With no address, a built-in provider goes back to its own."""
+        """Save the address and the `others` settings. An empty address restores a built-in provider's default."""
         try:
             ProviderSettings(base_url=address or None)
         except ValueError as problem:
@@ -64,7 +64,7 @@ class ProviderEditor:
         await self._save({**others, "base_url": address or None}, lifted, kept)
 
     async def remove(self, provider: Provider) -> None:
-        """With all that it has in the keyring."""
+        """Remove the provider, and its keys and secrets in the keyring."""
         credentials, settings = self._credentials, self._settings
         for key in credentials.keys(provider):
             await credentials.remove(key)

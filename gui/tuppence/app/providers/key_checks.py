@@ -70,7 +70,7 @@ class KeyChecks:
         return Check(time.time(), last_four(secret), len(models))
 
     async def save(self, provider: Provider, name: str, secret: str, check: Check) -> None:
-        """Once begun it ends, though its dialog may close while the keyring asks for a password."""
+        """Cancelling does not stop this, since its dialog may close while the keyring asks for a password."""
 
         async def save() -> None:
             before = self.last(provider, self._credentials.chosen(provider))
@@ -90,7 +90,7 @@ class KeyChecks:
             )
 
     def note_acceptance(self, call: ModelCall, project: Path) -> None:
-        """An answer overrules whatever was held against the key that got it."""
+        """A successful call clears the problem that was recorded for its key."""
         provider = self._catalog.providers().get(call.provider)
         if provider and (key := self._still_chosen(provider, project)) and key.name == call.key_name:
             last = self.last(provider, key)
@@ -99,7 +99,7 @@ class KeyChecks:
                 self.remember(provider, key, Check(time.time(), last.last_four, models))
 
     def _still_chosen(self, provider: Provider, project: Path | None) -> Key | None:
-        """It may have been removed since the call, and the run has to end all the same."""
+        """The project's key, or None if it was removed during the call. The run must still end normally."""
         try:
             return self._credentials.chosen(provider, project)
         except SettingsError:

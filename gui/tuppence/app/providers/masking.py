@@ -17,22 +17,22 @@ class Masking:
         self._saved: dict[str, Fingerprint] = {}
 
     def recognise(self, key: Key, secret: str) -> None:
-        """Mask it from now on, even in a later launch that has not read the keyring."""
+        """Mask this secret from now on, even in a later launch that has not read the keyring."""
         self._credentials.learn(key, secret)
         if len(secret) >= UNGUESSABLE_LENGTH:
             self._state.merge(_FINGERPRINTS, {key.entry: Fingerprint.of(secret)})
 
     def fingerprints(self) -> dict[str, Fingerprint]:
-        """Read anew, since another window may have saved a key."""
+        """The fingerprints of saved keys. They are reread, since another window may have saved one."""
         self._saved = self._state.reread(_FINGERPRINTS)
         return self._saved
 
     def masker(self) -> Masker:
-        """For any thread. It knows the saved keys as of the last `clean`, which every message passes."""
+        """Safe on any thread. It uses the fingerprints from the last `clean`, which runs for every message."""
         return Masker(self._credentials.known_secrets(), self._saved.values())
 
     def clean(self, text: str) -> str:
-        """Fit to be stored, shown or sent."""
+        """The text as valid Unicode with secrets masked, safe to store, show or send."""
         for entry, fingerprint in self.fingerprints().items():
             if secret := fingerprint.found_in(text):
                 provider, _, name = entry.partition("/")

@@ -18,7 +18,7 @@ _CHAT_OF_ENTRY = re.compile(rb"\S+ \S+ \S+ chat (\w+)[.\d]*: ")
 
 
 class Deletions:
-    """Whoever can still undo a deletion holds the chat's lock, so a crash ends the offer too."""
+    """A process holds a chat's lock while it can undo the deletion, so a crash makes the deletion final."""
 
     def __init__(self, database: Database, index: ChatIndex, undo: UndoService, logs: Path) -> None:
         self._database, self._index, self._undo, self._logs = database, index, undo, logs
@@ -43,7 +43,7 @@ class Deletions:
             self.call_off(chat_id)
 
     async def clear_traces(self) -> None:
-        """Of all final deletions, whoever made them. After a failure they stay due."""
+        """Clear the traces of every final deletion, by any process. After a failure the next call retries."""
         try:
             async with self._in_turn:
                 await self._clear_traces()
@@ -53,15 +53,17 @@ class Deletions:
             ) from None
 
     async def _clear_traces(self) -> None:
-        due, is_inherited = await self._index.deleted()
-        if not (due or is_inherited):
+        due, is_from_first_release = await self._index.deleted()
+        if not (due or is_from_first_release):
             return
         locks = await asyncio.to_thread(self._locks_by_chat)
-        if is_inherited:  # the first release kept no list, but left a lock file for each chat that it ran
+        if (
+            is_from_first_release
+        ):  # the first release kept no list, but left a lock file for each chat that it ran
             due = await self._index.absent({*due, *locks})
         final = await asyncio.to_thread(lambda: [id for id in due if all(map(_is_free, locks.get(id, ())))])
         gone = await self._index.erase_leftovers(final)
-        if not (gone or is_inherited):
+        if not (gone or is_from_first_release):
             return
         from tuppence.store.search import SearchIndex  # not at launch
 
@@ -95,7 +97,7 @@ def _remove(locks: list[FileLock]) -> None:
 
 
 def _clear_logs(folder: Path, chat_ids: Collection[str]) -> None:
-    """Only other chats' entries stay. One that names no chat, such as a traceback, can quote any."""
+    """Keep only other chats' entries. An entry that names no chat, such as a traceback, may quote a deleted one."""
     gone = {id.encode() for id in chat_ids}
     for path in folder.glob("*.log"):
         with path.open("r+b") as file:

@@ -13,7 +13,7 @@ FILES_KEPT = 10
 
 
 class LogFile(logging.Handler):
-    """Opens the file for each entry, so that several processes and midnight need no care."""
+    """Opens the file for each entry, which handles several processes and the change of day."""
 
     def __init__(self, folder: Path, known_secrets: Callable[[], Collection[str]]) -> None:
         super().__init__()
@@ -34,7 +34,7 @@ class LogFile(logging.Handler):
         entry = masked(self.format(record), self._known_secrets())[: MAX_BYTES // 5]
         entry = entry.replace("\n", "\n ")  # so that no text can pose as an entry
         path = self.folder / time.strftime("%Y-%m-%d.log")
-        with suppress(OSError):  # a full disk is reported where it matters
+        with suppress(OSError):  # the database reports a full disk
             if not path.exists() or path.stat().st_size + len(entry) > MAX_BYTES:
                 self._make_room(path)
             with path.open("a", encoding="utf-8", errors="replace") as file:

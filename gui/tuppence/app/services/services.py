@@ -36,7 +36,7 @@ class Services:
     def __init__(self, folders: AppDirs) -> None:
         self.folders = folders
         self.settings = ConfigFile(folders.config / "config.toml")
-        with suppress(SettingsError):  # whoever needs the settings loads them again, and reports it
+        with suppress(SettingsError):  # the next load reports it
             self.settings.load()
         self.database = Database(folders.data / "tuppence.db")
         self.state = StateStore(self.database)

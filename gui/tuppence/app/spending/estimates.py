@@ -12,13 +12,13 @@ _CHARACTERS_PER_TOKEN = 4
 
 
 def next_call(model: Model, previous: ModelCall | None, draft_length: int) -> Cost:
-    """Needs the price table to be loaded, unless the model does not."""
+    """Load the price table first, if the model's price comes from it."""
     if model.is_local:
         return Cost(Decimal(0), CostBasis.LOCAL)
     now, last = time.time(), previous.usage if previous and previous.usage else None
     tokens = (last.input + last.output if last else _FIRST_PROMPT) + draft_length // _CHARACTERS_PER_TOKEN
     cached = last.input if last and previous and caching.is_warm(previous, model.ref, now) else 0
-    written = tokens - cached  # which costs extra only where the price says so
+    written = tokens - cached  # costs extra only if the price has a rate for cache writes
     terms = previous.terms if previous and previous.ref == model.ref else None
     if terms and terms.tier_sent != model.provider.tier_to_send:
         terms = None
