@@ -135,6 +135,7 @@ class RestorePlan:
         self._paths = [change.path for change in changes]
         self._is_plain = cache(is_plain_folder)
         self._blocked: set[bytes] = set()  # folders in which nothing may change
+        self._locked: set[bytes] = set()  # unreadable folders that the plan opens
         self._implied: set[bytes] = set()  # folders that were not named, but lie above what was
         self._phantoms = phantoms(self._paths)
         self._respelt = {folded(path) for path in self._phantoms if os.path.isdir(path)}
@@ -175,6 +176,8 @@ class RestorePlan:
             return
         is_there = path not in self._phantoms and self._is_plain(os.path.dirname(path))
         now = state_at(path, change.old) if is_there else None
+        if self._is_out_of_sight(path):
+            now = change.old  # checked again once the folder is open
         if not now and change.old and change.new and change.old.kind is not change.new.kind:
             change = replace(change, old=None)  # as after an undo that was cut short between the two
         if (state_at(path, change.new) if is_there and change.new and change.new.gap else now) == change.new:
@@ -187,6 +190,12 @@ class RestorePlan:
             self.left[path] = change.obstacle or CHANGED_SINCE
         else:
             self.todo[path] = change
+            if now and now.gap is Gap.UNREADABLE and is_open_folder(change.new):
+                self._locked.add(path)
+
+    def _is_out_of_sight(self, path: bytes) -> bool:
+        is_below = self._locked and self._locked.intersection(ancestors(path))
+        return bool(is_below) and not os.access(os.path.dirname(path), os.X_OK)
 
     def _find_moves(self) -> None:
         """Something without a copy can still be moved back."""
@@ -215,9 +224,9 @@ class RestorePlan:
         return [path for path in self._paths[first:after] if path in self.todo]
 
     def _spare_unseen(self) -> None:
-        """What lay in a folder that could not be read only seemed to be gone."""
+        """Files in a folder that a scan could not read may only have seemed deleted."""
         for folder in [it.path for it in self.todo.values() if it.new and it.new.gap is Gap.UNREADABLE]:
-            for path in self._todo_below(folder):
+            for path in [it for it in self._todo_below(folder) if not self.todo[it].new]:
                 self._leave(path, "lay in a folder that could not be read")
 
     def _check_copies(self, is_sound: Callable[[bytes], bool]) -> None:

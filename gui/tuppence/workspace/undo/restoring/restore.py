@@ -92,11 +92,11 @@ def _carry_out(plan: RestorePlan, store: Store, twin: bytes, run: int) -> None:
     changes = list(plan.todo.values())
     inside_out = changes[::-1]
     old_folders = [it for it in changes if is_open_folder(it.old)]
-    locked_folders = [it for it in changes if it.old and it.old.kind is PathKind.FOLDER and it.old.gap]
+    any_folders = [it for it in changes if it.old and it.old.kind is PathKind.FOLDER]
     new_folders = [it for it in changes if is_open_folder(it.new)]
     swapped = [it for it in inside_out if it.old and it.new and it.old.kind is not it.new.kind]
+    each(_open_up, (it for it in any_folders if is_open_folder(it.old) or is_open_folder(it.new)))
     each(partial(_keep, store, run), (it for it in changes if it.old and it.old.kind is PathKind.FILE))
-    each(_open_up, [*old_folders, *(it for it in locked_folders if is_open_folder(it.new))])
     each(_remove, (it for it in inside_out if it.old and not it.new and not is_open_folder(it.old)))
     in_the_way = {it.path for it in swapped}
     each(

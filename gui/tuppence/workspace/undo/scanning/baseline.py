@@ -83,9 +83,13 @@ class Baseline:
         gone = self._drop(path) if is_open_folder(old) and not is_open_folder(state) else ()
         changes = [(Step(path, old, state), old_stamp), *gone]
         for step, _ in changes:
-            self.entries += bool(step.after) - bool(step.before)
-            self.size += size_of(step.after) - size_of(step.before)
+            self._count(step)
         return changes
+
+    def forget_contents(self, folder: bytes) -> None:
+        """Drop a folder's entries without taking them for deleted."""
+        for step, _ in self._drop(folder):
+            self._count(step)
 
     def save(self, last_step: int | None) -> None:
         """Within a transaction. `last_step` comes with the end of a scan."""
@@ -102,6 +106,10 @@ class Baseline:
         if last_step is not None:
             store.sql("UPDATE projects SET last_step = ? WHERE project = ?", last_step, project)
         self._unsaved = set()
+
+    def _count(self, step: Step) -> None:
+        self.entries += bool(step.after) - bool(step.before)
+        self.size += size_of(step.after) - size_of(step.before)
 
     def _drop(self, top: bytes) -> Iterator[tuple[Step, int]]:
         pending = [top]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from tuppence.workspace.disk.modes import unlocked
 from tuppence.workspace.undo.reading import ages, databases
 from tuppence.workspace.undo.reading.states import (
     Gap,
@@ -93,7 +94,12 @@ class Scan:
         project = self._base.project
         if top := repository_above(project):
             self._checkouts.note(top)
-        self._walk(project, InheritedIgnores.above(project))
+        self._scan(project, InheritedIgnores.above(project))
+        self._write(is_last=True)
+        self._base.close()
+
+    def _scan(self, top: bytes, inherited: InheritedIgnores) -> None:
+        self._walk(top, inherited)
         while self._waiting:
             *_, folder, name = heapq.heappop(self._waiting)
             self._look(folder, name, self._scopes[folder], may_wait=False)
@@ -102,8 +108,16 @@ class Scan:
         for main, scope in list(self._databases.items()):
             if os.path.dirname(main) in self._base.listings:
                 self._make_whole(main, scope)
-        self._write(is_last=True)
-        self._base.close()
+
+    def _scan_locked(self, folder: bytes, inherited: InheritedIgnores) -> None:
+        """Record what a command did in a folder before it made the folder unreadable."""
+        with unlocked(folder) as is_unlocked:
+            if is_unlocked:
+                outside = self._waiting, self._databases
+                self._waiting, self._databases = [], {}
+                self._scan(folder, inherited)
+                self._waiting, self._databases = outside
+                self._base.forget_contents(folder)
 
     def _walk(self, top: bytes, inherited: InheritedIgnores) -> None:
         """Breadth first: if room runs out, what is nearest the top is covered."""
@@ -165,6 +179,8 @@ class Scan:
             gap = gap_of(path, status, self._base.own)
             if kind is PathKind.FOLDER and not gap and self._is_rebuildable(path, scope):
                 gap = Gap.REBUILDABLE
+        if gap is Gap.UNREADABLE and is_open_folder(known) and self._blame:
+            self._scan_locked(path, scope)
         size = status.st_size if kind is PathKind.FILE else 0
         if not gap and (size > size_of(known) or not is_covered):
             rank = scope.rank(path, size, is_folder=kind is PathKind.FOLDER)
