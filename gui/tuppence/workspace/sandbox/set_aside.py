@@ -3,12 +3,14 @@
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count, islice
 from pathlib import Path
 
 from tuppence.core.errors import TuppenceError
 from tuppence.workspace.disk import files, vouching
+from tuppence.workspace.disk.modes import unlocked
+from tuppence.workspace.disk.paths import is_real_folder
 
 MARK = ".set-aside"
 MOST_FILES = 1_000
@@ -49,26 +51,44 @@ def contents(path: Path) -> Contents | None:
     return {it.relative_to(path).as_posix(): _content(it) for it in found}
 
 
+def contents_for_review(aside: Path) -> Contents | None:
+    with _all_unlocked(aside):
+        return contents(aside)
+
+
 def accept(aside: Path, seen: Contents) -> None:
     """Give it its name back, if it still is what the user saw."""
     target = original(aside)
-    if contents(aside) != seen:
+    if contents_for_review(aside) != seen:
         raise TuppenceError("It changed while you looked at it, so it was not accepted. Look again.")
     # A repository's config was left with its harmless part, which the whole now replaces.
     if os.path.lexists(target) and not (target.name == "config" and target.with_name("HEAD").is_file()):
         raise TuppenceError(f"There is another {target.name} by now. Delete that one or this one.")
     for name, content in seen.items():
         vouching.accept(target / name, content)
-    os.replace(aside, target)
+    with unlocked(aside.parent):
+        os.replace(aside, target)
 
 
 def discard(aside: Path) -> None:
-    with suppress(FileNotFoundError):
+    with suppress(FileNotFoundError), _all_unlocked(aside):
         files.remove(aside)
 
 
+@contextmanager
+def _all_unlocked(aside: Path) -> Iterator[None]:
+    """The command may have made parts of it unreadable or read-only."""
+    with ExitStack() as stack:
+        stack.enter_context(unlocked(aside.parent))
+        pending = [aside]
+        while pending:
+            stack.enter_context(unlocked(path := pending.pop()))
+            pending += path.iterdir() if is_real_folder(path) else ()
+        yield
+
+
 def _files_in(path: Path) -> Iterator[Path]:
-    if path.is_dir() and not path.is_symlink():
+    if is_real_folder(path):
         for inner in sorted(path.iterdir()):
             yield from _files_in(inner)
     else:

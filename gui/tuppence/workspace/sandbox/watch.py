@@ -3,11 +3,12 @@
 import logging
 import os
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from tuppence.workspace.disk import vouching
+from tuppence.workspace.disk.modes import unlocked
 from tuppence.workspace.disk.protected import is_config
 from tuppence.workspace.git.config import git_folders, repository_top
 from tuppence.workspace.git.history import is_checked_out
@@ -31,11 +32,27 @@ class Watch:
         self._repositories = {Path(os.path.realpath(it)) for marker in markers for it in git_folders(marker)}
         self._indexes = {it.parent: _index_stamp(it) for it in markers if it.name == ".git"}
 
-    def set_aside_new(self, settings: list[str]) -> list[Path]:
-        """`settings` are the project's as they are now. Returns the new paths of what was set aside."""
+    def set_aside_new(self, find_settings: Callable[[], list[str]]) -> list[Path]:
+        """Returns the new paths of what was set aside."""
+        with ExitStack() as stack:
+            tried: set[Path] = set()
+            while True:
+                new = self._new_among(find_settings())
+                # Git can pass through a folder that cannot be listed, so settings could hide in one.
+                locked = {it for it in new if os.path.isdir(it) and not os.access(it, os.R_OK)} - tried
+                if not locked:
+                    return self._set_aside(new)
+                tried |= locked
+                for folder in locked:
+                    stack.enter_context(unlocked(folder))
+
+    def _new_among(self, settings: list[str]) -> list[Path]:
         self._known = {path: real for path, real in self._known.items() if _leads_to(path, real)}
-        new = [Path(it) for it in sorted(set(settings).difference(self._known))]
-        if new := [path for path in new if self._known.keys().isdisjoint(map(str, path.parents))]:
+        new = map(Path, sorted(set(settings).difference(self._known)))
+        return [path for path in new if self._known.keys().isdisjoint(map(str, path.parents))]
+
+    def _set_aside(self, new: list[Path]) -> list[Path]:
+        if new:
             self._wait_for_git()
         moved = []
         for path in new:

@@ -66,7 +66,7 @@ class Launcher:
 
     def set_aside_new(self, watch: Watch) -> list[Path]:
         with self._lock:
-            return watch.set_aside_new(self._surveyor.settings())
+            return watch.set_aside_new(self._surveyor.settings)
 
     def _committed_secrets(self, command: str) -> Collection[str]:
         if not (top := repository_top(self._project)):
