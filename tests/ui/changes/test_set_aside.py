@@ -30,3 +30,26 @@ async def test_the_user_sees_what_a_command_made_and_decides_also_after_a_restar
     await click(choice)
     await until(lambda: not shown("Nothing obeys it"))
     assert sorted(it.name for it in project.iterdir()) == left
+
+
+@pytest.mark.parametrize(
+    ("choice", "changed"), [("Accept", [".claude/hook", "b.txt"]), ("Delete", ["b.txt"])]
+)
+async def test_the_choice_becomes_part_of_the_run(open_window, config, server, project, choice, changed):
+    command = "echo b >b.txt; mkdir x; echo planted >x/hook; mv x .claude"
+    server.script(Answer(calls=[call("shell", command=command)]), "Done.")
+    window = await open_window()
+    chat = window.bridge.current.chat
+    chat.choose(mode=Mode.AUTO)
+    send(window, "Go")
+    await idle(window)
+    await click("Review…")
+    await see("Accept it only if")
+    await click(choice)
+    await until(lambda: not shown("Settings that a command made") and not shown("Accept it only if"))
+    undo = window.app.undo
+    runs = await undo.runs(chat.info.id)
+    assert [it.name for it in await undo.changed_files(runs)] == changed
+    assert (await undo.preview(runs, redo=True)).changed == []
+    assert (await chat.restore(runs)).left == []
+    assert [it.name for it in project.iterdir()] == ["a.txt"]

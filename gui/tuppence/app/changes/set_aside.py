@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from tuppence.app.changes.undo import UndoService
 from tuppence.core.errors import TuppenceError
 from tuppence.core.listeners import Listeners
 from tuppence.store.keys import StateKey
@@ -19,8 +20,8 @@ _PATHS = StateKey("set_aside", list[bytes], [])  # bytes, since not every file n
 
 
 class SetAside:
-    def __init__(self, state: StateStore) -> None:
-        self._state = state
+    def __init__(self, state: StateStore, undo: UndoService) -> None:
+        self._state, self._undo = state, undo
         self.listeners: Listeners[[]] = Listeners()
 
     def add(self, paths: list[Path]) -> None:
@@ -34,15 +35,17 @@ class SetAside:
         return await asyncio.to_thread(lambda: [*filter(os.path.lexists, inside)]) if inside else []
 
     async def contents(self, path: Path) -> Contents | None:
-        return await _on_disk(set_aside.contents, path)
+        return await _on_disk(set_aside.contents_for_review, path)
 
     async def accept(self, path: Path, seen: Contents) -> None:
         await _on_disk(partial(set_aside.accept, seen=seen), path)
         self._forget(path)
+        await self._undo.amend_run(path, set_aside.original(path))
 
     async def discard(self, path: Path) -> None:
         await _on_disk(set_aside.discard, path)
         self._forget(path)
+        await self._undo.amend_run(path, None)
 
     def _forget(self, path: Path) -> None:
         self._keep([it for it in self._state.get(_PATHS) if it != os.fsencode(path)])

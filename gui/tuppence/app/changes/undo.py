@@ -128,6 +128,13 @@ class UndoService:
 
         await self._change("", lambda: move_project(self.history().store, os.fsencode(old), os.fsencode(new)))
 
+    async def amend_run(self, old: Path, new: Path | None) -> None:
+        """The user has renamed something that a run made or, with None, deleted it."""
+        from tuppence.workspace.undo.moving import amend_run
+
+        target = os.fsencode(new) if new else None
+        await self._change("", lambda: amend_run(self.history().store, os.fsencode(old), target))
+
     async def close(self) -> None:
         await self._finished()
         if self._history:

@@ -41,7 +41,6 @@ class Services:
         self.database = Database(folders.data / "tuppence.db")
         self.state = StateStore(self.database)
         self.approvals = Approvals(self.state)
-        self.set_aside = SetAside(self.state)
         self.index = ChatIndex(self.database)
         self.credentials = Credentials(self.settings)
         self.masking = Masking(self.credentials, self.state)
@@ -57,6 +56,7 @@ class Services:
         self.undo = UndoService(
             folders, lambda: self.settings.config.undo_megabytes * 1_000_000, self.masking.masker
         )
+        self.set_aside = SetAside(self.state, self.undo)
         self.deletions = Deletions(self.database, self.index, self.undo, self.log.folder)
         self.library = LibraryService(folders.config)
         self.downloads = Downloads(self.connections, self.catalog)

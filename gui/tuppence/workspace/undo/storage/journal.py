@@ -103,6 +103,13 @@ def steps_in_effect(store: Store, runs: Sequence[RecordedRun]) -> Iterator[Step]
             yield step
 
 
+def last_step_at(store: Store, path: bytes) -> tuple[int, Step] | None:
+    """The latest step of any run at `path`, with that run."""
+    query = "SELECT run, step FROM steps WHERE run != ? AND instr(step, ?) ORDER BY id DESC"
+    steps = ((run, _decode_step(stored)) for run, stored in store.sql(query, NO_RUN, path).fetchall())
+    return next(((run, step) for run, step in steps if step.path == path), None)
+
+
 def mark_undone(store: Store, run: RecordedRun, paths: Iterable[bytes], *, afresh: bool) -> None:
     """They are stored without the project's path, so that they move with it."""
     if afresh:
