@@ -16,7 +16,7 @@ from tuppence.workspace.disk.protected import is_secret_path
 from tuppence.workspace.disk.textfile import text_in
 
 LONGEST_TEXT = 2_000_000
-# With the start of a key, since code that handles keys holds the heading too.
+# Key data must follow the heading, since code that handles keys contains the heading too.
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----[\s\S]{0,200}?[A-Za-z0-9+/]{40}")
 
 

@@ -41,7 +41,7 @@ def file_diff(path: str, before: str, after: str, context: int = 3) -> FileDiff:
 
 
 def masked_diff(diff: FileDiff, before: str, masker: Masker) -> FileDiff:
-    """To be shown or stored. It has the same hunks and lines, so `without` takes either."""
+    """The diff with secrets masked. Its hunks and lines correspond, so `without` takes either."""
     old, hunks = before.split("\n"), []
     for hunk in diff.hunks:
         above = old[max(0, hunk.old_start - 1 - _LINES_OF_A_KEY) : hunk.old_start - 1]
@@ -54,7 +54,7 @@ def masked_diff(diff: FileDiff, before: str, masker: Masker) -> FileDiff:
 
 
 def without(skipped: Container[int], diff: FileDiff, before: str, after: str) -> str:
-    """`after`, but for those hunks of its diff, where the lines stay as in `before`."""
+    """`after`, except that the `skipped` hunks keep their lines from `before`."""
     old, new = split_lines(before), split_lines(after)
     lines: list[str] = []
     position = 0

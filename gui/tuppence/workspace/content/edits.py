@@ -49,7 +49,7 @@ def with_lf(text: str) -> str:
 
 
 def _with_line_ends_of(old: str, new: str, line_end: str) -> str:
-    """Each line ends like the line of `old` in whose place it stands; failing that, with `line_end`."""
+    """Give each line the ending of the line that it replaces in `old`, or else `line_end`."""
     if old.count("\r\n") in (0, old.count("\n")):
         return new.replace("\n", line_end)
     ends = re.findall("\r?\n", old)
@@ -68,7 +68,7 @@ def _line_end_near(text: str, position: int) -> str:
 
 
 def _occurrences(text: str, part: str, *, overlapping: bool) -> list[int]:
-    """Overlaps count only for the second, which is enough to tell that a match is not unique."""
+    """Where `part` starts. Only the second match may overlap, which is enough to show an ambiguity."""
     starts = []
     start = text.find(part)
     while start >= 0:
@@ -131,7 +131,7 @@ def _indent(line: str) -> str:
 
 
 def _fitted(sent: str, indents: dict[str, set[str]], step: int) -> str:
-    """The file's form of an indent. `indents` maps those of `old` to it; `step` is the model's one level."""
+    """An indent in the file's style. `indents` maps those of `old`; `step` is the model's indent width."""
     unclear = ToolError("`old` is indented unlike the file. Read the file and copy the text exactly.")
     if len(indents.get(sent, ())) == 1:
         return min(indents[sent])
@@ -141,7 +141,7 @@ def _fitted(sent: str, indents: dict[str, set[str]], step: int) -> str:
     if all(old == actual for old, actual in known.items()):
         return sent
 
-    # A level that `old` does not have: carry on from those it has, if they follow one rule.
+    # `old` has no such level. Extrapolate from its levels, if they follow one rule.
     ours, theirs = set("".join(known.values())) or set(sent), set(sent).union(*known)
     points = sorted((len(old), len(actual)) for old, actual in known.items())
     (low, base), (high, top) = points[0], points[-1]

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 LONGEST_EDGE, SHORTEST_EDGE = 1568, 32
-MOST_BYTES = 750_000  # a megabyte once encoded, and a request may hold as few as twenty
+MOST_BYTES = 750_000  # 1 MB in base64, and some providers take only 20 MB in a request
 _MOST_PIXELS = 80_000_000
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF", "AVIF")
 _SUFFIXES = {".jpg", ".tif", *(f".{name.lower()}" for name in _FORMATS)}
@@ -49,7 +49,7 @@ def fitted_image(name: str, file: BinaryIO) -> Attachment:
 def _resized(picture: "Image") -> "Image":
     from PIL import Image
 
-    if picture.mode.startswith("I;16"):  # which converting alone would clip to white
+    if picture.mode.startswith("I;16"):  # a plain conversion would clip this to white
         picture = picture.convert("I").point(lambda level: level / 256)
     picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
     picture.thumbnail((LONGEST_EDGE, LONGEST_EDGE), Image.Resampling.LANCZOS)

@@ -15,7 +15,7 @@ from tuppence.core.errors import ToolError
 from tuppence.workspace.disk.paths import is_real_folder
 from tuppence.workspace.disk.vouching import vouch
 
-# These say: another user's file, a closed folder, or a file mounted on its own.
+# These mean another user's file, a read-only folder, or a file mounted on its own.
 _CANNOT_SWAP = (errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOTSUP, errno.EBUSY, errno.EROFS)
 
 
@@ -42,10 +42,10 @@ def create(path: Path, content: bytes) -> None:
 
 
 def overwrite(path: Path, old: bytes, new: bytes) -> None:
-    """Keeps the file's owner, mode, attributes and other names."""
+    """Keeps the file's owner, mode, attributes and hard links."""
     vouch(path, new)
     status = path.stat()
-    # Swapping in a new file needs no right to the old one.
+    # Check the permission here, since replacing a file would bypass it.
     if not (status.st_mode & 0o222 and os.access(path, os.W_OK)):
         raise ToolError(f"{path} is read-only.")
     twin = path.with_name(twin_name())
@@ -56,7 +56,7 @@ def overwrite(path: Path, old: bytes, new: bytes) -> None:
 
 
 def save(path: Path, content: bytes) -> None:
-    """Create the file, or overwrite it, through any link. Raises `OSError` alone."""
+    """Create or overwrite the file, following links. Raises only `OSError`."""
     target = Path(os.path.realpath(path))
     if not target.is_file():
         create(target, content)
@@ -85,7 +85,7 @@ def remove(path: Path) -> None:
 
 
 def twin_name() -> str:
-    """For a file that is written beside the one whose place it will take."""
+    """A name for a temporary file that is written beside the file that it will replace."""
     return f".tuppence-{os.urandom(6).hex()}.tmp"
 
 

@@ -26,7 +26,7 @@ def as_named(project: Path, text: str) -> str:
 
 
 def resolved(named: str, *, follow: bool = True) -> Path:
-    """Where `named` really is, or would be. Without `follow`, a link at its end is itself meant."""
+    """The real path of `named`, existing or not. Without `follow`, a final link is not resolved."""
     if not follow and (path := Path(named)).name not in ("", "..") and not _may_be_alias(path):
         return resolved(str(path.parent)) / path.name
     try:
@@ -40,7 +40,7 @@ def resolved(named: str, *, follow: bool = True) -> Path:
 
 
 def _may_be_alias(path: Path) -> bool:
-    """Windows also knows `.env` as `ENV~1`, and `pay` as `pay.`. A link is not to be resolved even so."""
+    """Whether it may be a Windows alias, as `ENV~1` is for `.env` and `pay.` for `pay`. Links are not."""
     if sys.platform == "win32" and ("~" in path.name or path.name.endswith((".", " "))):
         with suppress(OSError):
             return not path.lstat().st_reparse_tag

@@ -18,7 +18,7 @@ _CONFIG = frozenset({
     ".windsurf", ".aider.conf.yml", ".mcp.json", "opencode.json", "opencode.jsonc", ".zed",
     ".githooks", ".husky", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook-local.yml",
 })  # fmt: skip
-# The rest of an editor's folder runs nothing.
+# The other files in an editor's folder cannot start a program.
 _CONFIG_IN = {".vscode": ("mcp.json", "settings.json", "tasks.json")}
 
 KEY_HEADER_BYTES = 64
@@ -36,7 +36,7 @@ def is_secret_file(name: str) -> bool:
 
 
 def is_secret_path(names: Sequence[str]) -> bool:
-    """`names` lead from a folder down to a file."""
+    """`names` are the parts of a relative path."""
     return any(map(is_secret_file, names[-1:])) or any(map(is_secret_folder, names))
 
 
@@ -49,7 +49,7 @@ def is_config_path(names: Sequence[str]) -> bool:
 
 
 def is_private_key(content: bytes) -> bool:
-    """Keys often have names of the user's choosing, such as `deploy`."""
+    """Judged by contents, since keys often have names of the user's choosing, such as `deploy`."""
     return content.startswith(b"-----BEGIN ") and b"PRIVATE KEY" in content[:KEY_HEADER_BYTES]
 
 

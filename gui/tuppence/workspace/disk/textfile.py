@@ -44,7 +44,7 @@ class TextFile(Struct, frozen=True):
             return cls.decode(file.readall()).named(code_page)
 
     def named(self, code_page: str) -> "TextFile":
-        """In that code page, unless the bytes themselves say how they are to be read."""
+        """The file decoded with that code page, unless its bytes show their own encoding."""
         if not (code_page and (self.is_legacy or self.is_binary)) or _mark_of(self.content)[0]:
             return self
         try:
@@ -96,7 +96,7 @@ class TextFile(Struct, frozen=True):
 
 
 def text_in(content: bytes) -> str | None:
-    """None for a binary file."""
+    """The decoded text, or None for a binary file."""
     try:
         file = TextFile.decode(content)
     except BinaryFileError:
@@ -131,7 +131,7 @@ def blocks(read: Callable[[int], bytes]) -> Iterator[bytes]:
 
 
 def split_lines(text: str) -> list[str]:
-    """Each with its line end. Unlike `str.splitlines`, this counts lines as editors and git do."""
+    """The lines with their line ends. Unlike `str.splitlines`, this splits as editors and git do."""
     *ended, last = text.split("\n")
     return [line + "\n" for line in ended] + ([last] if last else [])
 

@@ -1,4 +1,4 @@
-"""The settings files that Tuppence itself wrote, so that none is taken for the work of a running command."""
+"""Remembers the settings that Tuppence wrote or the user accepted, so that they are not set aside."""
 
 import os
 from pathlib import Path
@@ -9,7 +9,7 @@ _written: set[tuple[str, int]] = set()
 
 
 def vouch(path: Path, content: bytes) -> None:
-    """Call it before writing."""
+    """Call it before Tuppence writes `content` to `path`."""
     if is_config_path(path.parts):
         accept(path, content)
 

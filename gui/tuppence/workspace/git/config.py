@@ -21,7 +21,7 @@ _POINTER_BYTES = 4_096
 
 
 def parsed(text: str) -> Settings:
-    """A value that goes on in the next line is not understood, and neither is that line."""
+    """Parse a config file. Lines that are joined by a backslash are reported as UNREAD."""
     section, found, is_continued = "", [], False
     for whole in text.removeprefix("\ufeff").split("\n"):
         line = whole.removesuffix("\r").strip(" \t")
@@ -64,7 +64,7 @@ def users_files(environment: Mapping[str, str] = os.environ) -> tuple[Path, ...]
 
 
 def repository_settings(marker: Path) -> dict[Path, Settings]:
-    """Those in force in the checkout whose `.git` this is, the weakest file first."""
+    """The settings of the checkout with this `.git`, by file, the lowest priority first."""
     own, common = git_folders(marker)
     return with_includes(*users_files(), common / "config", own / "config.worktree")
 
@@ -91,7 +91,7 @@ def repository_top(folder: Path) -> Path | None:
 
 
 def git_folders(marker: Path) -> tuple[Path, Path]:
-    """A checkout's own, and the one that worktrees share. `.git` may be a file that says where they are."""
+    """A checkout's own git folder, and the one that worktrees share. `.git` may be a file naming them."""
     own = (
         marker if os.path.isdir(marker) else marker.parent / _pointer(marker).removeprefix("gitdir:").strip()
     )
@@ -116,7 +116,7 @@ def _cached(file: Path, _stamp: object) -> Settings:
 
 
 def _start_of(file: Path, size: int) -> str:
-    """Decoded as the disk spells paths, which need not be text. A pipe is not opened, as it could block."""
+    """The file's start, decoded like a path. A pipe is not opened, since that could block."""
     try:
         if not file.is_file():
             return ""

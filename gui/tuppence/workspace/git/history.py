@@ -53,7 +53,7 @@ class CommittedSecrets:
         return CommittedSecrets(top)
 
     def values(self, *, whole_history: bool) -> set[str]:
-        """Those of the latest commit at least. A very long history is searched on while the command runs."""
+        """At least the latest commit's values. The search of a long history goes on in the background."""
         with self._starting:
             if (stamp := self._current_stamp()) != self._stamp and not self._search.is_alive():
                 self._has_latest.clear()
@@ -118,7 +118,7 @@ def is_checked_out(top: Path, file: Path) -> bool:
 
 
 def _git(top: Path, *arguments: str, given: bytes = b"") -> Iterator[bytes]:
-    """The lines that it prints; none without git. Never a git that a project put on the PATH."""
+    """Git's output lines, or none without git. A git that a project put on the PATH is never used."""
     folders = [it for it in os.get_exec_path() if os.path.isabs(it) and not Path(it).is_relative_to(top)]
     if not (git := shutil.which("git", path=os.pathsep.join((_SYSTEM_PATH, *folders)))):
         return

@@ -36,7 +36,7 @@ class IgnoreRules(Struct, frozen=True):
         for child in reversed(lineage[: lineage.index(top)]):
             present = [name for name in _MARKERS if os.path.lexists(child.parent / name)]
             rules = rules.within(str(child.parent), present)
-            # Whoever names an ignored folder wants to see into it.
+            # An ignored folder that is asked for by name is shown.
             if rules.ignores(str(child), is_folder=True):
                 rules = cls((), rules.ignores_case)
         return rules

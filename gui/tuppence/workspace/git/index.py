@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from tuppence.workspace.git.config import git_folders
 
-Tracked = Mapping[bytes, set[bytes]]  # by folder, the names that are tracked or lead to what is
+Tracked = Mapping[bytes, set[bytes]]  # by folder, the tracked files and the folders that hold some
 
 _HEADER, _STATUS = 12, 40  # bytes
 _EXTENDED = 0x40
@@ -29,7 +29,7 @@ class IndexEntry(Struct, frozen=True, gc=False):
 
 
 def tracked_in(top: bytes) -> Tracked:
-    """`top` holds the `.git`."""
+    """What git tracks in the checkout at `top`."""
     try:
         own, common = git_folders(Path(os.fsdecode(top), ".git"))
         status = (own / "index").stat()
@@ -75,7 +75,7 @@ def content_of(file: Path) -> bytes:
 
 
 def _paths(index: bytes, hash_size: int) -> Iterator[tuple[int, bytes]]:
-    """Each after the offset of its entry. Versions 2 to 4 of gitformat-index(5)."""
+    """Each entry's offset and path. Reads versions 2 to 4 of gitformat-index(5)."""
     is_compressed, start, path = index[7] == 4, _HEADER, b""
     for _ in range(int.from_bytes(index[8:_HEADER])):
         flags = start + _STATUS + hash_size

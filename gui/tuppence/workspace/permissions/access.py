@@ -69,7 +69,7 @@ def access_to_command(permissions: Permissions, access: Access, no_sandbox: str)
 
 
 def access_to_tree(permissions: Permissions, text: str, use: Use) -> Access:
-    """For a move or delete, which takes a link itself, and a folder with all that is in it."""
+    """The access for a move or delete, which affects a link itself, or a folder with all its contents."""
     access = access_to(permissions, text, use, follow=False)
     inside = relative(access.path, permissions.project) is not None
     if not os.path.lexists(access.path):
@@ -80,7 +80,7 @@ def access_to_tree(permissions: Permissions, text: str, use: Use) -> Access:
         return replace(access, extent=extent, stamp=_stamp(str(access.path), status))
 
     protected: list[Path] = []
-    ruled: dict[Rule, Path] = {}  # an entry for each rule that restricts any
+    ruled: dict[Rule, Path] = {}  # one example path for each rule that restricts
     tool = "delete" if use is Use.DELETE else "move"
     files = size = stamp = 0
     entries = _everything_in(str(access.path))

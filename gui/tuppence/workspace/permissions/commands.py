@@ -37,7 +37,7 @@ class Script(Struct):
     parts: list[tuple[str, ...]] = []  # each simple command's words, without their quotes
     reads: list[str] = []  # the files of its redirections
     writes: list[str] = []
-    understood: bool = True  # else it may do more than is listed
+    understood: bool = True  # if False, it may do more than is listed
 
 
 def parse(command: str) -> Script:
@@ -68,7 +68,7 @@ def parse(command: str) -> Script:
 
 
 def spelt(words: tuple[str, ...]) -> str:
-    """As a pattern sees them. Quotes stay only where they hold a word together."""
+    """The words as one string to match patterns against. Only words with spaces are quoted."""
     return " ".join(word if word.split() == [word] else shlex.quote(word) for word in words)
 
 
@@ -95,7 +95,7 @@ def _text(node: "Node") -> str:
 
 
 def _is_covered(root: "Node", command: str) -> bool:
-    """tree-sitter can skip characters without reporting an error."""
+    """Whether the tree covers the whole command. tree-sitter can skip characters without an error."""
     leaves, pending = [], [root]
     while pending:
         node = pending.pop()
@@ -136,7 +136,7 @@ def _add_command(node: "Node", script: Script) -> None:
 
 
 def _add_files_of_git(arguments: tuple[str, ...], script: Script) -> None:
-    """A rule for `git diff` means looking at the repository, yet its arguments can name any file."""
+    """Add the files that git's arguments name. A rule for `git diff` must not open every file."""
     for word, following in zip(arguments, (*arguments[1:], ""), strict=False):
         option, has_value, value = word.partition("=")
         if option == "--output":

@@ -43,13 +43,13 @@ class Grant(Struct, frozen=True):
         return _WORDS[self.scope].format(self.subject)
 
     def as_seen_from(self, project: Path) -> str:
-        """The same words, with a file of the project under its short name."""
+        """Like `str`, but a file in the project has its relative path."""
         inner = self.scope is GrantScope.NO_UNDO and relative(Path(self.subject), project)
         return _WORDS[self.scope].format(inner or self.subject)
 
 
 class Grants:
-    """Those of one chat. Here they last as long as the process; the application's are saved."""
+    """One chat's grants, in memory. The application's subclass saves them."""
 
     def __init__(self) -> None:
         self._given: tuple[Grant, ...] = ()

@@ -33,7 +33,7 @@ class Access(Struct, frozen=True):
     redirections: tuple["Access", ...] = ()
     understood: bool = False  # the parts and redirections are all that the command does
     reads: tuple[Path, ...] = ()  # outside folders that it asks to see in the sandbox
-    writes: tuple[Path, ...] = ()  # what it asks to change there although undo has no copy
+    writes: tuple[Path, ...] = ()  # paths that it asks to change although undo has no copy
 
     host: str = ""
     private_address: str = ""

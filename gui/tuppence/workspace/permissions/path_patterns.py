@@ -11,7 +11,7 @@ _FIXED_START = re.compile(r"[^*?]*(?:/|$)")
 
 
 class PathPattern:
-    """Making one looks at the disk, since paths are judged by where they really lead."""
+    """The constructor reads the disk, since paths are judged with their links resolved."""
 
     def __init__(self, pattern: str, project: Path) -> None:
         self._project = _comparable(os.path.join(project, ""))

@@ -32,7 +32,7 @@ Objections = Iterator[Verdict]  # none when the call may run
 
 
 class Guard(StrEnum):
-    """Why a path needs the user's word. Each value completes a sentence about the path."""
+    """Why a path needs approval. Each value completes a sentence about the path."""
 
     SECRET = "may hold secrets"
     PRIVATE = "belongs to Tuppence's own settings and chats"
@@ -104,7 +104,7 @@ class Permissions:
         )
 
     def outlook(self, tool: str) -> Outlook:
-        """For a file in the project, a command in the sandbox, or a new host."""
+        """How the tool's usual call is judged: on a project file, in the sandbox, or to a new host."""
         use = kind_of(tool).use
         free = use in (Use.READ, Use.INVOKE) or (use in (Use.CHANGE, Use.RUN) and self.mode is Mode.AUTO)
         rules = self.rules.for_tool(tool, lambda _: False)
@@ -135,7 +135,7 @@ class Permissions:
         return guard is not None and (guard is not Guard.CONFIG or relative(path, self.project) is not None)
 
     def reads_freely(self, access: Access) -> bool:
-        """Whether the model may learn what is there without the user's word."""
+        """Whether the model may read the path without approval."""
         reading = Access(access.path, Use.READ, access.related, access.is_private_key, tool="read")
         return access.cleared or not any(self._on_file(reading))
 
@@ -166,7 +166,7 @@ class Permissions:
             yield Verdict(Decision.ASK, access.caution)
 
     def _weigh(self, rules: Sequence[Rule], offer: Verdict, free: bool, granted: bool = False) -> Objections:
-        """`free` is what holds without a rule. An approval answers a blanket ask, but no narrower one."""
+        """`free` allows the call if no rule applies. A grant overrides an ask rule only if that has no pattern."""
         granted = granted or offer.for_chat in self.grants.given()
         for rule in rules:
             if rule.decision is Decision.DENY:
@@ -199,7 +199,7 @@ class Permissions:
     def _on_outside(self, path: Path, access: Access) -> Objections:
         reads = access.use is Use.READ
         folder = path if kind_of(access.tool).searches else path.parent
-        # Not the home folder or one above it, which would be nearly everything.
+        # Never offer the home folder or one above it, which would grant nearly everything.
         grant = (
             Grant(GrantScope.FOLDER, str(folder)) if reads and relative(Path.home(), folder) is None else None
         )
@@ -280,7 +280,7 @@ def _guard_by_name(path: str) -> Guard | None:
 
 
 def _lifts(rules: Sequence[Rule], guard: Guard) -> bool:
-    """Only a rule that spells out such a file allows it."""
+    """Whether a rule allows a protected file. Its pattern must name that kind of file."""
     return any(not rule.restricts and _guard_by_name(rule.pattern) is guard for rule in rules)
 
 
@@ -293,7 +293,7 @@ def _sentences(reasons: Iterable[str]) -> str:
 
 
 def _shared(offers: Iterable[Grant | None]) -> Grant | None:
-    """An offer is made only if it would have spared the whole question."""
+    """The grant to offer. There is none unless one grant would answer every objection."""
     first, *others = set(offers)
     return None if others else first
 

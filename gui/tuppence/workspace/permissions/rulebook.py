@@ -37,13 +37,13 @@ class Rulebook:
         return [rule for rule in (own, reading if reading and reading.restricts else None) if rule]
 
     def for_command(self, words: tuple[str, ...]) -> list[Rule]:
-        """A rule against `rm` is one against `/bin/rm` too."""
+        """The rules for a command. A rule against `rm` also applies to `/bin/rm`."""
         bare = self.for_tool("shell", words_matcher(spelt((words[0].rpartition("/")[2], *words[1:]))))
         rules = self.for_tool("shell", words_matcher(spelt(words)))
         return rules + [rule for rule in bare if rule.restricts and not rule.is_blanket]
 
     def restricting(self, tool: str, path: Path | str, *, is_outside: bool = False) -> set[Rule]:
-        """Quick, since a search asks this of every file."""
+        """The rules that restrict this path. It must be quick, since a search asks it for every file."""
         if not (self.any_restrict and self._paths):
             return set()
         covering = tuple(name for name, pattern in self._paths.items() if pattern.covers(path))

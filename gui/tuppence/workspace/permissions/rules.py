@@ -64,11 +64,11 @@ class Rules(Struct, frozen=True):
         )
 
     def only_tightening(self) -> "Rules":
-        """For a file that is not trusted. Where it allows, it has no say."""
+        """These rules with their allows ignored, for a file that is not trusted."""
         return Rules(self.rules, may_allow=False)
 
     def about(self, keys: Collection[str]) -> Iterator[Rule]:
-        """The last first."""
+        """The rules for these tools, the last one first."""
         return (rule for rule in reversed(self.rules) if any(fits(key.lower(), rule.tool) for key in keys))
 
     def deny_outright(self, keys: Collection[str]) -> bool:

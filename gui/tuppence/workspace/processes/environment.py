@@ -60,7 +60,7 @@ def find_program(name: str, environment: Mapping[str, str]) -> str | None:
 
 
 def unbundled_environment() -> dict[str, str]:
-    """As it was before PyInstaller, AppImage or `uv run` pointed it at Tuppence's own files."""
+    """The environment before PyInstaller, AppImage or `uv run` pointed it at Tuppence's own files."""
     variables = dict(os.environ)
     bundles = [getattr(sys, "_MEIPASS", ""), variables.get("APPDIR", "") if "APPIMAGE" in variables else ""]
     if variables.pop("UV_RUN_RECURSION_DEPTH", "") and variables.get("VIRTUAL_ENV") == sys.prefix:
@@ -81,11 +81,11 @@ def unbundled_environment() -> dict[str, str]:
 
 @cache
 def login_environment() -> dict[str, str]:
-    """Empty when the shell fails or takes too long. Windows gives every program the user's variables."""
+    """The login shell's variables. Empty if it fails or is slow, and on Windows, which needs none."""
     if sys.platform != "win32":
         import pwd
 
-        # A file, since an agent that the profile starts would hold a pipe open.
+        # Not a pipe, since a daemon that the profile starts, such as ssh-agent, would hold it open.
         with suppress(OSError, KeyError), tempfile.TemporaryFile() as file:
             shell = os.environ.get("SHELL") or pwd.getpwuid(os.getuid()).pw_shell
             # Interactive too, as that is where nvm, pyenv and conda add themselves. csh takes -l only alone.

@@ -79,7 +79,7 @@ if sys.platform == "win32":
 else:
 
     class ProcessTree:
-        """A session of its own, which also leaves the command without a controlling terminal."""
+        """A command and its descendants, in a new session, which has no controlling terminal."""
 
         def __init__(self, launch: Launch, output: int) -> None:
             mark = os.urandom(8).hex()
@@ -103,7 +103,7 @@ else:
         def wait(self) -> int:
             """The status as a shell would give it."""
             if sys.platform == "linux":
-                # Left unreaped, it keeps its id, which is also the group's, from going to another process.
+                # Leave it unreaped, so that no other process can take its id, which is also the group's.
                 result = os.waitid(os.P_PID, self._id, os.WEXITED | os.WNOWAIT)
                 assert result
                 return result.si_status + (0 if result.si_code == os.CLD_EXITED else 128)
@@ -116,7 +116,7 @@ else:
             return len(self._members()) > self._has_init
 
         def end(self) -> None:
-            """SIGTERM first, so that git and the like remove their lock files."""
+            """End every process. SIGTERM comes first, so that git and the like remove their lock files."""
             with self._ending:
                 start = time.monotonic()
                 members = set() if self._is_over else self._members()
@@ -151,7 +151,7 @@ def _send(number: int, targets: set[int]) -> None:
 
 
 def _family(leader: int, mark: bytes, known: set[int]) -> set[int]:
-    """Those in the leader's session, those that left it but carry its mark, and the children of both."""
+    """The processes in the leader's session or with its mark in their environment, and their children."""
     born = int(_status(leader)[19])
     children: dict[int, list[int]] = {}
     pending = []

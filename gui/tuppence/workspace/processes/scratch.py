@@ -1,4 +1,4 @@
-"""One chat's private folder, which goes when the chat closes or Tuppence dies."""
+"""One chat's private folder, which is deleted when the chat closes or Tuppence dies."""
 
 import shutil
 import sys
@@ -17,7 +17,7 @@ OUTPUTS_KEPT = 30
 class Scratch:
     def __init__(self) -> None:
         self.root = Path(tempfile.mkdtemp(prefix="tuppence-")).resolve()
-        # Only `temp` is the sandbox's to write, so that it cannot lay links where Tuppence writes.
+        # The sandbox may write only `temp`, so that it cannot put links where Tuppence writes.
         self.temp, self.outputs = self.root / "temp", self.root / "output"
         self._numbers = count(1)
         self._saved: list[Path] = []
@@ -25,7 +25,7 @@ class Scratch:
             self._undertaker = ExitCleanup('chmod -R u+rwX "$1"; rm -rf "$1"', str(self.root))
 
     def make(self) -> None:
-        """Before each command, as systems clear out old temporary files."""
+        """Create the folders. Call it before each command, since systems clear out old temporary files."""
         for folder in (self.root, self.temp, self.outputs):
             folder.mkdir(mode=0o700, exist_ok=True)
 

@@ -57,7 +57,7 @@ def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
         if view.right_at(link) is None and not link.startswith(("/dev/", "/proc/")):
             _clear_way(link, scratch)
             arguments += ("--symlink", target, link)
-    # Or a write outside the project would seem to work, and be gone with the command.
+    # Without --remount-ro, a write outside the project would seem to work and then vanish.
     arguments += ("--remount-ro", "/", "--chdir", str(project), "--", *launch.arguments)
     environment = dict(launch.environment)
     if blanks:
@@ -66,7 +66,7 @@ def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
 
 
 def _clear_way(path: str, scratch: Scratch) -> None:
-    """Commands write /tmp, and bubblewrap before 0.12 follows a link there out of the sandbox."""
+    """Remove links on the way to a mount in /tmp. Bubblewrap before 0.12 follows them out of the sandbox."""
     if path.startswith("/tmp/"):
         place = scratch.temp
         for name in path.split("/")[2:]:
@@ -75,7 +75,7 @@ def _clear_way(path: str, scratch: Scratch) -> None:
 
 
 def _host_sockets() -> Iterator[str]:
-    """A read-only mount does not stop a connection. Abstract sockets go with the network."""
+    """The host's sockets, which a read-only mount does not block. Abstract ones go with the network."""
     for name in map(os.fsdecode, set(_SOCKET_PATH.findall(Path("/proc/net/unix").read_bytes()))):
         with suppress(OSError):
             if stat.S_ISSOCK(os.stat(name).st_mode):

@@ -20,7 +20,7 @@ _LARGEST_FILE = 1_000_000
 
 
 def secret_values(environment: Mapping[str, str]) -> list[str]:
-    """To mask in the output of a command that gets them. One that names a file is no secret itself."""
+    """The secret values to mask in a command's output. A value that is a path is not a secret."""
     return [it for name, it in environment.items() if is_secret_name(name) and not it.startswith(("/", "~"))]
 
 
@@ -37,7 +37,7 @@ def for_the_sandbox(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def cleaned_file(path: str) -> bytes | None:
-    """Without its credentials. None if it has none, or is no file."""
+    """The file without its credentials. None if it has none, or is not a file."""
     try:
         status = os.stat(path)
         return _cleaned(path, (status.st_ino, status.st_size, status.st_ctime_ns))
@@ -46,7 +46,7 @@ def cleaned_file(path: str) -> bytes | None:
 
 
 def _looks_random(value: str) -> bool:
-    """A token of no known shape."""
+    """Whether the value looks like a token, though of no known shape."""
     runs = _LONG_RUN.findall(value) if _ONE_WORD.fullmatch(value) else ()
     return any(not (run.isalpha() or run.isdigit()) for run in runs)
 

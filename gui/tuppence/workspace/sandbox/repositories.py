@@ -37,7 +37,7 @@ def hazards(marker: Path, project: Path, is_known: Callable[[Path], bool]) -> It
 
 
 def harmless_part(config: Path) -> bytes:
-    """Of a repository's config, so that the repository still works. Nothing for any other file."""
+    """The harmless settings of a repository's config, so that it still works. Empty for other files."""
     is_config = config.name == "config" and is_repository(config.parent)
     lines = []
     for key, value in filter(_is_harmless, (is_config and _settings_in(config)) or ()):

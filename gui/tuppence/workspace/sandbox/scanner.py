@@ -18,7 +18,7 @@ from tuppence.workspace.git.config import repository_top
 from tuppence.workspace.git.ignore import is_ignored
 from tuppence.workspace.permissions.rulebook import Rulebook
 
-# What is installed there is public, and programs need its certificates.
+# Installed packages are public, and programs need the certificates in them.
 _PACKAGES = ("node_modules", "site-packages")
 _USUAL_VENVS = (".venv", "venv")
 # A folder that changes twice within one tick of its file system's clock keeps its time.
@@ -58,7 +58,7 @@ class Scanner:
             if len(folders) > most_folders:
                 raise TooLargeError
             pending += ((child, in_packages) for child in folder.children)
-            # Git enters a repository in there only once it is staged, and it stages nothing that it ignores.
+            # Git obeys a repository among packages only if it is staged, so ignored ones are skipped.
             pending += ((it, True) for it in folder.packages if in_packages or _may_be_staged(Path(it)))
             if here := folder.findings:
                 found.secret += here.secret
@@ -119,7 +119,7 @@ def is_secret(entry: os.DirEntry[str]) -> bool:
 
 
 def _is_bare_key(entry: os.DirEntry[str]) -> bool:
-    """As `ssh-keygen -f deploy` leaves it. Opening files with an extension too would slow every command."""
+    """Whether it is a key without an extension. Opening all other files too would slow every command."""
     if not os.path.splitext(entry.name)[1] and entry.is_file(follow_symlinks=False):
         with suppress(OSError), open(entry.path, "rb", buffering=0) as file:
             return is_private_key(file.read(KEY_HEADER_BYTES))

@@ -46,7 +46,7 @@ def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
         parameters.append(f"-DP{len(parameters)}={path}")
 
     environment, rights = dict(launch.environment), view.rights | {str(scratch.temp): Right.WRITE}
-    # No file can stand in for another here. Git can be pointed at one, and cannot do without a repository's.
+    # Seatbelt cannot replace a file. Git is pointed at a cleaned copy, but needs a repository's own.
     for path, content in view.stand_ins.items():
         if path in map(os.path.realpath, users_files(environment)):
             environment["GIT_CONFIG_GLOBAL"] = copy = scratch.keep(content)

@@ -1,4 +1,4 @@
-"""Settings that a command made. Under another name nothing obeys them, until the user accepts them."""
+"""Renames the settings that a command made, so that nothing obeys them until the user accepts them."""
 
 import os
 import stat
@@ -44,7 +44,7 @@ def original(aside: Path) -> Path:
 
 
 def contents(path: Path) -> Contents | None:
-    """None if it is too much to look through. A link counts as the words for where it leads."""
+    """The files at or below `path`, or None if they are too many or large. A link gives its target."""
     found = list(islice(_files_in(path), MOST_FILES + 1))
     if len(found) > MOST_FILES or any(it.lstat().st_size > LARGEST_FILE for it in found):
         return None
@@ -57,11 +57,11 @@ def contents_for_review(aside: Path) -> Contents | None:
 
 
 def accept(aside: Path, seen: Contents) -> None:
-    """Give it its name back, if it still is what the user saw."""
+    """Restore the original name, if the contents are still those that the user saw."""
     target = original(aside)
     if contents_for_review(aside) != seen:
         raise TuppenceError("It changed while you looked at it, so it was not accepted. Look again.")
-    # A repository's config was left with its harmless part, which the whole now replaces.
+    # A repository's config was replaced by its harmless part, which may be overwritten.
     if os.path.lexists(target) and not (target.name == "config" and target.with_name("HEAD").is_file()):
         raise TuppenceError(f"There is another {target.name} by now. Delete that one or this one.")
     for name, content in seen.items():
@@ -102,7 +102,7 @@ def _content(file: Path) -> bytes:
 
 
 def _open_folder(folder: Path) -> int:
-    """A running command could swap a link in, so that the rename hits a file outside the project."""
+    """Open a folder, refusing links: a command could swap one in to redirect the rename."""
     opened = os.open(folder, os.O_RDONLY | getattr(os, "O_DIRECTORY", 0))
     if os.path.realpath(folder) != str(folder) or not os.path.samestat(os.stat(opened), os.lstat(folder)):
         os.close(opened)

@@ -98,7 +98,7 @@ class Surveyor:
         return self._scanners[top].scan(most_folders)
 
     def _markers(self, found: Findings) -> list[Path]:
-        """The `.git` of the project's checkout, and of those around it."""
+        """The `.git` of the project's checkout and of the checkouts that contain it."""
         return [
             it
             for it in map(Path, found.settings)
@@ -157,7 +157,7 @@ class Surveyor:
 
 
 def _repository_folders(marker: Path) -> list[Path]:
-    """Where a checkout's history is. That can be elsewhere: in a worktree's origin, or in a lender of objects."""
+    """The folders with a checkout's history, including a worktree's origin and alternate object stores."""
     folders = [it for it in dict.fromkeys(git_folders(marker)) if (it / "HEAD").is_file()]
     with suppress(OSError, IndexError):
         lenders = os.fsdecode((folders[-1] / "objects/info/alternates").read_bytes()).splitlines()
@@ -173,13 +173,13 @@ def _secrets_at_top(root: str, _stamp: int) -> list[str]:
 
 
 def _gathered(paths: Collection[Path]) -> set[Path]:
-    """Few enough to mount: the fullest folders stand for what is in them."""
+    """Replace paths by their folders, the fullest first, until few enough remain to mount."""
     gathered = set(paths)
     while len(gathered) > _MOST_UNCOVERED:
         by_folder: dict[Path, list[Path]] = {}
         for path in gathered:
             by_folder.setdefault(path.parent, []).append(path)
-        # With one to a folder, the deepest goes up until they meet.
+        # If each folder has one path, the deepest moves up until paths share a folder.
         for folder in sorted(by_folder, key=lambda it: (len(by_folder[it]), len(it.parts)), reverse=True):
             if len(gathered) > _MOST_UNCOVERED:
                 gathered.difference_update(by_folder[folder])

@@ -38,7 +38,7 @@ def projects_in_system(project: Path) -> Iterator[str]:
 
 
 def is_project(folder: str) -> bool:
-    """Version managers and Homebrew are checkouts too, and have their own marks."""
+    """Whether it is a project. Version managers and Homebrew are checkouts too, so they are excluded."""
     return any(os.path.lexists(f"{folder}/{name}") for name in (".git", ".env")) and not any(
         os.path.lexists(f"{folder}/{name}") for name in ("shims", "nvm.sh", "Cellar", "bin/flutter")
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 from tuppence.workspace.git.config import users_files, values_of, with_includes
 from tuppence.workspace.sandbox.system import SYSTEM_FOLDERS, is_project
 
-# By the variable that moves them: the usual place in the home folder, and the parts that builds read.
+# By the variable that relocates a toolchain: its usual place at home, and the parts that builds read.
 _MOVABLE = {
     "CARGO_HOME": (".cargo", "bin", "registry", "git"),
     "GOPATH": ("go", "bin", "pkg"),
@@ -59,7 +59,7 @@ _SYSTEM_SETTINGS = (
 
 
 def toolchains(environment: Mapping[str, str], project: Path, venvs: Iterable[str]) -> list[str]:
-    """`venvs` are the project's virtual environments. The paths are not resolved."""
+    """The toolchains' folders, unresolved. `venvs` are the project's virtual environments."""
     home = Path.home()
     found = [f"{home}/{name}" for name in _IN_HOME]
     found += (environment.get(name, "") for name in _NAMING_A_TOOLCHAIN)
@@ -90,7 +90,7 @@ def library_folders(environment: Mapping[str, str]) -> list[Path]:
 
 
 def settings_files(environment: Mapping[str, str], roots: Iterable[str]) -> list[str]:
-    """Those of git and of the package managers, which may hold credentials. `roots` are the toolchains."""
+    """The settings files of git and the package managers, which may hold credentials."""
     home = Path.home()
     config = environment.get("XDG_CONFIG_HOME") or f"{home}/.config"
     cargo = environment.get("CARGO_HOME") or f"{home}/.cargo"
@@ -136,7 +136,7 @@ def _package_of(program: str) -> list[str]:
 
 
 def _python_of(venv: str) -> Iterator[str]:
-    """A command can write `pyvenv.cfg`, so it is believed only where it leads to a real Python."""
+    """A venv's Python. A command can write `pyvenv.cfg`, so it must lead to a real installation."""
     with suppress(OSError, ValueError):
         if os.path.isfile(config := f"{venv}/pyvenv.cfg"):
             with open(config, errors="replace") as file:

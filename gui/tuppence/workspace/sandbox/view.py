@@ -46,7 +46,7 @@ class View(Struct):
         return [it for it, right in self.rights.items() if right is not Right.WRITE and it.startswith(inside)]
 
     def pinned(self, project: Path) -> set[str]:
-        """Folders that must keep their names, or a command could move a guarded file out of its guard."""
+        """Folders that must not be renamed, or a command could move a guarded file out of its mount."""
         found = set()
         for path in self.guards(project):
             while len(path := os.path.dirname(path)) > len(str(project)) and path not in found:

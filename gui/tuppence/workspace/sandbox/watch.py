@@ -28,7 +28,7 @@ class Watch:
         top = repository_top(project)
         markers = [Path(it) for it in self._known if repositories.is_repository(Path(it))]
         markers += [top / ".git"] if top else []
-        # The command cannot write these, so it takes the user's git to change one.
+        # The command cannot write these, so a change in one comes from the user's git.
         self._repositories = {Path(os.path.realpath(it)) for marker in markers for it in git_folders(marker)}
         self._indexes = {it.parent: _index_stamp(it) for it in markers if it.name == ".git"}
 
@@ -58,7 +58,7 @@ class Watch:
         for path in new:
             try:
                 unaccepted = list(self._unaccepted(path))
-            except (OSError, RecursionError):  # what cannot be looked into goes whole
+            except (OSError, RecursionError):  # it cannot be read, so all of it is set aside
                 unaccepted = [path]
             for each in unaccepted:
                 try:
@@ -70,7 +70,7 @@ class Watch:
         return moved
 
     def lost_guard(self) -> Path | None:
-        """A file that somebody outside has replaced. Its guard went with the old file."""
+        """A guarded file that was replaced from outside. The sandbox's mount covers only the old file."""
         for path, inode in list(self._guards.items()):
             if (now := _inode(path)) is None:
                 del self._guards[path]
@@ -100,7 +100,7 @@ class Watch:
         return any(path.is_relative_to(top) and is_checked_out(top, path) for top in tops)
 
     def _is_copy(self, path: Path, content: bytes) -> bool:
-        """Of settings that the project already has, as a clone or an archive of it holds."""
+        """Whether the file equals settings that the project already has, as in a clone of the project."""
         for known in map(Path, self._known):
             if known.name in path.parts and known.name != ".git":
                 twin = known.joinpath(*path.parts[len(path.parts) - path.parts[::-1].index(known.name) :])
@@ -110,7 +110,7 @@ class Watch:
         return False
 
     def _wait_for_git(self) -> None:
-        """It writes a commit's files first and the index last, so until then they cannot be told apart."""
+        """Wait for a checkout to end. Its files are recognised by the index, which git writes last."""
         locks = [git_folders(top / ".git")[0] / "index.lock" for top in self._indexes]
         deadline = time.monotonic() + _CHECKOUT_SECONDS
         while any(map(os.path.exists, locks)) and time.monotonic() < deadline:

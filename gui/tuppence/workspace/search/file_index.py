@@ -34,7 +34,7 @@ class _Lines:
             start = self._ends[line]
 
     def spelling(self, letters: str) -> Iterator[int]:
-        """RE2 takes the same time however nearly the lines match."""
+        """The lines that hold these letters in order. RE2 keeps near misses from being slow."""
         pattern = "".join(f"{re2.escape(letter)}.*" for letter in letters).encode()
         for found in re2.finditer(pattern, self._all):
             yield bisect_right(self._ends, found.start())
@@ -48,7 +48,7 @@ class FileIndex:
 
     @classmethod
     def of(cls, project: Path, private: tuple[Path, ...]) -> "FileIndex":
-        """Without ignored and secret files. It reads the disk, so call it from a thread."""
+        """Index the files that are neither ignored nor secret. It reads the disk, so call it from a thread."""
         permissions = Permissions(project, Mode.PLAN, private)
         start = len(os.path.join(permissions.project, ""))
         files = islice(Walk(permissions.project, permissions).files(), MOST_FILES)
@@ -56,12 +56,12 @@ class FileIndex:
         return cls(path for path in paths if "\n" not in path and well_formed(path) == path)
 
     def find(self, typed: str, most: int) -> list[str]:
-        """Names before folders, and whole words before scattered letters."""
+        """The best matches: in file names before folder names, and whole words before scattered letters."""
         if not (wanted := re.sub(r"^\./", "", _folded(well_formed(typed)).replace("\\", "/"))):
             return self.paths[:most]
         matches = self._whole.spelling(wanted)
         first = list(islice(matches, most))
-        if len(first) < min(most, len(self.paths)):  # these are all, so the other passes need see no more
+        if len(first) < min(most, len(self.paths)):  # these are all the matches, so rank only them
             return FileIndex(self.paths[line] for line in first).find(typed, most)
         found: dict[str, None] = {}
         for lines in (

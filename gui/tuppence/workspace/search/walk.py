@@ -1,4 +1,4 @@
-"""Goes through folders as a search may: past ignored and secret files, and never through a link."""
+"""Walks folders for a search. It skips ignored and secret files, and follows no link."""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Sees one command through, on threads, which behave alike on every event loop and system."""
+"""Runs one command on threads, which behave alike on every event loop and system."""
 
 import os
 import threading
@@ -16,7 +16,7 @@ _DRAIN_SECONDS = 2
 _JOB_POLL_SECONDS = 1
 _FLOOD_PAUSE_SECONDS = 0.002
 _INSPECTION_SECONDS = 0.2
-_INSPECTION_SHARE = 0.03  # of a core, in a project so large that a look takes long
+_INSPECTION_SHARE = 0.03  # of a core, where a check for new settings is slow
 
 
 class Execution:

@@ -81,7 +81,7 @@ class Shell:
         `on_set_aside` is told of configuration files that a command made and the sandbox renamed.
         """
         self.project = Path(os.path.realpath(project))
-        self.jobs: list[Job] = []  # those whose command has returned
+        self.jobs: list[Job] = []  # still running after their command returned
         self.news: list[str] = []  # what the sandbox did that the user has not been told yet
         self.last_stop = ""  # why the sandbox stopped a job, until the next command
         self._hidden, self._secrets, self._saved_keys = hidden, secrets, saved_keys
@@ -168,7 +168,7 @@ class Shell:
         job = Job(masked(command, secrets), bool(policy), Capture(path, secrets, unread), inspect)
 
         def prepare() -> "Launch":
-            # Or this command would take what a job has just made for the user's own.
+            # Check the jobs first, or their new settings would count as the user's own.
             for other in others:
                 inspect(other, False)
             job.prepared = launcher.prepare(command, policy, secrets)

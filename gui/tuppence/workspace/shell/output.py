@@ -23,7 +23,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 
 
 class Cleaner:
-    """The result does not depend on where the chunks were cut."""
+    """Cleans output chunk by chunk. The result does not depend on where the chunks were cut."""
 
     def __init__(self, secrets: Collection[str], unread: Collection[Fingerprint] = ()) -> None:
         """`unread` are saved keys that the keyring has not been asked for."""
@@ -32,7 +32,7 @@ class Cleaner:
         self._escape = self._line = self._before = ""
 
     def feed(self, chunk: bytes, *, final: bool = False) -> str:
-        """The text that nothing later can change."""
+        """Add a chunk, and return the text that no later chunk can change."""
         text = self._escape + self._decoder.decode(chunk, final)
         self._escape = ""
         if "\x1b" in text:
@@ -63,7 +63,7 @@ def _last_drawn(line: str) -> str:
 
 
 class Capture:
-    """One thread adds to it while the event loop reads it."""
+    """A command's output. One thread adds to it while the event loop reads it."""
 
     def __init__(self, path: Path, secrets: Collection[str], unread: Collection[Fingerprint] = ()) -> None:
         self.path = path

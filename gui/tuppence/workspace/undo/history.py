@@ -1,4 +1,4 @@
-"""The way in: all that can be asked of undo. Every method blocks, and any thread may call it."""
+"""Undo's public interface. Every method blocks, and any thread may call it."""
 
 import os
 import threading
@@ -60,7 +60,7 @@ class History:
         return project
 
     def runs(self, chat: str) -> list[RecordedRun]:
-        """Those that changed files or ran commands, the oldest first."""
+        """The chat's runs that changed files or ran commands, the oldest first."""
         with self.store.session():
             for project in journal.projects_of(self.store, chat):
                 self.project(project).recover()
@@ -83,7 +83,7 @@ class History:
     def reviews(
         self, files: Sequence[ChangedFile], most_lines: int, masker: Masker | None = None
     ) -> list[Review]:
-        """Of the first files, until they hold that many lines."""
+        """Diffs of the first files, up to about `most_lines` lines in all."""
         found = []
         with self.store.session():
             for file in files:
@@ -101,7 +101,7 @@ class History:
     def restore(
         self, runs: Sequence[RecordedRun], *, redo: bool = False, paths: Collection[str] = ()
     ) -> RestoreReport:
-        """Takes runs of one project as one, whichever chats they belong to. `paths` start at the project."""
+        """Undo or redo runs of one project together, from any chats. `paths` are relative to the project."""
         store = self.store
         with store.session(), self.project(runs[0].project).locked():
             plan = self._plan(runs, redo, paths)
@@ -126,7 +126,7 @@ class History:
             trimming.trim(self.store, b"")
 
     def forget(self, chats: Iterable[str]) -> None:
-        """Also those of their sub-agents and items."""
+        """Delete the records of these chats, and of their sub-agents and batch items."""
         store = self.store
         with store.session():
             for path in trimming.drop_chats(store, chats):
@@ -152,7 +152,7 @@ class History:
 
 
 def _named(names: Collection[str], changes: list[PathChange], project: bytes) -> set[bytes]:
-    """Names are matched as they are shown, since that is where they come from."""
+    """The paths that `names` mean. Names are compared as displayed, since users copy them from there."""
     paths = {it for change in changes for it in (change.path, *ancestors(change.path))} if names else ()
     by_name: dict[str, list[bytes]] = {}
     for path in paths:
@@ -171,7 +171,7 @@ def _named(names: Collection[str], changes: list[PathChange], project: bytes) ->
 
 
 def _note_restored(store: Store, run: RecordedRun, plan: RestorePlan, redo: bool) -> None:
-    """A run is undone once all of it is. Until then its undone files are listed."""
+    """Mark a run as undone if all of it is. Otherwise record which of its files are undone."""
     done = [*plan.todo, *plan.sources]
     journal.mark_undone(
         store, run, plan.rest if redo else done if plan.rest else (), afresh=redo or not plan.rest

@@ -11,14 +11,14 @@ _RUNS = "SELECT id FROM runs WHERE project = ?"
 
 
 def move_project(store: Store, old: bytes, new: bytes) -> None:
-    """Safe whatever `new` holds, since undo leaves each file that is not as its run left it."""
+    """Point the records at `new`. That is safe, since undo leaves any file that differs from its record."""
     with store.session(), store.writing():
         for id, stored in store.sql(f"SELECT id, step FROM steps WHERE run IN ({_RUNS})", old).fetchall():
             step = msgpack.decode(stored, type=Step)
             if is_within(step.path, old):
                 moved = replace(step, path=new + step.path.removeprefix(old))
                 store.sql("UPDATE steps SET step = ? WHERE id = ?", msgpack.encode(moved), id)
-        # What a call did just before a crash can no longer be told from what the move did.
+        # A crashed call's last changes can no longer be told apart from the move.
         store.sql("UPDATE runs SET partial = 1 WHERE id IN (SELECT run FROM calls WHERE project = ?)", old)
         for table in ("calls", "folders", "checkouts", "projects"):
             store.sql(f"DELETE FROM {table} WHERE project = ?", old)

@@ -32,14 +32,14 @@ class TrackedFolder:
         self, store: Store, path: bytes, own: Iterable[bytes], find: Callable[[bytes], "TrackedFolder"]
     ) -> None:
         self.store, self.path, self._find = store, path, find
-        self._kin: list[bytes] = []  # whose locks are held
+        self._kin: list[bytes] = []  # the projects whose locks are held
         # A project that is kept somewhere below one of Tuppence's folders is an ordinary project.
         self._own = tuple(folder for folder in own if folder == path or not is_within(path, folder))
         self.baseline = Baseline(store, path, self._own)
 
     @contextmanager
     def locked(self, waiting: Callable[[], object] = lambda: None) -> Iterator[None]:
-        """With the busy projects that share files with it. Everyone takes the locks in the same order."""
+        """Lock this project and the busy ones that overlap it. Locks are taken in sorted order."""
         while True:
             with ExitStack() as locks:
                 for path in (kin := self._busy_kin()):
@@ -68,7 +68,7 @@ class TrackedFolder:
         *,
         strict: bool = False,
     ) -> tuple[dict[bytes, PathState | None], Copies]:
-        """With `strict`, trees that fit one by one must also fit together."""
+        """Copy these paths. With `strict`, raise if the trees fit in the store one by one but not together."""
         absent = phantoms(trees)
         found = [Tree(path, self._own, tick) for path in trees if path not in absent]
         found += (Tree(path, self._own, tick, deep=False) for path in singles)
@@ -94,7 +94,7 @@ class TrackedFolder:
         return self._kin == [self.path]
 
     def scan(self, progress: Progress = lambda _: None) -> None:
-        """Needs the lock. Whatever has changed is put down to the commands under way, or else to the jobs."""
+        """Record changes as the work of the running commands, or else of the jobs. Needs the lock."""
         calls = [call for path in self._kin for call in journal.started_calls(self.store, path)]
         dead = [call for call in calls if call.died is not None]
         for call in dead:
@@ -102,7 +102,7 @@ class TrackedFolder:
                 self.settle_tool(call)
         commands = [call for call in calls if not call.watch]
         busy = {call.project for call in commands}
-        # The copy of an idle project may be old, so its differences are nobody's.
+        # An idle project's copy may be old, so no run is blamed for its differences.
         for path in sorted(busy):
             Scan(self._find(path).baseline, commands, progress).run()
         if self.path not in busy:

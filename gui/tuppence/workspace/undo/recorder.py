@@ -34,7 +34,7 @@ class Recorder:
                 raise
 
     def before_tool(self, paths: list[bytes], progress: Progress, *, deep: bool = True) -> None:
-        """Without `deep`, what a folder holds is not the tool's business."""
+        """Copy the paths that a tool will change. Without `deep`, a folder's contents are not copied."""
         with self._store.session():
             self.after_call()
             paths = list(dict.fromkeys([*paths, *phantoms(paths).values()]))
@@ -51,7 +51,7 @@ class Recorder:
     def before_command(
         self, progress: Progress, *, just_scanned: bool = False, moves_head: bool = False
     ) -> None:
-        """`moves_head` says that a switch of branch during the command would be its own."""
+        """Update the project's copy. With `moves_head`, a switch of branch counts as the command's work."""
         store, project = self._store, self.project
         with store.session():
             self.after_call()
@@ -77,7 +77,7 @@ class Recorder:
             trimming.trim(self._store, self.project.path)
 
     def watch_jobs(self) -> None:
-        """A command has left a job running. Each call needs one of `job_ended`."""
+        """Note that a command left a job running. Call `job_ended` once for each call of this."""
         with self._store.session(), self.project.locked():
             if not self._jobs:
                 self._job_owner = Owner(self._store)

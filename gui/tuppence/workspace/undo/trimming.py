@@ -17,18 +17,17 @@ _BASELINE_TABLES = "folders", "checkouts", "projects"
 
 
 def has_room(store: Store, size: int) -> bool:
-    """Whether that much more fits, once the runs that have ended give way."""
+    """Whether `size` more bytes fit, if the runs that have ended are dropped."""
     if store.use() + size <= store.cap():
         return True
     sizes = store.sizes()
     held = {digest for run in _split_runs(store)[0] for digest in _held_by(store, run)}
-    return (
-        sum(sizes.get(it, 0) for it in held) + size <= store.cap() / 2
-    )  # the rest is for the project's copy
+    # Half of the cap is reserved for the project's copy.
+    return sum(sizes.get(it, 0) for it in held) + size <= store.cap() / 2
 
 
 def trim(store: Store, project: bytes) -> None:
-    """Copies of other projects go first, as they can be made again. Then runs."""
+    """Drop the copies of other projects first, since they can be made again. Then drop runs."""
     if store.use() <= store.cap():
         return
     goal = store.cap() * _TRIMMED_TO
@@ -44,7 +43,7 @@ def trim(store: Store, project: bytes) -> None:
 
 
 def clear(store: Store) -> None:
-    """All but what running chats need."""
+    """Delete everything except what running chats need."""
     with store.writing():
         for run in _split_runs(store)[1]:
             _expire(store, run)
@@ -54,7 +53,7 @@ def clear(store: Store) -> None:
 
 
 def drop_chats(store: Store, chats: Iterable[str]) -> list[bytes]:
-    """Returns those of their projects whose copy other chats still use."""
+    """Delete the chats' runs. Returns their projects whose copy other chats still use."""
     query = "SELECT id, project FROM runs WHERE chat = ?1 OR (chat > ?1 || '.' AND chat < ?1 || '/')"
     with store.writing():
         runs = dict(row for chat in chats for row in store.sql(query, chat))
@@ -67,7 +66,7 @@ def drop_chats(store: Store, chats: Iterable[str]) -> list[bytes]:
 
 
 def scrub(store: Store) -> None:
-    """Leave no byte of what was dropped."""
+    """Erase every trace of deleted records from the disk."""
     with store.writing():
         _sweep(store)
         # SQLite blanks a deleted row, but not the traces that it left when it moved between pages.
@@ -82,7 +81,7 @@ def scrub(store: Store) -> None:
 
 
 def _drop_runs(store: Store, excess: float) -> None:
-    """Those that take more than the earlier runs' share go first, then the oldest. The latest stays."""
+    """Drop oversized runs first, then the oldest. Keep the latest run."""
     live, ended = _split_runs(store)
     rows = dict(store.sql("SELECT run, count(*) FROM steps GROUP BY run").fetchall())
     earlier = [run for run in ended if run in rows]
@@ -108,7 +107,7 @@ def _drop_runs(store: Store, excess: float) -> None:
 
 
 def _split_runs(store: Store) -> tuple[list[int], list[int]]:
-    """Those under way and those that have ended. The first is the one that was run or restored longest ago."""
+    """The live runs and the ended runs, each with the least recently run or restored first."""
     live: list[int] = []
     ended: list[int] = []
     query = "SELECT id, owner FROM runs WHERE NOT expired ORDER BY max(started, restored), id"
@@ -145,7 +144,7 @@ def _sweep(store: Store) -> None:
 
 
 def _in_use(store: Store) -> set[bytes]:
-    """By the projects' copies and the tools at work."""
+    """The digests that the projects' copies and the running tools need."""
     found: set[bytes] = set()
     for watch in journal.watches(store).values():
         found |= _digests(watch.before.values())
@@ -155,7 +154,7 @@ def _in_use(store: Store) -> set[bytes]:
 
 
 def _held_by(store: Store, run: int) -> set[bytes]:
-    """Only the first and the last state of each file can be restored."""
+    """The digests that a run needs. Only each file's first and last state can be restored."""
     return _digests(state for it in all_changes(journal.steps_of(store, [run])) for state in (it.old, it.new))
 
 

@@ -22,7 +22,7 @@ class _Converter(MarkdownConverter):
         return text
 
     def process_tag(self, node: object, parent_tags: object = None) -> str:
-        """Each level of nested quotes or lists lengthens every line within it."""
+        """Stop at a size limit, since each level of nested quotes or lists lengthens every line in it."""
         text: str = super().process_tag(node, parent_tags)  # type: ignore[misc]
         if len(text) > _LONGEST_TEXT:
             raise OverflowError

@@ -32,7 +32,7 @@ def _text(page: Page, url: str) -> str:
 
 
 def _read_in_a_child(job: bytes) -> str:
-    """A small page can cost a parser or a decoder hours and gigabytes, and a thread cannot be stopped."""
+    """Parse in a process that can be killed, since a small page can cost hours and gigabytes."""
     with subprocess.Popen(
         # -P keeps the current folder, which is somebody's project, off the import path.
         [sys.executable, "-P", "-m", "tuppence.workspace.web.page_reader"],

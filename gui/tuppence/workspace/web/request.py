@@ -36,7 +36,7 @@ class Page(Struct, frozen=True):
 
 
 def checked_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
-    """In the one spelling that is judged, shown and requested."""
+    """The URL in normal form, so that the same text is judged, shown and requested."""
     try:
         url = base.join(text.strip()) if base else httpx.URL(text.strip())
         if (
@@ -56,7 +56,7 @@ def checked_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
 
 
 def is_private(host: str) -> bool:
-    """As far as a name or number shows by itself. Nothing is looked up."""
+    """Whether the name or address itself is local or private. Nothing is looked up."""
     try:
         address = ipaddress.ip_address(host)
     except ValueError:

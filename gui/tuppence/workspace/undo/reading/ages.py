@@ -1,4 +1,4 @@
-"""What a file's times can tell."""
+"""A file's creation time and timestamp precision."""
 
 import ctypes
 import os
@@ -12,12 +12,12 @@ _statx = getattr(ctypes.CDLL(None), "statx", None) if sys.platform == "linux" el
 
 
 def tick(status: os.stat_result) -> float:
-    """The seconds by which its file system's clock may lag."""
+    """How many seconds the file system's timestamps may lag behind the clock."""
     return 0.05 if status.st_ctime_ns % 10_000_000 else 2.5
 
 
 def birth(path: bytes, status: os.stat_result) -> float | None:
-    """None where the system does not keep it."""
+    """When the file was created, or None if the system does not record that."""
     found = ctypes.create_string_buffer(_STATX_SIZE)
     if not _statx or _statx(_AT_FDCWD, path, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, found):
         return getattr(status, "st_birthtime", None)

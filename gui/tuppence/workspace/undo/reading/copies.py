@@ -1,4 +1,4 @@
-"""Copies on their way into the store. A large one never lies in memory."""
+"""Copies of files that wait to be stored. A large one is never held in memory."""
 
 import hashlib
 import os
@@ -24,7 +24,7 @@ class NoRoomError(Exception):
 
 
 class Copies:
-    """By digest. The large ones wait in `folder`, and go with this object unless the store has taken them."""
+    """Copies by digest. Large ones wait in `folder`, and are deleted with this object unless stored."""
 
     def __init__(self, folder: Path) -> None:
         self.small: dict[bytes, bytes] = {}
@@ -32,7 +32,7 @@ class Copies:
         self._folder = folder
 
     def add(self, file: BinaryIO, size: int) -> tuple[bytes, int]:
-        """The digest and the size of what was copied."""
+        """Copy a file, and return the copy's digest and size."""
         if size <= LARGE:
             content = file.read(size) or b""
             self.small[digest := hashlib.sha256(content).digest()] = content
@@ -53,7 +53,7 @@ class Copies:
 
 
 def clear_abandoned(folder: Path) -> None:
-    """What a killed process left waiting."""
+    """Delete the waiting copies that a killed process left behind."""
     for path in folder.glob("*"):
         with suppress(OSError):
             if path.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
@@ -61,7 +61,7 @@ def clear_abandoned(folder: Path) -> None:
 
 
 def digest_of(file: BinaryIO, most: int = sys.maxsize) -> tuple[bytes, int]:
-    """With the number of bytes read."""
+    """The file's digest, and the number of bytes read."""
     digest, size = hashlib.sha256(), 0
     for chunk in _chunks(file, most):
         digest.update(chunk)

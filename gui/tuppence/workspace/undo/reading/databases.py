@@ -12,7 +12,7 @@ _READERS_LOCK = 510, 0x40000002  # its length and its start
 
 
 def main_file(path: bytes) -> bytes:
-    """That of the database to which `path` would belong."""
+    """The main file of the database that `path` would be part of."""
     return path.rpartition(b"-")[0] if path.endswith((*_LOGS, INDEX)) else path
 
 
@@ -29,8 +29,8 @@ def is_database(main: bytes, size: int) -> bool:
 
 
 def is_in_use(main: bytes) -> bool:
-    """By another program, which would write what it remembers over what was restored."""
-    if sys.platform != "win32":  # which refuses to replace an open file anyway
+    """Whether another program has the database open. It would overwrite what undo restored."""
+    if sys.platform != "win32":  # Windows refuses to replace an open file anyway
         import fcntl
 
         with suppress(OSError), open_plainly(main, "r+b") as file:

@@ -11,7 +11,7 @@ def folded(path: bytes) -> str:
 
 
 def phantoms(paths: list[bytes]) -> dict[bytes, bytes]:
-    """Of `paths` that differ only in case, those that merely seem to exist, each with the one that does."""
+    """Maps each path that only seems to exist, because the disk ignores case, to its real spelling."""
 
     @cache
     def names_in(folder: bytes) -> tuple[set[bytes], dict[str, bytes]]:

@@ -44,7 +44,7 @@ class Gap(IntEnum):
 
     @property
     def is_a_risk(self) -> bool:
-        """Whether a command that changed such a thing could lose the user's work."""
+        """Whether a command that changed such a path could lose the user's work."""
         return self in (Gap.IGNORED, Gap.LARGE, Gap.NO_ROOM, Gap.UNREADABLE, Gap.BUSY)
 
 
@@ -62,7 +62,7 @@ _WORDS = {
 
 
 class PathState(Struct, frozen=True, array_like=True, gc=False):
-    """None stands for nothing at all."""
+    """What is at a path. In its place, None means that the path does not exist."""
 
     kind: PathKind
     mode: int = 0
@@ -95,12 +95,12 @@ def status_of(path: bytes) -> os.stat_result | None:
 
 
 def identity(status: os.stat_result) -> bytes:
-    """Survives a rename, but no change of contents."""
+    """A value that stays the same after a rename, and changes with the contents."""
     return b"%d %d %d" % (status.st_ino, status.st_size, status.st_mtime_ns)
 
 
 def ancestors(path: bytes) -> Iterator[bytes]:
-    """The nearest first."""
+    """The folders above `path`, the nearest first."""
     while (parent := os.path.dirname(path)) != path:
         yield (path := parent)
 
@@ -114,7 +114,7 @@ def is_history(path: bytes) -> bool:
 
 
 def gap_of(path: bytes, status: os.stat_result, own: tuple[bytes, ...] = ()) -> Gap:
-    """What keeps it from being copied, however much room there is. `own` are Tuppence's folders."""
+    """Why the path cannot be copied, however much room there is. `own` are Tuppence's folders."""
     kind = kind_of(status)
     if is_history(path):
         return Gap.HISTORY
@@ -147,13 +147,13 @@ def read_state(path: bytes, status: os.stat_result, gap: Gap, keep: Copies | Non
 
 
 def state_at(path: bytes, like: PathState | None = None) -> PathState | None:
-    """What has no copy is compared by its identity, so `like` says how to look."""
+    """The path's state now. If `like` has no copy, neither has the result, so that they compare."""
     if not (status := status_of(path)):
         return None
     return read_state(path, status, (like and like.gap) or gap_of(path, status))
 
 
 def open_plainly(path: bytes, mode: Literal["rb", "r+b"] = "rb") -> BinaryIO:
-    """A running command may have put a link or a pipe in the file's place."""
+    """Open without following a link or waiting on a pipe, which a command may have put there."""
     plainly = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
     return open(path, mode, opener=lambda name, flags: os.open(name, flags | plainly))

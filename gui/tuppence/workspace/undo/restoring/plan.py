@@ -40,20 +40,20 @@ _MOVED_IN = "is older than the command that put it here, so it may be the only c
 
 
 class PathChange(Struct, gc=False):
-    """All the steps at one path, as one."""
+    """The net effect of all the steps at one path."""
 
     path: bytes
     old: PathState | None
     new: PathState | None
     obstacle: str = ""
-    source: bytes = b""  # set if the new state comes by moving what is there
+    source: bytes = b""  # if set, the new state is reached by moving this path here
     moved_in: bool = False
     relinked: bool = False
     in_database: bool = False
 
     @property
     def is_incidental(self) -> bool:
-        """Caches, build output and git's own business, which nearly every command touches."""
+        """Whether it is a cache, build output or git's own data, which nearly every command touches."""
         old, new = self.old, self.new
         if old and old.gap is Gap.REBUILDABLE and not new:
             return True
@@ -71,7 +71,7 @@ def net_changes(steps: Iterable[Step]) -> list[PathChange]:
 
 
 def all_changes(steps: Iterable[Step], taken_back: Container[int] = ()) -> list[PathChange]:
-    """By path, so a folder precedes its entries. A step that runs share needs all of them `taken_back`."""
+    """Sorted by path. A step that several runs share is blocked unless all of them are `taken_back`."""
     changes: dict[bytes, PathChange] = {}
     last: dict[bytes, Step] = {}
     moved_in: set[bytes] = set()  # contents, followed through later edits and renames
@@ -82,7 +82,7 @@ def all_changes(steps: Iterable[Step], taken_back: Container[int] = ()) -> list[
             continue
         if step.doubt is not Doubt.BACKGROUND and step.path not in own:
             own.add(step.path)
-            changes.pop(step.path, None)  # what came before may be the user's, and is where undo stops
+            changes.pop(step.path, None)  # undo stops here: earlier changes may be the user's
         if step.after and (step.moved_in or (step.before and step.before.key in moved_in)):
             moved_in.update(filter(None, [step.after.key]))
         change = changes.setdefault(step.path, PathChange(step.path, step.before, step.before))
@@ -107,13 +107,13 @@ def is_plain_folder(path: bytes) -> bool:
 
 
 def _differs(path: bytes, state: PathState | None) -> bool:
-    """An empty file is as good as none."""
+    """Whether the path no longer has `state`. An empty file counts as no file."""
     now = state_at(path, state)
     return now != state and any(it and (it.size or it.gap) for it in (now, state))
 
 
 def _can_take_back(old: PathState, new: PathState | None) -> bool:
-    """A file is copied after all, and a locked folder opened, if that lets an earlier state come back."""
+    """Whether undo can replace something without a copy, by copying the file now or opening the folder."""
     if old.kind is PathKind.FOLDER:
         return old.gap is Gap.UNREADABLE and is_open_folder(new)
     return bool(new) and old.kind is PathKind.FILE and old.gap in (Gap.NO_ROOM, Gap.BUSY, Gap.UNREADABLE)
@@ -128,7 +128,7 @@ class RestorePlan:
         redo: bool,
         named: Container[bytes] = (),
     ) -> None:
-        """`is_sound` tells of a copy. With `named` paths, only those are taken, and what they hold or need."""
+        """`is_sound` checks a copy. `named` limits the plan to those paths and what they hold or need."""
         self.todo: dict[bytes, PathChange] = {}
         self.left: dict[bytes, str] = {}  # with the reason
         self.rest: set[bytes] = set()  # what could be done too, but was not named
@@ -146,7 +146,7 @@ class RestorePlan:
         named_mains = {main for main in mains if any(part in named for part in databases.parts(main))}
         for change in changes:
             if change.old != change.new:
-                # Who names a file knows whose change it was.
+                # A user who names a file knows whether the job changed it.
                 is_named = change.path in named or databases.main_file(change.path) in named_mains
                 self._check(
                     replace(change, obstacle="") if is_named and change.obstacle == IN_BACKGROUND else change
@@ -179,7 +179,7 @@ class RestorePlan:
         if self._is_out_of_sight(path):
             now = change.old  # checked again once the folder is open
         if not now and change.old and change.new and change.old.kind is not change.new.kind:
-            change = replace(change, old=None)  # as after an undo that was cut short between the two
+            change = replace(change, old=None)  # an undo was cut short between removing and creating
         if (state_at(path, change.new) if is_there and change.new and change.new.gap else now) == change.new:
             return
         if change.obstacle == _DOUBTS[Doubt.AFTER_CRASH] and is_open_folder(now) and not change.new:
@@ -230,7 +230,7 @@ class RestorePlan:
                 self._leave(path, "lay in a folder that could not be read")
 
     def _check_copies(self, is_sound: Callable[[bytes], bool]) -> None:
-        """What is in the way is copied first, which also mends a damaged copy of the same contents."""
+        """Leave files without a sound copy. A file on disk with the same contents can mend a damaged copy."""
         on_disk = {it.old.key for it in self.todo.values() if it.old}
         for change in [it for it in self.todo.values() if not it.source]:
             old, new = change.old, change.new
@@ -259,7 +259,7 @@ class RestorePlan:
                 self._leave(path, reason)
 
     def _narrow(self, is_named: Callable[[bytes], bool], incidental: set[bytes]) -> set[bytes]:
-        """Returns the part of `incidental` that still matters."""
+        """Keep only the named paths and what they need. Returns the named part of `incidental`."""
 
         def is_wanted(path: bytes) -> bool:
             return bool(path) and any(map(is_named, (path, *ancestors(path))))

@@ -1,4 +1,4 @@
-"""Carries out a plan. Cut short at any point, it is finished by planning again."""
+"""Carries out a plan. If it is interrupted, a new plan finishes the work."""
 
 import errno
 import os
@@ -44,7 +44,7 @@ class _LeftError(Exception):
 
 
 def carry_out(plan: RestorePlan, store: Store, project: bytes, run: int) -> None:
-    """What turns out to be impossible moves from `plan.todo` to `plan.left`. Late copies become `run`'s."""
+    """Changes that fail move from `plan.todo` to `plan.left`. Copies made on the way belong to `run`."""
     twin = os.fsencode(files.twin_name())
     with store.writing():
         for folder in {os.path.dirname(it.path) for it in plan.todo.values() if it.new}:
@@ -57,7 +57,7 @@ def carry_out(plan: RestorePlan, store: Store, project: bytes, run: int) -> None
 
 
 def clear_twins(store: Store, project: bytes) -> None:
-    """The temporary files of an undo. Needs the project's lock."""
+    """Delete an undo's temporary files. Needs the project's lock."""
     for (path,) in store.sql("SELECT path FROM twins WHERE project = ?", project).fetchall():
         with suppress(OSError):
             os.unlink(path)
@@ -66,11 +66,11 @@ def clear_twins(store: Store, project: bytes) -> None:
 
 @contextmanager
 def _writable_folders(plan: RestorePlan) -> Iterator[None]:
-    """A command can open a read-only folder, change what it holds and close it again. So must undo."""
+    """Make read-only folders writable for a while, as the command that changed their files did."""
     paths = {*plan.todo, *plan.sources}
     with ExitStack() as stack:
         for folder in {os.path.dirname(path) for path in paths} - paths:
-            with suppress(OSError):  # the changes in it then say why they were left
+            with suppress(OSError):  # the changes in the folder then report the error
                 mode = stat.S_IMODE(os.lstat(folder).st_mode)
                 if not mode & stat.S_IWUSR and is_plain_folder(folder):
                     os.chmod(folder, mode | stat.S_IWUSR)
@@ -115,7 +115,7 @@ def _carry_out(plan: RestorePlan, store: Store, twin: bytes, run: int) -> None:
 
 
 def _keep(store: Store, run: int, change: PathChange) -> None:
-    """Nothing is overwritten or removed without a sound copy."""
+    """Make sure that a file has a sound copy before it is overwritten or removed."""
     old, status = change.old, status_of(change.path)
     assert old
     if not status or (not old.gap and store.is_sound(old.key)):
@@ -181,7 +181,7 @@ def _put(change: PathChange, store: Store, twin_name: bytes) -> None:
     assert new
     _make_way(path)
     now = state_at(path)
-    if now == new:  # by way of a hard link
+    if now == new:  # already restored through a hard link
         return
     if now and now != change.old:
         raise _LeftError(CHANGED_SINCE)
@@ -211,7 +211,7 @@ def _create(path: Path, state: PathState, store: Store) -> None:
 
 
 def _write_in_place(path: bytes, old: PathState, new: PathState, store: Store) -> None:
-    """This keeps the owner and the hard links. The narrower mode holds while the contents change."""
+    """Keeps the owner and the hard links. The stricter of the two modes applies during the write."""
 
     def write(state: PathState) -> None:
         with open_plainly(path, "r+b") as file:

@@ -1,4 +1,4 @@
-"""Changes as diffs, for the user's eyes."""
+"""Turns changes into diffs to show."""
 
 from tuppence.core.actions import FileDiff
 from tuppence.core.secrets import Masker

@@ -17,13 +17,11 @@ class Baseline:
     def __init__(self, store: Store, project: bytes, own: tuple[bytes, ...]) -> None:
         self.store, self.project, self.own = store, project, own
         self.listings: dict[bytes, FolderListing] = {}
-        self.tracked: dict[
-            bytes, Set[bytes]
-        ] = {}  # what git tracked in a folder when its gaps were last judged
+        # By folder, what git tracked when the entries without a copy were last checked.
+        self.tracked: dict[bytes, Set[bytes]] = {}
         self.entries = self.size = 0
-        self.uncovered: dict[
-            bytes, Gap
-        ] = {}  # replaced whole by each scan, so it can be read without the lock
+        # Each scan replaces this dict whole, so it can be read without the lock.
+        self.uncovered: dict[bytes, Gap] = {}
         self._version: bytes | None = None  # None while memory may be ahead of the store
         self._unsaved: set[bytes] = set()
 
@@ -49,7 +47,7 @@ class Baseline:
         return last_step if version else None
 
     def close(self) -> None:
-        """End a scan, all of which has been saved."""
+        """End a scan. Call it after the last `save`."""
         self._version = self._stored()[0]
         self.uncovered = {
             os.path.join(folder, name): gap
@@ -67,7 +65,7 @@ class Baseline:
             self._unsaved.add(folder)
 
     def put(self, folder: bytes, name: bytes, state: PathState | None, stamp: int) -> list[tuple[Step, int]]:
-        """Returns what that changes, each with the stamp that it had."""
+        """Set an entry's state. Returns the resulting steps, each with its path's old stamp."""
         listing, path = self.listings[folder], os.path.join(folder, name)
         old, old_stamp = listing.states.get(name), listing.stamps.get(name, UNSURE)
         if state == old and stamp == old_stamp:
@@ -92,7 +90,7 @@ class Baseline:
             self._count(step)
 
     def save(self, last_step: int | None) -> None:
-        """Within a transaction. `last_step` comes with the end of a scan."""
+        """Call it within a transaction. Pass `last_step` only at the end of a scan."""
         store, project = self.store, self.project
         for folder in self._unsaved:
             if listing := self.listings.get(folder):

@@ -1,4 +1,4 @@
-"""Tells what git did to the files when someone moved to another commit, as with a switch of branch or a pull."""
+"""Recognises the changes that git made when someone switched branch or pulled."""
 
 import hashlib
 import os
@@ -19,7 +19,7 @@ from tuppence.workspace.undo.storage.store import Store
 
 
 class _Mark(Struct, frozen=True):
-    """Where a checkout stood."""
+    """A checkout's HEAD, reflog and index at the time of one scan."""
 
     head: bytes
     log_size: int
@@ -27,7 +27,7 @@ class _Mark(Struct, frozen=True):
 
 
 class Checkouts:
-    """Those that one scan meets, beside what the scan before it noted of them."""
+    """The git checkouts that one scan meets, and their state at the scan before."""
 
     def __init__(self, store: Store, project: bytes) -> None:
         self._store, self._project = store, project
@@ -37,7 +37,7 @@ class Checkouts:
         self._moves: dict[bytes, _Move | None] = {}
 
     def note(self, top: bytes) -> None:
-        """Before its files are looked at."""
+        """Note a checkout's state. Call it before scanning the checkout's files."""
         own = _folders(top)[0]
         log, index = (status_of(os.fsencode(own / name)) for name in ("logs/HEAD", "index"))
         mark = _Mark(content_of(own / "HEAD"), log.st_size if log else 0, stamp_of(index) if index else 0)
@@ -45,7 +45,7 @@ class Checkouts:
             self._fresh[top] = mark, content_of(own / "index")
 
     def save(self) -> None:
-        """Within a transaction."""
+        """Call it within a transaction."""
         for top, (mark, index) in self._fresh.items():
             row = self._project, top, mark.head, mark.log_size, mark.index_stamp, index
             self._store.sql("REPLACE INTO checkouts VALUES (?, ?, ?, ?, ?, ?)", *row)
@@ -72,7 +72,7 @@ class Checkouts:
 
 
 class _Move:
-    """From an earlier index to the present one."""
+    """A checkout's move to another commit, known from its earlier and its present index."""
 
     def __init__(self, store: Store, top: bytes, earlier: bytes) -> None:
         own, common = _folders(top)
@@ -83,7 +83,7 @@ class _Move:
         )
 
     def replaces(self, step: Step, old_stamp: int | None) -> bool:
-        """Whether git changed this path. Work that git did not hold stays undo's to bring back."""
+        """Whether git changed this path. Uncommitted work does not count, since only undo can restore it."""
         if not any(state and state.kind is not PathKind.FOLDER for state in (step.before, step.after)):
             return (step.path in self._old_folders) != (step.path in self._new_folders)
         old, new = self._old.get(step.path), self._new.get(step.path)
@@ -114,7 +114,7 @@ class _Move:
 
 
 def _has_moved(own: Path, mark: _Mark) -> bool:
-    """A commit moves HEAD too, but changes no file."""
+    """Whether HEAD has moved since `mark`. Making a commit does not count, since it changes no file."""
     if not (log := content_of(own / "logs/HEAD")):
         return content_of(own / "HEAD") != mark.head
     for line in log[mark.log_size :].splitlines():

@@ -16,7 +16,7 @@ from tuppence.workspace.disk.files import open_regular
 
 _CACHE_SIGNATURE = b"Signature: 8a477f597d28d172789f06886806bc55"
 _LONGEST_MANIFEST = 50_000_000
-_SETUP_SECONDS = 60  # a tool marks its folder as it sets it up, so what is older than that was there before
+_SETUP_SECONDS = 60  # files this much older than the marker were there before the tool
 
 _LITTER = {".DS_Store", ".gitignore", ".lock", "CACHEDIR.TAG"}
 _VENV = {"pyvenv.cfg", "bin", "Scripts", "include", "Include", "lib", "Lib", "lib64", "share", "etc", "man"}
@@ -35,7 +35,7 @@ class _CondaPackage(Struct):
 
 
 def is_rebuildable(folder: Path) -> bool:
-    """For an untracked folder below a project's top. The caller sees to both."""
+    """Whether a tool made all of `folder`. The caller checks that it is untracked and not the project."""
     try:
         names = set(os.listdir(folder))
         if ".git" in names:
@@ -96,7 +96,7 @@ def _is_node_modules(folder: Path, names: set[str]) -> bool:
 
 
 def _is_installed(folder: Path, _names: set[str]) -> bool:
-    """Packages are still a tool's when the folder around them also holds something else."""
+    """Whether it holds installed packages, even though its parent also holds other things."""
     above = folder.parent
     if above.name == "node_modules":
         has_manifest = any((above / name).is_file() for name in _NODE_MANIFESTS)

@@ -43,11 +43,11 @@ Progress = Callable[[int], None]  # takes the number of files saved so far, and 
 
 
 class _Command:
-    """One that is under way, with the files that had a copy when it began."""
+    """The running commands, and the files that had a copy when they began."""
 
     def __init__(self, base: Baseline, commands: list[Call]) -> None:
         self._since = min(call.started for call in commands)
-        # Most commands bring no old file, so these are only gone through when one does.
+        # These are searched only when a command moves an older file in, which is rare.
         self._listings = [(it.states.copy(), it.inodes.copy()) for it in base.listings.values()]
 
     def is_moved_in(self, path: bytes, status: os.stat_result, state: PathState) -> bool:
@@ -68,7 +68,7 @@ class _Command:
 
 class Scan:
     def __init__(self, base: Baseline, calls: list[Call], progress: Progress) -> None:
-        """The differences are put down to `calls`, which are commands and jobs."""
+        """Differences are recorded as the work of `calls`, which are commands and jobs."""
         store, known_step = base.store, base.open()
         self._base, self._progress = base, progress
         # Without an earlier copy every file would seem new, and undo would remove it.
@@ -77,14 +77,13 @@ class Scan:
         self._command = _Command(base, commands) if self._blame and commands else None
         self._own_checkouts = any(call.moves_head for call in commands)
         self._checkouts = Checkouts(store, base.project)
-        self._last_step = journal.last_step(store)  # later ones may be missed, and count next time
+        self._last_step = journal.last_step(store)  # the next scan accounts for later steps
         self._deadline, self._cap = time.monotonic() + MOST_SECONDS, store.cap()
-        self._waiting: list[
-            tuple[Rank, int, int, bytes, bytes]
-        ] = []  # a heap; the last two are folder and name
-        self._scopes: dict[bytes, InheritedIgnores] = {}  # of the folders in which something waits
+        # A heap of entries to copy later: rank, size, depth, folder and name.
+        self._waiting: list[tuple[Rank, int, int, bytes, bytes]] = []
+        self._scopes: dict[bytes, InheritedIgnores] = {}  # for the folders of waiting entries
         self._opened: set[bytes] = set()  # folders that had no copy, so what they hold is not new
-        self._databases: dict[bytes, InheritedIgnores] = {}  # those of which a part has changed
+        self._databases: dict[bytes, InheritedIgnores] = {}  # those with a changed file
         self._saved = self._unwritten_bytes = self._unwritten_entries = 0
         self._copies = store.copies()
         self._differences: list[Step] = []
@@ -209,14 +208,14 @@ class Scan:
             self._write()
 
     def _is_rebuildable(self, folder: bytes, scope: InheritedIgnores) -> bool:
-        """What has a copy keeps it, or a command could mark a folder so that the next may destroy it."""
+        """A folder with a copy never counts, or one command could mark it for the next to destroy."""
         listing = self._base.listings.get(folder)
         if (listing and listing.states) or os.path.basename(folder) in scope.tracked:
             return False
         return is_rebuildable(Path(os.fsdecode(folder)))
 
     def _has_room(self, rank: Rank, growth: int, is_covered: bool) -> bool:
-        """Some is held back for the project's sources, and some for what a command leaves."""
+        """Whether it fits. Extra room is reserved for the project's sources and for a command's output."""
         base, room = self._base, 1 + _EXTRA * ((rank <= Rank.BIG_TRACKED) + bool(self._command))
         if base.size + growth > self._cap * _SHARE * room:
             return False

@@ -1,4 +1,4 @@
-"""What git thinks of a folder's entries. That decides which are copied first, and which may be a tool's output."""
+"""Whether git tracks or ignores an entry. That decides what is copied first, and what may be rebuildable."""
 
 import os
 from collections.abc import Set
@@ -17,7 +17,7 @@ _SMALL = 1_000_000
 
 
 class Rank(IntEnum):
-    """Who gets the room and the time first."""
+    """The order in which entries are copied."""
 
     SOURCE = 0
     BIG_TRACKED = 1
@@ -27,12 +27,12 @@ class Rank(IntEnum):
 
 
 class InheritedIgnores(Struct, frozen=True):
-    """For the entries of one folder, which hands it down to those in it."""
+    """The ignore rules and tracked names of one folder, which subfolders inherit."""
 
     rules: IgnoreRules
     index: Tracked
     tracked: Set[bytes] = frozenset()
-    is_ignored: bool = False  # the folder itself
+    is_ignored: bool = False  # whether the folder itself is ignored
 
     @classmethod
     def above(cls, project: bytes) -> "InheritedIgnores":
@@ -43,7 +43,7 @@ class InheritedIgnores(Struct, frozen=True):
         return cls(rules, tracked_in(top) if top else {})
 
     def within(self, folder: bytes, names: list[bytes]) -> "InheritedIgnores":
-        """That of `folder`, whose entries are `names`."""
+        """The rules for `folder`, whose entries are `names`."""
         rules, index, is_ignored = self.rules, self.index, self._ignores(folder, is_folder=True)
         if markers := [it for it in (".git", ".gitignore") if it.encode() in names]:
             with suppress(ToolError):

@@ -50,6 +50,6 @@ class Tree:
             yield path, read_state(path, status, gap, keep)
 
     def leave_out(self) -> None:
-        """Know it by its identity alone, which is enough to take back a move."""
+        """Keep only the root's identity, which is enough to undo a move."""
         self.entries = {self.root: (self.entries[self.root][0], Gap.NO_ROOM)}
         self.size = self.in_memory = 0

@@ -12,7 +12,7 @@ from tuppence.workspace.undo.reports import RecordedRun
 from tuppence.workspace.undo.storage.owners import time_of_death
 from tuppence.workspace.undo.storage.store import Store
 
-NO_RUN = 0  # the steps of an undo, noted so that a running command is not blamed for them
+NO_RUN = 0  # marks an undo's own steps, so that a running command is not blamed for them
 _MATTERS = "(expired OR ran_commands OR EXISTS (SELECT 1 FROM steps WHERE run = runs.id))"
 
 
@@ -33,7 +33,7 @@ class Step(Struct, frozen=True, array_like=True, gc=False):
     shared_by: tuple[int, ...] = ()  # the runs whose commands ran at that time, if several did
     moved_in: bool = False  # it is new here but older than the command, so it may be an only copy
     relinked: bool = False  # it has become another name of some other file, which a write would change too
-    in_database: bool = False  # no change, but a record of how this part of a changed database stood
+    in_database: bool = False  # not a change: the state of one file of a database that changed
 
 
 class ComingChange(Struct, frozen=True):
@@ -72,21 +72,21 @@ def projects_of(store: Store, chat: str) -> list[bytes]:
 
 
 def runs_of(store: Store, chat: str) -> list[RecordedRun]:
-    """Those that changed files or ran commands, the oldest first."""
+    """The chat's runs that changed files or ran commands, the oldest first."""
     columns = "id, position, project, title, started, ran_commands, partial, undone, expired"
     rows = store.sql(f"SELECT {columns} FROM runs WHERE chat = ? AND {_MATTERS} ORDER BY id", chat)
     return [RecordedRun(*row[:5], *map(bool, row[5:])) for row in rows]
 
 
 def undone_within(store: Store, batch: str) -> set[str]:
-    """The chats of its items that have such runs, all of them undone."""
+    """The batch's chats that have recorded runs, all of them undone."""
     within = f"chat > ?1 || '.' AND chat < ?1 || '/' AND {_MATTERS}"
     rows = store.sql(f"SELECT chat FROM runs WHERE {within} GROUP BY chat HAVING min(undone)", batch)
     return {chat for (chat,) in rows}
 
 
 def steps_of(store: Store, runs: Iterable[int]) -> Iterator[Step]:
-    """In the order in which they happened."""
+    """The steps of these runs, in the order in which they happened."""
     ids = ",".join(map(str, runs))
     return (
         _decode_step(row[0]) for row in store.sql(f"SELECT step FROM steps WHERE run IN ({ids}) ORDER BY id")
@@ -94,7 +94,7 @@ def steps_of(store: Store, runs: Iterable[int]) -> Iterator[Step]:
 
 
 def steps_in_effect(store: Store, runs: Sequence[RecordedRun]) -> Iterator[Step]:
-    """Those of files that were not undone one by one."""
+    """The steps of these runs, except at files that were undone one by one."""
     ids = ",".join(str(run.id) for run in runs)
     undone = set(store.sql(f"SELECT run, path FROM undone_files WHERE run IN ({ids})"))
     for run, stored in store.sql(f"SELECT run, step FROM steps WHERE run IN ({ids}) ORDER BY id"):
@@ -111,7 +111,7 @@ def last_step_at(store: Store, path: bytes) -> tuple[int, Step] | None:
 
 
 def mark_undone(store: Store, run: RecordedRun, paths: Iterable[bytes], *, afresh: bool) -> None:
-    """They are stored without the project's path, so that they move with it."""
+    """Record files as undone. Paths are stored relative to the project, so that it can move."""
     if afresh:
         store.sql("DELETE FROM undone_files WHERE run = ?", run.id)
     for path in paths:
@@ -153,14 +153,14 @@ def watches(store: Store) -> dict[int, ComingChange]:
 
 
 class Blame:
-    """Puts differences down to the commands among `calls`, or else the jobs, less what others record."""
+    """Records differences as steps of the running commands, or else jobs, unless another call made them."""
 
     def __init__(self, store: Store, calls: list[Call], since: int) -> None:
         self._store, self._calls, self._seen = store, calls, since
         self._others: dict[bytes, list[Step]] = {}
 
     def record(self, differences: Iterable[Step]) -> None:
-        """Within a transaction."""
+        """Call it within a transaction."""
         store = self._store
         for (stored,) in store.sql("SELECT step FROM steps WHERE id > ? ORDER BY id", self._seen):
             step = _decode_step(stored)
@@ -186,7 +186,7 @@ class Blame:
                 yield Step(path, before, others[0].before, Doubt.OVERTAKEN)
             before = others[-1].after
             if before != difference.after and state_at(path, before) == before:
-                return  # the path was looked at before their last change
+                return  # the scan saw the path before the other call's last change
         if before != difference.after:
             yield replace(difference, before=before)
 
@@ -194,7 +194,7 @@ class Blame:
         near = [call for call in self._calls if call.watch or is_within(step.path, call.project)]
         calls = suspects = [call for call in near if not call.is_job] or near
         doubt = step.doubt
-        # Putting back what has gone loses nothing, so only what is there needs its time checked.
+        # Restoring a deleted file loses nothing, so only an existing file needs its time checked.
         if any(call.died is not None for call in calls) and (status := status_of(step.path)):
             changed = max(status.st_ctime, status.st_mtime)
             calls = [call for call in calls if call.died is None or changed <= call.died]

@@ -13,12 +13,12 @@ from tuppence.workspace.undo.reading.states import PathState, is_open_folder, st
 
 UNSURE = 0  # a stamp that matches nothing
 
-# In the order of `git_index.Entry.status`.
+# In the order of `IndexEntry.status`.
 _stamped = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
 
 
 class FolderListing(Struct, array_like=True, gc=False):
-    """One folder. While an entry's stamp holds, so does its state."""
+    """One folder's entries. An entry whose stamp is unchanged has an unchanged state."""
 
     stamp: int = UNSURE
     stamps: dict[bytes, int] = {}
@@ -26,7 +26,7 @@ class FolderListing(Struct, array_like=True, gc=False):
     folders: list[bytes] = []
     left_out: int = 0  # not used, but the fields are stored by position
     inodes: dict[bytes, int] = {}  # of the files with a copy
-    gaps: list[bytes] = []  # the entries without one
+    gaps: list[bytes] = []  # the entries without a copy
 
     def sum_up(self) -> None:
         self.stamps = dict(sorted(self.stamps.items()))
@@ -42,7 +42,7 @@ def stamp_of(status: os.stat_result) -> int:
 
 
 def sure_stamp(status: os.stat_result) -> int:
-    """Unsure for what has only just changed: a second change in the same clock tick would not show."""
+    """The stamp, or UNSURE for a file that just changed: a second change in that tick would not show."""
     age = min(abs(time.time() - moment) for moment in (status.st_ctime, status.st_mtime))
     return UNSURE if age < ages.tick(status) else stamp_of(status)
 

@@ -11,7 +11,7 @@ _GRACE_SECONDS = 0.25
 
 
 class Owner:
-    """A lock held for the length of a run, on a file whose time is kept fresh during each call."""
+    """A run's lock file. Its time is refreshed during each call, to show when a crash happened."""
 
     def __init__(self, store: Store) -> None:
         self.name = os.urandom(8).hex()
@@ -27,7 +27,7 @@ class Owner:
             os.utime(self._path)
 
     def end(self, *, is_settled: bool) -> None:
-        """An unsettled call needs the file's time later."""
+        """Release the lock. If a call is still unrecorded, keep the file, whose time recovery needs."""
         self._ended.set()
         (self._lock.remove if is_settled else self._lock.release)()
 
@@ -38,7 +38,7 @@ class Owner:
 
 
 def time_of_death(store: Store, owner: str) -> float | None:
-    """None while it lives."""
+    """When the owner's process died, or None if it is alive."""
     path = store.folder / "owners" / owner
     try:
         last_beat = path.stat().st_mtime

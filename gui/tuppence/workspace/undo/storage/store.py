@@ -61,7 +61,7 @@ class DamagedError(UndoError):
 
 
 class Lock(Protocol):
-    """Between processes, and freed when its holder dies."""
+    """A lock between processes, which is freed when its holder dies."""
 
     def acquire(self) -> bool: ...
     def release(self) -> None: ...
@@ -133,7 +133,7 @@ class Store:
             yield
 
     def content(self, digest: bytes) -> bytes | None:
-        """That of a small copy. None if it is missing or damaged."""
+        """The contents of a small copy, or None if it is missing or damaged."""
         with suppress(zlib.error, TypeError, sqlite3.DatabaseError):
             for (deflated,) in self.sql("SELECT deflated FROM contents WHERE digest = ?", digest).fetchall():
                 if hashlib.sha256(content := zlib.decompress(deflated)).digest() == digest:
@@ -152,11 +152,11 @@ class Store:
         return False
 
     def sizes(self) -> dict[bytes, int]:
-        """What each copy takes up."""
+        """The stored size of each copy."""
         return dict(self.sql("SELECT digest, size FROM contents UNION ALL SELECT digest, size FROM large"))
 
     def keep_only(self, needed: Container[bytes]) -> None:
-        """Within a transaction. The space comes back with `shrink`."""
+        """Delete all other copies. Call it within a transaction, and then `shrink` to free the space."""
         for table in ("contents", "large"):
             for (digest,) in self.sql(f"SELECT digest FROM {table}").fetchall():
                 if digest not in needed:
@@ -189,7 +189,7 @@ class Store:
 
     @contextmanager
     def locked(self, name: str, waiting: Callable[[], object] = lambda: None) -> Iterator[None]:
-        """Against other threads and processes alike."""
+        """Hold a lock that excludes other threads and other processes."""
         lock = self.lock(self.folder / "locks" / name)
         while not lock.acquire():
             waiting()
