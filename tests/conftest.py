@@ -8,11 +8,13 @@ from hypothesis import settings
 from tests.fakes.keyrings import MemoryKeyring
 from tests.fakes.server import FakeServer
 from tests.harness import Harness, lab_config
+from tuppence import startup
 from tuppence.agent.features import retry
 from tuppence.settings import found_keys
 from tuppence.ui.window.event_loop import run_with_qt
 from tuppence.ui.window.launch import prepare_qt
 
+startup.load_qt_without_import_hook()
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)

@@ -1,16 +1,14 @@
 """Chooses the front, and imports only that one."""
 
-import gc
 import os
 import sys
 
-# Imports make many objects and little garbage, so the usual pass for each 700 of them finds nothing.
-gc.set_threshold(100_000)
-# httpx imports its own command line, with click, rich and Pygments, unless that import fails.
-sys.modules["httpx._main"] = None  # type: ignore[assignment]
+from tuppence import startup
 
 
 def main() -> int:
+    startup.collect_garbage_less_often()
+    startup.skip_httpx_command_line()
     arguments = sys.argv[1:]
     if arguments and (
         arguments[0] in ("run", "usage", "undo", "list") or arguments[0].startswith("-") or arguments[1:]
@@ -19,6 +17,7 @@ def main() -> int:
 
         return run_command(arguments)
     try:
+        startup.load_qt_without_import_hook()
         from tuppence.ui.window.launch import open_window
     except ImportError:
         from tuppence.system_packages import advice, missing_for_qt

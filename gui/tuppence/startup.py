@@ -17,8 +17,10 @@ def skip_httpx_command_line() -> None:
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
 
 
-def remove_pyside_import_hook() -> None:
-    """Once loaded, PySide reads each new module's source for `__feature__`, which Tuppence does not use."""
+def load_qt_without_import_hook() -> None:
+    """PySide's hook reads each new module's source for `__feature__`, which Tuppence does not use."""
+    import PySide6.QtCore  # noqa: F401
+
     builtins.__import__ = getattr(builtins, "__orig_import__", builtins.__import__)
 
 
@@ -27,7 +29,7 @@ def switch_threads_sooner() -> None:
     sys.setswitchinterval(0.0005)
 
 
-def stop_scanning_loaded_objects() -> None:
+def freeze_objects() -> None:
     """What start-up makes stays alive, and each scan of it by the garbage collector would cost frames."""
     gc.freeze()
 

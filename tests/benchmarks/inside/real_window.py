@@ -6,8 +6,14 @@ import sys
 import msgspec
 
 from tests.benchmarks.inside.stage import play
+from tuppence import startup
 from tuppence.__main__ import main
-from tuppence.ui.window import launch
+
+# As `main` does before it imports the window.
+startup.collect_garbage_less_often()
+startup.skip_httpx_command_line()
+startup.load_qt_without_import_hook()
+from tuppence.ui.window import launch  # noqa: E402
 
 scene, arguments = sys.argv.pop(1), msgspec.json.decode(sys.argv.pop(1))
 show_window = launch.show_window

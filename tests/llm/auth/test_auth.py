@@ -48,7 +48,8 @@ def ask(server, tmp_path):
 @pytest.mark.parametrize("protocol", Protocol)
 async def test_an_auth_signs_the_body_and_refreshes_after_a_401(server, ask, protocol):
     server.script(Raw({"error": "expired"}, 401), "Hello")
-    assert await ask(protocol, auth := Signer()) == "Hello"
+    auth = Signer()
+    assert await ask(protocol, auth) == "Hello"
     for token, request in zip(auth.tokens, server.requests, strict=True):
         assert b"Be brief." in request.content
         assert request.headers["x-signature"] == signature(

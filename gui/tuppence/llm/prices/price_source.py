@@ -21,7 +21,7 @@ def download_in(folder: Path) -> Path:
 
 
 def parsed(content: bytes) -> list[Provider]:
-    # The library can fetch a table but not read one back, so this goes through its own parser.
+    # The library's public parser also downloads, with no size limit, and cannot read a saved file.
     table = json.loads(content)
     units, listed = (
         (UnitRegistry(table["units"]), table["providers"])

@@ -9,12 +9,12 @@ import threading
 import zlib
 from contextlib import suppress
 from functools import cache
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tuppence.core.errors import Remedy, TuppenceError
+from tuppence.startup import import_in_thread
 
 if TYPE_CHECKING:
     import httpx
@@ -50,7 +50,7 @@ class PriceTable:
 
         from tuppence.llm.wire.bodies import download
 
-        url = (await asyncio.to_thread(import_module, "genai_prices.update_prices")).DEFAULT_UPDATE_URL
+        url = (await import_in_thread("genai_prices.update_prices")).DEFAULT_UPDATE_URL
         try:
             await asyncio.to_thread(self._keep, await download(pool, url))
         except (httpx.HTTPError, OSError, ValueError, LookupError, TypeError) as error:

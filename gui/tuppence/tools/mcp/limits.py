@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
 from encodings import utf_8
+from functools import cache
 from typing import TYPE_CHECKING
 
 import httpx2
@@ -17,8 +18,6 @@ TOO_LARGE = (
     f"It sent a message of more than {LARGEST_MESSAGE // 2**20} MiB, which is the limit. "
     "Ask it for less, or check that it is an MCP server."
 )
-# The package gathers a line of stdout until it ends. The decoder is the one part of that which can be chosen.
-BOUNDED_LINES = "tuppence_bounded_lines"
 
 
 class Ration:
@@ -51,8 +50,12 @@ class _LineDecoder(utf_8.IncrementalDecoder):
         return super().decode(input, final)
 
 
-_CODEC = codecs.CodecInfo(codecs.utf_8_encode, utf_8.decode, incrementaldecoder=_LineDecoder)
-codecs.register({BOUNDED_LINES: _CODEC}.get)
+@cache
+def bounded_encoding() -> str:
+    """The mcp package buffers a line of stdout without limit. Choosing its encoding is the only way to set one."""
+    codec = codecs.CodecInfo(codecs.utf_8_encode, utf_8.decode, incrementaldecoder=_LineDecoder)
+    codecs.register({(name := "tuppence_bounded_lines"): codec}.get)
+    return name
 
 
 class _BoundedBody(httpx2.AsyncByteStream):

@@ -1,13 +1,13 @@
 """A server through all its lives: started on demand, and again after a crash."""
 
 import asyncio
-import importlib
 import time
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
 from tuppence.core.errors import ToolError, TuppenceError
 from tuppence.core.secrets import Masker
+from tuppence.startup import import_in_thread
 from tuppence.tools.mcp.launch import ServerLaunch
 from tuppence.tools.mcp.remote import ConnectionLostError, RemoteTool, ServerState, SessionLostError
 from tuppence.tools.tool import Progress, ToolOutput
@@ -108,7 +108,7 @@ class Server:
         try:
             self.error = None
             launch = await self._prepare()
-            module = await asyncio.to_thread(importlib.import_module, "tuppence.tools.mcp.connection")
+            module = await import_in_thread("tuppence.tools.mcp.connection")
             self._connection = connection = module.Connection(launch, listed)
             self.cause, self.stderr = await asyncio.shield(connection.ended)
         except TuppenceError as error:

@@ -15,7 +15,7 @@ from mcp.types import JSONRPCRequest
 
 from tuppence.core.secrets import masked
 from tuppence.tools.mcp.launch import ServerLaunch
-from tuppence.tools.mcp.limits import BOUNDED_LINES, LARGEST_MESSAGE, Ration, bound_body
+from tuppence.tools.mcp.limits import LARGEST_MESSAGE, Ration, bound_body, bounded_encoding
 
 _KEPT_BYTES = 32_768
 _MOST_REQUESTS = 1_000
@@ -70,7 +70,11 @@ class Pipes:
         supervisor = ["/bin/sh", "-c", _SUPERVISOR, "sh"] if os.name == "posix" else []
         program, *arguments = supervisor + launch.command
         parameters = StdioServerParameters(
-            command=program, args=arguments, env=launch.variables, cwd=launch.folder, encoding=BOUNDED_LINES
+            command=program,
+            args=arguments,
+            env=launch.variables,
+            cwd=launch.folder,
+            encoding=bounded_encoding(),
         )
         reading, writing = os.pipe()
         threading.Thread(target=self._drain, args=(reading,), name="mcp stderr", daemon=True).start()

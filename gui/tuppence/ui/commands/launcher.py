@@ -1,7 +1,6 @@
 """Takes a command from its name to its run: directly, through its form, or as a batch."""
 
 import asyncio
-import importlib
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
@@ -11,6 +10,7 @@ from tuppence.app.commands.batch import Batch, BatchPlan
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.services.services import Services
 from tuppence.core.actions import Mode
+from tuppence.startup import import_in_thread
 from tuppence.store.chats import ChatInfo
 from tuppence.ui.chat.page import ChatPage
 from tuppence.ui.kit.tasks import spawn
@@ -64,7 +64,7 @@ class CommandStarter(QObject):
 
         if self.gallery is None:
             # Import the batch page while the user fills in the form.
-            spawn(self, asyncio.to_thread(importlib.import_module, "tuppence.ui.commands.batch_page"))
+            spawn(self, import_in_thread("tuppence.ui.commands.batch_page"))
             self.gallery = Gallery(self._services, self._bridge, self._page.library)
             self.gallery.run_wanted.connect(self._run)
         self.page_wanted.emit(self.gallery)

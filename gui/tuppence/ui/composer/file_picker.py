@@ -1,7 +1,6 @@
 """The project's files that fit what has been typed after an @."""
 
 import asyncio
-import importlib
 import re
 import time
 from pathlib import Path
@@ -11,6 +10,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QTextCursor
 
 from tuppence.app.services.services import Services
+from tuppence.startup import import_in_thread
 from tuppence.ui.composer.editor import Editor
 from tuppence.ui.composer.suggestions import Suggestions
 from tuppence.ui.kit.row_list import ListRow
@@ -85,7 +85,7 @@ class FilePicker(Suggestions):
         self._listing = project, spawn(self, self._list(project))
 
     async def _list(self, project: Path) -> None:
-        await asyncio.to_thread(importlib.import_module, "tuppence.workspace.search.file_index")
+        await import_in_thread("tuppence.workspace.search.file_index")
         from tuppence.workspace.search.file_index import FileIndex
 
         started, private = time.monotonic(), (self._services.folders.config, self._services.folders.data)

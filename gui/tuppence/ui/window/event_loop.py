@@ -6,6 +6,8 @@ import sys
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
 from typing import Any
 
 import qasync
@@ -17,15 +19,17 @@ _ALLOCATIONS, _YOUNG_PASSES, _MIDDLE_PASSES = 2000, 10, 50
 
 class _Loop(qasync.QEventLoop):  # type: ignore[misc]
     def __init__(self, application: QCoreApplication | None) -> None:
-        self._due: deque[asyncio.Handle] = deque()
+        self._due: deque[tuple[asyncio.Handle, Callable[[], object]]] = deque()
         self._has_a_turn = False
         super().__init__(application)
 
     def call_soon(
         self, callback: Callable[..., object], *arguments: Any, context: Any = None
     ) -> asyncio.Handle:
-        """qasync gives each callback a turn of Qt's loop, so one step of a run would wait for many repaints."""
-        self._due.append(handle := asyncio.Handle(callback, arguments, self, context))
+        """Due callbacks share a turn of Qt's loop. With a turn each, as in qasync, a step waits for many repaints."""
+        context = copy_context() if context is None else context
+        handle = asyncio.Handle(callback, arguments, self, context)
+        self._due.append((handle, partial(context.run, callback, *arguments)))
         self._ask_for_a_turn()
         return handle
 
@@ -38,8 +42,11 @@ class _Loop(qasync.QEventLoop):  # type: ignore[misc]
         deadline = self.time() + _TURN_SECONDS
         try:
             while self._due and self.time() < deadline:
-                if not (handle := self._due.popleft()).cancelled():
-                    handle._run()
+                handle, run = self._due.popleft()
+                if not handle.cancelled():
+                    run()
+        except (Exception, asyncio.CancelledError) as error:
+            self.call_exception_handler({"message": f"Exception in callback {handle}", "exception": error})
         finally:
             self._has_a_turn = False
             self._ask_for_a_turn()
@@ -61,13 +68,13 @@ def run_with_qt(main: Coroutine[Any, Any, None]) -> None:
             if not loop.is_closed():
                 loop.call_soon_threadsafe(loop.create_task, generator.aclose())
 
-        # qasync leaves this out, and httpx's stream is an abandoned generator after each error.
+        # qasync does not close abandoned async generators, and httpx leaves one after each error.
         sys.set_asyncgen_hooks(finalizer=close_later)
         runner.run(main)
 
 
 def collect_garbage_on_this_thread() -> None:
-    """Left alone it runs on whichever thread allocates, and a Qt object freed there crashes the process."""
+    """By default the collector runs on any thread, and freeing a Qt object off this one crashes the process."""
     gc.disable()
     dispatcher = QAbstractEventDispatcher.instance()
     assert dispatcher

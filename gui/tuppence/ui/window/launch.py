@@ -1,6 +1,5 @@
 """Opens the window, and runs the event loop until it closes."""
 
-import gc
 import signal
 import sys
 from pathlib import Path
@@ -9,6 +8,7 @@ import shiboken6
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMessageBox
 
+from tuppence import startup
 from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
 from tuppence.app.chats.registry import LAST_CHAT
@@ -43,8 +43,7 @@ def open_window(folder: str | None) -> int:
 
 
 def prepare_qt() -> QApplication:
-    # A thread that imports or searches must hand the interpreter back well within a frame.
-    sys.setswitchinterval(0.0005)
+    startup.switch_threads_sooner()
     qt = QApplication(["tuppence", "-style", "fusion"])
     collect_garbage_on_this_thread()
     qt.setApplicationName("Tuppence")
@@ -69,9 +68,10 @@ def show_window(app: Application, project: Path | None) -> Window:
 
 async def _run(app: Application, project: Path | None) -> None:
     window = show_window(app, project)
-    gc.freeze()  # what start-up makes lives on, and scanning it would cost frames
+    startup.freeze_objects()
     with reporting_faults(app.masking):
-        spawn(window, window.load(), window.chat_page.complain).add_done_callback(lambda _: gc.freeze())
+        loading = spawn(window, window.load(), window.chat_page.complain)
+        loading.add_done_callback(lambda _: startup.freeze_objects())
         await window.closed.wait()
     await close_window(app, window)
 
