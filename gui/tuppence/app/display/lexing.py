@@ -9,10 +9,11 @@ import json
 import sys
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from typing import Any
 
 from pygments import lexers
 from pygments.lexer import Lexer
-from pygments.token import Token, _TokenType
+from pygments.token import Token
 from pygments.util import ClassNotFound
 
 _SECONDS, _SECONDS_PER_CHARACTER = 0.5, 1e-5
@@ -61,7 +62,7 @@ def _lexer(name: str) -> Lexer | None:
 
 
 @cache
-def _colour(token: _TokenType) -> str:
+def _colour(token: Any) -> str:
     return _COLOURS.get(token) or (_colour(token.parent) if token.parent else "text")
 
 
