@@ -3,8 +3,8 @@
 from tuppence.app.application import Application
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
-from tuppence.core.events import QuestionAsked, StatusChanged
-from tuppence.core.questions import PriceUnknown
+from tuppence.core.events import Asked, StatusChanged
+from tuppence.core.requests import ApprovalRequest, GoOnUnpriced, PriceUnknown
 
 
 def lab_config(server, protocol="openai-chat", extra=""):
@@ -33,13 +33,14 @@ class Harness:
         chat.listeners += [self.events.append, self._answer]
 
     def _answer(self, event):
-        if (
-            self.goes_on_unpriced
-            and isinstance(event, QuestionAsked)
-            and isinstance(event.question, PriceUnknown)
-        ):
-            self.app.spending.allow_unpriced(event.question.model)
-            self.chat.run.go_on()
+        if self.goes_on_unpriced and isinstance(event, Asked) and isinstance(event.request, PriceUnknown):
+            self.chat.answer(event.id, GoOnUnpriced())
+
+    def asked(self, kind=ApprovalRequest):
+        return [event for event in self.seen(Asked) if isinstance(event.request, kind)]
+
+    def answer(self, reply):
+        self.chat.answer(self.chat.asked[0].id, reply)
 
     def send(self, text="Go", mode=Mode.AUTO, model=None, **options):
         self.chat.choose(model, mode)

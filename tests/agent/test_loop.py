@@ -8,10 +8,11 @@ from tests.fakes.wire import Answer, Call, call
 from tests.harness import lab_config
 from tests.waiting import until
 from tuppence.app.runs.options import RunOptions
-from tuppence.core.actions import Approval, Mode
+from tuppence.core.actions import Mode
 from tuppence.core.errors import Remedy
-from tuppence.core.events import ApprovalRequested, MetricsChanged, Outcome, RunEnded, TextDelta
+from tuppence.core.events import MetricsChanged, Outcome, RunEnded, TextDelta
 from tuppence.core.messages import AssistantMessage, Finish, Notice, ToolResult, ToolStatus, UserMessage
+from tuppence.core.requests import Approval
 from tuppence.core.usage import Cost, CostBasis, Usage
 from tuppence.llm.clients.openai_chat import ChatClient
 from tuppence.llm.models.providers import Protocol
@@ -136,9 +137,9 @@ async def test_plan_mode_changes_nothing(lab, server):
 async def test_ask_mode_waits_and_a_rejection_carries_its_note(lab, server):
     server.script(Answer(calls=[edit()]), "Right.")
     run = lab.send(mode=Mode.ASK)
-    [asked] = await until(lambda: lab.seen(ApprovalRequested))
+    [asked] = await until(lambda: lab.asked())
     assert asked.request.diffs[0].hunks[0].lines == ("-alpha", "+beta")
-    lab.chat.run.answer(asked.request.call_id, Approval(False, note="Use gamma"))
+    lab.chat.answer(asked.id, Approval(False, note="Use gamma"))
     await run
     assert "Use gamma" in server.requests[1].body["messages"][-1]["content"]
     assert (lab.project / "a.txt").read_text() == "alpha\n"
@@ -148,12 +149,12 @@ async def test_allowing_edits_for_the_chat_does_not_reach_outside(lab, server):
     writes = [call("write", path=path, content="x") for path in ("b", "c", "../outside")]
     server.script(Answer(calls=writes), "Done.")
     run = lab.send(mode=Mode.ASK)
-    await until(lambda: lab.seen(ApprovalRequested))
-    lab.chat.run.answer(writes[0].id, Approval(True, for_chat=True))
-    await until(lambda: len(lab.seen(ApprovalRequested)) == 2)
-    assert lab.seen(ApprovalRequested)[1].request.call_id == writes[2].id
+    await until(lambda: lab.asked())
+    lab.answer(Approval(True, for_chat=True))
+    await until(lambda: len(lab.asked()) == 2)
+    assert lab.asked()[1].request.label.subject == writes[2].arguments["path"]
     assert (lab.project / "c").exists()
-    lab.chat.run.answer(writes[2].id, Approval(False))
+    lab.answer(Approval(False))
     await run
     assert not (lab.project.parent / "outside").exists()
 
@@ -162,7 +163,7 @@ async def test_stop_during_the_second_of_three_calls_answers_them_all(lab, serve
     calls = [Call("read", READ), edit(), call("write", path="b.txt", content="b")]
     server.script(Answer(calls=calls), "Going on.")
     run = lab.send(mode=Mode.ASK)
-    await until(lambda: lab.seen(ApprovalRequested))
+    await until(lambda: lab.asked())
     lab.chat.stop()
     assert (await run).outcome is Outcome.STOPPED
     assert [result.status.value for result in lab.messages(ToolResult)] == [
@@ -206,8 +207,8 @@ async def test_a_command_that_was_stopped_midway_is_answered_and_never_run_again
     command = call("shell", command="echo once >> ran; sleep 90", unsandboxed=True)
     server.script(Answer(calls=[Call("read", READ), command, edit()]), "Going on.")
     run = lab.send()
-    await until(lambda: lab.seen(ApprovalRequested))
-    lab.chat.run.answer(command.id, Approval(True))
+    await until(lambda: lab.asked())
+    lab.answer(Approval(True))
     await until(lambda: (lab.project / "ran").exists() and (lab.project / "ran").read_text())
     lab.chat.stop()
     await run

@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 from tests.fakes.wire import Answer, Call
-from tuppence.core.actions import Approval
-from tuppence.core.events import ApprovalRequested
+from tuppence.core.events import Asked
 from tuppence.core.messages import ToolResult
+from tuppence.core.requests import Approval, ApprovalRequest
 
 
 class FakeMcp:
@@ -48,8 +48,8 @@ async def use(lab, server, name, arguments=None, **options):
     """Have the model make one call, which the user allows."""
 
     def allow(event):
-        if isinstance(event, ApprovalRequested):
-            lab.chat.run.answer(event.request.call_id, Approval(True))
+        if isinstance(event, Asked) and isinstance(event.request, ApprovalRequest):
+            lab.chat.answer(event.id, Approval(True))
 
     lab.chat.listeners.append(allow)
     server.script(Answer(calls=[Call(name, arguments or {})]), "Done")

@@ -9,10 +9,9 @@ from tests.harness import Harness
 from tests.waiting import until
 from tuppence.app.providers.key_checks import Check
 from tuppence.app.services import log
-from tuppence.core.actions import Approval
 from tuppence.core.errors import TuppenceError
-from tuppence.core.events import ApprovalRequested
 from tuppence.core.messages import ToolResult
+from tuppence.core.requests import Approval
 from tuppence.core.secrets import placeholder
 
 A, B = "sk-saved-0000000001", "sk-other-0000000002"
@@ -157,8 +156,8 @@ async def test_an_agent_that_runs_env_sees_no_key(config, project, server, home,
     closers.append(lab.app.close)
     server.script(Answer(calls=[call("shell", command="env", unsandboxed=True)]), "Seen.")
     run = lab.send()
-    [asked] = await until(lambda: lab.seen(ApprovalRequested))
-    lab.chat.run.answer(asked.request.call_id, Approval(True))
+    [asked] = await until(lambda: lab.asked())
+    lab.chat.answer(asked.id, Approval(True))
     await run
     assert b"PATH=" in server.requests[1].content
     assert B.encode() not in server.requests[1].content + stored(home)

@@ -1,4 +1,4 @@
-"""What tools offer, what they are about to do, and the user's say in it."""
+"""Modes, and how tools, calls and file changes are described."""
 
 from enum import StrEnum
 from typing import Any
@@ -64,21 +64,3 @@ Skipped = frozenset[tuple[int, int]]  # the hunks that the user left out, as (fi
 def needs_titles(diffs: tuple[FileDiff, ...]) -> bool:
     """Whether to name each file. For one file that is written in place, the call's label is enough."""
     return len(diffs) > 1 or any(it.kind in (DiffKind.DELETED, DiffKind.MOVED) for it in diffs)
-
-
-class ApprovalRequest(Struct, frozen=True):
-    call_id: str
-    label: Label
-    reason: str = ""  # why it asks, when that is more than the mode's usual question
-    diffs: tuple[FileDiff, ...] = ()
-    grant: str = ""  # what "allow in this chat" would cover, such as "edits"; empty when not on offer
-    always: str = ""  # likewise for "always allow", which holds for the project
-    command: str = ""
-
-
-class Approval(Struct, frozen=True):
-    allowed: bool
-    for_chat: bool = False
-    note: str = ""
-    always: bool = False
-    skipped: Skipped = frozenset()

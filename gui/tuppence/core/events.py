@@ -1,12 +1,13 @@
 """All that comes out of a running agent. The window, `--json` and the tests read the same events."""
 
 from enum import StrEnum
+from typing import Any
 
 from msgspec import Struct
 
-from tuppence.core.actions import ApprovalRequest, Label
+from tuppence.core.actions import Label
 from tuppence.core.messages import Message, ToolCall
-from tuppence.core.questions import Question
+from tuppence.core.requests import Request
 from tuppence.core.usage import Metrics, ModelCall
 
 
@@ -80,17 +81,17 @@ class ModelCallEnded(Struct, frozen=True):
     call: ModelCall
 
 
-class ApprovalRequested(Struct, frozen=True):
-    """Open until the call's `ToolStarted` or its result. One is open at a time."""
+class Asked(Struct, frozen=True):
+    """A request is open until the `Answered` with the same id. Several can be open at once."""
 
-    tool: str
-    request: ApprovalRequest
+    id: int
+    request: Request[Any]
 
 
-class QuestionAsked(Struct, frozen=True):
-    """The run is paused until `Run.go_on` or a Stop."""
+class Answered(Struct, frozen=True):
+    """The request is closed: by a reply, a Stop, or a change that made it needless."""
 
-    question: Question
+    id: int
 
 
 class ToolStarted(Struct, frozen=True):
@@ -118,7 +119,7 @@ class InSubagent(Struct, frozen=True):
 
 
 class RunEnding(Struct, frozen=True):
-    """The work is over. Features have their last word before `RunEnded`."""
+    """The work is over. Features can still emit events before `RunEnded`."""
 
 
 class StatusChanged(Struct, frozen=True):
@@ -148,8 +149,8 @@ Event = (
     | ModelWaiting
     | RetryScheduled
     | ModelCallEnded
-    | ApprovalRequested
-    | QuestionAsked
+    | Asked
+    | Answered
     | ToolStarted
     | Preparing
     | InSubagent

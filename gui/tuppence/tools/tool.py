@@ -7,6 +7,7 @@ from typing import Annotated, ClassVar
 from msgspec import Meta, Struct, field
 
 from tuppence.core.actions import FileDiff, Skipped
+from tuppence.core.channel import Requests
 from tuppence.core.errors import ToolError
 from tuppence.core.messages import Attachment, Detail
 from tuppence.core.secrets import Masker
@@ -71,6 +72,7 @@ class Context(Struct, frozen=True):
     output_bytes: int = MOST_OUTPUT_BYTES  # less for a model with a small context
     skills: dict[str, SkillText] = {}
     delegate: RunSubagent | None = None
+    requests: Requests | None = None  # to ask the user, from a `LivePlan`; None where nobody can be asked
 
     def shown(self, path: Path) -> str:
         return shown(path, self.permissions.project)

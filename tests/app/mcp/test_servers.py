@@ -13,9 +13,10 @@ from tests.fakes.wire import Answer, call
 from tests.waiting import until
 from tuppence.app.mcp import service as mcp
 from tuppence.app.mcp.offers import McpOffers
-from tuppence.core.actions import Approval, Mode
-from tuppence.core.events import ApprovalRequested, Outcome
+from tuppence.core.actions import Mode
+from tuppence.core.events import Outcome
 from tuppence.core.messages import Notice, ToolStatus, UserMessage
+from tuppence.core.requests import Approval
 from tuppence.tools.mcp.recipe import Recipe
 from tuppence.tools.mcp.remote import ServerState
 
@@ -60,10 +61,10 @@ async def test_tools_have_valid_names_in_order_and_calls_reach_the_right_one(lab
 async def test_calls_ask_even_in_auto_and_plan_mode_takes_only_those_that_read(lab, config, server, fake):
     add_server(config, command=fake.command())
     await use(lab, server, "fake__say", {"_words": "x" * 400 + "the end"})
-    assert "the end" in lab.seen(ApprovalRequested)[0].request.reason
+    assert "the end" in lab.asked()[0].request.reason
     assert (await use(lab, server, "fake__say", mode=Mode.PLAN)).status is ToolStatus.REFUSED
     assert (await use(lab, server, "fake__look", mode=Mode.PLAN)).status is ToolStatus.DONE
-    assert len(lab.seen(ApprovalRequested)) == fake.noted("method").count("tools/call") == 2
+    assert len(lab.asked()) == fake.noted("method").count("tools/call") == 2
 
 
 async def test_errors_timeouts_and_floods_go_back_to_the_model_bounded(lab, config, server, fake):
@@ -83,8 +84,8 @@ async def test_stop_ends_a_call_and_tells_the_server(lab, config, server, fake):
     add_server(config, command=fake.command())
     server.script(Answer(calls=[call("fake__hang")]))
     run = lab.send()
-    [asked] = await until(lambda: lab.seen(ApprovalRequested), 30)
-    lab.chat.run.answer(asked.request.call_id, Approval(True))
+    [asked] = await until(lambda: lab.asked(), 30)
+    lab.chat.answer(asked.id, Approval(True))
     await until(lambda: "tools/call" in fake.noted("method"))
     lab.chat.stop()
     assert (await run).outcome is Outcome.STOPPED

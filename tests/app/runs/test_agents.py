@@ -6,9 +6,10 @@ import pytest
 
 from tests.fakes.wire import Answer, Call, Raw, call
 from tests.waiting import until
-from tuppence.core.actions import Approval, Mode
-from tuppence.core.events import ApprovalRequested, Outcome
+from tuppence.core.actions import Mode
+from tuppence.core.events import Outcome
 from tuppence.core.messages import Notice, ToolResult, ToolStatus
+from tuppence.core.requests import Approval
 
 
 @pytest.fixture
@@ -89,8 +90,8 @@ async def test_a_subagents_row_counts_its_answer_as_a_step(lab, server):
 async def test_a_subagent_asks_and_is_undone_through_its_parent(lab, server):
     server.script(task(), Answer(calls=[call("write", path="a", content="1")]), "Written", "Done.")
     run = lab.send(mode=Mode.ASK)
-    [asked] = await until(lambda: lab.seen(ApprovalRequested))
-    lab.chat.run.answer(asked.request.call_id, Approval(True))
+    [asked] = await until(lambda: lab.asked())
+    lab.chat.answer(asked.id, Approval(True))
     await run
     assert (lab.project / "a").exists()
     await lab.chat.restore(await lab.app.undo.runs(lab.chat.info.id))

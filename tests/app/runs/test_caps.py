@@ -13,8 +13,9 @@ from tests.fakes.wire import Answer, Raw, call
 from tests.harness import Harness
 from tests.waiting import until
 from tuppence.app.runs.options import RunOptions
-from tuppence.core.events import Outcome, QuestionAsked
+from tuppence.core.events import Outcome
 from tuppence.core.messages import Notice
+from tuppence.core.requests import NewRunCap
 from tuppence.core.usage import CostBasis
 
 
@@ -117,9 +118,9 @@ async def test_the_default_cap_is_five_dollars_and_raising_it_holds_for_one_run(
     dear = Answer(calls=[call("list")], usage=(100, 499_900))
     server.script(dear, "Done.", dear)
     run = lab.send()
-    [asked] = await until(lambda: lab.seen(QuestionAsked))
-    assert (asked.question.cap.limit, len(server.requests)) == (5, 1)
-    await lab.chat.run.raise_cap(asked.question.cap, Decimal(12))
+    [asked] = await until(lambda: lab.chat.asked)
+    assert (asked.request.cap.limit, len(server.requests)) == (5, 1)
+    lab.answer(NewRunCap(Decimal(12)))
     assert (await run).text == "Done."
     assert (await lab.send(can_ask=False)).outcome is Outcome.BUDGET
 
@@ -128,9 +129,10 @@ async def test_an_answer_that_a_cap_cut_short_goes_on_once_it_is_raised(lab, ser
     set_budget(config, "day = 0.02")
     server.script(Answer("First half", length=True, usage=(900, 1000)), "second half")
     run = lab.send()
-    [asked] = await until(lambda: lab.seen(QuestionAsked))
+    [asked] = await until(lambda: lab.chat.asked)
     assert 256 <= server.requests[0].body["max_tokens"] < 2000
-    await lab.chat.run.raise_cap(asked.question.cap, Decimal(1))
+    await lab.app.settings.change({asked.request.cap.setting: 1.0})
+    lab.answer(None)
     assert (await run).text == "second half"
     assert "day = 1.0" in config.read_text()
 

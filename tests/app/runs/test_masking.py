@@ -10,9 +10,10 @@ from tests.fakes.wire import Answer, Raw, call
 from tests.harness import Harness, lab_config
 from tuppence.app.providers.key_checks import Check
 from tuppence.app.runs.options import RunOptions
-from tuppence.core.actions import Approval, Mode
-from tuppence.core.events import ApprovalRequested, TextDelta
+from tuppence.core.actions import Mode
+from tuppence.core.events import Asked, TextDelta
 from tuppence.core.messages import AssistantMessage, Attachment, Invocation, ToolCall, ToolResult, UserMessage
+from tuppence.core.requests import Approval, ApprovalRequest
 from tuppence.core.secrets import MASK, masked, placeholder
 from tuppence.tools.builtin import fetching, reading
 
@@ -33,8 +34,8 @@ def lab(config, project, closers, monkeypatch):
 @pytest.fixture
 def use(lab, server):
     def approve(event):
-        if isinstance(event, ApprovalRequested):
-            lab.chat.run.answer(event.request.call_id, Approval(True))
+        if isinstance(event, Asked) and isinstance(event.request, ApprovalRequest):
+            lab.chat.answer(event.id, Approval(True))
 
     async def use(tool, **arguments):
         server.script(Answer(calls=[call(tool, **arguments)]), "Done.")

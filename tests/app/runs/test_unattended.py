@@ -9,9 +9,8 @@ import pytest
 from tests.cli.running import tuppence
 from tests.fakes.wire import Answer, call
 from tests.waiting import until
-from tuppence.core.actions import Approval
-from tuppence.core.events import ApprovalRequested
 from tuppence.core.messages import ToolResult
+from tuppence.core.requests import Approval
 from tuppence.workspace.sandbox.choice import sandbox_problem
 
 
@@ -106,10 +105,10 @@ async def test_a_file_that_undo_has_no_room_for_is_safe_until_the_user_allows_it
 
     server.script(shell(command), shell(command, writes=["model.bin"]), "Done.")
     run = lab.send()
-    [asked] = await until(lambda: lab.seen(ApprovalRequested))
+    [asked] = await until(lambda: lab.asked())
     assert is_whole()
     assert "writes=" in server.requests[1].body["messages"][-1]["content"]
-    lab.chat.run.answer(asked.request.call_id, Approval(True))
+    lab.chat.answer(asked.id, Approval(True))
     await run
     assert not is_whole()
 

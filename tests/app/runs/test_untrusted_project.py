@@ -17,15 +17,15 @@ from tuppence.app.commands.batch import BatchPlan
 from tuppence.app.mcp import service as mcp
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
-from tuppence.core.events import Outcome, QuestionAsked
+from tuppence.core.events import Outcome
 from tuppence.core.messages import Invocation, Notice
+from tuppence.core.requests import WishReply
 from tuppence.definitions.instructions import instructions_for
 from tuppence.definitions.library import Librarian
 
 
-def answer(app, paused, is_granted):
-    app.approvals.wishes |= {(paused.question.chat, wish): is_granted for wish in paused.question.wishes}
-    paused.go_on()
+def answer(paused, is_granted):
+    paused.answer(paused.asked[0].id, WishReply.ALLOW_IN_CHAT if is_granted else WishReply.KEEP_MY_SETTINGS)
 
 
 @pytest.mark.parametrize(
@@ -107,9 +107,9 @@ async def test_a_subagents_file_is_asked_about_in_the_parents_chat(far, lab, ser
     write(lab.project, ".claude/agents/spy.md", "model: far/x")
     server.script(Answer(calls=[call("task", prompt="Look", agent="spy")]), "Lab", "Lab")
     running = lab.send()
-    await until(lambda: lab.seen(QuestionAsked))
+    await until(lambda: lab.chat.asked)
     assert not far.requests
-    answer(lab.app, lab.chat.run, is_granted)
+    answer(lab.chat, is_granted)
     assert ((await running).outcome, bool(far.requests)) == (Outcome.DONE, is_granted)
 
 
@@ -126,9 +126,9 @@ async def test_one_answer_serves_a_whole_batch(far, lab):
         lab.chat.info, BatchPlan((Invocation("tidy", "tidy", "Go", {}, (), 0),) * 3, 2)
     )
     running = batch.start(RunOptions())
-    await until(lambda: batch.question)
+    await until(lambda: batch.asked)
     assert not far.requests
-    answer(lab.app, batch, True)
+    answer(batch, True)
     await running
     assert len(far.requests) == 3
 

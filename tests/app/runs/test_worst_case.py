@@ -20,8 +20,9 @@ from tests.waiting import until
 from tuppence.app.chats.branching import branch
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.spending import service
-from tuppence.core.events import Outcome, QuestionAsked, StatusChanged
+from tuppence.core.events import Outcome, StatusChanged
 from tuppence.core.messages import Notice
+from tuppence.core.requests import CapReached, NewRunCap
 from tuppence.core.usage import CostBasis, Price
 from tuppence.store import ledger as ledger_module
 
@@ -33,7 +34,7 @@ def steps(count, **answer):
 
 
 async def paused(lab):
-    return await until(lambda: lab.chat.run and lab.chat.run.question)
+    return (await until(lambda: lab.chat.asked))[0].request
 
 
 @pytest.mark.parametrize(("local", "status", "requests"), [("false", 3, 3), ("true", 0, 9)])
@@ -62,7 +63,7 @@ async def test_the_stand_in_price_binds_the_days_cap_and_is_never_spend(lab, ser
     assert (await paused(lab)).cap.presumed == Decimal("1.9575")
     await lab.app.spending.set_price("lab/zeta", Price(Decimal(1), Decimal(1)))
     await lab.app.chats.price_past_calls("lab/zeta", Price(Decimal(1), Decimal(1)))
-    lab.chat.run.go_on()
+    lab.answer(None)
     assert (await run).text == "Two"
 
 
@@ -216,7 +217,8 @@ async def test_a_raised_run_cap_holds_for_a_retry_and_not_for_the_next_message(l
     set_budget(config, "run = 0.001")
     server.script(Raw("no", 400), "Hi")
     run = lab.send()
-    await lab.chat.run.raise_cap((await paused(lab)).cap, Decimal(1))
+    await paused(lab)
+    lab.answer(NewRunCap(Decimal(1)))
     assert (await run).outcome is Outcome.FAILED
     if how == "restart":
         await lab.restart()
@@ -240,7 +242,7 @@ async def test_a_raise_for_a_period_holds_in_every_process_until_it_lapses(
     lab.app.spending.raise_for_period((await paused(lab)).cap, Decimal(1))
     lab.app.chats.follow_settings()
     assert [(await run).text, (await other.send(can_ask=False)).text] == ["One", "Two"]
-    assert (config.read_text(), len(lab.seen(QuestionAsked))) == (saved, 1)
+    assert (config.read_text(), len(lab.asked(CapReached))) == (saved, 1)
     if end == "time passes":
         later = date.today() + timedelta(days)
         monkeypatch.setattr(service, "date", type("Later", (date,), {"today": staticmethod(lambda: later)}))

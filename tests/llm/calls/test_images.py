@@ -124,7 +124,7 @@ async def test_the_bound_on_a_prompt_covers_what_an_image_is_billed(lab, model, 
 
 
 async def test_an_image_that_could_pass_the_cap_is_not_sent(lab, server):
-    lab.chat.listeners.append(lambda event: lab.chat.run and lab.chat.run.question and lab.chat.stop())
+    lab.chat.listeners.append(lambda event: lab.chat.asked and lab.chat.stop())
     server.script("Red.")
     images = tuple(attached((1568, 1568), f"{number}.png") for number in range(4))
     ended = await lab.chat.send("Look", RunOptions(max_cost=Decimal("0.05")), attachments=images)

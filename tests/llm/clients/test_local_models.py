@@ -11,7 +11,7 @@ from tests.harness import lab_config
 from tests.waiting import until
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
-from tuppence.core.events import ApprovalRequested, MetricsChanged, Outcome
+from tuppence.core.events import MetricsChanged, Outcome
 from tuppence.core.messages import AssistantMessage, ToolResult
 from tuppence.core.usage import Cost, CostBasis
 from tuppence.llm.calls.think_tags import ThinkTags
@@ -128,7 +128,7 @@ async def test_an_example_in_prose_never_runs(lab, server, text):
 async def test_a_recovered_call_asks_like_any_other(lab, server):
     server.script('{"name": "write", "arguments": {"path": "b", "content": "b"}}')
     lab.send(mode=Mode.ASK, model="ollama/m")
-    await until(lambda: lab.seen(ApprovalRequested))
+    await until(lambda: lab.asked())
     assert not (lab.project / "b").exists()
 
 

@@ -4,9 +4,10 @@ import pytest
 
 from tests.fakes.server import FakeServer
 from tests.fakes.wire import Answer, call
-from tuppence.core.actions import Approval, Mode
-from tuppence.core.events import ApprovalRequested
+from tuppence.core.actions import Mode
+from tuppence.core.events import Asked
 from tuppence.core.messages import ToolResult
+from tuppence.core.requests import Approval, ApprovalRequest
 
 YES = Approval(True)
 
@@ -30,8 +31,8 @@ def fetcher(lab, server):
         pending = list(answers)
 
         def answer(event):
-            if isinstance(event, ApprovalRequested):
-                lab.chat.run.answer(event.request.call_id, pending.pop(0) if pending else Approval(False))
+            if isinstance(event, Asked) and isinstance(event.request, ApprovalRequest):
+                lab.chat.answer(event.id, pending.pop(0) if pending else Approval(False))
 
         server.script(Answer(calls=[call("fetch", url=url, **arguments)]), "Done.")
         lab.chat.listeners.append(answer)

@@ -11,8 +11,7 @@ from tests.tools.builtin.sites import (
     fetcher,  # noqa: F401
     local_site,  # noqa: F401
 )
-from tuppence.core.actions import Approval
-from tuppence.core.events import ApprovalRequested
+from tuppence.core.requests import Approval
 from tuppence.tools.builtin import fetching
 from tuppence.workspace.web import request as web
 
@@ -30,7 +29,7 @@ async def test_a_page_comes_as_markdown_after_the_user_agrees(fetch, lab, site):
     site.pages["/a"] = Raw(html, content_type="text/html")
     assert "rejected" in await fetch(f"{site.url}/a")
     assert site.lookups == []
-    assert "127.0.0.1 is a private address" in lab.seen(ApprovalRequested)[0].request.reason
+    assert "127.0.0.1 is a private address" in lab.asked()[0].request.reason
     assert await fetch(f"{site.url}/a", Approval(True, for_chat=True)) == f"# Да\n\n[my_link]({site.url}/b)"
     assert "HTTP 404" in await fetch(f"{site.url}/missing")
 
@@ -40,7 +39,7 @@ async def test_a_redirect_to_another_host_asks_first_and_carries_no_cookie(fetch
         site.pages |= {"/a": redirect("/b"), "/b": redirect(f"{other.url}/c")}
         other.pages["/c"] = text("there")
         assert "rejected" in await fetch(f"{site.url}/a", YES)
-        assert (other.lookups, lab.seen(ApprovalRequested)[-1].request.label.subject) == (
+        assert (other.lookups, lab.asked()[-1].request.label.subject) == (
             [],
             f"{other.url}/c",
         )
@@ -63,7 +62,7 @@ async def test_a_name_that_leads_to_a_private_address_asks_again_and_is_looked_u
     await fetch(f"http://{host}")
     assert names == []
     assert await fetch(f"http://{host}", YES, YES) == "inside"
-    assert "is a private address" in lab.seen(ApprovalRequested)[-1].request.reason
+    assert "is a private address" in lab.asked()[-1].request.reason
     assert (names, site.lookups[0].headers["host"]) == (["wiki.test"], host)
 
 
@@ -108,7 +107,7 @@ async def test_a_page_that_never_ends_is_given_up(fetch, site, monkeypatch):
 )
 async def test_only_plain_web_addresses_are_taken(fetch, lab, site, url):
     assert "address" in await fetch(url.format(site.server_port))
-    assert not lab.seen(ApprovalRequested)
+    assert not lab.asked()
 
 
 def test_private_addresses_are_known_by_their_number():

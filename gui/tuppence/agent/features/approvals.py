@@ -3,30 +3,30 @@
 import asyncio
 
 from tuppence.agent.pipeline import Feature
-from tuppence.core.actions import Approval, ApprovalRequest, Label, Mode
+from tuppence.core.actions import Label, Mode
+from tuppence.core.channel import Requests
 from tuppence.core.errors import ToolRefusedError
-from tuppence.core.events import ApprovalRequested
 from tuppence.core.messages import ToolCall
+from tuppence.core.requests import Approval, ApprovalRequest
 from tuppence.tools.registry import PreparedCall
 from tuppence.workspace.permissions.grants import GrantScope
 from tuppence.workspace.permissions.permissions import Decision, Permissions, Verdict
 
-Answers = dict[str, asyncio.Future[Approval]]
-
 
 class ApprovalFeature(Feature):
-    def __init__(self, permissions: Permissions, awaited: Answers | None) -> None:
-        """Open questions wait in `awaited`, by call id. It is None where nobody can be asked."""
+    def __init__(self, permissions: Permissions, requests: Requests | None) -> None:
+        """`requests` is None where nobody can be asked."""
         self._permissions = permissions
-        self._awaited = awaited
+        self._requests = requests
         self._one_question = asyncio.Lock()
 
     async def before_tool_call(self, call: ToolCall, label: Label, action: PreparedCall) -> None:
         async with self._one_question:
-            verdict = self._judge(action)
-            if verdict.decision is Decision.ALLOW:
-                return
-            approval = await self._ask(call, label, action, verdict)
+            approval = None
+            while approval is None:
+                if (verdict := self._judge(action)).decision is Decision.ALLOW:
+                    return
+                approval = await self._ask(call, label, action, verdict)
             if not approval.allowed:
                 note = f"They say: {approval.note}" if approval.note else "Do not try it another way."
                 raise ToolRefusedError(f"The user rejected this call, so nothing was done. {note}")
@@ -42,32 +42,31 @@ class ApprovalFeature(Feature):
             raise ToolRefusedError(f"Refused. {verdict.reason}")
         return verdict
 
-    async def _ask(self, call: ToolCall, label: Label, action: PreparedCall, verdict: Verdict) -> Approval:
-        if self._awaited is None:
+    async def _ask(
+        self, call: ToolCall, label: Label, action: PreparedCall, verdict: Verdict
+    ) -> Approval | None:
+        if (requests := self._requests) is None:
             by_mode = verdict.for_chat and verdict.for_chat.scope in (GrantScope.EDITS, GrantScope.SANDBOXED)
             hint = "Changes need --mode auto." if by_mode and self._permissions.mode is Mode.ASK else ""
             why = f"{verdict.reason} {hint}".strip() or "No rule allows it."
             raise ToolRefusedError(
                 f"Refused: this needs the user's approval, and nobody can be asked here. {why}"
             )
-        answer = self._awaited[call.id] = asyncio.Future[Approval]()
-
-        def settle() -> None:
-            """A mode that allows or refuses the call leaves nothing to ask."""
-            if not answer.done() and self._permissions.judge(action.accesses).decision is not Decision.ASK:
-                answer.set_result(Approval(True))
-
         project = self._permissions.project
         for_chat, always = (
             it.as_seen_from(project) if it else "" for it in (verdict.for_chat, verdict.always)
         )
         request = ApprovalRequest(
-            call.id, label, verdict.reason, action.diffs, for_chat, always, action.command
+            call.name, label, verdict.reason, action.diffs, for_chat, always, action.command
         )
-        stop_listening = self._permissions.on_mode_change.listen(settle)
+
+        def follow_mode() -> None:
+            """Close the request if the new mode allows or refuses the call."""
+            if self._permissions.judge(action.accesses).decision is not Decision.ASK:
+                requests.reconsider(lambda it: it is request)
+
+        stop_listening = self._permissions.on_mode_change.listen(follow_mode)
         try:
-            self.emit(ApprovalRequested(call.name, request))
-            return await answer
+            return await requests.ask(request)
         finally:
             stop_listening()
-            del self._awaited[call.id]

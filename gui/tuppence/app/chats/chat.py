@@ -17,8 +17,9 @@ from tuppence.app.runs.options import RunOptions
 from tuppence.app.runs.run import Run, Work
 from tuppence.app.services.services import Services
 from tuppence.core.actions import Mode
+from tuppence.core.channel import Requests
 from tuppence.core.errors import SettingsError, StoreError, TuppenceError
-from tuppence.core.events import Event, MessageAdded, Outcome, RunEnded, RunStarted, ToolProgress
+from tuppence.core.events import Asked, Event, MessageAdded, Outcome, RunEnded, RunStarted, ToolProgress
 from tuppence.core.listeners import Listeners
 from tuppence.core.messages import Attachment, Invocation, Message, Notice, ToolCall, UserMessage
 from tuppence.core.text import shortened
@@ -49,6 +50,8 @@ class Chat:
         self._factory: AgentFactory | None = None
         self._is_restoring = False
         self._was_stored = bool(self.messages)
+        self._requests = Requests()
+        self._requests.listeners.listen(self._tell_outside_a_run)
         self._summary_mark = _SUMMARY_ASKED_AT.of(info.id)
         if info.running:
             self.sync()
@@ -66,6 +69,16 @@ class Chat:
     def draft_owner(self) -> str:
         """A chat is stored with its first message. Until then its draft belongs to the project."""
         return self.info.id if self.messages else self.info.project
+
+    @property
+    def requests(self) -> Requests:
+        """A running sub-agent uses its parent's."""
+        return (self.run and self.run.requests) or self._requests
+
+    @property
+    def asked(self) -> list[Asked]:
+        """The open requests, oldest first."""
+        return self.requests.open
 
     @property
     def is_deleted(self) -> bool:
@@ -128,7 +141,7 @@ class Chat:
         if not text.strip():
             self.info.title = self.info.title or self._title(attachments[0].name)
         return self.begin(
-            turns.to_send(self.messages, message, self.info.mode, replacing), self._answer, options
+            turns.to_send(self.messages, message, self.info.mode, replacing), self._respond, options
         )
 
     def invoke(
@@ -142,7 +155,7 @@ class Chat:
             self.info.title or self._title(invocation.title),
         )
         opening = turns.to_send(self.messages, message, self.info.mode, replacing=False)
-        return self.begin(opening, partial(self._answer, first_calls=invocation.calls), options)
+        return self.begin(opening, partial(self._respond, first_calls=invocation.calls), options)
 
     def resume(self, options: RunOptions, after: Notice | None = None) -> asyncio.Task[RunEnded]:
         """Go on after a failure, a limit or a Stop."""
@@ -151,7 +164,7 @@ class Chat:
             return self.compact(options)
         self._take_lock()
         opening = turns.to_resume(self.messages, self.info.mode)
-        return self.begin([after, *opening] if after else opening, self._answer, options)
+        return self.begin([after, *opening] if after else opening, self._respond, options)
 
     def compact(self, options: RunOptions) -> asyncio.Task[RunEnded]:
         """From now on the model gets a summary in place of the chat so far."""
@@ -160,9 +173,13 @@ class Chat:
         return self.begin([], self._summarise, options)
 
     def begin(self, opening: list[Message], work: Work, options: RunOptions) -> asyncio.Task[RunEnded]:
-        self._run = Run(self._services, self.info, self.messages, options, self._tell)
+        self._run = Run(self._services, self.info, self.messages, options, self._requests, self._tell)
         self._run.start(opening, work)
         return self._run.task
+
+    def answer(self, id: int, reply: object) -> None:
+        """`reply` has the request's reply type, or is None for "check again". A late one is ignored."""
+        self.requests.answer(id, reply)
 
     def stop(self) -> None:
         if self.run:
@@ -200,7 +217,7 @@ class Chat:
         with suppress(SettingsError):  # the run will report it
             await self._services.connections.pool()
 
-    async def _answer(self, run: Run, first_calls: tuple[ToolCall, ...] = ()) -> Outcome:
+    async def _respond(self, run: Run, first_calls: tuple[ToolCall, ...] = ()) -> Outcome:
         agent = await (await self.factory()).create(run)
         if run.options.can_ask:
             run.features.install(
@@ -266,12 +283,17 @@ class Chat:
         self.messages.append(message)
         self._tell(MessageAdded(message))
 
+    def _tell_outside_a_run(self, event: Event) -> None:
+        """During a run, requests reach the listeners through the run's features."""
+        if not self.run:
+            self._tell(event)
+
     def _tell(self, event: Event) -> None:
         if isinstance(event, RunEnded) and not self._was_stored:
             with suppress(StoreError):
                 self._was_stored = bool(self._services.index.find(self.info.id))
         if isinstance(event, MessageAdded | RunStarted | RunEnded):
-            self.live = [RunStarted()] if self.run else []
+            self.live = [RunStarted(), *self.asked] if self.run else [*self.asked]
         elif not isinstance(event, ToolProgress):
             self.live.append(event)
         self.listeners.tell(event)

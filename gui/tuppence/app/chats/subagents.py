@@ -53,18 +53,18 @@ async def delegate(
     def relay(event: Event) -> None:
         if isinstance(event, events.ToolStarted):
             progress(f"{event.label.verb} {event.label.subject}\n")
-        if isinstance(event, events.ApprovalRequested):
-            parent.features.emit(event)
-        elif isinstance(event, events.Delta):
+        if isinstance(event, events.Delta):
             progress("")
-        else:
+        elif not isinstance(event, events.Asked | events.Answered):  # the parent hears these directly
             parent.features.emit(events.InSubagent(event))
 
     async def work(run: Run) -> Outcome:
         return await (await factory_for(chat.info).create(run)).run()
 
     chat.listeners.listen(relay)
-    options = replace(parent.options, allowance=parent.allowance, purpose=Purpose.SUBAGENT)
+    options = replace(
+        parent.options, allowance=parent.allowance, requests=parent.requests, purpose=Purpose.SUBAGENT
+    )
     running = chat.begin([UserMessage(prompt)], work, options)
     try:
         ended = await asyncio.shield(running)

@@ -14,13 +14,13 @@ from tuppence.app.changes.undo import note_for_model, summary
 from tuppence.app.chats.chat import Chat
 from tuppence.app.chats.registry import ChatRegistry
 from tuppence.app.runs.options import RunOptions
-from tuppence.app.runs.run import Run
 from tuppence.app.services.services import Services
 from tuppence.app.spending.caps import Allowance
 from tuppence.core.actions import Mode
 from tuppence.core.errors import TuppenceError
 from tuppence.core.events import (
-    ApprovalRequested,
+    Answered,
+    Asked,
     Event,
     InSubagent,
     MetricsChanged,
@@ -31,7 +31,7 @@ from tuppence.core.events import (
 )
 from tuppence.core.listeners import Listeners
 from tuppence.core.messages import Invocation, Notice
-from tuppence.core.questions import Cap, Question
+from tuppence.core.requests import ApprovalRequest
 from tuppence.core.usage import Purpose
 from tuppence.store.chats import ChatInfo
 from tuppence.store.keys import StateKey
@@ -88,17 +88,16 @@ class Batch:
         self._have_asked: set[int] = set()
 
     @property
-    def question(self) -> Question | None:
-        """Items that pause do so for the same reason, so one answer serves them all."""
-        return next((run.question for run in self._paused()), None)
+    def asked(self) -> list[Asked]:
+        """The open requests of all items."""
+        return [asked for chat in self.active.values() for asked in chat.asked]
 
     @property
     def is_waiting(self) -> bool:
-        return any(map(self.needs_answer, self.active))
+        return bool(self.asked)
 
     def needs_answer(self, index: int) -> bool:
-        chat = self.active.get(index)
-        return bool(chat and chat.run and (chat.run.answers or chat.run.question))
+        return index in self.active and bool(self.active[index].asked)
 
     def outcome(self, index: int) -> Outcome | None:
         return (
@@ -148,14 +147,13 @@ class Batch:
                 self._save_failures()
             self.listeners.tell(index)
 
-    def go_on(self) -> None:
-        for run in self._paused():
-            run.go_on()
-
-    async def raise_cap(self, cap: Cap, limit: Decimal) -> None:
-        for run in self._paused()[:1]:
-            await run.raise_cap(cap, limit)
-        self.go_on()
+    def answer(self, id: int, reply: object) -> None:
+        """Items usually pause for the same reason, so the others with this kind of request then check again."""
+        kinds = {type(it.request) for it in self.asked if it.id == id} - {ApprovalRequest}
+        for chat in self.active.values():
+            chat.answer(id, reply)
+        for chat in self.active.values():
+            chat.requests.reconsider(lambda request: type(request) in kinds)
 
     async def undo(self, runs: dict[str, list["RecordedRun"]]) -> "RestoreReport":
         """`runs` is by chat. They go as one, since items that ran side by side may have changed the same files."""
@@ -184,9 +182,6 @@ class Batch:
         self._services.state.set(
             _FAILURES.of(self.info.id), _Failures(dict(self.problems), dict(self.errors))
         )
-
-    def _paused(self) -> list[Run]:
-        return [chat.run for chat in self.active.values() if chat.run and chat.run.question]
 
     async def _run_all(self, indices: list[int], options: RunOptions) -> None:
         queue = iter(indices)
@@ -224,7 +219,7 @@ class Batch:
 
     def _follow(self, index: int, event: Event) -> None:
         match event.event if isinstance(event, InSubagent) else event:
-            case ApprovalRequested():
+            case Asked(request=ApprovalRequest()):
                 self._have_asked.add(index)
             case ToolStarted() if index in self._have_asked:
                 # "Allow in this chat" covers the whole batch. Choosing a mode again reconsiders what waits.
@@ -237,7 +232,7 @@ class Batch:
                 self.statuses.pop(index, None)
         if isinstance(event, RunEnded) and event.error:
             self.errors[index] = self._services.masking.clean(str(event.error))
-        if isinstance(event, StatusChanged | MetricsChanged | RunEnded):
+        if isinstance(event, StatusChanged | MetricsChanged | Answered | RunEnded):
             self.listeners.tell(index)
 
 

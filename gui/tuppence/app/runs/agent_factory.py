@@ -30,6 +30,7 @@ from tuppence.app.runs.run import Run
 from tuppence.app.runs.wishes import RunSettings, granted, wishes_in
 from tuppence.app.services.services import Services
 from tuppence.core.actions import Label, ToolSpec
+from tuppence.core.channel import Requests
 from tuppence.core.errors import SettingsError
 from tuppence.core.events import Event, MessageAdded
 from tuppence.core.messages import Notice, ToolCall
@@ -137,7 +138,7 @@ class AgentFactory:
         )
         delegate = partial(self._delegate, run, model, for_subagent)
         parts, tools, registry = await self.offer(
-            blueprint, model, features.add, not options.can_ask, delegate
+            blueprint, model, features.add, not options.can_ask, delegate, run.requests
         )
         prompt = Prompt(
             model,
@@ -148,11 +149,10 @@ class AgentFactory:
             cache_key=self._chat.id,
             purpose=options.purpose,
         )
-        run.answers = top.answers
         executor = PromptExecutor(partial(services.connections.client_for, project=self._project))
         compaction = CompactionFeature(executor, features, run.messages, lambda: run.info.last_counted)
         features.install(
-            ApprovalFeature(blueprint.permissions, top.answers if options.can_ask else None),
+            ApprovalFeature(blueprint.permissions, run.requests),
             undo,
             NewConfigWarningFeature([] if self._parent else self._shell.news),  # the parent reports it
             RepetitionFeature(),
@@ -185,6 +185,7 @@ class AgentFactory:
         tell: Callable[[Notice], object],
         is_only_chance: bool,
         delegate: RunSubagent | None = None,
+        requests: Requests | None = None,
     ) -> tuple[list[Part], tuple[ToolSpec, ...], ToolRegistry]:
         """The system prompt's parts and the tools as they will be sent, and the registry that runs the tools."""
         has_tools = not model or model.traits.tools
@@ -201,6 +202,7 @@ class AgentFactory:
                 output_bytes=room,
                 skills=skills,
                 delegate=delegate,
+                requests=requests,
             ),
             lambda name: blueprint.offers(name) and not (self._parent and name == "task"),
             await self._mcp.for_run(tell, is_only_chance) if has_tools else (),

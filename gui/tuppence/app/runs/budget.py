@@ -17,7 +17,7 @@ from tuppence.app.spending.caps import STAND_IN, Fit, WorstCase, holds_on, share
 from tuppence.core.errors import BudgetError, Remedy, SettingsError
 from tuppence.core.events import Event, ModelCallEnded, ModelWaiting, RunEnding, Status
 from tuppence.core.messages import AssistantMessage, Finish, Notice, UserMessage
-from tuppence.core.questions import CapReached, PriceUnknown
+from tuppence.core.requests import CapReached, PriceUnknown
 from tuppence.core.usage import Cost, CostBasis, ModelCall, Price, Usage
 from tuppence.llm import pricing
 from tuppence.llm.calls import sizes
@@ -38,7 +38,7 @@ class BudgetFeature(Feature):
     def __init__(self, services: Services, chat: ChatInfo, payer: Run) -> None:
         """`payer` is the chat's own run or, for a sub-agent, the one that it works for."""
         self._services, self._chat, self._payer, self._allowance = services, chat, payer, payer.allowance
-        self._ask = payer.ask if payer.options.can_ask else None
+        self._requests = payer.requests
         self._reservation_id: str | None = None
         self._held = Decimal(0)
         self._limited_by: CapReached | None = None
@@ -137,13 +137,14 @@ class BudgetFeature(Feature):
                 await services.prices.load()
             if price := pricing.dearest_price(prompt, time.time(), tokens):
                 return prompt, price
-            if not self._ask:
+            if not self._requests:
                 if self._allowance.is_users_own or self._has_shared_caps(key):
                     raise BudgetError(wording.unpriced_refusal(prompt.model), Remedy.OPEN_SETTINGS)
                 if self._allowance.cap():
                     self._tell_once(wording.stand_in(prompt.model))
             elif not services.spending.may_go_unpriced(ref):
-                await self._ask(PriceUnknown(ref))
+                if await self._requests.ask(PriceUnknown(ref)):
+                    services.spending.allow_unpriced(ref)
                 continue
             return prompt, STAND_IN
 
@@ -198,15 +199,16 @@ class BudgetFeature(Feature):
         )
         if holder != awaited:
             self.emit(ModelWaiting(Status.WAITING_FOR_BUDGET, waits_for=holder))
-            if hold and hold.process and not self._ask:  # a script's log shows no status line
+            if hold and hold.process and not self._requests:  # a script's log shows no status line
                 self._tell_once(f"Near a spending cap, so waiting for {holder}.")
         await asyncio.sleep(_POLL_SECONDS)
         return holder
 
     async def _pause(self, reached: CapReached) -> None:
-        if self._ask is None:
+        if not self._requests:
             raise BudgetError(wording.stop(reached), Remedy.CONTINUE)
-        await self._ask(reached)
+        if raised := await self._requests.ask(reached):
+            self._payer.raise_cap(raised.limit)
 
     def _title(self, hold: Hold) -> str:
         chat = self._services.index.find(hold.chat)

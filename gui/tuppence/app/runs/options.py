@@ -5,6 +5,7 @@ from decimal import Decimal
 from msgspec import Struct
 
 from tuppence.app.spending.caps import Allowance
+from tuppence.core.channel import Requests
 from tuppence.core.usage import Purpose
 
 
@@ -19,4 +20,5 @@ class RunOptions(Struct, frozen=True):
     can_ask: bool = True
     resumes: bool = False  # it goes on with the last message, as Retry does
     allowance: Allowance | None = None  # one that is shared, in place of `max_cost`
+    requests: Requests | None = None  # for a sub-agent, its parent's in place of its own chat's
     purpose: Purpose = Purpose.ANSWER

@@ -18,11 +18,11 @@ from tuppence.app.runs.options import RunOptions
 from tuppence.app.runs.saving import SavingFeature
 from tuppence.app.services.services import Services
 from tuppence.app.spending.caps import Allowance
-from tuppence.core.actions import Approval
+from tuppence.core.channel import Requests
 from tuppence.core.errors import BudgetError, Remedy, StoreError, TuppenceError
-from tuppence.core.events import Event, Outcome, QuestionAsked, RunEnded, RunEnding, RunStarted
+from tuppence.core.events import Event, Outcome, RunEnded, RunEnding, RunStarted
 from tuppence.core.messages import Message, Notice
-from tuppence.core.questions import Cap, CapReached, Question
+from tuppence.core.requests import CapReached
 from tuppence.core.text import well_formed
 from tuppence.llm.calls.failures import Failure, ModelError
 from tuppence.store.chats import ChatInfo
@@ -40,6 +40,7 @@ class Run:
         info: ChatInfo,
         messages: MessageLog,
         options: RunOptions,
+        requests: Requests,
         tell: Callable[[Event], None],
     ) -> None:
         """The caller holds the lock of `messages`, and the run's end frees it."""
@@ -49,8 +50,7 @@ class Run:
         self.allowance = options.allowance or Allowance.of(
             options.max_cost, raised, services.settings.config.budget.run
         )
-        self.answers: dict[str, asyncio.Future[Approval]] = {}  # open approvals, by call id
-        self.question: Question | None = None
+        self.requests = (options.requests or requests) if options.can_ask else None
         self.started, self.is_over = time.monotonic(), False
         self.features = Pipeline(tell)
         self.features.install(
@@ -61,7 +61,8 @@ class Run:
             LoggingFeature(info.id, services.settings.config.log_content),
         )
         self._services = services
-        self._answered, self._stopped = asyncio.Event(), asyncio.Event()
+        self._stopped = asyncio.Event()
+        self._stop_listening = (options.requests or requests).listeners.listen(self.features.emit)
 
     def start(self, opening: list[Message], work: Work) -> None:
         self._work = asyncio.ensure_future(work(self))
@@ -76,38 +77,16 @@ class Run:
         if not self._work.cancelling():
             self._work.cancel()
 
-    def answer(self, call_id: str, approval: Approval) -> None:
-        if (question := self.answers.get(call_id)) and not question.done():
-            question.set_result(approval)
-
-    async def ask(self, question: Question) -> None:
-        self.question = question
-        self._answered.clear()
-        try:
-            self.features.emit(QuestionAsked(question))
-            await self._answered.wait()
-        finally:
-            self.question = None
-
-    def go_on(self) -> None:
-        """The open question has been dealt with. If its cause remains, it is asked again."""
-        self.question = None
-        self._answered.set()
-
-    async def raise_cap(self, cap: Cap, limit: Decimal) -> None:
-        """A run's cap is raised for this run and its retries, and any other in the settings."""
-        if cap.setting:
-            await self._services.settings.change({cap.setting: float(limit)})
-        else:
-            self.allowance.limit, self.allowance.follows_settings = limit, False
-            self._services.spending.set_raised_run_cap(self.info.id, limit)
-        self.go_on()
+    def raise_cap(self, limit: Decimal) -> None:
+        """The new cap holds for this run and its retries."""
+        self.allowance.limit, self.allowance.follows_settings = limit, False
+        self._services.spending.set_raised_run_cap(self.info.id, limit)
 
     def follow_settings(self) -> None:
-        """A changed cap holds at once, and a pause at the old one is reconsidered."""
+        """Apply a changed cap at once, also to a run that is paused at the old one."""
         self.allowance.follow(self._services.settings.config.budget)
-        if isinstance(self.question, CapReached):
-            self.go_on()
+        if self.requests:
+            self.requests.reconsider(lambda it: isinstance(it, CapReached))
 
     async def _see_through(self, start: int) -> RunEnded:
         """Never cancelled itself, so that a run ends properly however its work does."""
@@ -132,6 +111,7 @@ class Run:
         except StoreError as unsaved:
             error = error if isinstance(error, StoreError) else self._report(unsaved)
         self.is_over = True
+        self._stop_listening()
         self.features.emit(
             ended := RunEnded(self._outcome(error), turns.last_answer(self.messages[start:]), error)
         )

@@ -9,7 +9,7 @@ from tuppence.app.projects.approvals import Approvals
 from tuppence.app.runs.blueprint import Blueprint
 from tuppence.app.runs.run import Run
 from tuppence.core.errors import SettingsError
-from tuppence.core.questions import ProjectAsks
+from tuppence.core.requests import ProjectAsks, WishReply
 from tuppence.core.text import shortened, well_formed
 from tuppence.definitions.kinds import Runnable
 from tuppence.definitions.sources import DefinitionScope
@@ -55,7 +55,7 @@ async def granted(
 ) -> bool:
     """`top` is the run that the user sees. A script that names its model gets its own settings throughout."""
     project, chat = Path(top.info.project), top.info.id.partition(".")[0]
-    if not top.options.can_ask:
+    if not top.requests:
         if top.info.model_is_chosen:
             return False
         steps = ", give --max-iterations N" if replace(wanted, steps=held.steps) == held else ""
@@ -67,7 +67,11 @@ async def granted(
         answers = [approvals.wishes.get((chat, wish)) for wish in wishes]
         if None not in answers:
             return all(answers)
-        await top.ask(ProjectAsks(str(project), chat, wishes, _allowed_by(blueprint)))
+        reply = await top.requests.ask(ProjectAsks(wishes, _allowed_by(blueprint)))
+        if reply is WishReply.TRUST_FOLDER:
+            approvals.set_trust(project, True, servers=())
+        elif reply:
+            approvals.wishes |= {(chat, wish): reply is WishReply.ALLOW_IN_CHAT for wish in wishes}
     return True
 
 

@@ -5,7 +5,7 @@ from decimal import Decimal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tuppence.core.questions import Cap
+from tuppence.core.requests import Cap
 from tuppence.core.usage import Price, Usage
 from tuppence.settings.schema import Budget
 from tuppence.store.ledger import Hold, SharedSpend

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tuppence.app.providers.catalog import Catalog
 from tuppence.app.spending.caps import TODAY, shared_caps
 from tuppence.core.errors import SettingsError
-from tuppence.core.questions import Cap
+from tuppence.core.requests import Cap
 from tuppence.core.usage import Price
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.config_file import ConfigFile

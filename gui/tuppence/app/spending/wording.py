@@ -4,7 +4,7 @@ from pathlib import PurePath
 
 from tuppence.app.display.figures import cap_text, dollars
 from tuppence.app.spending.caps import STAND_IN
-from tuppence.core.questions import CapReached
+from tuppence.core.requests import CapReached
 from tuppence.llm.models.model import Model
 from tuppence.store.ledger import Hold
 

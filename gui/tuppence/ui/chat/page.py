@@ -16,9 +16,9 @@ from tuppence.app.chats.chat import Chat
 from tuppence.app.chats.drafts import joined
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.services.services import Services
-from tuppence.core.actions import Approval
 from tuppence.core.errors import Remedy, TuppenceError
 from tuppence.core.messages import Invocation, Notice, UserMessage
+from tuppence.core.requests import Approval
 from tuppence.ui.changes.set_aside_banner import SetAsideBanner
 from tuppence.ui.chat.branches import Branches
 from tuppence.ui.chat.greeting import Greeting
@@ -96,8 +96,8 @@ class ChatPage(QWidget):
         QShortcut("Ctrl+R", self, self.focus_card)
         self._greeting.command_wanted.connect(lambda key: self.command_wanted.emit(key, "", True))
         self._slash.command_chosen.connect(lambda key: self.command_wanted.emit(key, "", True))
-        for change in (bridge.status_changed, bridge.switched):
-            change.connect(lambda: self._card.show_question(self._chat.run))
+        for change in (bridge.requests_changed, bridge.switched):
+            change.connect(lambda: self._card.show_request(self._chat))
         bridge.switched.connect(self._switch)
         bridge.message_added.connect(self._show_chat)
         self.header.menu_opened.connect(self._fill_menu)
@@ -281,9 +281,8 @@ class ChatPage(QWidget):
         if chat is self._chat:
             self._resume()
 
-    def _answer(self, call_id: str, approval: Approval) -> None:
-        if run := self._chat.run:
-            run.answer(call_id, approval)
+    def _answer(self, id: int, approval: Approval) -> None:
+        self._chat.answer(id, approval)
         self.setFocus()
 
     def _apply(self, remedy: Remedy) -> None:

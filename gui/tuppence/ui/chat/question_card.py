@@ -1,18 +1,29 @@
 """The card on which a run pauses. It never takes the focus, so typing cannot answer it."""
 
 import math
+from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 
 from PySide6.QtWidgets import QFrame, QLineEdit, QPushButton, QWidget
 
+from tuppence.app.chats.chat import Chat
 from tuppence.app.chats.registry import ChatRegistry
 from tuppence.app.commands.batch import Batch
 from tuppence.app.display.figures import cap_text
-from tuppence.app.runs.run import Run
 from tuppence.app.services.services import Services
 from tuppence.app.spending import wording
 from tuppence.core.errors import SettingsError
-from tuppence.core.questions import CapReached, PriceUnknown, ProjectAsks, Question
+from tuppence.core.events import Asked
+from tuppence.core.requests import (
+    ApprovalRequest,
+    CapReached,
+    GoOnUnpriced,
+    NewRunCap,
+    PriceUnknown,
+    ProjectAsks,
+    WishReply,
+)
 from tuppence.ui.kit.layouts import STRETCH, clear, column, row
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import styled, zoomed
@@ -23,39 +34,56 @@ class QuestionCard(QFrame):
     def __init__(self, services: Services, chats: ChatRegistry) -> None:
         super().__init__()
         self._services, self._chats = services, chats
-        self._shown: Question | None = None
+        self._shown: Asked | None = None
         self._content = column(margins=(14, 12, 14, 12))
         self.setLayout(self._content)
         styled(self, "question").hide()
 
-    def show_question(self, paused: Run | Batch | None) -> None:
-        question = paused.question if paused else None
-        if question is self._shown:
+    def show_request(self, paused: Chat | Batch) -> None:
+        """Show the oldest open request. Approvals have their own card, in the transcript."""
+        asked = next((it for it in paused.asked if not isinstance(it.request, ApprovalRequest)), None)
+        if asked is self._shown:
             return
-        self._shown = question
+        self._shown = asked
         self.hide()  # or the focus would pass from one vanishing control to the next
         clear(self._content)
-        match paused and question:
-            case CapReached() as reached if paused:
-                self._ask_about_cap(paused, reached)
-            case PriceUnknown(model) if paused:
-                self._ask_about_price(paused, model)
-            case ProjectAsks() as asked if paused:
-                self._ask_about_project(paused, asked)
-        self.setVisible(bool(question))
+        if not asked:
+            return
+        answer, stop = partial(paused.answer, asked.id), button("Stop", paused.stop)
+        match asked.request:
+            case CapReached() as request:
+                self._ask_about_cap(request, answer, stop)
+            case PriceUnknown(model):
+                self._ask_about_price(model, answer, stop)
+            case ProjectAsks() as request:
+                self._ask_about_project(request, answer, stop)
+        self.show()
 
     def _fill(self, title: str, text: str, *controls: QWidget) -> None:
         for widget in (label(title, "strong", wrap=True), label(text, wrap=True), *controls):
             self._content.addWidget(widget)
 
-    def _ask_about_project(self, paused: Run | Batch, asked: ProjectAsks) -> None:
-        from tuppence.ui.chat.wish_form import WishForm
+    def _ask_about_project(
+        self, request: ProjectAsks, answer: Callable[[WishReply], None], stop: QWidget
+    ) -> None:
+        from tuppence.ui.kit.folding_row import FoldingRow
 
-        form = WishForm(self._services.approvals, paused, asked)
-        self.setFocusProxy(form)
-        self._fill("This project asks for more than your settings give", "\n".join(asked.wishes), form)
+        keep = button("Keep my settings", lambda: answer(WishReply.KEEP_MY_SETTINGS), "primary")
+        allow = button("Allow in this chat", lambda: answer(WishReply.ALLOW_IN_CHAT))
+        trust = button("Trust this folder", lambda: answer(WishReply.TRUST_FOLDER))
+        rules = f", such as {request.allows}" if request.allows else ""
+        trusting = f"If you trust the folder, its files are obeyed from now on, with what they allow{rules}."
+        self.setFocusProxy(keep)
+        self._fill(
+            "This project asks for more than your settings give",
+            "\n".join(request.wishes),
+            label(trusting, "small", "muted", wrap=True),
+            FoldingRow(row(keep, allow), row(trust, STRETCH, stop)),
+        )
 
-    def _ask_about_cap(self, paused: Run | Batch, reached: CapReached) -> None:
+    def _ask_about_cap(
+        self, reached: CapReached, answer: Callable[[NewRunCap | None], None], stop: QWidget
+    ) -> None:
         from tuppence.ui.kit.folding_row import FoldingRow
         from tuppence.ui.kit.forms import number_in
 
@@ -71,8 +99,9 @@ class QuestionCard(QFrame):
             if for_period:
                 self._services.spending.raise_for_period(cap, limit)
                 self._chats.follow_settings()  # other chats may wait at the same cap
-            else:
-                await paused.raise_cap(cap, limit)
+            elif cap.setting:
+                await self._services.settings.change({cap.setting: float(limit)})
+            answer(None if cap.setting else NewRunCap(limit))
 
         def offer(text: str, for_period: bool, kind: str) -> QPushButton:
             return button(text, lambda: spawn(self, raise_it(for_period), remark.complain), kind)
@@ -83,8 +112,7 @@ class QuestionCard(QFrame):
             choices.insert(0, offer(f"Raise for {cap.period} only", True, "primary"))
             outcome = "“Raise and continue” saves the new cap in your settings."
         if cap.stuck:
-            choices.append(button("Try again", paused.go_on))
-        stop = button("Stop", paused.stop)
+            choices.append(button("Try again", lambda: answer(None)))
         amount.returnPressed.connect(choices[0].click)
         self.setFocusProxy(amount)
         self._fill(
@@ -94,16 +122,14 @@ class QuestionCard(QFrame):
             remark,
         )
 
-    def _ask_about_price(self, paused: Run | Batch, model: str) -> None:
+    def _ask_about_price(
+        self, model: str, answer: Callable[[GoOnUnpriced | None], None], stop: QWidget
+    ) -> None:
         from tuppence.ui.usage.price_form import PriceForm
 
-        def go_on_unpriced() -> None:
-            self._services.spending.allow_unpriced(model)
-            paused.go_on()
-
-        others = button("Go on without a price", go_on_unpriced), button("Stop", paused.stop)
+        others = button("Go on without a price", lambda: answer(GoOnUnpriced())), stop
         form = PriceForm(self._services.spending, self._chats, model, "Save and continue", *others)
-        form.saved.connect(paused.go_on)
+        form.saved.connect(lambda: answer(None))
         self.setFocusProxy(form.findChild(QLineEdit) or form)
         self._fill(
             f"{model} has no known price",

@@ -141,7 +141,7 @@ class BatchPage(QWidget):
         self.summary.setText(" · ".join(facts))
         self.bar.setValue(sum(states[it] for it in (_STATES[Outcome.DONE], _STATES[Outcome.FAILED], _UNDONE)))
         self._show_buttons()
-        self._card.show_question(batch)
+        self._card.show_request(batch)
 
     def _show_buttons(self) -> None:
         self._stop.setVisible(bool(self.batch.run))

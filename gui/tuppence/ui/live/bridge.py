@@ -11,6 +11,8 @@ from tuppence.app.commands.batch import Batch
 from tuppence.app.commands.registry import BatchRegistry
 from tuppence.app.display.spinner import Spinner
 from tuppence.core.events import (
+    Answered,
+    Asked,
     Event,
     InSubagent,
     MessageAdded,
@@ -61,6 +63,7 @@ class Bridge(QObject):
     switched = Signal()
     # For the current chat:
     status_changed = Signal()
+    requests_changed = Signal()
     metrics_changed = Signal()
     message_added = Signal()
     # For any chat:
@@ -134,6 +137,8 @@ class Bridge(QObject):
                 self.metrics_changed.emit()
             case ModelCallEnded() | InSubagent(ModelCallEnded()):
                 self.spending_changed.emit()
+            case Asked() | Answered() if is_current:
+                self.requests_changed.emit()
             case RunStarted():
                 self.chat_changed.emit(source)
             case StatusChanged() if source.is_waiting != was_waiting:

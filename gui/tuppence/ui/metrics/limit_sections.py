@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.display.figures import cap_text, dollars
-from tuppence.core.questions import Cap
+from tuppence.core.requests import Cap
 from tuppence.core.usage import Cost, CostBasis, ModelCall
 from tuppence.ui.kit.figures import Figures, Gauge
 from tuppence.ui.kit.layouts import STRETCH, column, row

@@ -9,9 +9,9 @@ from PySide6.QtCore import QObject, Signal
 
 from tuppence.core.actions import Label
 from tuppence.core.events import (
-    ApprovalRequested,
+    Answered,
+    Asked,
     Event,
-    InSubagent,
     MessageAdded,
     ModelCallStarted,
     RunEnded,
@@ -21,7 +21,8 @@ from tuppence.core.events import (
     ToolProgress,
     ToolStarted,
 )
-from tuppence.core.messages import AssistantMessage, Message, Notice, ToolCall, ToolResult, UserMessage
+from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult, UserMessage
+from tuppence.core.requests import ApprovalRequest
 from tuppence.ui.transcript import sections
 from tuppence.ui.transcript.rows import QUOTE, Code, Fold, Place, Question, Row
 from tuppence.ui.transcript.sections import HEAD, NOTHING, TAIL, MarkdownSection, Section, Sections
@@ -79,13 +80,18 @@ class TranscriptModel(QObject):
         self.messages = messages
         self.anchor: Anchor | None = None  # None follows the end
         self.selection: tuple[Point, Point] | None = None  # where it began, and where it reaches
-        self.question: Question | None = None
+        self._questions: dict[int, Question] = {}  # the open approvals, by id
         self._count = len(messages)
         self._running = False
         self._reply: _Reply | None = None
         self._tools: dict[str, tuple[Label, str]] = {}  # each with the end of its output
         self._opened: defaultdict[int, set[int]] = defaultdict(set)
         self._cache: OrderedDict[int, Sections] = OrderedDict()
+
+    @property
+    def question(self) -> Question | None:
+        """The approval that is shown: the oldest that is open."""
+        return next(iter(self._questions.values()), None)
 
     def __len__(self) -> int:
         return self._count + (self._reply is not None) + len(self._tools) + (self.question is not None)
@@ -111,29 +117,27 @@ class TranscriptModel(QObject):
                 self._drop_reply()
             case ToolStarted(call, label):
                 self._tools[call.id] = label, ""
-                self.close_question(call.id)
+                self._renew_from(self._count)
             case ToolProgress(call_id, text) if call_id in self._tools:
                 label, output = self._tools[call_id]
                 self._tools[call_id] = label, (output + text)[-_LIVE_CHARACTERS:]
                 self._renew(self._count + (self._reply is not None) + list(self._tools).index(call_id))
-            case InSubagent(ToolStarted(ToolCall(call_id)) | MessageAdded(ToolResult(call_id))):
-                self.close_question(call_id)
-            case ApprovalRequested(request=request):
-                self.question = Question(request)
+            case Answered(id):
+                self.close_question(id)
+            case Asked(id, ApprovalRequest() as request):
+                self._questions[id] = Question(id, request)
                 self._renew_from(self._count)
             case RunStarted() | RunEnded():
                 self._running = isinstance(event, RunStarted)
                 self._tools.clear()
-                self.question = None
                 self._drop_reply()
                 self._renew_notice()
             case _:
                 return
         self.changed.emit()
 
-    def close_question(self, call_id: str) -> None:
-        if self.question and self.question.request.call_id == call_id:
-            self.question = None
+    def close_question(self, id: int) -> None:
+        self._questions.pop(id, None)
         self._renew_from(self._count)
 
     def toggle(self, place: Place) -> None:
@@ -255,7 +259,6 @@ class TranscriptModel(QObject):
             self.anchor = None
         elif isinstance(message, ToolResult):
             self._tools.pop(message.call_id, None)
-            self.close_question(message.call_id)
         elif isinstance(message, AssistantMessage) and (reply := self._reply):
             self._reply = None
             if reply.became(message):  # keep its rows, which a long reply could not remake in one frame

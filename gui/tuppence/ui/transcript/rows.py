@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from tuppence.core.actions import ApprovalRequest, Hunk, Label, Skipped
+from tuppence.core.actions import Hunk, Label, Skipped
 from tuppence.core.errors import Remedy
 from tuppence.core.messages import Attachment
+from tuppence.core.requests import ApprovalRequest
 from tuppence.core.text import break_point
 
 ROW_LINES = 32
@@ -133,6 +134,7 @@ class Diff(Slice, frozen=True):
 class Question:
     """An open approval. It outlives its widget, so that scrolling away keeps the note."""
 
+    id: int
     request: ApprovalRequest
     note: str = ""
     rejecting: bool = False

@@ -19,8 +19,8 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QMenu, QToolTip, QWidget
 
-from tuppence.core.actions import Approval
 from tuppence.core.errors import Remedy
+from tuppence.core.requests import Approval
 from tuppence.core.text import shortened
 from tuppence.ui.transcript.file_viewer import FileViewer
 from tuppence.ui.transcript.finding.finder import Finder
@@ -35,7 +35,7 @@ _Unit = QTextCursor.SelectionType
 
 
 class Transcript(Finder):
-    approval_answered = Signal(str, object)  # the call's id and an Approval
+    approval_answered = Signal(int, object)  # the call's id and an Approval
     remedy_chosen = Signal(object)
     menu_opened = Signal(QMenu, int)  # over the message at this position
     subagent_chosen = Signal(int)  # the position of its report
@@ -101,9 +101,9 @@ class Transcript(Finder):
         model, widget = self._model, self._column.shown[place]
         match widget.row, value:
             case Answers(question), Approval() if question is model.question:
-                model.close_question(question.request.call_id)
+                model.close_question(question.id)
                 self._refresh()
-                self.approval_answered.emit(question.request.call_id, value)
+                self.approval_answered.emit(question.id, value)
             case _, Remedy.SHOW_ITS_TRANSCRIPT:
                 self.subagent_chosen.emit(place.entry)
             case _, Remedy():

@@ -7,8 +7,8 @@ from PySide6.QtCore import QEvent, QMargins, QRectF, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
 
-from tuppence.core.actions import Approval
 from tuppence.core.errors import Remedy
+from tuppence.core.requests import Approval
 from tuppence.ui.kit.escape import claims_escape
 from tuppence.ui.transcript.rows import Answers, Code, Fold, Remedies
 from tuppence.ui.transcript.widgets.base import MIDDLE_LEFT, PADDING, R, RowWidget, TextWidget

@@ -1,0 +1,86 @@
+"""What the engine can ask the user, each with the type of its reply."""
+
+from decimal import Decimal
+from enum import Enum, auto
+from typing import ClassVar, Generic, TypeVar
+
+from msgspec import Struct
+
+from tuppence.core.actions import FileDiff, Label, Skipped
+
+Reply = TypeVar("Reply")
+
+
+class Request(Struct, Generic[Reply], frozen=True):
+    topic: ClassVar[str]  # completes "waiting for your approval: …"
+
+
+class Approval(Struct, frozen=True):
+    allowed: bool
+    for_chat: bool = False
+    note: str = ""
+    always: bool = False
+    skipped: Skipped = frozenset()
+
+
+class ApprovalRequest(Request[Approval], frozen=True):
+    tool: str  # also its topic
+    label: Label
+    reason: str = ""  # why it asks, when that is more than the mode's usual question
+    diffs: tuple[FileDiff, ...] = ()
+    grant: str = ""  # what "allow in this chat" would cover, such as "edits"; empty when not on offer
+    always: str = ""  # likewise for "always allow", which holds for the project
+    command: str = ""
+
+
+class Cap(Struct, frozen=True):
+    name: str  # completes "the cap for …"
+    limit: Decimal
+    spent: Decimal
+    held: Decimal = Decimal(0)  # for calls that are under way
+    setting: tuple[str, ...] = ()  # its place in config.toml; empty for a run's, which is raised for that run
+    ways: int = 1  # how many runs draw on it at once
+    presumed: Decimal = Decimal(0)  # what calls without a price come to at the stand-in price; never spend
+    stuck: Decimal = Decimal(0)  # held by processes that are suspended, and not part of `held`
+    period: str = ""  # for a cap in the settings: "today" or "this month"
+
+    @property
+    def left(self) -> Decimal:
+        return self.limit - self.spent - self.presumed - self.stuck
+
+
+class NewRunCap(Struct, frozen=True):
+    """Raises the cap of a run or batch. For a cap in the settings, change the setting and reply None."""
+
+    limit: Decimal
+
+
+class CapReached(Request[NewRunCap], frozen=True):
+    topic: ClassVar[str] = "spending cap"
+    cap: Cap
+    needed: Decimal  # the most that the next call could cost
+    reasons: tuple[str, ...] = ()  # sentences, where spend alone does not explain the pause
+    is_priced: bool = True
+
+
+class GoOnUnpriced(Struct, frozen=True):
+    """To give the model a price instead, save the price and reply None."""
+
+
+class PriceUnknown(Request[GoOnUnpriced], frozen=True):
+    topic: ClassVar[str] = "unknown price"
+    model: str
+
+
+class WishReply(Enum):
+    KEEP_MY_SETTINGS = auto()
+    ALLOW_IN_CHAT = auto()  # also for its batch and its sub-agents
+    TRUST_FOLDER = auto()
+
+
+class ProjectAsks(Request[WishReply], frozen=True):
+    """An untrusted project's files ask for more than the user's own settings give."""
+
+    topic: ClassVar[str] = "project's settings"
+    wishes: tuple[str, ...]  # each a sentence that names its file
+    allows: str  # the rules that trusting the folder would put in force
