@@ -8,7 +8,7 @@ from tuppence.settings import system_keyring
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems bring their own keyring")
-def test_kwallet_is_named_with_the_interface_that_reaches_it(vault):
+async def test_kwallet_is_named_with_the_interface_that_reaches_it(vault):
     keyring.set_keyring(fail.Keyring())
     with pytest.raises(system_keyring.KeyringError, match="Secret Service interface in KWallet"):
-        system_keyring.read("openai").result(10)
+        await system_keyring.SharedReads().read("openai")

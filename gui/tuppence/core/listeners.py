@@ -1,4 +1,4 @@
-"""Tells those who asked about something that happened."""
+"""A list of callbacks that are all told of a change."""
 
 import logging
 from collections.abc import Callable
@@ -10,7 +10,7 @@ _log = logging.getLogger(__name__)
 
 
 class Listeners(list[Callable[P, object]]):
-    """Told in order. One that raises is logged, and harms neither the teller nor the other listeners."""
+    """Called in order. If one raises, the error is logged and the rest are still called."""
 
     def listen(self, listener: Callable[P, object], *, first: bool = False) -> Callable[[], None]:
         """Returns a function that removes the listener. It may be called more than once."""

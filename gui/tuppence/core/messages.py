@@ -128,14 +128,14 @@ class ToolResult(_Entry, frozen=True, tag="tool"):
 
 
 class Summary(Struct, frozen=True):
-    """Stands in, for the model, for all messages before a position."""
+    """The model gets this in place of all messages before `upto`."""
 
     upto: int
     text: str
 
 
 class Notice(_Entry, frozen=True, tag="notice"):
-    """Tuppence speaking to the user. No model sees its text."""
+    """A message from Tuppence to the user. No model sees its text."""
 
     text: str
     is_error: bool = False

@@ -8,7 +8,7 @@ _SECRET_WORD = (
     r"|(?:api|access|secret|private|auth|license|master|app)?key|apikeys|(?:pg|db|ssh)?pass"
     r"|pat|pw|jwt|auth|authorization|bearer|cookie|dsn|webhook"
 )
-# As a last word, these say that the value tells about a secret, or where it is kept.
+# As a last word, these mean that the value only describes a secret or says where it is kept.
 _ABOUT_IT = (
     r"file|path|dir|directory|home|sock|socket|id|name|user|username|type|mode|method|helper|command|cmd"
     r"|provider|backend|store|length|size|limit|count|timeout|ttl|enabled|endpoint|host|port|region|domain"

@@ -10,7 +10,7 @@ Span = tuple[int, int]
 # In these tables § is a letter or digit, ¤ also "_" or "-", and ¶ a character of Base64.
 _CLASSES = {"§": "[A-Za-z0-9]", "¤": "[A-Za-z0-9_-]", "¶": "[A-Za-z0-9+/]"}
 
-# No ordinary word runs into these, so they count wherever they stand.
+# No ordinary word contains these, so they count anywhere in a text.
 _TOKENS = (
     r"gh[pousr]_§{30,}|github_pat_\w{22,}",  # GitHub
     r"gl(?:pat|ptt|rt|dt|cbt|ft|imt|oas|soat|agent)-¤{20,}(?:\.\w\w\.\w{9}|\.\w{9}\b)?",  # GitLab
@@ -65,7 +65,7 @@ def _is_filled_in(value: str) -> bool:
 
 
 def _is_token(value: str) -> bool:
-    """Unlike a name made of words, such as a style class that begins with "sk-"."""
+    """False for a placeholder or a name made of words, such as a style class that begins with "sk-"."""
     is_words = re.fullmatch(r"(?:(?:[a-z]{1,15}\d?|[A-Z]{1,15}\d{0,2}|\d{1,4})(?:[_.-]|$))+", value[:200])
     return not is_words and _is_filled_in(value)
 
@@ -113,7 +113,7 @@ _SHAPES: tuple[tuple[str, Callable[[str], bool]], ...] = (
 
 
 def credentials_in(text: str) -> list[Span]:
-    """Where they are, in no order. They may overlap, and none runs over a line end."""
+    """The spans of credentials, in no order. They may overlap, and none runs over a line end."""
     data = one_byte_each(text)
     if len(data) < 8:
         return []
@@ -130,12 +130,12 @@ def holds_credential(text: str) -> bool:
 
 
 def one_byte_each(text: str) -> bytes:
-    """For RE2, so that the places it finds are places in `text`."""
+    """One byte for each character, so that RE2's offsets are offsets in `text`."""
     return text.encode("ascii", "replace")
 
 
 def any_of(values: Iterable[str]) -> Any:
-    """A pattern for the longest of them, whose speed does not depend on their number."""
+    """A pattern that matches the longest of the values. Its speed does not depend on their number."""
     import re2
 
     options = _options()
@@ -144,7 +144,7 @@ def any_of(values: Iterable[str]) -> Any:
 
 
 def _key_lines(data: bytes) -> Iterator[Span]:
-    """The lines of private keys. One without its heading is known by its width."""
+    """The lines of private keys. A key without its heading is recognised by the width of its lines."""
     block, reach = b"", 0
     for found in _compiled(r"-----(?:BEGIN|END) [A-Z0-9 ]+-----|[A-Za-z0-9+/=\\]{16,}").finditer(data):
         start, end = found.span()

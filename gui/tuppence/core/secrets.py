@@ -5,7 +5,10 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from html import escape
 from typing import Any
+from urllib.parse import quote
 
 from msgspec import Struct
 
@@ -55,7 +58,7 @@ class Fingerprint(Struct, frozen=True):
 
 
 def placeholder(key: str) -> str:
-    """A key's mask ends as the key does in Settings, unless that would tell much of it or need escaping."""
+    """A key's mask shows its last four characters, as Settings does, unless it is short or they need escaping."""
     if len(key) >= UNGUESSABLE_LENGTH and re.fullmatch(r"[\w=+/.-]+", ending := last_four(key)):
         return f"[hidden key ...{ending}]"
     return _tagged(key)
@@ -66,7 +69,7 @@ def masked(text: str, keys: Iterable[str] = ()) -> str:
 
 
 class Masker:
-    """No mask takes in a line end, so lines keep their numbers."""
+    """Replaces secrets with masks. No mask covers a line end, so lines keep their numbers."""
 
     def __init__(self, keys: Iterable[str] = (), unread: Iterable[Fingerprint] = ()) -> None:
         """`unread` are saved keys that the keyring has not been asked for."""
@@ -81,30 +84,30 @@ class Masker:
         self._any_value = any_of(self._values) if self._values else None
 
     def masked(self, text: str, before: str = "") -> str:
-        """`before` is what precedes `text`, where that is a piece of something longer."""
+        """If `text` is a piece of something longer, `before` is what precedes it."""
         before = before[-CONTEXT_LENGTH:]
         return self._with_masks(before + text, len(before), shapes=True)
 
     def without_keys(self, text: str) -> str:
-        """Leaves what only has the shape of a credential."""
+        """Mask known secrets only, not text that merely looks like a credential."""
         return self._with_masks(text, 0, shapes=False)
 
     def originals(self, text: str) -> dict[str, set[str]]:
         """What each mask stands for in this text."""
         originals: dict[str, set[str]] = {}
         for start, end, mask in self._masks(text, shapes=True):
-            # The second is its mask for whoever did not know it as a key.
+            # A masker that did not know this key would have used the second mask.
             for name in (mask, _tagged(text[start:end])):
                 originals.setdefault(name, set()).add(text[start:end])
         return originals
 
     def key_may_start(self, text: str) -> int:
-        """Where the end of an unfinished text could be the start of a key; else its length."""
+        """The position from which the text could be the start of a key, or else its length."""
         starts = (_start_of(it, text) for key in self._keys for it in _spellings(key))
         return min(starts, default=len(text))
 
     def settled(self, line: str, holding_back: int = 0) -> int:
-        """How much of an unfinished line is masked the same however it goes on."""
+        """The length of an unfinished line's start whose masks cannot change when more arrives."""
         word = "" if line[-1:].isspace() else "".join(line[-_LONGEST_WORD:].rsplit(maxsplit=1)[-1:])
         # How an unread key begins is not known, so any last word could be one.
         is_suspect = self._unread or (sum(map(str.isalnum, word)) >= 6 and not word.endswith("..."))
@@ -136,14 +139,12 @@ class Masker:
 
 
 def _tagged(secret: str) -> str:
-    """A short one is salted anew at each launch, so that its tag cannot be used to test guesses."""
+    """A mask with a hash. A short secret is salted anew at each launch, so the hash cannot confirm a guess."""
     salt = _SALT if len(secret) < UNGUESSABLE_LENGTH else b""
     return f"[hidden secret {_digest(secret, salt)[:8]}]"
 
 
 def _digest(secret: str, salt: bytes = b"") -> str:
-    from hashlib import sha256
-
     return sha256(salt + secret.encode(errors="replace")).hexdigest()
 
 
@@ -152,12 +153,9 @@ def _lines_of(secret: str) -> list[str]:
 
 
 def _spellings(secret: str) -> set[str]:
-    """As it stands in JSON, JSON within JSON, Python's output, a URL and HTML."""
+    """The secret as written in JSON, JSON within JSON, Python's output, a URL and HTML."""
     if re.fullmatch(r"[A-Za-z0-9_.-]+", secret):
         return {secret}
-    from html import escape
-    from urllib.parse import quote
-
     once = json.dumps(secret)[1:-1]
     in_json = once, once.replace("/", "\\/"), json.dumps(once)[1:-1]
     return {secret, *in_json, repr(secret)[1:-1], quote(secret, safe="", errors="replace"), escape(secret)}

@@ -51,14 +51,12 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     @classmethod
     def dearest(cls, prices: Sequence["Price"]) -> "Price":
         """No usage costs more at any of `prices` than at this one."""
-        return (
-            prices[0]
-            if len(prices) == 1
-            else cls(*map(max, zip(*(it._rates() for it in prices), strict=True)))
-        )
+        if len(prices) == 1:
+            return prices[0]
+        return cls(*map(max, zip(*(it._rates() for it in prices), strict=True)))
 
     def times(self, factor: Decimal) -> "Price":
-        """With every rate for tokens raised."""
+        """The price with every token rate multiplied."""
         rates = {name: rate for name, rate in structs.asdict(self).items() if rate and name != "request"}
         return structs.replace(
             self, **{name: min(rate * factor, _HIGHEST_RATE) for name, rate in rates.items()}
@@ -77,7 +75,7 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
         return exact(millionths.scaleb(-6) + request)
 
     def _rates(self) -> tuple[Decimal, ...]:
-        """In the order of the fields, with none left open."""
+        """Every rate, in the order of the fields, with defaults filled in."""
         return (
             self.input,
             self.output,
@@ -98,7 +96,7 @@ class RateTerms(Struct, frozen=True, omit_defaults=True):
 
 
 def exact(usd: Decimal) -> Decimal:
-    """To the trillionth of a dollar, which is how the ledger counts."""
+    """Round up to a trillionth of a dollar, the ledger's unit."""
     return usd if usd == (rounded := usd.quantize(SMALLEST_AMOUNT, ROUND_UP)) else rounded
 
 
@@ -177,7 +175,7 @@ class ModelCall(Struct, frozen=True, kw_only=True):
 
     @property
     def saved(self) -> Decimal:
-        """By caching, less what writing to the cache cost extra."""
+        """Dollars saved by caching, less the extra cost of writing to the cache."""
         if not (self.usage and self.rates):
             return Decimal(0)
         uncached = structs.replace(self.usage, cache_read=0, cache_write=0, cache_write_long=0)
@@ -186,7 +184,7 @@ class ModelCall(Struct, frozen=True, kw_only=True):
 
 class CacheMiss(Struct, frozen=True):
     why: str
-    usd: Decimal | None  # more than a hit would have cost
+    usd: Decimal | None  # the extra cost, compared with a hit
 
 
 class Metrics(Struct, frozen=True):
@@ -203,7 +201,7 @@ class Metrics(Struct, frozen=True):
 
 
 class Receipt(Struct, frozen=True, omit_defaults=True):
-    """What it took to get from the user's message to an answer."""
+    """The cost and time from the user's message to the answer."""
 
     model: str
     cost: Cost | None

@@ -1,1 +1,1 @@
-"""Agent definitions and instruction files."""
+"""Reads agents, commands, skills and instruction files."""

@@ -11,7 +11,7 @@ from tuppence.definitions.problems import DefinitionError
 
 _PROSE = {"description", "name", "whentouse", "argumenthint", "prompt"}
 _RESTRICTIONS = {"permission", "permissions", "tools", "disallowedtools", "permissionmode", "disable"}
-# Within a description, a line is a key only if it is one that some tool defines.
+# Within a description, a line is a key only if it is one that some program defines.
 _KEYS = {
     *_PROSE, *_RESTRICTIONS,
     "agent", "allowedtools", "arguments", "author", "background", "category", "color", "compatibility",
@@ -20,7 +20,7 @@ _KEYS = {
     "options", "parallel", "paths", "shell", "skills", "steps", "subtask", "tags", "temperature", "topp",
     "userinvocable", "variant", "version",
 }  # fmt: skip
-_MOST_ALIASES = 8  # each can double what a value unfolds to
+_MOST_ALIASES = 8  # each alias can double a value's size
 _FENCED = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.S | re.M)
 _KEY = re.compile(r"""["']?([\w-]+)["']?[ \t]*:(.*)""")
 _BARE_STAR = re.compile(r"(^\s*|[{,]\s*)(\*[^:,{}\n\"']*?)(?=\s*:)", re.M)
@@ -43,7 +43,7 @@ def split(text: str) -> tuple[str, str]:
 
 
 def _has_misplaced_keys(text: str) -> bool:
-    """Below a title, a code fence or mistyped dashes, restrictions would pass for the prompt."""
+    """Front matter below a title, a code fence or mistyped dashes would be read as the prompt."""
     opening = [line.strip() for line in text.splitlines() if line.strip()][:4]
     return any(
         re.fullmatch("[-–—]+", above)

@@ -29,7 +29,7 @@ class Runnable(Definition, frozen=True, kw_only=True):
     model: str = ""
     temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
     restrictions: Restrictions = Restrictions()
-    hides: "Runnable | None" = None  # the user's own of the same name, when this one is a project's
+    hides: "Runnable | None" = None  # the user's definition of the same name, if this is a project's
 
 
 class AgentDefinition(Runnable, frozen=True, kw_only=True):
@@ -60,7 +60,7 @@ class CommandDefinition(Runnable, frozen=True, kw_only=True):
     argument_names: tuple[str, ...] = ()
 
     def combinations(self, given: dict[str, list[str]]) -> list[dict[str, str]]:
-        """One for each run. Raises `SettingsError` for a value that is missing or cannot be."""
+        """The options' values for each run. Raises `SettingsError` for a missing or invalid value."""
         if unknown := given.keys() - self.options.keys():
             known = ", ".join(self.options) or "none"
             raise SettingsError(f"{self.id} has no option “{min(unknown)}”. Its options are: {known}.")
@@ -91,16 +91,16 @@ def _values(name: str, option: Option, given: list[str] | None) -> list[str]:
 
 
 D = TypeVar("D", bound=Definition)
-_GENERAL_AGENTS = ("", "build", "general", "general-purpose")  # other tools' names for one with no limits
+_GENERAL_AGENTS = ("", "build", "general", "general-purpose")  # other programs' unrestricted agents
 
 
 class Library(Struct, frozen=True):
-    """Each by its id in lower case."""
+    """Agents, commands and skills, each by its id in lower case."""
 
     agents: dict[str, AgentDefinition]
     commands: dict[str, CommandDefinition]
     skills: dict[str, Skill]
-    watched: list[Path]  # where a change would change this
+    watched: list[Path]  # files and folders whose changes need a reload
 
     def agent(self, id: str) -> AgentDefinition:
         return _usable(self.agents, id or DEFAULT_AGENT, "agent")
@@ -109,7 +109,7 @@ class Library(Struct, frozen=True):
         return _usable(self.commands, id, "command")
 
     def agent_for(self, command: CommandDefinition | None, otherwise: str) -> AgentDefinition:
-        """A command's agent that is missing is an error, since its limits cannot just be dropped."""
+        """If the command names a missing agent, that is an error: running without its limits is unsafe."""
         named = command.agent if command else ""
         is_general = named.lower() in _GENERAL_AGENTS and named.lower() not in self.agents
         return self.agent(otherwise if is_general else named)

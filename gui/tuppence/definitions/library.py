@@ -11,7 +11,7 @@ from tuppence.definitions.sources import DefinitionScope, Flavour, markdown_file
 
 
 class Librarian:
-    """Reads again only the files that changed. Call it from a thread."""
+    """Loads a `Library`, rereading only the files that changed. Call it from a thread."""
 
     def __init__(self, config_folder: Path) -> None:
         self._config_folder = config_folder

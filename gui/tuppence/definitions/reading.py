@@ -1,4 +1,4 @@
-"""Turns one file into a definition, or into one that says what is wrong with it."""
+"""Turns one file into a definition. A faulty file gives a definition with `problem` set."""
 
 import re
 from pathlib import Path

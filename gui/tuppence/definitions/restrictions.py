@@ -1,4 +1,4 @@
-"""Puts each tool's way of limiting an agent into Tuppence's terms. What cannot be read is never dropped."""
+"""Turns each program's limits on an agent into Tuppence's rules. An unreadable limit is an error."""
 
 import re
 from typing import Any
@@ -30,7 +30,7 @@ _OTHER_NAMES = {
     "externaldirectory": "external_directory",
     "external-directory": "external_directory",
 }
-_NOT_HERE = {"websearch", "codesearch", "lsp", "question", "todoread", "todowrite", "doom_loop"}
+_UNSUPPORTED_TOOLS = {"websearch", "codesearch", "lsp", "question", "todoread", "todowrite", "doom_loop"}
 _ACTIONS = {"allow": "allow", "ask": "ask", "deny": "deny", "true": "allow", "false": "deny"}
 _ENTRY = re.compile(r"([^\s,()]+)(?:\(([^)]*)\))?")
 
@@ -45,7 +45,7 @@ def restrictions_in(fields: dict[str, Any], flavour: Flavour) -> Restrictions:
     offered = None
     if isinstance(tools, dict):
         switches = {_tool(name): _action(on) != "deny" for name, on in tools.items()}
-        # In OpenCode a map only switches tools off. Elsewhere, one that names some means only those.
+        # In OpenCode a map only switches tools off. Elsewhere, a map that switches some on offers only those.
         rest_are_on = switches.pop("*", flavour is Flavour.OPENCODE or not any(switches.values()))
         if rest_are_on:
             rules += [
@@ -79,12 +79,12 @@ def _tool(name: str) -> str:
 
 
 def _covered(tool: str, flavour: Flavour) -> str:
-    """Elsewhere, `write` stands for every tool that changes files, as `edit` does here."""
+    """In other programs, `write` stands for every tool that changes files, as `edit` does here."""
     return "edit" if tool == "write" and flavour in (Flavour.OPENCODE, Flavour.CLAUDE) else tool
 
 
 def _entries(value: Any, key: str) -> list[tuple[str, str]]:
-    """From a list or a string of names such as `Read` and `Bash(git diff:*)`."""
+    """Tools and patterns from a list or a string of names such as `Read` and `Bash(git diff:*)`."""
     parts = [value] if isinstance(value, str) else value
     if not (isinstance(parts, list) and all(isinstance(part, str) for part in parts)):
         raise DefinitionError(f"“{key}” must be a list of tools' names.")
@@ -108,7 +108,7 @@ def _permission(table: Any, flavour: Flavour) -> list[Rule]:
     rules = []
     for name, value in (table if isinstance(table, dict) else {"*": table}).items():
         tool = _tool(name)
-        if tool in _NOT_HERE:
+        if tool in _UNSUPPORTED_TOOLS:
             continue
         patterns = value if isinstance(value, dict) else {"*": value}
         lines = [(pattern, _action(it)) for pattern, it in patterns.items()]
@@ -117,10 +117,10 @@ def _permission(table: Any, flavour: Flavour) -> list[Rule]:
             raise DefinitionError(
                 f"Its permissions name “{name}”, which is no tool. The tools are {', '.join(TOOLS)}."
             )
-        if flavour is Flavour.KNOSH:  # its own sample allows a folder and then denies everything
+        if flavour is Flavour.KNOSH:  # the longest pattern wins: its sample allows a folder, then denies all
             lines.sort(key=lambda line: len(re.sub(r"[*?]", "", line[0])))
         elif flavour is Flavour.OPENCODE and tool in ("glob", "grep"):
-            # There they match the search's own words, and here its path, so the user decides each time.
+            # OpenCode matches these against the search text and Tuppence against the path, so ask each time.
             kept = [(pattern, action) for pattern, action in lines if pattern == "*" or action != "allow"]
             lines = [("*", action if pattern == "*" else "ask") for pattern, action in kept]
         rules += [_rule(_covered(tool, flavour), *line) for line in lines if is_known]

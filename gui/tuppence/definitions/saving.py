@@ -17,7 +17,7 @@ _IN_THE_FORM = ("description", "model", "temperature", "contextlength", "tools",
 
 
 def save_agent(agent: AgentDefinition, as_opened: AgentDefinition | None) -> None:
-    """Never over a file that is new, or that changed since `as_opened` was read from it."""
+    """Refuses to overwrite a file that has appeared or changed since `as_opened` was read."""
     if not 0 <= (agent.temperature or 0) <= 2 or agent.context_length == 0:
         raise SettingsError("A temperature must be from 0 to 2, and a context length above 0.")
     try:
@@ -55,7 +55,7 @@ def as_markdown(agent: AgentDefinition, before: str = "") -> str:
 
 
 def permission_table(rules: tuple[Rule, ...]) -> dict[str, Any]:
-    """A table names a tool once, so its rules move to where its last one stood, in their order."""
+    """A table names each tool once, so a tool's rules are grouped, in order, at its last rule's position."""
     last = {line.tool: position for position, line in enumerate(rules)}
     table: dict[str, Any] = {}
     for tool, lines in groupby(sorted(rules, key=lambda line: last[line.tool]), lambda line: line.tool):

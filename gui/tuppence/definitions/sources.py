@@ -1,4 +1,4 @@
-"""Where agents, commands and skills lie: Tuppence's own, and those of three other tools."""
+"""Where agents, commands and skills are kept: by Tuppence, and by three other programs."""
 
 import json
 import os
@@ -36,7 +36,7 @@ _MOST_FOLDERS = 5_000  # links can lead in circles, or to the whole disk
 
 
 def sources(kind: str, config_folder: Path, project: Path | None) -> list[Source]:
-    """The folders for "agents", "commands" or "skills". A later one's file hides an earlier one's."""
+    """The folders for "agents", "commands" or "skills". Files in later folders win."""
     home = Path.home()
     roots = [(resource(""), Flavour.TUPPENCE, DefinitionScope.BUNDLED)]
     roots += [(home / name, Flavour.CLAUDE, DefinitionScope.USER) for name in (".agents", ".claude")]
@@ -100,5 +100,5 @@ def _folders(root: Path, flavour: Flavour, kind: str) -> list[Path]:
         try:
             return [root / Path(json.loads((root / "knosh.json").read_bytes())[f"{kind}Dir"]).expanduser()]
         except (OSError, ValueError, LookupError, TypeError):
-            pass  # not moved, then
+            pass  # the default folder applies
     return [root / kind]

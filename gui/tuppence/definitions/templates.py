@@ -93,7 +93,7 @@ def _quoted_into(snippet: str, value: Callable[[re.Match[str]], str | None]) -> 
 
 
 def _words(text: str) -> list[str]:
-    """Unlike `shlex`, this takes a lone apostrophe, as prose has them."""
+    """Split into words. Unlike `shlex`, this accepts a lone apostrophe, which is common in prose."""
     return ["".join(groups) for groups in _WORDS.findall(text)]
 
 

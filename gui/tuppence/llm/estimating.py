@@ -1,4 +1,4 @@
-"""What to price when a provider's counts are missing or not final. Every guess errs high."""
+"""What to price when a provider's counts are missing or not final. Every estimate errs high."""
 
 import string
 
@@ -16,7 +16,7 @@ _WORDLIKE = bytes(chr(byte) in f"{string.ascii_lowercase} " for byte in range(25
 
 
 def estimate_for(reply: Reply, seconds: float) -> Usage | None:
-    """None when the counts will do. A count of zero for something that was sent or received is no count."""
+    """None if the provider's counts are usable. A zero for something sent or received counts as missing."""
     prompt, is_over = reply.prompt, bool(reply.finish or reply.ended)
     known = reply.usage or Usage()
     has_output = is_over and (known.output or (known.input and len(reply.received()) <= _TOO_SHORT_TO_MATTER))
@@ -35,12 +35,12 @@ def _output(reply: Reply, seconds: float, is_over: bool) -> int:
     prompt, text = reply.prompt, reply.received()
     limit = sizes.output_limit(prompt) or sizes.whole_output(prompt)
     if not is_over and not prompt.model.stream:
-        return limit  # nothing shows how far it got, and the provider does not stop
+        return limit  # its progress is unknown, and the provider keeps writing after a disconnect
     seen = len(text.encode(errors="replace")) - _saved_by_words(text)
     unseen = int(seconds * _UNSEEN_THINKING_PER_SECOND) if prompt.model.traits.thinking else 0
     return min(seen + unseen + (0 if is_over else _TOKENS_IN_FLIGHT), limit)
 
 
 def _saved_by_words(text: str) -> int:
-    """Digits, hashes and most scripts can take a token a byte. Four small letters or spaces take two at most."""
+    """How far a token a byte overcounts: four lower-case letters or spaces take two tokens at most."""
     return 2 * text.encode(errors="replace").translate(_WORDLIKE).count(b"\1\1\1\1")

@@ -1,4 +1,4 @@
-"""The one point that every model call passes."""
+"""Makes a model call and reports its cost. Every call goes through here."""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -60,7 +60,6 @@ def _speed(reply: Reply, started: float) -> float | None:
         return None
     now = time.monotonic()
     streaming = now - (reply.first_token_at or started)
-    # An answer that came in one piece tells nothing of when its writing began.
-    return reply.usage.output / (
-        reply.writing_seconds or (streaming if streaming > 0.05 else now - started) or 1
-    )
+    # If the answer came in one piece, the start of its writing is unknown, so the whole call is timed.
+    seconds = reply.writing_seconds or (streaming if streaming > 0.05 else now - started)
+    return reply.usage.output / (seconds or 1)

@@ -1,8 +1,10 @@
-"""What a call costs: the provider's word, then the user's price, then the price table."""
+"""What a call costs: the cost that the provider reports, else the user's price, else a public price."""
 
 import re
 from decimal import Decimal
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from tuppence.core.usage import Cost, CostBasis, Price, RateTerms, Usage
 from tuppence.llm.calls.prompt import Prompt
@@ -28,14 +30,14 @@ _TABLE_KEYS = {
 
 
 def needs_table(model: Model) -> bool:
-    """For its price, or for its context window."""
+    """Whether the model's price or context window must come from the price table."""
     return not (model.is_local or (model.price and model.context_window))
 
 
 def price_for(
     model: Model, when: float, prompt_tokens: int = 0, answered_by: str = "", terms: RateTerms | None = None
 ) -> Price | None:
-    """The rates for a prompt of that size at that time. None when nobody knows them."""
+    """The rates for a prompt of that size at that time. None if they are unknown."""
     terms = terms or RateTerms(model.provider.tier_to_send)
     price = model.price
     if not (price or model.is_local):
@@ -58,7 +60,7 @@ def dearest_price(prompt: Prompt, when: float, most_tokens: int) -> Price | None
 
 
 def expected_terms(prompt: Prompt) -> RateTerms:
-    """An account's own settings can make a call dearer, so they are feared until an answer shows them."""
+    """An account's settings can raise the rates, so assume the highest until an answer shows the real ones."""
     provider, previous, sent = prompt.model.provider, prompt.previous, _tier_sent(prompt)
     shown = previous.terms if previous and previous.ref == prompt.model.ref else None
     if shown and shown.tier_sent == sent:
@@ -68,12 +70,10 @@ def expected_terms(prompt: Prompt) -> RateTerms:
 
 
 def terms_of(reply: Reply) -> RateTerms:
-    """An answer that got as far as its counts has named all that made it dearer."""
+    """Once an answer has its counts, it has named its tier and region. Before that, use the expected ones."""
     if not (reply.usage or reply.finish):
         expected = expected_terms(reply.prompt)
-        return RateTerms(
-            reply.service_tier or expected.service_tier, expected.is_regional, expected.tier_sent
-        )
+        return replace(expected, service_tier=reply.service_tier or expected.service_tier)
     sent = _tier_sent(reply.prompt)
     return RateTerms(reply.service_tier or sent, reply.is_regional, sent)
 

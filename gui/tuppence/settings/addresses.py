@@ -9,18 +9,18 @@ from urllib.parse import unquote, unquote_plus
 from tuppence.core.references import REFERENCE
 from tuppence.settings.headers import is_secret
 
-_USER = re.compile(r"\w+://(?:([^/?#:]*):)?([^/?#]*)@")  # a name alone is a token
+_USER = re.compile(r"\w+://(?:([^/?#:]*):)?([^/?#]*)@")  # a user name without a password is a token
 _PARAMETER = re.compile(r"[?&]([^=&#]*)=([^&#]+)")
 _SECRET_PARAMETERS = ("key", "code", "sig")  # Google's and Azure's
 
 
 def is_for_the_address(stored_name: str) -> bool:
-    """Any other value that a provider has in the keyring is a header's."""
+    """Whether this keyring value is part of the address. The others are headers."""
     return bool(re.fullmatch(r"SECRET_\d+", stored_name))
 
 
 def secrets_in(address: str) -> list[str]:
-    """In each spelling in which a server could echo them."""
+    """The address's secrets, in every spelling that a server could echo."""
     found = [address[start:end] for start, end in _secret_spans(address)]
     found += [spell(secret) for secret in found for spell in (unquote, unquote_plus)]
     if user := _USER.match(address):

@@ -14,9 +14,10 @@ from tuppence.core.errors import Remedy, SettingsError
 from tuppence.core.listeners import Listeners
 from tuppence.settings.mcp import McpSettings
 from tuppence.settings.schema import CHOICES, Config, ProviderSettings
+from tuppence.workspace.disk import files
 
 Changes = Mapping[tuple[str, ...], Any]
-"""New values by their path of keys. None removes a value or a table. A provider goes by its id."""
+"""New values by their path of keys. None removes a value or a table. Name a provider by its id."""
 
 _REWORDED = {
     "Object contains unknown field": "there is no setting",
@@ -25,7 +26,7 @@ _REWORDED = {
     " | null": "",
 }
 
-_SLIPS = {
+_ADVICE_BY_MISTAKE = {
     "[“”‘’]": "Write straight quotation marks, not curly ones.",
     "\xa0": "That line has a no-break space, as text from a web page can. Type its spaces again.",
     "^```": "Remove the lines of ``` around the settings.",
@@ -56,8 +57,6 @@ class ConfigFile:
 
     def _change(self, changes: Changes) -> None:
         import tomlkit
-
-        from tuppence.workspace.disk import files
 
         with self._writing:
             before = self.load()  # a file that cannot be read is never overwritten
@@ -107,7 +106,7 @@ class ConfigFile:
 
 
 def _lowered(table: Any) -> Any:
-    """A choice among fixed words is the same in any letter case."""
+    """Put settings that are a choice of fixed words in lower case."""
     for name in CHOICES if isinstance(table, dict) else ():
         if isinstance(table.get(name), str):
             table[name] = table[name].lower()
@@ -115,14 +114,17 @@ def _lowered(table: Any) -> Any:
 
 
 def _advice(problem: str, text: str) -> str:
-    """For the slips that tomllib places and does not name."""
+    """Advice for a common mistake on the line that tomllib reports."""
     number = re.search(r"at line (\d+)", problem)
     line = text.split("\n")[int(number[1]) - 1 if number else -1]
-    return next((it for slip, it in _SLIPS.items() if re.search(slip, line)), "Correct it and retry.")
+    return next(
+        (it for mistake, it in _ADVICE_BY_MISTAKE.items() if re.search(mistake, line)),
+        "Correct it and retry.",
+    )
 
 
 def _explain(problem: str, within: str, text: str) -> str:
-    """Put msgspec's words, which speak of JSON, in the terms of a settings file."""
+    """Reword msgspec's error, which speaks of JSON, for a settings file."""
     problem, _, place = problem.partition(" - at `$")
     named = re.search("unknown field `(.+)`|enum value '(.+)'", problem)
     word = (named[1] or named[2]) if named else place.strip("`").rpartition(".")[2]

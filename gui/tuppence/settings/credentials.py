@@ -1,7 +1,6 @@
 """Which keys there are, which one applies, and its secret."""
 
 from collections.abc import Iterable
-from concurrent.futures import Future
 from itertools import count
 from pathlib import Path
 
@@ -23,8 +22,8 @@ class Credentials:
         self._settings = settings
         self._secrets: dict[Key, str] = {}
         self._denied: set[Key] = set()
-        self._reads: dict[Key, Future[str | None]] = {}
-        self.values = KeyringValues("providers", lambda _, value: self.learn_others([token_in(value)]))
+        self._keyring = system_keyring.SharedReads()
+        self.values = KeyringValues("providers", lambda _, value: self._learn_others([token_in(value)]))
         self._others: frozenset[str] = frozenset()  # of headers and addresses
         self._scanned: Config | None = None
         for provider in configured_providers(settings.config).values():
@@ -32,7 +31,7 @@ class Credentials:
         self._scan_settings()
 
     def keys(self, provider: Provider) -> list[Key]:
-        """In order of precedence. Listing never touches the keyring, and so never prompts."""
+        """The provider's keys, in order of precedence. Listing never touches the keyring, and so never prompts."""
         saved = [
             Key(provider.id, name, KeySource.KEYRING)
             for name in self._settings.config.provider(provider.id).keys
@@ -79,7 +78,7 @@ class Credentials:
             raise SettingsError(f"{key.name}: {error}", Remedy.OPEN_SETTINGS) from None
 
     def was_denied(self, key: Key | None) -> bool:
-        """Asking again raises another prompt, so only the user's own Retry or Test should."""
+        """Whether the keyring withheld this key. Asking again prompts again, so only Retry or Test should."""
         return key in self._denied and key not in self._secrets
 
     def learn(self, key: Key, secret: str) -> None:
@@ -89,12 +88,12 @@ class Credentials:
         return self._secrets.get(key, "")
 
     def known_secrets(self) -> list[str]:
-        """Those that are safe to mask anywhere, which stand-ins such as "not-needed" are not."""
+        """The secrets to mask everywhere. Stand-ins such as "not-needed" are left out."""
         self._scan_settings()
         secrets = [*self._secrets.values(), *sorted(self._others, key=len, reverse=True)]
         return [s for s in secrets if len(s) >= UNGUESSABLE_LENGTH or any(map(str.isdigit, s))]
 
-    def learn_others(self, secrets: Iterable[str]) -> None:
+    def _learn_others(self, secrets: Iterable[str]) -> None:
         self._others = self._others.union(secrets)
 
     def _scan_settings(self) -> None:
@@ -102,8 +101,8 @@ class Credentials:
         if (config := self._settings.config) is not self._scanned:
             for provider in configured_providers(config).values():
                 own = config.provider(provider.id)
-                self.learn_others(secrets_of(whole_address(provider.id, own), own.headers))
-                self.learn_others(secrets_of(exported_address(provider), {}))
+                self._learn_others(secrets_of(whole_address(provider.id, own), own.headers))
+                self._learn_others(secrets_of(exported_address(provider), {}))
             self._scanned = config
 
     async def save(self, provider: Provider, name: str, secret: str) -> Key:
@@ -127,14 +126,8 @@ class Credentials:
         self._secrets.pop(key, None)
 
     async def _read(self, key: Key) -> str:
-        """Everyone waits on one request, since each may raise a password prompt."""
-        request = self._reads.get(key) or self._reads.setdefault(key, system_keyring.read(key.entry))
         self._denied.add(key)  # until it is answered
-        try:
-            secret = await system_keyring.answer(request)
-        finally:
-            if request.done():
-                self._reads.pop(key, None)
+        secret = await self._keyring.read(key.entry)
         if secret is None:
             raise SettingsError(
                 f"The key “{key.name}” is no longer in the system keyring. Replace it in Settings.",
@@ -144,7 +137,7 @@ class Credentials:
 
 
 def _without(key: Key, config: Config) -> Changes:
-    """Takes the key's name out of each setting that holds it."""
+    """The changes that remove the key's name from every setting."""
     table, own = ("providers", key.provider), config.provider(key.provider)
     projects = [name for name, it in config.projects.items() if it.keys.get(key.provider) == key.name]
     return {

@@ -26,12 +26,12 @@ def destination_of(
         address = _filled_address(address, stored)
     except ValueError as problem:
         raise SettingsError(f"{provider}: {problem}.", Remedy.OPEN_SETTINGS, Remedy.RETRY) from None
-    query = address.partition("?")[2]  # as a whole, it hides a key that is too short to be masked alone
+    query = address.partition("?")[2]  # masked whole, since a key in it may be too short to mask alone
     return Destination(address, sent, (query, *secrets, *addresses.secrets_in(address)))
 
 
 def secrets_of(address: str, headers: Mapping[str, str]) -> list[str]:
-    """Those that need no keyring. A variable that holds one is taken out of the environment, like a key's."""
+    """The secrets known without the keyring. Variables that hold one are removed from the environment."""
     secrets = addresses.secrets_in(
         filled(address, lambda name, default: _in_an_address(_variable(name, default)))
     )
@@ -44,11 +44,11 @@ def secrets_of(address: str, headers: Mapping[str, str]) -> list[str]:
 
 
 def _header_value(name: str, template: str) -> str:
-    """Empty if any of its variables is, since "Bearer" alone is no value."""
+    """The value is empty if any of its variables is empty, since "Bearer" alone is useless."""
     parts = []
 
     def value_of(variable: str, default: str | None) -> str:
-        parts.append(_needed(variable, default, f"The header {name}"))
+        parts.append(_required_variable(variable, default, f"The header {name}"))
         return parts[-1]
 
     value = filled(template, value_of).strip()
@@ -70,7 +70,7 @@ def _header_secrets(name: str, template: str, is_stored: bool) -> list[str]:
 
 def _filled_address(address: str, stored: Mapping[str, str]) -> str:
     def value_of(name: str, default: str | None) -> str:
-        return stored.get(name) or _in_an_address(_needed(name, default, "The address"))
+        return stored.get(name) or _in_an_address(_required_variable(name, default, "The address"))
 
     return filled(address, value_of)
 
@@ -80,7 +80,7 @@ def _in_an_address(value: str) -> str:
     return quote(value, safe="", errors="replace")
 
 
-def _needed(name: str, default: str | None, user: str) -> str:
+def _required_variable(name: str, default: str | None, user: str) -> str:
     if default is None and found_keys.variable(name) is None:
         raise ValueError(
             f"{user} needs the variable {name}, which is not set. "

@@ -25,7 +25,7 @@ def take(name: str) -> None:
 
 
 def variable(name: str) -> str | None:
-    """Its value, also after it was taken."""
+    """The variable's value, even if it has been removed from the environment."""
     value = os.environ.get(name, taken.get(name))
     return value and value.strip()
 
@@ -35,7 +35,7 @@ def knosh_file() -> Path:
 
 
 def knosh_keys() -> dict[str, str]:
-    """By provider. The file is another program's, so one that cannot be read offers nothing."""
+    """Keys by provider. The file belongs to another program, so a fault in it is ignored."""
     try:
         fields = json.loads(knosh_file().read_bytes()).items()
     except (OSError, ValueError, AttributeError):

@@ -10,7 +10,7 @@ from tuppence.core.secret_shapes import holds_credential
 MOST_HEADERS = 50
 LONGEST_NAME, LONGEST_VALUE = 200, 16_384
 _NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]*")
-_OF_THE_CONNECTION = re.compile(
+_RESERVED = re.compile(
     "host|connection|keep-alive|upgrade|expect|te|trailer|(transfer|accept|content)-encoding|content-(length|type)"
     r"|secret_\d+",  # these name the parts of an address
     re.IGNORECASE,
@@ -21,7 +21,7 @@ _LONG_WORD = re.compile("[A-Za-z0-9]{20,}")
 
 
 def check_names(names: Iterable[str]) -> None:
-    """Raises `ValueError`. A name is quoted only as far as it is one, since a value may have been pasted in."""
+    """Raises `ValueError`. It quotes only a name's valid start, since the rest may be a pasted secret."""
     seen = set[str]()
     for name in names:
         valid = match[0] if (match := _NAME.match(name)) else ""
@@ -32,7 +32,7 @@ def check_names(names: Iterable[str]) -> None:
                 f"A header's name cannot hold {name[len(valid)]!r}, as the one that begins “{valid}” does. "
                 "Use letters, digits and -"
             )
-        if _OF_THE_CONNECTION.fullmatch(name):
+        if _RESERVED.fullmatch(name):
             raise ValueError(f"The header {name} is Tuppence's own, and cannot be set")
         if name.lower() in seen:
             raise ValueError(f"The header {name} is given twice")
@@ -59,7 +59,7 @@ def check_characters(name: str, value: str) -> None:
 
 
 def is_secret(name: str, value: str) -> bool:
-    """Judged by the name, by a well-known shape, or by looking like a token where it is not called an id."""
+    """True for a secret's name, a well-known credential, or a token-like value whose name is not an id's."""
     is_token = any(re.search(r"\d", word) for word in _LONG_WORD.findall(value))
     return is_secret_name(name) or holds_credential(value) or (is_token and not name.lower().endswith("-id"))
 

@@ -1,7 +1,6 @@
 """Named values in the keyring, such as a server's headers. The settings hold only their names."""
 
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future
 
 from tuppence.core.errors import Remedy, SettingsError
 from tuppence.settings import system_keyring
@@ -9,12 +8,11 @@ from tuppence.settings import system_keyring
 
 class KeyringValues:
     def __init__(self, section: str, on_known: Callable[[str, str], None]) -> None:
-        """`on_known` gets the name and the value of each that is read or written, to have it masked."""
+        """`on_known` gets each name and value that is read or written, so that the value can be masked."""
         self._section = section
         self._on_known = on_known
-        # Each read may raise a password prompt, so it is made once, however many wait for it.
         self._values: dict[str, str] = {}
-        self._reads: dict[str, Future[str | None]] = {}
+        self._keyring = system_keyring.SharedReads()
 
     async def read(self, owner: str, names: Iterable[str]) -> dict[str, str]:
         return {name: await self._value(owner, name) for name in names}
@@ -32,12 +30,7 @@ class KeyringValues:
     async def _value(self, owner: str, name: str) -> str:
         if (entry := self._entry(owner, name)) in self._values:
             return self._values[entry]
-        request = self._reads.get(entry) or self._reads.setdefault(entry, system_keyring.read(entry))
-        try:
-            value = await system_keyring.answer(request)
-        finally:
-            if request.done():
-                self._reads.pop(entry, None)
+        value = await self._keyring.read(entry)
         if value is None:
             raise SettingsError(
                 f"The value of {name} is not in the system keyring. Enter it in Settings.",

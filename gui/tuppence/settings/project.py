@@ -17,11 +17,11 @@ PROJECT_FILE = ".tuppence/config.toml"
 _LARGEST_FILE = 1_000_000
 
 Found = dict[str, tuple[str, McpSettings | str]]
-"""By name: the file, and the server or what is wrong with it."""
+"""By server name: its file, and its settings or what is wrong with them."""
 
 
 def project_rules(project: Path, trusted: bool) -> Rules:
-    """From its `[permission]` table. Rules that cannot be read stop the run."""
+    """The rules in the project's `[permission]` table. Rules that cannot be read stop the run."""
     path = project / PROJECT_FILE
     try:
         tables = _parsed(path, tomllib.loads)
@@ -75,4 +75,4 @@ def _from_json(entry: Any) -> McpSettings:
 
 
 def _from_toml(table: Any) -> McpSettings:
-    return replace(msgspec.convert(table, McpSettings), secrets=())  # the keyring is the user's alone
+    return replace(msgspec.convert(table, McpSettings), secrets=())  # a project may not read the keyring

@@ -1,4 +1,4 @@
-"""The built-in providers with the user's settings laid over them."""
+"""The built-in providers and the user's own servers, with the user's settings applied."""
 
 import os
 import re
@@ -21,7 +21,7 @@ def configured_providers(config: Config) -> dict[str, Provider]:
 
 
 def whole_address(id: str, settings: ProviderSettings) -> str:
-    """With any password and query, which a `Provider` never holds."""
+    """The address with any password and query, which a `Provider` never holds."""
     if not settings.base_url:
         return _ollama_address() if id == "ollama" else BUILT_IN[id].base_url
     base, mark, query = settings.base_url.strip().partition("?")
@@ -49,7 +49,7 @@ def _provider(id: str, name: str, settings: ProviderSettings) -> Provider:
 
 
 def _like_its_host(provider: Provider) -> Provider:
-    """A server of the user's at a built-in provider's host has that one's dialect and prices."""
+    """A user's server at a built-in provider's host gets that provider's dialect and prices."""
     host = urlsplit(provider.base_url).hostname
     for known in BUILT_IN.values():
         if known.needs_key and host in known.hosts:

@@ -49,9 +49,7 @@ class ProviderSettings(_Table, frozen=True):
     keys: tuple[str, ...] = ()  # the names of keys in the keyring, which cannot list its entries
     default_key: str | None = None
     headers: dict[str, str] = {}
-    secrets: tuple[
-        str, ...
-    ] = ()  # the names of headers, and of parts of the address, that are in the keyring
+    secrets: tuple[str, ...] = ()  # names of the headers and address parts that are in the keyring
     models: dict[str, ModelSettings] = {}
 
     def __post_init__(self) -> None:
@@ -72,7 +70,7 @@ def _is_an_address(text: str) -> bool:
     try:
         address = urlsplit(REFERENCE.sub("1", text.strip()))
         return address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
-    except ValueError:  # its words can quote a part of a password
+    except ValueError:  # its message can quote part of a password
         return False
 
 
@@ -86,13 +84,11 @@ class Budget(_Table, frozen=True):
     run: Decimal | None = None
     day: Decimal | None = None
     month: Decimal | None = None
-    keys: dict[str, Decimal] = {}  # a month, by PROVIDER/NAME
+    keys: dict[str, Decimal] = {}  # monthly caps, by PROVIDER/NAME
 
     def __post_init__(self) -> None:
-        if any(
-            cap is not None and (cap.is_nan() or cap < 0)
-            for cap in (self.run, self.day, self.month, *self.keys.values())
-        ):
+        caps = (self.run, self.day, self.month, *self.keys.values())
+        if any(cap is not None and (cap.is_nan() or cap < 0) for cap in caps):
             raise ValueError("A cap must be zero or more")
         if not all("/" in key for key in self.keys):
             raise ValueError('A key is named with its provider, as in "anthropic/Work"')

@@ -1,4 +1,4 @@
-"""The system keyring, behind a deadline and off the event loop."""
+"""Uses the system keyring from a thread, with a time limit."""
 
 import asyncio
 import sys
@@ -28,8 +28,20 @@ _MISSING = (
 ) + ", or set the key in an environment variable."
 
 
-def read(entry: str) -> "Future[str | None]":
-    return _in_background(lambda keyring: keyring.get_password(SERVICE, entry))
+class SharedReads:
+    """Each read may raise a password prompt, so callers that want the same entry wait for one read."""
+
+    def __init__(self) -> None:
+        self._pending: dict[str, Future[str | None]] = {}
+
+    async def read(self, entry: str) -> str | None:
+        if entry not in self._pending:
+            self._pending[entry] = _in_background(lambda keyring: keyring.get_password(SERVICE, entry))
+        try:
+            return await _result_of(request := self._pending[entry])
+        finally:
+            if request.done():
+                self._pending.pop(entry, None)
 
 
 async def write(entry: str, secret: str) -> None:
@@ -51,7 +63,7 @@ async def write(entry: str, secret: str) -> None:
                 ) from None
             raise
 
-    await answer(_in_background(replace))
+    await _result_of(_in_background(replace))
 
 
 async def delete(entry: str) -> None:
@@ -59,10 +71,10 @@ async def delete(entry: str) -> None:
         if keyring.get_password(SERVICE, entry) is not None:
             keyring.delete_password(SERVICE, entry)
 
-    await answer(_in_background(remove))
+    await _result_of(_in_background(remove))
 
 
-async def answer(request: Future[T]) -> T:
+async def _result_of(request: Future[T]) -> T:
     try:
         return await asyncio.wait_for(asyncio.wrap_future(request), DEADLINE_SECONDS)
     except TimeoutError:
@@ -73,7 +85,7 @@ async def answer(request: Future[T]) -> T:
 
 def _in_background(work: Callable[["KeyringBackend"], T]) -> Future[T]:
     request: Future[T] = Future()
-    request.set_running_or_notify_cancel()  # so that it outlives a waiter who gives up
+    request.set_running_or_notify_cancel()  # so that a caller's timeout does not cancel it
 
     def run() -> None:
         try:
@@ -106,7 +118,7 @@ def _explained(error: Exception) -> KeyringError:
         return KeyringError("The system keyring is locked, or access was denied. Unlock it, then retry.")
     if isinstance(error, errors.NoKeyringError | errors.InitError):
         return KeyringError(_MISSING)
-    # Only the kind is named: a back end's own words could quote the key.
+    # Name only the error's type: its message could quote the key.
     return KeyringError(
         f"The system keyring failed ({type(error).__name__}). Check that it works, and retry."
     )

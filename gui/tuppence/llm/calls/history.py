@@ -27,7 +27,7 @@ _SAFE_ID = re.compile(r"[\w-]{1,40}", re.ASCII)
 
 
 class EncodedHistory:
-    """Follows a growing list, so that step 500 costs no more than its new messages."""
+    """Remembers what it has encoded, so that each step encodes only its new messages."""
 
     def __init__(self) -> None:
         self._last: Turn | None
@@ -68,7 +68,7 @@ class EncodedHistory:
         self._signed_from = max((at for at, message in enumerate(messages) if _resets(message)), default=0)
 
     def _new_turns(self) -> Iterator[Turn]:
-        """Each answer's calls are followed by all their results, and nothing is empty."""
+        """The turns not yet encoded. Every call gets a result, and empty answers are left out."""
         calls: list[tuple[ToolCall, str]] = []  # each with the id that it is sent under
         results: dict[str, ToolResult] = {}
         start, self._done = self._done, len(self._messages)
@@ -97,7 +97,7 @@ class EncodedHistory:
         yield from _paired(calls, results)
 
     def _portable(self, message: AssistantMessage, position: int) -> AssistantMessage:
-        """Without its reasoning, and with call ids and names that every provider accepts."""
+        """The message without its reasoning, and with call ids and names that every provider accepts."""
         calls = tuple(
             ToolCall(
                 call.id
@@ -122,5 +122,5 @@ def _paired(calls: list[tuple[ToolCall, str]], results: dict[str, ToolResult]) -
 
 
 def _resets(message: Message) -> bool:
-    """A signature covers all that came before it, images too."""
+    """Whether earlier reasoning must be dropped. Its signature covers all before it, images too."""
     return isinstance(message, Notice) and (message.resets_reasoning or message.drops_images)

@@ -1,4 +1,4 @@
-"""Which of a chat's images a model gets, and what they weigh."""
+"""Which of a chat's images a model gets, and how many tokens they take."""
 
 from base64 import b64encode
 from collections.abc import Sequence
@@ -11,9 +11,9 @@ from tuppence.core.messages import Attachment, Message, Notice, ToolResult, User
 _PATCH = 28  # pixels along a token's edge, for Claude; Pixtral's 16 give about three times as many
 # Gemini 3 bills this for any image. Four times it covers the 15 tiles of 258 that Gemini 2 cuts from a thin one.
 _FEWEST_TOKENS = 1120
-_OUTSIZE = {"gpt-4o-mini": 2833 + 8 * 5667, "llama-3.2": 4 * 1601}  # at their most tiles
+_MOST_IMAGE_TOKENS = {"gpt-4o-mini": 2833 + 8 * 5667, "llama-3.2": 4 * 1601}  # at their most tiles
 _UNSEEN = "[This image is not shown: you cannot see images, or the user has dropped it.]"
-_CROWDED_OUT = "[This image is not shown: one request can hold only the newest images.]"
+_TOO_MANY = "[This image is not shown: one request can hold only the newest images.]"
 
 
 def images_in(message: Message) -> tuple[Attachment, ...]:
@@ -32,7 +32,7 @@ def shown_from(messages: Sequence[Message], sees: bool) -> float:
 
 
 def asks_about_an_image(messages: Sequence[Message]) -> bool:
-    """Whether the user's latest words, still unanswered, came with one."""
+    """Whether the user's latest message is unanswered and has an image."""
     last = next((it for it in reversed(messages) if drops_images(it) or not isinstance(it, Notice)), None)
     return isinstance(last, UserMessage) and bool(last.images)
 
@@ -44,7 +44,7 @@ def count_shown(messages: Sequence[Message], sees: bool) -> int:
 
 
 def surplus(messages: Sequence[Message], sees: bool, most: int | None) -> int:
-    """How many of the oldest do not fit in one request."""
+    """How many of the oldest images do not fit in one request."""
     return 0 if most is None else max(0, count_shown(messages, sees) - most)
 
 
@@ -52,7 +52,7 @@ def without_images(message: Message) -> Message:
     return without_first_images(message, len(images_in(message)), _UNSEEN)
 
 
-def without_first_images(message: Message, count: int, why: str = _CROWDED_OUT) -> Message:
+def without_first_images(message: Message, count: int, why: str = _TOO_MANY) -> Message:
     if isinstance(message, ToolResult) and count:
         return replace(message, output=f"{message.output}\n{why}", images=message.images[count:])
     if isinstance(message, UserMessage) and count:
@@ -62,8 +62,8 @@ def without_first_images(message: Message, count: int, why: str = _CROWDED_OUT) 
     return message
 
 
-def carrier(results: Sequence[ToolResult]) -> UserMessage | None:
-    """Brings the images of tool results, in a protocol whose results hold text alone."""
+def images_message(results: Sequence[ToolResult]) -> UserMessage | None:
+    """A user message with the results' images, for a protocol whose tool results hold only text."""
     images = tuple(image for result in results for image in result.images)
     text = "These images are part of the tool results above, not a message from the user."
     return UserMessage(text, attachments=images) if images else None
@@ -73,9 +73,9 @@ def usual_tokens(image: Attachment) -> int:
     return max(ceil(image.width / _PATCH) * ceil(image.height / _PATCH), _FEWEST_TOKENS)
 
 
-def outsize_tokens(model_id: str) -> int:
-    """The most for one image, where a model can bill over four times the usual. Otherwise 0."""
-    return next((tokens for name, tokens in _OUTSIZE.items() if name in model_id.lower()), 0)
+def most_image_tokens(model_id: str) -> int:
+    """The most tokens for one image, if this model can bill over four times the usual. Otherwise 0."""
+    return next((tokens for name, tokens in _MOST_IMAGE_TOKENS.items() if name in model_id.lower()), 0)
 
 
 def data_url(image: Attachment) -> str:

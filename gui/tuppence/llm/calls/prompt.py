@@ -13,7 +13,7 @@ from tuppence.llm.calls.history import EncodedHistory
 from tuppence.llm.models.model import Model
 from tuppence.llm.wire.limits import is_too_deep
 
-IMAGES = "images"  # a model can refuse them like a field
+IMAGES = "images"  # in `Prompt.omitted` when the model has refused images
 
 
 class Prompt(Struct, frozen=True):
@@ -28,7 +28,7 @@ class Prompt(Struct, frozen=True):
     cache_key: str = ""
     purpose: Purpose = Purpose.ANSWER
     size: PromptSize = PromptSize()
-    likely_tokens: int = 0  # going on from the provider's last count
+    likely_tokens: int = 0  # estimated from the provider's last count
     previous: ModelCall | None = None  # the chat's last call that the provider counted
     omitted: frozenset[str] = frozenset()  # request fields that this model has refused
     history: EncodedHistory = msgspec.field(default_factory=EncodedHistory)  # shared by a run's requests

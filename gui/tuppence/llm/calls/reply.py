@@ -55,9 +55,9 @@ class Reply:
         self.is_regional = False
         self.usage: Usage | None = None
         self.reported_usd: Decimal | None = None
-        self.is_billed = False  # a request that was turned away is not
+        self.is_billed = False  # a refused request is not billed
         self.first_token_at: float | None = None
-        self.writing_seconds = 0.0  # where the server measures it
+        self.writing_seconds = 0.0  # if the server reports it
         self._thinking_seconds = 0.0
         self._text, self._thinking = _Text(), _Text()
         self._calls_grew = False
@@ -100,16 +100,13 @@ class Reply:
             self.emit(ToolCallDelta())
 
     def count(self, usage: Usage) -> None:
-        """Servers that count nothing send zeros."""
+        """Ignore all-zero usage, which servers that do not count send."""
         if usage.input or usage.output:
             self.usage = usage
 
     def received(self) -> str:
         parts = [self._text.pieces, self._thinking.pieces, *(call.arguments for call in self.calls)]
         return "".join(map("".join, parts))
-
-    def bytes_received(self) -> int:
-        return len(self.received().encode(errors="replace"))
 
     def message(self) -> AssistantMessage:
         native = {self.model.provider.protocol.value: self.native} if self.native else None
@@ -118,7 +115,7 @@ class Reply:
         return self._message(self.finish or unsaid, self._tool_calls(), native)
 
     def partial_message(self) -> AssistantMessage:
-        """The words alone: a call or a signature that was cut off is of no use."""
+        """Only the text and thinking: a tool call or signature that was cut off is useless."""
         return self._message(Finish.INTERRUPTED, (), None)
 
     def _message(

@@ -59,30 +59,30 @@ class SizeCounter:
 
 
 def bytes_in(message: Message) -> int:
-    """Without its thinking, which only its own model is sent."""
+    """Thinking is not counted, because only the model that wrote it gets it back."""
     return sum(map(_size, _texts(message))) + weight(images.images_in(message))
 
 
 def weight(attachments: Sequence[Attachment]) -> int:
-    """In bytes of text. An image weighs as its usual tokens would, so its bound is four times those."""
+    """Their size in bytes of text. An image counts as four bytes for each of its usual tokens."""
     return sum(
         images.usual_tokens(it) * USUAL_BYTES_PER_TOKEN if it.image else len(it.text) for it in attachments
     )
 
 
 def most_tokens(prompt: Prompt) -> int:
-    """A bound, not a guess: no token is shorter than a byte. The last call's count makes it tight."""
+    """An upper bound: the last call's count, plus a token for each byte added since."""
     previous = _counted_call(prompt)
     known, unknown = _split(prompt.size, previous)
-    if dearest := images.outsize_tokens(prompt.model.id):
+    if dearest := images.most_image_tokens(prompt.model.id):
         uncounted = prompt.messages[previous.position if previous else 0 :]
         unknown += dearest * sum(len(images.images_in(message)) for message in uncounted)
-    # Not every provider says how much of its output was reasoning, so all of it may come back unseen.
+    # Not every provider says how much of its output was reasoning, so all of it may be sent back as input.
     return known.input + known.output + unknown + (0 if known.input else _PER_REQUEST)
 
 
 def uncounted_texts(prompt: Prompt) -> Iterator[str]:
-    """Those that `most_tokens` takes at a token a byte."""
+    """The texts that `most_tokens` counts at a token a byte."""
     previous = _counted_call(prompt)
     if not previous:
         yield prompt.system
@@ -92,9 +92,9 @@ def uncounted_texts(prompt: Prompt) -> Iterator[str]:
 
 
 def output_limit(prompt: Prompt) -> int | None:
-    """The one that the request carries, if the provider keeps to it."""
+    """The request's output limit, or None if it is not sent or the provider ignores it."""
     is_dropped = prompt.model.provider.protocol.limit_field in prompt.omitted
-    return prompt.max_output if prompt.model.keeps_to_limit and not is_dropped else None
+    return prompt.max_output if prompt.model.obeys_output_limit and not is_dropped else None
 
 
 def whole_output(prompt: Prompt) -> int:

@@ -7,7 +7,7 @@ _MOST_HELD = 1000  # white space before the tag
 
 
 class ThinkTags:
-    """A tag can be split across deltas. One later in the answer is only text."""
+    """A tag can be split across deltas. A tag later in the answer is treated as text."""
 
     def __init__(self, add_thinking: Callable[[str], None], add_text: Callable[[str], None]) -> None:
         self._add_thinking, self._add_text = add_thinking, add_text

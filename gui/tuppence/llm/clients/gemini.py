@@ -8,7 +8,7 @@ from tuppence.core.messages import AssistantMessage, Finish, ToolResult, ToolSta
 from tuppence.core.usage import Usage
 from tuppence.llm.calls.failures import Failure, ModelError
 from tuppence.llm.calls.history import Turn
-from tuppence.llm.calls.images import carrier
+from tuppence.llm.calls.images import images_message
 from tuppence.llm.calls.prompt import Prompt, arguments_of
 from tuppence.llm.calls.reply import Reply
 from tuppence.llm.clients.base import Client
@@ -131,7 +131,7 @@ class GeminiClient(Client):
             parts = self.native(previous) or _parts(previous)
             calls = [part["functionCall"] for part in parts if "functionCall" in part]
             yield {"role": "user", "parts": list(map(_response, calls, turn))}
-            if message := carrier(turn):
+            if message := images_message(turn):
                 yield from self.shape(message, turn)
 
     async def models(self) -> dict[str, Traits]:

@@ -11,7 +11,7 @@ from tuppence.core.messages import Finish, UserMessage
 from tuppence.core.usage import Usage
 from tuppence.llm.calls.failures import Failure, ModelError
 from tuppence.llm.calls.history import Turn
-from tuppence.llm.calls.images import carrier
+from tuppence.llm.calls.images import images_message
 from tuppence.llm.calls.prompt import Prompt, arguments_of
 from tuppence.llm.calls.reply import Reply
 from tuppence.llm.clients.base import Client
@@ -41,10 +41,8 @@ class OllamaReader(Reader):
         if data.get("done"):
             reply.ended = True
             reply.finish = Finish.LENGTH if data.get("done_reason") == "length" else Finish.COMPLETE
-            nanoseconds = data.get("eval_duration")
-            reply.writing_seconds = (
-                nanoseconds / 1e9 if isinstance(nanoseconds, int) and 0 < nanoseconds < 10**15 else 0
-            )
+            if isinstance(nanoseconds := data.get("eval_duration"), int) and 0 < nanoseconds < 10**15:
+                reply.writing_seconds = nanoseconds / 1e9
             reply.count(
                 Usage(as_count(data.get("prompt_eval_count")), output=as_count(data.get("eval_count")))
             )
@@ -77,7 +75,7 @@ class OllamaClient(Client):
         elif isinstance(turn, list):
             for it in turn:
                 yield {"role": "tool", "content": it.output, "tool_name": it.name, "tool_call_id": it.call_id}
-            if message := carrier(turn):
+            if message := images_message(turn):
                 yield from self.shape(message, turn)
         else:
             calls = [

@@ -7,14 +7,12 @@ from tuppence.core.messages import AssistantMessage, Finish, UserMessage
 from tuppence.core.usage import Usage
 from tuppence.llm.calls.failures import Failure, ModelError
 from tuppence.llm.calls.history import Turn
-from tuppence.llm.calls.images import carrier, data_url
+from tuppence.llm.calls.images import data_url, images_message
 from tuppence.llm.calls.prompt import Prompt, arguments_of
 from tuppence.llm.calls.reply import PartialCall, Reply
-from tuppence.llm.clients.base import Client
 from tuppence.llm.clients.openai_common import function, read_usage, reported_usd
-from tuppence.llm.clients.openai_models import list_models
+from tuppence.llm.clients.openai_models import OpenAIClient
 from tuppence.llm.clients.reader import Reader
-from tuppence.llm.models.model import Traits
 from tuppence.llm.wire.fields import Json, as_name, as_object, as_objects, as_text, present
 
 _FINISHES = {"length": Finish.LENGTH, "model_length": Finish.LENGTH, "content_filter": Finish.REFUSED}
@@ -116,7 +114,7 @@ class ChatReader(Reader):
             self._native.setdefault("extra_content", {})[call.id] = signature
 
 
-class ChatClient(Client):
+class ChatClient(OpenAIClient):
     reader = ChatReader
 
     def request(self, prompt: Prompt) -> tuple[str, Json]:
@@ -138,43 +136,30 @@ class ChatClient(Client):
             messages=self.history(prompt, {"role": "system", "content": prompt.system}),
         )
 
-    async def models(self) -> dict[str, Traits]:
-        return await list_models(self.endpoint)
-
     async def check_key(self) -> None:
         if self.provider.dialect.key_check:
             await self.endpoint.lookup(self.provider.dialect.key_check)
 
     def shape(self, turn: Turn, previous: Turn | None) -> Iterator[Json]:
+        needs_assistant = self.provider.dialect.assistant_after_tools
         if isinstance(turn, UserMessage):
-            if (
-                isinstance(previous, list)
-                and self.provider.dialect.assistant_after_tools
-                and not carrier(previous)
-            ):
+            if needs_assistant and isinstance(previous, list) and not images_message(previous):
                 yield {"role": "assistant", "content": "(interrupted)"}
             yield _user(turn)
         elif isinstance(turn, list):
-            for result in turn:
-                yield {
-                    "role": "tool",
-                    "tool_call_id": self._call_id(result.call_id),
-                    "content": result.output,
-                }
-            if message := carrier(turn):
-                if self.provider.dialect.assistant_after_tools:
+            for it in turn:
+                yield {"role": "tool", "tool_call_id": self._call_id(it.call_id), "content": it.output}
+            if message := images_message(turn):
+                if needs_assistant:
                     yield {"role": "assistant", "content": "(looking at the images)"}
                 yield _user(message)
         else:
             yield self._assistant(turn, self.native(turn) or {})
 
     def _assistant(self, turn: AssistantMessage, native: Json) -> Json:
-        message: Json = {
-            "role": "assistant",
-            "content": turn.text,
-            **self.provider.dialect.always_on_assistant,
-        }
-        for field in (field for field in self.provider.dialect.echo if field in native):
+        dialect = self.provider.dialect
+        message: Json = {"role": "assistant", "content": turn.text, **dialect.always_on_assistant}
+        for field in (field for field in dialect.echo if field in native):
             if field == "content":
                 thinking = {"type": "thinking", "thinking": [{"type": "text", "text": turn.thinking}]}
                 text = [{"type": "text", "text": turn.text}] if turn.text else []

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 
 from tuppence.core.usage import Price
-from tuppence.llm.clients.endpoint import Endpoint
+from tuppence.llm.clients.base import Client
 from tuppence.llm.models.model import Traits
 from tuppence.llm.prices.listed_prices import PriceOverride
 from tuppence.llm.wire.fields import Json, as_count, as_name, as_names, as_object, as_objects
@@ -24,17 +24,18 @@ _RATES = {
 }
 
 
-async def list_models(endpoint: Endpoint) -> dict[str, Traits]:
-    listing = await endpoint.lookup("/models")
-    entries = listing if isinstance(listing, list) else listing["data"] or []
-    named = [entry for entry in as_objects(entries) if as_name(entry.get("id"))]
-    if entries and not named:
-        raise LookupError("id")
-    return {entry["id"]: _traits(entry) for entry in named if _chats(entry)}
+class OpenAIClient(Client):
+    async def models(self) -> dict[str, Traits]:
+        listing = await self.endpoint.lookup("/models")
+        entries = listing if isinstance(listing, list) else listing["data"] or []
+        named = [entry for entry in as_objects(entries) if as_name(entry.get("id"))]
+        if entries and not named:
+            raise LookupError("id")
+        return {entry["id"]: _traits(entry) for entry in named if _is_for_chat(entry)}
 
 
-def _chats(entry: Json) -> bool:
-    """Most lists do not say, and mix in models for speech, images and embeddings."""
+def _is_for_chat(entry: Json) -> bool:
+    """Whether this is a chat model. Most lists do not say, and mix in models for speech, images and embeddings."""
     if isinstance(says := as_object(entry.get("capabilities")).get("completion_chat"), bool):
         return says
     return "architecture" in entry or not _NOT_FOR_CHAT.search(entry["id"])

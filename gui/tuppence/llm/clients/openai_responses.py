@@ -7,11 +7,9 @@ from tuppence.llm.calls.history import Turn
 from tuppence.llm.calls.images import data_url
 from tuppence.llm.calls.prompt import Prompt, arguments_of
 from tuppence.llm.calls.reply import PartialCall, Reply
-from tuppence.llm.clients.base import Client
 from tuppence.llm.clients.openai_common import function, read_usage, reported_usd
-from tuppence.llm.clients.openai_models import list_models
+from tuppence.llm.clients.openai_models import OpenAIClient
 from tuppence.llm.clients.reader import Reader
-from tuppence.llm.models.model import Traits
 from tuppence.llm.wire.fields import Json, as_name, as_object, as_text, present, type_of
 
 
@@ -57,7 +55,7 @@ class ResponsesReader(Reader):
                 self._finish_item(index, item)
         items = list(self._items.values())
         while items and items[-1]["type"] == "reasoning":
-            items.pop()  # one without its following item is refused
+            items.pop()  # the API refuses a reasoning item with nothing after it
         reason = as_object(data.get("incomplete_details")).get("reason")
         parts = [part for item in items if item["type"] == "message" for part in item.get("content") or ()]
         if reason == "content_filter" or any(part["type"] == "refusal" for part in parts):
@@ -72,7 +70,7 @@ class ResponsesReader(Reader):
             reply.reported_usd = reported_usd(usage)
 
     def _begun_call(self, index: int, item: Json) -> PartialCall | None:
-        """By its id if the index has changed, or the call would run twice."""
+        """Find the call by its index, else by its id. A changed index must not make it run twice."""
         unfinished = (call for at, call in self._calls.items() if at not in self._items)
         return self._calls.get(index) or next((it for it in unfinished if it.id == item["call_id"]), None)
 
@@ -91,7 +89,7 @@ class ResponsesReader(Reader):
         self._items[index] = item
 
 
-class ResponsesClient(Client):
+class ResponsesClient(OpenAIClient):
     reader = ResponsesReader
 
     def request(self, prompt: Prompt) -> tuple[str, Json]:
@@ -99,7 +97,7 @@ class ResponsesClient(Client):
         return "/responses", present(
             model=model.id,
             stream=model.stream,
-            store=False,  # or the provider keeps the user's code for a month
+            store=False,  # otherwise the provider keeps the user's code for a month
             reasoning=present(effort=prompt.effort, summary="auto") if thinks else None,
             include=["reasoning.encrypted_content"] if thinks else None,
             service_tier=self.provider.tier_to_send,
@@ -121,9 +119,6 @@ class ResponsesClient(Client):
             for result in turn:
                 output = _content(result.output, result.images)
                 yield {"type": "function_call_output", "call_id": result.call_id, "output": output}
-
-    async def models(self) -> dict[str, Traits]:
-        return await list_models(self.endpoint)
 
 
 def _content(text: str, images: tuple[Attachment, ...]) -> str | list[Json]:

@@ -1,4 +1,4 @@
-"""The private side of a provider's settings, which only its client gets."""
+"""A provider's full address and headers. They can hold secrets, so only its client gets them."""
 
 from msgspec import Struct
 
@@ -15,7 +15,7 @@ class Destination(Struct, frozen=True):
 
 
 def public_address(address: str) -> str:
-    """Without a user name, a password or a query."""
+    """The address without its user name, password and query."""
     scheme, slashes, rest = address.partition("#")[0].partition("?")[0].partition("//")
     if not slashes:
         return scheme.rpartition("@")[2]

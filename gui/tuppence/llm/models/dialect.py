@@ -19,6 +19,8 @@ class Dialect(Struct, frozen=True):
     nine_character_ids: bool = False
     assistant_after_tools: bool = False  # a user message cannot follow a tool's
     reasoning_outside_output: bool = False
-    key_check: str = ""  # where the model list is public, and so proves nothing about a key
+    key_check: str = ""  # a path that tests the key, for a provider whose model list is public
     # Anthropic's Messages:
-    eager_arguments: bool = False  # or a long one arrives all at once, after a silence like a stall
+    eager_arguments: bool = (
+        False  # otherwise long tool arguments arrive at once, after what looks like a stall
+    )

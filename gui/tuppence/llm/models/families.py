@@ -1,4 +1,4 @@
-"""What is known about families of models, where their providers' lists are silent."""
+"""What is known about families of models, for traits that providers do not list."""
 
 import re
 
@@ -46,12 +46,14 @@ _FAMILIES = {
     r"qwen/qwen3\.8-27b": Traits(thinking=True, efforts=("none", *_THREE)),
     r"deepseek-(v4|flash)": Traits(thinking=True, efforts=("low", "high", "max")),
 }
-_UNSAID = asdict(Traits())
+_DEFAULTS = asdict(Traits())
 
 
 def with_known_traits(provider: Provider, model_id: str, listed: Traits) -> Traits:
-    """What the provider lists wins. A local model may borrow a famous name, so it gets nothing."""
+    """What the provider lists wins. A local model may borrow a famous name, so no family applies to it."""
     known = next((traits for pattern, traits in _FAMILIES.items() if re.match(pattern, model_id)), None)
     if known is None or provider.local:
         return listed
-    return replace(known, **{name: value for name, value in asdict(listed).items() if value != _UNSAID[name]})
+    return replace(
+        known, **{name: value for name, value in asdict(listed).items() if value != _DEFAULTS[name]}
+    )

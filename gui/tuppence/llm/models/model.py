@@ -14,7 +14,7 @@ _USUAL_OUTPUT, _MOST_OUTPUT = 32_000, 64_000
 
 
 class Traits(Struct, frozen=True, omit_defaults=True):
-    """What a provider says about a model. Whatever it leaves unsaid is assumed to work."""
+    """What a provider says about a model. An ability that it does not mention is assumed to work."""
 
     context_length: int | None = None
     max_output: int | None = None
@@ -59,7 +59,7 @@ class Model(Struct, frozen=True):
         return min(self.traits.max_output or _USUAL_OUTPUT, _MOST_OUTPUT)
 
     @property
-    def keeps_to_limit(self) -> bool:
+    def obeys_output_limit(self) -> bool:
         """xAI leaves reasoning and tool calls out of the output limit, whoever resells its models."""
         return not (self.provider.dialect.reasoning_outside_output or "grok-" in self.id.lower())
 

@@ -1,4 +1,4 @@
-"""Looks models up in the JSON that `price_source` writes, by genai-prices' rules. Tests hold the two together."""
+"""Looks models up in the JSON that `price_source` writes, by genai-prices' rules. Tests compare the two."""
 
 import re
 from datetime import UTC, date, datetime, time
@@ -89,7 +89,7 @@ class PriceEntry(Struct):
     price_variants: list[_Offer] | None
 
     def rates(self, when: float, prompt_tokens: int, service_tier: str | None) -> dict[str, Decimal]:
-        """The last standard offer that holds applies. Over it, each rate comes from the first variant."""
+        """Use the last standard offer that applies. The first matching variant overrides each rate."""
         moment = datetime.fromtimestamp(when, UTC)
         offers = self.prices if isinstance(self.prices, list) else [_Offer(self.prices)]
         standard = [it for it in reversed(offers) if it.holds(moment, None)] or offers
@@ -123,7 +123,7 @@ class PriceList:
         self.find = cache(self._find)
 
     def _find(self, name: str, vendor_id: str, address: str) -> PriceEntry | None:
-        """A server of no known vendor goes by its address or, as a gateway, by the model's name."""
+        """Without a vendor, find one by the server's address, or else by the model's name."""
         name, vendors = name.lower(), self._vendors.values()
         if vendor_id:
             alike = (it for it in vendors if it.provider_match and it.provider_match.fits(vendor_id))

@@ -45,7 +45,7 @@ def _providers(folder: Path | None) -> list[Provider]:
 
 
 if __name__ == "__main__":
-    gc.disable()  # nothing here is garbage, and somebody is waiting
+    gc.disable()  # nothing here is garbage, and the user is waiting
     providers = [replace(it, extractors=None) for it in _providers(next(map(Path, sys.argv[1:]), None))]
     sys.stdout.buffer.write(msgspec.json.encode(providers, enc_hook=vars))
-    gc.freeze()  # or the exit would scan it all
+    gc.freeze()  # otherwise Python scans every object at exit

@@ -31,7 +31,7 @@ class PriceTable:
         self._loading = threading.Lock()
 
     def find(self, model: str, vendor: str, address: str) -> "PriceEntry | None":
-        """On the event loop, `load` first."""
+        """Blocks until the table is loaded, so on the event loop await `load` first."""
         return self._loaded().find(model, vendor, address)
 
     @property
@@ -95,7 +95,7 @@ class PriceTable:
 
 
 def _fingerprint(downloads: list[Path]) -> str:
-    """It changes with the library's table and with the downloaded one."""
+    """A checksum that changes when the library's table or the downloaded one does."""
     library = find_spec("genai_prices")
     assert library
     assert library.origin
@@ -111,7 +111,7 @@ def _export_bundled() -> bytes:
 
 
 def _export(*folder: Path) -> bytes:
-    # -P keeps the current folder, which is somebody's project, off the import path.
+    # -P keeps the current folder, which is the user's project, off the import path.
     command = [sys.executable, "-P", "-m", "tuppence.llm.prices.price_source", *map(str, folder)]
     try:
         done = subprocess.run(

@@ -19,7 +19,7 @@ _DOWNLOAD_SECONDS = 60
 
 
 def pieces_of(response: httpx.Response) -> AsyncIterable[bytes]:
-    """Past httpx's decoding layers, which cost as much as reading an event and unpack without limit."""
+    """The body's pieces. This skips httpx's decoding, which is slow and decompresses without limit."""
     assert isinstance(response.stream, httpx.AsyncByteStream)
     is_packed = response.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
     return _unpacked(response.stream) if is_packed else response.stream
@@ -77,7 +77,7 @@ async def download(pool: httpx.AsyncClient, url: str) -> bytes:
 
 def decoded(payload: bytes) -> Any:
     """Raises `ValueError` for what is not JSON."""
-    # Brackets within texts count too, which errs on the safe side and spares the usual event a walk.
+    # Brackets within texts count too, which errs on the safe side. Few brackets mean no depth check.
     brackets = payload.count(b"{") + payload.count(b"[")
     check_count(brackets, limits.MOST_CONTAINERS, "objects and lists in one piece of JSON")
     try:

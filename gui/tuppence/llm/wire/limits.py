@@ -1,4 +1,4 @@
-"""The most that is taken from a model server. Each limit is far above anything that a real one sends."""
+"""Limits on what a model server may send. Each limit is far above anything that a real one sends."""
 
 from typing import Any
 
