@@ -22,8 +22,9 @@ from tuppence.llm.clients.watchdog import Watchdog
 from tuppence.llm.models.destination import Destination
 from tuppence.llm.models.model import Traits
 from tuppence.llm.models.providers import Provider
+from tuppence.llm.wire import limits
 from tuppence.llm.wire.fields import Json
-from tuppence.llm.wire.limits import MOST_MODELS, ExcessError, check_count
+from tuppence.llm.wire.limits import ExcessError, check_count
 
 LIST_SECONDS = 60  # for all the requests of one model list
 _LONGEST_MODEL_ID = 500
@@ -74,7 +75,7 @@ class Client(ABC):
         try:
             async with asyncio.timeout(LIST_SECONDS):
                 models = await self.models()
-            check_count(len(models), MOST_MODELS, "models")
+            check_count(len(models), limits.MOST_MODELS, "models")
             return {id: traits for id, traits in models.items() if len(id) <= _LONGEST_MODEL_ID}
         except TimeoutError:
             raise self.endpoint.error(
