@@ -1,7 +1,8 @@
 import pytest
 
 from tuppence.core.errors import SettingsError
-from tuppence.settings.project import PROJECT_FILE, project_rules, project_servers
+from tuppence.settings.project import project_rules, project_servers
+from tuppence.settings.schema import PROJECT_FILE
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from tuppence.core.actions import DEFAULT_AGENT
 from tuppence.core.errors import Remedy, SettingsError
 from tuppence.definitions.restrictions import Restrictions
-from tuppence.definitions.sources import Source
+from tuppence.definitions.sources import DefinitionScope, Flavour, Source
 
 MOST_PARALLEL = 32
 MOST_ITEMS = 10_000
@@ -23,6 +23,19 @@ class Definition(Struct, frozen=True, kw_only=True):
     description: str = ""
     body: str = ""
     problem: str = ""  # why it cannot be used
+
+    @property
+    def is_bundled(self) -> bool:
+        return self.source.scope is DefinitionScope.BUNDLED
+
+    @property
+    def is_from_project(self) -> bool:
+        return self.source.scope is DefinitionScope.PROJECT
+
+    @property
+    def is_editable(self) -> bool:
+        """Tuppence never rewrites a bundled file, or another tool's."""
+        return self.source.flavour is Flavour.TUPPENCE and not self.is_bundled
 
 
 class Runnable(Definition, frozen=True, kw_only=True):

@@ -4,7 +4,6 @@ import asyncio
 import re
 import threading
 import tomllib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,8 @@ import msgspec
 from tuppence.core.errors import Remedy, SettingsError
 from tuppence.core.listeners import Listeners
 from tuppence.settings.mcp import McpSettings
-from tuppence.settings.schema import CHOICES, Config, ProviderSettings
+from tuppence.settings.schema import CHOICES, Changes, Config, ProviderSettings
 from tuppence.workspace.disk import files
-
-Changes = Mapping[tuple[str, ...], Any]
-"""New values by their path of keys. None removes a value or a table. Name a provider by its id."""
 
 _REWORDED = {
     "Object contains unknown field": "there is no setting",

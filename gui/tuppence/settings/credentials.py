@@ -9,12 +9,12 @@ from tuppence.core.secrets import UNGUESSABLE_LENGTH
 from tuppence.llm.models.providers import Provider
 from tuppence.settings import found_keys, system_keyring
 from tuppence.settings.api_keys import Key, KeySource, clean_secret
-from tuppence.settings.config_file import Changes, ConfigFile
+from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.destinations import secrets_of
 from tuppence.settings.headers import token_in
 from tuppence.settings.keyring_values import KeyringValues
 from tuppence.settings.providers import configured_providers, exported_address, whole_address
-from tuppence.settings.schema import Config
+from tuppence.settings.schema import Changes, Config
 
 
 class Credentials:

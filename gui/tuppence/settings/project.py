@@ -10,10 +10,10 @@ from msgspec.structs import asdict, replace
 
 from tuppence.core.errors import Remedy, SettingsError
 from tuppence.settings.mcp import McpSettings
+from tuppence.settings.schema import PROJECT_FILE
 from tuppence.tools.mcp.notation import read_entry, read_snippet
 from tuppence.workspace.permissions.rules import Rules
 
-PROJECT_FILE = ".tuppence/config.toml"
 _LARGEST_FILE = 1_000_000
 
 Found = dict[str, tuple[str, McpSettings | str]]

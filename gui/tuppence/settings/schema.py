@@ -1,6 +1,6 @@
 """What config.toml may hold."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
@@ -16,6 +16,7 @@ from tuppence.settings.headers import check_names, check_value
 from tuppence.settings.mcp import McpSettings
 from tuppence.workspace.permissions.rules import Rules
 
+PROJECT_FILE = ".tuppence/config.toml"
 Positive = Annotated[int, Meta(gt=0)]
 Temperature = Annotated[float, Meta(ge=0, le=2)]
 LogLevel = Literal["debug", "info", "warning", "error"]
@@ -125,3 +126,7 @@ class Config(_Table, frozen=True):
     def provider_table(self, id: str) -> str:
         """The provider's name as the user spelt it in the file."""
         return next((name for name in self.providers if name.lower() == id.lower()), id)
+
+
+Changes = Mapping[tuple[str, ...], Any]
+"""New values by their path of keys. None removes a value or a table. Name a provider by its id."""

@@ -85,4 +85,4 @@ async def test_the_index_catches_up_after_a_run_and_then_rests(config, open_wind
     await idle(window)
     await until(lambda: not timer.isActive() and window.search._indexing is not earlier)
     await window.search._indexing
-    assert await window.search._index.find("farthing", 1)
+    assert await window.app.search.find("farthing", 1)

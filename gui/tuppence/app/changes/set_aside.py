@@ -10,8 +10,10 @@ from typing import TypeVar
 from tuppence.app.changes.undo import UndoService
 from tuppence.core.errors import TuppenceError
 from tuppence.core.listeners import Listeners
+from tuppence.core.text import well_formed
 from tuppence.store.keys import StateKey
 from tuppence.store.state import StateStore
+from tuppence.workspace.disk.paths import shown
 from tuppence.workspace.sandbox import set_aside
 from tuppence.workspace.sandbox.set_aside import Contents
 
@@ -53,6 +55,11 @@ class SetAside:
     def _keep(self, paths: list[bytes]) -> None:
         self._state.set(_PATHS, paths)
         self.listeners.tell()
+
+
+def original_name(path: Path, folder: Path) -> str:
+    """The name to show for a set-aside path: the one that it had before."""
+    return well_formed(shown(set_aside.original(path), folder))
 
 
 async def _on_disk(work: Callable[[Path], T], path: Path) -> T:

@@ -26,6 +26,7 @@ from tuppence.tools.mcp.launch import ServerLaunch, launch_of
 from tuppence.tools.mcp.recipe import Recipe
 from tuppence.tools.mcp.remote import RemoteTool
 from tuppence.tools.mcp.server import Server
+from tuppence.tools.mcp.tool import tools_of
 
 BRIEF_WAIT, ONLY_WAIT = 3.0, 20.0  # for a server never seen before: in the window, and in `tuppence run`
 _NO_SECRET = re.compile(r"(\w+ )?\$\{[^}]+\}|")  # a reference to the environment, or nothing
@@ -44,6 +45,10 @@ class ServerEntry(Struct, frozen=True):
     @property
     def may_start(self) -> bool:
         return self.settings.enabled and not self.needs_trust
+
+    def tool_sizes(self) -> dict[str, int]:
+        """About how many tokens each of the server's tools adds to a request, by its name."""
+        return {tool.remote.name: tool.tokens for tool in tools_of(self.server, 0)}
 
 
 class ServerList(Struct, frozen=True):

@@ -10,6 +10,7 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from tuppence.definitions.sources import repository_folders
+from tuppence.settings.mcp import McpSettings
 from tuppence.store.keys import StateKey
 from tuppence.store.state import StateStore
 from tuppence.tools.mcp.recipe import Recipe
@@ -82,17 +83,26 @@ class Approvals:
 
     def set_trust(self, project: Path, trusted: bool, servers: Iterable[Recipe] | None = None) -> None:
         """Trust also covers `servers`, or by default every MCP server that the project defines now."""
-        from tuppence.settings.project import usable_servers
-
         self.refresh()
         known = dict(self._state.get(_TRUSTED_SERVERS))
         before = known.pop(str(project), ())
         if trusted:
-            added = map(_fingerprint, usable_servers(project) if servers is None else servers)
+            added = map(_fingerprint, self.servers_of(project) if servers is None else servers)
             known[str(project)] = tuple(dict.fromkeys((*before, *added)))
         self._state.set(_TRUSTED_SERVERS, known)
         others = {folder: had for folder, had in self.trusted().items() if folder != str(project)}
         self._state.set(_TRUSTED_FOLDERS, others | ({str(project): _settings_in(project)} if trusted else {}))
+
+    def rules_of(self, project: Path) -> list[str]:
+        """The rules in the project's own file, for the user to read before trusting it."""
+        from tuppence.settings.project import project_rules  # not at launch
+
+        return [*map(str, project_rules(project, trusted=False).rules)]
+
+    def servers_of(self, project: Path) -> list[McpSettings]:
+        from tuppence.settings.project import usable_servers  # not at launch
+
+        return usable_servers(project)
 
     def refresh(self) -> None:
         """Reload grants and trust, which another window may have revoked."""

@@ -30,6 +30,7 @@ from tuppence.store.state import StateStore
 if TYPE_CHECKING:
     from tuppence.app.mcp.service import McpService
     from tuppence.app.providers.editor import ProviderEditor
+    from tuppence.store.search import SearchIndex
 
 
 class Services:
@@ -78,12 +79,20 @@ class Services:
             self.folders.data / "mcp",
         )
 
+    @cached_property
+    def search(self) -> "SearchIndex":
+        from tuppence.store.search import SearchIndex  # not at launch
+
+        return SearchIndex(self.database.path)
+
     def provider_editor(self, id: str) -> "ProviderEditor":
         from tuppence.app.providers.editor import ProviderEditor  # not at launch
 
         return ProviderEditor(self.settings, self.credentials, self.masking, id)
 
     async def close(self) -> None:
+        if "search" in vars(self):
+            self.search.close()
         self.downloads.cancel_all()
         if self.deletions.has_deleted:
             self.deletions.make_final()

@@ -2,14 +2,12 @@
 
 from pathlib import Path
 
-from tuppence.app.changes.set_aside import SetAside
+from tuppence.app.changes.set_aside import SetAside, original_name
 from tuppence.app.changes.undo import UndoService
-from tuppence.core.text import some_of, well_formed
+from tuppence.core.text import some_of
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.widgets import Remark
 from tuppence.ui.live.bridge import Bridge
-from tuppence.workspace.disk.paths import shown
-from tuppence.workspace.sandbox.set_aside import original
 
 
 class SetAsideBanner(Remark):
@@ -33,7 +31,7 @@ class SetAsideBanner(Remark):
 
     async def _load(self, project: Path) -> None:
         paths = await self._set_aside.waiting_in(project)
-        names = some_of([well_formed(shown(original(it), project)) for it in paths], 3)
+        names = some_of([original_name(it, project) for it in paths], 3)
         them = "it" if len(paths) == 1 else "them"
         text = f"A command made {names}. Nothing obeys {them} until you accept {them}."
         self.say(text if paths else "", "", {"Review…": lambda: self._review(project)} if paths else None)

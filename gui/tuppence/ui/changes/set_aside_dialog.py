@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 
-from tuppence.app.changes.set_aside import SetAside
+from tuppence.app.changes.set_aside import SetAside, original_name
 from tuppence.core.secrets import masked
 from tuppence.core.text import well_formed
 from tuppence.ui.kit.file_dialogs import open_folder
@@ -18,8 +18,6 @@ from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.theme import code_font
 from tuppence.ui.kit.widgets import Remark, button, label
-from tuppence.workspace.disk.paths import shown
-from tuppence.workspace.sandbox.set_aside import Contents, original
 
 _LONGEST_TEXT = 100_000
 _LONGEST_LINE = 1_000
@@ -32,7 +30,7 @@ class SetAsideDialog(ListDialog):
         super().__init__("Settings that a command made", RowList("Set aside", two_lines=True), parent)
         self._set_aside, self._project = set_aside, project
         self._paths: list[Path] = []
-        self._chosen, self._seen = project, Contents()
+        self._chosen, self._seen = project, dict[str, bytes]()
         self._remark, self._heading = Remark(), label(kind="title", wrap=True)
         self._work = Latest(self, self._remark.complain)
         self._text = QPlainTextEdit(readOnly=True)
@@ -84,10 +82,10 @@ class SetAsideDialog(ListDialog):
         self._delete.setEnabled(True)
 
     def _name(self, path: Path) -> str:
-        return well_formed(shown(original(path), self._project))
+        return original_name(path, self._project)
 
 
-def _as_text(contents: Contents) -> str | None:
+def _as_text(contents: dict[str, bytes]) -> str | None:
     """None if it is too long to show. Control characters are replaced, since they could hide text."""
     parts = (f"── {name} ──\n" * (name != ".") + it.decode(errors="replace") for name, it in contents.items())
     text = masked(well_formed("\n".join(parts)), ()).replace("\r\n", "\n")

@@ -10,6 +10,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame
 
 from tuppence.app.chats.chat import Chat
+from tuppence.app.projects.files import FileFinder
 from tuppence.app.services.services import Services
 from tuppence.core.actions import DEFAULT_AGENT
 from tuppence.core.errors import SettingsError, TuppenceError
@@ -56,7 +57,8 @@ class Composer(QFrame):
         )
         self.editor = Editor()
         self.editor.setPlaceholderText("Describe a task. @ attaches a file, / runs a command")
-        self.tray, self.files = Tray(services, bridge, self.editor), FilePicker(services, bridge, self.editor)
+        self.tray = Tray(services, bridge, self.editor)
+        self.files = FilePicker(FileFinder(services.folders), bridge, self.editor)
         self.attach = button("+", self._offer_attaching, "flat")
         self.attach.setAccessibleName("Attach")
         self.attach.setToolTip("Attach files or images. You can also drop or paste them.")

@@ -4,8 +4,8 @@ from PySide6.QtCore import QObject, Signal
 
 from tuppence.app.chats.chat import Chat
 from tuppence.app.chats.drafts import DRAFT_ATTACHMENTS
+from tuppence.app.services.services import Services
 from tuppence.core.messages import Attachment
-from tuppence.store.state import StateStore
 from tuppence.ui.live.bridge import Bridge
 
 Attachments = tuple[Attachment, ...]
@@ -14,9 +14,9 @@ Attachments = tuple[Attachment, ...]
 class DraftAttachments(QObject):
     changed = Signal()
 
-    def __init__(self, state: StateStore, bridge: Bridge, parent: QObject) -> None:
+    def __init__(self, services: Services, bridge: Bridge, parent: QObject) -> None:
         super().__init__(parent)
-        self._state, self._bridge = state, bridge
+        self._state, self._bridge = services.state, bridge
         # For each chat: its draft's owner, and the attachments that this window knows.
         self._own: dict[str, tuple[str, Attachments]] = {}
         self.chat = bridge.current.chat

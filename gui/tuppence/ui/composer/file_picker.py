@@ -4,22 +4,16 @@ import asyncio
 import re
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QTextCursor
 
-from tuppence.app.services.services import Services
-from tuppence.startup import import_in_thread
+from tuppence.app.projects.files import FileFinder
 from tuppence.ui.composer.editor import Editor
 from tuppence.ui.composer.suggestions import Suggestions
 from tuppence.ui.kit.row_list import ListRow
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.live.bridge import Bridge
-from tuppence.workspace.disk.threads import in_background
-
-if TYPE_CHECKING:
-    from tuppence.workspace.search.file_index import FileIndex
 
 _MOST_OFFERED = 30
 _LONGEST_TYPED = 200
@@ -30,10 +24,9 @@ _REST = 20  # a listing stays fresh this many times as long as it took, so large
 class FilePicker(Suggestions):
     file_chosen = Signal(Path)
 
-    def __init__(self, services: Services, bridge: Bridge, editor: Editor) -> None:
+    def __init__(self, finder: FileFinder, bridge: Bridge, editor: Editor) -> None:
         super().__init__("Matching files", editor, two_lines=False)
-        self._services, self._bridge, self._editor = services, bridge, editor
-        self._index: tuple[Path, FileIndex] | None = None
+        self._finder, self._bridge, self._editor = finder, bridge, editor
         self._listing: tuple[Path, asyncio.Task[None]] | None = None
         self._fresh_until = 0.0
         self._typed: str | None = None
@@ -70,8 +63,7 @@ class FilePicker(Suggestions):
         project = self._bridge.current.chat.project
         if self._typed is None or project is None:
             self.offer([])
-        elif self._index and self._index[0] == project:
-            found = self._index[1].find(self._typed, _MOST_OFFERED)
+        elif (found := self._finder.find(project, self._typed, _MOST_OFFERED)) is not None:
             self.offer([ListRow(path, path, tip=path) for path in found])
         else:
             self.offer([ListRow("", "Listing the files…")])  # which also keeps an early Enter from sending
@@ -85,25 +77,18 @@ class FilePicker(Suggestions):
         self._listing = project, spawn(self, self._list(project))
 
     async def _list(self, project: Path) -> None:
-        await import_in_thread("tuppence.workspace.search.file_index")
-        from tuppence.workspace.search.file_index import FileIndex
-
-        started, private = time.monotonic(), (self._services.folders.config, self._services.folders.data)
-        try:
-            index = await in_background(lambda: FileIndex.of(project, private))
-        except OSError:  # sending says that the folder is gone
-            index = FileIndex(())
-        before, self._index = self._index, (project, index)
+        started = time.monotonic()
+        has_changed = await self._finder.refresh(project)
         self._fresh_until = started + (time.monotonic() - started) * _REST
-        if not before or before[0] != project or before[1].paths != index.paths:
+        if has_changed:
             self._show()
 
     def _complete(self, path: str) -> None:
-        if not (path and self._index):
+        if not (path and self._listing):
             return
         cursor = self._editor.textCursor()
         end = cursor.position()
         cursor.setPosition(end - len(f"@{self._typed}".encode("utf-16-le", "surrogatepass")) // 2)
         cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)
         cursor.insertText(f"@{path} ")
-        self.file_chosen.emit(self._index[0] / path)
+        self.file_chosen.emit(self._listing[0] / path)

@@ -12,6 +12,7 @@ from PySide6.QtGui import QDropEvent, QImage, QImageWriter
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.chats.chat import Chat
+from tuppence.app.projects.files import read_attachment
 from tuppence.app.services.services import Services
 from tuppence.core.errors import ToolError
 from tuppence.core.messages import Attachment
@@ -37,7 +38,7 @@ class Tray(QWidget):
     def __init__(self, services: Services, bridge: Bridge, editor: Editor) -> None:
         super().__init__()
         self._masking, self._editor = services.masking, editor
-        self.draft = DraftAttachments(services.state, bridge, self)
+        self.draft = DraftAttachments(services, bridge, self)
         self.reading = 0
         self._in_order = asyncio.Lock()
         self._problems: list[str] = []
@@ -173,19 +174,12 @@ class Tray(QWidget):
 
 def _read(source: Source, project: Path | None, others: Iterable[Attachment]) -> tuple[Attachment, bool]:
     """The attachment, and whether it may hold a secret."""
-    from tuppence.workspace.content.attaching import attached_file, attached_text, may_be_secret
-    from tuppence.workspace.content.images import fitted_image
-
-    if isinstance(source, Path):
-        attachment = attached_file(source, project)
-    elif isinstance(source, str):
-        attachment = attached_text(_unused("Pasted text", others), source)
-    else:
-        writer = QImageWriter(buffer := QBuffer(), b"png")
-        writer.setCompression(0)
-        writer.write(source)
-        attachment = fitted_image(_unused("Pasted image", others), BytesIO(buffer.data().data()))
-    return attachment, may_be_secret(attachment, source if isinstance(source, Path) else None)
+    if not isinstance(source, QImage):
+        return read_attachment(source, _unused("Pasted text", others), project)
+    writer = QImageWriter(buffer := QBuffer(), b"png")
+    writer.setCompression(0)
+    writer.write(source)
+    return read_attachment(BytesIO(buffer.data().data()), _unused("Pasted image", others), project)
 
 
 def _files_in(data: QMimeData) -> list[Path]:

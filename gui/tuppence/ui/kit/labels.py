@@ -29,7 +29,7 @@ def day_text(moment: float) -> str:
 
 
 def origin(definition: "Definition") -> str:
-    return "bundled" if definition.source.scope == "bundled" else home_relative(definition.path)
+    return "bundled" if definition.is_bundled else home_relative(definition.path)
 
 
 def row_for(key: str, definition: "Definition", prefix: str = "") -> ListRow:

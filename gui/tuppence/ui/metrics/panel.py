@@ -65,7 +65,7 @@ class MetricsPanel(QScrollArea):
     def _show_run(self) -> None:
         chat = self._bridge.current.chat
         self.run.refresh()
-        self.jobs.show_shell(chat.shell)
+        self.jobs.show_chat(chat)
         self.context.show_call(chat.info.last_counted)
         cost = chat.info.last_run.cost if chat.info.last_run else None
         next_run = replace(

@@ -1,6 +1,5 @@
 """The sandbox, grants, the user's rules and trusted projects."""
 
-import asyncio
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -8,10 +7,11 @@ from pathlib import Path
 from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
 
 from tuppence.app.projects.approvals import SavedGrant
+from tuppence.app.projects.files import sandbox_problem
 from tuppence.core.errors import SettingsError
 from tuppence.core.text import shortened
 from tuppence.settings.mcp import McpSettings
-from tuppence.settings.project import PROJECT_FILE, project_rules, usable_servers
+from tuppence.settings.schema import PROJECT_FILE
 from tuppence.tools.mcp.notation import in_full
 from tuppence.ui.kit.labels import home_relative
 from tuppence.ui.kit.layouts import clear, column, frame, row
@@ -19,8 +19,7 @@ from tuppence.ui.kit.pickers import Picker
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.widgets import Remark, button, field, label
 from tuppence.ui.settings.page import SettingsContext, SettingsPage
-from tuppence.workspace.permissions.rules import ANY, KEYS, Decision, Rules
-from tuppence.workspace.shell import Shell
+from tuppence.workspace.permissions.rules import ANY, KEYS, Decision
 
 _SANDBOX = (
     "Commands run in a sandbox: no network, no secret files, no other projects, and writes only in this one."
@@ -70,7 +69,7 @@ class PermissionsPage(SettingsPage):
         spawn(self, self._show_sandbox())
 
     async def _show_sandbox(self) -> None:
-        problem = await asyncio.to_thread(Shell(self._project or self._services.folders.data).sandbox_problem)
+        problem = await sandbox_problem(self._project or self._services.folders.data)
         self._sandbox.say(
             f"Commands have no sandbox, so they ask. {problem}" if problem else _SANDBOX,
             "bad" if problem else "good",
@@ -137,12 +136,12 @@ class PermissionsPage(SettingsPage):
         _fill(self._folders, lines, "None.")
         self._shown_servers: list[McpSettings] = []
         try:
-            rules = project_rules(self._project, trusted=False) if self._project else Rules()
+            rules = approvals.rules_of(self._project) if self._project else []
         except SettingsError as error:
             self._project_rules.complain(error)
         else:
-            self._shown_servers = usable_servers(self._project) if self._project else []
-            lists = {"rules": [*map(str, rules.rules)], "MCP servers": [*map(in_full, self._shown_servers)]}
+            self._shown_servers = approvals.servers_of(self._project) if self._project else []
+            lists = {"rules": rules, "MCP servers": [*map(in_full, self._shown_servers)]}
             self._project_rules.say(
                 "\n".join("\n".join([f"This project's {name}:", *it]) for name, it in lists.items() if it)
             )

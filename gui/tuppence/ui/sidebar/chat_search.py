@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
@@ -21,7 +20,6 @@ from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.sidebar.sidebar import Sidebar
 
 if TYPE_CHECKING:
-    from tuppence.store.search import SearchIndex
     from tuppence.store.searchable import Hit
 
 _CHATS_AT_FIRST = 20
@@ -61,14 +59,6 @@ class ChatSearch(QObject):
         self.box.selectAll()
         self.box.setFocus()
 
-    @cached_property
-    def _index(self) -> "SearchIndex":
-        from tuppence.store.search import SearchIndex  # not at launch
-
-        index = SearchIndex(self._services.database.path)
-        self.destroyed.connect(lambda: index.close())
-        return index
-
     @property
     def _query(self) -> str:
         return self.box.text() if self.box.text().strip() else ""
@@ -97,7 +87,7 @@ class ChatSearch(QObject):
         """Index new messages. Pause during runs, unless the user is searching."""
         shown = time.monotonic()
         try:
-            while (self._query or not self._bridge.chats.runs) and await self._index.catch_up():
+            while (self._query or not self._bridge.chats.runs) and await self._services.search.catch_up():
                 self._is_behind = True
                 if (
                     time.monotonic() > shown + _REFRESH_SECONDS
@@ -112,7 +102,7 @@ class ChatSearch(QObject):
             self._look()
 
     async def _show_hits(self) -> None:
-        hits = await self._index.find(self._query, self._limit + 1)
+        hits = await self._services.search.find(self._query, self._limit + 1)
         chats = list(dict.fromkeys(hit.chat for hit in hits))
         infos = {id: info for id in chats[: self._limit] if (info := self._services.index.find(id))}
         hits = sorted((hit for hit in hits if hit.chat in infos), key=lambda hit: -infos[hit.chat].updated)

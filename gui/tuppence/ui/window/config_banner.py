@@ -3,18 +3,18 @@
 from PySide6.QtCore import QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 
+from tuppence.app.services.services import Services
 from tuppence.core.errors import SettingsError
-from tuppence.settings.config_file import ConfigFile
 from tuppence.ui.kit.widgets import Remark
 
 
 class ConfigBanner(Remark):
     reloaded = Signal()  # the file was changed from outside, and can be used
 
-    def __init__(self, settings: ConfigFile) -> None:
+    def __init__(self, services: Services) -> None:
         super().__init__("banner")
-        self._settings, self._known = settings, settings.config
-        settings.listeners.listen(self._note)
+        self._settings, self._known = services.settings, services.settings.config
+        self._settings.listeners.listen(self._note)
 
     def check(self) -> None:
         try:

@@ -52,7 +52,7 @@ class Window(QWidget):
         self._quitting = Latest(self)
         self.usage: UsagePage | None = None
         self.settings: SettingsDialog | None = None
-        self.menu_bar, self.config_banner = MenuBar(), ConfigBanner(app.settings)
+        self.menu_bar, self.config_banner = MenuBar(), ConfigBanner(app)
         self.bridge = Bridge(app.chats, app.batches, chat)
         self.sidebar = Sidebar(app, app.housekeeping, self.bridge)
         self.chat_page = ChatPage(app, self.bridge, self.sidebar.projects)

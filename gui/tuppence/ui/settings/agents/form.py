@@ -1,6 +1,5 @@
 """Edits an agent, and saves it as Markdown."""
 
-import asyncio
 import re
 from functools import partial
 from pathlib import Path
@@ -9,12 +8,11 @@ from msgspec.structs import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from tuppence.app.services.agent_files import AgentFiles
 from tuppence.app.services.services import Services
 from tuppence.core.errors import SettingsError
 from tuppence.definitions.kinds import AgentDefinition
 from tuppence.definitions.restrictions import TOOLS, Restrictions
-from tuppence.definitions.saving import save_agent
-from tuppence.definitions.sources import DefinitionScope, Flavour, Source
 from tuppence.ui.kit.file_dialogs import folder_link
 from tuppence.ui.kit.forms import form, number_in, number_text
 from tuppence.ui.kit.labels import origin
@@ -27,7 +25,7 @@ from tuppence.ui.kit.widgets import Remark, button, checkbox, field, label
 from tuppence.ui.settings.page import MARGINS
 from tuppence.ui.settings.rule_table import RuleTable
 
-_PLACES = {"All my projects": DefinitionScope.USER, "This project": DefinitionScope.PROJECT}
+_IN_PROJECT = {"All my projects": False, "This project": True}
 _MCP_TOOLS = "*__*"
 
 
@@ -43,24 +41,17 @@ class AgentForm(QWidget):
         remark: Remark,
     ) -> None:
         super().__init__()
-        self._services, self.agent, self._project, self._taken, self._remark = (
-            services,
-            agent,
-            project,
-            taken,
-            remark,
-        )
-        shown = agent or AgentDefinition(id="", path=Path(), source=self._source(DefinitionScope.USER))
-        self._is_own = bool(
-            agent
-            and agent.source.flavour is Flavour.TUPPENCE
-            and agent.source.scope is not DefinitionScope.BUNDLED
-        )
+        self._catalog, self.agent, self._taken, self._remark = services.catalog, agent, taken, remark
+        self._files = AgentFiles(services.folders.config, services.approvals, project)
+        shown = agent or self._files.new("", in_project=False)
+        self._is_own = bool(agent and agent.is_editable)
         self._name, self._description = (
             field("Agent's name", shown.id, "Such as tester"),
             field("Description", shown.description),
         )
-        self._place = Picker.among("Saved for", list(_PLACES)[: 2 if project else 1], next(iter(_PLACES)))
+        self._place = Picker.among(
+            "Saved for", list(_IN_PROJECT)[: 2 if project else 1], next(iter(_IN_PROJECT))
+        )
         self._model, known = (
             field("Model", shown.model, "The chat's model"),
             Picker("Known models", self._models, ""),
@@ -91,7 +82,7 @@ class AgentForm(QWidget):
             ("Permissions", self._rules),
         )
         title = row(label(shown.id or "New agent", "title"), STRETCH)
-        if agent and agent.source.scope is not DefinitionScope.BUNDLED:
+        if agent and not agent.is_bundled:
             title.addWidget(folder_link(agent.path.parent, "Show its folder"))
         if self._is_own:
             title.addWidget(button("Delete…", self._confirm_deletion, "flat", "bad"))
@@ -123,14 +114,6 @@ class AgentForm(QWidget):
             None if was_all and len(ticked) == len(self._tools) else ticked, self._rules.rules()
         )
 
-    def _source(self, scope: DefinitionScope) -> Source:
-        root = (
-            self._project / ".tuppence"
-            if scope is DefinitionScope.PROJECT and self._project
-            else self._services.folders.config
-        )
-        return Source(root / "agents", Flavour.TUPPENCE, scope)
-
     async def _save(self) -> None:
         agent, name = self.agent, re.sub(r"\s+", "-", self._name.text().strip())
         if agent and agent.problem:
@@ -138,18 +121,8 @@ class AgentForm(QWidget):
         if not agent and (not re.fullmatch(r"\w[\w.-]*", name) or name.lower() in self._taken):
             raise SettingsError("Give it a name of letters, digits and hyphens that no other agent has.")
         if not (agent and self._is_own):
-            in_project = (
-                agent.source.scope is DefinitionScope.PROJECT
-                if agent
-                else _PLACES[self._place.choice] is DefinitionScope.PROJECT
-            )
-            source = self._source(DefinitionScope.PROJECT if in_project else DefinitionScope.USER)
-            path = source.folder.joinpath(*(part.strip(".") or "_" for part in f"{name}.md".split("/")))
-            agent = (
-                replace(agent, path=path, source=source)
-                if agent
-                else AgentDefinition(id=name, path=path, source=source)
-            )
+            in_project = agent.is_from_project if agent else _IN_PROJECT[self._place.choice]
+            agent = self._files.new(name, in_project, like=agent)
         edited = replace(
             agent,
             description=self._description.text().strip(),
@@ -159,26 +132,20 @@ class AgentForm(QWidget):
             body=self._prompt.toPlainText(),
             restrictions=self._restrictions(),
         )
-        was_trusted = bool(self._project and self._services.approvals.trusts(self._project))
-        await asyncio.to_thread(save_agent, edited, self.agent if self._is_own else None)
-        if self._project and was_trusted:  # the folder that this may have made is the user's own
-            self._services.approvals.set_trust(self._project, True, servers=())
+        await self._files.save(edited, self.agent if self._is_own else None)
         self._remark.say("Saved.", "good")
         self.saved.emit(name.lower())
 
     def _models(self, menu: Menu) -> None:
         menu.add("The chat's model", self._model.clear)
-        for provider in self._services.catalog.usable_providers():
-            for model in self._services.catalog.models(provider):
+        for provider in self._catalog.usable_providers():
+            for model in self._catalog.models(provider):
                 menu.add(model.ref, partial(self._model.setText, model.ref))
 
     def _confirm_deletion(self) -> None:
         async def delete() -> None:
             assert self.agent
-            try:
-                await asyncio.to_thread(self.agent.path.unlink, missing_ok=True)
-            except OSError as error:
-                raise SettingsError(f"Could not delete {self.agent.path}: {error.strerror}.") from None
+            await self._files.delete(self.agent)
             self._remark.hide()
             self.saved.emit(self.agent.id.lower())
 

@@ -13,7 +13,6 @@ from tuppence.app.services.services import Services
 from tuppence.core.text import counted, shortened
 from tuppence.tools.mcp.notation import as_line, in_full
 from tuppence.tools.mcp.remote import RemoteTool, ServerState
-from tuppence.tools.mcp.tool import McpTool, tools_of
 from tuppence.ui.kit.layouts import STRETCH, clear, column, frame, row
 from tuppence.ui.kit.tasks import Latest, spawn
 from tuppence.ui.kit.theme import styled
@@ -153,18 +152,17 @@ class _ToolList(QWidget):
 
     def refresh(self) -> None:
         if (listed := self._entry.server.tools) != self._shown:
-            self._shown, tools = listed, tools_of(self._entry.server, 0)
-            self._tokens, self._boxes = {tool.remote.name: tool.tokens for tool in tools}, {}
+            self._shown, self._tokens, self._boxes = listed, self._entry.tool_sizes(), {}
             clear(self._rows)
-            self._filling.start(self._fill(tools))
+            self._filling.start(self._fill(listed or ()))
             self.show()
         on = [tokens for name, tokens in self._tokens.items() if name not in self._disabled]
         total = counted(len(self._tokens), "tool")
         self._total.setText(f"{len(on)} of {total} on · about {counted(sum(on), 'token')} in every request")
 
-    async def _fill(self, tools: list[McpTool]) -> None:
+    async def _fill(self, tools: tuple[RemoteTool, ...]) -> None:
         for number, tool in enumerate(tools):
-            self._rows.addWidget(styled(self._row(tool.remote), "divided" if number else ""))
+            self._rows.addWidget(styled(self._row(tool), "divided" if number else ""))
             if number % _ROWS_A_FRAME == _ROWS_A_FRAME - 1:
                 await asyncio.sleep(0.005)
 

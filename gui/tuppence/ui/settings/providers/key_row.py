@@ -13,7 +13,7 @@ from tuppence.app.services.services import Services
 from tuppence.core.text import counted
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.api_keys import Key, KeySource
-from tuppence.settings.config_file import Changes
+from tuppence.settings.schema import Changes
 from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.theme import zoomed

@@ -9,8 +9,7 @@ from PySide6.QtWidgets import QWidget
 from tuppence.app.services.services import Services
 from tuppence.core.errors import SettingsError
 from tuppence.llm.models.providers import Provider, ServiceTier
-from tuppence.settings.config_file import Changes
-from tuppence.settings.schema import ModelSettings
+from tuppence.settings.schema import Changes, ModelSettings
 from tuppence.ui.kit.forms import form, number_in, number_text, on_edited
 from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.pickers import Menu, Picker
