@@ -1,4 +1,4 @@
-"""All that comes out of a running agent. The window, `--json` and the tests read the same events."""
+"""The events that a run reports. The window, `--json` and the tests read the same events."""
 
 from enum import StrEnum
 from typing import Any
@@ -45,7 +45,7 @@ class MessageAdded(Struct, frozen=True):
 
 
 class ModelCallStarted(Struct, frozen=True):
-    """Deltas of an earlier attempt that never became a message are void from here on."""
+    """Discard any deltas from an earlier call that never became a message."""
 
 
 class TextDelta(Struct, frozen=True):
@@ -133,7 +133,7 @@ class MetricsChanged(Struct, frozen=True):
 
 
 class RunEnded(Struct, frozen=True):
-    """Every run ends with exactly one."""
+    """The last event of every run, sent exactly once."""
 
     outcome: Outcome
     text: str = ""  # the run's last assistant message

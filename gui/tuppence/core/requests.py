@@ -39,8 +39,8 @@ class Cap(Struct, frozen=True):
     spent: Decimal
     held: Decimal = Decimal(0)  # for calls that are under way
     setting: tuple[str, ...] = ()  # its place in config.toml; empty for a run's, which is raised for that run
-    ways: int = 1  # how many runs draw on it at once
-    presumed: Decimal = Decimal(0)  # what calls without a price come to at the stand-in price; never spend
+    ways: int = 1  # how many runs share it at once
+    presumed: Decimal = Decimal(0)  # unpriced calls at the stand-in price; never part of `spent`
     stuck: Decimal = Decimal(0)  # held by processes that are suspended, and not part of `held`
     period: str = ""  # for a cap in the settings: "today" or "this month"
 

@@ -1,7 +1,6 @@
 """A conversation. Commands go in, and events come out."""
 
 import asyncio
-import importlib
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
@@ -24,6 +23,7 @@ from tuppence.core.listeners import Listeners
 from tuppence.core.messages import Attachment, Invocation, Message, Notice, ToolCall, UserMessage
 from tuppence.core.text import shortened
 from tuppence.llm import pricing
+from tuppence.startup import import_in_thread
 from tuppence.store.chats import ChatInfo
 from tuppence.store.keys import StateKey
 from tuppence.store.messages import MessageLog
@@ -300,4 +300,4 @@ class Chat:
 
 
 async def _import_factory() -> None:
-    await asyncio.to_thread(importlib.import_module, "tuppence.app.runs.agent_factory")
+    await import_in_thread("tuppence.app.runs.agent_factory")

@@ -1,7 +1,6 @@
 """One chat: its title, transcript, status line and composer."""
 
 import asyncio
-import importlib
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -19,6 +18,7 @@ from tuppence.app.services.services import Services
 from tuppence.core.errors import Remedy, TuppenceError
 from tuppence.core.messages import Invocation, Notice, UserMessage
 from tuppence.core.requests import Approval
+from tuppence.startup import import_in_thread
 from tuppence.ui.changes.set_aside_banner import SetAsideBanner
 from tuppence.ui.chat.branches import Branches
 from tuppence.ui.chat.greeting import Greeting
@@ -110,7 +110,7 @@ class ChatPage(QWidget):
 
     async def load(self) -> None:
         """Markdown and highlighting take a while to import, so they follow the first paint."""
-        await asyncio.to_thread(importlib.import_module, "tuppence.ui.transcript")
+        await import_in_thread("tuppence.ui.transcript")
         self._show_transcript()
         self._queue.refresh()
         await self.library.load()
