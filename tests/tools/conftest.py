@@ -8,7 +8,7 @@ from tuppence.core.messages import ToolCall
 from tuppence.tools.registry import ToolRegistry
 from tuppence.tools.tool import Context
 from tuppence.workspace.permissions.permissions import Permissions
-from tuppence.workspace.shell import Shell
+from tuppence.workspace.shell.jobs import Shell
 
 
 class Project:

@@ -16,7 +16,7 @@ from tuppence.tools.tool import Context
 from tuppence.workspace.permissions.permissions import Permissions
 from tuppence.workspace.processes.environment import login_environment
 from tuppence.workspace.sandbox.choice import sandbox_problem
-from tuppence.workspace.shell import Shell
+from tuppence.workspace.shell.jobs import Shell
 
 # The sandbox has a /tmp of its own, which hides a virtual environment that is kept there.
 PYTHON = Path(sys.executable).resolve()

@@ -4,8 +4,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tests.fakes.wire import Answer, call
+from tests.ui.chatting import idle, send
 from tests.ui.looking import click, fill, see
-from tests.ui.window.test_window import idle, send
 from tests.waiting import until
 from tuppence.core.actions import Mode
 from tuppence.core.events import Outcome
@@ -14,7 +14,7 @@ from tuppence.tools.registry import ToolRegistry
 from tuppence.tools.tool import Context
 from tuppence.workspace.permissions.permissions import Permissions
 from tuppence.workspace.permissions.rules import Rules
-from tuppence.workspace.shell import Shell
+from tuppence.workspace.shell.jobs import Shell
 
 
 def write(server, name):

@@ -11,12 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.workspace.conftest import GIT, PYTHON, denied, works
+from tests.workspace.sandbox.programs import on_path, program
 from tuppence.core.actions import Mode
 from tuppence.core.errors import ToolError
 from tuppence.workspace.permissions.grants import Grant, GrantScope
 from tuppence.workspace.permissions.permissions import Decision
 from tuppence.workspace.permissions.rules import Rules
-from tuppence.workspace.sandbox import surveyor, system
+from tuppence.workspace.sandbox import system, view_builder
 
 pytestmark = [
     pytest.mark.usefixtures("sandbox"),
@@ -24,17 +25,6 @@ pytestmark = [
 ]
 
 TOKEN = "ghp_" + "Zq7xW2" * 6
-
-
-def program(path, text="echo ran"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{text}\n")
-    path.chmod(0o755)
-    return path
-
-
-def on_path(monkeypatch, *folders):
-    monkeypatch.setenv("PATH", os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
 
 
 @pytest.mark.parametrize("name", ["../other/.env", "../other/app.py", "../Documents/taxes.txt"])
@@ -97,7 +87,7 @@ async def test_a_folder_that_read_may_see_is_shown_to_commands_too(desk, by):
 
 
 async def test_a_very_large_allowed_folder_is_shown_only_when_named(desk, monkeypatch):
-    monkeypatch.setattr(surveyor, "_MOST_STANDING_FOLDERS", 1)
+    monkeypatch.setattr(view_builder, "_MOST_STANDING_FOLDERS", 1)
     desk.add("../code/a/b.txt")
     desk.permissions.grants.give(Grant(GrantScope.FOLDER, f"{desk.home}/code"))
     await denied(desk, "cat ../code/a/b.txt", "No such file")
@@ -353,10 +343,10 @@ async def test_thousands_of_uncovered_files_do_not_stop_commands(desk):
 @given(st.sets(st.lists(st.sampled_from("abcdef"), min_size=1, max_size=5).map("/".join), max_size=300))
 def test_gathering_keeps_every_path_guarded(names):
     paths = {Path("/shop", name) for name in names}
-    gathered = surveyor._gathered(paths)
-    assert len(gathered) <= surveyor._MOST_UNCOVERED
-    assert all(not gathered.isdisjoint((path, *path.parents)) for path in paths)
-    assert all(path.is_relative_to("/shop") for path in gathered)
+    merged = view_builder._merged_into_folders(paths)
+    assert len(merged) <= view_builder._MOST_UNCOVERED
+    assert all(not merged.isdisjoint((path, *path.parents)) for path in paths)
+    assert all(path.is_relative_to("/shop") for path in merged)
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed.")

@@ -9,7 +9,7 @@ from tuppence.workspace.permissions.policy import SandboxPolicy
 from tuppence.workspace.processes.processes import Launch
 from tuppence.workspace.processes.scratch import Scratch
 from tuppence.workspace.sandbox import choice, seatbelt
-from tuppence.workspace.sandbox.surveyor import Surveyor
+from tuppence.workspace.sandbox.view_builder import ViewBuilder
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no sandbox.")
 
@@ -19,9 +19,9 @@ def launch(desk):
     desk.add(".env")
     desk.add(".git/HEAD")
     desk.add("../.gitconfig", "[user]\nname = Ada\n[github]\ntoken = hush-hush\n")
-    scratch, survey = Scratch(), Surveyor(desk.project, []).survey(SandboxPolicy(), {}, {})
+    scratch, setup = Scratch(), ViewBuilder(desk.project, []).build(SandboxPolicy(), {}, {})
     scratch.make()
-    yield seatbelt.wrap("sandbox-exec", Launch(["true"], desk.project, {}), survey.view, scratch)
+    yield seatbelt.wrap("sandbox-exec", Launch(["true"], desk.project, {}), setup.view, scratch)
     scratch.remove()
 
 

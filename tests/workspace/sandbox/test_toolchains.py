@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.workspace.conftest import PYTHON, denied, works
-from tests.workspace.sandbox.test_sight import on_path, program
+from tests.workspace.sandbox.programs import on_path, program
 
 pytestmark = [
     pytest.mark.usefixtures("sandbox"),

@@ -109,7 +109,7 @@ async def test_a_command_stopped_before_it_starts_never_runs(desk):
 async def test_jobs_and_files_go_when_tuppence_is_killed(desk, sandboxed):
     script = f"""
 import asyncio, pathlib
-from tuppence.workspace.shell import Shell
+from tuppence.workspace.shell.jobs import Shell
 async def main():
     shell = Shell(pathlib.Path({str(desk.project)!r}))
     done = await shell.run("sleep 90 &", sandboxed={sandboxed}, timeout=9, most_bytes=9, progress=print)
@@ -243,7 +243,7 @@ def test_a_project_that_holds_the_home_folder_has_no_sandbox(desk):
 def test_a_command_cannot_read_the_terminal_that_tuppence_has(desk, sandboxed):
     script = f"""
 import asyncio, os, pathlib
-from tuppence.workspace.shell import Shell
+from tuppence.workspace.shell.jobs import Shell
 os.login_tty(os.openpty()[1])
 open("/dev/tty").close()
 async def main():

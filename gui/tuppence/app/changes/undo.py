@@ -26,7 +26,7 @@ from tuppence.workspace.permissions.permissions import Use
 
 if TYPE_CHECKING:
     from tuppence.tools.registry import PreparedCall
-    from tuppence.workspace.shell import Job
+    from tuppence.workspace.shell.jobs import Job
     from tuppence.workspace.undo.history import ChangedFile, History
     from tuppence.workspace.undo.recorder import Recorder
     from tuppence.workspace.undo.reports import Item, RecordedRun, RestoreReport, Review

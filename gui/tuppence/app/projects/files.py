@@ -9,7 +9,7 @@ from tuppence import startup
 from tuppence.core.messages import Attachment
 from tuppence.settings.folders import AppDirs
 from tuppence.workspace.disk.threads import in_background
-from tuppence.workspace.shell import Shell
+from tuppence.workspace.shell.jobs import Shell
 
 if TYPE_CHECKING:
     from tuppence.workspace.search.file_index import FileIndex

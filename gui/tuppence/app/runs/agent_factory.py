@@ -44,7 +44,7 @@ from tuppence.store.chats import ChatInfo
 from tuppence.tools.registry import PreparedCall, ToolRegistry, changing
 from tuppence.tools.tool import MOST_OUTPUT_BYTES, Context, Progress, RunSubagent, SkillText, ToolOutput
 from tuppence.workspace.permissions.permissions import Permissions
-from tuppence.workspace.shell import Shell
+from tuppence.workspace.shell.jobs import Shell
 
 # Runs a sub-agent, given its parent's run and model, a way to build it, its prompt and its agent's name.
 Delegate = Callable[

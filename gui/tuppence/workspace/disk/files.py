@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tuppence.core.errors import ToolError
+from tuppence.workspace.disk.accepted_settings import note_own_write
 from tuppence.workspace.disk.paths import is_real_folder
-from tuppence.workspace.disk.vouching import vouch
 
 # These mean another user's file, a read-only folder, or a file mounted on its own.
 _CANNOT_SWAP = (errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOTSUP, errno.EBUSY, errno.EROFS)
@@ -30,7 +30,7 @@ def open_regular(path: Path) -> FileIO:
 
 
 def create(path: Path, content: bytes) -> None:
-    vouch(path, content)
+    note_own_write(path, content)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileIO(path, "x") as file:
         try:
@@ -43,14 +43,14 @@ def create(path: Path, content: bytes) -> None:
 
 def overwrite(path: Path, old: bytes, new: bytes) -> None:
     """Keeps the file's owner, mode, attributes and hard links."""
-    vouch(path, new)
+    note_own_write(path, new)
     status = path.stat()
     # Check the permission here, since replacing a file would bypass it.
     if not (status.st_mode & 0o222 and os.access(path, os.W_OK)):
         raise ToolError(f"{path} is read-only.")
-    twin = path.with_name(twin_name())
+    temp = path.with_name(temp_name())
     if status.st_nlink > 1 or not swap(
-        path, twin, stat.S_IMODE(status.st_mode), lambda file: file.write(new)
+        path, temp, stat.S_IMODE(status.st_mode), lambda file: file.write(new)
     ):
         _write_in_place(path, status, old, new)
 
@@ -84,7 +84,7 @@ def remove(path: Path) -> None:
         path.unlink()
 
 
-def twin_name() -> str:
+def temp_name() -> str:
     """A name for a temporary file that is written beside the file that it will replace."""
     return f".tuppence-{os.urandom(6).hex()}.tmp"
 
@@ -93,23 +93,23 @@ def create_private(path: Path) -> BinaryIO:
     return open(path, "x+b", opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
-def swap(path: Path, twin: Path, mode: int, fill: Callable[[BinaryIO], object]) -> bool:
+def swap(path: Path, temp: Path, mode: int, fill: Callable[[BinaryIO], object]) -> bool:
     """Replace the file in one step, which survives a crash. False if a copy cannot stand in for it."""
     if sys.platform == "linux":
         status = path.stat()
         try:
-            with create_private(twin) as file:
+            with create_private(temp) as file:
                 fill(file)
                 file.flush()
                 os.fsync(file.fileno())
-            os.chown(twin, status.st_uid, status.st_gid)
-            _copy_attributes(path, twin)
-            twin.chmod(mode)
-            twin.replace(path)
+            os.chown(temp, status.st_uid, status.st_gid)
+            _copy_attributes(path, temp)
+            temp.chmod(mode)
+            temp.replace(path)
             return True
         except OSError as error:
             with suppress(OSError):
-                twin.unlink()
+                temp.unlink()
             if error.errno not in _CANNOT_SWAP:
                 raise
     # Elsewhere Python cannot copy access lists and attributes.

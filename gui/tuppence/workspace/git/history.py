@@ -25,7 +25,7 @@ _INERT = (
     "--literal-pathspecs",
     "--no-replace-objects",
 )
-_PATIENCE_SECONDS = 3
+_SEARCH_WAIT_SECONDS = 3
 _LARGEST_SECRET_FILE = 100_000
 _SHORTEST_VALUE = 8
 _ASSIGNMENT = re.compile(r"""(?:export\s+)?["']?[\w./:@-]+["']?\s*(?:=|:\s)\s*["']?(.*?)["']?,?(?:\s+#.*)?""")
@@ -59,7 +59,7 @@ class CommittedSecrets:
                 self._has_latest.clear()
                 self._stamp, self._search = stamp, threading.Thread(target=self._find, daemon=True)
                 self._search.start()
-        (self._search.join if whole_history else self._has_latest.wait)(_PATIENCE_SECONDS)
+        (self._search.join if whole_history else self._has_latest.wait)(_SEARCH_WAIT_SECONDS)
         return self._values.copy()
 
     def _current_stamp(self) -> object:

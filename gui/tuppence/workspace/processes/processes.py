@@ -16,7 +16,7 @@ SYSTEM_PATH = "/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin"  # the l
 
 _MARK = "TUPPENCE_COMMAND"
 _GRACE_SECONDS = 0.04
-_PATIENCE_SECONDS = 1  # for a process that cannot be killed, such as one of root's
+_KILL_WAIT_SECONDS = 1  # for a process that cannot be killed, such as one of root's
 
 
 class Launch(Struct, frozen=True):
@@ -95,7 +95,7 @@ else:
             self._id, self._mark, self._has_init = self._process.pid, f"{_MARK}={mark}", launch.has_init
             self._ending, self._is_over = threading.Lock(), False
             try:
-                self._undertaker = ExitCleanup('kill -s KILL -- "-$1"', str(self._id))
+                self._cleanup = ExitCleanup('kill -s KILL -- "-$1"', str(self._id))
             except OSError:
                 self.end()
                 raise
@@ -121,7 +121,7 @@ else:
                 start = time.monotonic()
                 members = set() if self._is_over else self._members()
                 _send(signal.SIGTERM, members)
-                while members and (waited := time.monotonic() - start) < _PATIENCE_SECONDS:
+                while members and (waited := time.monotonic() - start) < _KILL_WAIT_SECONDS:
                     if waited > _GRACE_SECONDS:
                         _send(signal.SIGKILL, {-self._id, *members})
                     time.sleep(0.005)
@@ -131,7 +131,7 @@ else:
         def release(self) -> None:
             with self._ending:
                 self._is_over = True
-                self._undertaker.dismiss()
+                self._cleanup.dismiss()
                 self._process.wait()
 
         def _members(self, known: set[int] | None = None) -> set[int]:

@@ -22,7 +22,7 @@ class Scratch:
         self._numbers = count(1)
         self._saved: list[Path] = []
         if sys.platform != "win32":
-            self._undertaker = ExitCleanup('chmod -R u+rwX "$1"; rm -rf "$1"', str(self.root))
+            self._cleanup = ExitCleanup('chmod -R u+rwX "$1"; rm -rf "$1"', str(self.root))
 
     def make(self) -> None:
         """Create the folders. Call it before each command, since systems clear out old temporary files."""
@@ -49,4 +49,4 @@ class Scratch:
         if sys.platform == "win32":
             shutil.rmtree(self.root, ignore_errors=True)
         else:
-            self._undertaker.run_now()
+            self._cleanup.run_now()

@@ -33,8 +33,8 @@ def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
     mounts: dict[str, tuple[str, ...]] = {it: ("--bind", it) for it in view.pinned(project)}
     shown = [path for path, right in view.rights.items() if right is not Right.NONE]
     for path, right in view.rights.items():
-        if path in view.stand_ins:
-            mounts[path] = ("--ro-bind", scratch.keep(view.stand_ins[path]))
+        if path in view.replacements:
+            mounts[path] = ("--ro-bind", scratch.keep(view.replacements[path]))
         elif right is not Right.NONE:
             mounts[path] = ("--bind" if right is Right.WRITE else "--ro-bind", path)
         elif os.path.isdir(path):

@@ -43,7 +43,7 @@ class _Folder(Struct, frozen=True):
     findings: Findings | None
 
 
-class Scanner:
+class GuardedPathScanner:
     """Lists a folder again only when it has changed, so that a scan costs one `stat` a folder."""
 
     def __init__(self, top: Path, rules: Rulebook | None) -> None:

@@ -47,7 +47,7 @@ def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
 
     environment, rights = dict(launch.environment), view.rights | {str(scratch.temp): Right.WRITE}
     # Seatbelt cannot replace a file. Git is pointed at a cleaned copy, but needs a repository's own.
-    for path, content in view.stand_ins.items():
+    for path, content in view.replacements.items():
         if path in map(os.path.realpath, users_files(environment)):
             environment["GIT_CONFIG_GLOBAL"] = copy = scratch.keep(content)
             rights[copy] = Right.READ

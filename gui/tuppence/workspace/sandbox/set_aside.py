@@ -1,14 +1,13 @@
 """Renames the settings that a command made, so that nothing obeys them until the user accepts them."""
 
 import os
-import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count, islice
 from pathlib import Path
 
 from tuppence.core.errors import TuppenceError
-from tuppence.workspace.disk import files, vouching
+from tuppence.workspace.disk import accepted_settings, files
 from tuppence.workspace.disk.modes import unlocked
 from tuppence.workspace.disk.paths import is_real_folder
 
@@ -21,11 +20,7 @@ Contents = dict[str, bytes]  # by the path below it, which is "." for a single f
 
 def put_aside(path: Path, replacement: bytes = b"") -> Path:
     """Rename it, and return its new path."""
-    folder = _open_folder(path.parent)
-    try:
-        mode = stat.S_IMODE(os.stat(folder).st_mode)
-        if not mode & stat.S_IWUSR:
-            os.chmod(folder, mode | stat.S_IWUSR)
+    with unlocked(path.parent), _opened_folder(path.parent) as folder:
         names = (f"{path.name}{MARK}{f'-{number}' if number > 1 else ''}" for number in count(1))
         name = next(it for it in names if not os.path.lexists(path.with_name(it)))
         os.rename(path.name, name, src_dir_fd=folder, dst_dir_fd=folder)
@@ -35,8 +30,6 @@ def put_aside(path: Path, replacement: bytes = b"") -> Path:
             ) as file:
                 file.write(replacement)
         return path.with_name(name)
-    finally:
-        os.close(folder)
 
 
 def original(aside: Path) -> Path:
@@ -65,7 +58,7 @@ def accept(aside: Path, seen: Contents) -> None:
     if os.path.lexists(target) and not (target.name == "config" and target.with_name("HEAD").is_file()):
         raise TuppenceError(f"There is another {target.name} by now. Delete that one or this one.")
     for name, content in seen.items():
-        vouching.accept(target / name, content)
+        accepted_settings.accept(target / name, content)
     with unlocked(aside.parent):
         os.replace(aside, target)
 
@@ -101,10 +94,13 @@ def _content(file: Path) -> bytes:
     return file.read_bytes() if file.is_file() else b"A pipe or socket"
 
 
-def _open_folder(folder: Path) -> int:
+@contextmanager
+def _opened_folder(folder: Path) -> Iterator[int]:
     """Open a folder, refusing links: a command could swap one in to redirect the rename."""
     opened = os.open(folder, os.O_RDONLY | getattr(os, "O_DIRECTORY", 0))
-    if os.path.realpath(folder) != str(folder) or not os.path.samestat(os.stat(opened), os.lstat(folder)):
+    try:
+        if os.path.realpath(folder) != str(folder) or not os.path.samestat(os.stat(opened), os.lstat(folder)):
+            raise FileNotFoundError(folder)
+        yield opened
+    finally:
         os.close(opened)
-        raise FileNotFoundError(folder)
-    return opened

@@ -76,7 +76,7 @@ def toolchains(environment: Mapping[str, str], project: Path, venvs: Iterable[st
             "/sbin",
         ):
             with suppress(OSError):
-                found += _behind(folder, os.stat(folder).st_ctime_ns)
+                found += _installations_behind(folder, os.stat(folder).st_ctime_ns)
     found += (it for it in venvs if os.path.isfile(f"{it}/pyvenv.cfg") and not is_project(it))
     found = [path for path in dict.fromkeys(found) if os.path.isabs(path) and os.path.exists(path)]
     found += [python for folder in found for python in _python_of(folder)]
@@ -112,7 +112,7 @@ def settings_files(environment: Mapping[str, str], roots: Iterable[str]) -> list
 
 
 @lru_cache(maxsize=64)
-def _behind(folder: str, _stamp: int) -> list[str]:
+def _installations_behind(folder: str, _stamp: int) -> list[str]:
     """A folder on the PATH, with the installations that it and the links in it belong to."""
     found = [folder, *_installation_of(os.path.realpath(folder))]
     with os.scandir(folder) as programs:

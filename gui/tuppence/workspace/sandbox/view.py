@@ -22,7 +22,7 @@ class View(Struct):
 
     rights: dict[str, Right] = {}
     links: dict[str, str] = {}  # on the way to what is shown, each with its target
-    stand_ins: dict[str, bytes] = {}  # what the command reads in place of these files
+    replacements: dict[str, bytes] = {}  # what the command reads in place of these files
 
     def right_at(self, path: str) -> Right | None:
         while (right := self.rights.get(path)) is None and (parent := os.path.dirname(path)) != path:

@@ -185,14 +185,14 @@ class Shell:
         self, launcher: "Launcher", loop: asyncio.AbstractEventLoop, job: Job, is_last: bool
     ) -> None:
         """Called on the command's threads."""
-        if not (job.prepared and (watch := job.prepared.watch)):
+        if not (job.prepared and (watcher := job.prepared.watcher)):
             return
         try:
             with self._inspecting:
-                if moved := launcher.set_aside_new(watch):
+                if moved := launcher.set_aside_new(watcher):
                     job.set_aside += moved
                     loop.call_soon_threadsafe(self._report_set_aside, moved)
-                if not (job.lost_guard or is_last) and (path := watch.lost_guard()):
+                if not (job.lost_guard or is_last) and (path := watcher.lost_guard()):
                     job.lost_guard = path
                     job.execution.stop()
         except Exception:

@@ -18,10 +18,10 @@ from tuppence.workspace.processes.processes import SYSTEM_PATH, Launch
 from tuppence.workspace.processes.scratch import Scratch
 from tuppence.workspace.sandbox import cleaning
 from tuppence.workspace.sandbox.choice import confined
-from tuppence.workspace.sandbox.surveyor import Surveyor
-from tuppence.workspace.sandbox.watch import Watch
+from tuppence.workspace.sandbox.view_builder import ViewBuilder
+from tuppence.workspace.sandbox.watcher import SettingsWatcher
 
-_NOBODY_TO_ASK = {
+_NON_INTERACTIVE = {
     "TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat", "PYTHONUNBUFFERED": "1",
     "EDITOR": "false", "VISUAL": "false", "GIT_EDITOR": "false", "GIT_TERMINAL_PROMPT": "0",
 }  # fmt: skip
@@ -33,7 +33,7 @@ _LONGEST_VARIABLE = 32_000
 class Prepared(Struct, frozen=True):
     launch: Launch
     secrets: Collection[str]  # to mask in its output
-    watch: Watch | None = None  # None outside the sandbox
+    watcher: SettingsWatcher | None = None  # None outside the sandbox
     uncovered: Mapping[Path, str] = {}
 
 
@@ -43,12 +43,12 @@ class Launcher:
     ) -> None:
         self.scratch = Scratch()
         self._project, self._uncovered = project, uncovered
-        self._surveyor = Surveyor(project, hidden)
+        self._views = ViewBuilder(project, hidden)
         self._lock = threading.Lock()
 
     def prepare(self, command: str, policy: SandboxPolicy | None, secrets: Collection[str]) -> Prepared:
         """Without a policy, the command runs outside the sandbox."""
-        environment = child_environment(secrets) | _NOBODY_TO_ASK | {"PWD": str(self._project)}
+        environment = child_environment(secrets) | _NON_INTERACTIVE | {"PWD": str(self._project)}
         committed = self._committed_secrets(command)
         if sys.platform == "win32":
             command = by_variable(command, environment)
@@ -59,14 +59,14 @@ class Launcher:
                 launch = Launch(arguments, self._project, environment)
                 return Prepared(launch, [*committed, *cleaning.secret_values(environment)])
             environment = cleaning.for_the_sandbox(environment)
-            survey = self._surveyor.survey(policy, environment, self._uncovered())
-            watch = Watch(self._project, survey)
-            launch = confined(Launch(arguments, self._project, environment), survey.view, self.scratch)
-            return Prepared(launch, committed, watch, survey.uncovered)
+            setup = self._views.build(policy, environment, self._uncovered())
+            watcher = SettingsWatcher(self._project, setup)
+            launch = confined(Launch(arguments, self._project, environment), setup.view, self.scratch)
+            return Prepared(launch, committed, watcher, setup.uncovered)
 
-    def set_aside_new(self, watch: Watch) -> list[Path]:
+    def set_aside_new(self, watcher: SettingsWatcher) -> list[Path]:
         with self._lock:
-            return watch.set_aside_new(self._surveyor.settings)
+            return watcher.set_aside_new(self._views.settings)
 
     def _committed_secrets(self, command: str) -> Collection[str]:
         if not (top := repository_top(self._project)):

@@ -182,7 +182,9 @@ def _note_restored(store: Store, run: RecordedRun, plan: RestorePlan, redo: bool
 
 def _report(plan: RestorePlan, runs: Sequence[RecordedRun], redo: bool) -> RestoreReport:
     project = runs[0].project
-    changed = [Item(_name(it.path, it.new or it.old, runs), _deed(it, project)) for it in plan.todo.values()]
+    changed = [
+        Item(_name(it.path, it.new or it.old, runs), _action_words(it, project)) for it in plan.todo.values()
+    ]
     left = [
         Item(shown(path, project), reason, reason == IN_BACKGROUND)
         for path, reason in sorted(plan.left.items())
@@ -201,7 +203,7 @@ def _report(plan: RestorePlan, runs: Sequence[RecordedRun], redo: bool) -> Resto
     return RestoreReport(redo, changed, left, notes)
 
 
-def _deed(change: PathChange, project: bytes) -> str:
+def _action_words(change: PathChange, project: bytes) -> str:
     if change.source:
         return f"move from {shown(change.source, project)}"
     return "delete" if not change.new else "restore" if change.old else "bring back"

@@ -10,15 +10,15 @@ from tuppence.core.text import size_in_words, well_formed
 from tuppence.workspace.disk.threads import stop_if_cancelled
 from tuppence.workspace.undo import trimming
 from tuppence.workspace.undo.reading.copies import Copies
-from tuppence.workspace.undo.reading.spellings import phantoms
+from tuppence.workspace.undo.reading.letter_case import case_aliases
 from tuppence.workspace.undo.reading.states import SEPARATOR, Gap, PathState, is_within
-from tuppence.workspace.undo.restoring.restore import clear_twins
+from tuppence.workspace.undo.restoring.restore import clear_temp_files
 from tuppence.workspace.undo.scanning.baseline import Baseline
 from tuppence.workspace.undo.scanning.scan import Progress, Scan
 from tuppence.workspace.undo.scanning.trees import Tree
 from tuppence.workspace.undo.storage import journal
 from tuppence.workspace.undo.storage.journal import Blame, Call, Step
-from tuppence.workspace.undo.storage.owners import bury, time_of_death
+from tuppence.workspace.undo.storage.owners import remove_owner_file, time_of_death
 from tuppence.workspace.undo.storage.store import Store, UndoError
 
 
@@ -32,7 +32,7 @@ class TrackedFolder:
         self, store: Store, path: bytes, own: Iterable[bytes], find: Callable[[bytes], "TrackedFolder"]
     ) -> None:
         self.store, self.path, self._find = store, path, find
-        self._kin: list[bytes] = []  # the projects whose locks are held
+        self._locked_projects: list[bytes] = []  # the projects whose locks are held
         # A project that is kept somewhere below one of Tuppence's folders is an ordinary project.
         self._own = tuple(folder for folder in own if folder == path or not is_within(path, folder))
         self.baseline = Baseline(store, path, self._own)
@@ -42,10 +42,10 @@ class TrackedFolder:
         """Lock this project and the busy ones that overlap it. Locks are taken in sorted order."""
         while True:
             with ExitStack() as locks:
-                for path in (kin := self._busy_kin()):
+                for path in (overlapping := self._busy_overlapping()):
                     locks.enter_context(self.store.locked(hashlib.sha256(path).hexdigest()[:16], waiting))
-                if set(self._busy_kin()) <= set(kin):
-                    self._kin = kin
+                if set(self._busy_overlapping()) <= set(overlapping):
+                    self._locked_projects = overlapping
                     yield
                     return
 
@@ -69,7 +69,7 @@ class TrackedFolder:
         strict: bool = False,
     ) -> tuple[dict[bytes, PathState | None], Copies]:
         """Copy these paths. With `strict`, raise if the trees fit in the store one by one but not together."""
-        absent = phantoms(trees)
+        absent = case_aliases(trees)
         found = [Tree(path, self._own, tick) for path in trees if path not in absent]
         found += (Tree(path, self._own, tick, deep=False) for path in singles)
         size = in_memory = 0
@@ -91,16 +91,16 @@ class TrackedFolder:
     @property
     def is_alone(self) -> bool:
         """Needs the lock."""
-        return self._kin == [self.path]
+        return self._locked_projects == [self.path]
 
     def scan(self, progress: Progress = lambda _: None) -> None:
         """Record changes as the work of the running commands, or else of the jobs. Needs the lock."""
-        calls = [call for path in self._kin for call in journal.started_calls(self.store, path)]
+        calls = [call for path in self._locked_projects for call in journal.started_calls(self.store, path)]
         dead = [call for call in calls if call.died is not None]
         for call in dead:
-            if call.watch:
+            if call.coming:
                 self.settle_tool(call)
-        commands = [call for call in calls if not call.watch]
+        commands = [call for call in calls if not call.coming]
         busy = {call.project for call in commands}
         # An idle project's copy may be old, so no run is blamed for its differences.
         for path in sorted(busy):
@@ -111,8 +111,8 @@ class TrackedFolder:
             journal.end_call(self.store, call.run)
 
     def settle_tool(self, call: Call) -> None:
-        assert call.watch
-        trees, before = call.watch.trees, call.watch.before
+        assert call.coming
+        trees, before = call.coming.trees, call.coming.before
         singles = [path for path in before if not any(is_within(path, tree) for tree in trees)]
         after, contents = self.read(trees, singles, lambda: None)
         # What a folder without a copy held is unknown, so nothing in it can be called new.
@@ -122,7 +122,7 @@ class TrackedFolder:
         )
         with self.store.writing(contents):
             journal.end_call(self.store, call.run)
-            Blame(self.store, [call], call.watch.last_step).record(
+            Blame(self.store, [call], call.coming.last_step).record(
                 it for it in steps if it.before != it.after
             )
 
@@ -130,7 +130,7 @@ class TrackedFolder:
         """Finish the records of runs whose process died, and clear up after an undo that was cut short."""
         if self.store.number("SELECT 1 FROM twins WHERE project = ?", self.path):
             with self.locked():
-                clear_twins(self.store, self.path)
+                clear_temp_files(self.store, self.path)
         rows = self.store.sql("SELECT id, owner FROM runs WHERE project = ? AND owner != ''", self.path)
         dead = [
             (run, owner) for run, owner in rows.fetchall() if time_of_death(self.store, owner) is not None
@@ -139,7 +139,7 @@ class TrackedFolder:
             return
         with self.locked():
             calls = [it for it in journal.started_calls(self.store, self.path) if it.died is not None]
-            if all(call.watch for call in calls):
+            if all(call.coming for call in calls):
                 for call in calls:
                     self.settle_tool(call)
             else:
@@ -147,14 +147,14 @@ class TrackedFolder:
             for run, owner in dead:
                 self.close_run(run)
                 with suppress(OSError):
-                    bury(self.store, owner)
+                    remove_owner_file(self.store, owner)
 
     def close_run(self, run: int) -> None:
         with self.store.writing():
             journal.end_call(self.store, run)
             self.store.sql("UPDATE runs SET owner = '' WHERE id = ?", run)
 
-    def _busy_kin(self) -> list[bytes]:
+    def _busy_overlapping(self) -> list[bytes]:
         """This project, and those above or below it in which a call is open."""
         busy = (path for (path,) in self.store.sql("SELECT project FROM calls WHERE watch IS NULL"))
         return sorted(

@@ -9,7 +9,7 @@ from msgspec import msgpack
 from tuppence.workspace.undo import trimming
 from tuppence.workspace.undo.project import TrackedFolder
 from tuppence.workspace.undo.reading.copies import Copies
-from tuppence.workspace.undo.reading.spellings import phantoms
+from tuppence.workspace.undo.reading.letter_case import case_aliases
 from tuppence.workspace.undo.reading.states import ancestors
 from tuppence.workspace.undo.scanning.scan import Progress
 from tuppence.workspace.undo.storage import journal
@@ -37,7 +37,7 @@ class Recorder:
         """Copy the paths that a tool will change. Without `deep`, a folder's contents are not copied."""
         with self._store.session():
             self.after_call()
-            paths = list(dict.fromkeys([*paths, *phantoms(paths).values()]))
+            paths = list(dict.fromkeys([*paths, *case_aliases(paths).values()]))
             missing = [
                 parent
                 for path in paths
@@ -67,7 +67,7 @@ class Recorder:
         if not (call := self._call):
             return
         with self._store.session():
-            if call.watch:
+            if call.coming:
                 self.project.settle_tool(call)
             else:
                 with self.project.locked():
@@ -106,27 +106,27 @@ class Recorder:
             self._owner.end(is_settled=self._call is None)
 
     def _open(
-        self, watch: ComingChange | None, contents: Copies | None = None, *, moves_head: bool = False
+        self, coming: ComingChange | None, contents: Copies | None = None, *, moves_head: bool = False
     ) -> None:
         store = self._store
         self._owner.beat()
         with store.writing(contents):
-            self._note_call(self._run, self._owner, time.time_ns(), watch, moves_head)
-            if not watch:
+            self._note_call(self._run, self._owner, time.time_ns(), coming, moves_head)
+            if not coming:
                 store.sql(
                     "UPDATE runs SET ran_commands = 1, partial = partial OR ? WHERE id = ?",
                     self.project.baseline.is_partial,
                     self._run,
                 )
-        self._call, self._owner.is_calling = Call(self._run, watch, None), True
+        self._call, self._owner.is_calling = Call(self._run, coming, None), True
 
     def _note_call(
         self,
         run: int,
         owner: Owner,
         started: int,
-        watch: ComingChange | None = None,
+        coming: ComingChange | None = None,
         moves_head: bool = False,
     ) -> None:
-        row = run, self.project.path, owner.name, started, watch and msgpack.encode(watch), moves_head
+        row = run, self.project.path, owner.name, started, coming and msgpack.encode(coming), moves_head
         self._store.sql("REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?)", *row)

@@ -24,8 +24,8 @@ class Review(Struct, frozen=True):
 
 class Item(Struct, frozen=True, gc=False):
     name: str
-    words: str  # what is done to it, or why it is left
-    on_request: bool = False  # it is left unless it is named
+    words: str  # the action taken on the file, or why it is left
+    on_request: bool = False  # the file is left unless the user names it
 
 
 class RestoreReport(Struct, frozen=True):

@@ -7,7 +7,7 @@ from tuppence.workspace.undo.reading.states import PathState
 from tuppence.workspace.undo.restoring.plan import all_changes
 from tuppence.workspace.undo.storage import journal
 from tuppence.workspace.undo.storage.listings import decode_listing
-from tuppence.workspace.undo.storage.owners import bury, time_of_death
+from tuppence.workspace.undo.storage.owners import remove_owner_file, time_of_death
 from tuppence.workspace.undo.storage.store import Store, UndoError
 
 _TRIMMED_TO = 0.9  # of the cap, so that the next change does not trim again
@@ -121,7 +121,7 @@ def _expire(store: Store, run: int) -> None:
     changed += store.sql("DELETE FROM calls WHERE abs(run) = ?", run).rowcount
     store.sql("DELETE FROM undone_files WHERE run = ?", run)
     for (owner,) in store.sql("SELECT owner FROM runs WHERE id = ? AND owner != ''", run).fetchall():
-        bury(store, owner)
+        remove_owner_file(store, owner)
     store.sql(
         "UPDATE runs SET expired = 1, owner = '' WHERE id = ?"
         if changed
@@ -146,8 +146,8 @@ def _sweep(store: Store) -> None:
 def _in_use(store: Store) -> set[bytes]:
     """The digests that the projects' copies and the running tools need."""
     found: set[bytes] = set()
-    for watch in journal.watches(store).values():
-        found |= _digests(watch.before.values())
+    for coming in journal.coming_changes(store).values():
+        found |= _digests(coming.before.values())
     for (listing,) in store.sql("SELECT listing FROM folders"):
         found |= _digests(decode_listing(listing).states.values())
     return found

@@ -45,7 +45,7 @@ class Copies:
             handle, name = tempfile.mkstemp(dir=self._folder)
             weakref.finalize(self, Path(name).unlink, missing_ok=True)
             with open(handle, "r+b") as copy:
-                digest, size = pour(file, copy, size)
+                digest, size = copy_into(file, copy, size)
         except OSError:
             raise NoRoomError from None
         self.large[digest] = Path(name)
@@ -69,7 +69,7 @@ def digest_of(file: BinaryIO, most: int = sys.maxsize) -> tuple[bytes, int]:
     return digest.digest(), size
 
 
-def pour(source: BinaryIO, target: BinaryIO, most: int) -> tuple[bytes, int]:
+def copy_into(source: BinaryIO, target: BinaryIO, most: int) -> tuple[bytes, int]:
     """Fill an empty, readable `target`, and return the digest and the size of what it then holds."""
     if most > LARGE and _clone(source, target):
         return digest_of(target)

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tuppence.workspace.undo.reading import databases
-from tuppence.workspace.undo.reading.spellings import folded, phantoms
+from tuppence.workspace.undo.reading.letter_case import case_aliases, folded
 from tuppence.workspace.undo.reading.states import (
     SEPARATOR,
     Gap,
@@ -137,8 +137,8 @@ class RestorePlan:
         self._blocked: set[bytes] = set()  # folders in which nothing may change
         self._locked: set[bytes] = set()  # unreadable folders that the plan opens
         self._implied: set[bytes] = set()  # folders that were not named, but lie above what was
-        self._phantoms = phantoms(self._paths)
-        self._respelt = {folded(path) for path in self._phantoms if os.path.isdir(path)}
+        self._case_aliases = case_aliases(self._paths)
+        self._respelt = {folded(path) for path in self._case_aliases if os.path.isdir(path)}
         incidental = {it.path for it in changes if it.old != it.new and it.is_incidental}
         if not redo:
             changes = [replace(it, old=it.new, new=it.old) for it in changes]
@@ -152,7 +152,7 @@ class RestorePlan:
                     replace(change, obstacle="") if is_named and change.obstacle == IN_BACKGROUND else change
                 )
         self._find_moves()
-        self._spare_unseen()
+        self._keep_unseen()
         self._check_copies(is_sound)
         self._keep_databases_whole([it for it in changes if databases.main_file(it.path) in mains])
         for path in incidental:
@@ -174,7 +174,7 @@ class RestorePlan:
         if self._respelt and self._respelt.intersection(map(folded, (path, *ancestors(path)))):
             self.left[path] = _RESPELT
             return
-        is_there = path not in self._phantoms and self._is_plain(os.path.dirname(path))
+        is_there = path not in self._case_aliases and self._is_plain(os.path.dirname(path))
         now = state_at(path, change.old) if is_there else None
         if self._is_out_of_sight(path):
             now = change.old  # checked again once the folder is open
@@ -223,7 +223,7 @@ class RestorePlan:
         first, after = (bisect_left(self._paths, folder + bytes([SEPARATOR[0] + it])) for it in (0, 1))
         return [path for path in self._paths[first:after] if path in self.todo]
 
-    def _spare_unseen(self) -> None:
+    def _keep_unseen(self) -> None:
         """Files in a folder that a scan could not read may only have seemed deleted."""
         for folder in [it.path for it in self.todo.values() if it.new and it.new.gap is Gap.UNREADABLE]:
             for path in [it for it in self._todo_below(folder) if not self.todo[it].new]:

@@ -12,9 +12,9 @@ from typing import BinaryIO
 
 from tuppence.core.errors import ToolError
 from tuppence.workspace.disk import files
+from tuppence.workspace.disk.accepted_settings import note_own_write
 from tuppence.workspace.disk.protected import is_config_path
-from tuppence.workspace.disk.vouching import vouch
-from tuppence.workspace.undo.reading.copies import pour
+from tuppence.workspace.undo.reading.copies import copy_into
 from tuppence.workspace.undo.reading.states import (
     Gap,
     PathKind,
@@ -45,18 +45,18 @@ class _LeftError(Exception):
 
 def carry_out(plan: RestorePlan, store: Store, project: bytes, run: int) -> None:
     """Changes that fail move from `plan.todo` to `plan.left`. Copies made on the way belong to `run`."""
-    twin = os.fsencode(files.twin_name())
+    temp = os.fsencode(files.temp_name())
     with store.writing():
         for folder in {os.path.dirname(it.path) for it in plan.todo.values() if it.new}:
-            store.sql("INSERT INTO twins VALUES (?, ?)", project, os.path.join(folder, twin))
+            store.sql("INSERT INTO twins VALUES (?, ?)", project, os.path.join(folder, temp))
     try:
         with _writable_folders(plan):
-            _carry_out(plan, store, twin, run)
+            _carry_out(plan, store, temp, run)
     finally:
-        clear_twins(store, project)
+        clear_temp_files(store, project)
 
 
-def clear_twins(store: Store, project: bytes) -> None:
+def clear_temp_files(store: Store, project: bytes) -> None:
     """Delete an undo's temporary files. Needs the project's lock."""
     for (path,) in store.sql("SELECT path FROM twins WHERE project = ?", project).fetchall():
         with suppress(OSError):
@@ -78,7 +78,7 @@ def _writable_folders(plan: RestorePlan) -> Iterator[None]:
         yield
 
 
-def _carry_out(plan: RestorePlan, store: Store, twin: bytes, run: int) -> None:
+def _carry_out(plan: RestorePlan, store: Store, temp: bytes, run: int) -> None:
     def each(action: Callable[[PathChange], None], changes: Iterable[PathChange]) -> None:
         for change in [it for it in changes if it.path in plan.todo]:
             try:
@@ -95,8 +95,8 @@ def _carry_out(plan: RestorePlan, store: Store, twin: bytes, run: int) -> None:
     any_folders = [it for it in changes if it.old and it.old.kind is PathKind.FOLDER]
     new_folders = [it for it in changes if is_open_folder(it.new)]
     swapped = [it for it in inside_out if it.old and it.new and it.old.kind is not it.new.kind]
-    each(_open_up, (it for it in any_folders if is_open_folder(it.old) or is_open_folder(it.new)))
-    each(partial(_keep, store, run), (it for it in changes if it.old and it.old.kind is PathKind.FILE))
+    each(_unlock, (it for it in any_folders if is_open_folder(it.old) or is_open_folder(it.new)))
+    each(partial(_ensure_copy, store, run), (it for it in changes if it.old and it.old.kind is PathKind.FILE))
     each(_remove, (it for it in inside_out if it.old and not it.new and not is_open_folder(it.old)))
     in_the_way = {it.path for it in swapped}
     each(
@@ -107,14 +107,14 @@ def _carry_out(plan: RestorePlan, store: Store, twin: bytes, run: int) -> None:
     each(_make_folder, new_folders)
     each(_move, (it for it in changes if it.source))
     each(
-        lambda it: _put(it, store, twin),
+        lambda it: _put(it, store, temp),
         (it for it in changes if it.new and not (it.source or is_open_folder(it.new))),
     )
     each(_remove, (it for it in old_folders[::-1] if not it.new))
     each(_set_mode, new_folders[::-1])
 
 
-def _keep(store: Store, run: int, change: PathChange) -> None:
+def _ensure_copy(store: Store, run: int, change: PathChange) -> None:
     """Make sure that a file has a sound copy before it is overwritten or removed."""
     old, status = change.old, status_of(change.path)
     assert old
@@ -140,7 +140,7 @@ def _keep(store: Store, run: int, change: PathChange) -> None:
     change.old = kept
 
 
-def _open_up(change: PathChange) -> None:
+def _unlock(change: PathChange) -> None:
     if change.old and change.old.mode & stat.S_IRWXU != stat.S_IRWXU:
         os.chmod(change.path, change.old.mode | stat.S_IRWXU)
 
@@ -176,7 +176,7 @@ def _move(change: PathChange) -> None:
     os.rename(change.source, change.path)
 
 
-def _put(change: PathChange, store: Store, twin_name: bytes) -> None:
+def _put(change: PathChange, store: Store, temp_name: bytes) -> None:
     path, new = change.path, change.new
     assert new
     _make_way(path)
@@ -185,20 +185,20 @@ def _put(change: PathChange, store: Store, twin_name: bytes) -> None:
         return
     if now and now != change.old:
         raise _LeftError(CHANGED_SINCE)
-    file, twin = (Path(os.fsdecode(it)) for it in (path, os.path.join(os.path.dirname(path), twin_name)))
+    file, temp = (Path(os.fsdecode(it)) for it in (path, os.path.join(os.path.dirname(path), temp_name)))
     if is_config_path(file.parts) and (content := store.content(new.key)) is not None:
-        vouch(file, content)
+        note_own_write(file, content)
     is_linked = bool(now) and file.lstat().st_nlink > 1
     try:
         if not now or now.kind is not PathKind.FILE or (is_linked and change.relinked):
-            _create(twin, new, store)
-            twin.replace(file)
+            _create(temp, new, store)
+            temp.replace(file)
         elif now.key == new.key:
             _set_mode(change)
-        elif is_linked or not files.swap(file, twin, new.mode, partial(_fill, store, new)):
+        elif is_linked or not files.swap(file, temp, new.mode, partial(_fill, store, new)):
             _write_in_place(path, now, new, store)
     finally:
-        twin.unlink(missing_ok=True)
+        temp.unlink(missing_ok=True)
 
 
 def _create(path: Path, state: PathState, store: Store) -> None:
@@ -234,7 +234,7 @@ def _write_in_place(path: bytes, old: PathState, new: PathState, store: Store) -
 
 def _fill(store: Store, state: PathState, file: BinaryIO) -> None:
     with store.open(state.key) as copy:
-        if pour(copy, file, state.size)[0] != state.key:
+        if copy_into(copy, file, state.size)[0] != state.key:
             raise OSError(errno.EIO, "its copy is damaged")
 
 

@@ -50,7 +50,7 @@ class Checkouts:
             row = self._project, top, mark.head, mark.log_size, mark.index_stamp, index
             self._store.sql("REPLACE INTO checkouts VALUES (?, ?, ?, ?, ?, ?)", *row)
 
-    def without_theirs(self, steps: Iterable[Step], old_stamps: dict[bytes, int]) -> Iterator[Step]:
+    def without_gits_changes(self, steps: Iterable[Step], old_stamps: dict[bytes, int]) -> Iterator[Step]:
         for step in steps:
             top = (
                 next((it for it in ancestors(step.path) if it in self._marks), None) if self._marks else None

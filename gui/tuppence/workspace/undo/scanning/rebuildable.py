@@ -18,7 +18,7 @@ _CACHE_SIGNATURE = b"Signature: 8a477f597d28d172789f06886806bc55"
 _LONGEST_MANIFEST = 50_000_000
 _SETUP_SECONDS = 60  # files this much older than the marker were there before the tool
 
-_LITTER = {".DS_Store", ".gitignore", ".lock", "CACHEDIR.TAG"}
+_BOOKKEEPING = {".DS_Store", ".gitignore", ".lock", "CACHEDIR.TAG"}
 _VENV = {"pyvenv.cfg", "bin", "Scripts", "include", "Include", "lib", "Lib", "lib64", "share", "etc", "man"}
 _CONDA = {"conda-meta", "bin", "etc", "var", ".messages.txt"}
 _NODE_MANIFESTS = {".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"}
@@ -40,11 +40,11 @@ def is_rebuildable(folder: Path) -> bool:
         names = set(os.listdir(folder))
         if ".git" in names:
             return False
-        judge = next((judge for marker, judge in _JUDGES.items() if marker in names), None)
-        if judge:
-            return judge(folder, names - _LITTER)
+        check = next((check for marker, check in _CHECKS_BY_MARKER.items() if marker in names), None)
+        if check:
+            return check(folder, names - _BOOKKEEPING)
         return any(
-            judge(folder, names - _LITTER) for judge in (_is_bytecode, _is_node_modules, _is_installed)
+            check(folder, names - _BOOKKEEPING) for check in (_is_bytecode, _is_node_modules, _is_installed)
         )
     except (OSError, ToolError, DecodeError, UnicodeError):
         return False
@@ -136,7 +136,7 @@ def _start_of(file: Path, length: int = _LONGEST_MANIFEST) -> bytes:
 
 
 # The first marker that is there decides. Environments often carry a cache tag too, which says less.
-_JUDGES: dict[str, Callable[[Path, set[str]], bool]] = {
+_CHECKS_BY_MARKER: dict[str, Callable[[Path, set[str]], bool]] = {
     "pyvenv.cfg": _is_venv,
     "conda-meta": _is_conda,
     "CMakeCache.txt": _is_cmake_build,

@@ -26,8 +26,8 @@ from tuppence.workspace.undo.reading.states import (
 )
 from tuppence.workspace.undo.scanning.baseline import Baseline
 from tuppence.workspace.undo.scanning.checkouts import Checkouts
+from tuppence.workspace.undo.scanning.ignores import InheritedIgnores, Rank, repository_above
 from tuppence.workspace.undo.scanning.rebuildable import is_rebuildable
-from tuppence.workspace.undo.scanning.scope import InheritedIgnores, Rank, repository_above
 from tuppence.workspace.undo.storage import journal
 from tuppence.workspace.undo.storage.journal import Blame, Call, Step
 from tuppence.workspace.undo.storage.listings import UNSURE, FolderListing, stamp_of, stamps_in, sure_stamp
@@ -81,7 +81,7 @@ class Scan:
         self._deadline, self._cap = time.monotonic() + MOST_SECONDS, store.cap()
         # A heap of entries to copy later: rank, size, depth, folder and name.
         self._waiting: list[tuple[Rank, int, int, bytes, bytes]] = []
-        self._scopes: dict[bytes, InheritedIgnores] = {}  # for the folders of waiting entries
+        self._ignores: dict[bytes, InheritedIgnores] = {}  # for the folders of waiting entries
         self._opened: set[bytes] = set()  # folders that had no copy, so what they hold is not new
         self._databases: dict[bytes, InheritedIgnores] = {}  # those with a changed file
         self._saved = self._unwritten_bytes = self._unwritten_entries = 0
@@ -101,12 +101,12 @@ class Scan:
         self._walk(top, inherited)
         while self._waiting:
             *_, folder, name = heapq.heappop(self._waiting)
-            self._look(folder, name, self._scopes[folder], may_wait=False)
+            self._look(folder, name, self._ignores[folder], may_wait=False)
             if is_open_folder(self._base.listings[folder].states.get(name)):
-                self._walk(os.path.join(folder, name), self._scopes[folder])
-        for main, scope in list(self._databases.items()):
+                self._walk(os.path.join(folder, name), self._ignores[folder])
+        for main, ignores in list(self._databases.items()):
             if os.path.dirname(main) in self._base.listings:
-                self._make_whole(main, scope)
+                self._read_database(main, ignores)
 
     def _scan_locked(self, folder: bytes, inherited: InheritedIgnores) -> None:
         """Record what a command did in a folder before it made the folder unreadable."""
@@ -125,9 +125,9 @@ class Scan:
             self._progress(self._saved)
             folder, inherited = pending.popleft()
             listing = self._base.listing(folder)
-            scope = self._visit(folder, listing, inherited)
+            ignores = self._visit(folder, listing, inherited)
             for name in listing.folders:
-                pending.append((os.path.join(folder, name), scope))
+                pending.append((os.path.join(folder, name), ignores))
 
     def _visit(self, folder: bytes, listing: FolderListing, inherited: InheritedIgnores) -> InheritedIgnores:
         base, status = self._base, status_of(folder)
@@ -140,33 +140,33 @@ class Scan:
                 return inherited
         if b".git" in names:
             self._checkouts.note(folder)
-        scope = inherited.within(folder, names)
-        doubtful = self._doubtful(folder, listing, scope) if listing.gaps and not self._command else set()
+        ignores = inherited.within(folder, names)
+        doubtful = self._doubtful(folder, listing, ignores) if listing.gaps and not self._command else set()
         stamps = stamps_in(folder, names)
         if doubtful or stamp != listing.stamp or stamp == UNSURE or stamps != list(listing.stamps.values()):
             if stamp != listing.stamp:
                 base.stamp(folder, UNSURE)  # until every name is listed, in case the scan is cut short
             for name in listing.states.keys() - names:
-                self._set(folder, name, scope, None, UNSURE)
+                self._set(folder, name, ignores, None, UNSURE)
             for name, fresh in zip(names, stamps, strict=True):
                 if name in doubtful or not fresh == listing.stamps.get(name) != UNSURE:
-                    self._look(folder, name, scope)
+                    self._look(folder, name, ignores)
             if len(listing.states) == len(names):
                 base.stamp(folder, stamp)
             listing.sum_up()
-        return scope
+        return ignores
 
-    def _doubtful(self, folder: bytes, listing: FolderListing, scope: InheritedIgnores) -> set[bytes]:
+    def _doubtful(self, folder: bytes, listing: FolderListing, ignores: InheritedIgnores) -> set[bytes]:
         """Entries without a copy that may get one now, although they have not changed."""
-        is_retracked = self._base.tracked.get(folder) != scope.tracked
-        self._base.tracked[folder] = scope.tracked
+        is_retracked = self._base.tracked.get(folder) != ignores.tracked
+        self._base.tracked[folder] = ignores.tracked
         return {name for name in listing.gaps if is_retracked or listing.states[name].gap.is_a_risk}
 
-    def _look(self, folder: bytes, name: bytes, scope: InheritedIgnores, *, may_wait: bool = True) -> None:
+    def _look(self, folder: bytes, name: bytes, ignores: InheritedIgnores, *, may_wait: bool = True) -> None:
         self._progress(self._saved)
         listing, path = self._base.listings[folder], os.path.join(folder, name)
         if not (status := status_of(path)):
-            self._set(folder, name, scope, None, UNSURE)
+            self._set(folder, name, ignores, None, UNSURE)
             return
         kind, stamp, old = kind_of(status), sure_stamp(status), listing.states.get(name)
         known = old if old and old.kind is kind else None
@@ -176,16 +176,16 @@ class Scan:
             gap, stamp = known.gap, UNSURE if known.gap is Gap.REBUILDABLE else stamp
         else:
             gap = gap_of(path, status, self._base.own)
-            if kind is PathKind.FOLDER and not gap and self._is_rebuildable(path, scope):
+            if kind is PathKind.FOLDER and not gap and self._is_rebuildable(path, ignores):
                 gap = Gap.REBUILDABLE
         if gap is Gap.UNREADABLE and is_open_folder(known) and self._blame:
-            self._scan_locked(path, scope)
+            self._scan_locked(path, ignores)
         size = status.st_size if kind is PathKind.FILE else 0
         if not gap and (size > size_of(known) or not is_covered):
-            rank = scope.rank(path, size, is_folder=kind is PathKind.FOLDER)
+            rank = ignores.rank(path, size, is_folder=kind is PathKind.FOLDER)
             if rank and may_wait:
                 heapq.heappush(self._waiting, (rank, size, folder.count(b"/"), folder, name))
-                self._scopes[folder] = scope
+                self._ignores[folder] = ignores
                 return
             if not self._has_room(rank, size - size_of(known), is_covered):
                 gap = Gap.NO_ROOM
@@ -194,7 +194,7 @@ class Scan:
         is_new = bool(state.size and not (old and old.kind is PathKind.FILE))
         moved_in = bool(is_new and self._command and self._command.is_moved_in(path, status, state))
         relinked = status.st_nlink > 1 and kind is PathKind.FILE and listing.inodes.get(name) != status.st_ino
-        self._set(folder, name, scope, state, stamp, moved_in=moved_in, relinked=relinked)
+        self._set(folder, name, ignores, state, stamp, moved_in=moved_in, relinked=relinked)
         if state.kind is PathKind.FILE and not state.gap:
             listing.inodes[name] = status.st_ino
         self._unwritten_bytes += state.size
@@ -207,10 +207,10 @@ class Scan:
         ):
             self._write()
 
-    def _is_rebuildable(self, folder: bytes, scope: InheritedIgnores) -> bool:
+    def _is_rebuildable(self, folder: bytes, ignores: InheritedIgnores) -> bool:
         """A folder with a copy never counts, or one command could mark it for the next to destroy."""
         listing = self._base.listings.get(folder)
-        if (listing and listing.states) or os.path.basename(folder) in scope.tracked:
+        if (listing and listing.states) or os.path.basename(folder) in ignores.tracked:
             return False
         return is_rebuildable(Path(os.fsdecode(folder)))
 
@@ -225,7 +225,7 @@ class Scan:
         self,
         folder: bytes,
         name: bytes,
-        scope: InheritedIgnores,
+        ignores: InheritedIgnores,
         state: PathState | None,
         stamp: int,
         **facts: bool,
@@ -235,7 +235,7 @@ class Scan:
         step = changes[0][0]
         main = databases.main_file(step.path)
         if main != step.path or databases.is_database(main, size_of(state)):
-            self._databases[main] = scope
+            self._databases[main] = ignores
         was_unknown = (
             step.before and step.before.gap and state and not state.gap and step.before.kind is state.kind
         )
@@ -246,7 +246,7 @@ class Scan:
             self._differences += (replace(step, **facts), *(it for it, _ in changes[1:]))
             self._old_stamps.update((it.path, stamp) for it, stamp in changes)
 
-    def _make_whole(self, main: bytes, scope: InheritedIgnores) -> None:
+    def _read_database(self, main: bytes, ignores: InheritedIgnores) -> None:
         """Read a database until two readings agree, since a program may be writing to it."""
         folder = os.path.dirname(main)
         states = self._base.listings[folder].states
@@ -255,11 +255,11 @@ class Scan:
             if all(state_at(path, states.get(name)) == states.get(name) for path, name in parts.items()):
                 break
             for name in parts.values():
-                self._look(folder, name, scope, may_wait=False)
+                self._look(folder, name, ignores, may_wait=False)
         else:
             for path, name in parts.items():
                 if (status := status_of(path)) and kind_of(status) is PathKind.FILE:
-                    self._set(folder, name, scope, read_state(path, status, Gap.BUSY), UNSURE)
+                    self._set(folder, name, ignores, read_state(path, status, Gap.BUSY), UNSURE)
         if self._blame and folder not in self._opened:
             self._differences += (
                 Step(path, states.get(name), states.get(name), in_database=True)
@@ -271,7 +271,7 @@ class Scan:
         with store.writing(self._copies):
             if self._blame and (steps := self._differences):
                 if not self._own_checkouts:
-                    steps = list(self._checkouts.without_theirs(steps, self._old_stamps))
+                    steps = list(self._checkouts.without_gits_changes(steps, self._old_stamps))
                 self._blame.record(steps)
             self._base.save(self._last_step if is_last else None)
             if is_last:

@@ -46,7 +46,7 @@ class ComingChange(Struct, frozen=True):
 
 class Call(Struct, frozen=True):
     run: int
-    watch: ComingChange | None  # None for a command
+    coming: ComingChange | None  # None for a command
     died: float | None
     started: float = 0
     project: bytes = b""
@@ -59,7 +59,7 @@ class Call(Struct, frozen=True):
 
 
 _decode_step = msgpack.Decoder(Step).decode
-_decode_watch = msgpack.Decoder(ComingChange).decode
+_decode_coming = msgpack.Decoder(ComingChange).decode
 
 
 def add_run(store: Store, chat: str, position: int, project: bytes, title: str, owner: str) -> int:
@@ -133,13 +133,13 @@ def started_calls(store: Store, project: bytes) -> list[Call]:
     return [
         Call(
             run,
-            watch and _decode_watch(watch),
+            coming and _decode_coming(coming),
             time_of_death(store, owner),
             started / 1e9,
             project,
             bool(moves),
         )
-        for run, watch, owner, started, moves in rows.fetchall()
+        for run, coming, owner, started, moves in rows.fetchall()
     ]
 
 
@@ -147,9 +147,9 @@ def end_call(store: Store, run: int) -> None:
     store.sql("DELETE FROM calls WHERE run = ?", run)
 
 
-def watches(store: Store) -> dict[int, ComingChange]:
+def coming_changes(store: Store) -> dict[int, ComingChange]:
     rows = store.sql("SELECT run, watch FROM calls WHERE watch IS NOT NULL")
-    return {run: _decode_watch(watch) for run, watch in rows}
+    return {run: _decode_coming(coming) for run, coming in rows}
 
 
 class Blame:
@@ -166,17 +166,17 @@ class Blame:
             step = _decode_step(stored)
             self._others.setdefault(step.path, []).append(step)
         # A tool knows its own paths, whereas a command is blamed for whatever is left.
-        tools = [] if self._calls[0].watch else watches(store).values()
-        paths = {path for watch in tools for path in watch.before}
-        trees = {tree for watch in tools for tree in watch.trees}
+        tools = [] if self._calls[0].coming else coming_changes(store).values()
+        paths = {path for coming in tools for path in coming.before}
+        trees = {tree for coming in tools for tree in coming.trees}
         for difference in differences:
             path = difference.path
             if path not in paths and not (trees and trees.intersection(ancestors(path))):
-                for step in self._unexplained(difference):
+                for step in self._not_recorded_by_others(difference):
                     self._add(step)
         self._seen = last_step(store)
 
-    def _unexplained(self, difference: Step) -> Iterator[Step]:
+    def _not_recorded_by_others(self, difference: Step) -> Iterator[Step]:
         path, before = difference.path, difference.before
         if difference.in_database:
             yield difference
@@ -191,7 +191,7 @@ class Blame:
             yield replace(difference, before=before)
 
     def _add(self, step: Step) -> None:
-        near = [call for call in self._calls if call.watch or is_within(step.path, call.project)]
+        near = [call for call in self._calls if call.coming or is_within(step.path, call.project)]
         calls = suspects = [call for call in near if not call.is_job] or near
         doubt = step.doubt
         # Restoring a deleted file loses nothing, so only an existing file needs its time checked.

@@ -51,5 +51,5 @@ def time_of_death(store: Store, owner: str) -> float | None:
     return last_beat + _GRACE_SECONDS
 
 
-def bury(store: Store, owner: str) -> None:
+def remove_owner_file(store: Store, owner: str) -> None:
     (store.folder / "owners" / owner).unlink(missing_ok=True)

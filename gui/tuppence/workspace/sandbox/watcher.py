@@ -7,24 +7,24 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from tuppence.workspace.disk import vouching
+from tuppence.workspace.disk import accepted_settings
 from tuppence.workspace.disk.modes import unlocked
 from tuppence.workspace.disk.protected import is_config
 from tuppence.workspace.git.config import git_folders, repository_top
 from tuppence.workspace.git.history import is_checked_out
 from tuppence.workspace.sandbox import repositories, set_aside
-from tuppence.workspace.sandbox.surveyor import Survey
+from tuppence.workspace.sandbox.view_builder import SandboxSetup
 
 _log = logging.getLogger(__name__)
 
 _CHECKOUT_SECONDS = 10
 
 
-class Watch:
-    def __init__(self, project: Path, survey: Survey) -> None:
+class SettingsWatcher:
+    def __init__(self, project: Path, setup: SandboxSetup) -> None:
         self._project = project
-        self._known = {path: os.path.realpath(path) for path in survey.settings if os.path.exists(path)}
-        self._guards = {path: _inode(path) for path in survey.view.guards(project)}
+        self._known = {path: os.path.realpath(path) for path in setup.settings if os.path.exists(path)}
+        self._guards = {path: _inode(path) for path in setup.view.guards(project)}
         top = repository_top(project)
         markers = [Path(it) for it in self._known if repositories.is_repository(Path(it))]
         markers += [top / ".git"] if top else []
@@ -83,7 +83,9 @@ class Watch:
             return
         if path.name == ".git" or (repositories.is_repository(path) and not is_config(path.name)):
             for hazard in repositories.hazards(path, self._project, self._repositories.__contains__):
-                if not vouching.is_vouched(hazard, (set_aside.contents(hazard) or {}).get(".", b"")):
+                if not accepted_settings.is_accepted(
+                    hazard, (set_aside.contents(hazard) or {}).get(".", b"")
+                ):
                     yield hazard
         elif (contents := set_aside.contents(path)) is None:
             yield path
@@ -91,7 +93,7 @@ class Watch:
             yield from [path] if len(new) == len(contents) else (path / name for name in new)
 
     def _is_accepted(self, path: Path, content: bytes) -> bool:
-        if set_aside.MARK in path.name or vouching.is_vouched(path, content):
+        if set_aside.MARK in path.name or accepted_settings.is_accepted(path, content):
             return True
         return self._came_by_commit(path) or self._is_copy(path, content)
 

@@ -10,7 +10,7 @@ def folded(path: bytes) -> str:
     return unicodedata.normalize("NFD", os.fsdecode(path)).casefold()
 
 
-def phantoms(paths: list[bytes]) -> dict[bytes, bytes]:
+def case_aliases(paths: list[bytes]) -> dict[bytes, bytes]:
     """Maps each path that only seems to exist, because the disk ignores case, to its real spelling."""
 
     @cache

@@ -15,7 +15,7 @@ from tuppence.workspace.permissions.rulebook import Rulebook
 from tuppence.workspace.sandbox import system, toolchains
 from tuppence.workspace.sandbox.cleaning import cleaned_file
 from tuppence.workspace.sandbox.repositories import is_repository
-from tuppence.workspace.sandbox.scanner import Findings, Scanner, TooLargeError, is_secret
+from tuppence.workspace.sandbox.scanner import Findings, GuardedPathScanner, TooLargeError, is_secret
 from tuppence.workspace.sandbox.view import Right, View
 
 # These stay hidden in a folder that the user allows. Profiles and histories are where people export keys.
@@ -39,24 +39,24 @@ _MOST_NAMED_FOLDERS = 200_000
 _MOST_UNCOVERED = 100  # mounts get slow past a few hundred
 
 
-class Survey(Struct, frozen=True):
+class SandboxSetup(Struct, frozen=True):
     view: View
     settings: list[str]  # in the project, as the command begins
     uncovered: dict[Path, str]  # read-only because undo has no copy, each with the reason
 
 
-class Surveyor:
+class ViewBuilder:
     """One for each chat. One thread at a time may use it."""
 
     def __init__(self, project: Path, own_folders: Sequence[Path]) -> None:
         self.project, self._own_folders = project, own_folders
-        self._scanners: dict[Path, Scanner] = {}
+        self._scanners: dict[Path, GuardedPathScanner] = {}
         self._too_large: set[Path] = set()
         self._rules: Rulebook | None = None
 
-    def survey(
+    def build(
         self, policy: SandboxPolicy, environment: Mapping[str, str], uncovered: Mapping[Path, str]
-    ) -> Survey:
+    ) -> SandboxSetup:
         project, self._rules = self.project, policy.rules
         found = self._scan(self._top())
         settings = self._settings_among(found)
@@ -74,14 +74,14 @@ class Surveyor:
         kept = {it: why for it, why in uncovered.items() if not any(map(it.is_relative_to, policy.writable))}
         markers = [Path(path) for path in settings if is_repository(Path(path))]
         targets = [it for marker in markers for it in git_folders(marker) if it != marker.parent]
-        view.lower([*settings, *targets, *found.frozen, *_gathered(kept)], Right.READ)
+        view.lower([*settings, *targets, *found.frozen, *_merged_into_folders(kept)], Right.READ)
 
         files = toolchains.settings_files(environment, roots)
         files += (
             str(it) for folder in repositories for it in (folder / "config", *folder.glob("modules/*/config"))
         )
         self._show_cleaned(view, files)
-        return Survey(view, settings, kept)
+        return SandboxSetup(view, settings, kept)
 
     def settings(self) -> list[str]:
         """What git or an agent would obey in the project now."""
@@ -94,7 +94,7 @@ class Surveyor:
 
     def _scan(self, top: Path, most_folders: float = float("inf")) -> Findings:
         if top not in self._scanners or self._scanners[top].rules is not self._rules:
-            self._scanners[top] = Scanner(top, self._rules)
+            self._scanners[top] = GuardedPathScanner(top, self._rules)
         return self._scanners[top].scan(most_folders)
 
     def _markers(self, found: Findings) -> list[Path]:
@@ -153,7 +153,7 @@ class Surveyor:
             if view.right_at(real) is not Right.WRITE and not (self._rules and self._rules.withholds(real)):
                 view.show([file])
                 if (cleaned := cleaned_file(real)) is not None:
-                    view.rights[real], view.stand_ins[real] = Right.READ, cleaned
+                    view.rights[real], view.replacements[real] = Right.READ, cleaned
 
 
 def _repository_folders(marker: Path) -> list[Path]:
@@ -172,16 +172,16 @@ def _secrets_at_top(root: str, _stamp: int) -> list[str]:
         return [it.path for it in entries if not it.name.endswith(".pem") and is_secret(it)]
 
 
-def _gathered(paths: Collection[Path]) -> set[Path]:
+def _merged_into_folders(paths: Collection[Path]) -> set[Path]:
     """Replace paths by their folders, the fullest first, until few enough remain to mount."""
-    gathered = set(paths)
-    while len(gathered) > _MOST_UNCOVERED:
+    merged = set(paths)
+    while len(merged) > _MOST_UNCOVERED:
         by_folder: dict[Path, list[Path]] = {}
-        for path in gathered:
+        for path in merged:
             by_folder.setdefault(path.parent, []).append(path)
         # If each folder has one path, the deepest moves up until paths share a folder.
         for folder in sorted(by_folder, key=lambda it: (len(by_folder[it]), len(it.parts)), reverse=True):
-            if len(gathered) > _MOST_UNCOVERED:
-                gathered.difference_update(by_folder[folder])
-                gathered.add(folder)
-    return gathered
+            if len(merged) > _MOST_UNCOVERED:
+                merged.difference_update(by_folder[folder])
+                merged.add(folder)
+    return merged

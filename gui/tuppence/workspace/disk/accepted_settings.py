@@ -5,21 +5,21 @@ from pathlib import Path
 
 from tuppence.workspace.disk.protected import is_config_path
 
-_written: set[tuple[str, int]] = set()
+_accepted: set[tuple[str, int]] = set()
 
 
-def vouch(path: Path, content: bytes) -> None:
+def note_own_write(path: Path, content: bytes) -> None:
     """Call it before Tuppence writes `content` to `path`."""
     if is_config_path(path.parts):
         accept(path, content)
 
 
 def accept(path: Path, content: bytes) -> None:
-    _written.add(_identity(path, content))
+    _accepted.add(_identity(path, content))
 
 
-def is_vouched(path: Path, content: bytes) -> bool:
-    return _identity(path, content) in _written
+def is_accepted(path: Path, content: bytes) -> bool:
+    return _identity(path, content) in _accepted
 
 
 def _identity(path: Path, content: bytes) -> tuple[str, int]:
