@@ -1,6 +1,7 @@
 """A model server on loopback that follows a script and keeps what it was sent."""
 
 import json
+import socket
 import threading
 import time
 from collections import deque
@@ -41,10 +42,29 @@ class FakeServer(ThreadingHTTPServer):
         self.key = None  # when set, the only one accepted
         self.pages = {"/v1/models": {"data": [{"id": "m"}, {"id": "other"}]}}
         self.closing = threading.Event()
+        self._connections = {}  # the open ones, each with an event for its end
 
     def script(self, *answers):
         """Each is an `Answer`, a `Raw`, plain text, or a function from the request to one of these."""
         self.answers.extend(answers)
+
+    def drain(self):
+        """Wait until all that clients sent is handled. They must have hung up."""
+        # Connections are accepted in order, so the answer to this one comes after every earlier accept.
+        with socket.create_connection(self.server_address) as last:
+            last.shutdown(socket.SHUT_WR)
+            last.recv(1)
+        for ended in list(self._connections.values()):
+            assert ended.wait(10)
+
+    def process_request(self, request, client_address):
+        self._connections[request] = threading.Event()
+        super().process_request(request, client_address)
+
+    def shutdown_request(self, request):
+        super().shutdown_request(request)
+        if ended := self._connections.pop(request, None):
+            ended.set()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()

@@ -51,7 +51,7 @@ async def test_a_killed_run_loses_nothing_and_its_chat_goes_on(lab, server, conf
     script = list(answers())
     server.script(*script)
     printed = await asyncio.to_thread(run_and_kill, project, random.Random(seed))
-    await asyncio.sleep(0.05)  # for a request that was on its way
+    await asyncio.to_thread(server.drain)  # a request may have been on its way
     asked, has_ended = len(server.requests), '"type": "result"' in printed
     assert '"outcome": "failed"' not in printed
 

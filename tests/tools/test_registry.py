@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import pytest
@@ -11,6 +12,7 @@ from tests.waiting import until
 from tuppence.core.actions import Label
 from tuppence.core.errors import ToolError
 from tuppence.core.messages import ToolCall
+from tuppence.workspace.disk import threads
 
 
 def test_specs_are_small_and_plain(project):
@@ -116,8 +118,10 @@ async def cancel_during(monkeypatch, function, action):
 async def test_a_cancelled_search_stops(project, monkeypatch):
     for number in range(20):
         project.add(f"{number}/file")
-    calls = await cancel_during(monkeypatch, "scandir", await project.prepare("grep", pattern="nothing"))
-    await asyncio.sleep(0.1)
+    action = await project.prepare("grep", pattern="nothing")
+    monkeypatch.setattr(threads, "_pool", pool := ThreadPoolExecutor(1))
+    calls = await cancel_during(monkeypatch, "scandir", action)
+    pool.shutdown()  # waits for the search's thread
     assert len(calls) == 1
 
 

@@ -1,12 +1,10 @@
 """What a user does in the main window."""
 
-import asyncio
-
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu
 
-from tests.ui.looking import click, find
+from tests.ui.looking import click, find, settled
 from tests.ui.pressing import press
 from tests.waiting import until
 
@@ -29,7 +27,7 @@ def choose_for_message(window, position, name):
 
 async def come_back(window):
     """With no window manager, nothing does this after a popup."""
-    await asyncio.sleep(0.02)
+    await settled()
     window.activateWindow()
     await until(window.isActiveWindow)
 

@@ -1,7 +1,5 @@
 """Finds widgets by what a user would read on them."""
 
-import asyncio
-
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QLineEdit, QMenu, QTextEdit, QWidget
@@ -47,6 +45,17 @@ def shown(part):
     return [text for text, *_ in sights() if part in text]
 
 
+async def settled():
+    """Wait until Qt has handled its pending events, and they have stopped moving widgets and the focus."""
+
+    def picture():
+        places = [(it, it.geometry()) for it in QApplication.allWidgets() if it.isVisible()]
+        return QApplication.activeWindow(), QApplication.focusWidget(), dict(places)
+
+    pictures = []
+    await until(lambda: pictures.append(picture()) or pictures[-3:] == [pictures[-1]] * 3)
+
+
 async def see(part):
     return await until(lambda: shown(part))
 
@@ -69,7 +78,7 @@ async def click(name):
 
 async def fill(name, text):
     box, _ = await find(name, QLineEdit)
-    await asyncio.sleep(0.01)  # a window that has just opened takes the focus first
+    await settled()  # a window that has just opened takes the focus first
     box.setFocus()
     box.selectAll()
     box.insert(text)

@@ -1,5 +1,3 @@
-import asyncio
-
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
@@ -10,6 +8,7 @@ from tests.ui.chatting import idle, send
 from tests.ui.looking import click, find, see, shown
 from tests.waiting import until
 from tuppence.core.actions import Mode
+from tuppence.ui.changes.section import ChangesSection
 from tuppence.ui.changes.undo_dialog import UndoDialog
 from tuppence.ui.kit.theme import colors
 
@@ -63,7 +62,8 @@ async def test_a_run_that_has_changed_nothing_yet_lists_nothing(open_window, con
     window.bridge.current.chat.choose(mode=Mode.AUTO)
     send(window, "Go")
     await see("Done.")
-    await asyncio.sleep(0.4)
+    section = window.findChild(ChangesSection)
+    await until(lambda: section._has_runs and not (section._timer.isActive() or section._loading.is_running))
     assert not shown("CHANGED FILES")
     held.release.set()
     await see("CHANGED FILES")

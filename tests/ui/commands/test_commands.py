@@ -310,7 +310,7 @@ async def test_one_cap_holds_the_whole_batch_until_it_is_raised(open_window, def
     window = await open_window()
     await start_batch(names, cap="0.04")
     await see("Paused at the $0.04 cap for this batch")
-    await asyncio.sleep(0.2)
+    await until(lambda: len(server.requests) >= 2 and shown(f"{len(server.requests)} of 8 done"))
     assert 2 <= len(server.requests) <= 4
     window.activateWindow()
     await until(window.isActiveWindow)
@@ -340,7 +340,7 @@ async def test_an_item_that_is_opened_midway_keeps_its_clock(open_window, define
     window = await open_window()
     await start_batch(["ann", "bob"], ASK)
     await see("2 waiting for you")
-    await asyncio.sleep(1)
+    await asyncio.sleep(1)  # the clock shows whole seconds, so one has to pass
     await click("ann")
     await see("Apply")
     assert window.chat_page.status_line.elapsed.text() != "0:00"

@@ -1,4 +1,3 @@
-import asyncio
 import json
 import shlex
 import tomllib
@@ -10,7 +9,7 @@ from tests.fakes.wire import Answer, call
 from tests.ui.chatting import idle, send
 from tests.ui.looking import click, fill, find, see, shown
 from tests.ui.settings.visiting import back_to_chat, nowhere_on_disk, open_tab
-from tests.waiting import until
+from tests.waiting import tasks_finished, until
 
 TOKEN = "tok-0123456789abcdefghij"
 
@@ -121,8 +120,9 @@ async def test_a_projects_server_starts_when_the_folder_is_trusted(open_window, 
     await see("Not trusted")
     assert not fake.noted("pid")
     await click("Trust this project")
-    await click("crash")
-    await asyncio.sleep(0)
+    await see("11 of 11 tools on")
+    async with tasks_finished():
+        await click("crash")
     await open_tab(open_window)
     await see("10 of 11 tools on")
     assert (project / ".mcp.json").read_text() == text

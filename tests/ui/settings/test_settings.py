@@ -1,5 +1,3 @@
-import asyncio
-
 import keyring
 import pytest
 from keyring.backends import fail
@@ -11,9 +9,9 @@ from PySide6.QtWidgets import QApplication
 
 from tests.fakes.wire import Answer, Raw
 from tests.ui.chatting import editor, idle, send
-from tests.ui.looking import click, fill, find, see, shown
+from tests.ui.looking import click, fill, find, see, settled, shown
 from tests.ui.settings.visiting import KEY, back_to_chat, nowhere_on_disk
-from tests.waiting import until
+from tests.waiting import tasks_finished, until
 from tuppence.settings import system_keyring
 
 
@@ -109,7 +107,7 @@ async def test_a_keyring_that_hangs_never_freezes_the_window(
     server.script("Hello")
     window = await open_window()
     send(window, "Go")
-    await asyncio.sleep(0.05)
+    await until(lambda: vault.reads)
     editor(window).text = "still typing"
     await see("not answering, and is probably locked")
     await idle(window)
@@ -261,7 +259,7 @@ async def test_a_key_is_saved_though_its_dialog_closes_during_the_keyrings_promp
     await see("Saving.")
     await back_to_chat(window)
     await click("Settings")
-    await asyncio.sleep(0.05)
+    await settled()
     vault.unlocked.set()
     await until(lambda: 'keys = ["Work"]' in config.read_text())
 
@@ -270,8 +268,8 @@ async def test_the_picker_does_not_ask_a_keyring_that_said_no(open_window, with_
     vault.error = KeyringLocked()
     window = await open_window()
     for _ in range(3):
-        window.chat_page.composer.pick_model()
-        await asyncio.sleep(0.1)
+        async with tasks_finished():
+            window.chat_page.composer.pick_model()
         QApplication.activePopupWidget().close()
     assert vault.reads == 1
 

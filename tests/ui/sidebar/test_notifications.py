@@ -112,8 +112,8 @@ async def test_a_desktop_without_notifications_is_no_error(
     monkeypatch.setattr(sys, "excepthook", lambda *fault: faults.append(fault))
     server.script("Hi")
     window = await open_window()
-    chat = start(window, "Go")
+    start(window, "Go")
     window.chat_page.new_chat()
-    await chat.run.task
-    await asyncio.sleep(0.2)
-    assert (faults, window.sidebar.list.rows[1].dot) == ([], "blue")
+    await until(lambda: any(row.dot == "blue" for row in window.sidebar.list.rows))
+    await until(lambda: not any(task.get_coro().__name__ == "show" for task in asyncio.all_tasks()))
+    assert faults == []

@@ -1,5 +1,3 @@
-import asyncio
-
 import pytest
 from PySide6.QtCore import QPoint, QRect, QSize
 from PySide6.QtGui import QColor
@@ -7,7 +5,7 @@ from PySide6.QtWidgets import QAbstractButton, QTextEdit
 
 from tests.fakes.wire import Answer
 from tests.ui.chatting import editor, idle, send
-from tests.ui.looking import click, find, see
+from tests.ui.looking import click, find, see, settled
 from tests.ui.pressing import choose, press
 from tests.waiting import until
 from tuppence.app.application import Application
@@ -26,7 +24,7 @@ def panels(window):
 
 
 async def sizes(window):
-    await asyncio.sleep(0.05)
+    await settled()
     answer, _ = await find("Hello.", QTextEdit)
     lettered = editor(window), window.chat_page.header.title, window.sidebar.list
     return [answer.document().size().height(), *(widget.font().pointSizeF() for widget in lettered)]
@@ -89,7 +87,7 @@ async def test_no_button_is_cut_off(open_window, config, server, size, zoom):
     window.arrangement.zoom_to(zoom)
     send(window, "Hi")
     await see("Hello.")
-    await asyncio.sleep(0.05)
+    await settled()
     assert window.size() == QSize(*size)
     for button in filter(QAbstractButton.isVisible, window.findChildren(QAbstractButton)):
         assert window.rect().contains(QRect(button.mapTo(window, QPoint()), button.size())), button.text()

@@ -1,13 +1,11 @@
 """Nothing is cut off in a small window, or at a large zoom."""
 
-import asyncio
-
 import pytest
 from PySide6.QtWidgets import QAbstractButton, QDateEdit, QFileDialog, QLineEdit, QScrollArea, QTreeView
 
 from tests.app.money import cached, set_budget
 from tests.ui.chatting import send
-from tests.ui.looking import click, find, see
+from tests.ui.looking import click, find, see, settled
 from tests.ui.settings.visiting import use
 from tests.waiting import until
 from tuppence.ui.chat.question_card import QuestionCard
@@ -41,7 +39,7 @@ async def test_no_tab_of_settings_scrolls_sideways(open_window, config, size, zo
     for index in range(settings.tabs.count()):
         settings.tabs.setCurrentIndex(index)
         await until(lambda: visible(settings, QLineEdit))
-        await asyncio.sleep(0.05)
+        await settled()
         assert (settings.width(), scrolls_sideways(settings)) == (size[0], False), settings.tabs.tabText(
             index
         )
@@ -58,7 +56,7 @@ async def test_the_usage_page_shows_its_tiles_dates_and_headings_whole(open_wind
     await click("Period: Last 30 days")
     await click("Choose days…")
     await see("50% of input came from cache")
-    await asyncio.sleep(0.05)
+    await settled()
     page, header = window.usage, window.usage.table.header()
     parts = [*visible(page, QDateEdit), *(it for card in page.cards for it in visible(card, ElidedLabel))]
     assert [part for part in parts if part.width() < part.sizeHint().width()] == []
@@ -81,7 +79,7 @@ async def test_a_card_keeps_its_buttons_whole_beside_a_panel_that_was_squeezed_i
     window.arrangement.toggle_metrics()
     send(window, "Go")
     await see(title)
-    await asyncio.sleep(0.1)
+    await settled()
     buttons = visible(window.chat_page.findChild(QuestionCard), QAbstractButton)
     assert buttons
     assert [it.text() for it in buttons if it.size().expandedTo(it.sizeHint()) != it.size()] == []
@@ -104,7 +102,7 @@ async def test_the_card_that_asks_for_a_price_fits_the_smallest_window(open_wind
     window.resize(*SMALLEST)
     send(window, "Go")
     box, _ = await find("Input")
-    await asyncio.sleep(0.05)
+    await settled()
     assert box.height() >= box.sizeHint().height()
 
 

@@ -1,4 +1,3 @@
-import asyncio
 from itertools import pairwise
 
 import pytest
@@ -9,7 +8,7 @@ from PySide6.QtWidgets import QApplication
 from tests.app.money import set_budget
 from tests.fakes.wire import Answer, call
 from tests.ui.chatting import come_back, editor, idle, palette, send
-from tests.ui.looking import find, see, shown
+from tests.ui.looking import find, see, settled, shown
 from tests.ui.pressing import press
 from tests.waiting import until
 from tuppence.ui.kit.theme import colors
@@ -85,7 +84,7 @@ async def test_each_settings_page_names_its_controls_and_ends_with_close(open_wi
     window.open_settings(tab=tab)
     await see("Close")
     await until(window.settings.isActiveWindow)
-    await asyncio.sleep(0.05)
+    await settled()
     window.settings.tabs.setFocus()
     stops = walk()
     assert nameless(stops) == []

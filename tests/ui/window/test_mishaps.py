@@ -3,6 +3,7 @@ import threading
 
 import pytest
 from PySide6.QtCore import QTimer
+from PySide6.QtTest import QSignalSpy
 from PySide6.QtWidgets import QApplication
 
 from tests.fakes.wire import Answer
@@ -61,7 +62,8 @@ async def test_a_fault_that_repeats_is_reported_once(open_window, config):
         timer.timeout.connect(fail)
         timer.start()
         await click("Close")
-        await asyncio.sleep(0.1)
+        repeats = QSignalSpy(timer.timeout)
+        await until(lambda: repeats.count() >= 3)
         timer.stop()
         assert not shown("Copy report")
 

@@ -1,5 +1,3 @@
-import asyncio
-
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QInputMethodEvent
 from PySide6.QtTest import QTest
@@ -7,7 +5,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
 
 from tests.fakes.wire import Answer, Raw, call
 from tests.ui.chatting import editor, idle, send
-from tests.ui.looking import click, fill, see, shown
+from tests.ui.looking import click, fill, see, settled, shown
 from tests.waiting import until
 from tuppence.app.chats.registry import LAST_CHAT
 from tuppence.app.display.spinner import FRAMES
@@ -185,7 +183,7 @@ async def test_typing_while_streaming_reads_no_history(open_window, config, serv
     )
     for letter in "typing on":
         QTest.keyClicks(editor(window), letter)
-        await asyncio.sleep(0.02)
+        await settled()
     assert editor(window).text == "typing on"
     assert len(read) < 30
 

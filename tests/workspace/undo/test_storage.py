@@ -6,11 +6,13 @@ from contextlib import closing
 
 import pytest
 
+from tests.waiting import until_clock_passes
 from tests.workspace.undo.conftest import Desk, tree
 from tests.workspace.undo.samples import NOISE, elsewhere, stored
 from tuppence.core.errors import ToolError
 from tuppence.workspace.undo.reading.states import PathKind, PathState
 from tuppence.workspace.undo.scanning import scan, trees
+from tuppence.workspace.undo.storage import owners
 from tuppence.workspace.undo.storage.journal import Step, steps_of
 from tuppence.workspace.undo.storage.store import UndoError
 
@@ -97,7 +99,7 @@ def test_a_killed_run_is_undone_but_not_what_came_after(desk, begin):
     desk.sh("echo b > b; echo c > c")
     code = f"with desk.run() as run:\n {begin}; desk.sh('echo 2 > a.txt; rm b'); os.kill(os.getpid(), 9)"
     assert elsewhere(desk, code).wait() == -9
-    time.sleep(0.4)
+    until_clock_passes(time.time() + 2 * owners._GRACE_SECONDS)
     desk.sh("echo mine > c")
     assert desk.undo() == {"c": "was changed after Tuppence closed"}
     assert [desk.text(name) for name in ("a.txt", "b", "c")] == ["alpha\n", "b\n", "mine\n"]

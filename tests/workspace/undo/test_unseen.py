@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.fakes.wire import Answer, call
-from tests.waiting import until
+from tests.waiting import until, until_clock_passes
 from tests.workspace.undo.conftest import tree
 from tests.workspace.undo.samples import GIT
 from tuppence.workspace.git.index import tracked_in
@@ -16,7 +16,8 @@ from tuppence.workspace.undo.reading import ages
 @pytest.fixture
 def data(desk):
     desk.sh("echo '*.log' > .gitignore; mkdir ../data; echo rows > ../data/db; echo log > x.log")
-    time.sleep(0.06)
+    status = (desk.project / "x.log").stat()
+    until_clock_passes(time.time() + ages.tick(status))  # so that these files are older than any command
 
 
 @pytest.mark.parametrize(
