@@ -17,7 +17,7 @@ from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.theme import code_font, colors, zoomed
 from tuppence.ui.kit.widgets import Remark, button
-from tuppence.ui.transcript.markup.highlight import colourings, file_kind, lexer_for
+from tuppence.ui.transcript.markup.highlight import block_colourings, file_kind
 
 if TYPE_CHECKING:
     from tuppence.workspace.undo.reports import Review
@@ -90,13 +90,13 @@ def _coloured(review: "Review") -> Iterator[tuple[str, list[tuple[str, str]]]]:
     diff = review.diff
     counts = f"+{diff.added:,} −{diff.removed:,}" if diff.hunks else ""
     yield _TITLE, [(_visible(f" {diff.path}"), "text"), (f"   {counts}   {review.remark}".rstrip(), "muted")]
-    room, lexer = _MOST_LINES, lexer_for(file_kind(diff.path)).result()
+    room = _MOST_LINES
     for index, hunk in enumerate(diff.hunks):
         if index:
             yield " ", [("      ⋯", "muted")]
         old, new, shown = hunk.old_start, hunk.new_start, hunk.lines[:room]
         texts = [_visible(line[1:].expandtabs(4)) for line in shown]
-        coloured = colourings(lexer, texts) if lexer else iter(())
+        coloured = iter(block_colourings(file_kind(diff.path), texts).result())
         for line, text in zip(shown, texts, strict=True):
             mark, at = line[0], 0
             pieces = [(f"{old if mark == '-' else new:>5} {mark} ", "muted")]

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.changes.undo import UndoService
 from tuppence.ui.kit.layouts import STRETCH, clear, column, row
-from tuppence.ui.kit.tasks import Latest
+from tuppence.ui.kit.tasks import Latest, Timer
 from tuppence.ui.kit.theme import code_font
 from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label, tooltip
 from tuppence.ui.live.bridge import Bridge
@@ -28,13 +28,12 @@ class ChangesSection(QWidget):
         self._shown: object = None
         self._has_runs = False
         self._files, self._remark = column(spacing=6), Remark()
-        self._review = button("Review", self._open_review)
-        self._undo_button = button("Undo…", self._open_undo)
+        self._review = button("Review", self.open_review)
+        self._undo_button = button("Undo…", self.open_undo)
         buttons = row(self._review, self._undo_button, STRETCH)
         self.setLayout(column(label("CHANGED FILES", "heading"), self._files, self._remark, buttons))
         self.hide()
-        self._timer = QTimer(self, singleShot=True, interval=250)
-        self._timer.timeout.connect(self._refresh)
+        self._timer = Timer(self, 250, self._refresh)
         self._timer.start()
         bridge.switched.connect(self._switch)
         bridge.chat_changed.connect(self._follow_run)
@@ -53,8 +52,8 @@ class ChangesSection(QWidget):
         self._refresh()
 
     def _schedule(self, chat: str) -> None:
-        if chat in ("", self._bridge.current.chat.info.id) and not self._timer.isActive():
-            self._timer.start()
+        if chat in ("", self._bridge.current.chat.info.id):
+            self._timer.schedule()
 
     def _refresh(self) -> None:
         if self._loading.is_running:
@@ -71,7 +70,7 @@ class ChangesSection(QWidget):
             clear(self._files)
             for review in reviews:
                 self._files.addWidget(line := _Line(review))
-                line.chosen.connect(self._open_review)
+                line.chosen.connect(self.open_review)
         more = len(files) - len(reviews)
         all_undone = all(run.undone for run in runs)
         self._remark.say(
@@ -89,12 +88,12 @@ class ChangesSection(QWidget):
         self._has_runs = True
         self.show()
 
-    def _open_review(self, first: str = "") -> None:
+    def open_review(self, first: str = "") -> None:
         from tuppence.ui.changes.review_dialog import ReviewDialog
 
         ReviewDialog(self._undo, self._bridge.current.chat, self, first).open()
 
-    def _open_undo(self) -> None:
+    def open_undo(self) -> None:
         from tuppence.ui.changes.undo_dialog import UndoDialog
 
         UndoDialog(self._undo, self._bridge.current.chat, self).open()

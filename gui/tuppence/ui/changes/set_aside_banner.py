@@ -5,7 +5,7 @@ from pathlib import Path
 from tuppence.app.changes.set_aside import SetAside, original_name
 from tuppence.app.changes.undo import UndoService
 from tuppence.core.text import some_of
-from tuppence.ui.kit.tasks import Latest
+from tuppence.ui.kit.tasks import Latest, on_destroyed
 from tuppence.ui.kit.widgets import Remark
 from tuppence.ui.live.bridge import Bridge
 
@@ -15,10 +15,8 @@ class SetAsideBanner(Remark):
         super().__init__("banner")
         self._set_aside, self._bridge = set_aside, bridge
         self._loading = Latest(self)
-        stop_listening = set_aside.listeners.listen(self.refresh)
-        self.destroyed.connect(lambda: stop_listening())
-        stop_following = undo.listeners.listen(lambda _: self.refresh())
-        self.destroyed.connect(lambda: stop_following())
+        on_destroyed(self, set_aside.listeners.listen(self.refresh))
+        on_destroyed(self, undo.listeners.listen(lambda _: self.refresh()))
         bridge.switched.connect(self.refresh)
         bridge.chat_changed.connect(self.refresh)
         self.refresh()

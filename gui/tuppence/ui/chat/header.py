@@ -16,7 +16,7 @@ from tuppence.ui.live.bridge import Bridge
 
 class ChatHeader(QFrame):
     menu_opened = Signal(Menu)
-    batch_wanted = Signal(ChatInfo)
+    chat_wanted = Signal(ChatInfo)
     failed = Signal(TuppenceError)
 
     def __init__(self, services: Services, bridge: Bridge) -> None:
@@ -59,8 +59,5 @@ class ChatHeader(QFrame):
         PromptDialog(self._services.catalog, self._bridge.current.chat, self).open()
 
     def go_back(self) -> None:
-        parent = self._services.index.find(self._bridge.current.chat.info.parent)
-        if parent and parent.is_batch:
-            self.batch_wanted.emit(parent)
-        elif parent:
-            self._bridge.open_chat(parent.id)
+        if parent := self._services.index.find(self._bridge.current.chat.info.parent):
+            self.chat_wanted.emit(parent)

@@ -20,11 +20,11 @@ from tuppence.core.text import shortened
 from tuppence.core.usage import Cost, added
 from tuppence.store.totals import Totals
 from tuppence.ui.chat.question_card import QuestionCard
-from tuppence.ui.commands.mode_picker import ModePicker
+from tuppence.ui.composer.mode_picker import ModePicker
 from tuppence.ui.kit.layouts import STRETCH, column, page_header
 from tuppence.ui.kit.pickers import Menu
 from tuppence.ui.kit.row_list import ListRow, RowList
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import on_destroyed, spawn
 from tuppence.ui.kit.theme import styled
 from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label
 from tuppence.workspace.undo.reports import RecordedRun, RestoreReport
@@ -97,8 +97,7 @@ class BatchPage(QWidget):
         self.list.menu_wanted.connect(self._offer_menu)
         self._redraw = QTimer(self, singleShot=True)
         self._redraw.timeout.connect(lambda: spawn(self, self._show(), self.remark.complain))
-        stop_listening = batch.listeners.listen(self._changed)
-        self.destroyed.connect(lambda: stop_listening())
+        on_destroyed(self, batch.listeners.listen(self._changed))
         self._redraw.start(0)
         spawn(self, self._find_undone(), self.remark.complain)
 

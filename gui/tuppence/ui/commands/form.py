@@ -4,7 +4,7 @@ import asyncio
 from decimal import Decimal
 from pathlib import Path
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLayout, QWidget
 
 from tuppence.app.commands.batch import BatchPlan
@@ -20,12 +20,12 @@ from tuppence.core.text import counted, shortened
 from tuppence.definitions.kinds import MOST_PARALLEL, CommandDefinition, Library
 from tuppence.llm import pricing
 from tuppence.store.chats import ChatInfo
-from tuppence.ui.commands.mode_picker import ModePicker
 from tuppence.ui.commands.option_fields import field_for
+from tuppence.ui.composer.mode_picker import ModePicker
 from tuppence.ui.kit.forms import form, number_in
 from tuppence.ui.kit.labels import origin
 from tuppence.ui.kit.layouts import STRETCH, column, frame, row
-from tuppence.ui.kit.tasks import Latest, spawn
+from tuppence.ui.kit.tasks import Latest, Timer
 from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.kit.widgets import Remark, button, field, label
 
@@ -39,7 +39,7 @@ class CommandForm(QWidget):
         super().__init__()
         self._services, self._library, self._command, self._chat = services, library, command, chat
         self._counted = 0  # the number of runs that the summary shows
-        self._starting: asyncio.Task[None] | None = None
+        self._starting = Latest(self, lambda error: self.summary.complain(error))
         self._counting = Latest(self, lambda error: self.summary.say(str(error)))
         self._fields = {
             name: field_for(name, option, Path(chat.project)) for name, option in command.options.items()
@@ -88,8 +88,7 @@ class CommandForm(QWidget):
         )
         self.setFocusProxy(next(iter(self._fields.values()), self._arguments))
         lines.setRowVisible(self._batch, False)
-        self._pause = QTimer(self, singleShot=True, interval=200)
-        self._pause.timeout.connect(self._recount)
+        self._pause = Timer(self, 200, self._recount)
         for option in self._fields.values():
             option.changed.connect(self._pause.start)
         self._arguments.returnPressed.connect(run.click)
@@ -122,8 +121,7 @@ class CommandForm(QWidget):
         self.summary.say(f"{counted(len(runs), 'run')} on {model.id} · {cost}\n{news}".strip(), "")
 
     def _start(self) -> None:
-        if not self._starting or self._starting.done():  # a double click starts one batch
-            self._starting = spawn(self, self._run(), self.summary.complain)
+        self._starting.start_if_idle(self._run)
 
     async def _run(self) -> None:
         parallel, cap = number_in(self._parallel, int) or 0, number_in(self._cap, float)

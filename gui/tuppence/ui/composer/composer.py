@@ -19,9 +19,10 @@ from tuppence.core.text import shortened
 from tuppence.ui.composer.editor import Editor
 from tuppence.ui.composer.estimate import Estimate
 from tuppence.ui.composer.file_picker import FilePicker
+from tuppence.ui.composer.mode_picker import ModePicker
 from tuppence.ui.composer.tray import Tray
 from tuppence.ui.kit.file_dialogs import ask_for_folder
-from tuppence.ui.kit.labels import MODES, home_relative
+from tuppence.ui.kit.labels import home_relative
 from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.pickers import Menu, Picker, beside
 from tuppence.ui.kit.tasks import spawn
@@ -67,7 +68,8 @@ class Composer(QFrame):
         self.agent = Picker("Agent", self._agents)
         self.model = Picker("Model")
         self.effort = Picker("Thinking effort", self._efforts)
-        self.mode = Picker("Mode", self._modes)
+        self.mode = ModePicker(self._chat.info.mode, "flat")
+        self.mode.chosen.connect(lambda mode: self._choose(mode=mode))
         self._shown_model = ""
         self.estimate = Estimate(services, bridge, self.editor, self.tray.draft, lambda: self.model_ref)
         self.send = button("↑", self._submit, "primary")
@@ -144,7 +146,7 @@ class Composer(QFrame):
         self.agent.show_choice((info.agent or DEFAULT_AGENT).capitalize())
         self._shown_model = ref = self.model_ref
         self.model.show_choice(ref.partition("/")[2] or "Choose a model", ref)
-        self.mode.show_choice(*MODES[info.mode])
+        self.mode.show_mode(info.mode)
         levels = self._effort_levels()
         self.effort.show_choice(info.effort.capitalize() if info.effort in levels else "Effort")
         self.effort.setVisible(bool(levels))
@@ -236,10 +238,6 @@ class Composer(QFrame):
                 )
         menu.addSeparator()
         menu.add("Create and edit agents…", self.agents_wanted.emit)
-
-    def _modes(self, menu: Menu) -> None:
-        for mode, (name, meaning) in MODES.items():
-            menu.add(f"{name}: {meaning}", partial(self._choose, mode=mode), mode is self._chat.info.mode)
 
     def _efforts(self, menu: Menu) -> None:
         levels = self._effort_levels()

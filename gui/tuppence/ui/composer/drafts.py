@@ -1,6 +1,6 @@
 """Keeps what the user has typed but not sent, for each chat and across restarts."""
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject
 
 from tuppence.app.chats.chat import Chat
 from tuppence.app.chats.drafts import DRAFT_TEXT, joined
@@ -10,6 +10,7 @@ from tuppence.core.events import Outcome, RunEnded
 from tuppence.core.messages import UserMessage
 from tuppence.ui.composer.draft_attachments import DraftAttachments
 from tuppence.ui.composer.editor import Editor
+from tuppence.ui.kit.tasks import Timer
 from tuppence.ui.live.bridge import Bridge, OpenChat
 
 
@@ -41,8 +42,7 @@ class Drafts(QObject):
         self._own: dict[str, str] = {}  # this window's part of each draft, as stored
         self._owner, self._is_typed_here = "", False
         self._show(bridge.current.chat)
-        self._pause = QTimer(self, singleShot=True, interval=400)
-        self._pause.timeout.connect(self.save)
+        self._pause = Timer(self, 400, self.save)
         editor.textChanged.connect(self._pause.start)
         bridge.switched.connect(self._switch)
         bridge.run_ended.connect(self._give_back)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 
 from tuppence.app.display.figures import cost_text
@@ -12,7 +12,7 @@ from tuppence.core.usage import CostBasis
 from tuppence.llm.calls import sizes
 from tuppence.ui.composer.draft_attachments import DraftAttachments
 from tuppence.ui.composer.editor import Editor
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import Timer, spawn
 from tuppence.ui.kit.widgets import ElidedLabel
 from tuppence.ui.live.bridge import Bridge
 
@@ -34,8 +34,7 @@ class Estimate(ElidedLabel):
         self.setToolTip(
             "For the next model call alone, with an answer of usual length. A task can take many."
         )
-        self._pause = QTimer(self, singleShot=True, interval=150)
-        self._pause.timeout.connect(lambda: spawn(self, self._show(), lambda _: self.setText("")))
+        self._pause = Timer(self, 150, lambda: spawn(self, self._show(), lambda _: self.setText("")))
         editor.textChanged.connect(self.renew)
         attached.changed.connect(self.renew)
         bridge.metrics_changed.connect(self.renew)

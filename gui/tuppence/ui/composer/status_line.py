@@ -1,6 +1,6 @@
 """The spinner, what the agent is doing, and for how long."""
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
@@ -8,6 +8,7 @@ from tuppence.app.display.figures import clock
 from tuppence.core.events import Status
 from tuppence.ui.kit.layouts import STRETCH, row
 from tuppence.ui.kit.menus import key_text
+from tuppence.ui.kit.tasks import Timer
 from tuppence.ui.kit.theme import follow_zoom, zoomed
 from tuppence.ui.kit.widgets import ElidedLabel, button, label
 from tuppence.ui.live.bridge import Bridge
@@ -31,10 +32,8 @@ class StatusLine(QWidget):
         buttons = self._retry, self._answer, self._stop
         self.setLayout(row(self.frame, self.status, self.elapsed, STRETCH, *buttons))
         follow_zoom(self, self._fit)
-        self._clock = QTimer(self, interval=250)  # moves the time alone, never the spinner
-        self._clock.timeout.connect(self._show)
-        self._soon = QTimer(self, singleShot=True, interval=16)  # one step changes the status several times
-        self._soon.timeout.connect(self._show)
+        self._clock = Timer(self, 250, self._show, repeats=True)  # moves the time alone, never the spinner
+        self._soon = Timer(self, 16, self._show)  # one step changes the status several times
         bridge.status_changed.connect(self._follow)
         bridge.switched.connect(self._show)
         self._show()
@@ -42,8 +41,8 @@ class StatusLine(QWidget):
     def _follow(self) -> None:
         if not (self._bridge.current.spinner.status and self._clock.isActive()):  # a run starts or ends
             self._show()
-        elif not self._soon.isActive():
-            self._soon.start()
+        else:
+            self._soon.schedule()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit()
@@ -66,5 +65,5 @@ class StatusLine(QWidget):
         self._retry.setVisible(bool(status and status.status is Status.STALLED))
         if not status:
             self._clock.stop()
-        elif not self._clock.isActive():
-            self._clock.start()
+        else:
+            self._clock.schedule()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import TypeVar
 
 from PySide6.QtCore import QPoint, QSize, Qt
 from PySide6.QtGui import QAction, QResizeEvent
@@ -11,6 +12,7 @@ from tuppence.core.text import clipped
 from tuppence.ui.kit.theme import styled, zoomed
 from tuppence.ui.kit.widgets import LONGEST_CAPTION, literal, tooltip
 
+T = TypeVar("T")
 _WIDEST_CHOICE = 260
 
 
@@ -56,20 +58,25 @@ class Picker(QPushButton):
 
     @classmethod
     def among(
-        cls, name: str, choices: Iterable[str], chosen: str, on_choose: Callable[[str], object] = str
+        cls,
+        name: str,
+        choices: Iterable[T],
+        chosen: T,
+        on_choose: Callable[[T], object] = str,
+        text_of: Callable[[T], str] = str,
     ) -> "Picker":
-        """A picker for a fixed list of strings."""
+        """A picker for a fixed list of values."""
 
-        def choose(choice: str) -> None:
-            picker.show_choice(str(choice))
+        def choose(choice: T) -> None:
+            picker.show_choice(text_of(choice))
             on_choose(choice)
 
         def fill(menu: Menu) -> None:
             for choice in choices:
-                menu.add(choice, partial(choose, choice), choice == picker.choice)
+                menu.add(text_of(choice), partial(choose, choice), text_of(choice) == picker.choice)
 
         picker = cls(name, fill, "")
-        picker.show_choice(str(chosen))
+        picker.show_choice(text_of(chosen))
         return picker
 
     def show_choice(self, choice: str, detail: str = "") -> None:

@@ -1,11 +1,11 @@
-"""Running coroutines from Qt's signals."""
+"""Tasks and timers that end with the Qt object that owns them."""
 
 import asyncio
 import sys
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QTimer
 from shiboken6 import isValid
 
 from tuppence.core.errors import TuppenceError
@@ -52,6 +52,11 @@ class Latest:
         self.cancel()
         self.task = spawn(self._owner, work, self._on_error)
 
+    def start_if_idle(self, work: Callable[[], Coroutine[Any, Any, Any]]) -> None:
+        """For a button: a double click must not start the work twice."""
+        if not self.is_running:
+            self.start(work())
+
     def cancel(self) -> None:
         if self.task:
             self.task.cancel()
@@ -64,3 +69,20 @@ async def end_all() -> None:
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
+
+
+class Timer(QTimer):
+    """Calls `action` once after each start or, with `repeats`, until it is stopped."""
+
+    def __init__(self, owner: QObject, ms: int, action: Callable[[], object], repeats: bool = False) -> None:
+        super().__init__(owner, singleShot=not repeats, interval=ms)
+        self.timeout.connect(action)
+
+    def schedule(self) -> None:
+        """Unlike `start`, this never delays a pending call, so a stream of changes still shows."""
+        if not self.isActive():
+            self.start()
+
+
+def on_destroyed(owner: QObject, action: Callable[[], object]) -> None:
+    owner.destroyed.connect(lambda: action())

@@ -102,5 +102,9 @@ class Remark(QFrame):
             self._actions.addStretch()
         self.setVisible(bool(text))
 
+    def confirm(self, question: str, verb: str, action: Callable[[], object], tone: str = "") -> None:
+        """Ask before something is removed."""
+        self.say(question, tone, {verb: action, "Keep": self.hide})
+
     def complain(self, error: Exception) -> None:
         self.say(str(error), "bad")

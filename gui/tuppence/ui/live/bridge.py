@@ -3,7 +3,7 @@
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from tuppence.app.chats.chat import Chat
 from tuppence.app.chats.registry import ChatRegistry
@@ -25,6 +25,7 @@ from tuppence.core.events import (
     StatusChanged,
 )
 from tuppence.core.messages import UserMessage
+from tuppence.ui.kit.tasks import Timer
 
 if TYPE_CHECKING:
     from tuppence.ui.transcript import TranscriptModel
@@ -98,15 +99,15 @@ class Bridge(QObject):
     def follow_batch(self, batch: Batch) -> None:
         if batch not in self._followed:
             self._followed.add(batch)
-            soon = QTimer(self, singleShot=True, interval=250)  # its items change many times a frame
-            soon.timeout.connect(lambda: self.batch_changed.emit(batch))
+            # Its items change many times a frame.
+            soon = Timer(self, 250, lambda: self.batch_changed.emit(batch))
 
             def follow(index: int) -> None:
                 if index < 0:
                     soon.stop()
                     self.batch_changed.emit(batch)
-                elif not soon.isActive():
-                    soon.start()
+                else:
+                    soon.schedule()
 
             batch.listeners.listen(follow)
         self.batch_changed.emit(batch)

@@ -3,10 +3,10 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer, Signal
+from PySide6.QtCore import QFileSystemWatcher, QObject, Signal
 
 from tuppence.app.services.library import LibraryService
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import Timer, spawn
 from tuppence.ui.live.bridge import Bridge
 
 if TYPE_CHECKING:
@@ -25,8 +25,8 @@ class LiveLibrary(QObject):
         self.loaded = asyncio.Event()
         self._project = bridge.current.chat.project
         self._watcher = QFileSystemWatcher(self)
-        self._pause = QTimer(self, singleShot=True, interval=100)  # an editor saves in several steps
-        self._pause.timeout.connect(lambda: spawn(self, self.load()))
+        # An editor saves in several steps.
+        self._pause = Timer(self, 100, lambda: spawn(self, self.load()))
         self._watcher.directoryChanged.connect(self._pause.start)
         self._watcher.fileChanged.connect(self._pause.start)
         bridge.switched.connect(self._switched)

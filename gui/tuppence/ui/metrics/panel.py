@@ -1,7 +1,7 @@
 """The cost, tokens and time of this run and this chat."""
 
 from msgspec.structs import replace
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QScrollArea
 
@@ -10,7 +10,7 @@ from tuppence.app.spending.caps import Allowance
 from tuppence.store.totals import Totals
 from tuppence.ui.changes.section import ChangesSection
 from tuppence.ui.kit.layouts import STRETCH, column, frame
-from tuppence.ui.kit.tasks import Latest
+from tuppence.ui.kit.tasks import Latest, Timer
 from tuppence.ui.kit.theme import styled
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.metrics.chat_section import CALLS_CHARTED, ChatSection
@@ -37,8 +37,7 @@ class MetricsPanel(QScrollArea):
         self.setAccessibleName("Metrics panel")
         styled(self, "metrics")
         # A fast run changes its figures many times a frame.
-        self._redraw = QTimer(self, singleShot=True, interval=50)
-        self._redraw.timeout.connect(self.refresh)
+        self._redraw = Timer(self, 50, self.refresh)
         bridge.metrics_changed.connect(self._schedule)
         bridge.spending_changed.connect(self._schedule)
         bridge.switched.connect(self.refresh)
@@ -59,8 +58,8 @@ class MetricsPanel(QScrollArea):
     def _schedule(self) -> None:
         if self.isHidden():
             self._is_stale = True
-        elif not self._redraw.isActive():
-            self._redraw.start()
+        else:
+            self._redraw.schedule()
 
     def _show_run(self) -> None:
         chat = self._bridge.current.chat

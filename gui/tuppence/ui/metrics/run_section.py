@@ -1,12 +1,13 @@
 """The current or latest run."""
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.display.figures import NOT_REPORTED, cache_miss_text, cost_text, dollars, duration
 from tuppence.core.usage import CostBasis, Metrics
 from tuppence.ui.kit.figures import Figures, say
 from tuppence.ui.kit.layouts import STRETCH, column, frame, row
+from tuppence.ui.kit.tasks import Timer
 from tuppence.ui.kit.theme import styled
 from tuppence.ui.kit.widgets import button, label
 from tuppence.ui.live.bridge import Bridge
@@ -45,8 +46,7 @@ class RunSection(QWidget):
             "Cost, tokens and time show here once you send a message.", tone="muted", wrap=True
         )
         self.setLayout(column(label("THIS RUN", "heading"), self._promise, self._figures, spacing=6))
-        self._clock = QTimer(self, interval=100)
-        self._clock.timeout.connect(self._show_time)
+        self._clock = Timer(self, 100, self._show_time, repeats=True)
 
     def refresh(self) -> None:
         chat, metrics = self._bridge.current.chat, self._metrics()
@@ -90,5 +90,5 @@ class RunSection(QWidget):
         )
         if not current.chat.run:
             self._clock.stop()
-        elif not self._clock.isActive():
-            self._clock.start()
+        else:
+            self._clock.schedule()

@@ -9,7 +9,7 @@ from tuppence.ui.kit.file_dialogs import folder_link
 from tuppence.ui.kit.forms import form, number_in, number_text, on_edited
 from tuppence.ui.kit.labels import MODES
 from tuppence.ui.kit.layouts import STRETCH, row
-from tuppence.ui.kit.pickers import Menu, Picker
+from tuppence.ui.kit.pickers import Picker
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import apply_theme, zoomed
 from tuppence.ui.kit.widgets import Remark, checkbox, field, label
@@ -54,17 +54,10 @@ class GeneralPage(SettingsPage):
         self.lay_out(label("General", "title"), self.lines, self.remark, spacing=14)
 
     def _picker(self, title: str, name: str, choices: dict[str, str]) -> Picker:
-        def choose(value: str) -> None:
-            picker.show_choice(choices[value])
-            self._set(name, lambda: value)
-
-        def fill(menu: Menu) -> None:
-            for value, text in choices.items():
-                menu.add(text, partial(choose, value), text == picker.choice)
-
-        picker = Picker(title, fill, "")
-        picker.show_choice(choices[getattr(self._services.settings.config, name)])
-        return picker
+        chosen = getattr(self._services.settings.config, name)
+        return Picker.among(
+            title, choices, chosen, lambda it: self._set(name, lambda: it), choices.__getitem__
+        )
 
     def _set(self, name: str, value: Callable[[], object]) -> None:
         async def save() -> None:

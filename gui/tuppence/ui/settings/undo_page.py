@@ -42,12 +42,9 @@ class UndoPage(SettingsPage):
         self._remark.say("Saved.", "good")
 
     def _confirm(self) -> None:
-        self._remark.say(
-            "After this, no earlier run can be undone or redone. Your files stay as they are.",
-            actions={
-                "Clear": lambda: spawn(self, self._clear(), self._remark.complain),
-                "Keep": self._remark.hide,
-            },
+        question = "After this, no earlier run can be undone or redone. Your files stay as they are."
+        self._remark.confirm(
+            question, "Clear", lambda: spawn(self, self._clear(), self._remark.complain), "muted"
         )
 
     async def _clear(self) -> None:

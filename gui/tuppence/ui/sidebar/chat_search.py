@@ -4,7 +4,7 @@ import asyncio
 import time
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
 
 from tuppence.app.services.services import Services
@@ -14,7 +14,7 @@ from tuppence.ui.chat.page import ChatPage
 from tuppence.ui.kit.escape import claims_escape
 from tuppence.ui.kit.labels import day_text
 from tuppence.ui.kit.row_list import ListRow, RowList
-from tuppence.ui.kit.tasks import Latest, spawn
+from tuppence.ui.kit.tasks import Latest, Timer, spawn
 from tuppence.ui.kit.widgets import field, label
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.sidebar.sidebar import Sidebar
@@ -49,8 +49,7 @@ class ChatSearch(QObject):
         self.box.textChanged.connect(lambda: self._search(_CHATS_AT_FIRST))
         self.box.returnPressed.connect(lambda: self._choose(next(iter(self._hits), "")))
         self.results.chosen.connect(self._choose)
-        idle = QTimer(self, singleShot=True, interval=_IDLE_MS)  # once, so that an idle window never wakes
-        idle.timeout.connect(self._catch_up)
+        idle = Timer(self, _IDLE_MS, self._catch_up)  # once, so that an idle window never wakes
         bridge.run_ended.connect(lambda: idle.start())
         bridge.batch_changed.connect(lambda: idle.start())
         idle.start()

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Protocol
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
 from tuppence.app.commands.batch import Batch
 from tuppence.core.events import Outcome, RunEnded
 from tuppence.store.chats import ChatInfo
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import Timer, spawn
 from tuppence.ui.live.bridge import Bridge, OpenChat
 
 WAITING = "Waiting for you"
@@ -36,8 +36,7 @@ class Notifier(QObject):
         self._waiting: set[str] = set()
         self._running: set[Batch] = set()
         # Wait briefly, since an item's status changes just before its request arrives.
-        self._soon = QTimer(self, singleShot=True, interval=100)
-        self._soon.timeout.connect(self._look_at_batches)
+        self._soon = Timer(self, 100, self._look_at_batches)
         bridge.chat_changed.connect(lambda source: self._note_waiting(source.chat.info, source.is_waiting))
         bridge.run_ended.connect(self._run_ended)
         bridge.batch_changed.connect(self._batch_changed)
@@ -59,8 +58,7 @@ class Notifier(QObject):
     def _batch_changed(self, batch: Batch) -> None:
         if batch.run:
             self._running.add(batch)
-        if not self._soon.isActive():
-            self._soon.start()
+        self._soon.schedule()
 
     def _look_at_batches(self) -> None:
         for batch in list(self._running):

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QPoint, Qt, QTimer, Signal
+from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFrame
 
@@ -23,7 +23,7 @@ from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.menus import key_text
 from tuppence.ui.kit.pickers import Menu
 from tuppence.ui.kit.row_list import ListRow, RowList
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import Timer, spawn
 from tuppence.ui.kit.theme import styled
 from tuppence.ui.kit.widgets import button, label
 from tuppence.ui.live.bridge import Bridge
@@ -36,7 +36,7 @@ _MORE, _LOCATE = "more:", "locate:"
 
 class Sidebar(QFrame):
     new_chat_wanted = Signal()
-    batch_wanted = Signal(ChatInfo)
+    chat_wanted = Signal(ChatInfo)
     commands_wanted = Signal()
     usage_wanted = Signal()
     settings_wanted = Signal()
@@ -73,13 +73,11 @@ class Sidebar(QFrame):
         )
         styled(self, "sidebar")
         # A fast run changes its row many times a frame.
-        self._redraw = QTimer(self, singleShot=True, interval=30)
-        self._redraw.timeout.connect(self._show)
-        self._recount = QTimer(self, singleShot=True, interval=250)
-        self._recount.timeout.connect(
-            lambda: spawn(self, self._count(date.today() - timedelta(1)), lambda _: None)
+        self._redraw = Timer(self, 30, self._show)
+        self._recount = Timer(
+            self, 250, lambda: spawn(self, self._count(date.today() - timedelta(1)), lambda _: None)
         )
-        bridge.spending_changed.connect(lambda: self._recount.isActive() or self._recount.start())
+        bridge.spending_changed.connect(self._recount.schedule)
         self.list.chosen.connect(self._choose)
         bridge.switched.connect(lambda: self.select(bridge.current.chat.info.top))
         bridge.chat_changed.connect(lambda source: self._changed(source.chat.info))
@@ -178,8 +176,7 @@ class Sidebar(QFrame):
     def _changed(self, info: ChatInfo) -> None:
         if not info.parent:
             self._chats[info.id] = info
-        if not self._redraw.isActive():
-            self._redraw.start()
+        self._redraw.schedule()
 
     def _choose(self, key: str) -> None:
         if key.startswith(_MORE):
@@ -189,10 +186,8 @@ class Sidebar(QFrame):
             self.chat_actions.locate(key.removeprefix(_LOCATE))
         elif not (info := self._bridge.batches.info_of(key)):  # another window deleted it
             spawn(self, self.load())
-        elif info.is_batch:
-            self.batch_wanted.emit(info)
         else:
-            self._bridge.open_chat(key)
+            self.chat_wanted.emit(info)
 
     def _show(self) -> None:
         """Keep the keyboard's row selected, so that a key never acts on the wrong chat."""

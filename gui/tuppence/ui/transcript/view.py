@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QEvent, QPoint, Qt, QTimer, QUrl, Signal
+from PySide6.QtCore import QEvent, QPoint, Qt, QUrl, Signal
 from PySide6.QtGui import (
     QClipboard,
     QContextMenuEvent,
@@ -22,6 +22,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QToolTip, QWidget
 from tuppence.core.errors import Remedy
 from tuppence.core.requests import Approval
 from tuppence.core.text import shortened
+from tuppence.ui.kit.tasks import Timer
 from tuppence.ui.transcript.file_viewer import FileViewer
 from tuppence.ui.transcript.finding.finder import Finder
 from tuppence.ui.transcript.model import Anchor, Point
@@ -47,8 +48,7 @@ class Transcript(Finder):
         self._unit: _Unit | None = None
         self._double_clicked = 0.0
         self._was_following = False
-        self._edge_timer = QTimer(self, interval=16)
-        self._edge_timer.timeout.connect(self._scroll_past_edge)
+        self._edge_timer = Timer(self, 16, self._scroll_past_edge, repeats=True)
         self.setAccessibleName("Transcript")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.viewport().setMouseTracking(True)
@@ -213,8 +213,8 @@ class Transcript(Finder):
         self._holding &= bool(event.buttons() & Qt.MouseButton.LeftButton)
         if self._holding:
             self._extend_selection()
-            if self._overshoot() and not self._edge_timer.isActive():
-                self._edge_timer.start()
+            if self._overshoot():
+                self._edge_timer.schedule()
         elif self._link_at(self._pointer) or self._file_at(self._pointer):
             self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         else:

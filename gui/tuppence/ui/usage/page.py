@@ -22,7 +22,7 @@ from tuppence.ui.kit.file_dialogs import ask_where_to_save, open_folder
 from tuppence.ui.kit.forms import scrolled
 from tuppence.ui.kit.labels import home_relative
 from tuppence.ui.kit.layouts import STRETCH, column, frame, page_header, row
-from tuppence.ui.kit.pickers import Menu, Picker
+from tuppence.ui.kit.pickers import Picker
 from tuppence.ui.kit.tasks import Latest, spawn
 from tuppence.ui.kit.theme import follow_zoom, styled, zoomed
 from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label
@@ -64,8 +64,8 @@ class UsagePage(QWidget):
         self._titles: dict[str, str] = {}
         self._days: list[date] = []
         self.loading = Latest(self, lambda error: self.remark.complain(error))
-        self.period, self._by = PeriodPicker(), Picker("Grouping", self._groupings, "")
-        self._by.show_choice("By model")
+        self.period = PeriodPicker()
+        self._by = Picker.among("Grouping", Grouping, self._grouping, self.group_by, "By {}".format)
         self.cards = [_Card(name) for name in ("Spent", "Saved by caching", "Today", "Costliest chat")]
         self.chart, self._legend, self.remark = BarChart("Cost per day"), Legend(), Remark()
         self.table = UsageTable(
@@ -176,10 +176,6 @@ class UsagePage(QWidget):
         self._grouping = grouping
         self._by.show_choice(f"By {grouping}")
         self.refresh()
-
-    def _groupings(self, menu: Menu) -> None:
-        for grouping in Grouping:
-            menu.add(f"By {grouping}", partial(self.group_by, grouping), grouping is self._grouping)
 
     def export(self) -> None:
         def export(path: Path) -> None:

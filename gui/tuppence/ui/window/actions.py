@@ -209,8 +209,8 @@ def _chat(main: MainWindow) -> Groups:
         ],
         [at_last_message(text) for text in (EDIT, RETRY, FORK)],
         [
-            MenuAction("Review changed files…", partial(_review, main), (), has_run),
-            MenuAction("Undo a run…", partial(_undo, main), (), has_run),
+            MenuAction("Review changed files…", main.metrics.changes.open_review, (), has_run),
+            MenuAction("Undo a run…", main.metrics.changes.open_undo, (), has_run),
         ],
         [
             _on_chat(main, "Rename chat…", chats.rename, lambda it: not it.parent),
@@ -258,18 +258,6 @@ def _on_chat(
         return info if info and info.updated and suits(info) else None
 
     return MenuAction(text, lambda: (info := shown()) and act(info), is_available=shown)
-
-
-def _review(main: MainWindow) -> None:
-    from tuppence.ui.changes.review_dialog import ReviewDialog
-
-    ReviewDialog(main.app.undo, main.bridge.current.chat, main.window()).open()
-
-
-def _undo(main: MainWindow) -> None:
-    from tuppence.ui.changes.undo_dialog import UndoDialog
-
-    UndoDialog(main.app.undo, main.bridge.current.chat, main.window()).open()
 
 
 def _press(main: MainWindow, key: QKeySequence.StandardKey) -> None:

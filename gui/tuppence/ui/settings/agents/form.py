@@ -149,5 +149,6 @@ class AgentForm(QWidget):
             self._remark.hide()
             self.saved.emit(self.agent.id.lower())
 
-        actions = {"Delete": lambda: spawn(self, delete(), self._remark.complain), "Keep": self._remark.hide}
-        self._remark.say("Delete this agent's file?", "", actions)
+        self._remark.confirm(
+            "Delete this agent's file?", "Delete", lambda: spawn(self, delete(), self._remark.complain)
+        )

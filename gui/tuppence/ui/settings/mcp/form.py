@@ -1,6 +1,5 @@
 """Adds an MCP server, or changes one."""
 
-import asyncio
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,13 +8,13 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from tuppence.app.mcp.service import ServerEntry
 from tuppence.app.services.services import Services
-from tuppence.core.errors import SettingsError, TuppenceError
+from tuppence.core.errors import SettingsError
 from tuppence.settings.mcp import CALL_SECONDS
 from tuppence.tools.mcp import notation
 from tuppence.tools.mcp.recipe import Recipe
 from tuppence.ui.kit.forms import form, keyring_advice, number_in
 from tuppence.ui.kit.layouts import STRETCH, column, row
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.kit.widgets import Remark, button, field, label
 
@@ -41,7 +40,7 @@ class McpForm(QWidget):
     ) -> None:
         super().__init__()
         self._services, self._entry, self._on_saved = services, entry, on_saved
-        self._saving: asyncio.Task[None] | None = None
+        self._saving = Latest(self, lambda error: self.remark.say(keyring_advice(error), "bad"))
         self.line = field(
             "Command or address", placeholder='A command, https://…, or paste {"mcpServers": …}'
         )
@@ -95,11 +94,7 @@ class McpForm(QWidget):
                 self.remark.say(f"This adds each of: {', '.join(entries)}.")
 
     def _submit(self) -> None:
-        if not self._saving or self._saving.done():
-            self._saving = spawn(self, self._save(), self._complain)
-
-    def _complain(self, error: TuppenceError) -> None:
-        self.remark.say(keyring_advice(error), "bad")
+        self._saving.start_if_idle(self._save)
 
     async def _save(self) -> None:
         recipes, kept = self._read()

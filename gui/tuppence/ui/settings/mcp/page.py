@@ -117,11 +117,11 @@ class McpPage(QWidget):
             self._editor.addWidget(McpForm(self._services, self._entry, self._reload))
 
     def _confirm_removal(self) -> None:
-        actions = {
-            "Remove": lambda: self._do(self._services.mcp.remove(self._entry)),
-            "Keep": self._remark.hide,
-        }
-        self._remark.say("Remove this server and its values in the keyring?", "", actions)
+        self._remark.confirm(
+            "Remove this server and its values in the keyring?",
+            "Remove",
+            lambda: self._do(self._services.mcp.remove(self._entry)),
+        )
 
     def _switch_tools(self, disabled: tuple[str, ...]) -> None:
         async def save() -> None:

@@ -8,7 +8,7 @@ from tuppence.tools.mcp.remote import ServerState
 from tuppence.ui.kit.forms import scrolled
 from tuppence.ui.kit.layouts import STRETCH, column, frame, split
 from tuppence.ui.kit.row_list import ListRow, RowList
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import on_destroyed, spawn
 from tuppence.ui.kit.widgets import Remark, button, label
 from tuppence.ui.settings.mcp.form import McpForm
 from tuppence.ui.settings.mcp.page import McpPage, condition
@@ -33,8 +33,7 @@ class McpTab(SettingsPage):
             split(column(self.list, add), column(self._problems, self.area, self.footer(STRETCH), spacing=0))
         )
         self.list.chosen.connect(self._show)
-        stop_listening = self._services.mcp.listeners.listen(self._refresh)
-        self.destroyed.connect(lambda: stop_listening())
+        on_destroyed(self, self._services.mcp.listeners.listen(self._refresh))
 
     def showEvent(self, event: QShowEvent) -> None:
         self._reload()  # another tab may have changed the folder's trust

@@ -1,12 +1,13 @@
 """Downloads a model into Ollama."""
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from tuppence.app.providers.downloads import Downloads
 from tuppence.core.text import size_in_words
 from tuppence.llm.models.providers import Provider
 from tuppence.ui.kit.layouts import column, row
+from tuppence.ui.kit.tasks import Timer
 from tuppence.ui.kit.widgets import Remark, button, field, label
 
 
@@ -31,8 +32,7 @@ class DownloadForm(QWidget):
             )
         )
         self.name.returnPressed.connect(self._start.click)
-        self._poll = QTimer(self, interval=100)
-        self._poll.timeout.connect(self._show)
+        self._poll = Timer(self, 100, self._show, repeats=True)
         self._show()
 
     def _begin(self) -> None:

@@ -1,6 +1,5 @@
 """The headers that go with every request to one provider."""
 
-import asyncio
 from collections.abc import Callable
 
 from PySide6.QtCore import Signal
@@ -11,7 +10,7 @@ from tuppence.core.errors import SettingsError
 from tuppence.settings.headers import needs_keyring
 from tuppence.ui.kit.forms import keyring_advice
 from tuppence.ui.kit.layouts import STRETCH, clear, column, row
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.widgets import Remark, button, checkbox, field, label
 
 _ABOUT = "Sent with every request to this provider. A secret value is kept in your keyring; ${NAME} reads a variable."
@@ -69,7 +68,7 @@ class HeadersForm(QWidget):
     def __init__(self, editor: ProviderEditor) -> None:
         super().__init__()
         self._editor = editor
-        self._saving: asyncio.Task[None] | None = None
+        self._saving = Latest(self, lambda error: self.remark.say(keyring_advice(error), "bad"))
         self.rows: list[HeaderRow] = []
         self._lines, self.remark = column(), Remark()
         self._about = label(_ABOUT, tone="muted", wrap=True)
@@ -102,10 +101,7 @@ class HeadersForm(QWidget):
         return added
 
     def _submit(self) -> None:
-        if not self._saving or self._saving.done():
-            self._saving = spawn(
-                self, self._save(), lambda error: self.remark.say(keyring_advice(error), "bad")
-            )
+        self._saving.start_if_idle(self._save)
 
     async def _save(self) -> None:
         lines = [line for it in self.rows if (line := it.line())]

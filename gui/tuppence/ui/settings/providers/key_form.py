@@ -1,7 +1,5 @@
 """Takes a key, tests it, and saves it in the keyring."""
 
-import asyncio
-
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
@@ -11,7 +9,7 @@ from tuppence.core.errors import KeyringError, SettingsError
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.api_keys import MAX_KEY_LENGTH, Key, KeySource, clean_secret, key_variables
 from tuppence.ui.kit.layouts import column, row
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import Latest, spawn
 from tuppence.ui.kit.widgets import Remark, button, field
 
 
@@ -24,7 +22,7 @@ class KeyForm(QWidget):
         self._services, self._leading = services, leading
         self.provider: Provider | None = None
         self.replacing = ""
-        self._testing: asyncio.Task[None] | None = None
+        self._testing = Latest(self, lambda error: self.remark.complain(error))
         self.secret = field("Key", placeholder="Paste a key")
         self.secret.setEchoMode(QLineEdit.EchoMode.Password)
         self.secret.setMaxLength(2 * MAX_KEY_LENGTH)
@@ -35,8 +33,7 @@ class KeyForm(QWidget):
         self.secret.textEdited.connect(self.remark.hide)
 
     def _submit(self) -> None:
-        if not self._testing or self._testing.done():
-            self._testing = spawn(self, self._test(), self.remark.complain)
+        self._testing.start_if_idle(self._test)
 
     async def _test(self) -> None:
         secret, provider = clean_secret(self.secret.text()), self.provider

@@ -143,12 +143,10 @@ class ProviderPage(QWidget):
             self.form.secret.setFocus()
 
     def _confirm_removal(self, key: Key) -> None:
-        actions = {
-            "Remove": lambda: self._work(self._services.credentials.remove(key)),
-            "Keep": self.remark.hide,
-        }
-        self.remark.say(
-            f"Remove “{key.name}”? Providers do not show a key twice, so it cannot be got back.", "", actions
+        self.remark.confirm(
+            f"Remove “{key.name}”? Providers do not show a key twice, so it cannot be got back.",
+            "Remove",
+            lambda: self._work(self._services.credentials.remove(key)),
         )
 
     def _work(self, work: Coroutine[Any, Any, str | None]) -> None:

@@ -1,7 +1,6 @@
 """The address and protocol of a new or existing server."""
 
 import re
-from functools import partial
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
@@ -11,7 +10,7 @@ from tuppence.core.errors import SettingsError
 from tuppence.llm.models.providers import BUILT_IN, Protocol, Provider
 from tuppence.ui.kit.forms import form, keyring_advice
 from tuppence.ui.kit.layouts import STRETCH, column, row
-from tuppence.ui.kit.pickers import Menu, Picker
+from tuppence.ui.kit.pickers import Picker
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.widgets import Remark, button, checkbox, field
 
@@ -27,8 +26,8 @@ class ServerForm(QWidget):
         usual = self._built_in.base_url if self._built_in else "http://127.0.0.1:1234/v1"
         self.name = field("Name", placeholder="Such as lmstudio")
         self.address = field("Address", own.base_url or "", usual)
-        self.protocol = Picker("Protocol", self._protocols, "")
-        self._choose(provider.protocol if provider else Protocol.OPENAI_CHAT)
+        self._protocol = provider.protocol if provider else Protocol.OPENAI_CHAT
+        self.protocol = Picker.among("Protocol", Protocol, self._protocol, self._choose, lambda it: it.label)
         self.stream = checkbox("Stream answers", checked=provider.stream if provider else True)
         self.local = checkbox("Calls cost nothing", checked=bool(provider and provider.local))
         self.remark = Remark()
@@ -48,13 +47,8 @@ class ServerForm(QWidget):
         self.setLayout(column(lines, self.remark))
         self.address.returnPressed.connect(self._submit)
 
-    def _protocols(self, menu: Menu) -> None:
-        for protocol in Protocol:
-            menu.add(protocol.label, partial(self._choose, protocol), protocol is self._protocol)
-
     def _choose(self, protocol: Protocol) -> None:
         self._protocol = protocol
-        self.protocol.show_choice(protocol.label)
 
     def _submit(self) -> None:
         spawn(self, self._save(), lambda error: self.remark.say(keyring_advice(error), "bad"))
@@ -87,11 +81,11 @@ class ServerForm(QWidget):
         return id
 
     def _confirm_removal(self) -> None:
-        actions = {
-            "Remove": lambda: spawn(self, self._remove(), self.remark.complain),
-            "Keep": self.remark.hide,
-        }
-        self.remark.say("Remove this server and its saved keys? Chats that used it stay.", "", actions)
+        self.remark.confirm(
+            "Remove this server and its saved keys? Chats that used it stay.",
+            "Remove",
+            lambda: spawn(self, self._remove(), self.remark.complain),
+        )
 
     async def _remove(self) -> None:
         assert self._provider

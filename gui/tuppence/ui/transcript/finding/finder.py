@@ -3,13 +3,14 @@
 import time
 from collections.abc import Iterator
 
-from PySide6.QtCore import QEvent, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QApplication, QFrame, QWidget
 from shiboken6 import isValid
 
 from tuppence.ui.kit.escape import claims_escape
 from tuppence.ui.kit.layouts import STRETCH, row
+from tuppence.ui.kit.tasks import Timer
 from tuppence.ui.kit.theme import styled
 from tuppence.ui.kit.widgets import button, field, label
 from tuppence.ui.transcript.finding.matches import Matches, span_of, spans_in
@@ -58,8 +59,7 @@ class Finder(Scroller):
         self._scan: Iterator[None] | None = None
         self._scanned = 0  # how many messages the scan covers
         self._focus_before: QWidget | None = None
-        self._scan_timer = QTimer(self, singleShot=True, interval=1)
-        self._scan_timer.timeout.connect(self._scan_on)
+        self._scan_timer = Timer(self, 1, self._scan_on)
 
     def find(self, text: str = "", position: int | None = None) -> None:  # type: ignore[override]
         """Open the find bar. Given a text, look for it, first in the message at `position`."""

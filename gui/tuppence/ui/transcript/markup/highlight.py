@@ -5,7 +5,7 @@ import subprocess
 import sys
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from pathlib import PurePath
@@ -91,9 +91,8 @@ class _Lexing:
 
 
 _lexing = _Lexing()
-_rows: OrderedDict[tuple[str, str], Future[Colourings]] = (
-    OrderedDict()
-)  # by language and text, the newest last
+# By language and text, the newest last.
+_rows: OrderedDict[tuple[str, str], Future[Colourings]] = OrderedDict()
 
 
 def block_colourings(language: str, texts: Sequence[str]) -> Future[Colourings]:
@@ -129,12 +128,3 @@ def file_kind(path: str) -> str:
     """One name for all files that share a lexer."""
     file = PurePath(path)
     return f"file{file.suffix.lower()}" if file.suffix else file.name
-
-
-def lexer_for(name: str) -> Future[str]:
-    (known := Future[str]()).set_result(name)
-    return known
-
-
-def colourings(language: str, texts: list[str]) -> Iterator[Colouring]:
-    return iter(block_colourings(language, texts).result())

@@ -1,4 +1,4 @@
-"""The permission mode of a command or a batch."""
+"""The permission mode of a chat, a command or a batch."""
 
 from functools import partial
 
@@ -14,6 +14,9 @@ class ModePicker(Picker):
 
     def __init__(self, mode: Mode, kind: str = "") -> None:
         super().__init__("Mode", self._offer, kind)
+        self.show_mode(mode)
+
+    def show_mode(self, mode: Mode) -> None:
         self.mode = mode
         self.show_choice(*MODES[mode])
 
@@ -22,6 +25,5 @@ class ModePicker(Picker):
             menu.add(f"{name}: {meaning}", partial(self._choose, mode), mode is self.mode)
 
     def _choose(self, mode: Mode) -> None:
-        self.mode = mode
-        self.show_choice(*MODES[mode])
+        self.show_mode(mode)
         self.chosen.emit(mode)
