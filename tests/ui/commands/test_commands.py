@@ -90,7 +90,7 @@ async def test_the_gallery_searches_and_shows_a_broken_file_last_with_its_proble
     await click("All commands…")
     await click("/bad")
     await see("bad.md cannot be used. “permission” cannot be read")
-    gallery = window.launcher.gallery
+    gallery = window.starter.gallery
     assert gallery.list.rows[-1].title == "/bad"
     await fill("Search commands", "A NOTE")
     assert [row.title for row in gallery.list.rows] == ["/note"]
@@ -154,7 +154,7 @@ async def test_a_form_keeps_what_was_typed_over_a_look_at_another_page(open_wind
     await open_form(["ann", "bob"])
     await click("Usage")
     await click("Commands")
-    await until(window.launcher.gallery.isVisible)
+    await until(window.starter.gallery.isVisible)
     assert (await find("name", QPlainTextEdit))[0].toPlainText() == "ann\nbob"
 
 
@@ -297,7 +297,7 @@ async def test_one_item_is_undone_and_then_all(open_window, define, model, proje
 async def test_an_open_batch_shows_its_new_title(open_window, define, model):
     window = await open_window()
     await start_batch(["ann", "bob"])
-    page = window.launcher.batch_page
+    page = window.starter.batch_page
     window.sidebar.chat_actions.rename(page.batch.info)
     window.findChild(QInputDialog).setTextValue("Thank-you notes")
     await click("Rename")

@@ -177,7 +177,7 @@ async def test_a_command_leaves_the_attachments_of_another_draft(open_window, se
     drop(window.chat_page, project / "a.txt")
     await until(lambda: names(window))
     type_in(window, "Something else")
-    window.launcher.launch("explain")
+    window.starter.launch("explain")
     await until(lambda: server.requests)
     assert b"alpha" not in server.requests[0].content
     assert names(window) == ["a.txt"]

@@ -87,7 +87,7 @@ async def test_the_palette_finds_chats_and_commands(open_window, config, server)
     assert window.chat_page.header.title.text() == "About apples"
     await palette(window, "/rev")
     await click("/review")
-    await until(lambda: window.launcher.gallery and window.launcher.gallery.isVisible())
+    await until(lambda: window.starter.gallery and window.starter.gallery.isVisible())
     assert not shown("Command palette")
 
 

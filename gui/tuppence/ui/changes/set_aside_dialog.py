@@ -49,9 +49,9 @@ class SetAsideDialog(ListDialog):
             each.setEnabled(False)
         self._work.start(work)
 
-    def _decide(self, deed: Callable[[Path], Coroutine[Any, Any, None]]) -> None:
+    def _decide(self, act: Callable[[Path], Coroutine[Any, Any, None]]) -> None:
         async def work() -> None:
-            await deed(self._chosen)
+            await act(self._chosen)
             await self._load(pause=QApplication.doubleClickInterval() / 1000)
 
         self._start(work())

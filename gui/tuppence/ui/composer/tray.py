@@ -25,7 +25,7 @@ from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.widgets import Remark
 from tuppence.ui.live.bridge import Bridge
 
-Source = Path | QImage | str
+Attachable = Path | QImage | str
 
 MOST_ATTACHMENTS = 20
 _LONG_CHARACTERS, _LONG_LINES = 3000, 40
@@ -103,13 +103,13 @@ class Tray(QWidget):
         self._problems, self._held = [], []
         self.remark.hide()
 
-    def _start(self, source: Source) -> None:
+    def _start(self, source: Attachable) -> None:
         if not self.reading:
             self.dismiss()
         self.reading += 1
         spawn(self, self._attach(self.draft.chat, source))
 
-    async def _attach(self, chat: Chat, source: Source) -> None:
+    async def _attach(self, chat: Chat, source: Attachable) -> None:
         try:
             async with self._in_order:
                 attachment, is_secret = await asyncio.to_thread(
@@ -172,7 +172,7 @@ class Tray(QWidget):
         self._chips.show_attachments(self.draft.current)
 
 
-def _read(source: Source, project: Path | None, others: Iterable[Attachment]) -> tuple[Attachment, bool]:
+def _read(source: Attachable, project: Path | None, others: Iterable[Attachment]) -> tuple[Attachment, bool]:
     """The attachment, and whether it may hold a secret."""
     if not isinstance(source, QImage):
         return read_attachment(source, _unused("Pasted text", others), project)

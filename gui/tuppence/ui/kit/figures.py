@@ -40,7 +40,7 @@ class Gauge(QWidget):
         self._bar.setValue(round(1000 * min(share or 0, 1)))
 
 
-def say(line: QLabel, text: str, tone: str) -> None:
+def show_note(line: QLabel, text: str, tone: str) -> None:
     """Set a label's text and tone, and hide it if the text is empty."""
     line.setText(text)
     line.setVisible(bool(text))

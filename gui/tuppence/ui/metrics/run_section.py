@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 
 from tuppence.app.display.figures import NOT_REPORTED, cache_miss_text, cost_text, dollars, duration
 from tuppence.core.usage import CostBasis, Metrics
-from tuppence.ui.kit.figures import Figures, say
+from tuppence.ui.kit.figures import Figures, show_note
 from tuppence.ui.kit.layouts import STRETCH, column, frame, row
 from tuppence.ui.kit.tasks import Timer
 from tuppence.ui.kit.theme import styled
@@ -57,16 +57,16 @@ class RunSection(QWidget):
         self.cost.setText(cost_text(cost).capitalize() or "–")
         if self.cost.property("kind") != (kind := "figure" if len(self.cost.text()) < 12 else "title"):
             styled(self.cost, kind)
-        say(self._basis, _BASES.get(cost.basis, "") if cost else "", "muted")
-        say(self._saved, f"Caching saved {dollars(metrics.saved)}" if metrics.saved > 0 else "", "good")
-        say(self._miss, cache_miss_text(metrics.cache_miss) if metrics.cache_miss else "", "accent")
+        show_note(self._basis, _BASES.get(cost.basis, "") if cost else "", "muted")
+        show_note(self._saved, f"Caching saved {dollars(metrics.saved)}" if metrics.saved > 0 else "", "good")
+        show_note(self._miss, cache_miss_text(metrics.cache_miss) if metrics.cache_miss else "", "accent")
         self._set_price.setVisible(bool(cost and cost.basis is CostBasis.UNKNOWN))
         missing = NOT_REPORTED if metrics.model_calls else "–"
         self._counts.show_values(
             f"{metrics.model_calls:,}",
             f"{metrics.tool_calls:,}",
             f"{usage.input:,}" if usage else missing,
-            # Few providers say whether these two are zero or uncounted.
+            # Few providers show_note whether these two are zero or uncounted.
             f"{usage.cache_read:,}" if usage and usage.cache_read else "–",
             f"{usage.output:,}" if usage else missing,
             f"{usage.reasoning:,}" if usage and usage.reasoning else "–",

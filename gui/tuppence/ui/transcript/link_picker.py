@@ -10,7 +10,7 @@ from tuppence.ui.kit.menus import MenuAction
 from tuppence.ui.kit.palette import Palette
 from tuppence.ui.transcript.file_viewer import FileViewer
 from tuppence.ui.transcript.finding.finder import Finder
-from tuppence.ui.transcript.widgets.documents import runs_of
+from tuppence.ui.transcript.widgets.documents import fragments_of
 from tuppence.ui.transcript.widgets.files import FileLink, locate, names_in
 
 
@@ -23,7 +23,7 @@ def pick_link(transcript: Finder, project: Path | None) -> None:
     rows = transcript.rows_in_sight()[::-1]
     names = dict.fromkeys(name for row in rows for name in names_in(row))
     files = {file: name for name in names if (file := locate(project, name))}
-    links = dict.fromkeys(style.link for row in rows for _, style in runs_of(row) if style.link)
+    links = dict.fromkeys(style.link for row in rows for _, style in fragments_of(row) if style.link)
     sections = {
         "Files": [MenuAction(name, partial(view, file)) for file, name in files.items()],
         # Encoded, so that a look-alike host shows as what it is.

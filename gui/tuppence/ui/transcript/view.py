@@ -124,15 +124,15 @@ class Transcript(Finder):
             return
         pieces = selected_text(self._model, self._column.theme, *sorted(self._model.selection))
 
-        def job() -> Iterator[None]:
+        def copying() -> Iterator[None]:
             text = []
             for piece in pieces:
                 text.append(piece)
                 yield
             QApplication.clipboard().setText("".join(text), mode)
 
-        self._job = job()
-        if self._run_job():
+        self._work = copying()
+        if self._work_on():
             self._schedule()
 
     def _select_all(self) -> None:
@@ -226,7 +226,7 @@ class Transcript(Finder):
             return
         self._holding = False
         if self._model.selection:
-            if QApplication.clipboard().supportsSelection() and not self._job:
+            if QApplication.clipboard().supportsSelection() and not self._work:
                 self._copy(QClipboard.Mode.Selection)
         elif self._is_still(event):
             if link := self._link_at(self._pressed):

@@ -12,7 +12,7 @@ from tuppence.app.services.services import Services
 from tuppence.store.chats import ChatInfo
 from tuppence.ui.chat.branches import EDIT, FORK, RETRY
 from tuppence.ui.chat.page import ChatPage
-from tuppence.ui.commands.launcher import CommandStarter
+from tuppence.ui.commands.starter import CommandStarter
 from tuppence.ui.kit.file_dialogs import open_folder
 from tuppence.ui.kit.labels import day_text
 from tuppence.ui.kit.menus import Groups, MenuAction, MenuBar
@@ -38,7 +38,7 @@ class MainWindow(Protocol):
     search: ChatSearch
     chat_page: ChatPage
     metrics: MetricsPanel
-    launcher: CommandStarter
+    starter: CommandStarter
     arrangement: Arrangement
 
     @property
@@ -195,7 +195,7 @@ def _chat(main: MainWindow) -> Groups:
             MenuAction("Choose a model…", _in_chat(main, page.composer.pick_model), ["Ctrl+Shift+M"]),
             MenuAction("Choose a mode…", page.composer.mode.click, (), page.composer.isVisible),
             MenuAction("Choose an agent…", page.composer.agent.click, (), page.composer.isVisible),
-            MenuAction("Run a command…", main.launcher.launch),
+            MenuAction("Run a command…", main.starter.launch),
             MenuAction(
                 "Summarise earlier messages",
                 _in_chat(main, page.compact),
@@ -289,7 +289,7 @@ def _open_palette(main: MainWindow) -> None:
     sections = {
         "Actions": [action for action in main.menu_bar.items.values() if action.is_available()],
         "Commands": [
-            MenuAction(f"/{command.id}", partial(main.launcher.launch, key, "", True))
+            MenuAction(f"/{command.id}", partial(main.starter.launch, key, "", True))
             for key, command in commands.items()
         ],
         "Chats": [

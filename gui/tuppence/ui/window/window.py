@@ -22,7 +22,7 @@ from tuppence.core.resources import resource
 from tuppence.store.chats import ChatInfo
 from tuppence.store.entries import LedgerEntry
 from tuppence.ui.chat.page import ChatPage
-from tuppence.ui.commands.launcher import CommandStarter
+from tuppence.ui.commands.starter import CommandStarter
 from tuppence.ui.kit.layouts import column, row
 from tuppence.ui.kit.menus import MenuBar
 from tuppence.ui.kit.pickers import Menu
@@ -57,7 +57,7 @@ class Window(QWidget):
         self.sidebar = Sidebar(app, app.housekeeping, self.bridge)
         self.chat_page = ChatPage(app, self.bridge, self.sidebar.projects)
         self.metrics = MetricsPanel(app, self.bridge)
-        self.launcher = CommandStarter(app, self.bridge, self.chat_page)
+        self.starter = CommandStarter(app, self.bridge, self.chat_page)
         self.search = ChatSearch(app, self.bridge, self.sidebar, self.chat_page)
         self.pages = QStackedWidget()
         self.pages.addWidget(self.chat_page)
@@ -75,12 +75,12 @@ class Window(QWidget):
         )
         self.config_banner.reloaded.connect(self._follow_config)
         self.sidebar.new_chat_wanted.connect(self.chat_page.new_chat)
-        self.sidebar.commands_wanted.connect(self.launcher.launch)
-        self.sidebar.chat_actions.changed.connect(self.launcher.follow_title)
+        self.sidebar.commands_wanted.connect(self.starter.launch)
+        self.sidebar.chat_actions.changed.connect(self.starter.follow_title)
         self.sidebar.chat_wanted.connect(self.open_chat)
         self.chat_page.header.chat_wanted.connect(self.open_chat)
         self.chat_page.header.menu_opened.connect(self._add_chat_actions)
-        self.launcher.page_wanted.connect(self._show_page)
+        self.starter.page_wanted.connect(self._show_page)
         self.chat_page.composer.agents_wanted.connect(lambda: self.open_settings(tab="Agents"))
         self.chat_page.composer.welcome_wanted.connect(self.welcome)
         self.sidebar.usage_wanted.connect(self.open_usage)
@@ -143,13 +143,13 @@ class Window(QWidget):
 
     def open_chat(self, info: ChatInfo) -> None:
         if info.is_batch:
-            spawn(self, self.launcher.open_batch(info), self.chat_page.complain)
+            spawn(self, self.starter.open_batch(info), self.chat_page.complain)
         else:
             self.bridge.open_chat(info.id)
 
     def shown_id(self) -> str:
         """The id of the chat or batch that is shown, or "" on another page."""
-        page, batch = self.pages.currentWidget(), self.launcher.batch_page
+        page, batch = self.pages.currentWidget(), self.starter.batch_page
         if page is self.chat_page:
             return self.bridge.current.chat.info.id
         return batch.batch.info.id if batch and page is batch else ""
@@ -240,7 +240,7 @@ class Window(QWidget):
         return move_focus(self, next)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        is_aside = self.pages.currentWidget() in (self.usage, self.launcher.gallery)
+        is_aside = self.pages.currentWidget() in (self.usage, self.starter.gallery)
         if is_aside and event.matches(QKeySequence.StandardKey.Cancel):
             self.show_chat_page()
         else:

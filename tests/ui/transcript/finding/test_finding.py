@@ -10,7 +10,7 @@ from tuppence.core.messages import AssistantMessage, Attachment, Notice, Summary
 from tuppence.ui.kit.theme import colors
 from tuppence.ui.transcript import TranscriptModel
 from tuppence.ui.transcript.sections import TAIL
-from tuppence.ui.transcript.widgets.documents import Theme, Writer, row_text
+from tuppence.ui.transcript.widgets.documents import RowTheme, Writer, row_text
 
 
 def counted(chat):
@@ -137,7 +137,7 @@ _PIECES = [
 def test_a_rows_text_has_the_offsets_of_its_document(qapp, source):
     document = QTextDocument()
     for row in TranscriptModel([AssistantMessage("m", source)]).entry(0)[TAIL].rows:
-        Writer(document, Theme.current(), row)
+        Writer(document, RowTheme.current(), row)
         letters = lambda text: [(at, it) for at, it in enumerate(text) if it.isalnum()]  # noqa: E731
         assert letters(row_text(row)) == letters(document.toRawText())
 

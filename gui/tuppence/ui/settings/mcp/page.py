@@ -37,7 +37,7 @@ _UNSEEN = (
 )
 
 
-def condition(entry: ServerEntry) -> tuple[str, str]:
+def state_text(entry: ServerEntry) -> tuple[str, str]:
     """The server's state in a word or two, and its tone."""
     if not entry.settings.enabled:
         return "off", "muted"
@@ -90,7 +90,7 @@ class McpPage(QWidget):
             self._remark.say(_UNTRUSTED, "", {"Trust this project": self._trust})
 
     def refresh(self) -> None:
-        server, (text, tone) = self._entry.server, condition(self._entry)
+        server, (text, tone) = self._entry.server, state_text(self._entry)
         self._state.setText(text.capitalize())
         styled(self._state, tone=tone)
         self._cause.say(server.cause if server.state is ServerState.FAILED else "", "bad")

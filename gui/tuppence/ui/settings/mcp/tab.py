@@ -11,7 +11,7 @@ from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import on_destroyed, spawn
 from tuppence.ui.kit.widgets import Remark, button, label
 from tuppence.ui.settings.mcp.form import McpForm
-from tuppence.ui.settings.mcp.page import McpPage, condition
+from tuppence.ui.settings.mcp.page import McpPage, state_text
 from tuppence.ui.settings.page import MARGINS, SettingsContext, SettingsPage
 
 _ABOUT = (
@@ -83,7 +83,7 @@ class McpTab(SettingsPage):
         for entry in self._entries.values():
             if entry.file and not any(not it.key for it in rows):
                 rows.append(ListRow("", "From this project"))
-            text, tone = condition(entry)
+            text, tone = state_text(entry)
             rows.append(ListRow(entry.name, entry.name, text, dot="border" if tone == "muted" else tone))
         self.list.show_rows(rows or [ListRow("", "No servers yet")], self._current or "")
         if isinstance(page := self.area.widget(), McpPage):

@@ -25,10 +25,10 @@ class Style(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def styled(source: str) -> tuple[tuple[str, Style], ...]:
+def fragments_in(source: str) -> tuple[tuple[str, Style], ...]:
     if len(_MARKUP.findall(source)) > _MAX_MARKUP or source.count("[") > _MAX_BRACKETS:
         return ((source, Style()),)
-    runs: list[tuple[str, Style]] = []
+    fragments: list[tuple[str, Style]] = []
     styles = [Style()]
     for token in _PARSER.parseInline(source)[0].children or ():
         style = styles[-1]
@@ -45,16 +45,18 @@ def styled(source: str) -> tuple[tuple[str, Style], ...]:
             case "link_close" | "strong_close" | "em_close" | "s_close":
                 styles.pop()
             case "code_inline":
-                runs.append((token.content, style._replace(code=True)))
+                fragments.append((token.content, style._replace(code=True)))
             case "softbreak" | "hardbreak":
-                runs.append(("\n", style))
+                fragments.append(("\n", style))
             case "image":
                 link = style.link or _web_only(token.attrs["src"])
-                runs.append((f"[image: {token.content or token.attrs['src']}]", style._replace(link=link)))
+                fragments.append(
+                    (f"[image: {token.content or token.attrs['src']}]", style._replace(link=link))
+                )
             case _:
                 for index, text in enumerate(_BARE_ADDRESS.split(token.content)):
-                    runs.append((text, style._replace(link=style.link or text) if index % 2 else style))
-    return tuple(runs)
+                    fragments.append((text, style._replace(link=style.link or text) if index % 2 else style))
+    return tuple(fragments)
 
 
 def _web_only(address: object) -> str:

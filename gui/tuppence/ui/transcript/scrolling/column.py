@@ -15,7 +15,7 @@ from tuppence.ui.transcript.model import Anchor, TranscriptModel
 from tuppence.ui.transcript.rows import Loading, Place, Row
 from tuppence.ui.transcript.widgets import content, controls, disclosure, pictures
 from tuppence.ui.transcript.widgets.base import RowWidget
-from tuppence.ui.transcript.widgets.documents import Theme
+from tuppence.ui.transcript.widgets.documents import RowTheme
 from tuppence.ui.transcript.widgets.files import locate
 
 BOTTOM_MARGIN = 14
@@ -24,7 +24,7 @@ _MAX_WIDTH = 760
 _SIDE_MARGIN = 24
 _WIDGETS: dict[type[Row], type[RowWidget[Any]]] = {
     rows.Prose: content.ProseWidget,
-    rows.Divider: content.RuleWidget,
+    rows.Divider: content.DividerWidget,
     rows.Table: content.TableWidget,
     rows.Plain: content.PlainWidget,
     rows.CardHead: content.CardHeadWidget,
@@ -41,7 +41,7 @@ _WIDGETS: dict[type[Row], type[RowWidget[Any]]] = {
 
 class Column:
     def __init__(self, area: QWidget, viewport: QWidget, on_action: Callable[[Place, object], None]) -> None:
-        self.theme = Theme.current()
+        self.theme = RowTheme.current()
         self.shown: dict[Place, RowWidget[Any]] = {}  # in reading order
         self.project: Path | None = None
         self.at_start = self.at_end = True
@@ -111,28 +111,28 @@ class Column:
         def size(place: Place) -> int:
             return self.widget(model, place).height()
 
-        run = deque([start])
+        places = deque([start])
         top = round(anchor.y) if anchor else height - BOTTOM_MARGIN - size(start)
         bottom = top + size(start)
         while True:
-            if top > 0 and (place := model.before(run[0])):
-                run.appendleft(place)
+            if top > 0 and (place := model.before(places[0])):
+                places.appendleft(place)
                 top -= size(place)
             elif top > 0:
                 top, bottom = 0, bottom - top
-            elif bottom < height and (place := model.after(run[-1])):
-                run.append(place)
+            elif bottom < height and (place := model.after(places[-1])):
+                places.append(place)
                 bottom += size(place)
-            elif (gap := height - BOTTOM_MARGIN - bottom) > 0 and (top < 0 or model.before(run[0])):
+            elif (gap := height - BOTTOM_MARGIN - bottom) > 0 and (top < 0 or model.before(places[0])):
                 top, bottom = top + gap, bottom + gap
             else:
                 break
-        self.at_start = top == 0 and model.before(run[0]) is None
-        self.at_end = bottom <= height - BOTTOM_MARGIN and model.after(run[-1]) is None
+        self.at_start = top == 0 and model.before(places[0]) is None
+        self.at_end = bottom <= height - BOTTOM_MARGIN and model.after(places[-1]) is None
         tops = {}
-        for place in run:
+        for place in places:
             bottom = top + self._held[place].height()
-            if top < height and (bottom > 0 or place == run[-1]):
+            if top < height and (bottom > 0 or place == places[-1]):
                 tops[place] = top
             top = bottom
         return tops

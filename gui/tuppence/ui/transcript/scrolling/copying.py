@@ -12,7 +12,7 @@ from tuppence.ui.transcript.widgets.documents import (
     CELL_START,
     LINE_BREAK,
     TABLE_END,
-    Theme,
+    RowTheme,
     Writer,
 )
 
@@ -26,7 +26,7 @@ def span_in(place: Place, start: Point, end: Point) -> tuple[int, int] | None:
     return span if start.place <= place <= end.place and span[0] < span[1] else None
 
 
-def selected_text(model: TranscriptModel, theme: Theme, start: Point, end: Point) -> Iterator[str]:
+def selected_text(model: TranscriptModel, theme: RowTheme, start: Point, end: Point) -> Iterator[str]:
     """The text in pieces, each quick to make."""
     document = QTextDocument()
     document.setUndoRedoEnabled(False)
@@ -50,7 +50,7 @@ def selected_text(model: TranscriptModel, theme: Theme, start: Point, end: Point
                     begun = True
 
 
-def _row_text(document: QTextDocument, theme: Theme, row: Row, start: int, end: int) -> str:
+def _row_text(document: QTextDocument, theme: RowTheme, row: Row, start: int, end: int) -> str:
     match row:
         case Disclosure():
             return row.text

@@ -14,7 +14,7 @@ from tuppence.ui.transcript.scrolling.copying import span_in
 from tuppence.ui.transcript.scrolling.scale import Scale
 from tuppence.ui.transcript.sections import Section
 from tuppence.ui.transcript.widgets.controls import Button
-from tuppence.ui.transcript.widgets.documents import Theme
+from tuppence.ui.transcript.widgets.documents import RowTheme
 
 _FRAME_MS = 16
 WORK_SECONDS = 0.004
@@ -31,7 +31,7 @@ class Scroller(QAbstractScrollArea):
         self._column = Column(self, self.viewport(), self._act)
         self._holding = False  # the mouse is down on the text, which must not move under it
         self._syncing = False
-        self._job: Iterator[None] | None = None
+        self._work: Iterator[None] | None = None
         self._timer = QTimer(self, singleShot=True)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
@@ -78,18 +78,18 @@ class Scroller(QAbstractScrollArea):
         for section in self._busy_sections() if self.isVisible() else ():
             while section.busy and section.step() and not (spent := time.perf_counter() > deadline):
                 pass
-        spent |= self._run_job()
+        spent |= self._work_on()
         self._refresh()
         if spent:  # a backlog goes on as soon as input and painting have had their turn
             self._timer.start(1)
 
-    def _run_job(self) -> bool:
+    def _work_on(self) -> bool:
         """Give the background work a slice of time. Return whether it needs more."""
         deadline = time.perf_counter() + WORK_SECONDS
-        for _ in self._job or ():
+        for _ in self._work or ():
             if time.perf_counter() > deadline:
                 return True
-        self._job = None
+        self._work = None
         return False
 
     def _refresh(self) -> None:
@@ -217,6 +217,6 @@ class Scroller(QAbstractScrollArea):
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() in (QEvent.Type.PaletteChange, QEvent.Type.FontChange, QEvent.Type.StyleChange):
-            self._column.theme = Theme.current()
+            self._column.theme = RowTheme.current()
             self._timer.start(0)
         super().changeEvent(event)

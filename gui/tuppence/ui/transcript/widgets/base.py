@@ -8,7 +8,7 @@ from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent, QTextBlock, QText
 from PySide6.QtWidgets import QFrame, QTextBrowser, QTextEdit, QWidget
 
 from tuppence.ui.transcript.rows import QUOTE, Row
-from tuppence.ui.transcript.widgets.documents import Theme, Writer, indent
+from tuppence.ui.transcript.widgets.documents import RowTheme, Writer, indent
 from tuppence.ui.transcript.widgets.files import names_at
 
 R = TypeVar("R", bound=Row)
@@ -26,18 +26,18 @@ class RowWidget(QWidget, Generic[R]):
 
     acted = Signal(object)
     row: R
-    theme: Theme
+    theme: RowTheme
     is_file: Callable[[str], bool]
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
-        self._shown: tuple[R, Theme] | None = None
+        self._shown: tuple[R, RowTheme] | None = None
         self._fitted = 0
         self._selected: Span | None = None
         self._hits: tuple[Span, ...] = ()
         self._current_hit: Span | None = None
 
-    def present(self, row: R, theme: Theme, width: int) -> None:
+    def present(self, row: R, theme: RowTheme, width: int) -> None:
         if self._shown != (row, theme) or self.is_stale():
             self._shown = self.row, self.theme = row, theme
             self._fitted = 0
@@ -111,11 +111,11 @@ class RowWidget(QWidget, Generic[R]):
                 )
 
 
-def counts_width(theme: Theme, counts: tuple[int, int]) -> int:
+def counts_width(theme: RowTheme, counts: tuple[int, int]) -> int:
     return QFontMetrics(theme.font).horizontalAdvance(f"+{counts[0]:,}  −{counts[1]:,}")
 
 
-def draw_counts(painter: QPainter, theme: Theme, area: QRectF, counts: tuple[int, int]) -> None:
+def draw_counts(painter: QPainter, theme: RowTheme, area: QRectF, counts: tuple[int, int]) -> None:
     painter.setFont(theme.font)
     painter.setPen(theme.color("bad"))
     painter.drawText(area, MIDDLE_RIGHT, f"−{counts[1]:,}")

@@ -30,7 +30,7 @@ _BOXES = {  # fill and edge
 }
 
 
-class RuleWidget(RowWidget[Divider]):
+class DividerWidget(RowWidget[Divider]):
     def fit(self, width: int) -> int:
         return 2 * GAP + 1
 

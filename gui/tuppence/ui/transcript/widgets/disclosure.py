@@ -11,7 +11,7 @@ from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.transcript.rows import Disclosure
 from tuppence.ui.transcript.widgets.base import RowWidget
 from tuppence.ui.transcript.widgets.controls import ENTER, SPACING
-from tuppence.ui.transcript.widgets.documents import Theme, visible
+from tuppence.ui.transcript.widgets.documents import RowTheme, visible
 
 
 class _Words(NamedTuple):
@@ -23,7 +23,7 @@ class _Words(NamedTuple):
     colour: str  # empty for one that lights up under the pointer
 
 
-def _words_of(row: Disclosure, theme: Theme, area: QRectF) -> Iterator[_Words]:
+def _words_of(row: Disclosure, theme: RowTheme, area: QRectF) -> Iterator[_Words]:
     """Place the row's texts. The subject is placed last, in the space that is left."""
     usual = QFontMetrics(theme.font)
     baseline = (area.height() - usual.height()) // 2 + usual.ascent()

@@ -24,7 +24,7 @@ from PySide6.QtGui import (
 
 from tuppence.ui.kit.theme import Colors, code_font, colors
 from tuppence.ui.transcript.markup.highlight import file_kind, row_colouring
-from tuppence.ui.transcript.markup.inline import Style, styled
+from tuppence.ui.transcript.markup.inline import Style, fragments_in
 from tuppence.ui.transcript.rows import (
     LIST,
     QUOTE,
@@ -55,7 +55,7 @@ _ALIGNMENTS = {
 _UNSEEN = re.compile("[\0-\b\v-\x1f\x7f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufdd0-\ufdef\ufffc]")
 
 
-class Theme(NamedTuple):
+class RowTheme(NamedTuple):
     """The colours, fonts and line heights in force."""
 
     colors: Colors
@@ -65,10 +65,10 @@ class Theme(NamedTuple):
     mono_line: int
 
     @staticmethod
-    def current() -> "Theme":
+    def current() -> "RowTheme":
         font, mono = QGuiApplication.font(), code_font()
         line, mono_line = (round(QFontMetricsF(each).height() * 1.26) for each in (font, mono))
-        return Theme(colors(), font, mono, line, max(mono_line, line - 2))
+        return RowTheme(colors(), font, mono, line, max(mono_line, line - 2))
 
     def color(self, name: str) -> QColor:
         return QColor(getattr(self.colors, name))
@@ -96,21 +96,21 @@ def _marker(paragraph: Paragraph) -> str:
     return paragraph.marker and "  " * (paragraph.nest.count(LIST) - 1) + paragraph.marker + " "
 
 
-def _runs(paragraph: Paragraph) -> tuple[tuple[str, Style], ...]:
-    return ((paragraph.source, Style()),) if paragraph.literal else styled(paragraph.source)
+def _fragments(paragraph: Paragraph) -> tuple[tuple[str, Style], ...]:
+    return ((paragraph.source, Style()),) if paragraph.literal else fragments_in(paragraph.source)
 
 
-def runs_of(row: Row) -> Iterator[tuple[str, Style]]:
+def fragments_of(row: Row) -> Iterator[tuple[str, Style]]:
     """A row's styled text, at the same offsets as in its document, without building the document."""
     match row:
         case Prose(paragraphs):
             for index, paragraph in enumerate(paragraphs):
                 yield "\n" * bool(index) + _marker(paragraph), Style()
-                yield from _runs(paragraph)
+                yield from _fragments(paragraph)
         case Table(cells):
             for source in (source for line in cells for source in line):
                 yield "\n", Style()
-                yield from styled(source)
+                yield from fragments_in(source)
         case Diff(hunk):
             yield _unix("\n".join(line[1:] for line in hunk.lines)), Style()
         case Plain(look=Look.RECEIPT):
@@ -122,11 +122,11 @@ def runs_of(row: Row) -> Iterator[tuple[str, Style]]:
 
 
 def row_text(row: Row) -> str:
-    return "".join(text for text, _ in runs_of(row))
+    return "".join(text for text, _ in fragments_of(row))
 
 
 @lru_cache(maxsize=256)
-def _format(theme: Theme, colour: str, style: Style, scale: float = 1) -> QTextCharFormat:
+def _format(theme: RowTheme, colour: str, style: Style, scale: float = 1) -> QTextCharFormat:
     font = QFont(theme.mono if style.code else theme.font)
     font.setPointSizeF(font.pointSizeF() * scale)
     font.setWeight(QFont.Weight.DemiBold if style.strong else QFont.Weight.Normal)
@@ -157,7 +157,7 @@ def _lines(height: float) -> QTextBlockFormat:
 class Writer:
     """Fills a document with one row."""
 
-    def __init__(self, document: QTextDocument, theme: Theme, row: Row) -> None:
+    def __init__(self, document: QTextDocument, theme: RowTheme, row: Row) -> None:
         self.chips: list[tuple[int, int]] = []  # where inline code is
         self.awaited: Future[Any] | None = None  # colours that were not ready
         self._theme = theme
@@ -215,13 +215,13 @@ class Writer:
             block.setTopMargin(gap_above(paragraph))
             self._cursor.insertBlock(block)
         self._cursor.insertText(marker, marker_format)
-        runs = _runs(paragraph)
-        self._inline(runs, "muted" if QUOTE in paragraph.nest else "text", paragraph.heading > 0, scale)
+        fragments = _fragments(paragraph)
+        self._inline(fragments, "muted" if QUOTE in paragraph.nest else "text", paragraph.heading > 0, scale)
 
     def _inline(
-        self, runs: tuple[tuple[str, Style], ...], colour: str, strong: bool, scale: float = 1
+        self, fragments: tuple[tuple[str, Style], ...], colour: str, strong: bool, scale: float = 1
     ) -> None:
-        for text, style in runs:
+        for text, style in fragments:
             start = self._cursor.position()
             look = _format(self._theme, colour, style._replace(strong=True) if strong else style, scale)
             self._cursor.insertText(visible(text).replace("\n", LINE_BREAK), look)
@@ -249,7 +249,7 @@ class Writer:
                 cell.setFormat(padding)
                 self._cursor.setPosition(cell.firstPosition())
                 self._cursor.setBlockFormat(blocks[column])
-                self._inline(styled(source), "text", row.first and line == 0)
+                self._inline(fragments_in(source), "text", row.first and line == 0)
 
     def _code(self, text: str, language: str, colouring: Colouring | None = None) -> None:
         if colouring is None:
@@ -258,8 +258,10 @@ class Writer:
         block.setProperty(QTextFormat.Property.LayoutDirection, Qt.LayoutDirection.LeftToRight.value)
         self._cursor.setBlockFormat(block)
         text, start = visible(text), 0
-        runs = (*colouring, (len(text), "text"))  # the colours may end before the text does
-        looks = {colour: _format(self._theme, colour, Style(code=True)) for colour in {c for _, c in runs}}
-        for length, colour in runs:
+        fragments = (*colouring, (len(text), "text"))  # the colours may end before the text does
+        looks = {
+            colour: _format(self._theme, colour, Style(code=True)) for colour in {c for _, c in fragments}
+        }
+        for length, colour in fragments:
             self._cursor.insertText(text[start : start + length], looks[colour])
             start += length

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from tuppence.ui.transcript.markup.inline import Style
 from tuppence.ui.transcript.rows import Disclosure, Row
-from tuppence.ui.transcript.widgets.documents import runs_of
+from tuppence.ui.transcript.widgets.documents import fragments_of
 
 _PATH = re.compile(r"[\w./\\@+~-]*\w(?::\d+|#L\d+)?")
 _WITH_LINE = re.compile(r"(.+?)(?:(?::|#L)(\d{1,9})(?:[:–-]L?\d+)?)?")
@@ -35,7 +35,7 @@ def locate(project: Path | None, text: str) -> FileLink | None:
 
 def names_at(row: Row, offset: int) -> list[str]:
     """What may be a path at an offset in UTF-16 units: a link's target, inline code, or a word."""
-    for text, style in runs_of(row):
+    for text, style in fragments_of(row):
         units = text.encode("utf-16-le", "surrogatepass")
         if 2 * offset < len(units):
             offset = len(units[: 2 * offset].decode("utf-16-le", "ignore"))
@@ -49,7 +49,7 @@ def names_in(row: Row) -> Iterator[str]:
     """Every text that may be a path. A bare word needs a dot or a slash, which saves disk lookups."""
     if isinstance(row, Disclosure):
         yield row.label.subject
-    for text, style in runs_of(row):
+    for text, style in fragments_of(row):
         yield from _whole_names(text, style)
         yield from (word for word in _PATH.findall(text) if "." in word or "/" in word)
 
