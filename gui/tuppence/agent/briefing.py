@@ -1,4 +1,4 @@
-"""The text that stands in for the earlier part of a long chat."""
+"""The text that replaces the earlier part of a long chat for the model."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
@@ -18,7 +18,7 @@ _SUMMARY_HEADING = "\n\n# The work so far\n"
 
 
 def briefing(instructions: Iterable[UserMessage], summary: str, room: int) -> str:
-    """`room` is in bytes. The user's words come first, and are cut only if they alone overfill it."""
+    """`room` is in bytes. The user's messages have priority, and are cut only if they need over 3/4 of it."""
     said = [message for message, _ in groupby(instructions)]
     typed = (replace(message, attachments=()).content for message in said)
     words = fitted([f"<user>\n{text}\n</user>" for text in typed if text], room * 3 // 4)
@@ -33,12 +33,12 @@ def briefing(instructions: Iterable[UserMessage], summary: str, room: int) -> st
 
 
 def log(messages: Sequence[Message], room: int, with_output: bool = True) -> str:
-    """Without tools' output, it is the summary of last resort."""
+    """The messages as plain text. Without output, it replaces a summary that the model did not give."""
     return fitted(list(_entries(messages, with_output)), room)
 
 
 def fitted(texts: list[str], room: int) -> str:
-    """The longest texts lose their middles first. If that is not enough, texts after the first go."""
+    """Fit texts into `room` bytes. Cut the middle of the longest; with too many, drop all but the first and latest."""
     most = max(room // _SHORTEST, 3)
     if len(texts) > most and sum(map(_bytes, texts)) > room:
         texts = [texts[0], f"[{len(texts) - most + 1:,} entries are left out]", *texts[2 - most :]]

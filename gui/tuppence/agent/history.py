@@ -1,4 +1,4 @@
-"""A chat as the model gets it. What is left out gives way to a notice, so that all else keeps its position."""
+"""A chat as the model gets it. A notice replaces each omitted message, so that positions do not change."""
 
 from collections.abc import Sequence
 

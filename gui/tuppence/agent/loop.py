@@ -40,7 +40,7 @@ class Agent:
         """`first_calls` are made on the user's behalf before the model is asked."""
         if first_calls:
             self.features.add(calls := AssistantMessage("", tool_calls=first_calls))
-            await self._tools.run(calls)  # as written, though the history keeps them masked
+            await self._tools.run(calls)  # run them unmasked; only the history is masked
         try:
             await self._work()
         except Paused as why:
@@ -68,7 +68,7 @@ class Agent:
             raise
 
     def _check_final(self, answer: AssistantMessage) -> None:
-        if answer.finish is Finish.REFUSED or not (answer.text.strip() or self._closes_work(answer)):
+        if answer.finish is Finish.REFUSED or not (answer.text.strip() or self._may_be_empty(answer)):
             advice = "Retry, put it another way, or choose another model."
             raise TuppenceError(
                 f"{_WHY_NO_ANSWER[answer.finish]} {advice}", Remedy.RETRY, Remedy.CHOOSE_MODEL
@@ -78,8 +78,8 @@ class Agent:
                 Notice("The answer was cut off at the output limit.", remedies=(Remedy.CONTINUE,))
             )
 
-    def _closes_work(self, answer: AssistantMessage) -> bool:
-        """Claude may have nothing to add once the results of its own calls are in."""
+    def _may_be_empty(self, answer: AssistantMessage) -> bool:
+        """Claude may end with an empty answer after its tool results. That is not an error."""
         model = self.prompt.model
         is_claude = model.provider.protocol is Protocol.ANTHROPIC or "claude" in model.id.lower()
         if not is_claude or answer.finish is not Finish.COMPLETE:

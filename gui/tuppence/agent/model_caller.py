@@ -1,4 +1,4 @@
-"""Gets one answer. Every model call, whatever its purpose, passes the features here."""
+"""Gets one answer. Every model call goes through here, so that the features see it."""
 
 from msgspec.structs import replace
 
@@ -21,7 +21,7 @@ class ModelCaller:
     async def call(self, prompt: Prompt) -> AssistantMessage:
         self._reply = None
         while True:
-            emit = self._emit_unseen if prompt.purpose is Purpose.SUMMARY else self._features.emit
+            emit = self._emit_as_progress if prompt.purpose is Purpose.SUMMARY else self._features.emit
             self._reply = Reply(await self._features.before_model_call(prompt), emit)
             try:
                 await self._executor.execute(self._reply)
@@ -31,8 +31,8 @@ class ModelCaller:
                     raise
             prompt = replace(prompt, purpose=Purpose.RETRY) if prompt.purpose is Purpose.ANSWER else prompt
 
-    def _emit_unseen(self, event: Event) -> None:
-        """A summary is no answer, so it shows only as progress."""
+    def _emit_as_progress(self, event: Event) -> None:
+        """Show a summary's text only as progress, since it is not an answer."""
         self._features.emit(Summarising() if isinstance(event, ModelCallStarted | Delta) else event)
 
     def partial_answer(self) -> AssistantMessage | None:

@@ -18,11 +18,11 @@ Listener = Callable[[Event], None]
 
 
 class Paused(Exception):
-    """Raised after a step, it ends the run with these words and an offer to continue."""
+    """Raise it in `after_step` to end the run with this text and an offer to continue."""
 
 
 class Feature:
-    """Sees every event of a run, and may step in at the points below."""
+    """Sees every event of a run, and can act through the hooks below."""
 
     # Set when it is installed:
     emit: Callable[[Event], None]
@@ -32,7 +32,7 @@ class Feature:
         pass
 
     def around(self, listener: Listener) -> Listener:
-        """Stand between the run and its front."""
+        """Wrap the listener, to change or delay the events that fronts get."""
         return listener
 
     def before_adding(self, message: Message) -> Message:
@@ -46,20 +46,20 @@ class Feature:
         return False
 
     async def after_step(self, answer: AssistantMessage) -> bool:
-        """An answer and its calls' results are in. Return True to go on even if it was the last."""
+        """Called after an answer and its tool results. Return True to continue even after a final answer."""
         return False
 
-    async def before_tool_call(self, call: ToolCall, label: Label, action: "PreparedCall") -> None:
+    async def before_tool_call(self, call: ToolCall, label: Label, prepared: "PreparedCall") -> None:
         """Raise `ToolError` to keep the call from running."""
 
-    async def after_tool_call(self, call: ToolCall, action: "PreparedCall") -> None:
+    async def after_tool_call(self, call: ToolCall, prepared: "PreparedCall") -> None:
         """Follows every call that was started, even one that failed or was stopped."""
 
 
 class Pipeline:
     def __init__(self, listener: Listener) -> None:
         self.history: list[Message] = []
-        self.fault: Exception | None = None  # the first that a feature raised over an event
+        self.fault: Exception | None = None  # the first error from a feature's `on_event`
         self._listener = listener
         self._features: list[Feature] = []
         self._undelivered: deque[Event] = deque()
@@ -71,7 +71,7 @@ class Pipeline:
             self._listener = feature.around(self._listener)
 
     def emit(self, event: Event) -> None:
-        """Deliver now, unless a delivery is under way: everyone sees a cause before its effects."""
+        """An event that is emitted during a delivery is queued, so that everyone sees the same order."""
         self._undelivered.append(event)
         if len(self._undelivered) > 1:
             return
@@ -80,7 +80,7 @@ class Pipeline:
                 for feature in self._features:
                     try:
                         feature.on_event(self._undelivered[0])
-                    except Exception as error:  # the others must still save and report it
+                    except Exception as error:  # the other features must still get the event
                         self.fault = self.fault or error
                 self._listener(self._undelivered[0])
                 self._undelivered.popleft()
@@ -110,14 +110,14 @@ class Pipeline:
     async def after_step(self, answer: AssistantMessage) -> bool:
         return any([await feature.after_step(answer) for feature in self._features])
 
-    async def before_tool_call(self, call: ToolCall, label: Label, action: "PreparedCall") -> None:
+    async def before_tool_call(self, call: ToolCall, label: Label, prepared: "PreparedCall") -> None:
         self._check()
         for feature in self._features:
-            await feature.before_tool_call(call, label, action)
+            await feature.before_tool_call(call, label, prepared)
 
-    async def after_tool_call(self, call: ToolCall, action: "PreparedCall") -> None:
+    async def after_tool_call(self, call: ToolCall, prepared: "PreparedCall") -> None:
         for feature in self._features:
-            await feature.after_tool_call(call, action)
+            await feature.after_tool_call(call, prepared)
 
     def _check(self) -> None:
         """A run in which a feature has failed takes no further step."""

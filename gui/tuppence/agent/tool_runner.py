@@ -33,9 +33,9 @@ class ToolRunner:
         self._started, self._results = set(), {}
         answered = 0
         try:
-            for batch in self._batches(answer.tool_calls) if answer.finish is Finish.COMPLETE else ():
-                await (self._call(batch[0]) if len(batch) == 1 else self._call_together(batch))
-                for call in batch:
+            for group in self._groups(answer.tool_calls) if answer.finish is Finish.COMPLETE else ():
+                await (self._call(group[0]) if len(group) == 1 else self._call_together(group))
+                for call in group:
                     answered += 1
                     self._features.add(self._results[call.id])
         finally:
@@ -46,10 +46,10 @@ class ToolRunner:
                     self._results.get(call.id) or self._ended(call, why, ToolStatus.INTERRUPTED)
                 )
 
-    def _batches(self, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
-        """Neighbouring reads run together; a change runs alone, in its place."""
-        for only_reads, group in groupby(calls, self._tools.only_reads):
-            neighbours = list(group)
+    def _groups(self, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
+        """Consecutive reads run at the same time. Any other call runs alone, in order."""
+        for only_reads, alike in groupby(calls, self._tools.only_reads):
+            neighbours = list(alike)
             yield from [neighbours] if only_reads else [[call] for call in neighbours]
 
     async def _call_together(self, calls: list[ToolCall]) -> None:
@@ -60,31 +60,31 @@ class ToolRunner:
     async def _call(self, call: ToolCall) -> None:
         label = self._tools.label(call)
         try:
-            action = await self._tools.prepare(call)
-            result = _result(call, label, await self._see_through(call, label, action))
+            prepared = await self._tools.prepare(call)
+            result = _result(call, label, await self._judge_and_run(call, label, prepared))
         except ToolRefusedError as error:
             result = self._ended(call, str(error), ToolStatus.REFUSED)
         except ToolError as error:
             result = self._ended(call, str(error), ToolStatus.FAILED)
         except TuppenceError:
-            raise  # a feature's, and no model can mend it
+            raise  # a feature failed, which the model cannot fix
         except Exception as error:
             _log.exception("The %s tool broke", call.name)
             result = self._ended(call, f"The tool broke: {error!r}", ToolStatus.FAILED)
         self._results[call.id] = result
 
-    async def _see_through(self, call: ToolCall, label: Label, action: PreparedCall) -> ToolOutput:
+    async def _judge_and_run(self, call: ToolCall, label: Label, prepared: PreparedCall) -> ToolOutput:
         while True:
-            await self._features.before_tool_call(call, label, action)
+            await self._features.before_tool_call(call, label, prepared)
             self._started.add(call.id)
             self._features.emit(ToolStarted(call, label))
             try:
-                return await action.run(lambda text: self._features.emit(ToolProgress(call.id, text)))
+                return await prepared.run(lambda text: self._features.emit(ToolProgress(call.id, text)))
             except Detour as detour:
                 onward = PreparedCall((detour.access,), detour.plan)
             finally:
-                await self._features.after_tool_call(call, action)
-            action, label = onward, Label(label.verb, onward.accesses[0].subject)
+                await self._features.after_tool_call(call, prepared)
+            prepared, label = onward, Label(label.verb, onward.accesses[0].subject)
 
     def _ended(self, call: ToolCall, why: str, status: ToolStatus) -> ToolResult:
         return ToolResult(call.id, call.name, well_formed(why), self._tools.label(call), status, status.value)

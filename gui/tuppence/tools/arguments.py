@@ -1,4 +1,4 @@
-"""A tool's JSON Schema and the reading of its arguments, both from its struct."""
+"""Makes a tool's JSON Schema from its struct, and parses arguments into that struct."""
 
 import json
 from contextlib import suppress
@@ -16,7 +16,7 @@ _SCALARS = {inspect.StrType: "string", inspect.IntType: "integer", inspect.BoolT
 
 @cache
 def schema_of(tool: type[Tool]) -> dict[str, Any]:
-    """Only the keywords that every provider accepts, which `msgspec.json.schema` goes beyond."""
+    """Uses only keywords that every provider accepts. `msgspec.json.schema` uses others too."""
     return _schema(inspect.type_info(tool))
 
 
@@ -53,7 +53,7 @@ def _schema(kind: inspect.Type) -> dict[str, Any]:
 
 
 def _tidied(value: Any, schema: dict[str, Any]) -> Any:
-    """Undo the slips that leave no doubt: nulls, JSON within a string, one item for a list."""
+    """Correct unambiguous mistakes: nulls, JSON within a string, one item in place of a list."""
     kind = schema.get("type")
     if kind in ("object", "array") and isinstance(value, str):
         with suppress(ValueError, RecursionError):

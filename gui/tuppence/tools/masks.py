@@ -1,4 +1,4 @@
-"""A mask in a call stands for the real text in the file being changed, and for nothing anywhere else."""
+"""Turns masks in an edit back into that file's secrets, and refuses masks in any other call."""
 
 import re
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ def refuse_masks(arguments: str) -> None:
 
 
 class FileSecrets:
-    """The secrets of one file, as far as the texts of a call name them."""
+    """The secrets of one file whose masks appear in a call."""
 
     def __init__(self, masker: Masker, text: str, sent: Sequence[str]) -> None:
         self._masker, self._text, self._sent = masker, text, sent
@@ -29,7 +29,7 @@ class FileSecrets:
         return re.sub(MASK, lambda mask: self._real[mask[0]], sent)
 
     def check_still_hidden(self, changed: str) -> None:
-        """A password is known by what surrounds it, so moving it could bring it into view."""
+        """A password is recognised by the text around it, so refuse a move that would unmask it."""
         if not self._real:
             return
         before, after = self._masker.masked(self._text), self._masker.masked(changed)

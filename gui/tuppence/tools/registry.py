@@ -1,4 +1,4 @@
-"""The tools of one run, and the way from a model's call to its result."""
+"""The tools of one run. It parses, checks and previews each call, and then runs it."""
 
 import pkgutil
 import threading
@@ -38,8 +38,8 @@ _BUILT_IN: dict[str, type[Tool]] = {
 _LONGEST_SUBJECT = 300
 _LONGEST_ERROR = 2_000
 
-# Across all chats, so that none comes between another's last check and its write.
-changing = threading.Lock()
+# Shared by all chats, so that no chat writes between another's last check and its write.
+write_lock = threading.Lock()
 
 
 class PreparedCall:
@@ -81,7 +81,7 @@ class ToolRegistry:
 
     @property
     def specs(self) -> tuple[ToolSpec, ...]:
-        """Of the tools on offer that no rule denies outright. The mode plays no part, to keep caches warm."""
+        """The offered tools that no rule denies outright. The mode is ignored, so that prompt caches stay valid."""
         denied = self._context.permissions.rules.deny_outright
         return tuple(spec for spec in self.all_specs if self._offers(spec.name) and not denied(spec.name))
 
@@ -155,8 +155,8 @@ class ToolRegistry:
         )
 
     def _run_as_judged(self, tool: Tool, accesses: tuple[Access, ...], plan: ToolPlan) -> ToolOutput:
-        """A card can stay open for hours, and the disk moves on."""
-        with nullcontext() if tool.only_reads else changing:
+        """Check again: files can change during approval."""
+        with nullcontext() if tool.only_reads else write_lock:
             if self._accesses(tool) != accesses:
                 raise ToolError("The files changed while this call waited, so it did not run. Look again.")
             stop_if_cancelled()
@@ -177,7 +177,7 @@ def _fail(error: Exception) -> NoReturn:
 
 
 def _one_line(text: str) -> str:
-    """A short one stays as it is, because the user approves a call by it."""
+    """Mask and shorten a long subject. A short one stays exact, because the user approves the call by it."""
     return well_formed(shortened(masked(text) if len(text) > _LONGEST_SUBJECT else text, _LONGEST_SUBJECT))
 
 

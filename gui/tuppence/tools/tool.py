@@ -1,4 +1,4 @@
-"""What every tool is made of."""
+"""The base class of tools, and the types that they take and return."""
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -39,7 +39,7 @@ class ToolPlan(Struct, frozen=True):
     run: Callable[[], ToolOutput]
     diffs: tuple[FileDiff, ...] = ()
     in_part: Callable[[Skipped], "ToolPlan"] | None = None  # the same plan without those hunks
-    is_brief: bool = False  # over before a row could show it
+    is_brief: bool = False  # so quick that it may run while it is prepared
 
 
 class LivePlan(Struct, frozen=True):
@@ -49,7 +49,7 @@ class LivePlan(Struct, frozen=True):
 
 
 class Detour(Exception):
-    """A running call has come to something that needs a verdict of its own, and then goes on as `plan`."""
+    """Raised by a running call that needs a further verdict, as for a redirect. If allowed, `plan` runs next."""
 
     def __init__(self, access: Access, plan: LivePlan) -> None:
         self.access, self.plan = access, plan
@@ -58,7 +58,7 @@ class Detour(Exception):
 class SkillText(Struct, frozen=True):
     body: str
     folder: Path
-    is_users_own: bool  # so that its other files may be read unasked
+    is_users_own: bool  # if so, the other files in its folder may be read without asking
 
 
 class Context(Struct, frozen=True):
@@ -88,7 +88,7 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
     verb: ClassVar[str]
     description: ClassVar[str]
     only_reads: ClassVar[bool] = False
-    takes_masks: ClassVar[bool] = False  # any other tool would pass a mask off as the secret
+    takes_masks: ClassVar[bool] = False  # if not, a call with a masked secret is refused
 
     def subject(self) -> str:
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""Learns from a refusal what a model cannot take, and goes on without it."""
+"""When a provider refuses part of a request, retries without that part and remembers it."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,13 +21,13 @@ _WORTH_TELLING = {
     "reasoning": "This model does not take thinking options, so its thinking is not shown.",
 }
 _LOWEST_OUTPUT_LIMIT = 2000
-_SHORTEST_ANSWER = 256  # tokens; with less room than this, the prompt is what does not fit
-_MOST_FITTINGS = 3  # for one answer
+_SHORTEST_ANSWER = 256  # tokens; with less room than this, the prompt counts as too long
+_MOST_FITTINGS = 3  # how often the output limit may be lowered for one answer
 _BYTES_PER_TOKEN = 3
 
 
 class Refusals(Struct):
-    """What one model has refused. It outlives a run."""
+    """What one model has refused. The chat keeps it between runs."""
 
     fields: frozenset[str] = frozenset()
     max_output: int | None = None
@@ -91,7 +91,7 @@ class AdaptingFeature(Feature):
             return False
         if "output tokens" in error.detail:
             self._refusals.max_output = limit
-        else:  # a longer prompt will leave less
+        else:  # the limit covers prompt and output, so it shrinks as the prompt grows
             self._refusals.shared_tokens = limit + _tokens_in(prompt)
         return True
 

@@ -1,4 +1,4 @@
-"""Lets a tool call run only as far as the mode and the user allow."""
+"""Checks each tool call against the mode and the rules, and asks the user where they say so."""
 
 import asyncio
 
@@ -18,32 +18,32 @@ class ApprovalFeature(Feature):
         """`requests` is None where nobody can be asked."""
         self._permissions = permissions
         self._requests = requests
-        self._one_question = asyncio.Lock()
+        self._one_at_a_time = asyncio.Lock()
 
-    async def before_tool_call(self, call: ToolCall, label: Label, action: PreparedCall) -> None:
-        async with self._one_question:
+    async def before_tool_call(self, call: ToolCall, label: Label, prepared: PreparedCall) -> None:
+        async with self._one_at_a_time:
             approval = None
             while approval is None:
-                if (verdict := self._judge(action)).decision is Decision.ALLOW:
+                if (verdict := self._judge(prepared)).decision is Decision.ALLOW:
                     return
-                approval = await self._ask(call, label, action, verdict)
+                approval = await self._ask(call, label, prepared, verdict)
             if not approval.allowed:
                 note = f"They say: {approval.note}" if approval.note else "Do not try it another way."
                 raise ToolRefusedError(f"The user rejected this call, so nothing was done. {note}")
             if approval.skipped:
-                await action.leave_out(approval.skipped)
-            self._judge(action)  # the mode may have changed since the question
+                await prepared.leave_out(approval.skipped)
+            self._judge(prepared)  # the mode may have changed while the request was open
             if grant := verdict.always if approval.always else approval.for_chat and verdict.for_chat:
                 self._permissions.grants.give(grant, always=approval.always)
 
-    def _judge(self, action: PreparedCall) -> Verdict:
-        verdict = self._permissions.judge(action.accesses)
+    def _judge(self, prepared: PreparedCall) -> Verdict:
+        verdict = self._permissions.judge(prepared.accesses)
         if verdict.decision is Decision.DENY:
             raise ToolRefusedError(f"Refused. {verdict.reason}")
         return verdict
 
     async def _ask(
-        self, call: ToolCall, label: Label, action: PreparedCall, verdict: Verdict
+        self, call: ToolCall, label: Label, prepared: PreparedCall, verdict: Verdict
     ) -> Approval | None:
         if (requests := self._requests) is None:
             by_mode = verdict.for_chat and verdict.for_chat.scope in (GrantScope.EDITS, GrantScope.SANDBOXED)
@@ -57,12 +57,12 @@ class ApprovalFeature(Feature):
             it.as_seen_from(project) if it else "" for it in (verdict.for_chat, verdict.always)
         )
         request = ApprovalRequest(
-            call.name, label, verdict.reason, action.diffs, for_chat, always, action.command
+            call.name, label, verdict.reason, prepared.diffs, for_chat, always, prepared.command
         )
 
         def follow_mode() -> None:
             """Close the request if the new mode allows or refuses the call."""
-            if self._permissions.judge(action.accesses).decision is not Decision.ASK:
+            if self._permissions.judge(prepared.accesses).decision is not Decision.ASK:
                 requests.reconsider(lambda it: it is request)
 
         stop_listening = self._permissions.on_mode_change.listen(follow_mode)

@@ -23,12 +23,12 @@ _BYTES_PER_TOKEN = 3.0  # on the safe side, unless the provider has counted dens
 _MOST_OVERFLOWS = 2
 _LONGEST_SUMMARY = 8000
 _USUAL_WINDOW = 128_000
-# After any other, such as a rejected key, the next call would fail too, and nothing need be given up.
-_SUMMARISERS_FAULTS = (Failure.OVERFLOW, Failure.REJECTED, Failure.SERVER_FAULT)
+# After these, a list of steps replaces the summary. Others, such as a bad key, would fail the next call too.
+_TOLERATED_FAILURES = (Failure.OVERFLOW, Failure.REJECTED, Failure.SERVER_FAULT)
 
 
 class CompactionFeature(Feature):
-    """Install it before all that look at a prompt."""
+    """Install it before every other feature that reads the prompt."""
 
     def __init__(
         self,
@@ -59,14 +59,14 @@ class CompactionFeature(Feature):
         window = self._window(prompt)
         if window and self._tokens > window * _FULL and self._compactions <= self._overflows:
             room = self._room(prompt, window)
-            # Worth a call if it frees half the room, or enough for a prompt that would not fit.
+            # A summary is worth its cost if it frees half the room, or makes an oversized prompt fit.
             excess = int((self._tokens - window) * self._density)
             least = min(room // 2, excess) if excess > 0 else room // 2
             # The model has not yet seen the latest step's results, so those get more room.
             latest = _latest_step(prompt.messages)
             kept = max(room // 5, latest if latest <= room * 0.45 and not self._overflows else 0)
             if upto := _cut(prompt.messages, kept, least=1 if self._overflows else least):
-                await self._compact(prompt, upto, window, _SUMMARISERS_FAULTS)
+                await self._compact(prompt, upto, window, _TOLERATED_FAILURES)
         return replace(prompt, messages=self._pipeline.history)
 
     async def after_model_failure(self, error: ModelError) -> bool:
@@ -99,12 +99,12 @@ class CompactionFeature(Feature):
         size = self.counter.measure(prompt)
         return max(int(window * self._density) - size.instructions - size.tools, 3000)
 
-    async def _compact(self, prompt: Prompt, upto: int, window: int, bearable: Sequence[Failure]) -> None:
+    async def _compact(self, prompt: Prompt, upto: int, window: int, tolerated: Sequence[Failure]) -> None:
         self._compactions += 1
         earlier, room = self._pipeline.history[:upto], self._room(prompt, window) * 2 // 5
-        answer = await self._summary(prompt, earlier, window, bearable)
+        answer = await self._summary(prompt, earlier, window, tolerated)
         summary = answer.text.strip() if answer and answer.finish is not Finish.REFUSED else ""
-        # One that a cap or a limit cut short lacks the latest work.
+        # A summary that was cut short misses the latest work, so the list of steps is added.
         is_whole = summary and answer and answer.finish is Finish.COMPLETE
         steps = "" if is_whole else briefing.log(earlier, room // 4, with_output=False)
         said = (it for it in without_withdrawn(self._whole_chat)[:upto] if isinstance(it, UserMessage))
@@ -119,10 +119,10 @@ class CompactionFeature(Feature):
         self._pipeline.history = summarised(self._pipeline.history)
 
     async def _summary(
-        self, prompt: Prompt, earlier: Sequence[Message], window: int, bearable: Sequence[Failure]
+        self, prompt: Prompt, earlier: Sequence[Message], window: int, tolerated: Sequence[Failure]
     ) -> AssistantMessage | None:
         log = UserMessage(briefing.log(earlier, int(window * self._density * 0.6)))
-        # The padding gives the call its place in the chat.
+        # The ledger takes a call's position from the number of messages, so pad with empty notices.
         messages: list[Message] = [*[Notice("")] * (len(self._pipeline.history) - 1), log]
         longest = min(max(window // 4, 256), _LONGEST_SUMMARY, prompt.model.output_limit)
         self._is_summarising = True
@@ -132,7 +132,7 @@ class CompactionFeature(Feature):
             )
             return await self._caller.call(request)
         except ModelError as error:
-            if error.failure not in bearable:
+            if error.failure not in tolerated:
                 raise
             return None
         finally:
@@ -149,9 +149,9 @@ def _latest_step(history: Sequence[Message]) -> int:
 
 
 def _cut(history: Sequence[Message], kept: int, least: int, keeps_briefing: bool = False) -> int:
-    """Where the summary ends, or 0 if under `least` bytes would go.
+    """Where the summary ends, or 0 if it would replace fewer than `least` bytes.
 
-    What follows is the user's unanswered words, or as many whole steps as fit in `kept` bytes.
+    After it come the user's unanswered messages, or as many whole steps as fit in `kept` bytes.
     """
     sizes = list(map(bytes_in, history))
     answered = (

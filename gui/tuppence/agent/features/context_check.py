@@ -1,4 +1,4 @@
-"""Measures each prompt, and refuses one that cannot fit, which some servers would cut short in silence."""
+"""Measures each prompt and refuses one that cannot fit, because some servers would silently cut it."""
 
 from msgspec.structs import replace
 

@@ -1,4 +1,4 @@
-"""Writes a run's course to the log."""
+"""Logs a run's events."""
 
 import logging
 

@@ -1,4 +1,4 @@
-"""Pauses a run that goes round in circles."""
+"""Pauses a run that repeats the same steps with the same results."""
 
 from collections import deque
 
@@ -10,7 +10,7 @@ from tuppence.core.messages import AssistantMessage, ToolResult, UserMessage
 from tuppence.core.text import counted
 from tuppence.llm.calls.prompt import arguments_of
 
-_ROUNDS = {1: 5, 2: 3, 3: 3, 4: 3}  # by the steps in one round
+_ROUNDS = {1: 5, 2: 3, 3: 3, 4: 3}  # steps in a cycle: how many repeats pause the run
 
 
 class RepetitionFeature(Feature):

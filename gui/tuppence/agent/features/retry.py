@@ -1,4 +1,4 @@
-"""Makes a model call again after a failure that may pass."""
+"""Retries a model call after a temporary failure."""
 
 import asyncio
 import random
@@ -9,7 +9,7 @@ from tuppence.llm.calls.failures import ModelError
 
 FIRST_WAIT = 0.5
 LONGEST_BACKOFF = 8
-LONGEST_WAIT = 120  # asked for more, the user would rather choose what to do
+LONGEST_WAIT = 120  # seconds; if the provider asks for longer, fail and let the user decide
 
 
 class RetryFeature(Feature):

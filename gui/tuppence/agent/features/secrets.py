@@ -26,9 +26,9 @@ _IDS = ("id", "call_id", "model")
 
 
 class SecretsFeature(Feature):
-    """A model is sent no credential, so one in its own words is made up, as for a test, and stays.
+    """Models are sent no credentials, so one that a model writes is made up (for a test, say) and is not masked.
 
-    The user's keys are masked even there, since the provider knows one of them.
+    The user's keys are masked even in a model's text, since the provider knows one of them.
     """
 
     def __init__(self, clean: Clean, known_secrets: Callable[[], Collection[str]]) -> None:
@@ -57,7 +57,7 @@ class SecretsFeature(Feature):
         return tell
 
     def _without_keys(self, delta: Words) -> Words:
-        """What could be the start of a key waits for the next delta."""
+        """Hold back text that could be the start of a key until the next delta."""
         masker = Masker(self._known_secrets())
         text = masker.without_keys((self._held.text if self._held else "") + delta.text)
         end = masker.key_may_start(text)
@@ -76,7 +76,7 @@ def masked_history(messages: list[Message], masker: Masker) -> list[Message]:
 
 
 def cleaned(value: T, clean: Clean) -> T:
-    """Each text in it by itself, before any escape. Images and ids stay, and a diff was masked when it was made."""
+    """Mask each string in `value`, before any escaping. Skips images, ids and hunks, which are masked when made."""
     result: object = value
     if isinstance(value, str) and not isinstance(value, Enum):
         result = value and clean(value)

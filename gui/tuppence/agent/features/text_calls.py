@@ -15,7 +15,7 @@ _OPENING = "<tool_call>"
 _FENCED = re.compile(r"```\w*\n(.*)\n```", re.S)
 _FUNCTION = re.compile(r"<function=([\w-]+)>(.*)</function>", re.S)
 
-Written = tuple[Any, Any]  # a name and arguments, as yet unchecked
+Written = tuple[Any, Any]  # a name and arguments, not yet checked
 
 
 class TextCallsFeature(Feature):
@@ -51,7 +51,7 @@ class TextCallsFeature(Feature):
                     for name, arguments in written
                 )
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
-            pass  # not a call, then
+            pass  # the text is not a call
         return ()
 
     def _read(self, text: str) -> list[Written]:

@@ -183,8 +183,8 @@ class UndoFeature(Feature):
         self._scanning: asyncio.Future[None] | None = None
         self._is_used = self._is_open = False
 
-    async def before_tool_call(self, call: ToolCall, label: Label, action: "PreparedCall") -> None:
-        if _is_command(action):
+    async def before_tool_call(self, call: ToolCall, label: Label, prepared: "PreparedCall") -> None:
+        if _is_command(prepared):
             # A scan that is still running makes a new one unnecessary.
             just_scanned = bool(self._scanning and not self._scanning.done())
             moves_head = bool(_MOVES_HEAD.search(call.arguments))
@@ -193,7 +193,9 @@ class UndoFeature(Feature):
                     progress, just_scanned=just_scanned, moves_head=moves_head
                 )
             )
-        elif paths := [os.fsencode(it.path) for it in action.accesses if it.use in (Use.CHANGE, Use.DELETE)]:
+        elif paths := [
+            os.fsencode(it.path) for it in prepared.accesses if it.use in (Use.CHANGE, Use.DELETE)
+        ]:
             # Chats take turns, or one could be blamed for what another's tool did to the same file.
             turn = self._undo.tool_turn
             await turn.acquire()
@@ -202,10 +204,10 @@ class UndoFeature(Feature):
                 lambda it, progress: it.before_tool(paths, progress, deep=call.name != "mkdir")
             )
 
-    async def after_tool_call(self, call: ToolCall, action: "PreparedCall") -> None:
+    async def after_tool_call(self, call: ToolCall, prepared: "PreparedCall") -> None:
         if not (self._is_open and self._recorder):
             return
-        task, is_command = asyncio.current_task(), _is_command(action)
+        task, is_command = asyncio.current_task(), _is_command(prepared)
         for job in set(self._jobs) - self._seen_jobs:
             self._watch(job, self._recorder)
         work = self._close_call(waits_for_tool=not is_command)
@@ -314,5 +316,5 @@ def note_for_model(report: "RestoreReport", runs: Sequence["RecordedRun"]) -> st
     return f"(The user {'redid' if report.redo else 'undid'} {what}. Read these again before use: {changed}.{kept})"
 
 
-def _is_command(action: "PreparedCall") -> bool:
-    return any(access.use is Use.RUN for access in action.accesses)
+def _is_command(prepared: "PreparedCall") -> bool:
+    return any(access.use is Use.RUN for access in prepared.accesses)

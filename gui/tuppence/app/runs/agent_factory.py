@@ -41,7 +41,7 @@ from tuppence.llm.calls.prompt import Prompt
 from tuppence.llm.executor import PromptExecutor
 from tuppence.llm.models.model import Model
 from tuppence.store.chats import ChatInfo
-from tuppence.tools.registry import PreparedCall, ToolRegistry, changing
+from tuppence.tools.registry import PreparedCall, ToolRegistry, write_lock
 from tuppence.tools.tool import MOST_OUTPUT_BYTES, Context, Progress, RunSubagent, SkillText, ToolOutput
 from tuppence.workspace.permissions.permissions import Permissions
 from tuppence.workspace.shell.jobs import Shell
@@ -58,11 +58,11 @@ class ParentFeature(Feature):
     def __init__(self, feature: Feature) -> None:
         self._feature = feature
 
-    async def before_tool_call(self, call: ToolCall, label: Label, action: PreparedCall) -> None:
-        await self._feature.before_tool_call(call, label, action)
+    async def before_tool_call(self, call: ToolCall, label: Label, prepared: PreparedCall) -> None:
+        await self._feature.before_tool_call(call, label, prepared)
 
-    async def after_tool_call(self, call: ToolCall, action: PreparedCall) -> None:
-        await self._feature.after_tool_call(call, action)
+    async def after_tool_call(self, call: ToolCall, prepared: PreparedCall) -> None:
+        await self._feature.after_tool_call(call, prepared)
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, MessageAdded):
@@ -78,7 +78,7 @@ class _Parent(Struct, frozen=True):
 
 
 class AgentFactory:
-    """One for each chat, since its tools remember what the model has read."""
+    """One for each chat. Between runs it keeps the mode, file memory, fetched pages and learned refusals."""
 
     def __init__(
         self,
@@ -121,16 +121,16 @@ class AgentFactory:
         features.history = await asyncio.to_thread(lambda: masked_history(for_the_model(stored), masker))
         # A sub-agent asks, spends and is undone through the run that it works for.
         top = self._parent.run if self._parent else run
-        blueprint, terms = await self._settle(run, top)
+        blueprint, chosen = await self._choose(run, top)
         model = replace(
-            terms.model,
-            context_length=terms.model.context_length or terms.context_length,
-            stream=terms.model.stream and options.stream,
+            chosen.model,
+            context_length=chosen.model.context_length or chosen.context_length,
+            stream=chosen.model.stream and options.stream,
         )
         undo = (
             ParentFeature(self._parent.undo)
             if self._parent
-            else UndoFeature(services.undo, run.info, run.messages, changing, self._shell.jobs)
+            else UndoFeature(services.undo, run.info, run.messages, write_lock, self._shell.jobs)
         )
         parent = _Parent(run, blueprint, undo)
         for_subagent = partial(
@@ -158,13 +158,13 @@ class AgentFactory:
             RepetitionFeature(),
             compaction,
             ContextCheckFeature(compaction.counter),
-            # The big providers' models make proper calls, so from them such text is an example.
+            # The big providers' models make proper calls, so a call in their text is only an example.
             TextCallsFeature(() if model.provider.needs_key else tools),
             AdaptingFeature(self._refusals[model.ref]),
             RetryFeature(options.max_retries),
             BudgetFeature(services, run.info, top),
         )
-        return Agent(executor, prompt, registry, terms.steps, features), compaction
+        return Agent(executor, prompt, registry, chosen.steps, features), compaction
 
     async def read(self) -> Blueprint:
         """Load the agent, its instructions and its rules from the files as they are now."""
@@ -215,31 +215,31 @@ class AgentFactory:
         choosers = options, self._services.settings.config, blueprint.command, blueprint.agent
         return next((it.temperature for it in choosers if it and it.temperature is not None), None)
 
-    async def _settle(self, run: Run, top: Run) -> tuple[Blueprint, RunSettings]:
-        """Nothing reaches a provider that an untrusted file chose before the user has agreed."""
+    async def _choose(self, run: Run, top: Run) -> tuple[Blueprint, RunSettings]:
+        """Choose the model and limits. A provider that an untrusted file chose gets nothing until the user agrees."""
         services, blueprint = self._services, await self.read()
         model, news = model_for(services.catalog, self._chat, blueprint.agent, blueprint.command)
-        if model.provider.local:  # only the server knows whether it passes this model's calls on
+        if model.provider.local:  # a local server may forward this model to the cloud, so ask it first
             model = await self._described(model)
-        terms = wanted = await self._terms(model, blueprint.agent, run.options)
+        chosen = wanted = await self._run_settings(model, blueprint.agent, run.options)
         if usual := blueprint.usual:
             usual_model = self._usual_model(usual, model)
-            held = wanted.held_to(await self._terms(usual_model, usual.agent, run.options))
+            held = wanted.held_to(await self._run_settings(usual_model, usual.agent, run.options))
             if wishes := wishes_in(blueprint, self._project, wanted, held):
                 is_granted = await granted(services.approvals, top, blueprint, wishes, wanted, held)
                 if services.approvals.trusts(self._project):
-                    return await self._settle(run, top)
+                    return await self._choose(run, top)
                 if not is_granted:
-                    terms = held
+                    chosen = held
                     news = f"{' '.join(wishes)} This project is not trusted, so your own settings hold."
-        if terms.model is not model:  # so that the window names the model that answers
-            services.index.change(self._chat, model=terms.model.ref, model_is_chosen=True)
+        if chosen.model is not model:  # so that the window names the model that answers
+            services.index.change(self._chat, model=chosen.model.ref, model_is_chosen=True)
         if news not in ("", self._model_news):
             run.features.add(Notice(news))
         self._model_news = news
-        if terms.model is model and model.provider.local:
-            return blueprint, terms
-        return blueprint, replace(terms, model=await self._described(terms.model))
+        if chosen.model is model and model.provider.local:
+            return blueprint, chosen
+        return blueprint, replace(chosen, model=await self._described(chosen.model))
 
     def _usual_model(self, usual: Usual, wanted: Model) -> Model:
         try:
@@ -252,8 +252,12 @@ class AgentFactory:
                 *error.remedies,
             ) from None
 
-    async def _terms(self, model: Model, agent: AgentDefinition | None, options: RunOptions) -> RunSettings:
-        if pricing.needs_table(model):  # for its context window too, which is asked for first
+    async def _run_settings(
+        self, model: Model, agent: AgentDefinition | None, options: RunOptions
+    ) -> RunSettings:
+        if pricing.needs_table(
+            model
+        ):  # the table also has the context window, which is needed before the price
             await self._services.prices.load()
         steps, context_length = (agent.max_iterations, agent.context_length) if agent else (None, None)
         steps = options.max_iterations or steps or self._services.settings.config.max_iterations

@@ -1,4 +1,4 @@
-"""What the files say that a chat's agent is: its prompt, its rules and its tools."""
+"""Reads a chat's agent from its files: the prompt, the rules and the tools."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -51,10 +51,10 @@ class Blueprint(Struct, frozen=True):
     opening: tuple[Part, ...]
     rules: tuple[Rules, ...]  # the user's, the project's, the agent's and the command's
     permissions: Permissions  # with the rules in force
-    tool_lists: tuple[tuple[str, ...], ...]  # a tool must be on each
+    tool_lists: tuple[tuple[str, ...], ...]  # a tool is offered only if it is on every list
     skills: dict[str, Skill]
     subagents: tuple[AgentDefinition, ...]
-    usual: Usual | None  # None unless an untrusted project's file has a say
+    usual: Usual | None  # None unless an untrusted project's file defines the agent or the command
 
     def offers(self, tool: str) -> bool:
         name = tool.lower()
@@ -111,7 +111,7 @@ def read_blueprint(
     own, tool_lists = [], list(parent.tool_lists if parent else ())
     usual = None if trusted else _usual(library, chat, agent, command)
     binding = [*_binding(agent, trusted), *_binding(command, trusted)]
-    # Nor can a project's command get further by naming another agent.
+    # The usual agent's limits hold too, so a project's command gains nothing by naming another agent.
     binding += [usual.agent] if usual and usual.agent and usual.agent not in binding else []
     for definition in binding:
         may_allow = not usual or definition in (usual.agent, usual.command)
@@ -153,14 +153,14 @@ def _users_own(definition: R | None) -> R | None:
 
 
 def _binding(definition: Runnable | None, trusted: bool) -> list[Runnable]:
-    """Until its folder is trusted, a project's file cannot shed the limits of the one that it hides."""
+    """The definitions whose limits apply. In an untrusted project, that includes those that it overrides."""
     if definition is None:
         return []
     return [definition, *([] if trusted else _binding(definition.hides, trusted))]
 
 
 def model_for(catalog: Catalog, chat: ChatInfo, *definitions: Runnable | None) -> tuple[Model, str]:
-    """The user's choice, else that of the last definition with one. Also says if one had to be passed over."""
+    """The user's model, else that of the last definition with one. The text says if that model is not set up."""
     wanted = next((it for it in reversed(definitions) if it and it.model), None)
     if wanted is None or chat.model_is_chosen:
         return catalog.model(chat.model), ""

@@ -1,4 +1,4 @@
-"""Holds every model call to the caps, and writes it to the ledger."""
+"""Keeps every model call within the caps, and writes it to the ledger."""
 
 import asyncio
 import os
@@ -47,7 +47,7 @@ class BudgetFeature(Feature):
         self._overrun = 0  # the longest answer that passed its limit
 
     async def before_model_call(self, prompt: Prompt) -> Prompt:
-        """No request leaves before its reservation, and the messages that it holds, would survive a crash."""
+        """Commit the reservation and the messages before the call is sent, so that both survive a crash."""
         previous = self._chat.last_counted
         likely = sizes.likely_tokens(prompt.size, previous)
         prompt = await self._within_caps(replace(prompt, likely_tokens=likely, previous=previous))
@@ -85,7 +85,7 @@ class BudgetFeature(Feature):
             self._release()
 
     async def after_step(self, answer: AssistantMessage) -> bool:
-        """An answer that a cap cut short is that cap's doing, and can go on once it is raised."""
+        """If a cap cut the answer short, pause, and continue the answer once the cap is raised."""
         if not (self._limited_by and answer.finish is Finish.LENGTH):
             return False
         await self._pause(self._limited_by)
@@ -163,10 +163,12 @@ class BudgetFeature(Feature):
 
         own_caps = self._allowance.cap()
         fit, standing = worst.fit(own_caps), SharedSpend()
-        # Before any wait, as others may share the allowance.
+        # Hold the amount before any `await`, since other runs may share the allowance.
         self._hold(fit.amount if fit.output else Decimal(0))
         if fit.output and self._has_shared_caps(key):
-            await self._services.database.committed()  # only then are other processes' raises read
+            await (
+                self._services.database.committed()
+            )  # caps that other processes raised are read only after this
             budget = self._services.spending.budget()
             fit, standing = await ledger.reserve_if(id, key, decide, stand_in)
         elif fit.output:
@@ -192,7 +194,7 @@ class BudgetFeature(Feature):
         return CapReached(cap, needed, tuple(reasons), worst.price is not STAND_IN)
 
     async def _wait(self, holds: list[Hold], awaited: str) -> str:
-        """Returns whom it waits for, which is said only when it differs from `awaited`."""
+        """Returns whose calls it waits for. The user is told only when that differs from `awaited`."""
         hold = next((it for it in holds if not it.is_suspended), None)
         holder = (
             wording.holder(hold, self._title(hold)) if hold else f"the other calls of {self._allowance.name}"

@@ -43,10 +43,10 @@ class Run:
         requests: Requests,
         tell: Callable[[Event], None],
     ) -> None:
-        """The caller holds the lock of `messages`, and the run's end frees it."""
+        """The caller holds the lock of `messages`. The run releases it when it ends."""
         self.info, self.messages, self.options = info, messages, options
         raised = services.spending.raised_run_cap(info.id) if options.resumes else None
-        services.spending.set_raised_run_cap(info.id, raised)  # a new message ends it
+        services.spending.set_raised_run_cap(info.id, raised)  # a new message resets a raised cap
         self.allowance = options.allowance or Allowance.of(
             options.max_cost, raised, services.settings.config.budget.run
         )
@@ -66,7 +66,7 @@ class Run:
 
     def start(self, opening: list[Message], work: Work) -> None:
         self._work = asyncio.ensure_future(work(self))
-        self.task = asyncio.create_task(self._see_through(len(self.messages)))
+        self.task = asyncio.create_task(self._finish(len(self.messages)))
         self.features.emit(RunStarted())
         with self._noting_faults():
             for message in opening:
@@ -88,8 +88,8 @@ class Run:
         if self.requests:
             self.requests.reconsider(lambda it: isinstance(it, CapReached))
 
-    async def _see_through(self, start: int) -> RunEnded:
-        """Never cancelled itself, so that a run ends properly however its work does."""
+    async def _finish(self, start: int) -> RunEnded:
+        """Wait for the work, then save and end the run. Stop cancels the work and never this task."""
         earlier_call = self.info.last_counted
         await asyncio.wait([self._work])
         with self._noting_faults():
@@ -119,7 +119,7 @@ class Run:
 
     @contextmanager
     def _noting_faults(self) -> Iterator[None]:
-        """A fault fails the run, and does not keep it from ending."""
+        """Record an exception as the run's failure, and go on ending the run."""
         try:
             yield
         except Exception as fault:

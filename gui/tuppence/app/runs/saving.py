@@ -1,4 +1,4 @@
-"""Stores a chat as it goes."""
+"""Stores a chat's messages and figures during a run."""
 
 import time
 from typing import TYPE_CHECKING
@@ -34,7 +34,7 @@ class SavingFeature(Feature):
                 if isinstance(message, UserMessage):
                     info.title = info.title or shortened(message.text, 60)
                 elif isinstance(message, Notice) and message.summary:
-                    info.last_counted = None  # it counted what is no longer sent
+                    info.last_counted = None  # that token count included the summarised messages
                 self._services.index.save(info)
                 self._services.database.commit_soon()
             case events.ModelCallEnded(call) if call.purpose is not Purpose.SUMMARY:
@@ -42,7 +42,7 @@ class SavingFeature(Feature):
             case events.MetricsChanged(metrics):
                 info.last_run = metrics
 
-    async def before_tool_call(self, call: ToolCall, label: Label, action: "PreparedCall") -> None:
-        """Nothing changes on disk without a record of it."""
-        if any(access.use is not Use.READ for access in action.accesses):
+    async def before_tool_call(self, call: ToolCall, label: Label, prepared: "PreparedCall") -> None:
+        """Commit the chat before a call that may change anything, so that a crash leaves a record of it."""
+        if any(access.use is not Use.READ for access in prepared.accesses):
             await self._services.database.committed()

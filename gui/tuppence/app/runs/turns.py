@@ -13,7 +13,7 @@ from tuppence.llm.calls.history import interrupted_result
 
 MAX_MESSAGE_LENGTH = 8_000_000  # about two million tokens, more than any model takes
 
-# The mode rides on the user's message, since a change to the system prompt would empty the cache.
+# The mode is noted on the user's message, since a change to the system prompt would empty the cache.
 _PLAN_ON = "(Plan mode: you can read but not change files. Answer with a plan.)"
 _PLAN_OFF = "(Plan mode is over: you may change files.)"
 
@@ -30,7 +30,7 @@ def checked(text: str, attachments: Sequence[Attachment] = ()) -> str:
 
 
 def to_send(messages: Sequence[Message], message: UserMessage, mode: Mode, replacing: bool) -> list[Message]:
-    """Nothing when the same words are still unanswered, since sending them again is a retry."""
+    """The messages to add. There are none if the same message is still unanswered, since that is a retry."""
     position, message = _last_turn(messages), replace(message, note=note(messages, mode))
     if position is None or not isinstance(last := messages[position], UserMessage):
         return [message]
@@ -43,7 +43,7 @@ def to_send(messages: Sequence[Message], message: UserMessage, mode: Mode, repla
 
 
 def to_resume(messages: Sequence[Message], mode: Mode) -> list[Message]:
-    """Providers refuse a chat that ends with the model's own words."""
+    """Add "Continue." where needed: providers refuse a chat that ends with the model's message."""
     position = _last_turn(messages)
     is_users_turn = position is None or isinstance(messages[position], AssistantMessage)
     has_news = bool(_news(messages[position or 0 :]))
@@ -51,7 +51,7 @@ def to_resume(messages: Sequence[Message], mode: Mode) -> list[Message]:
 
 
 def failed_unanswered(messages: Sequence[Message]) -> UserMessage | None:
-    """The user's last words, if a run failed before any answer to them began."""
+    """The user's last message, if a run failed before any answer to it began."""
     position = _last_turn(messages)
     if position is None or not (isinstance(end := messages[-1], Notice) and end.is_error):
         return None
@@ -59,7 +59,7 @@ def failed_unanswered(messages: Sequence[Message]) -> UserMessage | None:
 
 
 def owes_summary(messages: Sequence[Message], asked_at: int) -> bool:
-    """Whether only notices of a Stop, a failure or a crash have followed the request for one."""
+    """Whether the user asked for a summary, and a Stop, a failure or a crash prevented it."""
     since = range(asked_at, len(messages)) if asked_at else ()
     return bool(since) and all(isinstance(it := messages[at], Notice) and not it.summary for at in since)
 

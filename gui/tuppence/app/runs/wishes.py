@@ -1,4 +1,4 @@
-"""Where an untrusted project's files go beyond the user's own settings, and who may let them."""
+"""Finds and asks about wishes: what an untrusted project's files want beyond the user's own settings."""
 
 from pathlib import Path
 
@@ -35,7 +35,7 @@ class RunSettings(Struct, frozen=True):
         return self.model.context_length or self.context_length or pricing.context_window(self.model)
 
     def held_to(self, usual: "RunSettings") -> "RunSettings":
-        """Without whatever goes beyond `usual`."""
+        """These settings, with each that exceeds `usual` reduced to it."""
         is_harmless = self.model.is_local or self.model.ref == usual.model.ref
         held = RunSettings(
             self.model if is_harmless else usual.model, min(self.steps, usual.steps), self.context_length
@@ -53,7 +53,7 @@ async def granted(
     wanted: RunSettings,
     held: RunSettings,
 ) -> bool:
-    """`top` is the run that the user sees. A script that names its model gets its own settings throughout."""
+    """`top` is the run that the user sees. An unattended run that names its model is granted no wish."""
     project, chat = Path(top.info.project), top.info.id.partition(".")[0]
     if not top.requests:
         if top.info.model_is_chosen:

@@ -121,7 +121,7 @@ def _change(
     """`review` tells the model which of its changes the user left out."""
     path, name = access.path, context.shown(access.path)
     content = before.encode(text) if before else text.encode()
-    # A diff is saved with the chat, which is no place for the secrets on neighbouring lines.
+    # The diff is stored with the chat, so leave out a protected file's unchanged lines.
     around = 3 if context.permissions.reads_freely(access) else 0
     old = before.text if before else ""
     diff = masked_diff(file_diff(name, old, text, around), old, context.masker())
@@ -148,7 +148,7 @@ def _change(
 
 
 def _review(diff: FileDiff, skipped: frozenset[int], room: int) -> str:
-    """Each change by its line in the old file, and by its text as far as there is room."""
+    """List each change by its old line number, with the text of skipped ones while there is room."""
     lines = [" The user left out some changes. Do not redo those unless asked."]
     for index, hunk in enumerate(diff.hunks):
         changed = [line for line in hunk.lines if line[0] != " "]

@@ -38,7 +38,7 @@ class Fetch(Tool, frozen=True):
     def accesses(self, context: Context) -> tuple[Access, ...]:
         url = web.checked_url(self.url)
         access = _access(context, url)
-        # The row's label is cut short, and what an address carries may be at its end.
+        # The label is cut short, so show the whole URL: data could be sent out at its end.
         note = (
             f"In full: {url}" if str(url).rstrip("/") != self.url.rstrip("/") or len(self.url) > 200 else ""
         )
@@ -52,14 +52,14 @@ class Fetch(Tool, frozen=True):
 
 
 class _Visit(Struct):
-    """One call, through its redirects. Nothing is sent or looked up for an address before its verdict."""
+    """One fetch with its redirects. No address is contacted or looked up before it is allowed."""
 
     context: Context
     start: str
     offset: int
-    seconds: float  # left; waiting for the user does not count
+    seconds: float  # time left; waiting for the user does not count
     redirects: int = 0
-    allowed: set[tuple[str, bool]] = set()  # hosts, and whether as private ones
+    allowed: set[tuple[str, bool]] = set()  # each host, and whether it was allowed as a private one
 
     def step(self, access: Access, addresses: list[str] | None = None) -> LivePlan:
         async def run(_: Progress) -> ToolOutput:

@@ -48,7 +48,7 @@ class List(Tool, frozen=True):
                 f"{context.shown(path)}: {size}, {filemode(status.st_mode)}, changed {changed}", size
             )
 
-        # Level by level, so that one crowded folder cannot push its neighbours out.
+        # Level by level, so that one large folder cannot use up the whole listing.
         walk = Walk(path, context.permissions, self.name)
         opened: dict[str, Listing] = {}
         pending = deque([(walk.root, walk.inherited, min(self.depth or _DEPTH, _DEEPEST))])

@@ -120,7 +120,7 @@ class Delete(Tool, frozen=True):
 
 
 def _differs_in_case_only(source: Path, destination: Path) -> bool:
-    """Where letter case is ignored, the new name seems taken, but by the file itself."""
+    """On a disk that ignores letter case, the new name seems to exist but is the source itself."""
     return (
         str(source).casefold() == str(destination).casefold()
         and os.path.samestat(source.lstat(), destination.lstat())

@@ -29,7 +29,7 @@ _BRIEF_BYTES = 1_000_000
 
 class _Page(Struct):
     lines: list[str]
-    whole: int = 0  # one bit for each of them that is not cut
+    whole: int = 0  # one bit for each line that is shown uncut
     has_more: bool = False
 
 
@@ -104,7 +104,7 @@ class Read(Tool, frozen=True):
 
 
 def _slices(text: str) -> Iterator[str]:
-    """Runs of whole lines, so that no secret is split."""
+    """Yield groups of whole lines, so that no secret is split."""
     start = 0
     while start < len(text):
         end = text.find("\n", start + _SLICE) + 1 or len(text)
@@ -113,7 +113,7 @@ def _slices(text: str) -> Iterator[str]:
 
 
 def _lines(pieces: Iterable[str], skip: int, masker: Masker) -> Iterator[str]:
-    """The lines after the first `skip`, masked. One that no page could hold is not gathered in full."""
+    """The lines after the first `skip`, masked. A line longer than a page is not read in full."""
     start = ""
     for before, piece in pairwise(chain([""], pieces)):
         if skip > (count := piece.count("\n")):

@@ -50,7 +50,7 @@ class Glob(Tool, frozen=True):
         return ToolPlan(partial(self._run, context, accesses[0].path, Globs.from_model(self._split()[1])))
 
     def _split(self) -> tuple[str, str]:
-        """The folders that the pattern spells out are a path like any other, and are judged as one."""
+        """Split off the pattern's leading folders, so that permissions judge them as a path."""
         found = _LEADING_FOLDERS.match(self.pattern)
         return (found[0], self.pattern[found.end() - 1 :]) if found else ("", self.pattern)
 

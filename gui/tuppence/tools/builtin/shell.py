@@ -25,7 +25,7 @@ _BLOCKED = (
     r"|connection refused|ECONNREFUSED|(couldn.t|cannot|failed to|unable to) connect|open display|offline mode"
     r"|cannot hash|^bwrap: "
 )
-# `curl … | tail` exits with 0, but so does a search that finds those words in a file.
+# `curl … | tail` exits with 0 even when blocked. This list is short, since a search could print such words.
 _BLOCKED_THOUGH_SUCCESSFUL = r": (read-only file system|permission denied)$|could not resolve host"
 _MISSING_OUTSIDE = (
     r"[\s'\"](\.\./|~/|/(?!tmp/))[^\s:]{1,300}: no such file"
@@ -81,12 +81,12 @@ class RunCommand(Tool, frozen=True):
             raise ToolError("The command is over 100 KB. Write it to a file, and run that.")
         if self.timeout > LONGEST_TIMEOUT:
             raise ToolError(f"timeout is in seconds, {LONGEST_TIMEOUT} at most. End a longer command with &.")
-        _check_wishes(accesses[0], context.permissions)
+        _check_paths(accesses[0], context.permissions)
         return LivePlan(partial(self._run, context, accesses[0]))
 
     async def _run(self, context: Context, access: Access, progress: Progress) -> ToolOutput:
         timeout, sandboxed, shell = self.timeout or USUAL_TIMEOUT, access.sandboxed, context.shell
-        outcome = await shell.run(
+        result = await shell.run(
             self.command,
             sandboxed=sandboxed,
             timeout=timeout,
@@ -94,50 +94,50 @@ class RunCommand(Tool, frozen=True):
             progress=progress,
             policy=context.permissions.sandbox_policy(access),
         )
-        ending = "timed out" if outcome.status is None else f"exit {outcome.status}"
+        ending = "timed out" if result.status is None else f"exit {result.status}"
         summary = [ending] if sandboxed else [ending, "no sandbox"]
         notes = [f"{ending.capitalize()}."]
-        if outcome.status is None:
+        if result.status is None:
             notes.append(
                 f"It was ended after {timeout} s. Raise timeout, or run it in the background with &."
             )
-        if sandboxed and (_looks_blocked(outcome) or _looks_outside(outcome, shell.project)):
+        if sandboxed and (_looks_blocked(result) or _looks_outside(result, shell.project)):
             summary.append("seems blocked")
             notes.append(
                 "The sandbox may have blocked this: it has no network, keeps .git read-only, and hides secret files "
                 "and other folders. To ask the user, call again with reads=[FOLDER] or unsandboxed=true."
             )
-        if outcome.uncovered:
-            reasons = some_of([f"{shell.shown(path)} {why}" for path, why in outcome.uncovered.items()], 3)
+        if result.uncovered:
+            reasons = some_of([f"{shell.shown(path)} {why}" for path, why in result.uncovered.items()], 3)
             notes.append(f"Read-only, as undo has no copy: {reasons}. To ask the user, pass writes=[PATH].")
-        if outcome.lost_guard:
-            summary.append(f"stopped, as {shell.shown(outcome.lost_guard)} was replaced")
+        if result.lost_guard:
+            summary.append(f"stopped, as {shell.shown(result.lost_guard)} was replaced")
             notes.append(
-                f"It was stopped, as somebody replaced {shell.shown(outcome.lost_guard)}. Run it again."
+                f"It was stopped, as somebody replaced {shell.shown(result.lost_guard)}. Run it again."
             )
-        if outcome.status != 0 and _mentions(_WANTED_INPUT, outcome):
+        if result.status != 0 and _mentions(_WANTED_INPUT, result):
             notes.append(
                 "There is no terminal, editor or stdin. Give the input as flags (-m, --yes) or by a pipe."
             )
-        if outcome.is_job:
+        if result.is_job:
             summary.append("left a job running")
             notes.append("A background job runs on until the user stops it.")
             if sandboxed:
                 notes.append("Other commands cannot reach or kill it: start a server and its client in one.")
-        if aside := some_of([shell.shown(original(path)) for path in outcome.set_aside]):
+        if aside := some_of([shell.shown(original(path)) for path in result.set_aside]):
             summary.append(f"set aside {aside}")
             notes.append(f"Set aside until the user accepts it: {aside}. Do not put it back.")
         # A narrow row cuts off the end, so what is the same for every command comes last.
-        if outcome.uncovered:
-            summary.append(f"read-only: {some_of([*map(shell.shown, outcome.uncovered)], 2)}")
-        summary += ["sandboxed"] * sandboxed + [f"{outcome.seconds:.1f} s"]
-        if outcome.saved:
-            notes.append(f"Use read or grep on {outcome.saved} for more output.")
-        text = "\n".join(filter(None, (outcome.text.rstrip("\n"), f"[{' '.join(notes)}]")))
-        return ToolOutput(text, " · ".join(summary), failed=outcome.status != 0)
+        if result.uncovered:
+            summary.append(f"read-only: {some_of([*map(shell.shown, result.uncovered)], 2)}")
+        summary += ["sandboxed"] * sandboxed + [f"{result.seconds:.1f} s"]
+        if result.saved:
+            notes.append(f"Use read or grep on {result.saved} for more output.")
+        text = "\n".join(filter(None, (result.text.rstrip("\n"), f"[{' '.join(notes)}]")))
+        return ToolOutput(text, " · ".join(summary), failed=result.status != 0)
 
 
-def _check_wishes(access: Access, permissions: Permissions) -> None:
+def _check_paths(access: Access, permissions: Permissions) -> None:
     for folder in access.reads:
         if Path.home().resolve().is_relative_to(folder) or folder.parts[1] in ("dev", "proc", "run"):
             raise ToolError(f"{folder} holds too much to show. Name a smaller folder in reads.")
@@ -148,15 +148,15 @@ def _check_wishes(access: Access, permissions: Permissions) -> None:
         raise ToolError(f"{protected} holds secrets or settings, which the sandbox always guards.")
 
 
-def _looks_outside(outcome: CommandResult, project: Path) -> bool:
-    """A hidden folder seems not to exist."""
-    text = outcome.text.replace(str(project), ".")
+def _looks_outside(result: CommandResult, project: Path) -> bool:
+    """In the sandbox, a hidden folder gives "no such file"."""
+    text = result.text.replace(str(project), ".")
     return re.search(_MISSING_OUTSIDE, text, re.IGNORECASE) is not None
 
 
-def _looks_blocked(outcome: CommandResult) -> bool:
-    return _mentions(_BLOCKED_THOUGH_SUCCESSFUL if outcome.status == 0 else _BLOCKED, outcome)
+def _looks_blocked(result: CommandResult) -> bool:
+    return _mentions(_BLOCKED_THOUGH_SUCCESSFUL if result.status == 0 else _BLOCKED, result)
 
 
-def _mentions(pattern: str, outcome: CommandResult) -> bool:
-    return re.search(pattern, outcome.text, re.IGNORECASE | re.MULTILINE) is not None
+def _mentions(pattern: str, result: CommandResult) -> bool:
+    return re.search(pattern, result.text, re.IGNORECASE | re.MULTILINE) is not None

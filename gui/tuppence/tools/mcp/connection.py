@@ -1,4 +1,4 @@
-"""One life of a server. The client runs on a thread of its own, so that its work never stalls the window."""
+"""One MCP connection, from start to exit. The client has its own thread, so that it never stalls the window."""
 
 import asyncio
 import logging
@@ -36,7 +36,7 @@ _LONGEST_DESCRIPTION = 4_000
 _LONGEST_CAUSE = 600
 _EVENT_TOO_LARGE = re.compile(r"event exceeded the \d+ byte limit")  # the package has no type for it
 
-# They quote what a server sent, unmasked, and with no handler that would reach the terminal.
+# Silence these loggers: they quote a server's unmasked text, which would otherwise reach the terminal.
 for _name in ("mcp", "client"):
     logging.getLogger(_name).addHandler(logging.NullHandler())
 
@@ -77,7 +77,7 @@ class Connection:
                 raise ConnectionLostError
             return result.result()
         finally:
-            result.cancel()  # which the server is told
+            result.cancel()  # this also notifies the server
 
     def close(self) -> None:
         with suppress(RuntimeError):
@@ -87,7 +87,7 @@ class Connection:
         try:
             with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
                 runner.run(self._live())
-        except* MessageTooLargeError:  # it comes to light only after the connection has ended
+        except* MessageTooLargeError:  # it is raised only after the connection has ended
             self._cause = TOO_LARGE
         except* Exception as error:
             self._cause = self._cause or self._explained(error)
@@ -120,7 +120,7 @@ class Connection:
                 self._tools_changed.clear()
 
     async def _listen(self) -> None:
-        """Newer servers tell of changes only when asked to. Older ones tell `_on_message`."""
+        """Subscribe to tool changes, as newer servers require. Older ones send them to `_on_message`."""
         tools, pause = self._client.server_capabilities.tools, _FIRST_PAUSE
         while tools and tools.list_changed:
             began = self._loop.time()
@@ -128,7 +128,7 @@ class Connection:
                 async with self._client.listen(tools_list_changed=True) as changes:
                     if not changes.honored.tools_list_changed:
                         return
-                    self._tools_changed.set()  # nothing that happened before is told
+                    self._tools_changed.set()  # changes from before the subscription are not reported
                     async for _ in changes:
                         self._tools_changed.set()
             except ListenNotSupportedError:

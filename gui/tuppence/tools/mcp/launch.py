@@ -1,4 +1,4 @@
-"""A recipe with everything filled in."""
+"""Fills in a recipe's variables, to start or reach a server."""
 
 import os
 import re
@@ -23,7 +23,7 @@ class ServerLaunch(Struct, frozen=True):
     url: str
     variables: dict[str, str]  # the whole environment, or the headers
     folder: Path
-    secrets: list[str]  # what must not come back in any text
+    secrets: list[str]  # to mask in all that the server sends
 
 
 def launch_of(
@@ -64,7 +64,7 @@ def launch_of(
 
 
 def secrets_among(variables: Mapping[str, str]) -> list[str]:
-    """Values such as "production" or a folder appear in ordinary work, which masking them would spoil."""
+    """The values worth masking. Ordinary ones, such as "production" or a folder, would spoil normal output."""
     tokens = {name: re.sub(r"(?i)^(Bearer|Basic|Token) +", "", value) for name, value in variables.items()}
     return [
         token
@@ -74,7 +74,7 @@ def secrets_among(variables: Mapping[str, str]) -> list[str]:
 
 
 def _anchored(word: str, project: Path) -> str:
-    """`.` is the project, wherever the server runs."""
+    """Resolve a path that starts with `.` against the project, wherever the server runs."""
     if re.match(r"\.\.?($|[/\\])", word):
         return os.path.normpath(project / word)
     return os.path.expanduser(word) if re.match(r"~($|[/\\])", word) else word

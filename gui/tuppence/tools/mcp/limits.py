@@ -1,4 +1,4 @@
-"""Bounds on what a server sends, where the package reads without one."""
+"""Limits on what a server sends, where the mcp package has none."""
 
 import codecs
 import time
@@ -21,7 +21,7 @@ TOO_LARGE = (
 
 
 class Ration:
-    """So many at once, and ten more each second."""
+    """A rate limit: a first burst, then ten more each second."""
 
     def __init__(self, at_once: int) -> None:
         self._at_once, self._left, self._counted = at_once, float(at_once), time.monotonic()
@@ -76,7 +76,7 @@ class _BoundedBody(httpx2.AsyncByteStream):
 
 
 def bound_body(response: httpx2.Response, on_excess: Callable[[str], object]) -> None:
-    """It is counted as unpacked. A stream of events may go on for ever, and the package bounds each event."""
+    """Limit a body's unpacked size. Event streams are exempt: the mcp package limits each event."""
     is_events = response.headers.get("content-type", "").lower().startswith("text/event-stream")
     if is_events and response.is_success and response.request.method != "DELETE":
         return

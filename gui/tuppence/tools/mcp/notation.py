@@ -27,7 +27,7 @@ _SECRET_WITHIN = re.compile(
 
 
 class _Foreign(Struct):
-    """An entry of `mcpServers`. Each tool adds fields of its own, which mean nothing here."""
+    """An entry of `mcpServers`. Fields that only other programs know are ignored."""
 
     type: str = ""
     command: str = ""
@@ -101,7 +101,7 @@ def as_line(recipe: Recipe) -> str:
 
 
 def in_full(recipe: Recipe) -> str:
-    """With its variables or headers, which can change what a command does."""
+    """The server as text, with its variables or headers, since they can change what a command does."""
     return "\n".join([as_line(recipe), *(f"{name}={value}" for name, value in recipe.variables.items())])
 
 

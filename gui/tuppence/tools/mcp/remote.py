@@ -10,7 +10,7 @@ class RemoteTool(Struct, frozen=True):
     name: str
     description: str
     parameters: dict[str, Any]
-    renamed: dict[str, str] = {}  # the server's names for parameters, by the model's
+    renamed: dict[str, str] = {}  # maps a parameter's name for the model to the server's name
     read_only: bool = False  # the server's own claim
 
 

@@ -29,7 +29,7 @@ def output_of(
 
 
 def _repeats(texts: list[str], data: object) -> bool:
-    """Servers wrap a value that is no object under one name, and write each item of a list as a block."""
+    """Whether the text repeats the structured result. Servers wrap a bare value, and send a list as blocks."""
     values = [_parsed(text) for text in texts]
     forms = [data, *(data.values() if isinstance(data, dict) and len(data) == 1 else ())]
     written = (json.dumps(data, ensure_ascii=False, **style) for style in _STYLES)

@@ -1,4 +1,4 @@
-"""Names and schemas that every provider accepts. One that it refuses would fail the whole request."""
+"""Names and schemas that every provider accepts. One refused schema would fail the whole request."""
 
 import re
 from collections.abc import Container
@@ -31,7 +31,7 @@ def portable(schema: Schema) -> tuple[Schema, dict[str, str]]:
     """The schema, and the server's own name for each parameter that had to be given another."""
     root = _Simplifier(schema).simplify(schema, ())
     properties = root.get("properties", {})
-    for choice in root.get("anyOf", ()):  # Anthropic and OpenAI take no choice at the top
+    for choice in root.get("anyOf", ()):  # Anthropic and OpenAI refuse a top-level anyOf
         properties = choice.get("properties", {}) | properties
     names: dict[str, str] = {}
     for name in properties:
@@ -44,7 +44,7 @@ def portable(schema: Schema) -> tuple[Schema, dict[str, str]]:
 
 
 class _Simplifier:
-    """Writes references out, and keeps only the common keywords. The server still checks the rest."""
+    """Inlines references, and keeps only the common keywords. The server still checks the rest."""
 
     def __init__(self, root: Schema) -> None:
         self._root = root
@@ -73,7 +73,7 @@ class _Simplifier:
 
     def _own(self, node: Schema, trail: tuple[int, ...]) -> Schema:
         kinds = [kind for kind in _TYPES if kind in (_of(node, "type", list) or [node.get("type")])]
-        # Providers differ on which formats and patterns they know, but a model reads them anywhere.
+        # Providers differ on which formats and patterns they know, so put them in the description.
         hints = [f"({key}: {node[key]})" for key in ("format", "pattern") if _of(node, key, str)]
         choices = _of(node, "anyOf", list) or _of(node, "oneOf", list)
         own = {

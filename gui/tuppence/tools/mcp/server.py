@@ -1,4 +1,4 @@
-"""A server through all its lives: started on demand, and again after a crash."""
+"""An MCP server, which is started on demand and restarted after a crash."""
 
 import asyncio
 import time
@@ -42,7 +42,7 @@ class Server:
             self._enter(ServerState.STARTING)
 
     async def wait(self, seconds: float) -> None:
-        """Until it runs or fails, but no longer than `seconds` from its start."""
+        """Wait until it runs or fails, but no longer than `seconds` from its start."""
         if self.state is ServerState.STARTING and (left := self._started_at + seconds - time.monotonic()) > 0:
             waiting = asyncio.create_task(self._settled.wait())
             try:
@@ -86,7 +86,7 @@ class Server:
         )
 
     def stop(self, for_good: bool) -> "asyncio.Future[Any] | None":
-        """If it has a connection, the future tells when that is gone."""
+        """If there is a connection, returns a future that is done once it has closed."""
         life, connection = self._life, self._connection
         self._life = self._connection = None
         self._retired, self.cause = for_good, ""
@@ -113,7 +113,7 @@ class Server:
             self.cause, self.stderr = await asyncio.shield(connection.ended)
         except TuppenceError as error:
             self.cause, self.stderr, self.error = str(error), "", error
-        except Exception as error:  # whatever it is, no run may wait for this server
+        except Exception as error:  # any error must mark the server as failed, or runs would wait for it
             self.cause, self.stderr = f"It could not be started: {error}.", ""
         self._life = self._connection = None
         self._enter(ServerState.FAILED)

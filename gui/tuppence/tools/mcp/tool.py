@@ -20,7 +20,7 @@ from tuppence.tools.mcp.server import Server
 from tuppence.tools.tool import Context, LivePlan
 from tuppence.workspace.permissions.permissions import Access, Use
 
-_FITS_A_LABEL = 230  # longer arguments are cut there, and the user must see all that they allow
+_FITS_A_LABEL = 230  # a label cuts longer arguments, so the card then shows them in full
 
 
 class McpTool(Struct, frozen=True):

@@ -34,7 +34,7 @@ echo "Exit status $?" >&2
 async def _watched(
     messages: Any, on_flood: Callable[[str], object], on_last: Callable[[], object] = lambda: None
 ) -> AsyncIterator[Any]:
-    """The client keeps a task for each request of a server's until that has read the answer."""
+    """Limit a server's own requests: the client keeps a task for each until the server reads the answer."""
     relay, relayed = anyio.create_memory_object_stream[Any]()
     requests = Ration(_MOST_REQUESTS)
 
@@ -81,7 +81,7 @@ class Pipes:
         with open(writing, "w") as stderr:
             async with (
                 stdio_client(parameters, stderr) as (read, write),
-                # The client tells nobody of a server that ends between calls.
+                # The client does not report a server that ends between calls, so watch its stream.
                 _watched(read, self._on_end, lambda: self._on_end("It stopped.")) as watched,
             ):
                 stderr.close()
@@ -112,7 +112,7 @@ class Http:
         client = httpx2.AsyncClient(
             headers=self._launch.variables,
             timeout=httpx2.Timeout(15, read=None),
-            trust_env=not is_on_this_machine,  # which no proxy can reach
+            trust_env=not is_on_this_machine,  # a proxy cannot reach this machine's servers
             event_hooks={"response": [self._note]},
         )
         transport = streamable_http_client(
