@@ -114,10 +114,9 @@ class ToolRegistry:
         return tuple(self._completed(replace(it, tool=tool.name)) for it in tool.accesses(self._context))
 
     def _completed(self, access: Access) -> Access:
-        shell = self._context.shell
         if access.use is Use.RUN:
-            return access_to_command(self._context.permissions, access, shell.sandbox_problem())
-        if access.use is Use.READ and (shell.saved_output(access.path) or self._in_a_skill(access)):
+            return access_to_command(self._context.permissions, access, self._context.shell.sandbox_problem())
+        if access.use is Use.READ and self._in_a_skill(access):
             return replace(access, cleared=True)
         return access
 

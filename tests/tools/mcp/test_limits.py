@@ -14,6 +14,7 @@ from tests.waiting import until
 from tuppence.core.secrets import Masker
 from tuppence.tools.mcp.connection import Connection
 from tuppence.tools.mcp.launch import ServerLaunch
+from tuppence.tools.mcp.remote import RemoteCall
 from tuppence.tools.mcp.results import output_of
 
 MEGABYTE = b"x" * 2**20
@@ -98,7 +99,10 @@ async def test_the_limit_is_for_each_line_and_floods_of_stderr_or_progress_are_t
     await until(lambda: lists)
     reports = []
     for _ in range(3):
-        assert "Cut after" in (await connection.call("t", {}, 60, 1000, Masker(), reports.append)).text
+        assert (
+            "Cut after"
+            in (await connection.call(RemoteCall("t", {}, 60, 1000, Masker()), reports.append)).text
+        )
     assert 0 < len(reports) < 3000
 
 
@@ -126,7 +130,7 @@ async def test_a_body_or_an_event_without_end_meets_the_limit(connect, server, b
 async def test_the_newest_protocols_changes_of_the_list_arrive(connect):
     connection, lists = connect(_NEWEST)
     await until(lambda: len(lists) > 1, 60)  # it lists again once it is listening
-    await connection.call("grow", {}, 60, 1000, Masker(), print)
+    await connection.call(RemoteCall("grow", {}, 60, 1000, Masker()), print)
     await until(lambda: [it.name for it in lists[-1]] == ["grow", "grown"])
 
 
@@ -156,7 +160,7 @@ async def test_a_lost_subscription_is_renewed_and_the_list_read_again(connect, s
     server.pages["/mcp"] = reply
     connection, lists = connect(url=f"{server.url}/mcp")
     await until(lambda: listens and lists and lists[-1][0].name == ("new" if can_listen else "old"))
-    assert (await connection.call("old", {}, 60, 1000, Masker(), print)).text == "(no output)"
+    assert (await connection.call(RemoteCall("old", {}, 60, 1000, Masker()), print)).text == "(no output)"
 
 
 @pytest.mark.parametrize(

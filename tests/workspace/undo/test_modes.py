@@ -1,6 +1,5 @@
 """Modes that shut their own user out."""
 
-
 import pytest
 
 from tests.workspace.modes import bound_by_modes

@@ -17,11 +17,11 @@ from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared import exceptions
 
 from tuppence.core.errors import ToolError
-from tuppence.core.secrets import Masker, masked
+from tuppence.core.secrets import masked
 from tuppence.core.text import shortened
 from tuppence.tools.mcp.launch import ServerLaunch
 from tuppence.tools.mcp.limits import TOO_LARGE, MessageTooLargeError, Ration
-from tuppence.tools.mcp.remote import ConnectionLostError, RemoteTool, SessionLostError
+from tuppence.tools.mcp.remote import ConnectionLostError, RemoteCall, RemoteTool, SessionLostError
 from tuppence.tools.mcp.results import output_of
 from tuppence.tools.mcp.schemas import portable
 from tuppence.tools.mcp.transports import Http, Pipes
@@ -55,16 +55,8 @@ class Connection:
         self.ended = asyncio.wrap_future(ended)  # gives the cause, and the end of stderr
         threading.Thread(target=self._run, args=(ended,), name="mcp", daemon=True).start()
 
-    async def call(
-        self,
-        name: str,
-        arguments: dict[str, Any],
-        seconds: float,
-        most_bytes: int,
-        masker: Masker,
-        progress: Progress,
-    ) -> ToolOutput:
-        work = self._call(name, arguments, seconds, most_bytes, masker, progress)
+    async def call(self, call: RemoteCall, progress: Progress) -> ToolOutput:
+        work = self._call(call, progress)
         try:
             result = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
         except RuntimeError:  # its loop has just closed
@@ -166,15 +158,7 @@ class Connection:
         if isinstance(message, types.ToolListChangedNotification):
             self._tools_changed.set()
 
-    async def _call(
-        self,
-        name: str,
-        arguments: dict[str, Any],
-        seconds: float,
-        most_bytes: int,
-        masker: Masker,
-        tell: Progress,
-    ) -> ToolOutput:
+    async def _call(self, call: RemoteCall, tell: Progress) -> ToolOutput:
         reports = Ration(_MOST_REPORTS)
 
         async def report(progress: float, total: float | None, message: str | None) -> None:
@@ -184,11 +168,11 @@ class Connection:
             self._tell(tell, shortened(masked(text, self._secrets), _LONGEST_CAUSE) + "\n")
 
         try:
-            with anyio.fail_after(seconds):
-                result = await self._client.call_tool(name, arguments, progress_callback=report)
+            with anyio.fail_after(call.seconds):
+                result = await self._client.call_tool(call.name, call.arguments, progress_callback=report)
         except TimeoutError:
             raise ToolError(
-                f"The server gave no result within {seconds:g} seconds, so the call was cancelled. "
+                f"The server gave no result within {call.seconds:g} seconds, so the call was cancelled. "
                 "It may or may not have taken effect."
             ) from None
         except Exception as error:
@@ -198,7 +182,7 @@ class Connection:
                 raise ToolError(cause) from None
             self._end(cause)
             raise (ConnectionLostError if is_lost else SessionLostError) from None
-        return output_of(result, most_bytes, self._secrets, masker)
+        return output_of(result, call.most_bytes, self._secrets, call.masker)
 
     def _end(self, cause: str) -> None:
         self._cause = self._cause or cause

@@ -1,9 +1,11 @@
-"""A server's tool as Tuppence remembers it."""
+"""A server's tools, calls and states as plain data."""
 
 from enum import StrEnum
 from typing import Any
 
 from msgspec import Struct
+
+from tuppence.core.secrets import Masker
 
 
 class RemoteTool(Struct, frozen=True):
@@ -12,6 +14,14 @@ class RemoteTool(Struct, frozen=True):
     parameters: dict[str, Any]
     renamed: dict[str, str] = {}  # maps a parameter's name for the model to the server's name
     read_only: bool = False  # the server's own claim
+
+
+class RemoteCall(Struct, frozen=True):
+    name: str
+    arguments: dict[str, Any]
+    seconds: float
+    most_bytes: int
+    masker: Masker
 
 
 class SessionLostError(Exception):

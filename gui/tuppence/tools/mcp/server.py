@@ -3,13 +3,19 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from tuppence.core.errors import ToolError, TuppenceError
-from tuppence.core.secrets import Masker
 from tuppence.startup import import_in_thread
 from tuppence.tools.mcp.launch import ServerLaunch
-from tuppence.tools.mcp.remote import ConnectionLostError, RemoteTool, ServerState, SessionLostError
+from tuppence.tools.mcp.remote import (
+    ConnectionLostError,
+    RemoteCall,
+    RemoteTool,
+    ServerState,
+    SessionLostError,
+)
 from tuppence.tools.tool import Progress, ToolOutput
 
 if TYPE_CHECKING:
@@ -30,47 +36,37 @@ class Server:
         self.cause = self.stderr = ""  # of the last failure, until it runs again
         self.error: TuppenceError | None = None  # when it failed before anything was started
         self._prepare, self._on_change = prepare, on_change
-        self._life: asyncio.Task[None] | None = None
+        self._task: asyncio.Task[None] | None = None
         self._connection: Connection | None = None
         self._settled = asyncio.Event()
         self._started_at = 0.0
         self._retired = False
 
     def start(self) -> None:
-        if not (self._life or self._retired):
-            self._life, self._started_at = asyncio.create_task(self._live()), time.monotonic()
+        if not (self._task or self._retired):
+            self._task, self._started_at = asyncio.create_task(self._serve()), time.monotonic()
             self._enter(ServerState.STARTING)
 
     async def wait(self, seconds: float) -> None:
         """Wait until it runs or fails, but no longer than `seconds` from its start."""
         if self.state is ServerState.STARTING and (left := self._started_at + seconds - time.monotonic()) > 0:
-            waiting = asyncio.create_task(self._settled.wait())
-            try:
-                await asyncio.wait([waiting], timeout=left)
-            finally:
-                waiting.cancel()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(left):
+                    await self._settled.wait()
 
-    async def call(
-        self,
-        name: str,
-        arguments: dict[str, Any],
-        seconds: float,
-        most_bytes: int,
-        masker: Masker,
-        progress: Progress,
-    ) -> ToolOutput:
+    async def call(self, call: RemoteCall, progress: Progress) -> ToolOutput:
         for _ in range(2):  # a second time only if the first certainly did not run
             self.start()
-            await self.wait(seconds)
-            connection, life = self._connection, self._life
-            if self.state is not ServerState.RUNNING or not connection or not life:
+            await self.wait(call.seconds)
+            connection, task = self._connection, self._task
+            if self.state is not ServerState.RUNNING or not connection or not task:
                 break
             try:
-                return await connection.call(name, arguments, seconds, most_bytes, masker, progress)
+                return await connection.call(call, progress)
             except SessionLostError:
-                await asyncio.wait([life])
+                await asyncio.wait([task])
             except ConnectionLostError:
-                await asyncio.wait([life])
+                await asyncio.wait([task])
                 raise ToolError(
                     f"The MCP server “{self.name}” was lost during the call, which may or may not have taken "
                     f"effect. The next call starts it again. {self.cause}\n{self.stderr}".strip()
@@ -87,21 +83,21 @@ class Server:
 
     def stop(self, for_good: bool) -> "asyncio.Future[Any] | None":
         """If there is a connection, returns a future that is done once it has closed."""
-        life, connection = self._life, self._connection
-        self._life = self._connection = None
+        task, connection = self._task, self._connection
+        self._task = self._connection = None
         self._retired, self.cause = for_good, ""
-        if life:
-            life.cancel()
+        if task:
+            task.cancel()
         self._enter(ServerState.NOT_STARTED)
         if connection:
             connection.close()
         return connection.ended if connection else None
 
-    async def _live(self) -> None:
-        life = self._life
+    async def _serve(self) -> None:
+        task = self._task
 
         def listed(tools: tuple[RemoteTool, ...]) -> None:
-            if self._life is life:
+            if self._task is task:
                 self.tools, self.cause, self.stderr = tools, "", ""
                 self._enter(ServerState.RUNNING)
 
@@ -115,7 +111,7 @@ class Server:
             self.cause, self.stderr, self.error = str(error), "", error
         except Exception as error:  # any error must mark the server as failed, or runs would wait for it
             self.cause, self.stderr = f"It could not be started: {error}.", ""
-        self._life = self._connection = None
+        self._task = self._connection = None
         self._enter(ServerState.FAILED)
 
     def _enter(self, state: ServerState) -> None:

@@ -14,7 +14,7 @@ from tuppence.core.text import well_formed
 from tuppence.core.usage import PromptSize
 from tuppence.llm.calls.prompt import arguments_of
 from tuppence.llm.calls.sizes import likely_tokens
-from tuppence.tools.mcp.remote import RemoteTool
+from tuppence.tools.mcp.remote import RemoteCall, RemoteTool
 from tuppence.tools.mcp.schemas import valid_name
 from tuppence.tools.mcp.server import Server
 from tuppence.tools.tool import Context, LivePlan
@@ -50,15 +50,8 @@ class McpTool(Struct, frozen=True):
             note=f"It sends {well_formed(text)}" if len(text) > _FITS_A_LABEL else "",
         )
         arguments = {self.remote.renamed.get(name, name): value for name, value in given.items()}
-        run = partial(
-            self.server.call,
-            self.remote.name,
-            arguments,
-            self.seconds,
-            context.output_bytes,
-            context.masker(),
-        )
-        return (access,), LivePlan(run)
+        sent = RemoteCall(self.remote.name, arguments, self.seconds, context.output_bytes, context.masker())
+        return (access,), LivePlan(partial(self.server.call, sent))
 
 
 def tools_of(server: Server, seconds: float, taken: Collection[str] = ()) -> list[McpTool]:
