@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tuppence.workspace.disk.protected import is_config_path
 
-_accepted: set[tuple[str, int]] = set()
+_accepted: set[tuple[str, bytes]] = set()
 
 
 def note_own_write(path: Path, content: bytes) -> None:
@@ -22,7 +22,7 @@ def is_accepted(path: Path, content: bytes) -> bool:
     return _identity(path, content) in _accepted
 
 
-def _identity(path: Path, content: bytes) -> tuple[str, int]:
+def _identity(path: Path, content: bytes) -> tuple[str, bytes]:
     from hashlib import sha256
 
-    return os.path.join(os.path.realpath(path.parent), path.name), int(sha256(content).hexdigest(), 16)
+    return os.path.join(os.path.realpath(path.parent), path.name), sha256(content).digest()

@@ -7,7 +7,7 @@ import stat
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from io import FileIO
+from io import BufferedReader, FileIO
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,6 +27,13 @@ def open_regular(path: Path) -> FileIO:
     if not stat.S_ISREG(mode):
         raise ToolError(f"{path} is a pipe, socket or device, not a file.")
     return FileIO(path)
+
+
+def content_of(path: Path, most: int = sys.maxsize) -> bytes:
+    """Up to `most` bytes of a file. Empty if it cannot be read, or is not a regular file."""
+    with suppress(OSError, ValueError, ToolError), BufferedReader(open_regular(path)) as file:
+        return file.read(min(most, os.fstat(file.fileno()).st_size))
+    return b""
 
 
 def create(path: Path, content: bytes) -> None:

@@ -2,9 +2,13 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+
+from tuppence.workspace.disk.files import content_of
 
 Settings = tuple[tuple[str, str], ...]  # in order, with keys such as `remote.origin.url`
 UNREAD = ""  # the key of a line that was not understood
@@ -79,11 +83,8 @@ def obeyed_paths(marker: Path) -> Iterator[Path]:
     folders = [marker.parent / os.path.expanduser(it) for it in values_of("core.hookspath", files) if it]
     yield from (*files, *folders)
     for folder in (git_folders(marker)[1] / "hooks", *folders):
-        try:
-            with os.scandir(folder) as hooks:
-                yield from [folder / os.readlink(hook) for hook in hooks if hook.is_symlink()]
-        except OSError:
-            continue
+        with suppress(OSError), os.scandir(folder) as hooks:
+            yield from [folder / os.readlink(hook) for hook in hooks if hook.is_symlink()]
 
 
 def repository_top(folder: Path) -> Path | None:
@@ -99,7 +100,7 @@ def git_folders(marker: Path) -> tuple[Path, Path]:
 
 
 def _pointer(file: Path) -> str:
-    return _start_of(file, _POINTER_BYTES).partition("\0")[0]
+    return _text(file, _POINTER_BYTES).partition("\0")[0]
 
 
 def _settings(file: Path) -> Settings:
@@ -112,18 +113,12 @@ def _settings(file: Path) -> Settings:
 
 @lru_cache(maxsize=256)
 def _cached(file: Path, _stamp: object) -> Settings:
-    return parsed(_start_of(file, _LARGEST).replace("\0", ""))
+    return parsed(_text(file, _LARGEST).replace("\0", ""))
 
 
-def _start_of(file: Path, size: int) -> str:
-    """The file's start, decoded like a path. A pipe is not opened, since that could block."""
-    try:
-        if not file.is_file():
-            return ""
-        with file.open("rb") as opened:
-            return os.fsdecode(opened.read(size))
-    except (OSError, UnicodeError):
-        return ""
+def _text(file: Path, most: int) -> str:
+    """Decoded as paths are, since it holds some."""
+    return content_of(file, most).decode(sys.getfilesystemencoding(), "surrogateescape")
 
 
 def _unescaped(found: re.Match[str]) -> str:

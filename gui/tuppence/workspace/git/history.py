@@ -1,6 +1,5 @@
 """Asks git what a repository has committed, with the few commands that run none of its settings."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from tuppence.workspace.disk.protected import is_secret_path
 from tuppence.workspace.git.config import git_folders
+from tuppence.workspace.git.index import is_blob
 
 _SYSTEM_PATH = os.pathsep.join(
     ("/usr/bin", "/usr/local/bin", "/opt/homebrew/bin", "/run/current-system/sw/bin")
@@ -108,13 +108,8 @@ def values_in(line: str) -> list[str]:
 def is_checked_out(top: Path, file: Path) -> bool:
     """Whether the file holds what the index has for it."""
     content = os.fsencode(os.readlink(file)) if file.is_symlink() else file.read_bytes()
-    for line in _git(top, "ls-files", "--stage", "--", str(file)):
-        blob = line.split()[1].decode()
-        for version in (content, content.replace(b"\r\n", b"\n")):
-            stored = b"blob %d\0%s" % (len(version), version)
-            if hashlib.new("sha1" if len(blob) == 40 else "sha256", stored).hexdigest() == blob:
-                return True
-    return False
+    staged = _git(top, "ls-files", "--stage", "--", str(file))
+    return any(is_blob(bytes.fromhex(line.split()[1].decode()), content) for line in staged)
 
 
 def _git(top: Path, *arguments: str, given: bytes = b"") -> Iterator[bytes]:

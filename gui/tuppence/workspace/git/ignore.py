@@ -14,8 +14,6 @@ from tuppence.workspace.disk.patterns import DISK_IGNORES_CASE, Globs
 from tuppence.workspace.disk.textfile import TextFile
 from tuppence.workspace.git.config import git_folders, repository_settings, repository_top, values_of
 
-__all__ = ["IgnoreRules", "git_folders", "is_ignored"]
-
 _MARKERS = (".git", ".gitignore")
 _BEFORE_FINAL_SPACES = re.compile(r"(?: *(?:\\.|[^ ]))*")
 

@@ -1,5 +1,6 @@
 """The paths that git tracks. Git itself is not run, since a repository's settings can make it run anything."""
 
+import hashlib
 import os
 import re
 import struct
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from tuppence.workspace.disk.files import content_of
 from tuppence.workspace.git.config import git_folders
 
 Tracked = Mapping[bytes, set[bytes]]  # by folder, the tracked files and the folders that hold some
@@ -23,9 +25,7 @@ class IndexEntry(Struct, frozen=True, gc=False):
     path: bytes
     id: bytes
     mode: int
-    status: tuple[
-        int, int, int, int
-    ]  # as git last saw the file: change and modification time in ns, size, inode
+    status: tuple[int, int, int, int]  # ctime and mtime in ns, size and inode, as git last saw them
 
 
 def tracked_in(top: bytes) -> Tracked:
@@ -67,11 +67,10 @@ def entries_in(index: bytes, hash_size: int) -> Iterator[IndexEntry]:
             yield IndexEntry(path, index[start + _STATUS : start + _STATUS + hash_size], mode, status)
 
 
-def content_of(file: Path) -> bytes:
-    with suppress(OSError):
-        if file.is_file():
-            return file.read_bytes()
-    return b""
+def is_blob(id: bytes, content: bytes) -> bool:
+    """Whether git's object `id` is this content, with its own line ends or with LF."""
+    name, forms = "sha1" if len(id) == 20 else "sha256", (content, content.replace(b"\r\n", b"\n"))
+    return any(hashlib.new(name, b"blob %d\0%s" % (len(it), it)).digest() == id for it in forms)
 
 
 def _paths(index: bytes, hash_size: int) -> Iterator[tuple[int, bytes]]:

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tuppence.core.errors import ToolError
 from tuppence.core.text import counted, size_in_words
-from tuppence.workspace.disk.files import open_regular
+from tuppence.workspace.disk.files import content_of
 from tuppence.workspace.disk.paths import as_named, is_real_folder, relative, resolved, shown
 from tuppence.workspace.disk.protected import KEY_HEADER_BYTES, is_config, is_private_key
 from tuppence.workspace.disk.threads import stop_if_cancelled
@@ -29,7 +28,7 @@ def access_to(permissions: Permissions, text: str, use: Use, *, follow: bool = T
     path, alias = resolved(named, follow=follow), Path(os.path.normpath(named))
     related = (alias,) if alias != path and relative(alias, project) else ()
     is_git_setting = use.changes and _git_obeys(path, project)
-    return Access(path, use, related, _starts_as_key(path), is_git_setting)
+    return Access(path, use, related, is_private_key(content_of(path, KEY_HEADER_BYTES)), is_git_setting)
 
 
 def access_to_overwrite(permissions: Permissions, text: str) -> Access:
@@ -114,12 +113,6 @@ def _git_obeys(path: Path, project: Path) -> bool:
     return top is not None and any(
         path.is_relative_to(os.path.normpath(it)) for it in obeyed_paths(top / ".git")
     )
-
-
-def _starts_as_key(path: Path) -> bool:
-    with suppress(OSError, ToolError), open_regular(path) as file:
-        return is_private_key(file.read(KEY_HEADER_BYTES))
-    return False
 
 
 def _stamp(path: str, status: os.stat_result) -> int:

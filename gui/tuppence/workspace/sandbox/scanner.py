@@ -2,11 +2,11 @@
 
 import os
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
+from tuppence.workspace.disk.files import content_of
 from tuppence.workspace.disk.protected import (
     KEY_HEADER_BYTES,
     is_config,
@@ -120,10 +120,8 @@ def is_secret(entry: os.DirEntry[str]) -> bool:
 
 def _is_bare_key(entry: os.DirEntry[str]) -> bool:
     """Whether it is a key without an extension. Opening all other files too would slow every command."""
-    if not os.path.splitext(entry.name)[1] and entry.is_file(follow_symlinks=False):
-        with suppress(OSError), open(entry.path, "rb", buffering=0) as file:
-            return is_private_key(file.read(KEY_HEADER_BYTES))
-    return False
+    is_bare = not os.path.splitext(entry.name)[1] and entry.is_file(follow_symlinks=False)
+    return is_bare and is_private_key(content_of(Path(entry.path), KEY_HEADER_BYTES))
 
 
 def _may_be_staged(folder: Path) -> bool:

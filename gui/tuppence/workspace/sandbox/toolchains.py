@@ -34,6 +34,7 @@ _NAMING_A_TOOLCHAIN = (
     "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
 )  # fmt: skip
 _SEARCH_PATHS = ("PYTHONPATH", "NODE_PATH", "PERL5LIB", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "CPATH")
+_SYSTEM_PROGRAMS = ("/usr/bin", "/usr/sbin", "/bin", "/sbin")
 _PROGRAM_FOLDERS = ("bin", "sbin", "shims", "condabin")
 _INSTALLED_PARTS = ("lib", "lib64", "libexec", "share", "versions", "installs", "pkg", "pyvenv.cfg")
 _SETTINGS_IN_HOME = (
@@ -69,12 +70,7 @@ def toolchains(environment: Mapping[str, str], project: Path, venvs: Iterable[st
         found += _installation_of(os.path.dirname(conda))
     for folder in filter(os.path.isabs, environment.get("PATH", "").split(os.pathsep)):
         # A command can put links in the project, so those are not followed.
-        if not f"{folder}/".startswith(f"{project}/") and folder not in (
-            "/usr/bin",
-            "/usr/sbin",
-            "/bin",
-            "/sbin",
-        ):
+        if not f"{folder}/".startswith(f"{project}/") and folder not in _SYSTEM_PROGRAMS:
             with suppress(OSError):
                 found += _installations_behind(folder, os.stat(folder).st_ctime_ns)
     found += (it for it in venvs if os.path.isfile(f"{it}/pyvenv.cfg") and not is_project(it))

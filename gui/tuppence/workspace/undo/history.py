@@ -115,11 +115,8 @@ class History:
 
     def use(self) -> int:
         with self.store.session():
-            return (
-                self.store.use()
-                if self.store.number("SELECT 1 FROM contents UNION ALL SELECT 1 FROM large LIMIT 1")
-                else 0
-            )
+            has_copies = self.store.number("SELECT 1 FROM contents UNION ALL SELECT 1 FROM large LIMIT 1")
+            return self.store.use() if has_copies else 0
 
     def trim(self) -> None:
         with self.store.session():

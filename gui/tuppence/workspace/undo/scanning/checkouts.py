@@ -1,17 +1,16 @@
 """Recognises the changes that git made when someone switched branch or pulled."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tuppence.workspace.disk.files import content_of
 from tuppence.workspace.git.config import git_folders
-from tuppence.workspace.git.index import IndexEntry, content_of, entries_in, hash_size_in
+from tuppence.workspace.git.index import IndexEntry, entries_in, hash_size_in, is_blob
 from tuppence.workspace.undo.reading.states import PathKind, PathState, ancestors, is_open_folder, status_of
 from tuppence.workspace.undo.storage.journal import Doubt, Step
 from tuppence.workspace.undo.storage.listings import stamp_of
@@ -108,9 +107,7 @@ class _Move:
         if stamp == hash(entry.status):
             return True
         content = state.key if state.kind is PathKind.LINK else self._store.content(state.key)
-        name = "sha1" if len(entry.id) == 20 else "sha256"
-        forms = () if content is None else (content, content.replace(b"\r\n", b"\n"))
-        return any(hashlib.new(name, b"blob %d\0%s" % (len(it), it)).digest() == entry.id for it in forms)
+        return content is not None and is_blob(entry.id, content)
 
 
 def _has_moved(own: Path, mark: _Mark) -> bool:
@@ -125,7 +122,4 @@ def _has_moved(own: Path, mark: _Mark) -> bool:
 
 
 def _folders(top: bytes) -> tuple[Path, Path]:
-    marker = Path(os.fsdecode(top), ".git")
-    with suppress(OSError, ValueError):
-        return git_folders(marker)
-    return marker, marker
+    return git_folders(Path(os.fsdecode(top), ".git"))

@@ -11,8 +11,7 @@ from pathlib import Path
 
 from msgspec import DecodeError, Raw, Struct, json
 
-from tuppence.core.errors import ToolError
-from tuppence.workspace.disk.files import open_regular
+from tuppence.workspace.disk.files import content_of
 
 _CACHE_SIGNATURE = b"Signature: 8a477f597d28d172789f06886806bc55"
 _LONGEST_MANIFEST = 50_000_000
@@ -46,7 +45,7 @@ def is_rebuildable(folder: Path) -> bool:
         return any(
             check(folder, names - _BOOKKEEPING) for check in (_is_bytecode, _is_node_modules, _is_installed)
         )
-    except (OSError, ToolError, DecodeError, UnicodeError):
+    except (OSError, DecodeError, UnicodeError):
         return False
 
 
@@ -56,11 +55,11 @@ def _is_venv(folder: Path, names: set[str]) -> bool:
 
 
 def _has_venv_marker(folder: Path) -> bool:
-    return bool(re.search(rb"(?m)^home *=", _start_of(folder / "pyvenv.cfg")))
+    return bool(re.search(rb"(?m)^home *=", content_of(folder / "pyvenv.cfg", _LONGEST_MANIFEST)))
 
 
 def _is_conda(folder: Path, names: set[str]) -> bool:
-    manifests = [_start_of(it) for it in (folder / "conda-meta").glob("*.json")]
+    manifests = [content_of(it, _LONGEST_MANIFEST) for it in (folder / "conda-meta").glob("*.json")]
     installed = {
         path.partition("/")[0] for it in manifests for path in json.decode(it, type=_CondaPackage).files
     }
@@ -69,7 +68,8 @@ def _is_conda(folder: Path, names: set[str]) -> bool:
 
 def _is_cmake_build(folder: Path, names: set[str]) -> bool:
     source = re.search(
-        rb"(?m)^CMAKE_HOME_DIRECTORY:INTERNAL=([^\r\n]+)", _start_of(folder / "CMakeCache.txt")
+        rb"(?m)^CMAKE_HOME_DIRECTORY:INTERNAL=([^\r\n]+)",
+        content_of(folder / "CMakeCache.txt", _LONGEST_MANIFEST),
     )
     if not source or "CMakeLists.txt" in names or Path(os.fsdecode(source[1])).is_relative_to(folder):
         return False
@@ -80,12 +80,12 @@ def _is_cmake_build(folder: Path, names: set[str]) -> bool:
 
 def _is_cache(folder: Path, names: set[str]) -> bool:
     tag = folder / "CACHEDIR.TAG"
-    return _start_of(tag, len(_CACHE_SIGNATURE)) == _CACHE_SIGNATURE and _came_first(tag, folder, names)
+    return content_of(tag, len(_CACHE_SIGNATURE)) == _CACHE_SIGNATURE and _came_first(tag, folder, names)
 
 
 def _is_bytecode(folder: Path, names: set[str]) -> bool:
     """Each Python's magic number ends in a carriage return and a line feed."""
-    compiled = (name.endswith(".pyc") and _start_of(folder / name, 4)[2:] == b"\r\n" for name in names)
+    compiled = (name.endswith(".pyc") and content_of(folder / name, 4)[2:] == b"\r\n" for name in names)
     return folder.name == "__pycache__" and bool(names) and all(compiled)
 
 
@@ -118,7 +118,7 @@ def _is_package(modules: Path, name: str) -> bool:
 
 @lru_cache(maxsize=4)
 def _listed_by_npm(manifest: Path, _stamp: int) -> frozenset[str]:
-    return frozenset(json.decode(_start_of(manifest), type=_NpmManifest).packages)
+    return frozenset(json.decode(content_of(manifest, _LONGEST_MANIFEST), type=_NpmManifest).packages)
 
 
 def _came_first(marker: Path, folder: Path, names: set[str]) -> bool:
@@ -128,11 +128,6 @@ def _came_first(marker: Path, folder: Path, names: set[str]) -> bool:
 
 def _modified(path: Path) -> float:
     return path.lstat().st_mtime
-
-
-def _start_of(file: Path, length: int = _LONGEST_MANIFEST) -> bytes:
-    with open_regular(file) as opened:
-        return opened.read(min(length, file.stat().st_size))
 
 
 # The first marker that is there decides. Environments often carry a cache tag too, which says less.
