@@ -11,7 +11,8 @@ from tuppence.core.actions import Label
 from tuppence.core.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
 from tuppence.core.usage import Cost, CostBasis, ModelCall, Price, Usage
 from tuppence.store import entries
-from tuppence.store.chats import ChatIndex, ChatInfo
+from tuppence.store.chat_info import ChatInfo
+from tuppence.store.chats import ChatIndex
 from tuppence.store.database import Database
 from tuppence.store.messages import MessageLog
 from tuppence.store.state import StateStore

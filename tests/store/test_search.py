@@ -6,7 +6,8 @@ import pytest
 from tuppence.core.actions import Label
 from tuppence.core.errors import StoreError
 from tuppence.core.messages import AssistantMessage, ToolResult, UserMessage
-from tuppence.store.chats import ChatIndex, ChatInfo
+from tuppence.store.chat_info import ChatInfo
+from tuppence.store.chats import ChatIndex
 from tuppence.store.database import Database
 from tuppence.store.messages import MessageLog
 from tuppence.store.search import SearchIndex

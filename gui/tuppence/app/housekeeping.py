@@ -11,7 +11,8 @@ from tuppence.app.commands.registry import BatchRegistry
 from tuppence.app.projects.approvals import SavedGrant
 from tuppence.app.services.services import Services
 from tuppence.core.errors import TuppenceError
-from tuppence.store.chats import ChatInfo, Erased
+from tuppence.store.chat_info import ChatInfo
+from tuppence.store.chats import Erased
 from tuppence.store.messages import MessageLog
 
 

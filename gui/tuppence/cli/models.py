@@ -8,7 +8,7 @@ from tuppence.app.application import Application
 from tuppence.cli.terminal import remark
 from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.llm.models.model import Model
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 
 if TYPE_CHECKING:
     from tuppence.definitions.kinds import Runnable

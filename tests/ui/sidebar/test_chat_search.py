@@ -7,7 +7,7 @@ from tests.ui.chatting import idle, send
 from tests.ui.looking import click, fill, see, shown
 from tests.waiting import until
 from tuppence.core.messages import AssistantMessage, UserMessage
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.store.messages import MessageLog
 from tuppence.ui.transcript.file_viewer import FileViewer
 

@@ -13,7 +13,7 @@ from tuppence.core.actions import Label
 from tuppence.core.events import Preparing, RunEnding
 from tuppence.core.messages import ToolCall
 from tuppence.settings.folders import AppDirs
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.workspace.permissions.permissions import Access, Use
 from tuppence.workspace.undo.scanning import scan
 

@@ -20,7 +20,7 @@ from tuppence.core.messages import Message, ToolCall, ToolResult, UserMessage
 from tuppence.core.secrets import Masker
 from tuppence.core.text import counted, shortened, some_of
 from tuppence.settings.folders import AppDirs
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.store.locks import FileLock
 from tuppence.workspace.permissions.permissions import Use
 

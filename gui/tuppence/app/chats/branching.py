@@ -10,7 +10,7 @@ from tuppence.app.projects.project import project_folder
 from tuppence.app.services.services import Services
 from tuppence.core.errors import TuppenceError
 from tuppence.core.messages import Notice, ToolResult, ToolStatus
-from tuppence.store.chats import new_chat_id
+from tuppence.store.chat_info import new_chat_id
 from tuppence.store.keys import StateKey
 
 if TYPE_CHECKING:

@@ -24,7 +24,7 @@ from tuppence.core.messages import Attachment, Invocation, Message, Notice, Tool
 from tuppence.core.text import shortened
 from tuppence.llm import pricing
 from tuppence.startup import import_in_thread
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.store.keys import StateKey
 from tuppence.store.messages import MessageLog
 from tuppence.workspace.shell import Shell

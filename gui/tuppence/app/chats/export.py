@@ -17,7 +17,7 @@ from tuppence.core.actions import FileDiff, needs_titles
 from tuppence.core.errors import TuppenceError
 from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult, ToolStatus, UserMessage
 from tuppence.core.usage import Cost, added
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.store.messages import MessageLog
 from tuppence.workspace.disk import files
 

@@ -15,7 +15,7 @@ from tuppence.app.services.services import Services
 from tuppence.core.errors import SettingsError
 from tuppence.core.events import RunEnded
 from tuppence.core.usage import Price, added
-from tuppence.store.chats import ChatInfo, new_chat_id
+from tuppence.store.chat_info import ChatInfo, new_chat_id
 from tuppence.store.keys import StateKey
 
 if TYPE_CHECKING:

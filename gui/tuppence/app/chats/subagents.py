@@ -19,7 +19,7 @@ from tuppence.core.messages import AssistantMessage, UserMessage
 from tuppence.core.text import counted
 from tuppence.core.usage import Purpose
 from tuppence.llm.models.model import Model
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.tools.tool import Progress, ToolOutput
 
 

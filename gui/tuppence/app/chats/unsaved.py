@@ -14,7 +14,7 @@ from tuppence.app.services.services import Services
 from tuppence.core.errors import StoreError
 from tuppence.core.messages import Message, UserMessage
 from tuppence.store import entries
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.store.messages import MessageLog, decode
 
 

@@ -33,7 +33,7 @@ from tuppence.core.listeners import Listeners
 from tuppence.core.messages import Invocation, Notice
 from tuppence.core.requests import ApprovalRequest
 from tuppence.core.usage import Purpose
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.store.keys import StateKey
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from tuppence.agent.features.secrets import cleaned
 from tuppence.app.chats.registry import Belongs, ChatRegistry
 from tuppence.app.commands.batch import BATCH_PLAN, Batch, BatchPlan
 from tuppence.app.services.services import Services
-from tuppence.store.chats import ChatInfo, new_chat_id
+from tuppence.store.chat_info import ChatInfo, new_chat_id
 
 
 class BatchRegistry:

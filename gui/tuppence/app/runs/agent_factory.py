@@ -40,7 +40,7 @@ from tuppence.llm import pricing
 from tuppence.llm.calls.prompt import Prompt
 from tuppence.llm.executor import PromptExecutor
 from tuppence.llm.models.model import Model
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.tools.registry import PreparedCall, ToolRegistry, write_lock
 from tuppence.tools.tool import MOST_OUTPUT_BYTES, Context, Progress, RunSubagent, SkillText, ToolOutput
 from tuppence.workspace.permissions.permissions import Permissions

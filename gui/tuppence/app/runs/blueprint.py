@@ -24,7 +24,7 @@ from tuppence.definitions.sources import DefinitionScope
 from tuppence.llm.models.model import Model
 from tuppence.settings.project import project_rules
 from tuppence.settings.schema import Config
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.workspace.permissions.permissions import Permissions
 from tuppence.workspace.permissions.rules import Rules, fits
 

@@ -22,7 +22,7 @@ from tuppence.core.usage import Cost, CostBasis, ModelCall, Price, Usage
 from tuppence.llm import pricing
 from tuppence.llm.calls import sizes
 from tuppence.llm.calls.prompt import Prompt
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.store.entries import LedgerEntry
 from tuppence.store.ledger import Hold, Reservation, SharedSpend
 

@@ -25,7 +25,7 @@ from tuppence.core.messages import Message, Notice
 from tuppence.core.requests import CapReached
 from tuppence.core.text import well_formed
 from tuppence.llm.calls.failures import Failure, ModelError
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.store.messages import MessageLog
 
 _log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from tuppence.core.actions import Label
 from tuppence.core.messages import Notice, ToolCall, UserMessage
 from tuppence.core.text import shortened
 from tuppence.core.usage import Purpose
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.store.messages import MessageLog
 from tuppence.workspace.permissions.permissions import Use
 

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QFrame
 
 from tuppence.app.services.services import Services
 from tuppence.core.errors import TuppenceError
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.ui.kit.labels import home_relative
 from tuppence.ui.kit.layouts import STRETCH, row
 from tuppence.ui.kit.pickers import Menu, Picker

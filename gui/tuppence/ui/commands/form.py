@@ -19,7 +19,7 @@ from tuppence.core.messages import Invocation
 from tuppence.core.text import counted, shortened
 from tuppence.definitions.kinds import MOST_PARALLEL, CommandDefinition, Library
 from tuppence.llm import pricing
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.ui.commands.option_fields import field_for
 from tuppence.ui.composer.mode_picker import ModePicker
 from tuppence.ui.kit.forms import form, number_in

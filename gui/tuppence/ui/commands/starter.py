@@ -11,7 +11,7 @@ from tuppence.app.runs.options import RunOptions
 from tuppence.app.services.services import Services
 from tuppence.core.actions import Mode
 from tuppence.startup import import_in_thread
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.ui.chat.page import ChatPage
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.live.bridge import Bridge, OpenChat

@@ -16,7 +16,7 @@ from tuppence.app.projects.project import project_folder
 from tuppence.app.services.services import Services
 from tuppence.core.errors import TuppenceError
 from tuppence.core.text import shortened
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.ui.kit.file_dialogs import ask_for_folder, ask_where_to_save
 from tuppence.ui.kit.pickers import Menu
 from tuppence.ui.kit.tasks import spawn

@@ -9,7 +9,7 @@ from PySide6.QtGui import QKeyEvent
 
 from tuppence.app.services.services import Services
 from tuppence.core.errors import TuppenceError
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.ui.chat.page import ChatPage
 from tuppence.ui.kit.escape import claims_escape
 from tuppence.ui.kit.labels import day_text

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from tuppence.app.commands.batch import Batch
 from tuppence.core.events import Outcome, RunEnded
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.ui.kit.tasks import Timer, spawn
 from tuppence.ui.live.bridge import Bridge, OpenChat
 

@@ -16,7 +16,7 @@ from tuppence.app.display.figures import cost_text, dollars
 from tuppence.app.housekeeping import Housekeeping
 from tuppence.app.services.services import Services
 from tuppence.core.events import Outcome
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.store.totals import Totals
 from tuppence.ui.kit.labels import day_text
 from tuppence.ui.kit.layouts import STRETCH, column, row

@@ -9,7 +9,7 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.services.services import Services
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.ui.chat.branches import EDIT, FORK, RETRY
 from tuppence.ui.chat.page import ChatPage
 from tuppence.ui.commands.starter import CommandStarter

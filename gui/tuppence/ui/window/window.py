@@ -19,7 +19,7 @@ from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
 from tuppence.app.chats.registry import LAST_CHAT
 from tuppence.core.resources import resource
-from tuppence.store.chats import ChatInfo
+from tuppence.store.chat_info import ChatInfo
 from tuppence.store.entries import LedgerEntry
 from tuppence.ui.chat.page import ChatPage
 from tuppence.ui.commands.starter import CommandStarter

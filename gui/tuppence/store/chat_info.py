@@ -1,0 +1,51 @@
+"""What is stored about a chat, apart from its messages."""
+
+import os
+from typing import Any
+
+from msgspec import Struct
+
+from tuppence.core.actions import Mode
+from tuppence.core.events import Outcome
+from tuppence.core.usage import Metrics, ModelCall
+
+
+class ChatInfo(Struct, omit_defaults=True):
+    """Stored as JSON, so a new field needs a default."""
+
+    id: str
+    project: str
+    title: str = ""
+    updated: float = 0
+    pinned: float = 0  # when it was pinned
+    model: str = ""
+    mode: Mode = Mode.ASK
+    model_is_chosen: bool = False  # by the user, so that it wins over an agent's or a command's
+    effort: str = ""
+    agent: str = ""
+    command: str = ""  # the command whose rules apply until the next message
+    is_batch: bool = False
+    is_subagent: bool = False
+    outcome: Outcome | None = None  # of the latest run
+    last_run: Metrics | None = None
+    last_counted: ModelCall | None = None  # the last call whose tokens were reported
+    running: bool = False  # if set while the chat's lock is free, its process died
+
+    @property
+    def parent(self) -> str:
+        """The id of the batch or chat that this one works for. A child's id is PARENT.NAME."""
+        return self.id.rpartition(".")[0]
+
+    @property
+    def top(self) -> str:
+        """The chat or batch under which it is listed."""
+        return self.id.partition(".")[0]
+
+    def derive(self, id: str, **fields: Any) -> "ChatInfo":
+        """A new chat in the same project, with the same choices."""
+        inherited = "project", "model", "model_is_chosen", "mode", "effort", "agent"
+        return ChatInfo(id, **{name: getattr(self, name) for name in inherited}, **fields)
+
+
+def new_chat_id() -> str:
+    return f"c{os.urandom(6).hex()}"  # never a number, which a spreadsheet would round
