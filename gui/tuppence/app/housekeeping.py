@@ -71,7 +71,7 @@ class Housekeeping:
             await self._services.settings.change(
                 {("projects", str(new), "keys", it): keys[it] for it in lacking}
             )
-        await self._services.undo.move_project(old, new)
+        await self._services.undo.move_folder(old, new)
         self._services.approvals.move(old, new)
         move_draft(self._services.state, str(old), str(new))
         await self._services.index.move(str(old), str(new))

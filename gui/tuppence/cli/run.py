@@ -131,7 +131,7 @@ async def _plan(app: Application, chat: Chat, arguments: str, options: argparse.
     given = dict[str, list[str]]()
     for name, value in options.option:
         given.setdefault(name, []).append(value)
-    items = tuple(invocations(command, given, arguments, project))
+    items = tuple(invocations(command, given, arguments, chat.info.path))
     if options.chat and len(items) > 1:
         raise SettingsError(
             "A batch makes a chat for each item, so it cannot continue one. Leave out --chat."

@@ -35,7 +35,7 @@ async def undo(app: Application, options: argparse.Namespace) -> int:
         return 0
     chosen = [runs[(options.run or 0) - 1]]
     # Inside the chat's folder, paths are relative to the current directory. Elsewhere, to the folder.
-    start = Path.cwd() if Path.cwd().is_relative_to(os.fsdecode(chosen[0].project)) else Path()
+    start = Path.cwd() if Path.cwd().is_relative_to(os.fsdecode(chosen[0].folder)) else Path()
     paths = [str(start / path) for path in options.path or ()]
     report = await (app.undo.preview if options.dry_run else chat.restore)(
         chosen, redo=options.redo, paths=paths

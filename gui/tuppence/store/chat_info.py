@@ -1,6 +1,7 @@
 """What is stored about a chat, apart from its messages."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -30,6 +31,12 @@ class ChatInfo(Struct, omit_defaults=True):
     last_run: Metrics | None = None
     last_counted: ModelCall | None = None  # the last call whose tokens were reported
     running: bool = False  # if set while the chat's lock is free, its process died
+    folder: str = ""  # where the chat's files are, if not at the project's own path
+
+    @property
+    def path(self) -> Path:
+        """The chat's folder. Tools, commands and undo work here; rules, trust and spend follow `project`."""
+        return Path(self.folder or self.project)
 
     @property
     def parent(self) -> str:
@@ -42,8 +49,8 @@ class ChatInfo(Struct, omit_defaults=True):
         return self.id.partition(".")[0]
 
     def derive(self, id: str, **fields: Any) -> "ChatInfo":
-        """A new chat in the same project, with the same choices."""
-        inherited = "project", "model", "model_is_chosen", "mode", "effort", "agent"
+        """A new chat in the same project and folder, with the same choices."""
+        inherited = "project", "folder", "model", "model_is_chosen", "mode", "effort", "agent"
         return ChatInfo(id, **{name: getattr(self, name) for name in inherited}, **fields)
 
 

@@ -75,7 +75,7 @@ class Context(Struct, frozen=True):
     requests: Requests | None = None  # to ask the user, from a `LivePlan`; None where nobody can be asked
 
     def shown(self, path: Path) -> str:
-        return shown(path, self.permissions.project)
+        return shown(path, self.permissions.folder)
 
 
 class Tool(Struct, frozen=True, forbid_unknown_fields=True):

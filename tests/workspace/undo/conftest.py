@@ -36,7 +36,7 @@ class Desk:
 
     @contextmanager
     def run(self, chat="a"):
-        recorder = Recorder(self.history.project(self.project), chat, 1, "Go")
+        recorder = Recorder(self.history.tracked(self.project), chat, 1, "Go")
         yield recorder
         recorder.finish()
 

@@ -27,7 +27,7 @@ def uncovered(desk):
     desk.commands("true")
     return sorted(
         os.path.relpath(it.decode(), desk.project)
-        for it in desk.history.project(desk.project).baseline.uncovered
+        for it in desk.history.tracked(desk.project).baseline.uncovered
     )
 
 
@@ -207,6 +207,6 @@ def test_a_database_that_is_written_during_the_copy_is_read_again_or_not_covered
     monkeypatch.setattr(scan, "read_state", and_write)
     with desk.run() as run:
         run.before_command(int)
-        assert sorted(os.path.basename(it).decode() for it in run.project.baseline.uncovered) == expected
+        assert sorted(os.path.basename(it).decode() for it in run.tracked.baseline.uncovered) == expected
         desk.sh("" if expected else "rm app.db*")
     assert expected or (desk.undo(), rows(desk)) == ({}, [1, 2])

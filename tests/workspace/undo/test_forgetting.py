@@ -11,7 +11,7 @@ def stored(desk):
 def test_a_forgotten_chat_leaves_no_byte_and_the_others_still_undo(desk):
     for number in range(150):
         chat = ("gone", "kept", "gone.1")[number % 3]
-        run = Recorder(desk.history.project(desk.project), chat, 1, f"title of {chat} " * 4)
+        run = Recorder(desk.history.tracked(desk.project), chat, 1, f"title of {chat} " * 4)
         desk.tool(run, f"echo {number} > {number % 3}", str(number % 3))
         run.finish()
     desk.commands("echo private words > note", chat="gone")

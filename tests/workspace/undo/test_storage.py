@@ -58,7 +58,7 @@ def test_it_tells_beforehand_what_a_tool_could_not_get_back(desk):
     desk.sh(
         f"git init inner; mkdir fine; touch fine/x; truncate -s 5G huge; {NOISE(1_200_000, 'big')}; mkfifo pipe"
     )
-    project = desk.history.project(desk.project)
+    project = desk.history.tracked(desk.project)
 
     def reason(name):
         return project.cannot_undo(os.fsencode(desk.project / name))

@@ -29,10 +29,10 @@ class SetAside:
     def add(self, paths: list[Path]) -> None:
         self._keep([*dict.fromkeys([*self._state.reread(_PATHS), *map(os.fsencode, paths)])])
 
-    async def waiting_in(self, project: Path) -> list[Path]:
+    async def waiting_in(self, folder: Path) -> list[Path]:
         """The set-aside files that still exist here. A rename or an undo may have removed some."""
         inside = [
-            path for it in self._state.get(_PATHS) if (path := Path(os.fsdecode(it))).is_relative_to(project)
+            path for it in self._state.get(_PATHS) if (path := Path(os.fsdecode(it))).is_relative_to(folder)
         ]
         return await asyncio.to_thread(lambda: [*filter(os.path.lexists, inside)]) if inside else []
 

@@ -35,7 +35,7 @@ T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
 
-_QUICK_ENTRIES = 10_000  # in a larger project, the scan after a command overlaps the next model call
+_QUICK_ENTRIES = 10_000  # in a larger folder, the scan after a command overlaps the next model call
 _PROGRESS_SECONDS = 0.2
 _MOST_TOLD = 40
 _MOVES_HEAD = re.compile(r"(git|gh)\b.*\b(checkout|switch|pull|merge|rebase|reset|cherry-pick|revert|am)\b")
@@ -66,13 +66,13 @@ class UndoService:
                 self._history = History(self._folder, own, self.cap, FileLock)
             return self._history
 
-    def cannot_undo(self, project: Path, path: Path) -> str:
+    def cannot_undo(self, folder: Path, path: Path) -> str:
         """Why a tool's delete or overwrite could not be undone, or "". Call it from a thread."""
-        return self.history().project(project).cannot_undo(os.fsencode(path))
+        return self.history().tracked(folder).cannot_undo(os.fsencode(path))
 
-    def uncovered(self, project: Path) -> dict[Path, str]:
+    def uncovered(self, folder: Path) -> dict[Path, str]:
         """The paths that undo has no copy of, each with the reason. Call it from a thread."""
-        found = self.history().project(project).baseline.uncovered
+        found = self.history().tracked(folder).baseline.uncovered
         return {Path(os.fsdecode(path)): gap.words for path, gap in found.items()}
 
     async def runs(self, chat: str) -> list["RecordedRun"]:
@@ -106,7 +106,7 @@ class UndoService:
     async def restore(
         self, chat: str, runs: Sequence["RecordedRun"], *, redo: bool = False, paths: Collection[str] = ()
     ) -> "RestoreReport":
-        """Undo or redo runs of one project as one, or only their `paths`. Their chats must not be running."""
+        """Undo or redo runs of one folder as one, or only their `paths`. Their chats must not be running."""
         return await self._change(chat, lambda: self.history().restore(runs, redo=redo, paths=paths))
 
     async def forget(self, chat_ids: Collection[str]) -> None:
@@ -123,10 +123,10 @@ class UndoService:
     async def clear(self) -> None:
         await self._change("", lambda: self.history().clear())
 
-    async def move_project(self, old: Path, new: Path) -> None:
-        from tuppence.workspace.undo.moving import move_project
+    async def move_folder(self, old: Path, new: Path) -> None:
+        from tuppence.workspace.undo.moving import move_folder
 
-        await self._change("", lambda: move_project(self.history().store, os.fsencode(old), os.fsencode(new)))
+        await self._change("", lambda: move_folder(self.history().store, os.fsencode(old), os.fsencode(new)))
 
     async def amend_run(self, old: Path, new: Path | None) -> None:
         """The user has renamed something that a run made or, with None, deleted it."""
@@ -211,7 +211,7 @@ class UndoFeature(Feature):
         for job in set(self._jobs) - self._seen_jobs:
             self._watch(job, self._recorder)
         work = self._close_call(waits_for_tool=not is_command)
-        if is_command and self._recorder.project.baseline.entries > _QUICK_ENTRIES:
+        if is_command and self._recorder.tracked.baseline.entries > _QUICK_ENTRIES:
             self._scanning = work
         elif not (task and task.cancelling()):
             await asyncio.wait([work])  # a failure recurs before the next change, and is reported then
@@ -243,8 +243,8 @@ class UndoFeature(Feature):
             if self._recorder is None:
                 from tuppence.workspace.undo.recorder import Recorder
 
-                project = self._undo.history().project(Path(self._chat.project))
-                self._recorder = Recorder(project, self._chat.id, self._position, self._title)
+                tracked = self._undo.history().tracked(self._chat.path)
+                self._recorder = Recorder(tracked, self._chat.id, self._position, self._title)
             work(self._recorder, progress)
 
         self._is_used = self._is_open = True

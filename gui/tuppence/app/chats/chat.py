@@ -61,6 +61,11 @@ class Chat:
         return Path(self.info.project) if self.info.project else None
 
     @property
+    def folder(self) -> Path | None:
+        """Where its files are. None until a project is chosen."""
+        return self.info.path if self.info.project else None
+
+    @property
     def run(self) -> Run | None:
         """The one under way."""
         return None if self._run is None or self._run.is_over else self._run
@@ -87,13 +92,12 @@ class Chat:
     @cached_property
     def shell(self) -> Shell:
         services = self._services
-        project = Path(self.info.project)
         return Shell(
-            project,
+            self.info.path,
             (services.folders.config, services.folders.data),
             secrets=services.credentials.known_secrets,
             saved_keys=lambda: services.masking.fingerprints().values(),
-            uncovered=partial(services.undo.uncovered, project),
+            uncovered=partial(services.undo.uncovered, self.info.path),
             on_set_aside=services.set_aside.add,
         )
 

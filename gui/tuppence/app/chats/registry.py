@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from tuppence.app.chats.chat import Chat
-from tuppence.app.projects.project import project_folder
+from tuppence.app.projects.project import project_folder, separate_folder
 from tuppence.app.runs.run import Run
 from tuppence.app.services.services import Services
 from tuppence.core.errors import SettingsError
@@ -35,11 +35,14 @@ class ChatRegistry:
     def runs(self) -> list[Run]:
         return [chat.run for chat in self._open.values() if chat.run]
 
-    def new(self, project: Path | None) -> Chat:
-        """The chat is not stored until its first message."""
+    def new(self, project: Path | None, folder: Path | None = None) -> Chat:
+        """`folder` is a separate copy of the project to work in. The chat is stored with its first message."""
         config = self._services.settings.config
         path = str(project_folder(project)) if project else ""
-        return self._add(ChatInfo(new_chat_id(), path, model=config.default_model, mode=config.default_mode))
+        info = ChatInfo(new_chat_id(), path, model=config.default_model, mode=config.default_mode)
+        if folder:
+            info.folder = str(separate_folder(folder, self._services.folders))
+        return self._add(info)
 
     def open(self, id: str) -> Chat:
         if not (info := self.info_of(id)):

@@ -19,7 +19,7 @@ _LARGEST_READ = 30_000
 
 
 def invocations(
-    command: CommandDefinition, given: dict[str, list[str]], arguments: str, project: Path
+    command: CommandDefinition, given: dict[str, list[str]], arguments: str, folder: Path
 ) -> list[Invocation]:
     """One invocation for each combination of values. This reads the disk."""
     paths = [name for name, option in command.options.items() if option.type != "text"]
@@ -27,21 +27,21 @@ def invocations(
     for name in paths:
         default = command.options[name].defaults
         if name in given or any("*" in it for it in default):
-            given[name] = _found(given.get(name) or default, project)
+            given[name] = _found(given.get(name) or default, folder)
     made = []
     for values in command.combinations(given):
-        constants = {"CLAUDE_SKILL_DIR": str(command.path.parent), "CLAUDE_PROJECT_DIR": str(project)}
+        constants = {"CLAUDE_SKILL_DIR": str(command.path.parent), "CLAUDE_PROJECT_DIR": str(folder)}
         filled = Template(
             command.body, command.source.flavour, constants | values, command.argument_names
-        ).fill(arguments, project)
+        ).fill(arguments, folder)
         if not filled.text.strip():
             raise SettingsError(
                 f"The command in {command.path} has no prompt. Write one below its front matter."
             )
         wanted = [("shell", {"command": snippet}) for snippet in filled.snippets]
-        wanted += [("list" if (project / path).is_dir() else "read", {"path": path}) for path in filled.files]
+        wanted += [("list" if (folder / path).is_dir() else "read", {"path": path}) for path in filled.files]
         calls = tuple(ToolCall(new_call_id(), name, json.dumps(it)) for name, it in wanted)
-        size = sum(_size(project / path) for path in (*filled.files, *(values[name] for name in paths)))
+        size = sum(_size(folder / path) for path in (*filled.files, *(values[name] for name in paths)))
         title = " ".join(filter(None, (f"/{command.id}", *values.values(), arguments)))
         made.append(Invocation(command.id, title, filled.text, values, calls, size))
     return made
@@ -54,7 +54,7 @@ def likely_cost(model: Model, runs: list[Invocation]) -> Cost:
     return Cost(None if call.usd is None else call.usd * Decimal(_CALLS_PER_RUN * len(runs)), call.basis)
 
 
-def _found(values: list[str], project: Path) -> list[str]:
+def _found(values: list[str], folder: Path) -> list[str]:
     """A pattern such as src/**/*.py stands for the files that it matches and git does not ignore."""
     from tuppence.workspace.disk.patterns import Globs
     from tuppence.workspace.permissions.permissions import Permissions
@@ -62,17 +62,17 @@ def _found(values: list[str], project: Path) -> list[str]:
 
     found = []
     for value in (it.strip('"') for it in values):  # Windows copies a path in quotes
-        if os.path.lexists(project / os.path.expanduser(value)):
+        if os.path.lexists(folder / os.path.expanduser(value)):
             found.append(value)
             continue
         try:
-            globs = Globs.from_model(value.removeprefix(f"{project}{os.sep}")) if "*" in value else None
+            globs = Globs.from_model(value.removeprefix(f"{folder}{os.sep}")) if "*" in value else None
         except ToolError as error:
             raise SettingsError(str(error)) from None
-        files = Walk(project, Permissions(project, Mode.PLAN)).files() if globs else ()
-        names = (Path(entry.path).relative_to(project).as_posix() for entry in files)
+        files = Walk(folder, Permissions(folder, Mode.PLAN)).files() if globs else ()
+        names = (Path(entry.path).relative_to(folder).as_posix() for entry in files)
         if not (matches := [name for name in names if globs and globs.match(name)]):
-            raise SettingsError(f"Nothing in {project.name} matches “{value}”. Check the name.")
+            raise SettingsError(f"Nothing in {folder.name} matches “{value}”. Check the name.")
         found += matches
     return found
 

@@ -100,11 +100,12 @@ class AgentFactory:
         """Each run adds its rules to a copy."""
         services, chat = self._services, self._chat
         return Permissions(
-            self._project,
+            chat.path,
             chat.mode,
             (services.folders.config, services.folders.data),
             services.approvals.of_chat(chat.parent or chat.id, self._project),  # a batch's items share grants
-            cannot_undo=partial(services.undo.cannot_undo, self._project),
+            project=self._project,
+            cannot_undo=partial(services.undo.cannot_undo, chat.path),
             is_saved_output=self._shell.saved_output,
         )
 

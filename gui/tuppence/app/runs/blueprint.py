@@ -93,9 +93,9 @@ def read_blueprint(
 ) -> Blueprint:
     """It reads files, so call it from a thread. A sub-agent gets no more rights or tools than its `parent`."""
     project = Path(chat.project)
-    if not project.is_dir():
+    if gone := next((it for it in (project, chat.path) if not it.is_dir()), None):
         raise TuppenceError(
-            f"The project folder {project} is gone. Put it back, or start a chat in another.",
+            f"The project folder {gone} is gone. Put it back, or start a chat in another.",
             Remedy.RETRY,
             Remedy.NEW_CHAT,
         )
@@ -103,9 +103,9 @@ def read_blueprint(
     agent = library.agent_for(command, chat.agent)
     opening = [
         Part(str(agent.path), agent.body or library.agent("").body),
-        Part("Tuppence", f"Project folder: {project}"),
+        Part("Tuppence", f"Project folder: {chat.path}"),
     ]
-    for found in instructions_for(project, config_folder):
+    for found in instructions_for(chat.path, config_folder):
         opening.append(Part(str(found.path), f"Instructions from {found.path}:\n\n{found.text}"))
     shared = Rules.parse(config.permission), project_rules(project, trusted)
     own, tool_lists = [], list(parent.tool_lists if parent else ())

@@ -21,7 +21,7 @@ class Task(Tool, frozen=True):
         return f"{self.agent}: {self.prompt}" if self.agent else self.prompt
 
     def accesses(self, context: Context) -> tuple[Access, ...]:
-        return (Access(context.permissions.project, Use.INVOKE, subject=self.agent.lower() or DEFAULT_AGENT),)
+        return (Access(context.permissions.folder, Use.INVOKE, subject=self.agent.lower() or DEFAULT_AGENT),)
 
     def plan(self, context: Context, accesses: tuple[Access, ...]) -> LivePlan:
         async def run(progress: Progress) -> ToolOutput:
@@ -49,7 +49,7 @@ class UseSkill(Tool, frozen=True, rename={"skill": "name"}):
         return self.skill
 
     def accesses(self, context: Context) -> tuple[Access, ...]:
-        return (Access(context.permissions.project, Use.INVOKE, subject=self.skill.lower()),)
+        return (Access(context.permissions.folder, Use.INVOKE, subject=self.skill.lower()),)
 
     def plan(self, context: Context, accesses: tuple[Access, ...]) -> ToolPlan:
         if not (skill := context.skills.get(self.skill.lower())):

@@ -109,7 +109,7 @@ class _Visit(Struct):
 def _access(context: Context, url: "URL") -> Access:
     name = url.raw_host.decode()
     return Access(
-        context.permissions.project,
+        context.permissions.folder,
         Use.FETCH,
         tool=Fetch.name,
         subject=str(url),

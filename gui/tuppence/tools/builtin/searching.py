@@ -108,7 +108,7 @@ def _within(pattern: str, place: str) -> str:
 
 
 def _prefix(context: Context, root: Path) -> str:
-    return "" if root == context.permissions.project else context.shown(root).rstrip("/") + "/"
+    return "" if root == context.permissions.folder else context.shown(root).rstrip("/") + "/"
 
 
 def _named_files(walk: Walk) -> Iterator[tuple[str, os.DirEntry[str]]]:

@@ -57,15 +57,15 @@ class RunCommand(Tool, frozen=True):
 
     def accesses(self, context: Context) -> tuple[Access, ...]:
         sandboxed = not self.unsandboxed and not context.shell.sandbox_problem()
-        project = context.permissions.project
+        folder = context.permissions.folder
         reads, writes = (
-            [resolved(as_named(project, it)) for it in paths if sandboxed]
+            [resolved(as_named(folder, it)) for it in paths if sandboxed]
             for paths in (self.reads, self.writes)
         )
-        folders = (it if it.is_dir() else it.parent for it in reads if not it.is_relative_to(project))
+        folders = (it if it.is_dir() else it.parent for it in reads if not it.is_relative_to(folder))
         return (
             Access(
-                project,
+                folder,
                 Use.RUN,
                 command=self.command,
                 sandboxed=sandboxed,
@@ -101,7 +101,7 @@ class RunCommand(Tool, frozen=True):
             notes.append(
                 f"It was ended after {timeout} s. Raise timeout, or run it in the background with &."
             )
-        if sandboxed and (_looks_blocked(result) or _looks_outside(result, shell.project)):
+        if sandboxed and (_looks_blocked(result) or _looks_outside(result, shell.folder)):
             summary.append("seems blocked")
             notes.append(
                 "The sandbox may have blocked this: it has no network, keeps .git read-only, and hides secret files "
@@ -142,15 +142,15 @@ def _check_paths(access: Access, permissions: Permissions) -> None:
         if Path.home().resolve().is_relative_to(folder) or folder.parts[1] in ("dev", "proc", "run"):
             raise ToolError(f"{folder} holds too much to show. Name a smaller folder in reads.")
     for path in access.writes:
-        if not path.is_relative_to(permissions.project):
+        if not path.is_relative_to(permissions.folder):
             raise ToolError(f"{path} is outside the project. Only unsandboxed=true can write there.")
     if protected := next(filter(permissions.is_protected, (*access.reads, *access.writes)), None):
         raise ToolError(f"{protected} holds secrets or settings, which the sandbox always guards.")
 
 
-def _looks_outside(result: CommandResult, project: Path) -> bool:
+def _looks_outside(result: CommandResult, folder: Path) -> bool:
     """In the sandbox, a hidden folder gives "no such file"."""
-    text = result.text.replace(str(project), ".")
+    text = result.text.replace(str(folder), ".")
     return re.search(_MISSING_OUTSIDE, text, re.IGNORECASE) is not None
 
 

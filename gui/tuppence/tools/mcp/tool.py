@@ -43,7 +43,7 @@ class McpTool(Struct, frozen=True):
             raise ToolError("The arguments must be one JSON object.")
         text = json.dumps(given, ensure_ascii=False)
         access = Access(
-            context.permissions.project,
+            context.permissions.folder,
             Use.QUERY if self.remote.read_only else Use.CALL,
             tool=self.spec.name,
             subject=text,

@@ -22,19 +22,19 @@ class SetAsideBanner(Remark):
         self.refresh()
 
     def refresh(self) -> None:
-        if project := self._bridge.current.chat.project:
-            self._loading.start(self._load(project))
+        if folder := self._bridge.current.chat.folder:
+            self._loading.start(self._load(folder))
         else:
             self.hide()
 
-    async def _load(self, project: Path) -> None:
-        paths = await self._set_aside.waiting_in(project)
-        names = some_of([original_name(it, project) for it in paths], 3)
+    async def _load(self, folder: Path) -> None:
+        paths = await self._set_aside.waiting_in(folder)
+        names = some_of([original_name(it, folder) for it in paths], 3)
         them = "it" if len(paths) == 1 else "them"
         text = f"A command made {names}. Nothing obeys {them} until you accept {them}."
-        self.say(text if paths else "", "", {"Review…": lambda: self._review(project)} if paths else None)
+        self.say(text if paths else "", "", {"Review…": lambda: self._review(folder)} if paths else None)
 
-    def _review(self, project: Path) -> None:
+    def _review(self, folder: Path) -> None:
         from tuppence.ui.changes.set_aside_dialog import SetAsideDialog
 
-        SetAsideDialog(self._set_aside, project, self).open()
+        SetAsideDialog(self._set_aside, folder, self).open()

@@ -26,11 +26,11 @@ _TOO_MUCH = "This is too much to show here. Read it in its folder, and to accept
 
 
 class SetAsideDialog(ListDialog):
-    def __init__(self, set_aside: SetAside, project: Path, parent: QWidget) -> None:
+    def __init__(self, set_aside: SetAside, folder: Path, parent: QWidget) -> None:
         super().__init__("Settings that a command made", RowList("Set aside", two_lines=True), parent)
-        self._set_aside, self._project = set_aside, project
+        self._set_aside, self._folder = set_aside, folder
         self._paths: list[Path] = []
-        self._chosen, self._seen = project, dict[str, bytes]()
+        self._chosen, self._seen = folder, dict[str, bytes]()
         self._remark, self._heading = Remark(), label(kind="title", wrap=True)
         self._work = Latest(self, self._remark.complain)
         self._text = QPlainTextEdit(readOnly=True)
@@ -38,8 +38,8 @@ class SetAsideDialog(ListDialog):
         self._text.setFont(code_font())
         self._accept = button("Accept", lambda: self._decide(self._accept_seen), "primary")
         self._delete = button("Delete", lambda: self._decide(set_aside.discard))
-        folder = button("Open its folder", lambda: open_folder(self._chosen.parent), "link")
-        buttons = row(folder, STRETCH, button("Close", self.reject), self._delete, self._accept)
+        reveal = button("Open its folder", lambda: open_folder(self._chosen.parent), "link")
+        buttons = row(reveal, STRETCH, button("Close", self.reject), self._delete, self._accept)
         self.lay_out(column(self._heading, self._remark, self._text, spacing=12), buttons, QSize(860, 540))
         self.choices.chosen.connect(lambda key: self._start(self._show(self._paths[int(key)])))
         self._start(self._load())
@@ -60,7 +60,7 @@ class SetAsideDialog(ListDialog):
         await self._set_aside.accept(path, self._seen)
 
     async def _load(self, pause: float = 0) -> None:
-        self._paths = await self._set_aside.waiting_in(self._project)
+        self._paths = await self._set_aside.waiting_in(self._folder)
         if not self._paths:
             self.accept()
             return
@@ -82,7 +82,7 @@ class SetAsideDialog(ListDialog):
         self._delete.setEnabled(True)
 
     def _name(self, path: Path) -> str:
-        return original_name(path, self._project)
+        return original_name(path, self._folder)
 
 
 def _as_text(contents: dict[str, bytes]) -> str | None:

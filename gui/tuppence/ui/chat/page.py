@@ -206,7 +206,7 @@ class ChatPage(QWidget):
         self.composer.setVisible(not is_read_only)
         self._greeting.show_project(project)
         if self.transcript:
-            self.transcript.set_project(project)
+            self.transcript.set_folder(self._chat.folder)
         self._body.setCurrentWidget(self._greeting if is_empty else self.transcript or self._blank)
 
     def _warm_up(self) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 from decimal import Decimal
-from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLayout, QWidget
@@ -41,9 +40,7 @@ class CommandForm(QWidget):
         self._counted = 0  # the number of runs that the summary shows
         self._starting = Latest(self, lambda error: self.summary.complain(error))
         self._counting = Latest(self, lambda error: self.summary.say(str(error)))
-        self._fields = {
-            name: field_for(name, option, Path(chat.project)) for name, option in command.options.items()
-        }
+        self._fields = {name: field_for(name, option, chat.path) for name, option in command.options.items()}
         self._arguments = field("Further instructions", arguments, command.argument_hint or "Optional")
         self._modes = ModePicker(chat.mode)
         limit = Allowance.of(services.settings.config.budget.run).limit
@@ -103,7 +100,7 @@ class CommandForm(QWidget):
     async def _runs(self) -> list[Invocation]:
         given = {name: option.values() for name, option in self._fields.items()}
         return await asyncio.to_thread(
-            invocations, self._command, given, self._arguments.text().strip(), Path(self._chat.project)
+            invocations, self._command, given, self._arguments.text().strip(), self._chat.path
         )
 
     def _recount(self) -> None:

@@ -57,7 +57,7 @@ class CommandStarter(QObject):
         await self._page.library.load()
         command = self._page.library.current.commands.get(key)
         if command and chat.project and not (shows_form or command.options or command.problem):
-            [run] = await asyncio.to_thread(invocations, command, {}, arguments, chat.project)
+            [run] = await asyncio.to_thread(invocations, command, {}, arguments, chat.info.path)
             self._page.invoke(chat, run)
             return
         from tuppence.ui.commands.gallery import Gallery

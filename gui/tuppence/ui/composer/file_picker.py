@@ -54,31 +54,31 @@ class FilePicker(Suggestions):
 
     def _follow(self) -> None:
         before, self._typed = self._typed, self._mention()
-        if before is None and self._typed is not None and (project := self._bridge.current.chat.project):
-            self._renew(project)
+        if before is None and self._typed is not None and (folder := self._bridge.current.chat.folder):
+            self._renew(folder)
         if self._typed != before:
             self._show()
 
     def _show(self) -> None:
-        project = self._bridge.current.chat.project
-        if self._typed is None or project is None:
+        folder = self._bridge.current.chat.folder
+        if self._typed is None or folder is None:
             self.offer([])
-        elif (found := self._finder.find(project, self._typed, _MOST_OFFERED)) is not None:
+        elif (found := self._finder.find(folder, self._typed, _MOST_OFFERED)) is not None:
             self.offer([ListRow(path, path, tip=path) for path in found])
         else:
             self.offer([ListRow("", "Listing the files…")])  # which also keeps an early Enter from sending
 
-    def _renew(self, project: Path) -> None:
+    def _renew(self, folder: Path) -> None:
         if self._listing:
             listed, task = self._listing
-            if listed == project and (not task.done() or time.monotonic() < self._fresh_until):
+            if listed == folder and (not task.done() or time.monotonic() < self._fresh_until):
                 return
             task.cancel()
-        self._listing = project, spawn(self, self._list(project))
+        self._listing = folder, spawn(self, self._list(folder))
 
-    async def _list(self, project: Path) -> None:
+    async def _list(self, folder: Path) -> None:
         started = time.monotonic()
-        has_changed = await self._finder.refresh(project)
+        has_changed = await self._finder.refresh(folder)
         self._fresh_until = started + (time.monotonic() - started) * _REST
         if has_changed:
             self._show()

@@ -83,7 +83,7 @@ class Tray(QWidget):
 
     def browse(self) -> None:
         ask_for_files(
-            self, "Attach files or images", self.draft.chat.project or Path.home(), self.attach_files
+            self, "Attach files or images", self.draft.chat.folder or Path.home(), self.attach_files
         )
 
     def attach_files(self, paths: list[Path]) -> None:
@@ -113,7 +113,7 @@ class Tray(QWidget):
         try:
             async with self._in_order:
                 attachment, is_secret = await asyncio.to_thread(
-                    _read, source, chat.project, self.draft.of(chat)
+                    _read, source, chat.folder, self.draft.of(chat)
                 )
                 if is_secret:
                     self._held.append((chat, attachment))

@@ -53,9 +53,9 @@ class Transcript(Finder):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.viewport().setMouseTracking(True)
 
-    def set_project(self, project: Path | None) -> None:
+    def set_folder(self, folder: Path | None) -> None:
         """The folder whose files the chat's paths open."""
-        self._column.project = project
+        self._column.folder = folder
 
     def focus_card(self) -> bool:
         """Move the focus to the open card's first button. False when there is no card."""
@@ -164,7 +164,7 @@ class Transcript(Finder):
         if place is None or self._link_at(position):
             return None
         widget = self._column.shown[place]
-        links = (locate(self._column.project, name) for name in widget.names_at(position - widget.pos()))
+        links = (locate(self._column.folder, name) for name in widget.names_at(position - widget.pos()))
         return next(filter(None, links), None)
 
     def _begin_selecting(self, event: QMouseEvent, unit: _Unit | None) -> None:

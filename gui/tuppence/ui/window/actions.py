@@ -121,7 +121,7 @@ def _pick_link(main: MainWindow) -> None:
     from tuppence.ui.transcript.link_picker import pick_link
 
     if transcript := main.chat_page.transcript:
-        pick_link(transcript, main.bridge.current.chat.project)
+        pick_link(transcript, main.bridge.current.chat.folder)
 
 
 def _search(main: MainWindow) -> None:

@@ -20,8 +20,8 @@ LONGEST_TEXT = 2_000_000
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----[\s\S]{0,200}?[A-Za-z0-9+/]{40}")
 
 
-def attached_file(path: Path, project: Path | None) -> Attachment:
-    name = well_formed(shown(path, project) if project else str(path))
+def attached_file(path: Path, folder: Path | None) -> Attachment:
+    name = well_formed(shown(path, folder) if folder else str(path))
     with open_regular(Path(os.path.realpath(path))) as file:
         if is_image(path):
             return fitted_image(name, BufferedReader(file))

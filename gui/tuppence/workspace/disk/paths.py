@@ -12,15 +12,15 @@ from tuppence.core.errors import ToolError
 _HOME = re.compile(r"~$|~[\w.-]*[/\\]")
 
 
-def as_named(project: Path, text: str) -> str:
+def as_named(folder: Path, text: str) -> str:
     """An absolute path, its links not yet followed."""
     if "\0" in text:
         raise ToolError("A path cannot hold a NUL character.")
-    named = os.path.join(project, os.path.expanduser(text) if _HOME.match(text) else text)
+    named = os.path.join(folder, os.path.expanduser(text) if _HOME.match(text) else text)
     if sys.platform == "win32":
         # Merely looking at a share sends the user's credentials to its host.
         drive = Path(named).drive
-        if len(drive) > len("C:") and drive.casefold() != project.drive.casefold():
+        if len(drive) > len("C:") and drive.casefold() != folder.drive.casefold():
             raise ToolError(f"{text} is a network or device path, which cannot be used.")
     return named
 
@@ -55,8 +55,8 @@ def relative(path: Path, folder: Path) -> str | None:
     return text[len(prefix) : -1].replace(os.sep, "/")
 
 
-def shown(path: Path, project: Path) -> str:
-    inner = relative(path, project)
+def shown(path: Path, folder: Path) -> str:
+    inner = relative(path, folder)
     return path.as_posix() if inner is None else inner or "."
 
 
@@ -68,3 +68,9 @@ def is_real_folder(entry: os.DirEntry[str] | Path) -> bool:
     if sys.platform == "win32" and status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
         return False
     return stat.S_ISDIR(status.st_mode)
+
+
+def moved(path: str, old: Path, new: Path) -> str:
+    """The same place under `new`, for a path in `old`. Any other path is returned as it is."""
+    inner = relative(Path(path), old)
+    return path if inner is None else str(new / inner)

@@ -25,11 +25,11 @@ class IgnoreRules(Struct, frozen=True):
     ignores_case: bool = DISK_IGNORES_CASE  # in a repository, as its `core.ignorecase` says
 
     @classmethod
-    def above(cls, folder: Path, project: Path) -> "IgnoreRules":
+    def above(cls, folder: Path, root: Path) -> "IgnoreRules":
         """What `folder` inherits: from the top of its repository or, without one, of the project."""
         lineage = [folder, *folder.parents]
         if (top := repository_top(folder)) is None:
-            top = folder if relative(folder, project) is None else project
+            top = folder if relative(folder, root) is None else root
         rules = cls()
         for child in reversed(lineage[: lineage.index(top)]):
             present = [name for name in _MARKERS if os.path.lexists(child.parent / name)]

@@ -23,18 +23,18 @@ _MOST_COUNTED_OUTSIDE = 5_000
 
 
 def access_to(permissions: Permissions, text: str, use: Use, *, follow: bool = True) -> Access:
-    project = permissions.project
-    named = as_named(project, text)
+    folder = permissions.folder
+    named = as_named(folder, text)
     path, alias = resolved(named, follow=follow), Path(os.path.normpath(named))
-    related = (alias,) if alias != path and relative(alias, project) else ()
-    is_git_setting = use.changes and _git_obeys(path, project)
+    related = (alias,) if alias != path and relative(alias, folder) else ()
+    is_git_setting = use.changes and _git_obeys(path, folder)
     return Access(path, use, related, is_private_key(content_of(path, KEY_HEADER_BYTES)), is_git_setting)
 
 
 def access_to_overwrite(permissions: Permissions, text: str) -> Access:
     access = access_to(permissions, text, Use.CHANGE)
     if permissions.cannot_undo and access.path.is_file() and (why := permissions.cannot_undo(access.path)):
-        name = shown(access.path, permissions.project)
+        name = shown(access.path, permissions.folder)
         return replace(access, caution=f"Changing {name} cannot be undone. {_sentence(why)}")
     return access
 
@@ -43,7 +43,7 @@ def access_to_delete(permissions: Permissions, text: str) -> Access:
     access = access_to_tree(permissions, text, Use.DELETE)
     if not os.path.lexists(access.path):
         return access
-    what = f"{shown(access.path, permissions.project)} ({access.extent})"
+    what = f"{shown(access.path, permissions.folder)} ({access.extent})"
     why = permissions.cannot_undo(access.path) if permissions.cannot_undo else ""
     if why or not permissions.cannot_undo:
         return replace(access, caution=f"Deleting {what} cannot be undone. {_sentence(why)}".rstrip())
@@ -70,7 +70,7 @@ def access_to_command(permissions: Permissions, access: Access, no_sandbox: str)
 def access_to_tree(permissions: Permissions, text: str, use: Use) -> Access:
     """The access for a move or delete, which affects a link itself, or a folder with all its contents."""
     access = access_to(permissions, text, use, follow=False)
-    inside = relative(access.path, permissions.project) is not None
+    inside = relative(access.path, permissions.folder) is not None
     if not os.path.lexists(access.path):
         return access
     if not is_real_folder(access.path):
@@ -108,8 +108,8 @@ def _sentence(text: str) -> str:
     return text and text.rstrip(".") + "."
 
 
-def _git_obeys(path: Path, project: Path) -> bool:
-    top = repository_top(project)
+def _git_obeys(path: Path, folder: Path) -> bool:
+    top = repository_top(folder)
     return top is not None and any(
         path.is_relative_to(os.path.normpath(it)) for it in obeyed_paths(top / ".git")
     )

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tuppence.core.actions import Mode
 from tuppence.core.listeners import Listeners
 from tuppence.core.text import well_formed
-from tuppence.workspace.disk.paths import relative, shown
+from tuppence.workspace.disk.paths import moved, relative, shown
 from tuppence.workspace.disk.protected import is_config_path, is_secret_file, is_secret_folder, is_secret_path
 from tuppence.workspace.permissions.commands import only_looks, prefix, spelt
 from tuppence.workspace.permissions.grants import Grant, Grants, GrantScope
@@ -42,30 +42,33 @@ class Guard(StrEnum):
 class Permissions:
     def __init__(
         self,
-        project: Path,
+        folder: Path,
         mode: Mode,
         private: Sequence[Path] = (),
         grants: Grants | None = None,
         *,
+        project: Path | None = None,
         cannot_undo: Callable[[Path], str] | None = None,
         is_saved_output: Callable[[Path], bool] = lambda _: False,
     ) -> None:
         """`private` are Tuppence's own folders, which are protected even inside the project.
 
+        `project` is the path that rules and grants refer to, if `folder` is a separate copy of it.
         `cannot_undo` says why a file or tree could not be restored, or "". Without it, every delete asks.
         `is_saved_output` recognises the output files of the chat's own commands, which may always be read.
         """
-        self.project = Path(os.path.realpath(project))
+        self.folder = Path(os.path.realpath(folder))
+        self.project = Path(os.path.realpath(project or folder))
         self.grants = grants or Grants()
-        self.rules = Rulebook(self.project, ())
+        self.rules = Rulebook(self.folder, self.project, ())
         self.cannot_undo, self._is_saved_output = cannot_undo, is_saved_output
         self.on_mode_change: Listeners[[]] = Listeners()
         self._mode = mode
         self._origin = self  # holds the mode for all copies
-        folders = (_folded(os.path.realpath(folder)) for folder in private)
+        folders = (_folded(os.path.realpath(own)) for own in private)
         # A project that is kept somewhere below one of them is an ordinary project.
-        self._private = [folder for folder in folders if not relative(_folded(self.project), folder)]
-        self._private_names = {folder.name for folder in self._private}
+        self._private = [own for own in folders if not relative(_folded(self.folder), own)]
+        self._private_names = {own.name for own in self._private}
 
     @property
     def mode(self) -> Mode:
@@ -81,7 +84,7 @@ class Permissions:
         Later layers win: the user's, the project's, the agent's, the command's.
         """
         other = copy.copy(self)
-        other.rules = Rulebook(self.project, layers)
+        other.rules = Rulebook(self.folder, self.project, layers)
         return other
 
     def tightened(self, *layers: Rules) -> "Permissions":
@@ -119,11 +122,11 @@ class Permissions:
     def sandbox_policy(self, command: Access) -> SandboxPolicy:
         """For a command that may run."""
         allowed = [*self._granted(GrantScope.FOLDER), *self.rules.named_paths()]
-        outside = (Path(it) for it in allowed if relative(Path(it), self.project) is None)
+        outside = (Path(it) for it in allowed if relative(Path(it), self.folder) is None)
         return SandboxPolicy(
             tuple(it for it in outside if not any(self._on_folder(it))),
             command.reads,
-            (*command.writes, *map(Path, self._granted(GrantScope.NO_UNDO))),
+            (*command.writes, *self._changeable_without_undo()),
             self.rules if self.rules.any_restrict else None,
             changes_nothing=command.understood
             and all(map(only_looks, command.parts))
@@ -132,7 +135,7 @@ class Permissions:
 
     def is_protected(self, path: Path) -> bool:
         guard = self._guard(path)
-        return guard is not None and (guard is not Guard.CONFIG or relative(path, self.project) is not None)
+        return guard is not None and (guard is not Guard.CONFIG or relative(path, self.folder) is not None)
 
     def reads_freely(self, access: Access) -> bool:
         """Whether the model may read the path without approval."""
@@ -182,7 +185,7 @@ class Permissions:
         changes = access.use.changes
         if not changes and self._is_saved_output(access.path):
             return
-        if changes and relative(self.project, access.path) is not None:
+        if changes and relative(self.folder, access.path) is not None:
             yield Verdict(Decision.ASK, f"{access.path} holds the whole project.")
         tool = access.tool or ("write" if changes else "read")
         offer = Verdict(Decision.ASK, for_chat=_EDITS if changes else None)
@@ -192,8 +195,8 @@ class Permissions:
             guard = Guard.SECRET if access.is_private_key else self._guard(path)
             guard = guard or (Guard.CONFIG if access.is_git_setting else None)
             if guard and (changes or guard is not Guard.CONFIG) and not _lifts(rules, guard):
-                yield Verdict(Decision.ASK, f"{shown(path, self.project)} {guard}.")
-            if relative(path, self.project) is None:
+                yield Verdict(Decision.ASK, f"{shown(path, self.folder)} {guard}.")
+            if relative(path, self.folder) is None:
                 yield from self._on_outside(path, access)
 
     def _on_outside(self, path: Path, access: Access) -> Objections:
@@ -232,7 +235,7 @@ class Permissions:
                 yield Verdict(Decision.ASK, "The rules cannot tell all that this command would run.")
         for file in access.redirections:
             rules = self.rules.for_tool(file.tool, self.rules.path_matcher(file.path))
-            writes = f"It writes to {shown(file.path, self.project)}." if file.use.changes else ""
+            writes = f"It writes to {shown(file.path, self.folder)}." if file.use.changes else ""
             yield from self._weigh(rules, Verdict(Decision.ASK, writes, for_chat), free or not writes)
             # The sandbox itself keeps a command from what is protected or outside.
             yield from (it for it in self._on_file(file) if it.reason and not free)
@@ -246,10 +249,10 @@ class Permissions:
         return self._on_file(Access(folder, Use.READ, tool="list"))
 
     def _on_loss(self, path: Path) -> Objections:
-        if not any(relative(path, Path(it)) is not None for it in self._granted(GrantScope.NO_UNDO)):
-            grant = Grant(GrantScope.NO_UNDO, str(path))
+        if not any(relative(path, it) is not None for it in self._changeable_without_undo()):
+            grant = Grant(GrantScope.NO_UNDO, moved(str(path), self.folder, self.project))
             reason = (
-                f"It asks to change {shown(path, self.project)}, which undo may not be able to bring back."
+                f"It asks to change {shown(path, self.folder)}, which undo may not be able to bring back."
             )
             yield Verdict(Decision.ASK, reason, grant, grant)
 
@@ -262,6 +265,9 @@ class Permissions:
             rules = [rule for rule in rules if rule.restricts or _names_host(rule)]
         yield from self._weigh(rules, Verdict(Decision.ASK, reason, grant, grant), False, access.cleared)
 
+    def _changeable_without_undo(self) -> list[Path]:
+        return [Path(moved(it, self.project, self.folder)) for it in self._granted(GrantScope.NO_UNDO)]
+
     def _granted(self, scope: GrantScope) -> list[str]:
         return [grant.subject for grant in self.grants.given() if grant.scope is scope]
 
@@ -269,7 +275,7 @@ class Permissions:
         folded = _folded(path)
         if any(relative(folded, folder) is not None for folder in self._private):
             return Guard.PRIVATE
-        return _guard_by_name(shown(path, self.project))
+        return _guard_by_name(shown(path, self.folder))
 
 
 def _guard_by_name(path: str) -> Guard | None:

@@ -20,11 +20,11 @@ _FILE_KEYS = (EXTERNAL, *(name for name, kind in TOOL_KINDS.items() if kind.use 
 
 
 class Rulebook:
-    def __init__(self, project: Path, layers: Sequence[Rules]) -> None:
-        self._project, self.layers = project, tuple(layers)
+    def __init__(self, folder: Path, project: Path, layers: Sequence[Rules]) -> None:
+        self._folder, self.layers = folder, tuple(layers)
         self.any_restrict = any(rule.restricts for layer in layers for rule in layer.rules)
         on_files = [rule for layer in layers for rule in layer.about(_FILE_KEYS) if not rule.is_blanket]
-        self._paths = {rule.pattern: PathPattern(rule.pattern, project) for rule in on_files}
+        self._paths = {rule.pattern: PathPattern(rule.pattern, folder, project) for rule in on_files}
         self._cases: dict[tuple[str, bool, tuple[str, ...]], set[Rule]] = {}
 
     def path_matcher(self, path: Path | str) -> Matcher:
@@ -55,7 +55,7 @@ class Rulebook:
 
     def withholds(self, path: str) -> bool:
         """Whether a rule with a pattern keeps this from being read freely. For the sandbox."""
-        is_outside = not f"{path}/".startswith(f"{self._project}/")
+        is_outside = not f"{path}/".startswith(f"{self._folder}/")
         return any(not rule.is_blanket for rule in self.restricting("read", path, is_outside=is_outside))
 
     def freezes(self, path: str) -> bool:

@@ -27,10 +27,10 @@ _SOCKET_PATH = re.compile(rb" (/.*)")
 
 
 def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
-    project = launch.folder
+    folder = launch.folder
     view.lower([scratch.root, *_host_sockets()], Right.NONE)
     blanks = _blanks(view, scratch)
-    mounts: dict[str, tuple[str, ...]] = {it: ("--bind", it) for it in view.pinned(project)}
+    mounts: dict[str, tuple[str, ...]] = {it: ("--bind", it) for it in view.pinned(folder)}
     shown = [path for path, right in view.rights.items() if right is not Right.NONE]
     for path, right in view.rights.items():
         if path in view.replacements:
@@ -58,7 +58,7 @@ def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
             _clear_way(link, scratch)
             arguments += ("--symlink", target, link)
     # Without --remount-ro, a write outside the project would seem to work and then vanish.
-    arguments += ("--remount-ro", "/", "--chdir", str(project), "--", *launch.arguments)
+    arguments += ("--remount-ro", "/", "--chdir", str(folder), "--", *launch.arguments)
     environment = dict(launch.environment)
     if blanks:
         environment["GIT_CONFIG_PARAMETERS"] = "'core.checkStat=minimal' 'core.trustctime=false'"

@@ -24,16 +24,16 @@ def is_repository(path: Path) -> bool:
     return path.name == ".git" or (path / "HEAD").is_file()
 
 
-def hazards(marker: Path, project: Path, is_known: Callable[[Path], bool]) -> Iterator[Path]:
+def hazards(marker: Path, folder: Path, is_known: Callable[[Path], bool]) -> Iterator[Path]:
     """What to set aside. `marker` is a `.git` or a bare repository. Known repositories are the user's."""
     own, common = (Path(os.path.realpath(it)) for it in git_folders(marker))
-    if not (is_known(own) or own.is_relative_to(project)):
+    if not (is_known(own) or own.is_relative_to(folder)):
         yield marker
-    elif not (is_known(common) or common.is_relative_to(project)):
+    elif not (is_known(common) or common.is_relative_to(folder)):
         yield own / "commondir"
-    for folder in dict.fromkeys((own, common)):
-        if folder.is_relative_to(project) and not is_known(folder):
-            yield from _hazards_in(folder, project)
+    for git_folder in dict.fromkeys((own, common)):
+        if git_folder.is_relative_to(folder) and not is_known(git_folder):
+            yield from _hazards_in(git_folder, folder)
 
 
 def harmless_part(config: Path) -> bytes:
@@ -48,31 +48,31 @@ def harmless_part(config: Path) -> bytes:
     return "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape")
 
 
-def _hazards_in(folder: Path, project: Path) -> Iterator[Path]:
-    if os.path.lexists(config := folder / "config"):
+def _hazards_in(git_folder: Path, folder: Path) -> Iterator[Path]:
+    if os.path.lexists(config := git_folder / "config"):
         settings = _settings_in(config)
         if settings is None or not all(map(_is_harmless, settings)):
             yield config
-    if (hooks := folder / "hooks").is_symlink():
+    if (hooks := git_folder / "hooks").is_symlink():
         yield hooks
     elif hooks.is_dir():
         yield from (it for it in hooks.iterdir() if "." not in it.name)  # no hook's name has a dot
-    if (todo := folder / "rebase-merge/git-rebase-todo").is_file() and re.search(
+    if (todo := git_folder / "rebase-merge/git-rebase-todo").is_file() and re.search(
         rb"(?m)^\s*(x|exec)\s", _start(todo)
     ):
         yield todo
-    if (lenders := folder / "objects/info/alternates").is_file():
-        named = (folder / "objects" / it for it in os.fsdecode(_start(lenders)).splitlines())
-        if not all(Path(os.path.realpath(it)).is_relative_to(project) for it in named):
+    if (lenders := git_folder / "objects/info/alternates").is_file():
+        named = (git_folder / "objects" / it for it in os.fsdecode(_start(lenders)).splitlines())
+        if not all(Path(os.path.realpath(it)).is_relative_to(folder) for it in named):
             yield lenders  # the sandbox shows the repositories that the project's borrows from
-    if (modules := folder / "modules").is_symlink():
+    if (modules := git_folder / "modules").is_symlink():
         yield modules
     else:
         for inner, folders, files in os.walk(modules):
             yield from (Path(inner, it) for it in folders if os.path.islink(f"{inner}/{it}"))
             if "HEAD" in files:
                 folders.clear()
-                yield from hazards(Path(inner), project, lambda _: False)
+                yield from hazards(Path(inner), folder, lambda _: False)
 
 
 def _settings_in(config: Path) -> Settings | None:

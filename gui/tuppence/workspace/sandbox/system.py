@@ -31,10 +31,10 @@ def system_secrets() -> list[str]:
     return ["/Library/Keychains", *_private_in("/etc")]
 
 
-def projects_in_system(project: Path) -> Iterator[str]:
-    for folder in _SHARED:
-        with suppress(OSError), os.scandir(folder) as entries:
-            yield from [it.path for it in entries if project.is_relative_to(it.path) or is_project(it.path)]
+def projects_in_system(folder: Path) -> Iterator[str]:
+    for shared in _SHARED:
+        with suppress(OSError), os.scandir(shared) as entries:
+            yield from [it.path for it in entries if folder.is_relative_to(it.path) or is_project(it.path)]
 
 
 def is_project(folder: str) -> bool:

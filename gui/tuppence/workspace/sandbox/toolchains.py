@@ -59,7 +59,7 @@ _SYSTEM_SETTINGS = (
 )
 
 
-def toolchains(environment: Mapping[str, str], project: Path, venvs: Iterable[str]) -> list[str]:
+def toolchains(environment: Mapping[str, str], folder: Path, venvs: Iterable[str]) -> list[str]:
     """The toolchains' folders, unresolved. `venvs` are the project's virtual environments."""
     home = Path.home()
     found = [f"{home}/{name}" for name in _IN_HOME]
@@ -68,15 +68,15 @@ def toolchains(environment: Mapping[str, str], project: Path, venvs: Iterable[st
         found += (f"{environment.get(name) or home / usual}/{part}" for part in parts)
     if conda := environment.get("CONDA_EXE"):
         found += _installation_of(os.path.dirname(conda))
-    for folder in filter(os.path.isabs, environment.get("PATH", "").split(os.pathsep)):
+    for place in filter(os.path.isabs, environment.get("PATH", "").split(os.pathsep)):
         # A command can put links in the project, so those are not followed.
-        if not f"{folder}/".startswith(f"{project}/") and folder not in _SYSTEM_PROGRAMS:
+        if not f"{place}/".startswith(f"{folder}/") and place not in _SYSTEM_PROGRAMS:
             with suppress(OSError):
-                found += _installations_behind(folder, os.stat(folder).st_ctime_ns)
+                found += _installations_behind(place, os.stat(place).st_ctime_ns)
     found += (it for it in venvs if os.path.isfile(f"{it}/pyvenv.cfg") and not is_project(it))
     found = [path for path in dict.fromkeys(found) if os.path.isabs(path) and os.path.exists(path)]
-    found += [python for folder in found for python in _python_of(folder)]
-    return [path for path in found if os.path.realpath(path) not in _too_wide(home, project)]
+    found += [python for place in found for python in _python_of(place)]
+    return [path for path in found if os.path.realpath(path) not in _too_wide(home, folder)]
 
 
 def library_folders(environment: Mapping[str, str]) -> list[Path]:
@@ -145,7 +145,7 @@ def _python_of(venv: str) -> Iterator[str]:
 
 
 @lru_cache(maxsize=16)
-def _too_wide(home: Path, project: Path) -> frozenset[str]:
+def _too_wide(home: Path, folder: Path) -> frozenset[str]:
     """Folders that hold more than toolchains."""
-    mixed = (project, *(home.resolve() / it for it in (".local/share", ".cargo", ".config", ".cache")))
-    return frozenset(str(it) for folder in mixed for it in (folder, *folder.parents))
+    mixed = (folder, *(home.resolve() / it for it in (".local/share", ".cargo", ".config", ".cache")))
+    return frozenset(str(it) for place in mixed for it in (place, *place.parents))

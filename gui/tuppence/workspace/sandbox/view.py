@@ -40,18 +40,18 @@ class View(Struct):
             if (right := self.right_at(real)) and right.value > to.value:
                 self.rights[real] = to
 
-    def guards(self, project: Path) -> list[str]:
+    def guards(self, folder: Path) -> list[str]:
         """What lies in the project and cannot be written."""
-        inside = os.path.join(project, "")
+        inside = os.path.join(folder, "")
         return [it for it, right in self.rights.items() if right is not Right.WRITE and it.startswith(inside)]
 
-    def pinned(self, project: Path) -> set[str]:
+    def pinned(self, folder: Path) -> set[str]:
         """Folders that must not be renamed, or a command could move a guarded file out of its mount."""
         found = set()
-        for path in self.guards(project):
-            while len(path := os.path.dirname(path)) > len(str(project)) and path not in found:
+        for path in self.guards(folder):
+            while len(path := os.path.dirname(path)) > len(str(folder)) and path not in found:
                 found.add(path)
-        return {folder for folder in found if self.right_at(folder) is Right.WRITE}
+        return {it for it in found if self.right_at(it) is Right.WRITE}
 
     def _follow(self, path: str) -> str:
         """Like `realpath` for a path that exists, noting each link."""

@@ -48,8 +48,8 @@ class SandboxSetup(Struct, frozen=True):
 class ViewBuilder:
     """One for each chat. One thread at a time may use it."""
 
-    def __init__(self, project: Path, own_folders: Sequence[Path]) -> None:
-        self.project, self._own_folders = project, own_folders
+    def __init__(self, folder: Path, own_folders: Sequence[Path]) -> None:
+        self.folder, self._own_folders = folder, own_folders
         self._scanners: dict[Path, GuardedPathScanner] = {}
         self._too_large: set[Path] = set()
         self._rules: Rulebook | None = None
@@ -57,19 +57,19 @@ class ViewBuilder:
     def build(
         self, policy: SandboxPolicy, environment: Mapping[str, str], uncovered: Mapping[Path, str]
     ) -> SandboxSetup:
-        project, self._rules = self.project, policy.rules
+        folder, self._rules = self.folder, policy.rules
         found = self._scan(self._top())
         settings = self._settings_among(found)
         repositories = [it for marker in self._markers(found) for it in _repository_folders(marker)]
-        roots = toolchains.toolchains(environment, project, found.venvs)
+        roots = toolchains.toolchains(environment, folder, found.venvs)
         folders = self._outside_folders(policy, environment)
 
-        view = View({str(project): Right.READ if policy.changes_nothing else Right.WRITE})
+        view = View({str(folder): Right.READ if policy.changes_nothing else Right.WRITE})
         view.show(system.SYSTEM_FOLDERS)
-        view.lower(system.projects_in_system(project), Right.NONE)
+        view.lower(system.projects_in_system(folder), Right.NONE)
         view.show([self._top(), *repositories, *roots, *folders])
         view.lower(self._secrets(found, folders.values(), roots), Right.NONE)
-        view.rights[str(project)] = Right.READ if policy.changes_nothing else Right.WRITE
+        view.rights[str(folder)] = Right.READ if policy.changes_nothing else Right.WRITE
 
         kept = {it: why for it, why in uncovered.items() if not any(map(it.is_relative_to, policy.writable))}
         markers = [Path(path) for path in settings if is_repository(Path(path))]
@@ -77,9 +77,8 @@ class ViewBuilder:
         view.lower([*settings, *targets, *found.frozen, *_merged_into_folders(kept)], Right.READ)
 
         files = toolchains.settings_files(environment, roots)
-        files += (
-            str(it) for folder in repositories for it in (folder / "config", *folder.glob("modules/*/config"))
-        )
+        for git_folder in repositories:
+            files += map(str, (git_folder / "config", *git_folder.glob("modules/*/config")))
         self._show_cleaned(view, files)
         return SandboxSetup(view, settings, kept)
 
@@ -89,8 +88,8 @@ class ViewBuilder:
 
     def _top(self) -> Path:
         """A repository that holds the home folder, as one of dotfiles does, is not shown."""
-        top = repository_top(self.project)
-        return top if top and not Path.home().resolve().is_relative_to(top) else self.project
+        top = repository_top(self.folder)
+        return top if top and not Path.home().resolve().is_relative_to(top) else self.folder
 
     def _scan(self, top: Path, most_folders: float = float("inf")) -> Findings:
         if top not in self._scanners or self._scanners[top].rules is not self._rules:
@@ -102,7 +101,7 @@ class ViewBuilder:
         return [
             it
             for it in map(Path, found.settings)
-            if it.name == ".git" and self.project.is_relative_to(it.parent)
+            if it.name == ".git" and self.folder.is_relative_to(it.parent)
         ]
 
     def _settings_among(self, found: Findings) -> list[str]:
@@ -111,7 +110,7 @@ class ViewBuilder:
         paths = dict.fromkeys(
             [*found.settings, *(it for it in obeyed if "/.git/" not in it and os.path.exists(it))]
         )
-        return [path for path in paths if f"{path}/".startswith(f"{self.project}/")]
+        return [path for path in paths if f"{path}/".startswith(f"{self.folder}/")]
 
     def _outside_folders(self, policy: SandboxPolicy, environment: Mapping[str, str]) -> dict[Path, Findings]:
         found = {}

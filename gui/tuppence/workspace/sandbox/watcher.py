@@ -21,11 +21,11 @@ _CHECKOUT_SECONDS = 10
 
 
 class SettingsWatcher:
-    def __init__(self, project: Path, setup: SandboxSetup) -> None:
-        self._project = project
+    def __init__(self, folder: Path, setup: SandboxSetup) -> None:
+        self._folder = folder
         self._known = {path: os.path.realpath(path) for path in setup.settings if os.path.exists(path)}
-        self._guards = {path: _inode(path) for path in setup.view.guards(project)}
-        top = repository_top(project)
+        self._guards = {path: _inode(path) for path in setup.view.guards(folder)}
+        top = repository_top(folder)
         markers = [Path(it) for it in self._known if repositories.is_repository(Path(it))]
         markers += [top / ".git"] if top else []
         # The command cannot write these, so a change in one comes from the user's git.
@@ -82,7 +82,7 @@ class SettingsWatcher:
         if not os.path.lexists(path):
             return
         if path.name == ".git" or (repositories.is_repository(path) and not is_config(path.name)):
-            for hazard in repositories.hazards(path, self._project, self._repositories.__contains__):
+            for hazard in repositories.hazards(path, self._folder, self._repositories.__contains__):
                 if not accepted_settings.is_accepted(
                     hazard, (set_aside.contents(hazard) or {}).get(".", b"")
                 ):

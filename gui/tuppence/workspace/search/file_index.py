@@ -47,11 +47,11 @@ class FileIndex:
         self._names = _Lines(path.rpartition("/")[2] for path in self.paths)
 
     @classmethod
-    def of(cls, project: Path, private: tuple[Path, ...]) -> "FileIndex":
+    def of(cls, folder: Path, private: tuple[Path, ...]) -> "FileIndex":
         """Index the files that are neither ignored nor secret. It reads the disk, so call it from a thread."""
-        permissions = Permissions(project, Mode.PLAN, private)
-        start = len(os.path.join(permissions.project, ""))
-        files = islice(Walk(permissions.project, permissions).files(), MOST_FILES)
+        permissions = Permissions(folder, Mode.PLAN, private)
+        start = len(os.path.join(permissions.folder, ""))
+        files = islice(Walk(permissions.folder, permissions).files(), MOST_FILES)
         paths = (entry.path[start:].replace(os.sep, "/") for entry in files)
         return cls(path for path in paths if "\n" not in path and well_formed(path) == path)
 

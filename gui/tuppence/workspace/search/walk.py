@@ -28,11 +28,11 @@ Listing = list[tuple[os.DirEntry[str], EntryKind]]
 class Walk:
     def __init__(self, root: Path, permissions: Permissions, tool: str = "read") -> None:
         self.root = str(root)
-        self.inherited = IgnoreRules.above(root, permissions.project)
+        self.inherited = IgnoreRules.above(root, permissions.folder)
         self.ignored = self.secret = self.restricted = self.unreadable = 0
         self._permissions = permissions
         self._is_ruled = permissions.rules.any_restrict
-        is_outside = relative(root, permissions.project) is None
+        is_outside = relative(root, permissions.folder) is None
         self._restricting = partial(permissions.rules.restricting, tool, is_outside=is_outside)
         self._answered = self._restricting(root)  # the call was allowed in spite of these
 

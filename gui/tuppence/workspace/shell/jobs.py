@@ -66,7 +66,7 @@ class CommandResult(Struct, frozen=True):
 class Shell:
     def __init__(
         self,
-        project: Path,
+        folder: Path,
         hidden: Sequence[Path] = (),
         *,
         secrets: Callable[[], Collection[str]] = tuple,
@@ -80,7 +80,7 @@ class Shell:
         `uncovered` gives the paths that undo has no copy of, each with the reason; they are read-only.
         `on_set_aside` is told of configuration files that a command made and the sandbox renamed.
         """
-        self.project = Path(os.path.realpath(project))
+        self.folder = Path(os.path.realpath(folder))
         self.jobs: list[Job] = []  # still running after their command returned
         self.news: list[str] = []  # what the sandbox did that the user has not been told yet
         self.last_stop = ""  # why the sandbox stopped a job, until the next command
@@ -99,12 +99,12 @@ class Shell:
         """Why commands in this project have no sandbox, and what to do. Empty when they have one."""
         from tuppence.workspace.sandbox.choice import sandbox_problem
 
-        if Path.home().resolve().is_relative_to(self.project):
+        if Path.home().resolve().is_relative_to(self.folder):
             return "Open a smaller folder to get a sandbox: this one holds your whole home folder."
         return sandbox_problem()
 
     def shown(self, path: Path) -> str:
-        return well_formed(shown(path, self.project))
+        return well_formed(shown(path, self.folder))
 
     def saved_output(self, path: Path) -> bool:
         """Whether this resolved path holds the output of one of the chat's commands."""
@@ -158,9 +158,9 @@ class Shell:
         from tuppence.workspace.shell.launcher import Launcher
         from tuppence.workspace.shell.output import Capture
 
-        if not self.project.is_dir():
-            raise ToolError(f"The project folder {self.project} is gone.")
-        launcher = self._launcher = self._launcher or Launcher(self.project, self._hidden, self._uncovered)
+        if not self.folder.is_dir():
+            raise ToolError(f"The project folder {self.folder} is gone.")
+        launcher = self._launcher = self._launcher or Launcher(self.folder, self._hidden, self._uncovered)
         secrets = tuple(self._secrets())
         unread = set(self._saved_keys()).difference(map(Fingerprint.of, secrets))
         path = launcher.scratch.next_output(in_use={job.output.path for job in self._running})

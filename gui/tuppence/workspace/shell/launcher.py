@@ -39,16 +39,16 @@ class Prepared(Struct, frozen=True):
 
 class Launcher:
     def __init__(
-        self, project: Path, hidden: Sequence[Path], uncovered: Callable[[], Mapping[Path, str]]
+        self, folder: Path, hidden: Sequence[Path], uncovered: Callable[[], Mapping[Path, str]]
     ) -> None:
         self.scratch = Scratch()
-        self._project, self._uncovered = project, uncovered
-        self._views = ViewBuilder(project, hidden)
+        self._folder, self._uncovered = folder, uncovered
+        self._views = ViewBuilder(folder, hidden)
         self._lock = threading.Lock()
 
     def prepare(self, command: str, policy: SandboxPolicy | None, secrets: Collection[str]) -> Prepared:
         """Without a policy, the command runs outside the sandbox."""
-        environment = child_environment(secrets) | _NON_INTERACTIVE | {"PWD": str(self._project)}
+        environment = child_environment(secrets) | _NON_INTERACTIVE | {"PWD": str(self._folder)}
         committed = self._committed_secrets(command)
         if sys.platform == "win32":
             command = by_variable(command, environment)
@@ -56,12 +56,12 @@ class Launcher:
         with self._lock:
             self.scratch.make()
             if not policy:
-                launch = Launch(arguments, self._project, environment)
+                launch = Launch(arguments, self._folder, environment)
                 return Prepared(launch, [*committed, *cleaning.secret_values(environment)])
             environment = cleaning.for_the_sandbox(environment)
             setup = self._views.build(policy, environment, self._uncovered())
-            watcher = SettingsWatcher(self._project, setup)
-            launch = confined(Launch(arguments, self._project, environment), setup.view, self.scratch)
+            watcher = SettingsWatcher(self._folder, setup)
+            launch = confined(Launch(arguments, self._folder, environment), setup.view, self.scratch)
             return Prepared(launch, committed, watcher, setup.uncovered)
 
     def set_aside_new(self, watcher: SettingsWatcher) -> list[Path]:
@@ -69,7 +69,7 @@ class Launcher:
             return watcher.set_aside_new(self._views.settings)
 
     def _committed_secrets(self, command: str) -> Collection[str]:
-        if not (top := repository_top(self._project)):
+        if not (top := repository_top(self._folder)):
             return ()
         return CommittedSecrets.of(top).values(whole_history=bool(_MENTIONS_GIT.search(command)))
 

@@ -14,7 +14,6 @@ from tuppence.core.errors import SettingsError
 from tuppence.core.secrets import Masker
 from tuppence.core.text import some_of, well_formed
 from tuppence.workspace.undo import trimming
-from tuppence.workspace.undo.project import TrackedFolder, shown
 from tuppence.workspace.undo.reading.states import PathKind, PathState, ancestors, is_open_folder
 from tuppence.workspace.undo.reports import Item, RecordedRun, RestoreReport, Review
 from tuppence.workspace.undo.restoring.plan import (
@@ -29,6 +28,7 @@ from tuppence.workspace.undo.restoring.review import review
 from tuppence.workspace.undo.storage import journal
 from tuppence.workspace.undo.storage.journal import Step
 from tuppence.workspace.undo.storage.store import DamagedError, Lock, Store, UndoError
+from tuppence.workspace.undo.tracked_folder import TrackedFolder, shown
 
 EXPIRED = "This run can no longer be undone or redone: its copies were cleared, or made room for newer ones."
 _PROJECTS_KEPT = 4  # in memory, besides those in use
@@ -46,24 +46,24 @@ class History:
         """`own` are Tuppence's folders, which are never copied."""
         self.store = Store(folder, cap, lock)
         self._own = [_real(path) for path in (folder, *own)]
-        self._projects: WeakValueDictionary[bytes, TrackedFolder] = WeakValueDictionary()
+        self._by_path: WeakValueDictionary[bytes, TrackedFolder] = WeakValueDictionary()
         self._recent: deque[TrackedFolder] = deque(maxlen=_PROJECTS_KEPT)
         self._guard = threading.Lock()
 
-    def project(self, folder: Path | bytes) -> TrackedFolder:
+    def tracked(self, folder: Path | bytes) -> TrackedFolder:
         path = _real(folder)
         with self._guard:
-            project = self._projects.get(path) or TrackedFolder(self.store, path, self._own, self.project)
-            self._projects[path] = project
-            if project not in self._recent:
-                self._recent.append(project)
-        return project
+            tracked = self._by_path.get(path) or TrackedFolder(self.store, path, self._own, self.tracked)
+            self._by_path[path] = tracked
+            if tracked not in self._recent:
+                self._recent.append(tracked)
+        return tracked
 
     def runs(self, chat: str) -> list[RecordedRun]:
         """The chat's runs that changed files or ran commands, the oldest first."""
         with self.store.session():
-            for project in journal.projects_of(self.store, chat):
-                self.project(project).recover()
+            for folder in journal.folders_of(self.store, chat):
+                self.tracked(folder).recover()
             return journal.runs_of(self.store, chat)
 
     def undone_within(self, batch: str) -> set[str]:
@@ -103,9 +103,9 @@ class History:
     ) -> RestoreReport:
         """Undo or redo runs of one project together, from any chats. `paths` are relative to the project."""
         store = self.store
-        with store.session(), self.project(runs[0].project).locked():
+        with store.session(), self.tracked(runs[0].folder).locked():
             plan = self._plan(runs, redo, paths)
-            carry_out(plan, store, runs[0].project, max(run.id for run in runs))
+            carry_out(plan, store, runs[0].folder, max(run.id for run in runs))
             with store.writing():
                 for run in runs:
                     _note_restored(store, run, plan, redo)
@@ -128,8 +128,8 @@ class History:
         with store.session():
             for path in trimming.drop_chats(store, chats):
                 # The project's copy may still hold files that the chats wrote and that have gone since.
-                with (project := self.project(path)).locked():
-                    project.scan()
+                with (tracked := self.tracked(path)).locked():
+                    tracked.scan()
             trimming.scrub(store)
 
     def clear(self) -> None:
@@ -145,21 +145,21 @@ class History:
             raise UndoError(EXPIRED)
         others = store.sql("SELECT id FROM runs WHERE undone OR ?", redo)
         changes = all_changes(journal.steps_of(store, ids), {*ids, *(id for (id,) in others)})
-        return RestorePlan(changes, store.is_sound, redo=redo, named=_named(paths, changes, runs[0].project))
+        return RestorePlan(changes, store.is_sound, redo=redo, named=_named(paths, changes, runs[0].folder))
 
 
-def _named(names: Collection[str], changes: list[PathChange], project: bytes) -> set[bytes]:
+def _named(names: Collection[str], changes: list[PathChange], folder: bytes) -> set[bytes]:
     """The paths that `names` mean. Names are compared as displayed, since users copy them from there."""
     paths = {it for change in changes for it in (change.path, *ancestors(change.path))} if names else ()
     by_name: dict[str, list[bytes]] = {}
     for path in paths:
-        by_name.setdefault(shown(path, project), []).append(path)
+        by_name.setdefault(shown(path, folder), []).append(path)
     found: set[bytes] = set()
     for name in names:
-        path = os.path.normpath(os.path.join(project, os.fsencode(name)))
-        folder, last = os.path.split(path)
-        matches = by_name.get(shown(path, project)) or by_name.get(
-            shown(os.path.join(_real(folder), last), project)
+        path = os.path.normpath(os.path.join(folder, os.fsencode(name)))
+        parent, last = os.path.split(path)
+        matches = by_name.get(shown(path, folder)) or by_name.get(
+            shown(os.path.join(_real(parent), last), folder)
         )
         if not matches:
             raise SettingsError(f"This run did not change {well_formed(name)}. --dry-run lists what it did.")
@@ -178,12 +178,12 @@ def _note_restored(store: Store, run: RecordedRun, plan: RestorePlan, redo: bool
 
 
 def _report(plan: RestorePlan, runs: Sequence[RecordedRun], redo: bool) -> RestoreReport:
-    project = runs[0].project
+    folder = runs[0].folder
     changed = [
-        Item(_name(it.path, it.new or it.old, runs), _action_words(it, project)) for it in plan.todo.values()
+        Item(_name(it.path, it.new or it.old, runs), _action_words(it, folder)) for it in plan.todo.values()
     ]
     left = [
-        Item(shown(path, project), reason, reason == IN_BACKGROUND)
+        Item(shown(path, folder), reason, reason == IN_BACKGROUND)
         for path, reason in sorted(plan.left.items())
     ]
     notes = []
@@ -195,19 +195,19 @@ def _report(plan: RestorePlan, runs: Sequence[RecordedRun], redo: bool) -> Resto
             "If you let a command change a file without a copy, that may be missing here."
         )
     if plan.incidental:
-        names = some_of([shown(path, project) for path in plan.incidental])
+        names = some_of([shown(path, folder) for path in plan.incidental])
         notes.append(f"What tools keep for themselves stays as it is now: {names}.")
     return RestoreReport(redo, changed, left, notes)
 
 
-def _action_words(change: PathChange, project: bytes) -> str:
+def _action_words(change: PathChange, folder: bytes) -> str:
     if change.source:
-        return f"move from {shown(change.source, project)}"
+        return f"move from {shown(change.source, folder)}"
     return "delete" if not change.new else "restore" if change.old else "bring back"
 
 
 def _name(path: bytes, state: PathState | None, runs: Sequence[RecordedRun]) -> str:
-    return shown(path, runs[0].project) + ("/" if state and state.kind is PathKind.FOLDER else "")
+    return shown(path, runs[0].folder) + ("/" if state and state.kind is PathKind.FOLDER else "")
 
 
 def _is_only_folder(change: PathChange) -> bool:

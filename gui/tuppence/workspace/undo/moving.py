@@ -10,7 +10,7 @@ from tuppence.workspace.undo.storage.store import Store
 _RUNS = "SELECT id FROM runs WHERE project = ?"
 
 
-def move_project(store: Store, old: bytes, new: bytes) -> None:
+def move_folder(store: Store, old: bytes, new: bytes) -> None:
     """Point the records at `new`. That is safe, since undo leaves any file that differs from its record."""
     with store.session(), store.writing():
         for id, stored in store.sql(f"SELECT id, step FROM steps WHERE run IN ({_RUNS})", old).fetchall():

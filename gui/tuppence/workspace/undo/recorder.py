@@ -7,7 +7,6 @@ from itertools import takewhile
 from msgspec import msgpack
 
 from tuppence.workspace.undo import trimming
-from tuppence.workspace.undo.project import TrackedFolder
 from tuppence.workspace.undo.reading.copies import Copies
 from tuppence.workspace.undo.reading.letter_case import case_aliases
 from tuppence.workspace.undo.reading.states import ancestors
@@ -15,19 +14,20 @@ from tuppence.workspace.undo.scanning.scan import Progress
 from tuppence.workspace.undo.storage import journal
 from tuppence.workspace.undo.storage.journal import Call, ComingChange
 from tuppence.workspace.undo.storage.owners import Owner
+from tuppence.workspace.undo.tracked_folder import TrackedFolder
 
 
 class Recorder:
-    def __init__(self, project: TrackedFolder, chat: str, position: int, title: str) -> None:
-        self.project, self._store = project, project.store
+    def __init__(self, tracked: TrackedFolder, chat: str, position: int, title: str) -> None:
+        self.tracked, self._store = tracked, tracked.store
         self._call: Call | None = None
         self._jobs = 0
         with self._store.session():
-            project.recover()
+            tracked.recover()
             self._owner = Owner(self._store)
             try:
                 self._run = journal.add_run(
-                    self._store, chat, position, project.path, title, self._owner.name
+                    self._store, chat, position, tracked.path, title, self._owner.name
                 )
             except BaseException:
                 self._owner.end(is_settled=True)
@@ -45,21 +45,21 @@ class Recorder:
             ]
             trees, singles = (paths, missing) if deep else ([], paths + missing)
             last_step = journal.last_step(self._store)
-            before, contents = self.project.read(trees, singles, lambda: progress(0), strict=True)
+            before, contents = self.tracked.read(trees, singles, lambda: progress(0), strict=True)
             self._open(ComingChange(trees, before, last_step), contents)
 
     def before_command(
         self, progress: Progress, *, just_scanned: bool = False, moves_head: bool = False
     ) -> None:
         """Update the project's copy. With `moves_head`, a switch of branch counts as the command's work."""
-        store, project = self._store, self.project
+        store, tracked = self._store, self.tracked
         with store.session():
             self.after_call()
             # This row keeps the project's copy from being trimmed away, and shows it to nested projects.
             self._note_call(self._run, self._owner, started=0)
-            with project.locked(lambda: progress(0)):
-                if not (just_scanned and project.is_alone and project.baseline.is_stored):
-                    project.scan(progress)
+            with tracked.locked(lambda: progress(0)):
+                if not (just_scanned and tracked.is_alone and tracked.baseline.is_stored):
+                    tracked.scan(progress)
                 self._open(None, moves_head=moves_head)
 
     def after_call(self) -> None:
@@ -68,17 +68,17 @@ class Recorder:
             return
         with self._store.session():
             if call.coming:
-                self.project.settle_tool(call)
+                self.tracked.settle_tool(call)
             else:
-                with self.project.locked():
-                    self.project.scan()
+                with self.tracked.locked():
+                    self.tracked.scan()
                     journal.end_call(self._store, call.run)
             self._call, self._owner.is_calling = None, False
-            trimming.trim(self._store, self.project.path)
+            trimming.trim(self._store, self.tracked.path)
 
     def watch_jobs(self) -> None:
         """Note that a command left a job running. Call `job_ended` once for each call of this."""
-        with self._store.session(), self.project.locked():
+        with self._store.session(), self.tracked.locked():
             if not self._jobs:
                 self._job_owner = Owner(self._store)
                 self._job_owner.is_calling = True
@@ -87,10 +87,10 @@ class Recorder:
 
     def job_ended(self) -> None:
         """Any thread may call this, also after `finish`."""
-        with self._store.session(), self.project.locked():
+        with self._store.session(), self.tracked.locked():
             self._jobs -= 1
             try:
-                self.project.scan()
+                self.tracked.scan()
             finally:
                 if not self._jobs:
                     self._job_owner.end(is_settled=True)
@@ -100,8 +100,8 @@ class Recorder:
         try:
             with self._store.session():
                 self.after_call()
-                self.project.close_run(self._run)
-                trimming.trim(self._store, self.project.path)
+                self.tracked.close_run(self._run)
+                trimming.trim(self._store, self.tracked.path)
         finally:
             self._owner.end(is_settled=self._call is None)
 
@@ -115,7 +115,7 @@ class Recorder:
             if not coming:
                 store.sql(
                     "UPDATE runs SET ran_commands = 1, partial = partial OR ? WHERE id = ?",
-                    self.project.baseline.is_partial,
+                    self.tracked.baseline.is_partial,
                     self._run,
                 )
         self._call, self._owner.is_calling = Call(self._run, coming, None), True
@@ -128,5 +128,5 @@ class Recorder:
         coming: ComingChange | None = None,
         moves_head: bool = False,
     ) -> None:
-        row = run, self.project.path, owner.name, started, coming and msgpack.encode(coming), moves_head
+        row = run, self.tracked.path, owner.name, started, coming and msgpack.encode(coming), moves_head
         self._store.sql("REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?)", *row)

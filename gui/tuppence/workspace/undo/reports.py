@@ -8,7 +8,7 @@ from tuppence.core.actions import FileDiff
 class RecordedRun(Struct, frozen=True):
     id: int
     position: int  # the number of messages in its chat when it began, its own prompt included
-    project: bytes
+    folder: bytes
     title: str
     started: float
     ran_commands: bool

@@ -26,7 +26,7 @@ def has_room(store: Store, size: int) -> bool:
     return sum(sizes.get(it, 0) for it in held) + size <= store.cap() / 2
 
 
-def trim(store: Store, project: bytes) -> None:
+def trim(store: Store, folder: bytes) -> None:
     """Drop the copies of other projects first, since they can be made again. Then drop runs."""
     if store.use() <= store.cap():
         return
@@ -34,7 +34,7 @@ def trim(store: Store, project: bytes) -> None:
     with store.writing():
         _sweep(store)
         if store.use() > goal:
-            _drop_baselines(store, keep=project)
+            _drop_baselines(store, keep=folder)
             _sweep(store)
         if store.use() > goal:
             _drop_runs(store, store.use() - goal)

@@ -27,7 +27,7 @@ def press(qtbot, project):
     def press(message, x=25):
         view = Transcript()
         qtbot.addWidget(view)
-        view.set_project(project)
+        view.set_folder(project)
         view.set_model(TranscriptModel([message]))
         view.resize(900, 600)
         view.show()

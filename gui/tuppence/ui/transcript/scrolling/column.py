@@ -43,7 +43,7 @@ class Column:
     def __init__(self, area: QWidget, viewport: QWidget, on_action: Callable[[Place, object], None]) -> None:
         self.theme = RowTheme.current()
         self.shown: dict[Place, RowWidget[Any]] = {}  # in reading order
-        self.project: Path | None = None
+        self.folder: Path | None = None
         self.at_start = self.at_end = True
         self._area = area
         self._viewport = viewport
@@ -141,7 +141,7 @@ class Column:
         if self._spare[kind]:
             return self._spare[kind].pop()
         widget = _WIDGETS[kind](self._viewport)
-        widget.is_file = lambda name: locate(self.project, name) is not None
+        widget.is_file = lambda name: locate(self.folder, name) is not None
         widget.acted.connect(lambda value: self._acted(widget, value))
         return widget
 

@@ -43,25 +43,25 @@ class _LeftError(Exception):
     pass
 
 
-def carry_out(plan: RestorePlan, store: Store, project: bytes, run: int) -> None:
+def carry_out(plan: RestorePlan, store: Store, folder: bytes, run: int) -> None:
     """Changes that fail move from `plan.todo` to `plan.left`. Copies made on the way belong to `run`."""
     temp = os.fsencode(files.temp_name())
     with store.writing():
-        for folder in {os.path.dirname(it.path) for it in plan.todo.values() if it.new}:
-            store.sql("INSERT INTO twins VALUES (?, ?)", project, os.path.join(folder, temp))
+        for parent in {os.path.dirname(it.path) for it in plan.todo.values() if it.new}:
+            store.sql("INSERT INTO twins VALUES (?, ?)", folder, os.path.join(parent, temp))
     try:
         with _writable_folders(plan):
             _carry_out(plan, store, temp, run)
     finally:
-        clear_temp_files(store, project)
+        clear_temp_files(store, folder)
 
 
-def clear_temp_files(store: Store, project: bytes) -> None:
+def clear_temp_files(store: Store, folder: bytes) -> None:
     """Delete an undo's temporary files. Needs the project's lock."""
-    for (path,) in store.sql("SELECT path FROM twins WHERE project = ?", project).fetchall():
+    for (path,) in store.sql("SELECT path FROM twins WHERE project = ?", folder).fetchall():
         with suppress(OSError):
             os.unlink(path)
-    store.sql("DELETE FROM twins WHERE project = ?", project)
+    store.sql("DELETE FROM twins WHERE project = ?", folder)
 
 
 @contextmanager

@@ -14,8 +14,8 @@ from tuppence.workspace.undo.storage.store import Store
 class Baseline:
     """Shared, through the store, by every process. Use it under the project's lock."""
 
-    def __init__(self, store: Store, project: bytes, own: tuple[bytes, ...]) -> None:
-        self.store, self.project, self.own = store, project, own
+    def __init__(self, store: Store, folder: bytes, own: tuple[bytes, ...]) -> None:
+        self.store, self.folder, self.own = store, folder, own
         self.listings: dict[bytes, FolderListing] = {}
         # By folder, what git tracked when the entries without a copy were last checked.
         self.tracked: dict[bytes, Set[bytes]] = {}
@@ -37,13 +37,13 @@ class Baseline:
         """Begin a scan. Returns the last step that the copy knows of, or None if there is no copy yet."""
         version, last_step = self._stored()
         if version is None or version != self._version:
-            rows = self.store.sql("SELECT path, listing FROM folders WHERE project = ?", self.project)
+            rows = self.store.sql("SELECT path, listing FROM folders WHERE project = ?", self.folder)
             self.listings, self.tracked = {path: decode_listing(listing) for path, listing in rows}, {}
             for listing in self.listings.values():
                 listing.sum_up()
             self.entries = sum(len(listing.states) for listing in self.listings.values())
             self.size = sum(state.size for it in self.listings.values() for state in it.states.values())
-        self._version, self._unsaved = None, set() if version else {self.project}
+        self._version, self._unsaved = None, set() if version else {self.folder}
         return last_step if version else None
 
     def close(self) -> None:
@@ -91,18 +91,18 @@ class Baseline:
 
     def save(self, last_step: int | None) -> None:
         """Call it within a transaction. Pass `last_step` only at the end of a scan."""
-        store, project = self.store, self.project
-        for folder in self._unsaved:
-            if listing := self.listings.get(folder):
+        store, folder = self.store, self.folder
+        for path in self._unsaved:
+            if listing := self.listings.get(path):
                 listing.sum_up()
-                store.sql("REPLACE INTO folders VALUES (?, ?, ?)", project, folder, msgpack.encode(listing))
+                store.sql("REPLACE INTO folders VALUES (?, ?, ?)", folder, path, msgpack.encode(listing))
             else:
-                store.sql("DELETE FROM folders WHERE project = ? AND path = ?", project, folder)
+                store.sql("DELETE FROM folders WHERE project = ? AND path = ?", folder, path)
         if self._unsaved:
-            store.sql("INSERT OR IGNORE INTO projects VALUES (?, '', 0)", project)
-            store.sql("UPDATE projects SET version = ? WHERE project = ?", os.urandom(8), project)
+            store.sql("INSERT OR IGNORE INTO projects VALUES (?, '', 0)", folder)
+            store.sql("UPDATE projects SET version = ? WHERE project = ?", os.urandom(8), folder)
         if last_step is not None:
-            store.sql("UPDATE projects SET last_step = ? WHERE project = ?", last_step, project)
+            store.sql("UPDATE projects SET last_step = ? WHERE project = ?", last_step, folder)
         self._unsaved = set()
 
     def _count(self, step: Step) -> None:
@@ -121,5 +121,5 @@ class Baseline:
                     pending.append(path)
 
     def _stored(self) -> tuple[bytes | None, int]:
-        rows = self.store.sql("SELECT version, last_step FROM projects WHERE project = ?", self.project)
+        rows = self.store.sql("SELECT version, last_step FROM projects WHERE project = ?", self.folder)
         return next(iter(rows.fetchall()), (None, 0))

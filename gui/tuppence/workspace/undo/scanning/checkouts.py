@@ -28,9 +28,9 @@ class _Mark(Struct, frozen=True):
 class Checkouts:
     """The git checkouts that one scan meets, and their state at the scan before."""
 
-    def __init__(self, store: Store, project: bytes) -> None:
-        self._store, self._project = store, project
-        rows = store.sql("SELECT top, head, log_size, index_stamp FROM checkouts WHERE project = ?", project)
+    def __init__(self, store: Store, folder: bytes) -> None:
+        self._store, self._folder = store, folder
+        rows = store.sql("SELECT top, head, log_size, index_stamp FROM checkouts WHERE project = ?", folder)
         self._marks = {top: _Mark(*mark) for top, *mark in rows}
         self._fresh: dict[bytes, tuple[_Mark, bytes]] = {}
         self._moves: dict[bytes, _Move | None] = {}
@@ -46,7 +46,7 @@ class Checkouts:
     def save(self) -> None:
         """Call it within a transaction."""
         for top, (mark, index) in self._fresh.items():
-            row = self._project, top, mark.head, mark.log_size, mark.index_stamp, index
+            row = self._folder, top, mark.head, mark.log_size, mark.index_stamp, index
             self._store.sql("REPLACE INTO checkouts VALUES (?, ?, ?, ?, ?, ?)", *row)
 
     def without_gits_changes(self, steps: Iterable[Step], old_stamps: dict[bytes, int]) -> Iterator[Step]:
@@ -65,7 +65,7 @@ class Checkouts:
             self._moves[top] = None
             if _has_moved(_folders(top)[0], self._marks[top]):
                 query = "SELECT entries FROM checkouts WHERE project = ? AND top = ?"
-                for (index,) in self._store.sql(query, self._project, top).fetchall():
+                for (index,) in self._store.sql(query, self._folder, top).fetchall():
                     self._moves[top] = _Move(self._store, top, index)
         return self._moves[top]
 

@@ -35,11 +35,11 @@ class InheritedIgnores(Struct, frozen=True):
     is_ignored: bool = False  # whether the folder itself is ignored
 
     @classmethod
-    def above(cls, project: bytes) -> "InheritedIgnores":
-        root, rules = Path(os.fsdecode(project)), IgnoreRules()
+    def above(cls, folder: bytes) -> "InheritedIgnores":
+        root, rules = Path(os.fsdecode(folder)), IgnoreRules()
         with suppress(ToolError):
             rules = IgnoreRules.above(root, root)
-        top = repository_above(project)
+        top = repository_above(folder)
         return cls(rules, tracked_in(top) if top else {})
 
     def within(self, folder: bytes, names: list[bytes]) -> "InheritedIgnores":
@@ -63,6 +63,6 @@ class InheritedIgnores(Struct, frozen=True):
         return self.is_ignored or self.rules.ignores(os.fsdecode(path), is_folder=is_folder)
 
 
-def repository_above(project: bytes) -> bytes | None:
-    top = repository_top(Path(os.fsdecode(project)).parent)
+def repository_above(folder: bytes) -> bytes | None:
+    top = repository_top(Path(os.fsdecode(folder)).parent)
     return os.fsencode(top) if top else None

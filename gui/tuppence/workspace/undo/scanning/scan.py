@@ -76,7 +76,7 @@ class Scan:
         commands = [call for call in calls if not call.is_job]
         self._command = _Command(base, commands) if self._blame and commands else None
         self._own_checkouts = any(call.moves_head for call in commands)
-        self._checkouts = Checkouts(store, base.project)
+        self._checkouts = Checkouts(store, base.folder)
         self._last_step = journal.last_step(store)  # the next scan accounts for later steps
         self._deadline, self._cap = time.monotonic() + MOST_SECONDS, store.cap()
         # A heap of entries to copy later: rank, size, depth, folder and name.
@@ -90,10 +90,10 @@ class Scan:
         self._old_stamps: dict[bytes, int] = {}
 
     def run(self) -> None:
-        project = self._base.project
-        if top := repository_above(project):
+        folder = self._base.folder
+        if top := repository_above(folder):
             self._checkouts.note(top)
-        self._scan(project, InheritedIgnores.above(project))
+        self._scan(folder, InheritedIgnores.above(folder))
         self._write(is_last=True)
         self._base.close()
 

@@ -49,7 +49,7 @@ class Call(Struct, frozen=True):
     coming: ComingChange | None  # None for a command
     died: float | None
     started: float = 0
-    project: bytes = b""
+    folder: bytes = b""
     moves_head: bool = False  # the command itself asks git for another commit
 
     @property
@@ -62,13 +62,13 @@ _decode_step = msgpack.Decoder(Step).decode
 _decode_coming = msgpack.Decoder(ComingChange).decode
 
 
-def add_run(store: Store, chat: str, position: int, project: bytes, title: str, owner: str) -> int:
+def add_run(store: Store, chat: str, position: int, folder: bytes, title: str, owner: str) -> int:
     sql = "INSERT INTO runs (chat, position, project, title, started, owner) VALUES (?, ?, ?, ?, ?, ?)"
-    return store.number(f"{sql} RETURNING id", chat, position, project, title, time.time(), owner)
+    return store.number(f"{sql} RETURNING id", chat, position, folder, title, time.time(), owner)
 
 
-def projects_of(store: Store, chat: str) -> list[bytes]:
-    return [project for (project,) in store.sql("SELECT DISTINCT project FROM runs WHERE chat = ?", chat)]
+def folders_of(store: Store, chat: str) -> list[bytes]:
+    return [folder for (folder,) in store.sql("SELECT DISTINCT project FROM runs WHERE chat = ?", chat)]
 
 
 def runs_of(store: Store, chat: str) -> list[RecordedRun]:
@@ -99,7 +99,7 @@ def steps_in_effect(store: Store, runs: Sequence[RecordedRun]) -> Iterator[Step]
     undone = set(store.sql(f"SELECT run, path FROM undone_files WHERE run IN ({ids})"))
     for run, stored in store.sql(f"SELECT run, step FROM steps WHERE run IN ({ids}) ORDER BY id"):
         step = _decode_step(stored)
-        if not undone or (run, step.path.removeprefix(runs[0].project)) not in undone:
+        if not undone or (run, step.path.removeprefix(runs[0].folder)) not in undone:
             yield step
 
 
@@ -115,7 +115,7 @@ def mark_undone(store: Store, run: RecordedRun, paths: Iterable[bytes], *, afres
     if afresh:
         store.sql("DELETE FROM undone_files WHERE run = ?", run.id)
     for path in paths:
-        store.sql("REPLACE INTO undone_files VALUES (?, ?)", run.id, path.removeprefix(run.project))
+        store.sql("REPLACE INTO undone_files VALUES (?, ?)", run.id, path.removeprefix(run.folder))
 
 
 def last_step(store: Store) -> int:
@@ -126,9 +126,9 @@ def add_step(store: Store, run: int, step: Step) -> None:
     store.sql("INSERT INTO steps (run, step) VALUES (?, ?)", run, msgpack.encode(step))
 
 
-def started_calls(store: Store, project: bytes) -> list[Call]:
+def started_calls(store: Store, folder: bytes) -> list[Call]:
     rows = store.sql(
-        "SELECT run, watch, owner, started, moves_head FROM calls WHERE project = ? AND started", project
+        "SELECT run, watch, owner, started, moves_head FROM calls WHERE project = ? AND started", folder
     )
     return [
         Call(
@@ -136,7 +136,7 @@ def started_calls(store: Store, project: bytes) -> list[Call]:
             coming and _decode_coming(coming),
             time_of_death(store, owner),
             started / 1e9,
-            project,
+            folder,
             bool(moves),
         )
         for run, coming, owner, started, moves in rows.fetchall()
@@ -191,7 +191,7 @@ class Blame:
             yield replace(difference, before=before)
 
     def _add(self, step: Step) -> None:
-        near = [call for call in self._calls if call.coming or is_within(step.path, call.project)]
+        near = [call for call in self._calls if call.coming or is_within(step.path, call.folder)]
         calls = suspects = [call for call in near if not call.is_job] or near
         doubt = step.doubt
         # Restoring a deleted file loses nothing, so only an existing file needs its time checked.

@@ -22,8 +22,8 @@ from tuppence.workspace.undo.storage.owners import remove_owner_file, time_of_de
 from tuppence.workspace.undo.storage.store import Store, UndoError
 
 
-def shown(path: bytes, project: bytes) -> str:
-    inner = path.removeprefix(project.rstrip(SEPARATOR) + SEPARATOR)
+def shown(path: bytes, folder: bytes) -> str:
+    inner = path.removeprefix(folder.rstrip(SEPARATOR) + SEPARATOR)
     return well_formed(os.fsdecode(inner).replace(os.sep, "/"))
 
 
@@ -32,7 +32,7 @@ class TrackedFolder:
         self, store: Store, path: bytes, own: Iterable[bytes], find: Callable[[bytes], "TrackedFolder"]
     ) -> None:
         self.store, self.path, self._find = store, path, find
-        self._locked_projects: list[bytes] = []  # the projects whose locks are held
+        self._locked_folders: list[bytes] = []  # the projects whose locks are held
         # A project that is kept somewhere below one of Tuppence's folders is an ordinary project.
         self._own = tuple(folder for folder in own if folder == path or not is_within(path, folder))
         self.baseline = Baseline(store, path, self._own)
@@ -45,7 +45,7 @@ class TrackedFolder:
                 for path in (overlapping := self._busy_overlapping()):
                     locks.enter_context(self.store.locked(hashlib.sha256(path).hexdigest()[:16], waiting))
                 if set(self._busy_overlapping()) <= set(overlapping):
-                    self._locked_projects = overlapping
+                    self._locked_folders = overlapping
                     yield
                     return
 
@@ -91,17 +91,17 @@ class TrackedFolder:
     @property
     def is_alone(self) -> bool:
         """Needs the lock."""
-        return self._locked_projects == [self.path]
+        return self._locked_folders == [self.path]
 
     def scan(self, progress: Progress = lambda _: None) -> None:
         """Record changes as the work of the running commands, or else of the jobs. Needs the lock."""
-        calls = [call for path in self._locked_projects for call in journal.started_calls(self.store, path)]
+        calls = [call for path in self._locked_folders for call in journal.started_calls(self.store, path)]
         dead = [call for call in calls if call.died is not None]
         for call in dead:
             if call.coming:
                 self.settle_tool(call)
         commands = [call for call in calls if not call.coming]
-        busy = {call.project for call in commands}
+        busy = {call.folder for call in commands}
         # An idle project's copy may be old, so no run is blamed for its differences.
         for path in sorted(busy):
             Scan(self._find(path).baseline, commands, progress).run()
