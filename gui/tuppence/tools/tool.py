@@ -14,7 +14,7 @@ from tuppence.core.secrets import Masker
 from tuppence.workspace.content.memory import FileMemory
 from tuppence.workspace.disk.paths import shown
 from tuppence.workspace.permissions.permissions import Access, Permissions
-from tuppence.workspace.shell import Shell
+from tuppence.workspace.shell.jobs import Shell
 
 MOST_OUTPUT_BYTES = 50_000
 

@@ -43,10 +43,11 @@ async def test_the_choice_becomes_part_of_the_run(open_window, config, server, p
     chat.choose(mode=Mode.AUTO)
     send(window, "Go")
     await idle(window)
+    await see(".claude.set-aside/hook")
     await click("Review…")
     await see("Accept it only if")
     await click(choice)
-    await until(lambda: not shown("Settings that a command made") and not shown("Accept it only if"))
+    await until(lambda: not shown("Accept it only if") and not shown(".claude.set-aside/hook"))
     undo = window.app.undo
     runs = await undo.runs(chat.info.id)
     assert [it.name for it in await undo.changed_files(runs)] == changed

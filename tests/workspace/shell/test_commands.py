@@ -46,7 +46,7 @@ async def test_output_shows_while_the_command_runs(run, desk):
 
 async def test_a_background_child_becomes_a_job_that_the_panel_stops(run, desk):
     section = JobsSection()
-    section.show_shell(desk.shell)
+    section.show_chat(desk)  # of a chat, it uses only the shell
     result = await run("sleep 40 & echo up")
     assert result.text.startswith("up\n[Exit 0. A background job")
     await run("true")

@@ -61,3 +61,11 @@ def test_a_later_change_in_a_locked_folder_is_left(desk):
     desk.sh("chmod 700 src; echo mine >src/b.py; echo mine >src/new.py; chmod 000 src")
     assert desk.undo() == dict.fromkeys(["src/b.py", "src/new.py"], "has been changed since")
     assert desk.text("src/b.py") == desk.text("src/new.py") == "mine\n"
+
+
+@bound_by_modes
+def test_modes_do_bind_these_tests_and_their_commands(desk):
+    desk.sh("chmod 000 a.txt; cat a.txt >copy")
+    assert desk.text("copy") == ""
+    with pytest.raises(PermissionError):
+        desk.text("a.txt")

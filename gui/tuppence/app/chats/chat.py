@@ -27,7 +27,7 @@ from tuppence.startup import import_in_thread
 from tuppence.store.chat_info import ChatInfo
 from tuppence.store.keys import StateKey
 from tuppence.store.messages import MessageLog
-from tuppence.workspace.shell import Shell
+from tuppence.workspace.shell.jobs import Shell
 
 if TYPE_CHECKING:
     from tuppence.app.runs.agent_factory import AgentFactory, Delegate

@@ -12,7 +12,7 @@ from tuppence.tools.tool import Context, Count, Filled, LivePlan, Progress, Tool
 from tuppence.workspace.disk.paths import as_named, resolved
 from tuppence.workspace.permissions.permissions import Access, Permissions, Use
 from tuppence.workspace.sandbox.set_aside import original
-from tuppence.workspace.shell import CommandResult
+from tuppence.workspace.shell.jobs import CommandResult
 
 USUAL_TIMEOUT = 120
 LONGEST_TIMEOUT = 3_600
