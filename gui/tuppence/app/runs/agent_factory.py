@@ -256,9 +256,7 @@ class AgentFactory:
     async def _run_settings(
         self, model: Model, agent: AgentDefinition | None, options: RunOptions
     ) -> RunSettings:
-        if pricing.needs_table(
-            model
-        ):  # the table also has the context window, which is needed before the price
+        if pricing.needs_table(model):  # the price table also has the context window
             await self._services.prices.load()
         steps, context_length = (agent.max_iterations, agent.context_length) if agent else (None, None)
         steps = options.max_iterations or steps or self._services.settings.config.max_iterations

@@ -166,9 +166,7 @@ class BudgetFeature(Feature):
         # Hold the amount before any `await`, since other runs may share the allowance.
         self._hold(fit.amount if fit.output else Decimal(0))
         if fit.output and self._has_shared_caps(key):
-            await (
-                self._services.database.committed()
-            )  # caps that other processes raised are read only after this
+            await self._services.database.committed()  # needed to see caps that other processes raised
             budget = self._services.spending.budget()
             fit, standing = await ledger.reserve_if(id, key, decide, stand_in)
         elif fit.output:
