@@ -11,6 +11,7 @@ from tuppence.app.commands.registry import BatchRegistry
 from tuppence.app.projects.approvals import SavedGrant
 from tuppence.app.services.services import Services
 from tuppence.core.errors import TuppenceError
+from tuppence.core.ids import ProjectId
 from tuppence.store.chat_info import ChatInfo
 from tuppence.store.chats import Erased
 from tuppence.store.messages import MessageLog
@@ -74,7 +75,7 @@ class Housekeeping:
         await self._services.undo.move_folder(old, new)
         self._services.approvals.move(old, new)
         move_draft(self._services.state, str(old), str(new))
-        await self._services.index.move(str(old), str(new))
+        await self._services.index.move(ProjectId(str(old)), ProjectId(str(new)))
         self._forget(lambda it: it.project == str(old))
 
     def _forget(self, belongs: Belongs) -> None:

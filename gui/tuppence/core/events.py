@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from tuppence.core.actions import Label
+from tuppence.core.ids import CallId
 from tuppence.core.messages import Message, ToolCall
 from tuppence.core.requests import Request
 from tuppence.core.usage import Metrics, ModelCall
@@ -102,7 +103,7 @@ class ToolStarted(Struct, frozen=True):
 class ToolProgress(Struct, frozen=True):
     """More of a running tool's output."""
 
-    call_id: str
+    call_id: CallId
     text: str
 
 

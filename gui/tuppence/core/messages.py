@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 from tuppence.core.actions import FileDiff, Label
 from tuppence.core.errors import Remedy
+from tuppence.core.ids import CallId
 from tuppence.core.usage import Receipt
 
 
@@ -46,13 +47,13 @@ class UserMessage(_Entry, frozen=True, tag="user"):
 
 
 class ToolCall(Struct, frozen=True):
-    id: str
+    id: CallId
     name: str
     arguments: str  # JSON exactly as the model wrote it, so possibly malformed
 
 
-def new_call_id() -> str:
-    return f"call_{os.urandom(8).hex()}"
+def new_call_id() -> CallId:
+    return CallId(f"call_{os.urandom(8).hex()}")
 
 
 class Invocation(Struct, frozen=True, omit_defaults=True):
@@ -105,7 +106,7 @@ Detail = Checklist
 
 
 class ToolResult(_Entry, frozen=True, tag="tool"):
-    call_id: str
+    call_id: CallId
     name: str
     output: str  # all the text that the model sees
     label: Label

@@ -7,6 +7,7 @@ from typing import ClassVar, Generic, TypeVar
 from msgspec import Struct
 
 from tuppence.core.actions import FileDiff, Label, Skipped
+from tuppence.core.ids import ModelRef
 
 Reply = TypeVar("Reply")
 
@@ -69,7 +70,7 @@ class GoOnUnpriced(Struct, frozen=True):
 
 class PriceUnknown(Request[GoOnUnpriced], frozen=True):
     topic: ClassVar[str] = "unknown price"
-    model: str
+    model: ModelRef
 
 
 class WishReply(Enum):

@@ -7,6 +7,8 @@ from typing import TypeVar
 
 from msgspec import Struct, structs
 
+from tuppence.core.ids import ModelRef
+
 SMALLEST_AMOUNT = Decimal("1e-12")
 _HIGHEST_RATE = Decimal(10_000)
 
@@ -170,8 +172,8 @@ class ModelCall(Struct, frozen=True, kw_only=True):
     tokens_per_second: float | None = None
 
     @property
-    def ref(self) -> str:
-        return f"{self.provider}/{self.asked}"
+    def ref(self) -> ModelRef:
+        return ModelRef(f"{self.provider}/{self.asked}")
 
     @property
     def saved(self) -> Decimal:

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from msgspec import Meta, Struct
 
 from tuppence.core.actions import Mode
+from tuppence.core.ids import ModelRef
 from tuppence.core.references import REFERENCE
 from tuppence.core.usage import Price
 from tuppence.llm.models.providers import BUILT_IN, Protocol, ServiceTier
@@ -96,7 +97,7 @@ class Budget(_Table, frozen=True):
 
 
 class Config(_Table, frozen=True):
-    default_model: str = ""
+    default_model: ModelRef = ModelRef("")
     default_mode: Mode = Mode.ASK
     temperature: Temperature | None = None
     max_iterations: Positive = 50

@@ -8,18 +8,19 @@ from msgspec import Struct
 
 from tuppence.core.actions import Mode
 from tuppence.core.events import Outcome
+from tuppence.core.ids import ChatId, ModelRef, ProjectId
 from tuppence.core.usage import Metrics, ModelCall
 
 
 class ChatInfo(Struct, omit_defaults=True):
     """Stored as JSON, so a new field needs a default."""
 
-    id: str
-    project: str
+    id: ChatId
+    project: ProjectId
     title: str = ""
     updated: float = 0
     pinned: float = 0  # when it was pinned
-    model: str = ""
+    model: ModelRef = ModelRef("")
     mode: Mode = Mode.ASK
     model_is_chosen: bool = False  # by the user, so that it wins over an agent's or a command's
     effort: str = ""
@@ -39,20 +40,20 @@ class ChatInfo(Struct, omit_defaults=True):
         return Path(self.folder or self.project)
 
     @property
-    def parent(self) -> str:
+    def parent(self) -> ChatId:
         """The id of the batch or chat that this one works for. A child's id is PARENT.NAME."""
-        return self.id.rpartition(".")[0]
+        return ChatId(self.id.rpartition(".")[0])
 
     @property
-    def top(self) -> str:
+    def top(self) -> ChatId:
         """The chat or batch under which it is listed."""
-        return self.id.partition(".")[0]
+        return ChatId(self.id.partition(".")[0])
 
-    def derive(self, id: str, **fields: Any) -> "ChatInfo":
+    def derive(self, id: ChatId, **fields: Any) -> "ChatInfo":
         """A new chat in the same project and folder, with the same choices."""
         inherited = "project", "folder", "model", "model_is_chosen", "mode", "effort", "agent"
         return ChatInfo(id, **{name: getattr(self, name) for name in inherited}, **fields)
 
 
-def new_chat_id() -> str:
-    return f"c{os.urandom(6).hex()}"  # never a number, which a spreadsheet would round
+def new_chat_id() -> ChatId:
+    return ChatId(f"c{os.urandom(6).hex()}")  # never a number, which a spreadsheet would round

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from tuppence.core.ids import ChatId, ProjectId
 from tuppence.store import records
 from tuppence.store.chat_info import ChatInfo
 from tuppence.store.database import Database
@@ -56,7 +57,7 @@ class ChatIndex:
         sql = "SELECT id, CAST(info AS BLOB) FROM chats WHERE json_valid(info) AND json_extract(info, '$.running')"
         return await self._database.query(lambda connection: [_info(*row) for row in connection.execute(sql)])
 
-    def find(self, id: str) -> ChatInfo | None:
+    def find(self, id: ChatId) -> ChatInfo | None:
         rows = self._database.read("SELECT id, CAST(info AS BLOB) FROM chats WHERE id = ?", id)
         return _info(*rows[0]) if rows else None
 
@@ -75,7 +76,7 @@ class ChatIndex:
         )
         self._database.commit()
 
-    async def copy(self, source: str, info: ChatInfo, count: int) -> None:
+    async def copy(self, source: ChatId, info: ChatInfo, count: int) -> None:
         """Store `info` as a new chat with the first `count` messages of another."""
         self.save(info)
         self._database.write(
@@ -84,34 +85,34 @@ class ChatIndex:
         )
         await self._database.committed()
 
-    async def erase(self, id: str) -> Erased:
+    async def erase(self, id: ChatId) -> Erased:
         """Delete a chat and its children, and return their rows. The ledger keeps their calls."""
 
         return await self._database.transact(lambda connection: _erase(connection, id))
 
-    async def deleted(self) -> tuple[set[str], bool]:
+    async def deleted(self) -> tuple[set[ChatId], bool]:
         """Deleted chats with traces left, and whether the list is a guess: the first release kept none."""
         if self._database.read("SELECT 1 FROM state WHERE name = ?", _LISTS_DELETIONS):
             marks = self._database.read("SELECT name FROM state WHERE name GLOB ?", f"{_DELETED}*")
-            return {name.removeprefix(_DELETED) for (name,) in marks}, False
+            return {ChatId(name.removeprefix(_DELETED)) for (name,) in marks}, False
         sql = "SELECT chat FROM calls UNION SELECT substr(name, length(?1) + 1) FROM state WHERE instr(name, ?1) = 1"
         ids = await self._database.query(lambda connection: connection.execute(sql, [_DELETED]).fetchall())
         return {id.partition(".")[0] for (id,) in ids}, True
 
-    async def absent(self, ids: Iterable[str]) -> set[str]:
+    async def absent(self, ids: Iterable[ChatId]) -> set[ChatId]:
         return await self._database.query(lambda connection: _absent(connection, ids))
 
-    async def erase_leftovers(self, ids: Iterable[str]) -> set[str]:
+    async def erase_leftovers(self, ids: Iterable[ChatId]) -> set[ChatId]:
         """Erase again, as another window may have stored a draft since. Returns the ids that are still deleted."""
 
-        def erase(connection: sqlite3.Connection) -> set[str]:
+        def erase(connection: sqlite3.Connection) -> set[ChatId]:
             for id in (absent := _absent(connection, ids)):
                 _erase(connection, id)
             return absent
 
         return await self._database.transact(erase)
 
-    async def note_cleared(self, ids: Collection[str]) -> None:
+    async def note_cleared(self, ids: Collection[ChatId]) -> None:
         for id in ids:
             self._database.write("DELETE FROM state WHERE name = ?", _DELETED + id)
         self._database.write("REPLACE INTO state VALUES (?, 'true')", _LISTS_DELETIONS)
@@ -129,7 +130,7 @@ class ChatIndex:
 
         await self._database.transact(put)
 
-    async def move(self, old: str, new: str) -> None:
+    async def move(self, old: ProjectId, new: ProjectId) -> None:
         """Move a project's chats and its MCP choices to its new path."""
 
         def move(connection: sqlite3.Connection) -> None:
@@ -145,7 +146,7 @@ class ChatIndex:
         await self._database.transact(move)
 
 
-def _erase(connection: sqlite3.Connection, id: str) -> Erased:
+def _erase(connection: sqlite3.Connection, id: ChatId) -> Erased:
     connection.execute("REPLACE INTO state VALUES (?, 'true')", [_DELETED + id])
     return {
         table: connection.execute(f"DELETE FROM {table} WHERE {rows} RETURNING *", [id]).fetchall()
@@ -153,11 +154,11 @@ def _erase(connection: sqlite3.Connection, id: str) -> Erased:
     }
 
 
-def _absent(connection: sqlite3.Connection, ids: Iterable[str]) -> set[str]:
+def _absent(connection: sqlite3.Connection, ids: Iterable[ChatId]) -> set[ChatId]:
     return {id for id in ids if not connection.execute("SELECT 1 FROM chats WHERE id = ?", [id]).fetchall()}
 
 
-def _info(id: str, stored: bytes) -> ChatInfo:
+def _info(id: ChatId, stored: bytes) -> ChatInfo:
     return records.decode(_decoder, stored) or ChatInfo(
-        id, str(Path.home() / "unknown project"), "Recovered chat"
+        id, ProjectId(str(Path.home() / "unknown project")), "Recovered chat"
     )

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from tuppence.core.ids import ChatId, ProjectId
 from tuppence.core.usage import SMALLEST_AMOUNT, Cost, CostBasis, ModelCall, Price, Purpose, Usage
 
 _MOST_UNITS = 10**17  # $100,000, which leaves room in a 64-bit sum whatever a server claims
@@ -23,8 +24,8 @@ SELECT = """
 
 
 class LedgerEntry(Struct, frozen=True):
-    chat: str
-    project: str
+    chat: ChatId
+    project: ProjectId
     call: ModelCall
     id: int = 0
 

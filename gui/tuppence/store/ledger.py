@@ -15,6 +15,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tuppence.core.ids import ChatId, ProjectId
 from tuppence.core.usage import CostBasis, Price, Usage
 from tuppence.store import entries
 from tuppence.store.database import Database
@@ -33,8 +34,8 @@ class Hold(Struct, frozen=True):
 
     amount: Decimal
     key: str
-    chat: str
-    project: str
+    chat: ChatId
+    project: ProjectId
     process: str  # the holder's process id; empty for this process
     is_suspended: bool
 
@@ -117,10 +118,10 @@ class Ledger:
         if self._database.read("SELECT 1 FROM reservations WHERE owner != ? LIMIT 1", self._owner):
             await self._database.transact(self._settle_the_dead)
 
-    async def apply_price(self, provider: str, model: str, price: Price) -> set[str]:
+    async def apply_price(self, provider: str, model: str, price: Price) -> set[ChatId]:
         """Price the calls that had none, in `late_prices`, since `calls` never changes. Returns their chats."""
 
-        def work(connection: sqlite3.Connection) -> set[str]:
+        def work(connection: sqlite3.Connection) -> set[ChatId]:
             unpriced = (
                 "WHERE calls.basis = 'unknown' AND call_id IS NULL AND provider = ? AND ? IN (model, asked)"
             )

@@ -8,6 +8,7 @@ from typing import overload
 
 import msgspec
 
+from tuppence.core.ids import ChatId
 from tuppence.core.messages import Message, Notice
 from tuppence.store import records
 from tuppence.store.database import Database
@@ -27,7 +28,7 @@ _decoder: "msgspec.json.Decoder[Message]" = msgspec.json.Decoder(Message)
 class MessageLog(Sequence[Message]):
     """Append-only. Messages are read when first asked for, so a long chat opens as fast as a short one."""
 
-    def __init__(self, database: Database, chat_id: str) -> None:
+    def __init__(self, database: Database, chat_id: ChatId) -> None:
         self._database = database
         self._chat_id = chat_id
         self.lock = FileLock(database.path.parent / "locks" / chat_id)  # held by whoever appends

@@ -6,6 +6,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
+from tuppence.core.ids import ChatId
 from tuppence.store import entries
 from tuppence.store.database import Database
 from tuppence.store.entries import LedgerEntry, dollars
@@ -40,11 +41,11 @@ class Reports:
         sql = f"SELECT top, {_SUMS} FROM ({active}) CROSS JOIN {_BY_CHAT} AND {within} GROUP BY top"
         return await self._by_name(sql, active_since.isoformat())
 
-    async def totals_within(self, batch: str) -> dict[str, Totals]:
+    async def totals_within(self, batch: ChatId) -> dict[str, Totals]:
         sql = f"SELECT name, {_SUMS} FROM {_BY_CHAT} AND name > ?1 || '.' AND name < ?1 || '/' GROUP BY name"
         return await self._by_name(sql, batch)
 
-    async def of_chat(self, chat: str, latest: int) -> tuple[Totals, list[LedgerEntry]]:
+    async def of_chat(self, chat: ChatId, latest: int) -> tuple[Totals, list[LedgerEntry]]:
         """A chat's totals, and its `latest` last calls, the oldest first."""
 
         def work(connection: sqlite3.Connection) -> tuple[Totals, list[LedgerEntry]]:

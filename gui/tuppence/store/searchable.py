@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tuppence.core.actions import needs_titles
+from tuppence.core.ids import ChatId
 from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult, UserMessage
 
 
@@ -44,6 +45,6 @@ def _read_and_written(markdown: str) -> list[str]:
 
 
 class Hit(NamedTuple):
-    chat: str
+    chat: ChatId
     position: int
     excerpt: str

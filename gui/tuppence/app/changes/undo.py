@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from tuppence.agent.pipeline import Feature
 from tuppence.core.actions import Label
 from tuppence.core.events import Event, MessageAdded, Preparing, RunEnding
+from tuppence.core.ids import ChatId
 from tuppence.core.listeners import Listeners
 from tuppence.core.messages import Message, ToolCall, ToolResult, UserMessage
 from tuppence.core.secrets import Masker
@@ -75,12 +76,12 @@ class UndoService:
         found = self.history().tracked(folder).baseline.uncovered
         return {Path(os.fsdecode(path)): gap.words for path, gap in found.items()}
 
-    async def runs(self, chat: str) -> list["RecordedRun"]:
+    async def runs(self, chat: ChatId) -> list["RecordedRun"]:
         """The chat's runs that may have changed files, the oldest first."""
         await self._finished(chat)
         return await asyncio.to_thread(lambda: self.history().runs(chat) if self._folder.exists() else [])
 
-    async def undone_within(self, batch: str) -> set[str]:
+    async def undone_within(self, batch: ChatId) -> set[str]:
         """The ids of the batch's items whose changes are all undone."""
         return await asyncio.to_thread(
             lambda: self.history().undone_within(batch) if self._folder.exists() else set()
@@ -109,7 +110,7 @@ class UndoService:
         """Undo or redo runs of one folder as one, or only their `paths`. Their chats must not be running."""
         return await self._change(chat, lambda: self.history().restore(runs, redo=redo, paths=paths))
 
-    async def forget(self, chat_ids: Collection[str]) -> None:
+    async def forget(self, chat_ids: Collection[ChatId]) -> None:
         """Remove every trace of deleted chats, their sub-agents and their items."""
         await self._change("", lambda: self.history().forget(chat_ids) if self._folder.exists() else None)
 

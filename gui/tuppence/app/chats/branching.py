@@ -9,6 +9,7 @@ from tuppence.app.chats.registry import ChatRegistry
 from tuppence.app.projects.project import project_folder
 from tuppence.app.services.services import Services
 from tuppence.core.errors import TuppenceError
+from tuppence.core.ids import ChatId
 from tuppence.core.messages import Notice, ToolResult, ToolStatus
 from tuppence.store.chat_info import new_chat_id
 from tuppence.store.keys import StateKey
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from tuppence.workspace.undo.reports import RecordedRun, RestoreReport
 
 _MARK = "↳ "
-_ORIGINS = StateKey("origins", list[tuple[str, int]], [])  # by chat; see `_lineage`
+_ORIGINS = StateKey("origins", list[tuple[ChatId, int]], [])  # by chat; see `_lineage`
 
 
 async def branch(services: Services, chats: ChatRegistry, chat: Chat, count: int) -> Chat:
@@ -37,7 +38,7 @@ async def branch(services: Services, chats: ChatRegistry, chat: Chat, count: int
     return copy
 
 
-async def runs_after(services: Services, chat: Chat, count: int) -> dict[str, list["RecordedRun"]]:
+async def runs_after(services: Services, chat: Chat, count: int) -> dict[ChatId, list["RecordedRun"]]:
     """The runs that changed files after the first `count` messages, by the chat that made them."""
     found = {
         id: [run for run in await services.undo.runs(id) if count <= run.position < shared and not run.undone]
@@ -47,7 +48,7 @@ async def runs_after(services: Services, chat: Chat, count: int) -> dict[str, li
 
 
 async def undo(
-    services: Services, chats: ChatRegistry, chat: Chat, runs: dict[str, list["RecordedRun"]]
+    services: Services, chats: ChatRegistry, chat: Chat, runs: dict[ChatId, list["RecordedRun"]]
 ) -> list["RestoreReport"]:
     """Undo the runs, and note that in each chat that made them. `chat` stands in for a deleted one."""
     makers = [
@@ -77,7 +78,7 @@ async def splits_a_run(services: Services, chat: Chat, count: int) -> bool:
     return any(isinstance(it, ToolResult) and it.diffs and it.status is ToolStatus.DONE for it in rest)
 
 
-def _lineage(services: Services, chat: Chat) -> list[tuple[str, int]]:
+def _lineage(services: Services, chat: Chat) -> list[tuple[ChatId, int]]:
     """The chat and those that it came from, the latest first, each with how many messages it shares."""
     origins = services.state.get(_ORIGINS.of(chat.info.id))
     return [(chat.info.id, len(chat.messages)), *origins]

@@ -14,6 +14,7 @@ from tuppence.app.runs.run import Run
 from tuppence.app.services.services import Services
 from tuppence.core.errors import SettingsError
 from tuppence.core.events import RunEnded
+from tuppence.core.ids import ChatId, ModelRef, ProjectId
 from tuppence.core.usage import Price, added
 from tuppence.store.chat_info import ChatInfo, new_chat_id
 from tuppence.store.keys import StateKey
@@ -22,13 +23,13 @@ if TYPE_CHECKING:
     from tuppence.tools.tool import ToolOutput
 
 Belongs = Callable[[ChatInfo], bool]
-LAST_CHAT = StateKey("last_chat", str, "")  # the one that the window showed last
+LAST_CHAT = StateKey("last_chat", ChatId, ChatId(""))  # the one that the window showed last
 
 
 class ChatRegistry:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._open: dict[str, Chat] = {}
+        self._open: dict[ChatId, Chat] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
     @property
@@ -38,23 +39,23 @@ class ChatRegistry:
     def new(self, project: Path | None, folder: Path | None = None) -> Chat:
         """`folder` is a separate copy of the project to work in. The chat is stored with its first message."""
         config = self._services.settings.config
-        path = str(project_folder(project)) if project else ""
+        path = ProjectId(str(project_folder(project)) if project else "")
         info = ChatInfo(new_chat_id(), path, model=config.default_model, mode=config.default_mode)
         if folder:
             info.folder = str(separate_folder(folder, self._services.folders))
         return self._add(info)
 
-    def open(self, id: str) -> Chat:
+    def open(self, id: ChatId) -> Chat:
         if not (info := self.info_of(id)):
             raise SettingsError(f"There is no chat “{id}”. A run's --json result gives its chat's id.")
         return self._open.get(id) or self._add(info)
 
     def child(self, parent: ChatInfo, name: str) -> Chat:
         """The chat of a batch's item or of a sub-agent. A new one starts with its parent's choices."""
-        id = f"{parent.id}.{name}"
+        id = ChatId(f"{parent.id}.{name}")
         return self.open(id) if self.info_of(id) else self._add(parent.derive(id))
 
-    def info_of(self, id: str) -> ChatInfo | None:
+    def info_of(self, id: ChatId) -> ChatInfo | None:
         """An open chat's own record, which is newer than the stored one, or else the stored one."""
         return self._open[id].info if id in self._open else self._services.index.find(id)
 
@@ -80,7 +81,7 @@ class ChatRegistry:
         for run in self.runs:
             run.follow_settings()
 
-    async def price_past_calls(self, model: str, price: Price) -> None:
+    async def price_past_calls(self, model: ModelRef, price: Price) -> None:
         """Price the model's calls that had no price, and update the cost of each chat's last run."""
         provider, _, id = model.partition("/")
         for chat_id in await self._services.ledger.apply_price(provider, id, price):

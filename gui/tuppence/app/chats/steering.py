@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from tuppence.agent.pipeline import Feature
 from tuppence.app.runs import turns
 from tuppence.app.services.services import Services
+from tuppence.core.ids import ChatId
 from tuppence.core.messages import AssistantMessage, UserMessage
 from tuppence.store.keys import StateKey
 
@@ -16,7 +17,7 @@ QUEUED = StateKey("queued", list[UserMessage], [])  # by chat
 class Queue:
     """The waiting messages. They are stored, so that a crash loses none."""
 
-    def __init__(self, services: Services, chat_id: str) -> None:
+    def __init__(self, services: Services, chat_id: ChatId) -> None:
         self._services, self._key = services, QUEUED.of(chat_id)
 
     @property

@@ -12,6 +12,7 @@ from tuppence.app.chats.steering import QUEUED
 from tuppence.app.display.figures import dollars
 from tuppence.app.services.services import Services
 from tuppence.core.errors import StoreError
+from tuppence.core.ids import ChatId, ProjectId
 from tuppence.core.messages import Message, UserMessage
 from tuppence.store import entries
 from tuppence.store.chat_info import ChatInfo
@@ -21,7 +22,7 @@ from tuppence.store.messages import MessageLog, decode
 async def unsaved_work(services: Services) -> str:
     """Unsaved chats and drafts, as Markdown. Each chat includes its stored messages if they can be read."""
     with closing(await asyncio.to_thread(services.database.unsaved)) as unsaved:
-        chats: dict[str, dict[int, Message]] = {}
+        chats: dict[ChatId, dict[int, Message]] = {}
         for id, position, body in unsaved.execute(
             "SELECT chat_id, position, CAST(body AS BLOB) FROM messages"
         ):
@@ -33,9 +34,11 @@ async def unsaved_work(services: Services) -> str:
     for id, messages in chats.items():
         with suppress(StoreError):
             messages = dict(enumerate(await MessageLog(services.database, id).load())) | messages
-        parts.append((ChatInfo(id, "", titles.get(id) or "Chat"), [messages[at] for at in sorted(messages)]))
+        parts.append(
+            (ChatInfo(id, ProjectId(""), titles.get(id) or "Chat"), [messages[at] for at in sorted(messages)])
+        )
     if unsent:
-        parts.append((ChatInfo("", "", "Not sent yet"), [*unsent]))
+        parts.append((ChatInfo(ChatId(""), ProjectId(""), "Not sent yet"), [*unsent]))
     text = await asyncio.to_thread(lambda: "\n".join(as_markdown(*part) for part in parts))
     if cost:
         text += f"\nThe ledger lacks calls that cost {dollars(entries.dollars(int(cost)))}.\n"

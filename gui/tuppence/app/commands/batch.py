@@ -29,6 +29,7 @@ from tuppence.core.events import (
     StatusChanged,
     ToolStarted,
 )
+from tuppence.core.ids import ChatId
 from tuppence.core.listeners import Listeners
 from tuppence.core.messages import Invocation, Notice
 from tuppence.core.requests import ApprovalRequest
@@ -155,7 +156,7 @@ class Batch:
         for chat in self.active.values():
             chat.requests.reconsider(lambda request: type(request) in kinds)
 
-    async def undo(self, runs: dict[str, list["RecordedRun"]]) -> "RestoreReport":
+    async def undo(self, runs: dict[ChatId, list["RecordedRun"]]) -> "RestoreReport":
         """`runs` is by chat. They go as one, since items that ran side by side may have changed the same files."""
         chats = [self._chats.open(id) for id, its in runs.items() if its]
         if any(chat.run for chat in chats):

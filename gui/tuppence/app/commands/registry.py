@@ -7,21 +7,22 @@ from tuppence.agent.features.secrets import cleaned
 from tuppence.app.chats.registry import Belongs, ChatRegistry
 from tuppence.app.commands.batch import BATCH_PLAN, Batch, BatchPlan
 from tuppence.app.services.services import Services
+from tuppence.core.ids import ChatId
 from tuppence.store.chat_info import ChatInfo, new_chat_id
 
 
 class BatchRegistry:
     def __init__(self, services: Services, chats: ChatRegistry) -> None:
         self._services, self._chats = services, chats
-        self._open: dict[str, Batch] = {}
+        self._open: dict[ChatId, Batch] = {}
 
     def __iter__(self) -> Iterator[Batch]:
         return iter(self._open.values())
 
-    def get(self, id: str) -> Batch | None:
+    def get(self, id: ChatId) -> Batch | None:
         return self._open.get(id)
 
-    def info_of(self, id: str) -> ChatInfo | None:
+    def info_of(self, id: ChatId) -> ChatInfo | None:
         """The current record of a batch or a chat."""
         return batch.info if (batch := self.get(id)) else self._chats.info_of(id)
 

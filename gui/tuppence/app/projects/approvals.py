@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct, json
 from msgspec.structs import replace
 
+from tuppence.core.ids import ChatId, ProjectId
 from tuppence.definitions.sources import repository_folders
 from tuppence.settings.mcp import McpSettings
 from tuppence.store.keys import StateKey
@@ -22,8 +23,8 @@ _MOVABLE = (GrantScope.EDITS, GrantScope.SANDBOXED, GrantScope.COMMAND, GrantSco
 
 class SavedGrant(Struct, frozen=True):
     grant: Grant
-    project: str
-    chat: str = ""  # empty for every chat of the project
+    project: ProjectId
+    chat: ChatId = ChatId("")  # empty for every chat of the project
 
 
 _GRANTS = StateKey("approvals", tuple[SavedGrant, ...], ())
@@ -59,12 +60,12 @@ class Approvals:
     def move(self, old: Path, new: Path) -> None:
         """Move the narrow grants to a project's new path. Revoke the others, and the old path's trust."""
         taken = self.take(lambda it: it.project == str(old))
-        self.add(*(replace(it, project=str(new)) for it in taken if it.grant.scope in _MOVABLE))
+        self.add(*(replace(it, project=ProjectId(str(new))) for it in taken if it.grant.scope in _MOVABLE))
         self.set_trust(old, False)
 
-    def of_chat(self, chat: str, project: Path) -> Grants:
+    def of_chat(self, chat: ChatId, project: Path) -> Grants:
         self.refresh()
-        return _SavedGrants(self, chat, str(project))
+        return _SavedGrants(self, chat, ProjectId(str(project)))
 
     def trusted(self) -> dict[str, tuple[str, ...]]:
         """Each trusted project, with the agent settings that it had when the user trusted it."""
@@ -117,7 +118,7 @@ class Approvals:
 
 
 class _SavedGrants(Grants):
-    def __init__(self, approvals: Approvals, chat: str, project: str) -> None:
+    def __init__(self, approvals: Approvals, chat: ChatId, project: ProjectId) -> None:
         self._approvals, self._chat, self._project = approvals, chat, project
 
     def given(self) -> Collection[Grant]:
@@ -125,7 +126,7 @@ class _SavedGrants(Grants):
         return [it.grant for it in here if it.chat in ("", self._chat)]
 
     def give(self, grant: Grant, *, always: bool = False) -> None:
-        self._approvals.add(SavedGrant(grant, self._project, "" if always else self._chat))
+        self._approvals.add(SavedGrant(grant, self._project, ChatId("") if always else self._chat))
 
 
 def _fingerprint(server: Recipe) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tuppence.app.changes.undo import UndoService
 from tuppence.core.errors import TuppenceError
+from tuppence.core.ids import ChatId
 from tuppence.store.chats import ChatIndex
 from tuppence.store.database import Database
 from tuppence.store.locks import FileLock
@@ -23,18 +24,18 @@ class Deletions:
     def __init__(self, database: Database, index: ChatIndex, undo: UndoService, logs: Path) -> None:
         self._database, self._index, self._undo, self._logs = database, index, undo, logs
         self._locks = database.path.parent / "locks"
-        self._undoable: dict[str, FileLock] = {}
+        self._undoable: dict[ChatId, FileLock] = {}
         self._in_turn = asyncio.Lock()
         self.has_deleted = False
 
-    def begin(self, chat_id: str) -> bool:
+    def begin(self, chat_id: ChatId) -> bool:
         """False if the chat is in use elsewhere."""
         if not (lock := FileLock(self._locks / chat_id)).acquire():
             return False
         self._undoable[chat_id], self.has_deleted = lock, True
         return True
 
-    def call_off(self, chat_id: str) -> None:
+    def call_off(self, chat_id: ChatId) -> None:
         if lock := self._undoable.pop(chat_id, None):
             lock.release()
 
@@ -76,12 +77,12 @@ class Deletions:
         await asyncio.to_thread(_remove, [lock for id in gone for lock in locks.get(id, ())])
         await self._index.note_cleared(gone)
 
-    def _locks_by_chat(self) -> dict[str, list[FileLock]]:
+    def _locks_by_chat(self) -> dict[ChatId, list[FileLock]]:
         """A chat's list includes the locks of the chats that worked for it."""
-        found: dict[str, list[FileLock]] = {}
+        found: dict[ChatId, list[FileLock]] = {}
         for path in self._locks.glob("*"):
             if name := _LOCK_OF_CHAT.fullmatch(path.name):
-                found.setdefault(name[1], []).append(FileLock(path))
+                found.setdefault(ChatId(name[1]), []).append(FileLock(path))
         return found
 
 
@@ -96,7 +97,7 @@ def _remove(locks: list[FileLock]) -> None:
         lock.remove()
 
 
-def _clear_logs(folder: Path, chat_ids: Collection[str]) -> None:
+def _clear_logs(folder: Path, chat_ids: Collection[ChatId]) -> None:
     """Keep only other chats' entries. An entry that names no chat, such as a traceback, may quote a deleted one."""
     gone = {id.encode() for id in chat_ids}
     for path in folder.glob("*.log"):

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from tuppence.app.providers.catalog import Catalog
 from tuppence.app.spending.caps import TODAY, shared_caps
 from tuppence.core.errors import SettingsError
+from tuppence.core.ids import ChatId, ModelRef
 from tuppence.core.requests import Cap
 from tuppence.core.usage import Price
 from tuppence.llm.models.providers import Provider
@@ -51,7 +52,7 @@ class SpendingService:
         key = self._credentials.chosen(provider, project)
         return key.entry if key else f"{provider.id}/"
 
-    def shared_caps(self, model: str, project: Path | None) -> list[Cap]:
+    def shared_caps(self, model: ModelRef, project: Path | None) -> list[Cap]:
         try:
             key = self.key_of(self._catalog.model(model).provider, project)
         except SettingsError:
@@ -86,18 +87,18 @@ class SpendingService:
         )
         self._state.set(_RAISED_BUDGET.of(*setting), _Raise(dates, self._usual(setting), limit))
 
-    def raised_run_cap(self, chat: str) -> Decimal | None:
+    def raised_run_cap(self, chat: ChatId) -> Decimal | None:
         """What the user raised it to while the chat worked on its last message."""
         return self._state.get(_RAISED_RUN_CAP.of(chat)) or None
 
-    def set_raised_run_cap(self, chat: str, limit: Decimal | None) -> None:
+    def set_raised_run_cap(self, chat: ChatId, limit: Decimal | None) -> None:
         if limit != self.raised_run_cap(chat):
             self._state.set(_RAISED_RUN_CAP.of(chat), limit or Decimal(0))
 
-    def share_raise(self, chat: str, branch: str) -> None:
+    def share_raise(self, chat: ChatId, branch: ChatId) -> None:
         self.set_raised_run_cap(branch, self.raised_run_cap(chat))
 
-    async def set_price(self, model: str, price: Price) -> None:
+    async def set_price(self, model: ModelRef, price: Price) -> None:
         """For future calls. Nothing is saved if the model's provider has been removed."""
         provider, _, id = model.partition("/")
         self._settings.load()
@@ -105,10 +106,10 @@ class SpendingService:
             rates = {name: float(rate) for name, rate in to_builtins(price).items()}
             await self._settings.change({("providers", provider, "models", id, "price"): rates})
 
-    def may_go_unpriced(self, model: str) -> bool:
+    def may_go_unpriced(self, model: ModelRef) -> bool:
         return self._state.get(_MAY_GO_UNPRICED.of(model))
 
-    def allow_unpriced(self, model: str) -> None:
+    def allow_unpriced(self, model: ModelRef) -> None:
         self._state.set(_MAY_GO_UNPRICED.of(model), True)
 
     def _usual(self, setting: tuple[str, ...]) -> Decimal | None:

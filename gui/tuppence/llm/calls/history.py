@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tuppence.core.actions import Label
+from tuppence.core.ids import CallId
 from tuppence.core.messages import (
     AssistantMessage,
     Message,
@@ -102,7 +103,7 @@ class EncodedHistory:
             ToolCall(
                 call.id
                 if _SAFE_ID.fullmatch(call.id) and call.id not in self._used_ids
-                else f"call_{position}_{index}",
+                else CallId(f"call_{position}_{index}"),
                 re.sub(r"[^\w-]", "_", call.name[:64], flags=re.ASCII) or "unnamed",
                 call.arguments,
             )

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from tuppence.core.events import Event, TextDelta, ThinkingDelta, ToolCallDelta
+from tuppence.core.ids import CallId
 from tuppence.core.messages import AssistantMessage, Finish, ToolCall, new_call_id
 from tuppence.core.text import well_formed
 from tuppence.core.usage import Usage
@@ -131,6 +132,6 @@ class Reply:
         calls: dict[str, ToolCall] = {}
         for call in self.calls:
             # Some servers give no ids, or the same one to every call.
-            id = call.id if call.id and call.id not in calls else new_call_id()
+            id = CallId(call.id) if call.id and call.id not in calls else new_call_id()
             calls[id] = ToolCall(id, call.name, well_formed("".join(call.arguments)) or "{}")
         return tuple(calls.values())

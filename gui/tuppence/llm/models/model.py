@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from tuppence.core.ids import ModelRef
 from tuppence.core.usage import Price
 from tuppence.llm.models.providers import Protocol, Provider
 from tuppence.llm.prices.listed_prices import PriceOverride
@@ -42,8 +43,8 @@ class Model(Struct, frozen=True):
     stream: bool = True
 
     @property
-    def ref(self) -> str:
-        return f"{self.provider.id}/{self.id}"
+    def ref(self) -> ModelRef:
+        return ModelRef(f"{self.provider.id}/{self.id}")
 
     @property
     def is_local(self) -> bool:

@@ -11,6 +11,7 @@ from tuppence.app.changes.undo import files_and_folders, summary
 from tuppence.app.chats.branching import branch, runs_after, splits_a_run, undo
 from tuppence.app.chats.chat import Chat
 from tuppence.app.services.services import Services
+from tuppence.core.ids import ChatId
 from tuppence.core.messages import AssistantMessage, UserMessage
 from tuppence.core.text import some_of
 from tuppence.ui.composer.composer import Composer
@@ -84,7 +85,7 @@ class Branches(QObject):
         picker.show()
 
     def _begin(self, chat: Chat, count: int, runs_from: int, then: Callable[[], None]) -> None:
-        async def go(undone: dict[str, list["RecordedRun"]]) -> None:
+        async def go(undone: dict[ChatId, list["RecordedRun"]]) -> None:
             self._remark.hide()
             warnings = [
                 _left_words(it)

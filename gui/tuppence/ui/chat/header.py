@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QFrame
 
 from tuppence.app.services.services import Services
 from tuppence.core.errors import TuppenceError
+from tuppence.core.ids import ChatId
 from tuppence.store.chat_info import ChatInfo
 from tuppence.ui.kit.labels import home_relative
 from tuppence.ui.kit.layouts import STRETCH, row
@@ -35,7 +36,7 @@ class ChatHeader(QFrame):
 
     def open_subagent(self, position: int) -> None:
         try:
-            self._bridge.open_chat(f"{self._bridge.current.chat.info.id}.{position}")
+            self._bridge.open_chat(ChatId(f"{self._bridge.current.chat.info.id}.{position}"))
         except TuppenceError:
             self.failed.emit(
                 TuppenceError("That sub-agent has no transcript here. In a fork, look in the original chat.")

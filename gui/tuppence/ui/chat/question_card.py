@@ -15,6 +15,7 @@ from tuppence.app.services.services import Services
 from tuppence.app.spending import wording
 from tuppence.core.errors import SettingsError
 from tuppence.core.events import Asked
+from tuppence.core.ids import ModelRef
 from tuppence.core.requests import (
     ApprovalRequest,
     CapReached,
@@ -123,7 +124,7 @@ class QuestionCard(QFrame):
         )
 
     def _ask_about_price(
-        self, model: str, answer: Callable[[GoOnUnpriced | None], None], stop: QWidget
+        self, model: ModelRef, answer: Callable[[GoOnUnpriced | None], None], stop: QWidget
     ) -> None:
         from tuppence.ui.usage.price_form import PriceForm
 

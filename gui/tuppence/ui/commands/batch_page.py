@@ -16,6 +16,7 @@ from tuppence.app.display.figures import cap_text, cost_text
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.services.services import Services
 from tuppence.core.events import Outcome, Status
+from tuppence.core.ids import ChatId
 from tuppence.core.text import shortened
 from tuppence.core.usage import Cost, added
 from tuppence.store.totals import Totals
@@ -229,7 +230,7 @@ class BatchPage(QWidget):
                 {"Undo": lambda: spawn(self, undo(runs), self.remark.complain), "Keep": self.remark.hide},
             )
 
-        async def undo(runs: dict[str, list[RecordedRun]]) -> None:
+        async def undo(runs: dict[ChatId, list[RecordedRun]]) -> None:
             self.remark.say("Restoring files…")
             report = await self.batch.undo(runs)
             self.remark.say(" ".join([summary(report), *_left(report)]), "bad" if report.left else "good")

@@ -24,6 +24,7 @@ from tuppence.core.events import (
     Status,
     StatusChanged,
 )
+from tuppence.core.ids import ChatId
 from tuppence.core.messages import UserMessage
 from tuppence.ui.kit.tasks import Timer
 
@@ -93,7 +94,7 @@ class Bridge(QObject):
             self.close(other)
         self.switched.emit()
 
-    def open_chat(self, id: str) -> None:
+    def open_chat(self, id: ChatId) -> None:
         self.switch_to(self.chats.open(id))
 
     def follow_batch(self, batch: Batch) -> None:

@@ -16,6 +16,7 @@ from tuppence.app.display.figures import cost_text, dollars
 from tuppence.app.housekeeping import Housekeeping
 from tuppence.app.services.services import Services
 from tuppence.core.events import Outcome
+from tuppence.core.ids import ChatId
 from tuppence.store.chat_info import ChatInfo
 from tuppence.store.totals import Totals
 from tuppence.ui.kit.labels import day_text
@@ -125,7 +126,7 @@ class Sidebar(QFrame):
             projects.setdefault(info.project, []).append(info)
         return projects
 
-    def select(self, id: str) -> None:
+    def select(self, id: ChatId) -> None:
         self._selected = id
         self._unseen_batches.pop(id, None)
         self.list.show_rows(self._rows(), id)
@@ -184,7 +185,7 @@ class Sidebar(QFrame):
             self._show()
         elif key.startswith(_LOCATE):
             self.chat_actions.locate(key.removeprefix(_LOCATE))
-        elif not (info := self._bridge.batches.info_of(key)):  # another window deleted it
+        elif not (info := self._bridge.batches.info_of(ChatId(key))):  # another window deleted it
             spawn(self, self.load())
         else:
             self.chat_wanted.emit(info)
@@ -227,7 +228,7 @@ class Sidebar(QFrame):
             has_menu=True,
         )
 
-    def _state(self, id: str) -> tuple[str, str]:
+    def _state(self, id: ChatId) -> tuple[str, str]:
         batch, opened = self._bridge.batches.get(id), self._bridge.open.get(id)
         if busy := batch if batch and batch.run else opened if opened and opened.chat.run else None:
             return ("accent", WAITING) if busy.is_waiting else ("good", "Working")

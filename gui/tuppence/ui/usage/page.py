@@ -14,6 +14,7 @@ from tuppence.app.display.figures import cap_text, dollars
 from tuppence.app.services.services import Services
 from tuppence.app.spending.export import write_csv
 from tuppence.core.errors import TuppenceError
+from tuppence.core.ids import ChatId
 from tuppence.core.text import counted, shortened
 from tuppence.store.entries import LedgerEntry
 from tuppence.store.totals import Grouping, Period, UsageReport
@@ -137,7 +138,7 @@ class UsagePage(QWidget):
             self._services.ledger.spending().today,
             f"of a {cap_text(cap)} cap" if cap is not None and cap.is_finite() else "no daily cap",
         )
-        info = chat and self._services.index.find(chat.name)
+        info = chat and self._services.index.find(ChatId(chat.name))
         costliest.show_figure(
             chat.usd if chat else None,
             shortened(info.title, 50) if info else "A deleted chat" if chat else "",

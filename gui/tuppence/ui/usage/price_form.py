@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QDialog, QLayout, QLineEdit, QWidget
 from tuppence.app.chats.registry import ChatRegistry
 from tuppence.app.spending.service import SpendingService
 from tuppence.core.errors import SettingsError
+from tuppence.core.ids import ModelRef
 from tuppence.core.usage import Price
 from tuppence.ui.kit.folding_row import FoldingRow
 from tuppence.ui.kit.forms import number_in
@@ -47,7 +48,7 @@ class PriceForm(QWidget):
     saved = Signal()
 
     def __init__(
-        self, spending: SpendingService, chats: ChatRegistry, model: str, verb: str, *others: QWidget
+        self, spending: SpendingService, chats: ChatRegistry, model: ModelRef, verb: str, *others: QWidget
     ) -> None:
         super().__init__()
         self._spending, self._chats, self._model = spending, chats, model
@@ -78,7 +79,9 @@ class PriceForm(QWidget):
 
 
 class PriceDialog(QDialog):
-    def __init__(self, spending: SpendingService, chats: ChatRegistry, model: str, parent: QWidget) -> None:
+    def __init__(
+        self, spending: SpendingService, chats: ChatRegistry, model: ModelRef, parent: QWidget
+    ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Set a price")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

@@ -9,6 +9,7 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.services.services import Services
+from tuppence.core.ids import ChatId
 from tuppence.store.chat_info import ChatInfo
 from tuppence.ui.chat.branches import EDIT, FORK, RETRY
 from tuppence.ui.chat.page import ChatPage
@@ -48,7 +49,7 @@ class MainWindow(Protocol):
     def open_settings(self) -> None: ...
     def open_usage(self) -> "UsagePage": ...
     def open_chat(self, info: ChatInfo) -> None: ...
-    def shown_id(self) -> str: ...
+    def shown_id(self) -> ChatId: ...
 
 
 def menu_contents(main: MainWindow) -> dict[str, Groups]:
@@ -272,7 +273,9 @@ def _press(main: MainWindow, key: QKeySequence.StandardKey) -> None:
 def _step(main: MainWindow, by: int) -> None:
     """Go to the next or previous chat in the sidebar, wrapping around at the ends."""
     chats = {
-        row.key: info for row in main.sidebar.list.rows if (info := main.bridge.batches.info_of(row.key))
+        row.key: info
+        for row in main.sidebar.list.rows
+        if (info := main.bridge.batches.info_of(ChatId(row.key)))
     }
     ids, current = list(chats), main.shown_id()
     if ids:

@@ -18,6 +18,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from tuppence.app.application import Application
 from tuppence.app.chats.chat import Chat
 from tuppence.app.chats.registry import LAST_CHAT
+from tuppence.core.ids import ChatId, ModelRef
 from tuppence.core.resources import resource
 from tuppence.store.chat_info import ChatInfo
 from tuppence.store.entries import LedgerEntry
@@ -147,12 +148,12 @@ class Window(QWidget):
         else:
             self.bridge.open_chat(info.id)
 
-    def shown_id(self) -> str:
+    def shown_id(self) -> ChatId:
         """The id of the chat or batch that is shown, or "" on another page."""
         page, batch = self.pages.currentWidget(), self.starter.batch_page
         if page is self.chat_page:
             return self.bridge.current.chat.info.id
-        return batch.batch.info.id if batch and page is batch else ""
+        return batch.batch.info.id if batch and page is batch else ChatId("")
 
     def _add_chat_actions(self, menu: Menu) -> None:
         chat = self.bridge.current.chat
@@ -169,7 +170,7 @@ class Window(QWidget):
         page.setFocus()
         self.sidebar.select(self.shown_id())
 
-    def _set_price(self, model: str) -> None:
+    def _set_price(self, model: ModelRef) -> None:
         from tuppence.ui.usage.price_form import PriceDialog
 
         dialog = PriceDialog(self.app.spending, self.app.chats, model, self)

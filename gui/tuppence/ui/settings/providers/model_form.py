@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from tuppence.app.services.services import Services
 from tuppence.core.errors import SettingsError
+from tuppence.core.ids import ModelRef
 from tuppence.llm.models.providers import Provider, ServiceTier
 from tuppence.settings.schema import Changes, ModelSettings
 from tuppence.ui.kit.forms import form, number_in, number_text, on_edited
@@ -105,5 +106,5 @@ class ModelForm(QWidget):
         await self._services.settings.change(changes if price else {**changes, (*table, "price"): None})
         if price:  # a rate that this form does not show stays
             price = replace(before or price, **{name: getattr(price, name) for name in RATES})
-            await self._services.spending.set_price(f"{self._provider.id}/{id}", price)
+            await self._services.spending.set_price(ModelRef(f"{self._provider.id}/{id}"), price)
         self.remark.say(_SAVED, "good")
