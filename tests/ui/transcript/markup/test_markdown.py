@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tuppence.ui.transcript.markup import markdown
 from tuppence.ui.transcript.markup.blocks import leaves
-from tuppence.ui.transcript.markup.inline import styled
+from tuppence.ui.transcript.markup.inline import fragments_in
 from tuppence.ui.transcript.markup.markdown import MarkdownStream
 from tuppence.ui.transcript.rows import Code, Prose, Table, chunks
 
@@ -132,7 +132,7 @@ def test_chunks_join_back_into_their_text(text):
 
 
 def test_a_bare_address_is_a_link_without_the_punctuation_after_it():
-    runs = styled("See (https://example.com/a_(b)), or http://example.org.")
+    runs = fragments_in("See (https://example.com/a_(b)), or http://example.org.")
     assert [style.link for _, style in runs if style.link] == [
         "https://example.com/a_(b)",
         "http://example.org",
