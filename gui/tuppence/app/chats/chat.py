@@ -1,4 +1,4 @@
-"""A conversation. Commands go in, and events come out."""
+"""One conversation. Fronts call its methods and listen to its events."""
 
 import asyncio
 from collections.abc import Collection, Sequence
@@ -43,7 +43,7 @@ class Chat:
         self.messages = MessageLog(services.database, info.id)
         self.queue = Queue(services, info.id)
         self.listeners: Listeners[Event] = Listeners()
-        self.live: list[Event] = []  # of the step under way, for a listener who comes late
+        self.live: list[Event] = []  # the current step's events, for a listener that joins late
         self.is_shown = False
         self._services, self._delegate = services, delegate
         self._run: Run | None = None
@@ -67,7 +67,7 @@ class Chat:
 
     @property
     def run(self) -> Run | None:
-        """The one under way."""
+        """The run that is under way, if any."""
         return None if self._run is None or self._run.is_over else self._run
 
     @property
@@ -106,7 +106,7 @@ class Chat:
         return None if self.info.command else turns.failed_unanswered(self.messages)
 
     def sync(self) -> None:
-        """Take in what happened elsewhere, unless the chat is running."""
+        """Load what other processes added, unless the chat is running."""
         is_idle = not (self.run or self._is_restoring)
         if is_idle and (self.info.running or self.messages.is_behind) and self.messages.lock.acquire():
             self._catch_up()
@@ -119,7 +119,7 @@ class Chat:
         effort: str | None = None,
         agent: str | None = None,
     ) -> None:
-        """A mode holds at once; a model, an effort ("" for the model's own) or an agent from the next run."""
+        """A mode applies at once, and the other choices from the next run. The effort "" is the model's default."""
         choices = {
             "model": model,
             "model_is_chosen": bool(model) or None,
@@ -138,7 +138,7 @@ class Chat:
         replacing: bool = False,
         attachments: tuple[Attachment, ...] = (),
     ) -> asyncio.Task[RunEnded]:
-        """Raises `TuppenceError` if the message was not taken. Any later failure is the run's outcome."""
+        """Raises `TuppenceError` if the message is refused. Any later failure is the run's outcome."""
         message = UserMessage(turns.checked(text, attachments), attachments=attachments)
         self._take_lock()
         self.info.command = ""
@@ -192,7 +192,7 @@ class Chat:
     async def restore(
         self, runs: Sequence["RecordedRun"], *, redo: bool = False, paths: Collection[str] = ()
     ) -> "RestoreReport":
-        """Undo or redo these runs' changes, to `paths` if given, and say so in the chat. Once begun it ends."""
+        """Undo or redo these runs' changes, to `paths` if given, and note it in the chat. It cannot be cancelled."""
         return await asyncio.shield(self._restore(runs, redo, paths))
 
     async def warm_up(self) -> None:
@@ -271,7 +271,7 @@ class Chat:
         self._catch_up()
 
     def _catch_up(self) -> None:
-        """Take in what another process added, and close a run whose process died. Needs the lock."""
+        """Load what another process added, and close a run whose process died. Needs the lock."""
         stored = self._services.index.find(self.info.id)
         if (added := self.messages.added_elsewhere()) and stored:
             self.info.last_counted, self.info.last_run = stored.last_counted, stored.last_run

@@ -40,11 +40,11 @@ from tuppence.store.keys import StateKey
 if TYPE_CHECKING:
     from tuppence.workspace.undo.reports import RecordedRun, RestoreReport
 
-_STAGGER_SECONDS = 0.006  # items in step with each other would all need the same frame
+_STAGGER_SECONDS = 0.006  # items that start together would all do their work in the same frame
 
 
 class BatchPlan(Struct, frozen=True):
-    """Stored once. Each item's state is that of its own chat."""
+    """What a batch runs. It never changes: each item's progress is stored with the item's chat."""
 
     items: tuple[Invocation, ...] = ()
     parallel: int = 1
@@ -52,7 +52,7 @@ class BatchPlan(Struct, frozen=True):
 
 
 class _Failures(Struct, frozen=True):
-    """By item, as in `Batch`."""
+    """The stored form of `Batch.problems` and `Batch.errors`."""
 
     problems: dict[int, str] = {}
     errors: dict[int, str] = {}
@@ -72,14 +72,14 @@ class Batch:
         stored: Iterable[ChatInfo] = (),
     ) -> None:
         self.info, self.plan = info, plan
-        self.items: dict[int, ChatInfo] = {_index(it): it for it in stored}  # those begun
+        self.items: dict[int, ChatInfo] = {_index(it): it for it in stored}  # the items that have begun
         self.active: dict[int, Chat] = {}
         self.waiting: set[int] = set()
         self.statuses: dict[int, StatusChanged] = {}  # the latest of each active item
         failures = services.state.get(_FAILURES.of(info.id))
         self.problems = self._of_unfinished(failures.problems)  # why an item could not begin
         self.errors = self._of_unfinished(failures.errors)  # why one that began ended early
-        # Each is told the index of an item that changed, or -1 for all.
+        # Listeners get the index of the item that changed, or -1 for all items.
         self.listeners: Listeners[int] = Listeners()
         self.on_begin: Listeners[int, Chat] = Listeners()
         self.run: asyncio.Task[None] | None = None
@@ -133,13 +133,13 @@ class Batch:
             chat.stop()
 
     def choose_mode(self, mode: Mode) -> None:
-        """It holds at once, also for the items that wait for an approval."""
+        """The mode applies at once, also to items that wait for an approval."""
         self._services.index.change(self.info, mode=mode)
         for chat in self.active.values():
             chat.choose(mode=mode)
 
     def take_in(self, item: ChatInfo) -> None:
-        """The user may go on with an item in its own chat."""
+        """Update an item that the user has continued in its own chat."""
         if (index := _index(item)) not in self.active:
             self.items[index] = item
             if item.running:
@@ -157,7 +157,7 @@ class Batch:
             chat.requests.reconsider(lambda request: type(request) in kinds)
 
     async def undo(self, runs: dict[ChatId, list["RecordedRun"]]) -> "RestoreReport":
-        """`runs` is by chat. They go as one, since items that ran side by side may have changed the same files."""
+        """Undo the runs, given by chat, in one step: parallel items may have changed the same files."""
         chats = [self._chats.open(id) for id, its in runs.items() if its]
         if any(chat.run for chat in chats):
             raise TuppenceError("An item is still running. Stop it first.")
@@ -175,7 +175,7 @@ class Batch:
         return {index for index, item in self.items.items() if item.outcome is Outcome.DONE}
 
     def _of_unfinished(self, reasons: dict[int, str]) -> dict[int, str]:
-        """A terminal may have finished an item since."""
+        """Drop the reasons of items that another process has finished since."""
         done = self._done()
         return {index: reason for index, reason in reasons.items() if index not in done}
 

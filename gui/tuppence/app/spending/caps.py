@@ -11,7 +11,7 @@ from tuppence.settings.schema import Budget
 from tuppence.store.ledger import Hold, SharedSpend
 
 DEFAULT_RUN_CAP = Decimal(5)
-# As dear as the flagship models have been. It holds a model without a price to the caps.
+# Caps count a model without a price at this one, which is as high as flagship models have cost.
 STAND_IN = Price(input=Decimal(15), output=Decimal(75))
 TODAY, THIS_MONTH = "today", "this month"
 USEFUL_OUTPUT = 256  # tokens
@@ -19,7 +19,7 @@ _AMPLE_OUTPUT = 8192
 
 
 class Allowance(Struct):
-    """One run's cap, and what is gone from it."""
+    """The cap of one run or batch, and how much of it is used."""
 
     limit: Decimal
     is_users_own: bool
@@ -32,7 +32,7 @@ class Allowance(Struct):
 
     @classmethod
     def of(cls, *choices: Decimal | None) -> "Allowance":
-        """The first that is given holds. The last is the one in the settings."""
+        """Use the first limit that is not None. The last choice must be the one from the settings."""
         chosen = next((limit for limit in choices if limit is not None), None)
         follows = all(limit is None for limit in choices[:-1])
         return (
@@ -51,10 +51,10 @@ class Allowance(Struct):
         return [cap] if self.limit.is_finite() else []
 
 
-def shared_caps(budget: Budget, key: str, standing: SharedSpend) -> list[Cap]:
-    """Those that hold across chats and processes."""
+def shared_caps(budget: Budget, key: str, shared: SharedSpend) -> list[Cap]:
+    """The daily, monthly and per-key caps, which all chats and processes share."""
     own = next((name for name in budget.keys if name.lower() == key.lower()), key)
-    spent, presumed = standing.spent, standing.presumed
+    spent, presumed = shared.spent, shared.presumed
     caps = (
         (TODAY, budget.day, spent.today, presumed.today, ("day",), TODAY),
         (THIS_MONTH, budget.month, spent.month, presumed.month, ("month",), THIS_MONTH),
@@ -69,19 +69,19 @@ def shared_caps(budget: Budget, key: str, standing: SharedSpend) -> list[Cap]:
     )
     return [
         _with_holds(
-            Cap(name, limit, usd, setting=("budget", *setting), presumed=guess, period=period), key, standing
+            Cap(name, limit, usd, setting=("budget", *setting), presumed=guess, period=period), key, shared
         )
         for name, limit, usd, guess, setting, period in caps
         if limit is not None and limit.is_finite()
     ]
 
 
-def holds_on(cap: Cap, key: str, standing: SharedSpend) -> list[Hold]:
-    return [hold for hold in standing.holds if hold.key == key or "keys" not in cap.setting]
+def holds_on(cap: Cap, key: str, shared: SharedSpend) -> list[Hold]:
+    return [hold for hold in shared.holds if hold.key == key or "keys" not in cap.setting]
 
 
-def _with_holds(cap: Cap, key: str, standing: SharedSpend) -> Cap:
-    holds = holds_on(cap, key, standing)
+def _with_holds(cap: Cap, key: str, shared: SharedSpend) -> Cap:
+    holds = holds_on(cap, key, shared)
     held, stuck = (
         sum((it.amount for it in holds if it.is_suspended is state), Decimal(0)) for state in (False, True)
     )
@@ -93,15 +93,15 @@ class Fit(Struct, frozen=True):
 
     output: int  # the tokens that it may write now, or 0
     amount: Decimal  # the most that it can then cost
-    tightest: Cap | None = None  # if a cap limits it
-    waits_at: Cap | None = None  # other calls hold money of it that will mostly come back
+    tightest: Cap | None = None  # the cap that limits the output, if any
+    waits_at: Cap | None = None  # wait: other calls have reserved this cap's money, and will free most of it
 
 
 class WorstCase:
     def __init__(
         self, price: Price, input_tokens: int, wanted_output: int, unlimited: int | None = None
     ) -> None:
-        """`unlimited` is all that the model can write, where no limit on its output would hold."""
+        """For a model that ignores output limits, `unlimited` is the most tokens that it can write."""
         self.price, self.input_tokens, self.unlimited = price, input_tokens, unlimited
         self._input = max(price.of(Usage(input_tokens, cache_write=written)) for written in (0, input_tokens))
         self._per_token = max(price.output, price.reasoning or price.output).scaleb(-6)
@@ -123,9 +123,8 @@ class WorstCase:
         if now < min(_AMPLE_OUTPUT, in_time):
             return Fit(0, Decimal(0), waits_at=busiest)
         share = self._output_for(min(cap.left / cap.ways for cap in caps))
-        now = min(
-            now, max(share, _AMPLE_OUTPUT)
-        )  # so that the first items of a batch leave room for the rest
+        # The first items of a batch must leave room for the rest.
+        now = min(now, max(share, _AMPLE_OUTPUT))
         return Fit(now, self.cost(now), tightest if now == in_time < self._wanted else None)
 
     def _output_for(self, usd: Decimal) -> int:

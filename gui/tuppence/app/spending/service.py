@@ -23,9 +23,9 @@ from tuppence.store.state import StateStore
 
 
 class _Raise(Struct, frozen=True):
-    """It lapses with its day or month, and when the cap in the settings changes."""
+    """A raised cap. It ends with its day or month, or when the cap in the settings changes."""
 
-    dates: str = ""  # how the ISO dates on which it holds begin
+    dates: str = ""  # YYYY-MM-DD or YYYY-MM
     usual: Decimal | None = None
     limit: Decimal = Decimal(0)
 
@@ -48,7 +48,7 @@ class SpendingService:
         self._ledger, self._state = ledger, state
 
     def key_of(self, provider: Provider, project: Path | None) -> str:
-        """As the ledger and the caps name it."""
+        """The name that the ledger and the caps use for the project's API key."""
         key = self._credentials.chosen(provider, project)
         return key.entry if key else f"{provider.id}/"
 
@@ -88,7 +88,7 @@ class SpendingService:
         self._state.set(_RAISED_BUDGET.of(*setting), _Raise(dates, self._usual(setting), limit))
 
     def raised_run_cap(self, chat: ChatId) -> Decimal | None:
-        """What the user raised it to while the chat worked on its last message."""
+        """The run cap that the user raised for the chat's last message, if any."""
         return self._state.get(_RAISED_RUN_CAP.of(chat)) or None
 
     def set_raised_run_cap(self, chat: ChatId, limit: Decimal | None) -> None:

@@ -1,4 +1,4 @@
-"""What the window and the terminal say when a cap holds a run up."""
+"""What the window and the terminal say when a run reaches a cap."""
 
 from pathlib import PurePath
 
