@@ -72,7 +72,7 @@ async def test_a_killed_run_loses_nothing_and_its_chat_goes_on(lab, server, conf
     settled = sum(len(it.calls) for it in script[:finished])
     assert ToolStatus.INTERRUPTED not in [it.status for it in results[:settled]]
 
-    await lab.app.ledger.settle_the_dead()
+    await lab.app.ledger.record_crashed_calls()
     costs = [it.cost for it in await ledger(lab)]
     assert asked <= len(costs) <= asked + 1
     assert [(it.usd, it.basis) for it in costs[: len(saved)]] == [(PRICE_OF_A_CALL, CostBasis.PRICED)] * len(

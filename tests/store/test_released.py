@@ -64,7 +64,7 @@ async def test_the_ledger_settings_approvals_and_fingerprints_are_kept(lab):
     assert (total.calls, total.usd) == (11, Decimal("0.0033"))
     assert len((await app.reports.of_chat(EDITING, 100))[1]) == 6
     assert app.settings.load().budget.day == 3
-    assert [it.project for it in app.approvals.standing] == [str(WRITTEN_IN)]
+    assert [it.project for it in app.approvals.grants] == [str(WRITTEN_IN)]
     assert app.approvals.trusts(WRITTEN_IN)
     assert KEY not in app.masking.clean(f"It is {KEY}.")
 

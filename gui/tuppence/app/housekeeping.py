@@ -22,7 +22,7 @@ class Deleted(Struct, frozen=True):
 
     info: ChatInfo
     rows: Erased
-    approvals: list[SavedGrant]
+    grants: list[SavedGrant]
 
 
 class Housekeeping:
@@ -37,10 +37,8 @@ class Housekeeping:
         """Call this before `delete` and `relocate`. Raises if another process is running one of these chats."""
         await self.stop_runs(belongs)
         for info in filter(belongs, await self._services.index.running()):
-            lock = MessageLog(self._services.database, info.id).lock
-            if not lock.acquire():
+            if not MessageLog(self._services.database, info.id).lock.is_free():
                 raise _running_elsewhere(info)
-            lock.release()
 
     async def delete(self, info: ChatInfo) -> Deleted:
         """The chat can be brought back until `Deletions.make_final` is called."""
@@ -51,17 +49,16 @@ class Housekeeping:
         try:
             rows = await self._services.index.erase(info.id)
         except TuppenceError:
-            self._services.deletions.call_off(info.id)
+            self._services.deletions.release(info.id)
             raise
         self._services.state.clear_cache()
-        return Deleted(
-            info, rows, self._services.approvals.take(lambda it: it.chat.partition(".")[0] == info.id)
-        )
+        grants = self._services.approvals.take(lambda it: it.chat.partition(".")[0] == info.id)
+        return Deleted(info, rows, grants)
 
     async def bring_back(self, deleted: Deleted) -> None:
         await self._services.index.put_back(deleted.rows)
-        self._services.deletions.call_off(deleted.info.id)
-        self._services.approvals.add(*deleted.approvals)
+        self._services.deletions.release(deleted.info.id)
+        self._services.approvals.add(*deleted.grants)
 
     async def relocate(self, old: Path, new: Path) -> None:
         """The chats move last, so that after a failure or a crash the folder can be located again."""

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from tuppence.cli.front import Front
+from tuppence.cli.printer import Printer
 from tuppence.cli.terminal import remark
 from tuppence.core.events import Event, MessageAdded, MetricsChanged, RunEnded, Status, StatusChanged
 from tuppence.core.messages import AssistantMessage, Notice
@@ -11,7 +11,7 @@ from tuppence.core.usage import Cost, CostBasis, Metrics, Usage
 from tuppence.llm.calls.prompt import arguments_of
 
 
-class JsonLines(Front):
+class JsonLines(Printer):
     def __init__(self, **on_every_line: object) -> None:
         super().__init__()
         self._on_every_line = on_every_line

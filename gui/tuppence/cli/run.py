@@ -14,9 +14,9 @@ from tuppence.app.commands.batch import BatchPlan
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.runs.turns import MAX_MESSAGE_LENGTH, checked
 from tuppence.cli.chats import named_chat
-from tuppence.cli.front import Front
 from tuppence.cli.json_lines import JsonLines
 from tuppence.cli.models import choose_model
+from tuppence.cli.printer import Printer
 from tuppence.cli.terminal import Terminal, remark
 from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError, TuppenceError
@@ -45,12 +45,12 @@ async def run(app: Application, options: argparse.Namespace) -> int:
     plan = await _plan(app, chat, text, options) if options.command else None
     if plan and len(plan.items) > 1:
         return await _run_batch(app, chat, plan, limits, options.json)
-    front = JsonLines() if options.json else Terminal()
-    front.follow(chat)
+    printer = JsonLines() if options.json else Terminal()
+    printer.follow(chat)
     running = chat.invoke(plan.items[0], limits) if plan else chat.send(text, limits)
     _on_interrupt(chat.stop)
     ended = await running
-    front.raise_any_fault()
+    printer.raise_any_fault()
     return _exit_status(ended)
 
 
@@ -58,7 +58,7 @@ async def _run_batch(app: Application, like: Chat, plan: BatchPlan, limits: RunO
     batch, statuses = app.batches.new(like.info, plan), dict[int, int]()
 
     @cache
-    def front(index: int) -> Front:
+    def printer(index: int) -> Printer:
         item = plan.items[index]
         return (
             JsonLines(item=index, options=item.values)
@@ -71,14 +71,14 @@ async def _run_batch(app: Application, like: Chat, plan: BatchPlan, limits: RunO
             if isinstance(event, RunEnded):
                 statuses[index] = _exit_status(event)
 
-        front(index).follow(chat)
+        printer(index).follow(chat)
         chat.listeners.listen(note)
 
     batch.on_begin.listen(follow)
     _on_interrupt(batch.stop)
     await batch.start(limits)
     for index in statuses:
-        front(index).raise_any_fault()
+        printer(index).raise_any_fault()
     for index in (index for index in range(len(plan.items)) if index not in statuses):  # never begun
         problem = batch.problems.get(index)
         ended = (
@@ -86,7 +86,7 @@ async def _run_batch(app: Application, like: Chat, plan: BatchPlan, limits: RunO
         )
         statuses[index] = _exit_status(ended)
         if as_json:
-            front(index).on_event(ended)
+            printer(index).on_event(ended)
         elif problem:
             remark(f"{plan.items[index].title}: {problem}")
     return max(statuses.values(), key=(0, 3, 1, 2, 130).index)

@@ -7,7 +7,7 @@ import sys
 
 from tuppence.app.display.figures import NOT_REPORTED, clock, cost_text, duration
 from tuppence.app.display.spinner import Spinner
-from tuppence.cli.front import Front
+from tuppence.cli.printer import Printer
 from tuppence.core.events import Event, MessageAdded, MetricsChanged, RunEnded, RunStarted
 from tuppence.core.messages import Notice, ToolResult, ToolStatus
 from tuppence.core.text import counted
@@ -39,7 +39,7 @@ def _can_redraw() -> bool:
     return sys.stderr.isatty()
 
 
-class Terminal(Front):
+class Terminal(Printer):
     def __init__(self, heading: str = "") -> None:
         """A batch's items each have a heading, and no status line, since several run at once."""
         super().__init__()

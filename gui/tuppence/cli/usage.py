@@ -23,7 +23,7 @@ from tuppence.store.totals import Grouping, Period, UsageReport
 
 
 async def usage(app: Application, options: argparse.Namespace) -> int:
-    await app.ledger.settle_the_dead()
+    await app.ledger.record_crashed_calls()
     period = Period(options.first or date.min, options.last or date.max)
     if period.first > period.last:
         raise SettingsError(f"--from {period.first} is after --to {period.last}. Swap them.")

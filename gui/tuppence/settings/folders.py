@@ -10,6 +10,11 @@ class AppDirs(Struct, frozen=True):
     config: Path
     data: Path
 
+    @property
+    def own(self) -> tuple[Path, Path]:
+        """The folders that tools and commands must not see."""
+        return self.config, self.data
+
 
 def find_folders() -> AppDirs:
     if home := os.environ.get("TUPPENCE_HOME"):

@@ -94,7 +94,7 @@ class Ledger:
         """
 
         def work(connection: sqlite3.Connection) -> T:
-            self._settle_the_dead(connection)
+            self._record_crashed_calls(connection)
             presumed = _at_stand_in(connection, key, stand_in) if stand_in else Spending()
             decision, reservation = decide(
                 SharedSpend(_spending(connection.execute, key), presumed, self._holds(connection))
@@ -114,9 +114,9 @@ class Ledger:
     def spending(self, key: str = "") -> Spending:
         return _spending(lambda sql, values: self._database.read(sql, *values), key)
 
-    async def settle_the_dead(self) -> None:
+    async def record_crashed_calls(self) -> None:
         if self._database.read("SELECT 1 FROM reservations WHERE owner != ? LIMIT 1", self._owner):
-            await self._database.transact(self._settle_the_dead)
+            await self._database.transact(self._record_crashed_calls)
 
     async def apply_price(self, provider: str, model: str, price: Price) -> set[ChatId]:
         """Price the calls that had none, in `late_prices`, since `calls` never changes. Returns their chats."""
@@ -189,7 +189,7 @@ class Ledger:
             for amount, key, chat, project, owner in rows
         ]
 
-    def _settle_the_dead(self, connection: sqlite3.Connection) -> None:
+    def _record_crashed_calls(self, connection: sqlite3.Connection) -> None:
         """Record the reservations of crashed processes as calls. A free lock means that its process died."""
         others = connection.execute(
             "SELECT DISTINCT owner FROM reservations WHERE owner != ?", (self._owner,)

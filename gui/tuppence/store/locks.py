@@ -24,6 +24,11 @@ class FileLock:
             self._times_acquired += 1
             return self._connection is not None or self._open()
 
+    def is_free(self) -> bool:
+        is_free = self.acquire()
+        self.release()
+        return is_free
+
     def deferred_release(self) -> Callable[[], None]:
         """A function that releases the lock from any thread, unless it has been acquired again since."""
         times = self._times_acquired

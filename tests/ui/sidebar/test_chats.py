@@ -111,13 +111,13 @@ async def test_deleting_takes_all_but_the_costs_and_undo_brings_it_back(open_win
     await see("Deleted “Mine”")
     assert id not in stored(app).replace(f"deleted:{id}", "")
     assert (titles(window), window.chat_page.composer.editor.text) == ([], "")
-    assert app.approvals.standing == (shared,)
+    assert app.approvals.grants == (shared,)
     assert (await app.reports.chat_totals(date.min))[id].calls == 3
     await click("Undo")
     await click("Mine")
     assert list(window.bridge.current.chat.messages) == messages
     assert window.chat_page.composer.editor.text == "half a thought"
-    assert set(app.approvals.standing) == {own, shared}
+    assert set(app.approvals.grants) == {own, shared}
     assert [len(app.chats.open(it.id).messages) for it in await app.index.all(id)] == [2]
 
 
@@ -231,7 +231,7 @@ async def test_a_renamed_project_stays_listed_and_works_once_located(open_window
         chat.info.id,
         "next",
     )
-    assert app.approvals.standing == (SavedGrant(Grant(GrantScope.EDITS), str(moved)),)
+    assert app.approvals.grants == (SavedGrant(Grant(GrantScope.EDITS), str(moved)),)
     assert app.approvals.trusted() == {}
     assert app.state.get(DRAFT_TEXT.of(moved)) == "unsent"
     assert app.state.get(DRAFT_ATTACHMENTS.of(moved)) == attached

@@ -17,7 +17,7 @@ from tuppence.core.actions import Label
 from tuppence.core.events import Event, MessageAdded, Preparing, RunEnding
 from tuppence.core.ids import ChatId
 from tuppence.core.listeners import Listeners
-from tuppence.core.messages import Message, ToolCall, ToolResult, UserMessage
+from tuppence.core.messages import Message, Notice, ToolCall, ToolResult, UserMessage
 from tuppence.core.secrets import Masker
 from tuppence.core.text import counted, shortened, some_of
 from tuppence.settings.folders import AppDirs
@@ -63,7 +63,7 @@ class UndoService:
             if self._history is None:
                 from tuppence.workspace.undo.history import History
 
-                own = (self._folders.config, self._folders.data)
+                own = self._folders.own
                 self._history = History(self._folder, own, self.cap, FileLock)
             return self._history
 
@@ -307,14 +307,15 @@ def summary(report: "RestoreReport") -> str:
     return f"{done} and left {len(report.left):,}." if report.left else f"{done}."
 
 
-def note_for_model(report: "RestoreReport", runs: Sequence["RecordedRun"]) -> str:
-    """Tell the model which files were restored. Only their names, since the contents may be secret."""
+def restore_notice(report: "RestoreReport", runs: Sequence["RecordedRun"]) -> Notice:
+    """Its note gives the model only the files' names, since the contents may be secret."""
     what = f"the file changes made for {some_of([f'“{run.title}”' for run in runs])}"
     changed, left = (
         some_of([it.name for it in items], _MOST_TOLD) for items in (report.changed, report.left)
     )
     kept = f" Left as they were: {left}." if left else ""
-    return f"(The user {'redid' if report.redo else 'undid'} {what}. Read these again before use: {changed}.{kept})"
+    note = f"(The user {'redid' if report.redo else 'undid'} {what}. Read these again before use: {changed}.{kept})"
+    return Notice(summary(report), note=note)
 
 
 def _is_command(prepared: "PreparedCall") -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from tuppence.app.changes.undo import note_for_model, summary
+from tuppence.app.changes.undo import restore_notice
 from tuppence.app.chats.steering import Queue, SteeringFeature
 from tuppence.app.runs import turns
 from tuppence.app.runs.options import RunOptions
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from tuppence.workspace.undo.reports import RecordedRun, RestoreReport
 
 
+_FACTORY_MODULE = "tuppence.app.runs.agent_factory"
 _SUMMARY_ASKED_AT = StateKey("summary_asked_at", int, 0)  # by chat: how many messages it had then
 
 
@@ -94,7 +95,7 @@ class Chat:
         services = self._services
         return Shell(
             self.info.path,
-            (services.folders.config, services.folders.data),
+            services.folders.own,
             secrets=services.credentials.known_secrets,
             saved_keys=lambda: services.masking.fingerprints().values(),
             uncovered=partial(services.undo.uncovered, self.info.path),
@@ -143,7 +144,7 @@ class Chat:
         self._take_lock()
         self.info.command = ""
         if not text.strip():
-            self.info.title = self.info.title or self._title(attachments[0].name)
+            self._title_once(attachments[0].name)
         return self.begin(
             turns.to_send(self.messages, message, self.info.mode, replacing), self._respond, options
         )
@@ -154,10 +155,8 @@ class Chat:
         """Run a command. Its agent, rules and tools hold until the next message."""
         message = UserMessage(turns.checked(invocation.text), attachments=attachments)
         self._take_lock()
-        self.info.command, self.info.title = (
-            invocation.command,
-            self.info.title or self._title(invocation.title),
-        )
+        self.info.command = invocation.command
+        self._title_once(invocation.title)
         opening = turns.to_send(self.messages, message, self.info.mode, replacing=False)
         return self.begin(opening, partial(self._respond, first_calls=invocation.calls), options)
 
@@ -206,7 +205,7 @@ class Chat:
         return self._factory
 
     async def new_factory(self) -> "AgentFactory":
-        await _import_factory()  # the tools take several frames to import
+        await import_in_thread(_FACTORY_MODULE)  # the tools take several frames to import
         from tuppence.app.runs.agent_factory import AgentFactory
 
         return AgentFactory(self._services, self.info, self.shell, self._delegate)
@@ -217,7 +216,7 @@ class Chat:
                 await self._services.prices.load()
 
     async def _load_code(self) -> None:
-        await _import_factory()
+        await import_in_thread(_FACTORY_MODULE)
         with suppress(SettingsError):  # the run will report it
             await self._services.connections.pool()
 
@@ -241,15 +240,15 @@ class Chat:
         try:
             report = await self._services.undo.restore(self.info.id, runs, redo=redo, paths=paths)
             if report.changed:
-                self.note(Notice(summary(report), note=note_for_model(report, runs)))
+                self.note(restore_notice(report, runs))
                 await self._services.database.committed()
             return report
         finally:
             self._is_restoring = False
             self.messages.lock.release()
 
-    def _title(self, text: str) -> str:
-        return shortened(self._services.masking.clean(text), 60)
+    def _title_once(self, text: str) -> None:
+        self.info.title = self.info.title or shortened(self._services.masking.clean(text), 60)
 
     def _take_lock(self) -> None:
         if self.info.is_subagent:
@@ -301,7 +300,3 @@ class Chat:
         elif not isinstance(event, ToolProgress):
             self.live.append(event)
         self.listeners.tell(event)
-
-
-async def _import_factory() -> None:
-    await import_in_thread("tuppence.app.runs.agent_factory")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tuppence.app.changes.undo import note_for_model, summary
+from tuppence.app.changes.undo import restore_notice
 from tuppence.app.chats.chat import Chat
 from tuppence.app.chats.registry import ChatRegistry
 from tuppence.app.runs.options import RunOptions
@@ -31,7 +31,7 @@ from tuppence.core.events import (
 )
 from tuppence.core.ids import ChatId
 from tuppence.core.listeners import Listeners
-from tuppence.core.messages import Invocation, Notice
+from tuppence.core.messages import Invocation
 from tuppence.core.requests import ApprovalRequest
 from tuppence.core.usage import Purpose
 from tuppence.store.chat_info import ChatInfo
@@ -101,13 +101,9 @@ class Batch:
         return index in self.active and bool(self.active[index].asked)
 
     def outcome(self, index: int) -> Outcome | None:
-        return (
-            Outcome.FAILED
-            if index in self.problems
-            else self.items[index].outcome
-            if index in self.items
-            else None
-        )
+        if index in self.problems:
+            return Outcome.FAILED
+        return self.items[index].outcome if index in self.items else None
 
     def unfinished(self) -> list[int]:
         done = self._done() - self.problems.keys()
@@ -138,7 +134,7 @@ class Batch:
         for chat in self.active.values():
             chat.choose(mode=mode)
 
-    def take_in(self, item: ChatInfo) -> None:
+    def update_item(self, item: ChatInfo) -> None:
         """Update an item that the user has continued in its own chat."""
         if (index := _index(item)) not in self.active:
             self.items[index] = item
@@ -166,7 +162,7 @@ class Batch:
         )
         for chat in chats:
             if report.changed:
-                chat.note(Notice(summary(report), note=note_for_model(report, runs[chat.info.id])))
+                chat.note(restore_notice(report, runs[chat.info.id]))
             self._chats.release(chat)
         await self._services.database.committed()
         return report

@@ -11,18 +11,18 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tuppence.app.mcp.secrets import mcp_secrets
 from tuppence.app.projects.approvals import Approvals
 from tuppence.app.providers.masking import Masking
 from tuppence.core.errors import KeyringError, SettingsError
 from tuppence.core.listeners import Listeners
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials
+from tuppence.settings.keyring_values import KeyringValues
 from tuppence.settings.mcp import CALL_SECONDS, McpSettings
 from tuppence.settings.project import project_servers
 from tuppence.store.keys import StateKey
 from tuppence.store.state import StateStore
-from tuppence.tools.mcp.launch import ServerLaunch, launch_of
+from tuppence.tools.mcp.launch import ServerLaunch, launch_of, secrets_among
 from tuppence.tools.mcp.recipe import Recipe
 from tuppence.tools.mcp.remote import RemoteTool
 from tuppence.tools.mcp.server import Server
@@ -75,7 +75,7 @@ class McpService:
         self._settings, self._credentials = settings, credentials
         self._approvals, self._state = approvals, state
         self._empty_folder = empty_folder  # where servers start when the project is not trusted
-        self._secrets = mcp_secrets(masking)
+        self._masking, self._secrets = masking, KeyringValues("mcp", self._mask)
         self._servers: dict[tuple[Path | None, str, str], Server] = {}  # by project, name and setup
         self._ending: set[asyncio.Future[Any]] = set()
 
@@ -192,6 +192,10 @@ class McpService:
 
         server = Server(name, self._state.get(known_tools), prepare, changed)
         return server
+
+    def _mask(self, name: str, value: str) -> None:
+        for secret in secrets_among({name: value}):
+            self._masking.recognise_value("mcp", secret)
 
     def _retire_everywhere(self, name: str) -> None:
         self._retire([key for key in self._servers if key[1] == name])

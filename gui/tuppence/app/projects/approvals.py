@@ -39,13 +39,13 @@ class Approvals:
         self.wishes: dict[tuple[str, str], bool] = {}
 
     @cached_property
-    def standing(self) -> tuple[SavedGrant, ...]:
+    def grants(self) -> tuple[SavedGrant, ...]:
         """Cached, since tools ask from threads that must not use the database."""
         return self._state.get(_GRANTS)
 
     def add(self, *approvals: SavedGrant) -> None:
         self.refresh()
-        self._keep(tuple(dict.fromkeys((*self.standing, *approvals))))
+        self._keep(tuple(dict.fromkeys((*self.grants, *approvals))))
 
     def revoke(self, approval: SavedGrant) -> None:
         self.take(lambda it: it == approval)
@@ -53,8 +53,8 @@ class Approvals:
     def take(self, belongs: Callable[[SavedGrant], bool]) -> list[SavedGrant]:
         """Revoke the matching grants, and return them."""
         self.refresh()
-        taken = list(filter(belongs, self.standing))
-        self._keep(tuple(it for it in self.standing if not belongs(it)))
+        taken = list(filter(belongs, self.grants))
+        self._keep(tuple(it for it in self.grants if not belongs(it)))
         return taken
 
     def move(self, old: Path, new: Path) -> None:
@@ -78,9 +78,8 @@ class Approvals:
 
     def trusts_server(self, project: Path, server: Recipe) -> bool:
         """Trust covers a server only as it was defined then, since a git pull can change what it runs."""
-        return self.trusts(project) and _fingerprint(server) in self._state.get(_TRUSTED_SERVERS).get(
-            str(project), ()
-        )
+        known = self._state.get(_TRUSTED_SERVERS).get(str(project), ())
+        return self.trusts(project) and _fingerprint(server) in known
 
     def set_trust(self, project: Path, trusted: bool, servers: Iterable[Recipe] | None = None) -> None:
         """Trust also covers `servers`, or by default every MCP server that the project defines now."""
@@ -109,12 +108,12 @@ class Approvals:
         """Reload grants and trust, which another window may have revoked."""
         self._state.reread(_TRUSTED_FOLDERS)
         self._state.reread(_TRUSTED_SERVERS)
-        self.standing = self._state.reread(_GRANTS)
+        self.grants = self._state.reread(_GRANTS)
 
-    def _keep(self, standing: tuple[SavedGrant, ...]) -> None:
-        if standing != self.standing:
-            self.standing = standing
-            self._state.set(_GRANTS, standing)
+    def _keep(self, grants: tuple[SavedGrant, ...]) -> None:
+        if grants != self.grants:
+            self.grants = grants
+            self._state.set(_GRANTS, grants)
 
 
 class _SavedGrants(Grants):
@@ -122,7 +121,7 @@ class _SavedGrants(Grants):
         self._approvals, self._chat, self._project = approvals, chat, project
 
     def given(self) -> Collection[Grant]:
-        here = (it for it in self._approvals.standing if it.project == self._project)
+        here = (it for it in self._approvals.grants if it.project == self._project)
         return [it.grant for it in here if it.chat in ("", self._chat)]
 
     def give(self, grant: Grant, *, always: bool = False) -> None:

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 class FileFinder:
     """Finds a folder's files by a few typed letters. It keeps one folder's listing at a time."""
 
-    def __init__(self, own: AppDirs) -> None:
-        self._hidden = own.config, own.data
+    def __init__(self, dirs: AppDirs) -> None:
+        self._hidden = dirs.own
         self._listed: tuple[Path, FileIndex] | None = None
 
     def find(self, folder: Path, typed: str, most: int) -> list[str] | None:

@@ -16,13 +16,9 @@ def project_folder(path: Path) -> Path:
     return folder
 
 
-def separate_folder(path: Path, own: AppDirs) -> Path:
+def separate_folder(path: Path, dirs: AppDirs) -> Path:
     """Refuses a folder inside Tuppence's own: tools would no longer treat the files around it as secret."""
     folder = project_folder(path)
-    if any(
-        it.is_dir() and place.samefile(it)
-        for it in (own.config, own.data)
-        for place in (folder, *folder.parents)
-    ):
+    if any(it.is_dir() and place.samefile(it) for it in dirs.own for place in (folder, *folder.parents)):
         raise SettingsError(f"{folder} is among Tuppence's own settings and chats. Choose another folder.")
     return folder

@@ -9,10 +9,8 @@ from msgspec import Struct
 from tuppence.app.providers.masking import Masking
 from tuppence.core.errors import SettingsError
 from tuppence.core.references import names_in
-from tuppence.core.secrets import Fingerprint
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.addresses import is_for_the_address, with_secrets_lifted
-from tuppence.settings.api_keys import Key, KeySource
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials
 from tuppence.settings.headers import check_names, check_value, needs_keyring, token_in
@@ -65,13 +63,12 @@ class ProviderEditor:
 
     async def remove(self, provider: Provider) -> None:
         """Remove the provider, and its keys and secrets in the keyring."""
-        credentials, settings = self._credentials, self._settings
-        for key in credentials.keys(provider):
-            await credentials.remove(key)
-        await credentials.values.delete(provider.id, self._own().secrets)
-        default = settings.config.default_model
+        for key in self._credentials.keys(provider):
+            await self._credentials.remove(key)
+        await self._credentials.values.delete(provider.id, self._own().secrets)
+        default = self._settings.config.default_model
         is_gone = default.lower().startswith(f"{provider.id}/")
-        await settings.change(
+        await self._settings.change(
             {("providers", provider.id): None, ("default_model",): None if is_gone else default}
         )
 
@@ -87,10 +84,7 @@ class ProviderEditor:
         async def save() -> None:
             await self._credentials.values.write(owner, secret)
             for token in map(token_in, secret.values()):
-                # Named by its digest, so that a replaced value stays masked too.
-                self._masking.recognise(
-                    Key("providers", Fingerprint.of(token).digest, KeySource.KEYRING), token
-                )
+                self._masking.recognise_value("providers", token)
             changes = {**settings, "secrets": names or None}
             await self._settings.change({("providers", self._id, name): it for name, it in changes.items()})
             await self._credentials.values.delete(owner, set(old) - set(names))

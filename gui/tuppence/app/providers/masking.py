@@ -22,6 +22,10 @@ class Masking:
         if len(secret) >= UNGUESSABLE_LENGTH:
             self._state.merge(_FINGERPRINTS, {key.entry: Fingerprint.of(secret)})
 
+    def recognise_value(self, owner: str, secret: str) -> None:
+        """For a header or variable. It is named by its digest, so that a replaced value stays masked too."""
+        self.recognise(Key(owner, Fingerprint.of(secret).digest, KeySource.KEYRING), secret)
+
     def fingerprints(self) -> dict[str, Fingerprint]:
         """The fingerprints of saved keys. They are reread, since another window may have saved one."""
         self._saved = self._state.reread(_FINGERPRINTS)

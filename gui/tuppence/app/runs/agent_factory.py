@@ -102,7 +102,7 @@ class AgentFactory:
         return Permissions(
             chat.path,
             chat.mode,
-            (services.folders.config, services.folders.data),
+            services.folders.own,
             services.approvals.of_chat(chat.parent or chat.id, self._project),  # a batch's items share grants
             project=self._project,
             cannot_undo=partial(services.undo.cannot_undo, chat.path),

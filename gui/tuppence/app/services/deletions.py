@@ -35,13 +35,13 @@ class Deletions:
         self._undoable[chat_id], self.has_deleted = lock, True
         return True
 
-    def call_off(self, chat_id: ChatId) -> None:
+    def release(self, chat_id: ChatId) -> None:
         if lock := self._undoable.pop(chat_id, None):
             lock.release()
 
     def make_final(self) -> None:
         for chat_id in list(self._undoable):
-            self.call_off(chat_id)
+            self.release(chat_id)
 
     async def clear_traces(self) -> None:
         """Clear the traces of every final deletion, by any process. After a failure the next call retries."""
@@ -62,7 +62,9 @@ class Deletions:
             is_from_first_release
         ):  # the first release kept no list, but left a lock file for each chat that it ran
             due = await self._index.absent({*due, *locks})
-        final = await asyncio.to_thread(lambda: [id for id in due if all(map(_is_free, locks.get(id, ())))])
+        final = await asyncio.to_thread(
+            lambda: [id for id in due if all(map(FileLock.is_free, locks.get(id, ())))]
+        )
         gone = await self._index.erase_leftovers(final)
         if not (gone or is_from_first_release):
             return
@@ -84,12 +86,6 @@ class Deletions:
             if name := _LOCK_OF_CHAT.fullmatch(path.name):
                 found.setdefault(ChatId(name[1]), []).append(FileLock(path))
         return found
-
-
-def _is_free(lock: FileLock) -> bool:
-    is_free = lock.acquire()
-    lock.release()
-    return is_free
 
 
 def _remove(locks: list[FileLock]) -> None:

@@ -48,7 +48,7 @@ class CommandStarter(QObject):
 
     def _follow_item(self, opened: OpenChat) -> None:
         if batch := self._bridge.batches.get(opened.chat.info.parent):
-            batch.take_in(opened.chat.info)
+            batch.update_item(opened.chat.info)
 
     async def _launch(self, key: str, arguments: str, shows_form: bool) -> None:
         from tuppence.app.commands.commands import invocations

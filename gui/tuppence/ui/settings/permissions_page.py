@@ -78,7 +78,7 @@ class PermissionsPage(SettingsPage):
     async def _show_standing(self) -> None:
         titles = await self._services.index.titles()
         lines = []
-        for each in reversed(self._services.approvals.standing):
+        for each in reversed(self._services.approvals.grants):
             where = f"in the chat “{shortened(titles.get(each.chat, ''), 40)}”" if each.chat else "always"
             text = f"Allow {each.grant}: {where}, in {home_relative(Path(each.project))}"
             lines.append(_line(text, _action("Revoke", str(each.grant), partial(self._revoke, each))))

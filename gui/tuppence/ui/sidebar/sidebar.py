@@ -106,7 +106,7 @@ class Sidebar(QFrame):
             if latest := stored.get(info.id):  # another window may have changed these
                 info.title, info.pinned = latest.title or info.title, latest.pinned
         self._chats = stored | {info.id: info for info in opened if not info.parent}
-        await self._services.ledger.settle_the_dead()
+        await self._services.ledger.record_crashed_calls()
         await self._count(date.min)
         projects = {info.project for info in self._chats.values()}
         self._missing = await asyncio.to_thread(lambda: {it for it in projects if not os.path.isdir(it)})

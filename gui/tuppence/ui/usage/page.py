@@ -110,7 +110,7 @@ class UsagePage(QWidget):
 
     async def _load(self) -> None:
         period, by_chat = self.period.period, self._grouping is Grouping.CHAT
-        await self._services.ledger.settle_the_dead()
+        await self._services.ledger.record_crashed_calls()
         report = await self._services.reports.report(period, self._grouping)
         self._titles = await self._services.index.titles() if by_chat else {}
         self._show_cards(report)

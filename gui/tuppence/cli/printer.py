@@ -6,7 +6,7 @@ from tuppence.app.chats.chat import Chat
 from tuppence.core.events import Event
 
 
-class Front(ABC):
+class Printer(ABC):
     """If printing fails, stop the run and keep the error: a listener's exception would not end the run."""
 
     def __init__(self) -> None:
