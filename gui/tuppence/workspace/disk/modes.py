@@ -25,7 +25,7 @@ def _unlock(path: str, stack: ExitStack) -> bool:
         return False
     target = path
     if sys.platform == "linux":
-        # A running command could swap in a link, so that chmod hits a file outside the project.
+        # A running command could swap in a link, so that chmod hits a file outside the chat's folder.
         handle = os.open(path, os.O_PATH)
         stack.callback(os.close, handle)
         target = f"/proc/self/fd/{handle}"

@@ -26,7 +26,7 @@ class IgnoreRules(Struct, frozen=True):
 
     @classmethod
     def above(cls, folder: Path, root: Path) -> "IgnoreRules":
-        """What `folder` inherits: from the top of its repository or, without one, of the project."""
+        """What `folder` inherits: from the top of its repository or, without one, from `root`."""
         lineage = [folder, *folder.parents]
         if (top := repository_top(folder)) is None:
             top = folder if relative(folder, root) is None else root

@@ -17,7 +17,7 @@ class Access(Struct, frozen=True):
     # Judged along with `path`: the link that led to it, and protected things in a folder that goes.
     related: tuple[Path, ...] = ()
     is_private_key: bool = False
-    is_git_setting: bool = False  # a hook or an included config that lies among the project's files
+    is_git_setting: bool = False  # a hook or an included config that lies among the folder's files
     extent: str = ""  # what a delete takes, such as "3 files, 12 KB"
     stamp: int = 0  # differs once any of that has changed
     caution: str = ""  # why it must ask whatever the mode and the rules allow

@@ -51,7 +51,7 @@ class Permissions:
         cannot_undo: Callable[[Path], str] | None = None,
         is_saved_output: Callable[[Path], bool] = lambda _: False,
     ) -> None:
-        """`private` are Tuppence's own folders, which are protected even inside the project.
+        """`private` are Tuppence's own folders, which are protected even inside `folder`.
 
         `project` is the path that rules and grants refer to, if `folder` is a separate copy of it.
         `cannot_undo` says why a file or tree could not be restored, or "". Without it, every delete asks.
@@ -66,7 +66,7 @@ class Permissions:
         self._mode = mode
         self._origin = self  # holds the mode for all copies
         folders = (_folded(os.path.realpath(own)) for own in private)
-        # A project that is kept somewhere below one of them is an ordinary project.
+        # If the chat's folder lies below one of them, its files are ordinary files.
         self._private = [own for own in folders if not relative(_folded(self.folder), own)]
         self._private_names = {own.name for own in self._private}
 

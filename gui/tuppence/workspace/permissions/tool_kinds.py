@@ -13,7 +13,7 @@ class Use(Enum):
     CHANGE = auto()
     DELETE = auto()
     RUN = auto()  # `path` is the folder that the command runs in
-    # For these, `path` is the project and rules match `subject`:
+    # For these, `path` is the chat's folder and rules match `subject`:
     FETCH = auto()
     CALL = auto()  # another program's tool: it asks, and plan mode refuses it
     QUERY = auto()  # such a tool that only reads: it asks

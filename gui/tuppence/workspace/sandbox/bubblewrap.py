@@ -57,7 +57,7 @@ def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
         if view.right_at(link) is None and not link.startswith(("/dev/", "/proc/")):
             _clear_way(link, scratch)
             arguments += ("--symlink", target, link)
-    # Without --remount-ro, a write outside the project would seem to work and then vanish.
+    # Without --remount-ro, a write outside the chat's folder would seem to work and then vanish.
     arguments += ("--remount-ro", "/", "--chdir", str(folder), "--", *launch.arguments)
     environment = dict(launch.environment)
     if blanks:

@@ -64,7 +64,7 @@ def _hazards_in(git_folder: Path, folder: Path) -> Iterator[Path]:
     if (lenders := git_folder / "objects/info/alternates").is_file():
         named = (git_folder / "objects" / it for it in os.fsdecode(_start(lenders)).splitlines())
         if not all(Path(os.path.realpath(it)).is_relative_to(folder) for it in named):
-            yield lenders  # the sandbox shows the repositories that the project's borrows from
+            yield lenders  # the sandbox shows the repositories that this one borrows from
     if (modules := git_folder / "modules").is_symlink():
         yield modules
     else:

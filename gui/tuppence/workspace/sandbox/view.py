@@ -41,7 +41,7 @@ class View(Struct):
                 self.rights[real] = to
 
     def guards(self, folder: Path) -> list[str]:
-        """What lies in the project and cannot be written."""
+        """What lies in the chat's folder and cannot be written."""
         inside = os.path.join(folder, "")
         return [it for it, right in self.rights.items() if right is not Right.WRITE and it.startswith(inside)]
 

@@ -41,7 +41,7 @@ _MOST_UNCOVERED = 100  # mounts get slow past a few hundred
 
 class SandboxSetup(Struct, frozen=True):
     view: View
-    settings: list[str]  # in the project, as the command begins
+    settings: list[str]  # in the chat's folder, as the command begins
     uncovered: dict[Path, str]  # read-only because undo has no copy, each with the reason
 
 
@@ -83,7 +83,7 @@ class ViewBuilder:
         return SandboxSetup(view, settings, kept)
 
     def settings(self) -> list[str]:
-        """What git or an agent would obey in the project now."""
+        """What git or an agent would obey in the chat's folder now."""
         return self._settings_among(self._scan(self._top()))
 
     def _top(self) -> Path:
@@ -97,7 +97,7 @@ class ViewBuilder:
         return self._scanners[top].scan(most_folders)
 
     def _markers(self, found: Findings) -> list[Path]:
-        """The `.git` of the project's checkout and of the checkouts that contain it."""
+        """The `.git` of the folder's checkout and of the checkouts that contain it."""
         return [
             it
             for it in map(Path, found.settings)
@@ -148,7 +148,7 @@ class ViewBuilder:
     def _show_cleaned(self, view: View, files: list[str]) -> None:
         for file in files:
             real = os.path.realpath(file)
-            # A file of the project's that a command may write has to be the real one.
+            # A file in the chat's folder that a command may write has to be the real one.
             if view.right_at(real) is not Right.WRITE and not (self._rules and self._rules.withholds(real)):
                 view.show([file])
                 if (cleaned := cleaned_file(real)) is not None:

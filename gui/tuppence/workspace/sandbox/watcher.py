@@ -1,4 +1,4 @@
-"""Watches the project while a sandboxed command runs, since only what exists at its start can be guarded."""
+"""Watches the chat's folder while a sandboxed command runs, since only what exists at its start can be guarded."""
 
 import logging
 import os
@@ -102,7 +102,7 @@ class SettingsWatcher:
         return any(path.is_relative_to(top) and is_checked_out(top, path) for top in tops)
 
     def _is_copy(self, path: Path, content: bytes) -> bool:
-        """Whether the file equals settings that the project already has, as in a clone of the project."""
+        """Whether the file equals settings that the chat's folder already has, as in a clone of the chat's folder."""
         for known in map(Path, self._known):
             if known.name in path.parts and known.name != ".git":
                 twin = known.joinpath(*path.parts[len(path.parts) - path.parts[::-1].index(known.name) :])

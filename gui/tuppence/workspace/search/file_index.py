@@ -1,4 +1,4 @@
-"""Finds a project's files from a few letters of their paths."""
+"""Finds a folder's files from a few letters of their paths."""
 
 import os
 import re

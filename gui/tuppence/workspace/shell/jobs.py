@@ -96,7 +96,7 @@ class Shell:
         return self._listeners.listen(listener)
 
     def sandbox_problem(self) -> str:
-        """Why commands in this project have no sandbox, and what to do. Empty when they have one."""
+        """Why commands in this folder have no sandbox, and what to do. Empty when they have one."""
         from tuppence.workspace.sandbox.choice import sandbox_problem
 
         if Path.home().resolve().is_relative_to(self.folder):

@@ -31,7 +31,7 @@ from tuppence.workspace.undo.storage.store import DamagedError, Lock, Store, Und
 from tuppence.workspace.undo.tracked_folder import TrackedFolder, shown
 
 EXPIRED = "This run can no longer be undone or redone: its copies were cleared, or made room for newer ones."
-_PROJECTS_KEPT = 4  # in memory, besides those in use
+_FOLDERS_KEPT = 4  # in memory, besides those in use
 
 
 class ChangedFile(Struct, frozen=True, gc=False):
@@ -47,7 +47,7 @@ class History:
         self.store = Store(folder, cap, lock)
         self._own = [_real(path) for path in (folder, *own)]
         self._by_path: WeakValueDictionary[bytes, TrackedFolder] = WeakValueDictionary()
-        self._recent: deque[TrackedFolder] = deque(maxlen=_PROJECTS_KEPT)
+        self._recent: deque[TrackedFolder] = deque(maxlen=_FOLDERS_KEPT)
         self._guard = threading.Lock()
 
     def tracked(self, folder: Path | bytes) -> TrackedFolder:
@@ -101,7 +101,7 @@ class History:
     def restore(
         self, runs: Sequence[RecordedRun], *, redo: bool = False, paths: Collection[str] = ()
     ) -> RestoreReport:
-        """Undo or redo runs of one project together, from any chats. `paths` are relative to the project."""
+        """Undo or redo runs of one folder together, from any chats. `paths` are relative to the folder."""
         store = self.store
         with store.session(), self.tracked(runs[0].folder).locked():
             plan = self._plan(runs, redo, paths)
@@ -127,7 +127,7 @@ class History:
         store = self.store
         with store.session():
             for path in trimming.drop_chats(store, chats):
-                # The project's copy may still hold files that the chats wrote and that have gone since.
+                # The folder's copy may still hold files that the chats wrote and that have gone since.
                 with (tracked := self.tracked(path)).locked():
                     tracked.scan()
             trimming.scrub(store)

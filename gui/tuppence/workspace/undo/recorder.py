@@ -51,11 +51,11 @@ class Recorder:
     def before_command(
         self, progress: Progress, *, just_scanned: bool = False, moves_head: bool = False
     ) -> None:
-        """Update the project's copy. With `moves_head`, a switch of branch counts as the command's work."""
+        """Update the folder's copy. With `moves_head`, a switch of branch counts as the command's work."""
         store, tracked = self._store, self.tracked
         with store.session():
             self.after_call()
-            # This row keeps the project's copy from being trimmed away, and shows it to nested projects.
+            # This row keeps the folder's copy from being trimmed away, and shows it to nested folders.
             self._note_call(self._run, self._owner, started=0)
             with tracked.locked(lambda: progress(0)):
                 if not (just_scanned and tracked.is_alone and tracked.baseline.is_stored):

@@ -12,7 +12,7 @@ class RecordedRun(Struct, frozen=True):
     title: str
     started: float
     ran_commands: bool
-    partial: bool  # its project held more than could be copied
+    partial: bool  # its folder held more than could be copied
     undone: bool
     expired: bool
 

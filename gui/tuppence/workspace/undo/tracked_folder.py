@@ -1,4 +1,4 @@
-"""One project folder, as all the runs in it share it."""
+"""A folder whose changes undo records. All the runs in it share this object."""
 
 import hashlib
 import os
@@ -32,14 +32,14 @@ class TrackedFolder:
         self, store: Store, path: bytes, own: Iterable[bytes], find: Callable[[bytes], "TrackedFolder"]
     ) -> None:
         self.store, self.path, self._find = store, path, find
-        self._locked_folders: list[bytes] = []  # the projects whose locks are held
-        # A project that is kept somewhere below one of Tuppence's folders is an ordinary project.
+        self._locked_folders: list[bytes] = []  # the folders whose locks are held
+        # If this folder lies below one of Tuppence's own, its files are still recorded.
         self._own = tuple(folder for folder in own if folder == path or not is_within(path, folder))
         self.baseline = Baseline(store, path, self._own)
 
     @contextmanager
     def locked(self, waiting: Callable[[], object] = lambda: None) -> Iterator[None]:
-        """Lock this project and the busy ones that overlap it. Locks are taken in sorted order."""
+        """Lock this folder and the busy ones that overlap it. Locks are taken in sorted order."""
         while True:
             with ExitStack() as locks:
                 for path in (overlapping := self._busy_overlapping()):
@@ -102,7 +102,7 @@ class TrackedFolder:
                 self.settle_tool(call)
         commands = [call for call in calls if not call.coming]
         busy = {call.folder for call in commands}
-        # An idle project's copy may be old, so no run is blamed for its differences.
+        # An idle folder's copy may be old, so no run is blamed for its differences.
         for path in sorted(busy):
             Scan(self._find(path).baseline, commands, progress).run()
         if self.path not in busy:
@@ -155,7 +155,7 @@ class TrackedFolder:
             self.store.sql("UPDATE runs SET owner = '' WHERE id = ?", run)
 
     def _busy_overlapping(self) -> list[bytes]:
-        """This project, and those above or below it in which a call is open."""
+        """This folder, and those above or below it in which a call is open."""
         busy = (path for (path,) in self.store.sql("SELECT project FROM calls WHERE watch IS NULL"))
         return sorted(
             {self.path, *(it for it in busy if is_within(it, self.path) or is_within(self.path, it))}

@@ -22,12 +22,12 @@ def has_room(store: Store, size: int) -> bool:
         return True
     sizes = store.sizes()
     held = {digest for run in _split_runs(store)[0] for digest in _held_by(store, run)}
-    # Half of the cap is reserved for the project's copy.
+    # Half of the cap is reserved for the folder's copy.
     return sum(sizes.get(it, 0) for it in held) + size <= store.cap() / 2
 
 
 def trim(store: Store, folder: bytes) -> None:
-    """Drop the copies of other projects first, since they can be made again. Then drop runs."""
+    """Drop the copies of other folders first, since they can be made again. Then drop runs."""
     if store.use() <= store.cap():
         return
     goal = store.cap() * _TRIMMED_TO
@@ -53,7 +53,7 @@ def clear(store: Store) -> None:
 
 
 def drop_chats(store: Store, chats: Iterable[str]) -> list[bytes]:
-    """Delete the chats' runs. Returns their projects whose copy other chats still use."""
+    """Delete the chats' runs. Returns their folders whose copy other chats still use."""
     query = "SELECT id, project FROM runs WHERE chat = ?1 OR (chat > ?1 || '.' AND chat < ?1 || '/')"
     with store.writing():
         runs = dict(row for chat in chats for row in store.sql(query, chat))
@@ -144,7 +144,7 @@ def _sweep(store: Store) -> None:
 
 
 def _in_use(store: Store) -> set[bytes]:
-    """The digests that the projects' copies and the running tools need."""
+    """The digests that the folders' copies and the running tools need."""
     found: set[bytes] = set()
     for coming in journal.coming_changes(store).values():
         found |= _digests(coming.before.values())

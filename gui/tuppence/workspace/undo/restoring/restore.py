@@ -57,7 +57,7 @@ def carry_out(plan: RestorePlan, store: Store, folder: bytes, run: int) -> None:
 
 
 def clear_temp_files(store: Store, folder: bytes) -> None:
-    """Delete an undo's temporary files. Needs the project's lock."""
+    """Delete an undo's temporary files. Needs the folder's lock."""
     for (path,) in store.sql("SELECT path FROM twins WHERE project = ?", folder).fetchall():
         with suppress(OSError):
             os.unlink(path)

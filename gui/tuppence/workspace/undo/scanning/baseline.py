@@ -1,4 +1,4 @@
-"""A copy of a project as it was last seen. Comparing it with the disk shows what a command did."""
+"""A copy of a folder as it was last seen. Comparing it with the disk shows what a command did."""
 
 import os
 from collections.abc import Iterator, Set
@@ -12,7 +12,7 @@ from tuppence.workspace.undo.storage.store import Store
 
 
 class Baseline:
-    """Shared, through the store, by every process. Use it under the project's lock."""
+    """Shared, through the store, by every process. Use it under the folder's lock."""
 
     def __init__(self, store: Store, folder: bytes, own: tuple[bytes, ...]) -> None:
         self.store, self.folder, self.own = store, folder, own

@@ -34,7 +34,7 @@ class _CondaPackage(Struct):
 
 
 def is_rebuildable(folder: Path) -> bool:
-    """Whether a tool made all of `folder`. The caller checks that it is untracked and not the project."""
+    """Whether a tool made all of `folder`. The caller checks that git does not track it and it is not the top."""
     try:
         names = set(os.listdir(folder))
         if ".git" in names:

@@ -1,4 +1,4 @@
-"""Brings a project's copy up to date, and records the differences."""
+"""Brings a folder's copy up to date, and records the differences."""
 
 import heapq
 import os
@@ -215,7 +215,7 @@ class Scan:
         return is_rebuildable(Path(os.fsdecode(folder)))
 
     def _has_room(self, rank: Rank, growth: int, is_covered: bool) -> bool:
-        """Whether it fits. Extra room is reserved for the project's sources and for a command's output."""
+        """Whether it fits. Extra room is reserved for the folder's sources and for a command's output."""
         base, room = self._base, 1 + _EXTRA * ((rank <= Rank.BIG_TRACKED) + bool(self._command))
         if base.size + growth > self._cap * _SHARE * room:
             return False

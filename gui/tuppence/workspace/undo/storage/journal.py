@@ -111,7 +111,7 @@ def last_step_at(store: Store, path: bytes) -> tuple[int, Step] | None:
 
 
 def mark_undone(store: Store, run: RecordedRun, paths: Iterable[bytes], *, afresh: bool) -> None:
-    """Record files as undone. Paths are stored relative to the project, so that it can move."""
+    """Record files as undone. Paths are stored relative to the folder, so that it can move."""
     if afresh:
         store.sql("DELETE FROM undone_files WHERE run = ?", run.id)
     for path in paths:
