@@ -6,7 +6,8 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QLineEdit, QTextBro
 
 from tuppence.core.events import MessageAdded
 from tuppence.ui.kit.theme import apply_theme
-from tuppence.ui.transcript import Transcript, TranscriptModel
+from tuppence.ui.transcript.model import TranscriptModel
+from tuppence.ui.transcript.view import Transcript
 
 
 class Chat:

@@ -13,7 +13,7 @@ from tuppence.app.chats.chat import Chat
 from tuppence.core.text import counted
 from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.list_dialog import MOST_ROWS, ListDialog, with_rest
-from tuppence.ui.kit.row_list import ListRow, RowList
+from tuppence.ui.kit.row_list import ListRow
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.theme import code_font, colors, zoomed
 from tuppence.ui.kit.widgets import Remark, button
@@ -31,7 +31,7 @@ _TITLE = "title"
 class ReviewDialog(ListDialog):
     def __init__(self, undo: UndoService, chat: Chat, parent: QWidget, first: str = "") -> None:
         """`first` names the file to begin with."""
-        super().__init__("Changed files", RowList("Changed files", two_lines=True), parent)
+        super().__init__("Changed files", "Changed files", parent)
         self._undo = undo
         self._text = QTextEdit(
             readOnly=True, undoRedoEnabled=False, lineWrapMode=QTextEdit.LineWrapMode.NoWrap

@@ -14,7 +14,7 @@ from tuppence.core.text import well_formed
 from tuppence.ui.kit.file_dialogs import open_folder
 from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.list_dialog import ListDialog
-from tuppence.ui.kit.row_list import ListRow, RowList
+from tuppence.ui.kit.row_list import ListRow
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.theme import code_font
 from tuppence.ui.kit.widgets import Remark, button, label
@@ -27,7 +27,7 @@ _TOO_MUCH = "This is too much to show here. Read it in its folder, and to accept
 
 class SetAsideDialog(ListDialog):
     def __init__(self, set_aside: SetAside, folder: Path, parent: QWidget) -> None:
-        super().__init__("Settings that a command made", RowList("Set aside", two_lines=True), parent)
+        super().__init__("Settings that a command made", "Set aside", parent)
         self._set_aside, self._folder = set_aside, folder
         self._paths: list[Path] = []
         self._chosen, self._seen = folder, dict[str, bytes]()

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 class UndoDialog(ListDialog):
     def __init__(self, undo: UndoService, chat: Chat, parent: QWidget) -> None:
-        super().__init__("Undo a run", RowList("Runs", two_lines=True), parent)
+        super().__init__("Undo a run", "Runs", parent)
         self._undo, self._chat = undo, chat
         self._runs: dict[str, RecordedRun] = {}
         self._chosen, self._redo = "", False

@@ -25,8 +25,7 @@ class ChatHeader(QFrame):
         self._services, self._bridge = services, bridge
         self.title, self._folder = ElidedLabel(kind="strong"), ElidedLabel(tone="muted")
         self._back = button("‹ Back", self.go_back, "flat", "muted")
-        more = Picker("This chat", self._fill_menu)
-        more.show_choice("More")
+        more = Picker("This chat", self._fill_menu, choice="More")
         self.row = row(self._back, self.title, self._folder, STRETCH, more, margins=(24, 0, 14, 0))
         self.setLayout(self.row)
         styled(self, "header").setMinimumHeight(45)

@@ -38,7 +38,7 @@ from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.live.live_library import LiveLibrary
 
 if TYPE_CHECKING:
-    from tuppence.ui.transcript import Transcript
+    from tuppence.ui.transcript.view import Transcript
 
 _COLUMN_WIDTH = 760
 
@@ -110,7 +110,7 @@ class ChatPage(QWidget):
 
     async def load(self) -> None:
         """Markdown and highlighting take a while to import, so they follow the first paint."""
-        await import_in_thread("tuppence.ui.transcript")
+        await import_in_thread("tuppence.ui.transcript.view")
         self._show_transcript()
         self._queue.refresh()
         await self.library.load()
@@ -188,7 +188,7 @@ class ChatPage(QWidget):
 
     def _show_transcript(self) -> None:
         if self.transcript is None:
-            from tuppence.ui.transcript import Transcript
+            from tuppence.ui.transcript.view import Transcript
 
             self.transcript = Transcript()
             self.transcript.approval_answered.connect(self._answer)

@@ -15,7 +15,7 @@ from tuppence.llm.calls.sizes import USUAL_BYTES_PER_TOKEN
 from tuppence.ui.kit.labels import home_relative
 from tuppence.ui.kit.layouts import column, row
 from tuppence.ui.kit.list_dialog import ListDialog
-from tuppence.ui.kit.row_list import ListRow, RowList
+from tuppence.ui.kit.row_list import ListRow
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.text_box import TextBox
 from tuppence.ui.kit.theme import code_font, styled
@@ -24,7 +24,7 @@ from tuppence.ui.kit.widgets import Remark, button
 
 class PromptDialog(ListDialog):
     def __init__(self, catalog: Catalog, chat: Chat, parent: QWidget) -> None:
-        super().__init__("What this chat sends", RowList("Parts", two_lines=True), parent)
+        super().__init__("What this chat sends", "Parts", parent)
         self._texts: list[str] = []
         self.text, self._remark = styled(TextBox(read_only=True), "field"), Remark()
         self.text.setAccessibleName("Text as sent")

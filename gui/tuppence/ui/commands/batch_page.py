@@ -25,7 +25,7 @@ from tuppence.ui.composer.mode_picker import ModePicker
 from tuppence.ui.kit.layouts import STRETCH, column, page_header
 from tuppence.ui.kit.pickers import Menu
 from tuppence.ui.kit.row_list import ListRow, RowList
-from tuppence.ui.kit.tasks import on_destroyed, spawn
+from tuppence.ui.kit.tasks import on_destroyed, spawn, spawned
 from tuppence.ui.kit.theme import styled
 from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label
 from tuppence.workspace.undo.reports import RecordedRun, RestoreReport
@@ -207,36 +207,31 @@ class BatchPage(QWidget):
         rightmost = self.window().geometry().right() - menu.sizeHint().width()
         menu.popup(QPoint(min(point.x(), rightmost), point.y()))
 
-    def _offer_undo(self, indices: list[int]) -> None:
-        async def offer() -> None:
-            chats = [self.batch.items[index].id for index in indices]
-            runs = {id: [run for run in await self._services.undo.runs(id) if not run.undone] for id in chats}
-            every = [run for its in runs.values() for run in its]
-            report = await self._services.undo.preview(every) if every else None
-            if not (report and report.changed):
-                self.remark.say(" ".join(["There is nothing to undo.", *(_left(report) if report else ())]))
-                return
-            names = ", ".join(item.name for item in report.changed[:12]) + ", …" * (len(report.changed) > 12)
-            text = " ".join(
-                [
-                    f"Undo will change {files_and_folders(report.changed)}: {names}.",
-                    *_left(report),
-                    *report.notes,
-                ]
-            )
-            self.remark.say(
-                text,
-                "",
-                {"Undo": lambda: spawn(self, undo(runs), self.remark.complain), "Keep": self.remark.hide},
-            )
+    @spawned
+    async def _offer_undo(self, indices: list[int]) -> None:
+        chats = [self.batch.items[index].id for index in indices]
+        runs = {id: [run for run in await self._services.undo.runs(id) if not run.undone] for id in chats}
+        every = [run for its in runs.values() for run in its]
+        report = await self._services.undo.preview(every) if every else None
+        if not (report and report.changed):
+            self.remark.say(" ".join(["There is nothing to undo.", *(_left(report) if report else ())]))
+            return
+        names = ", ".join(item.name for item in report.changed[:12]) + ", …" * (len(report.changed) > 12)
+        text = " ".join(
+            [
+                f"Undo will change {files_and_folders(report.changed)}: {names}.",
+                *_left(report),
+                *report.notes,
+            ]
+        )
+        self.remark.confirm(text, "Undo", lambda: self._restore(runs))
 
-        async def undo(runs: dict[ChatId, list[RecordedRun]]) -> None:
-            self.remark.say("Restoring files…")
-            report = await self.batch.undo(runs)
-            self.remark.say(" ".join([summary(report), *_left(report)]), "bad" if report.left else "good")
-            await self._find_undone()
-
-        spawn(self, offer(), self.remark.complain)
+    @spawned
+    async def _restore(self, runs: dict[ChatId, list[RecordedRun]]) -> None:
+        self.remark.say("Restoring files…")
+        report = await self.batch.undo(runs)
+        self.remark.say(" ".join([summary(report), *_left(report)]), "bad" if report.left else "good")
+        await self._find_undone()
 
 
 def _cost_of(items: dict[str, Totals]) -> Cost | None:

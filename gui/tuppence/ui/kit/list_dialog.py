@@ -18,11 +18,11 @@ def with_rest(rows: list[ListRow], total: int) -> list[ListRow]:
 class ListDialog(QDialog):
     """A list on the left, and on the right what is chosen in it."""
 
-    def __init__(self, title: str, choices: RowList, parent: QWidget) -> None:
+    def __init__(self, title: str, list_name: str, parent: QWidget) -> None:
         super().__init__(parent.window())
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.choices = choices
+        self.choices = RowList(list_name, two_lines=True)
 
     def lay_out(self, detail: QLayout, buttons: QLayout, size: QSize) -> None:
         detail.setContentsMargins(20, 16, 20, 12)

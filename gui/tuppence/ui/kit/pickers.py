@@ -45,7 +45,9 @@ def beside(anchor: QWidget, size: QSize) -> QPoint:
 class Picker(QPushButton):
     """A button that shows a choice, and opens the others."""
 
-    def __init__(self, name: str, fill: Callable[[Menu], object] | None = None, kind: str = "flat") -> None:
+    def __init__(
+        self, name: str, fill: Callable[[Menu], object] | None = None, kind: str = "flat", choice: str = ""
+    ) -> None:
         super().__init__(autoDefault=False)
         self._name, self._fill = name, fill
         self.choice = ""
@@ -53,6 +55,8 @@ class Picker(QPushButton):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         styled(self, kind)
+        if choice:
+            self.show_choice(choice)
         if fill:
             self.clicked.connect(self._open)
 
@@ -75,8 +79,7 @@ class Picker(QPushButton):
             for choice in choices:
                 menu.add(text_of(choice), partial(choose, choice), text_of(choice) == picker.choice)
 
-        picker = cls(name, fill, "")
-        picker.show_choice(text_of(chosen))
+        picker = cls(name, fill, "", text_of(chosen))
         return picker
 
     def show_choice(self, choice: str, detail: str = "") -> None:

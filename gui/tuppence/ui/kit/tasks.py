@@ -3,13 +3,15 @@
 import asyncio
 import sys
 from collections.abc import Callable, Coroutine
-from typing import Any
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
 
 from PySide6.QtCore import QObject, QTimer
 from shiboken6 import isValid
 
 from tuppence.core.errors import TuppenceError
 
+P = ParamSpec("P")
 _running: set[asyncio.Task[Any]] = set()  # the loop keeps only weak references
 
 
@@ -35,6 +37,18 @@ def spawn(
     _running.add(task)
     task.add_done_callback(finished)
     return task
+
+
+def spawned(
+    method: Callable[Concatenate[Any, P], Coroutine[Any, Any, None]],
+) -> Callable[Concatenate[Any, P], None]:
+    """Calling the async method starts it as a task. Its errors show in the widget's `remark`."""
+
+    @wraps(method)
+    def start(self: Any, /, *arguments: P.args, **named: P.kwargs) -> None:
+        spawn(self, method(self, *arguments, **named), self.remark.complain)
+
+    return start
 
 
 class Latest:

@@ -29,7 +29,7 @@ from tuppence.core.messages import UserMessage
 from tuppence.ui.kit.tasks import Timer
 
 if TYPE_CHECKING:
-    from tuppence.ui.transcript import TranscriptModel
+    from tuppence.ui.transcript.model import TranscriptModel
 
 _IDLE_CHATS_KEPT = 6
 
@@ -48,7 +48,7 @@ class OpenChat:
 
     @cached_property
     def transcript(self) -> "TranscriptModel":
-        from tuppence.ui.transcript import TranscriptModel
+        from tuppence.ui.transcript.model import TranscriptModel
 
         model = TranscriptModel(self.chat.messages)
         for event in self.chat.live:

@@ -10,7 +10,7 @@ from tuppence.ui.kit.forms import form, number_in, number_text, on_edited
 from tuppence.ui.kit.labels import MODES
 from tuppence.ui.kit.layouts import STRETCH, row
 from tuppence.ui.kit.pickers import Picker
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import spawned
 from tuppence.ui.kit.theme import apply_theme, zoomed
 from tuppence.ui.kit.widgets import Remark, checkbox, field, label
 from tuppence.ui.settings.page import SettingsContext, SettingsPage
@@ -59,12 +59,10 @@ class GeneralPage(SettingsPage):
             title, choices, chosen, lambda it: self._set(name, lambda: it), choices.__getitem__
         )
 
-    def _set(self, name: str, value: Callable[[], object]) -> None:
-        async def save() -> None:
-            await self._services.settings.change({(name,): value()})
-            self.remark.say("Saved.", "good")
-            self._services.log.start(self._services.settings.config.log_level)
-            if name == "theme":
-                apply_theme(self._services.settings.config.theme)
-
-        spawn(self, save(), self.remark.complain)
+    @spawned
+    async def _set(self, name: str, value: Callable[[], object]) -> None:
+        await self._services.settings.change({(name,): value()})
+        self.remark.say("Saved.", "good")
+        self._services.log.start(self._services.settings.config.log_level)
+        if name == "theme":
+            apply_theme(self._services.settings.config.theme)

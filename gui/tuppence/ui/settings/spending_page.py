@@ -11,7 +11,7 @@ from tuppence.app.display.figures import cap_text, dollars
 from tuppence.app.spending.caps import THIS_MONTH, TODAY, Allowance
 from tuppence.ui.kit.forms import form, number_in, on_edited
 from tuppence.ui.kit.layouts import STRETCH, row
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import spawn, spawned
 from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.kit.widgets import Remark, button, field, label
 from tuppence.ui.settings.page import SettingsContext, SettingsPage
@@ -80,15 +80,13 @@ class SpendingPage(SettingsPage):
             STRETCH,
         )
 
-    def _edited(self, box: QLineEdit, setting: tuple[str, ...]) -> None:
-        async def save() -> None:
-            limit = number_in(box, float)
-            await self._services.settings.change(
-                {("budget", *setting): math.inf if limit is None and setting == ("run",) else limit}
-            )
-            self.remark.say("Saved.", "good")
-
-        spawn(self, save(), self.remark.complain)
+    @spawned
+    async def _edited(self, box: QLineEdit, setting: tuple[str, ...]) -> None:
+        limit = number_in(box, float)
+        await self._services.settings.change(
+            {("budget", *setting): math.inf if limit is None and setting == ("run",) else limit}
+        )
+        self.remark.say("Saved.", "good")
 
     async def _update_prices(self) -> None:
         self._prices.say("Downloading prices…")

@@ -4,7 +4,7 @@ from tuppence.core.text import size_in_words
 from tuppence.ui.kit.figures import Gauge
 from tuppence.ui.kit.forms import form, number_in, number_text, on_edited
 from tuppence.ui.kit.layouts import STRETCH, row
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import spawn, spawned
 from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.kit.widgets import Remark, button, field, label
 from tuppence.ui.settings.page import SettingsContext, SettingsPage
@@ -16,38 +16,38 @@ class UndoPage(SettingsPage):
     def __init__(self, context: SettingsContext) -> None:
         super().__init__()
         self._services = services = context.services
-        self._gauge, self._remark = Gauge(), Remark()
+        self._gauge, self.remark = Gauge(), Remark()
         self._limit = field("Limit", number_text(services.settings.config.undo_megabytes), "1000")
         self._limit.setFixedWidth(zoomed(160))
-        on_edited(self._limit, lambda: spawn(self, self._set_limit(), self._remark.complain))
+        on_edited(self._limit, self._set_limit)
         self.lay_out(
             label("Undo", "title"),
             label(_ABOUT, tone="muted", wrap=True),
             self._gauge,
             form(("Limit", row(self._limit, label("MB", tone="muted"), STRETCH))),
             row(button("Clear…", self._confirm), STRETCH),
-            self._remark,
+            self.remark,
             spacing=14,
         )
-        spawn(self, self._show_use(), self._remark.complain)
+        spawn(self, self._show_use(), self.remark.complain)
 
     async def _show_use(self) -> None:
         use, cap = await self._services.undo.use(), self._services.undo.cap()
         self._gauge.show_share("In use", f"{size_in_words(use)} of {size_in_words(cap)}", use / cap)
 
+    @spawned
     async def _set_limit(self) -> None:
         await self._services.settings.change({("undo_megabytes",): number_in(self._limit, int)})
         await self._services.undo.trim()
         await self._show_use()
-        self._remark.say("Saved.", "good")
+        self.remark.say("Saved.", "good")
 
     def _confirm(self) -> None:
         question = "After this, no earlier run can be undone or redone. Your files stay as they are."
-        self._remark.confirm(
-            question, "Clear", lambda: spawn(self, self._clear(), self._remark.complain), "muted"
-        )
+        self.remark.confirm(question, "Clear", self._clear, "muted")
 
+    @spawned
     async def _clear(self) -> None:
         await self._services.undo.clear()
         await self._show_use()
-        self._remark.say("Cleared.", "good")
+        self.remark.say("Cleared.", "good")

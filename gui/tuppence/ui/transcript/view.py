@@ -2,7 +2,7 @@
 
 import html
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QToolTip, QWidget
 from tuppence.core.errors import Remedy
 from tuppence.core.requests import Approval
 from tuppence.core.text import shortened
+from tuppence.ui.kit.pickers import Menu
 from tuppence.ui.kit.tasks import Timer
 from tuppence.ui.transcript.file_viewer import FileViewer
 from tuppence.ui.transcript.finding.finder import Finder
@@ -265,19 +266,14 @@ class Transcript(Finder):
         position = self.viewport().mapFromGlobal(event.globalPos())
         place, link = self._column.nearest(position), self._link_at(position)
         source = self._model.source(place.entry) if place else ""
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-
-        def offer(title: str, action: Callable[[], None], enabled: object) -> None:
-            menu.addAction(title, action).setEnabled(bool(enabled))
-
-        offer("Copy", lambda: self._copy(), self._model.selection)
-        offer("Copy message as Markdown", lambda: QApplication.clipboard().setText(source), source)
+        menu, clipboard = Menu(self), QApplication.clipboard()
+        menu.add("Copy", self._copy).setEnabled(bool(self._model.selection))
+        menu.add("Copy message as Markdown", lambda: clipboard.setText(source)).setEnabled(bool(source))
         if link:
-            offer("Copy link", lambda: QApplication.clipboard().setText(link), True)
+            menu.add("Copy link", lambda: clipboard.setText(link))
         if file := self._file_at(position):
-            offer("Open file", lambda: FileViewer(file, self).show(), True)
-        offer("Select all", self._select_all, place)
+            menu.add("Open file", lambda: FileViewer(file, self).show())
+        menu.add("Select all", self._select_all).setEnabled(bool(place))
         if place:
             self.menu_opened.emit(menu, place.entry)
         menu.popup(event.globalPos())

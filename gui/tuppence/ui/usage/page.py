@@ -24,7 +24,7 @@ from tuppence.ui.kit.forms import scrolled
 from tuppence.ui.kit.labels import home_relative
 from tuppence.ui.kit.layouts import STRETCH, column, frame, page_header, row
 from tuppence.ui.kit.pickers import Picker
-from tuppence.ui.kit.tasks import Latest, spawn
+from tuppence.ui.kit.tasks import Latest, spawned
 from tuppence.ui.kit.theme import follow_zoom, styled, zoomed
 from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label
 from tuppence.ui.usage.period_picker import PeriodPicker
@@ -179,11 +179,9 @@ class UsagePage(QWidget):
         self.refresh()
 
     def export(self) -> None:
-        def export(path: Path) -> None:
-            spawn(self, self._export(path), self.remark.complain)
+        ask_where_to_save(self, "Export usage", "tuppence-usage.csv", "CSV", self._export)
 
-        ask_where_to_save(self, "Export usage", "tuppence-usage.csv", "CSV", export)
-
+    @spawned
     async def _export(self, path: Path) -> None:
         def write(entries: Iterator[LedgerEntry]) -> None:
             with path.open("w", encoding="utf-8", newline="") as file:

@@ -34,8 +34,7 @@ class PeriodPicker(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._picker = Picker("Period", self._fill, "")
-        self._picker.show_choice("Last 30 days")
+        self._picker = Picker("Period", self._fill, "", "Last 30 days")
         self.days = QWidget(self)  # the page places it, since a header has no room for it
         self.days.hide()
         self._ends: list[QDateEdit] = []

@@ -13,7 +13,7 @@ from tuppence.core.usage import Price
 from tuppence.ui.kit.folding_row import FoldingRow
 from tuppence.ui.kit.forms import number_in
 from tuppence.ui.kit.layouts import STRETCH, column, row
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import spawned
 from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.kit.widgets import Remark, button, checkbox, field, label
 
@@ -55,7 +55,7 @@ class PriceForm(QWidget):
         self._rates = rate_boxes()
         self._past = checkbox("Also for earlier unpriced calls", True)
         self.remark = Remark()
-        save = button(verb, lambda: spawn(self, self._save(), self.remark.complain), "primary")
+        save = button(verb, self._save, "primary")
         unit = label("US dollars per million tokens.", "small", "muted", wrap=True)
         self.setLayout(
             column(
@@ -69,6 +69,7 @@ class PriceForm(QWidget):
         for box in self._rates.values():
             box.returnPressed.connect(save.click)
 
+    @spawned
     async def _save(self) -> None:
         if not (price := price_in(self._rates)):
             raise SettingsError("Give the input and output rates. For a free model they are 0.")

@@ -13,7 +13,7 @@ from tuppence.ui.kit.file_dialogs import ask_where_to_save
 from tuppence.ui.kit.labels import home_relative
 from tuppence.ui.kit.layouts import STRETCH, row
 from tuppence.ui.kit.notices import NoticeDialog
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import spawned
 from tuppence.ui.kit.widgets import Remark, button
 
 
@@ -30,24 +30,20 @@ class UnsavedNotice(NoticeDialog):
         self._services = services
         self.remark = Remark()
         self.remark.say("Quitting now would lose it. You can export it to another disk, or copy it.")
-        rescue = row(button("Export…", self._choose_file), button("Copy", self._start_copying), STRETCH)
+        rescue = row(button("Export…", self._choose_file), button("Copy", self._copy), STRETCH)
         again = button("Try again", lambda: (self.close(), try_again()))
         self.finish(self.remark, rescue, closing="Keep working", others=(button("Quit anyway", quit), again))
 
     def _choose_file(self) -> None:
-        def export(path: Path) -> None:
-            spawn(self, self._export(path), self.remark.complain)
+        ask_where_to_save(self, "Export unsaved work", "unsaved-work.md", "Markdown", self._export)
 
-        ask_where_to_save(self, "Export unsaved work", "unsaved-work.md", "Markdown", export)
-
+    @spawned
     async def _export(self, path: Path) -> None:
         text = await unsaved_work(self._services)
         await asyncio.to_thread(write_export, path, text.encode())
         self.remark.say(f"Exported to {home_relative(path)}.", "good")
 
-    def _start_copying(self) -> None:
-        spawn(self, self._copy(), self.remark.complain)
-
+    @spawned
     async def _copy(self) -> None:
         QApplication.clipboard().setText(await unsaved_work(self._services))
         self.remark.say("Copied. Paste it somewhere before you quit.", "good")

@@ -14,7 +14,7 @@ from tuppence.settings.api_keys import Key, KeySource
 from tuppence.ui.kit.forms import scrolled
 from tuppence.ui.kit.layouts import STRETCH, centred, clear, column, frame, row
 from tuppence.ui.kit.pickers import Menu, Picker
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import spawn, spawned
 from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label
 from tuppence.ui.settings.providers.key_form import KeyForm
@@ -30,8 +30,7 @@ class Welcome(QWidget):
         self._found = column(spacing=0)
         self._ollama_news, self._ollama_is_up = "Looking for it…", False
         self.remark = Remark()
-        self.provider = Picker("Provider", self._providers, "")
-        self.provider.show_choice("Provider")
+        self.provider = Picker("Provider", self._providers, "", "Provider")
         self.form = KeyForm(services, self.provider, "Test and start")
         other = button(
             "Use LM Studio, llama.cpp or a gateway…",
@@ -107,20 +106,18 @@ class Welcome(QWidget):
             )
             self._found.addWidget(frame(line, "divided" if self._found.count() else ""))
 
-    def _use(self, provider: Provider, to_save: Key | None = None) -> None:
-        async def test() -> None:
-            if to_save:
-                await self._services.checks.move_to_keyring(provider, to_save)
-            self.remark.say(f"Asking {provider.name} for its models…")
-            check = await self._services.checks.test(provider, self._services.credentials.chosen(provider))
-            if check.problem:
-                self.remark.say(
-                    check.problem, "bad", {"Open settings": partial(self.settings_wanted.emit, provider.id)}
-                )
-            else:
-                self._start_with(provider)
-
-        spawn(self, test(), self.remark.complain)
+    @spawned
+    async def _use(self, provider: Provider, to_save: Key | None = None) -> None:
+        if to_save:
+            await self._services.checks.move_to_keyring(provider, to_save)
+        self.remark.say(f"Asking {provider.name} for its models…")
+        check = await self._services.checks.test(provider, self._services.credentials.chosen(provider))
+        if check.problem:
+            self.remark.say(
+                check.problem, "bad", {"Open settings": partial(self.settings_wanted.emit, provider.id)}
+            )
+        else:
+            self._start_with(provider)
 
     def _start_with(self, provider: Provider) -> None:
         model = self._services.catalog.suggested(provider)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication
 from tuppence.core.actions import FileDiff, Hunk, Label
 from tuppence.core.messages import AssistantMessage, Attachment, Notice, Summary, ToolResult, UserMessage
 from tuppence.ui.kit.theme import colors
-from tuppence.ui.transcript import TranscriptModel
+from tuppence.ui.transcript.model import TranscriptModel
 from tuppence.ui.transcript.sections import TAIL
 from tuppence.ui.transcript.widgets.documents import RowTheme, Writer, row_text
 

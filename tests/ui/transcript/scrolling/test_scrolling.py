@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from tuppence.core.events import ModelCallStarted, Outcome, RunEnded, TextDelta
 from tuppence.core.messages import AssistantMessage, UserMessage
-from tuppence.ui.transcript import TranscriptModel
+from tuppence.ui.transcript.model import TranscriptModel
 
 JUMP = "↓  Jump to latest"
 

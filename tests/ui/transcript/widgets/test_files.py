@@ -8,8 +8,9 @@ from tests.ui.looking import click, see
 from tests.waiting import until
 from tuppence.core.actions import Label
 from tuppence.core.messages import AssistantMessage, ToolResult
-from tuppence.ui.transcript import Transcript, TranscriptModel
 from tuppence.ui.transcript.file_viewer import FileViewer
+from tuppence.ui.transcript.model import TranscriptModel
+from tuppence.ui.transcript.view import Transcript
 
 
 @pytest.fixture

@@ -4,7 +4,8 @@ from PySide6.QtGui import QFontMetrics
 from tuppence.core.actions import Label
 from tuppence.core.messages import ToolResult
 from tuppence.ui.kit.theme import set_zoom
-from tuppence.ui.transcript import Transcript, TranscriptModel
+from tuppence.ui.transcript.model import TranscriptModel
+from tuppence.ui.transcript.view import Transcript
 from tuppence.ui.transcript.widgets.disclosure import DisclosureWidget
 
 

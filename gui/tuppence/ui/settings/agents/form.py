@@ -18,7 +18,7 @@ from tuppence.ui.kit.forms import form, number_in, number_text
 from tuppence.ui.kit.labels import origin
 from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.pickers import Menu, Picker
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import spawned
 from tuppence.ui.kit.text_box import TextBox
 from tuppence.ui.kit.theme import styled, zoomed
 from tuppence.ui.kit.widgets import Remark, button, checkbox, field, label
@@ -41,7 +41,7 @@ class AgentForm(QWidget):
         remark: Remark,
     ) -> None:
         super().__init__()
-        self._catalog, self.agent, self._taken, self._remark = services.catalog, agent, taken, remark
+        self._catalog, self.agent, self._taken, self.remark = services.catalog, agent, taken, remark
         self._files = AgentFiles(services.folders.config, services.approvals, project)
         shown = agent or self._files.new("", in_project=False)
         self._is_own = bool(agent and agent.is_editable)
@@ -52,11 +52,8 @@ class AgentForm(QWidget):
         self._place = Picker.among(
             "Saved for", list(_IN_PROJECT)[: 2 if project else 1], next(iter(_IN_PROJECT))
         )
-        self._model, known = (
-            field("Model", shown.model, "The chat's model"),
-            Picker("Known models", self._models, ""),
-        )
-        known.show_choice("Choose")
+        self._model = field("Model", shown.model, "The chat's model")
+        known = Picker("Known models", self._models, "", "Choose")
         self._temperature = field("Temperature", number_text(shown.temperature), "The model's own")
         self._context = field("Context length", number_text(shown.context_length), "The model's own")
         self._prompt = styled(TextBox(shown.body), "field")
@@ -93,9 +90,6 @@ class AgentForm(QWidget):
     def is_edited(self) -> bool:
         return self._texts() != self._as_opened
 
-    def save(self) -> None:
-        spawn(self, self._save(), self._remark.complain)
-
     def _about(self) -> str:
         if not self.agent:
             return "It is saved as ordinary Markdown. Of the rules that match a call, the last wins."
@@ -114,7 +108,8 @@ class AgentForm(QWidget):
             None if was_all and len(ticked) == len(self._tools) else ticked, self._rules.rules()
         )
 
-    async def _save(self) -> None:
+    @spawned
+    async def save(self) -> None:
         agent, name = self.agent, re.sub(r"\s+", "-", self._name.text().strip())
         if agent and agent.problem:
             raise SettingsError("Mend this file in an editor. Its change shows here at once.")
@@ -133,7 +128,7 @@ class AgentForm(QWidget):
             restrictions=self._restrictions(),
         )
         await self._files.save(edited, self.agent if self._is_own else None)
-        self._remark.say("Saved.", "good")
+        self.remark.say("Saved.", "good")
         self.saved.emit(name.lower())
 
     def _models(self, menu: Menu) -> None:
@@ -143,12 +138,11 @@ class AgentForm(QWidget):
                 menu.add(model.ref, partial(self._model.setText, model.ref))
 
     def _confirm_deletion(self) -> None:
-        async def delete() -> None:
-            assert self.agent
-            await self._files.delete(self.agent)
-            self._remark.hide()
-            self.saved.emit(self.agent.id.lower())
+        self.remark.confirm("Delete this agent's file?", "Delete", self._delete)
 
-        self._remark.confirm(
-            "Delete this agent's file?", "Delete", lambda: spawn(self, delete(), self._remark.complain)
-        )
+    @spawned
+    async def _delete(self) -> None:
+        assert self.agent
+        await self._files.delete(self.agent)
+        self.remark.hide()
+        self.saved.emit(self.agent.id.lower())

@@ -14,7 +14,7 @@ from tuppence.core.text import counted, shortened
 from tuppence.tools.mcp.notation import as_line, in_full
 from tuppence.tools.mcp.remote import RemoteTool, ServerState
 from tuppence.ui.kit.layouts import STRETCH, clear, column, frame, row
-from tuppence.ui.kit.tasks import Latest, spawn
+from tuppence.ui.kit.tasks import Latest, spawn, spawned
 from tuppence.ui.kit.theme import styled
 from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, checkbox, label, tooltip
 from tuppence.ui.settings.mcp.form import McpForm
@@ -54,7 +54,7 @@ class McpPage(QWidget):
     ) -> None:
         super().__init__()
         self._services, self._entry, self._reload, self._on_switch = services, entry, reload, on_switch
-        self._state, self._cause, self._remark = label(), Remark(), Remark()
+        self._state, self._cause, self.remark = label(), Remark(), Remark()
         self._stderr = _quoted("", "small")
         self._stderr_card = frame(column(self._stderr, margins=(12, 8, 12, 8)), "card")
         self._tools = _ToolList(entry, self._switch_tools)
@@ -74,7 +74,7 @@ class McpPage(QWidget):
                 row(ElidedLabel(entry.name, "title"), STRETCH, self._state),
                 _quoted(origin if entry.file else as_line(entry.settings), tone="muted"),
                 actions,
-                self._remark,
+                self.remark,
                 self._editor,
                 self._cause,
                 self._stderr_card,
@@ -85,9 +85,9 @@ class McpPage(QWidget):
             )
         )
         if entry.needs_trust and entry.project and services.approvals.trusts(entry.project):
-            self._remark.say(_UNSEEN, "", {"Allow this server": self._trust})
+            self.remark.say(_UNSEEN, "", {"Allow this server": self._trust})
         elif entry.needs_trust:
-            self._remark.say(_UNTRUSTED, "", {"Trust this project": self._trust})
+            self.remark.say(_UNTRUSTED, "", {"Trust this project": self._trust})
 
     def refresh(self) -> None:
         server, (text, tone) = self._entry.server, state_text(self._entry)
@@ -103,12 +103,10 @@ class McpPage(QWidget):
         self._services.approvals.set_trust(self._entry.project, True, [self._entry.settings])
         self._reload(self._entry.name)
 
-    def _do(self, change: Coroutine[Any, Any, None]) -> None:
-        async def run() -> None:
-            await change
-            self._reload(self._entry.name)
-
-        spawn(self, run(), self._remark.complain)
+    @spawned
+    async def _do(self, change: Coroutine[Any, Any, None]) -> None:
+        await change
+        self._reload(self._entry.name)
 
     def _edit(self) -> None:
         was_open = self._editor.count()
@@ -117,7 +115,7 @@ class McpPage(QWidget):
             self._editor.addWidget(McpForm(self._services, self._entry, self._reload))
 
     def _confirm_removal(self) -> None:
-        self._remark.confirm(
+        self.remark.confirm(
             "Remove this server and its values in the keyring?",
             "Remove",
             lambda: self._do(self._services.mcp.remove(self._entry)),
@@ -130,7 +128,7 @@ class McpPage(QWidget):
 
         self._entry = replace(self._entry, settings=replace(self._entry.settings, disabled_tools=disabled))
         self._on_switch(self._entry)
-        spawn(self, save(), self._remark.complain)
+        spawn(self, save(), self.remark.complain)
 
 
 class _ToolList(QWidget):

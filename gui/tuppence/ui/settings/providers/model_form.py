@@ -14,7 +14,7 @@ from tuppence.settings.schema import Changes, ModelSettings
 from tuppence.ui.kit.forms import form, number_in, number_text, on_edited
 from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.pickers import Menu, Picker
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import spawn, spawned
 from tuppence.ui.kit.widgets import Remark, checkbox, field, label
 from tuppence.ui.usage.price_form import RATES, captioned, price_in, rate_boxes
 
@@ -27,8 +27,7 @@ class ModelForm(QWidget):
         super().__init__()
         self._services, self._provider = services, provider
         self.model = field("Model", placeholder="A model's id")
-        known = Picker("Known models", self._known, "")
-        known.show_choice("Choose")
+        known = Picker("Known models", self._known, "", "Choose")
         self.context = field("Context length")
         self.rates = rate_boxes()
         self.stream = checkbox("Stream this model")
@@ -60,15 +59,13 @@ class ModelForm(QWidget):
         self.model.setText(current_ref.partition("/")[2] if current_ref.startswith(f"{provider.id}/") else "")
         self._show()
 
-    def _choose_tier(self, tier: str) -> None:
-        async def save() -> None:
-            is_usual = tier in (_NOT_SENT, self._provider.dialect.service_tier)
-            await self._services.settings.change(
-                {("providers", self._provider.id, "service_tier"): None if is_usual else tier}
-            )
-            self.remark.say(_SAVED, "good")
-
-        spawn(self, save(), self.remark.complain)
+    @spawned
+    async def _choose_tier(self, tier: str) -> None:
+        is_usual = tier in (_NOT_SENT, self._provider.dialect.service_tier)
+        await self._services.settings.change(
+            {("providers", self._provider.id, "service_tier"): None if is_usual else tier}
+        )
+        self.remark.say(_SAVED, "good")
 
     def _known(self, menu: Menu) -> None:
         for model in self._services.catalog.models(self._provider):

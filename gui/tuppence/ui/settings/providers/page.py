@@ -12,7 +12,7 @@ from tuppence.app.services.services import Services
 from tuppence.llm.models.providers import BUILT_IN, Protocol, Provider
 from tuppence.settings.api_keys import Key
 from tuppence.ui.kit.layouts import STRETCH, clear, column, frame, row
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import spawned
 from tuppence.ui.kit.theme import styled, zoomed
 from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, field, label
 from tuppence.ui.settings.page import MARGINS
@@ -85,17 +85,13 @@ class ProviderPage(QWidget):
         self._disclose(provider.id not in BUILT_IN)
         self._refresh()
 
-    def test(self, key: Key | None) -> None:
-        async def run() -> None:
-            self.remark.say("Testing…")
-            check = await self._services.checks.test(self._provider, key)
-            lacks_key = check.key_rejected and not key
-            self.remark.say(
-                "This server wants a key. Paste one below." if lacks_key else check.problem, "bad"
-            )
-            self._refresh()
-
-        spawn(self, run(), self.remark.complain)
+    @spawned
+    async def test(self, key: Key | None) -> None:
+        self.remark.say("Testing…")
+        check = await self._services.checks.test(self._provider, key)
+        lacks_key = check.key_rejected and not key
+        self.remark.say("This server wants a key. Paste one below." if lacks_key else check.problem, "bad")
+        self._refresh()
 
     def _offer_download(self, current_ref: str) -> None:
         listed = {
@@ -149,13 +145,11 @@ class ProviderPage(QWidget):
             lambda: self._work(self._services.credentials.remove(key)),
         )
 
-    def _work(self, work: Coroutine[Any, Any, str | None]) -> None:
-        async def run() -> None:
-            self.remark.say("Working…")
-            self.remark.say(await work or "")
-            self._refresh()
-
-        spawn(self, run(), self.remark.complain)
+    @spawned
+    async def _work(self, work: Coroutine[Any, Any, str | None]) -> None:
+        self.remark.say("Working…")
+        self.remark.say(await work or "")
+        self._refresh()
 
     def _disclose(self, shown: bool) -> None:
         self._advanced.setVisible(shown)

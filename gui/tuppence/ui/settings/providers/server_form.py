@@ -11,7 +11,7 @@ from tuppence.llm.models.providers import BUILT_IN, Protocol, Provider
 from tuppence.ui.kit.forms import form, keyring_advice
 from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.pickers import Picker
-from tuppence.ui.kit.tasks import spawn
+from tuppence.ui.kit.tasks import spawn, spawned
 from tuppence.ui.kit.widgets import Remark, button, checkbox, field
 
 
@@ -84,9 +84,10 @@ class ServerForm(QWidget):
         self.remark.confirm(
             "Remove this server and its saved keys? Chats that used it stay.",
             "Remove",
-            lambda: spawn(self, self._remove(), self.remark.complain),
+            self._remove,
         )
 
+    @spawned
     async def _remove(self) -> None:
         assert self._provider
         await self._services.provider_editor(self._provider.id).remove(self._provider)
