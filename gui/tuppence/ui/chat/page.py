@@ -64,10 +64,8 @@ class ChatPage(QWidget):
         self.banner = Remark("banner")
         self.status_line = StatusLine(bridge)
         self.composer = Composer(services, bridge, self.library, recent_projects)
-        self._slash, self._card = (
-            SlashMenu(self.composer.editor, self.library),
-            QuestionCard(services, bridge.chats),
-        )
+        self._slash = SlashMenu(self.composer.editor, self.library)
+        self._card = QuestionCard(services, bridge.chats)
         self.drafts = drafts.Drafts(services, bridge, self.composer.editor, self.composer.tray.draft)
         self.composer.tray.take_drops_on(self)
         self._queue, choice = QueueBar(bridge, self.composer, self.drafts), Remark("question")

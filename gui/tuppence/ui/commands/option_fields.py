@@ -53,10 +53,8 @@ class _Typed(OptionField):
     def __init__(self, name: str, option: Option, default: list[str], project: Path) -> None:
         super().__init__()
         self._option, self._project = option, project
-        self._line, self._lines = (
-            field(name, "".join(default[:1]), " "),
-            TextBox("\n".join(default)),
-        )
+        self._line = field(name, "".join(default[:1]), " ")
+        self._lines = TextBox("\n".join(default))
         self._lines.setAccessibleName(name)
         self._lines.setPlaceholderText(
             "One on each line" + (", or a pattern such as src/**/*.py" if option.type == "file" else "")

@@ -50,12 +50,10 @@ class Composer(QFrame):
         recent_projects: Callable[[], Iterable[str]],
     ) -> None:
         super().__init__()
-        self._services, self._bridge, self._library, self._recent_projects = (
-            services,
-            bridge,
-            library,
-            recent_projects,
-        )
+        self._services = services
+        self._bridge = bridge
+        self._library = library
+        self._recent_projects = recent_projects
         self.editor = Editor()
         self.editor.setPlaceholderText("Describe a task. @ attaches a file, / runs a command")
         self.tray = Tray(services, bridge, self.editor)

@@ -185,9 +185,6 @@ class RowList(QListView):
     def index_of(self, key: str) -> QModelIndex:
         return self._model.index(next((at for at, row in enumerate(self.rows) if key and row.key == key), -1))
 
-    def key_at(self, point: QPoint) -> str:
-        return self._key(self.indexAt(point))
-
     def mousePressEvent(self, event: QMouseEvent) -> None:
         point = event.position().toPoint()
         index = self.indexAt(point)

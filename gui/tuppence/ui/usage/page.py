@@ -154,10 +154,8 @@ class UsagePage(QWidget):
         tones = [*_TONES[: len(report.charted)], *["muted"] * has_others]
         bars = []
         for day in self._days:
-            total, parts = (
-                report.days.get(day, Decimal(0)),
-                [days.get(day, Decimal(0)) for days in report.charted.values()],
-            )
+            total = report.days.get(day, Decimal(0))
+            parts = [days.get(day, Decimal(0)) for days in report.charted.values()]
             parts += [total - sum(parts)] * has_others
             lines = [f"{name}: {dollars(part)}" for name, part in zip(names, parts, strict=True) if part]
             tip = "\n".join([f"{day:%a} {day.day} {day:%b %Y}: {dollars(total)}", *lines])

@@ -88,10 +88,8 @@ class UsageTable(QTreeWidget):
             super().keyPressEvent(event)
 
     def _sort(self) -> None:
-        column, is_falling = (
-            self.header().sortIndicatorSection(),
-            self.header().sortIndicatorOrder().value == 1,
-        )
+        column = self.header().sortIndicatorSection()
+        is_falling = self.header().sortIndicatorOrder().value == 1
         for index, heading in enumerate(self._headings):
             self.headerItem().setText(index, heading + (" ▾" if is_falling else " ▴") * (index == column))
         self._groups.sort(

@@ -45,10 +45,8 @@ class AgentForm(QWidget):
         self._files = AgentFiles(services.folders.config, services.approvals, project)
         shown = agent or self._files.new("", in_project=False)
         self._is_own = bool(agent and agent.is_editable)
-        self._name, self._description = (
-            field("Agent's name", shown.id, "Such as tester"),
-            field("Description", shown.description),
-        )
+        self._name = field("Agent's name", shown.id, "Such as tester")
+        self._description = field("Description", shown.description)
         self._place = Picker.among(
             "Saved for", list(_IN_PROJECT)[: 2 if project else 1], next(iter(_IN_PROJECT))
         )
