@@ -71,9 +71,9 @@ class QuestionCard(QFrame):
 
         keep = button("Keep my settings", lambda: answer(WishReply.KEEP_MY_SETTINGS), "primary")
         allow = button("Allow in this chat", lambda: answer(WishReply.ALLOW_IN_CHAT))
-        trust = button("Trust this folder", lambda: answer(WishReply.TRUST_FOLDER))
+        trust = button("Trust this project", lambda: answer(WishReply.TRUST_FOLDER))
         rules = f", such as {request.allows}" if request.allows else ""
-        trusting = f"If you trust the folder, its files are obeyed from now on, with what they allow{rules}."
+        trusting = f"If you trust the project, its files are obeyed from now on, with what they allow{rules}."
         self.setFocusProxy(keep)
         self._fill(
             "This project asks for more than your settings give",
