@@ -16,7 +16,7 @@ from tuppence.tools.mcp.notation import in_full
 from tuppence.ui.kit.labels import home_relative
 from tuppence.ui.kit.layouts import clear, column, frame, row
 from tuppence.ui.kit.pickers import Picker
-from tuppence.ui.kit.tasks import spawn, spawned
+from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.widgets import Remark, button, field, label
 from tuppence.ui.settings.page import SettingsContext, SettingsPage
 from tuppence.workspace.permissions.rules import ANY, KEYS, Decision
@@ -106,22 +106,24 @@ class PermissionsPage(SettingsPage):
     def _add(self) -> None:
         self._set_rule(self._tool.choice, self._pattern.text().strip() or ANY, self._decision.choice, True)
 
-    @spawned
-    async def _set_rule(self, tool: str, pattern: str, decision: str | None, is_new: bool = False) -> None:
-        is_table = isinstance(self._services.settings.load().permission.get(tool), dict)
-        patterns = self._patterns(tool)
-        # A new catch-all goes first, or it would override the patterns that are there.
-        wanted = ({ANY: decision} if pattern == ANY else {}) | patterns | {pattern: decision}
-        kept = {name: str(value) for name, value in wanted.items() if value}
-        if is_table and kept and (pattern != ANY or ANY in patterns):  # in place, to keep comments
-            await self._services.settings.change({("permission", tool, pattern): kept.get(pattern)})
-        else:
-            value = kept[ANY] if list(kept) == [ANY] else kept or None
-            await self._services.settings.change({("permission", tool): value})
-        if is_new:
-            self._pattern.clear()
-        self._show_rules()
-        self.remark.say("Saved. It holds from the next run.", "good")
+    def _set_rule(self, tool: str, pattern: str, decision: str | None, is_new: bool = False) -> None:
+        async def save() -> None:
+            is_table = isinstance(self._services.settings.load().permission.get(tool), dict)
+            patterns = self._patterns(tool)
+            # A new catch-all goes first, or it would override the patterns that are there.
+            wanted = ({ANY: decision} if pattern == ANY else {}) | patterns | {pattern: decision}
+            kept = {name: str(value) for name, value in wanted.items() if value}
+            if is_table and kept and (pattern != ANY or ANY in patterns):  # in place, to keep comments
+                await self._services.settings.change({("permission", tool, pattern): kept.get(pattern)})
+            else:
+                value = kept[ANY] if list(kept) == [ANY] else kept or None
+                await self._services.settings.change({("permission", tool): value})
+            if is_new:
+                self._pattern.clear()
+            self._show_rules()
+            self.remark.say("Saved. It holds from the next run.", "good")
+
+        spawn(self, save(), self.remark.complain)
 
     def _show_folders(self) -> None:
         approvals, lines = self._services.approvals, []
