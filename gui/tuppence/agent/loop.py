@@ -69,14 +69,11 @@ class Agent:
 
     def _check_final(self, answer: AssistantMessage) -> None:
         if answer.finish is Finish.REFUSED or not (answer.text.strip() or self._may_be_empty(answer)):
-            advice = "Retry, put it another way, or choose another model."
-            raise TuppenceError(
-                f"{_WHY_NO_ANSWER[answer.finish]} {advice}", Remedy.RETRY, Remedy.CHOOSE_MODEL
-            )
+            text = f"{_WHY_NO_ANSWER[answer.finish]} Retry, put it another way, or choose another model."
+            raise TuppenceError(text, Remedy.RETRY, Remedy.CHOOSE_MODEL)
         if answer.finish is Finish.LENGTH:
-            self.features.add(
-                Notice("The answer was cut off at the output limit.", remedies=(Remedy.CONTINUE,))
-            )
+            notice = Notice("The answer was cut off at the output limit.", remedies=(Remedy.CONTINUE,))
+            self.features.add(notice)
 
     def _may_be_empty(self, answer: AssistantMessage) -> bool:
         """Claude may end with an empty answer after its tool results. That is not an error."""

@@ -42,9 +42,8 @@ class ToolRunner:
             for call in answer.tool_calls[answered:]:
                 why = _STOPPED if call.id in self._started else _NOT_RUN
                 why = why if answer.finish is Finish.COMPLETE else _CUT_OFF
-                self._features.add(
-                    self._results.get(call.id) or self._ended(call, why, ToolStatus.INTERRUPTED)
-                )
+                result = self._results.get(call.id) or self._ended(call, why, ToolStatus.INTERRUPTED)
+                self._features.add(result)
 
     def _groups(self, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
         """Consecutive reads run at the same time. Any other call runs alone, in order."""

@@ -35,37 +35,41 @@ class Outcome(StrEnum):
     BUDGET = "budget"
 
 
-class RunStarted(Struct, frozen=True):
+class Event(Struct, frozen=True):
+    """Each kind of event is a subclass."""
+
+
+class RunStarted(Event, frozen=True):
     pass
 
 
-class MessageAdded(Struct, frozen=True):
+class MessageAdded(Event, frozen=True):
     """An `AssistantMessage` replaces the deltas before it, and a `ToolResult` ends its call."""
 
     message: Message
 
 
-class ModelCallStarted(Struct, frozen=True):
+class ModelCallStarted(Event, frozen=True):
     """Discard any deltas from an earlier call that never became a message."""
 
 
-class TextDelta(Struct, frozen=True):
+class TextDelta(Event, frozen=True):
     text: str
 
 
-class ThinkingDelta(Struct, frozen=True):
+class ThinkingDelta(Event, frozen=True):
     text: str
 
 
-class ToolCallDelta(Struct, frozen=True):
+class ToolCallDelta(Event, frozen=True):
     """More of a call's arguments arrived."""
 
 
-class Summarising(Struct, frozen=True):
+class Summarising(Event, frozen=True):
     """The call for a summary began, or more of it arrived."""
 
 
-class ModelWaiting(Struct, frozen=True):
+class ModelWaiting(Event, frozen=True):
     """The call is silent, and `status` says why. The next delta ends the wait."""
 
     status: Status
@@ -73,67 +77,67 @@ class ModelWaiting(Struct, frozen=True):
     waits_for: str = ""
 
 
-class RetryScheduled(Struct, frozen=True):
+class RetryScheduled(Event, frozen=True):
     seconds: float
     reason: str
 
 
-class ModelCallEnded(Struct, frozen=True):
+class ModelCallEnded(Event, frozen=True):
     call: ModelCall
 
 
-class Asked(Struct, frozen=True):
+class Asked(Event, frozen=True):
     """A request is open until the `Answered` with the same id. Several can be open at once."""
 
     id: int
     request: Request[Any]
 
 
-class Answered(Struct, frozen=True):
+class Answered(Event, frozen=True):
     """The request is closed: by a reply, a Stop, or a change that made it needless."""
 
     id: int
 
 
-class ToolStarted(Struct, frozen=True):
+class ToolStarted(Event, frozen=True):
     call: ToolCall
     label: Label
 
 
-class ToolProgress(Struct, frozen=True):
+class ToolProgress(Event, frozen=True):
     """More of a running tool's output."""
 
     call_id: CallId
     text: str
 
 
-class Preparing(Struct, frozen=True):
+class Preparing(Event, frozen=True):
     """Slow work before or after a tool, in words such as "saving 12,000 files for undo"."""
 
     work: str
 
 
-class InSubagent(Struct, frozen=True):
+class InSubagent(Event, frozen=True):
     """An event of a sub-agent that works for this run."""
 
-    event: "Event"
+    event: Event
 
 
-class RunEnding(Struct, frozen=True):
+class RunEnding(Event, frozen=True):
     """The work is over. Features can still emit events before `RunEnded`."""
 
 
-class StatusChanged(Struct, frozen=True):
+class StatusChanged(Event, frozen=True):
     status: Status
     detail: str = ""  # the tool's name, or the reason for a retry
     wait_seconds: float = 0
 
 
-class MetricsChanged(Struct, frozen=True):
+class MetricsChanged(Event, frozen=True):
     metrics: Metrics
 
 
-class RunEnded(Struct, frozen=True):
+class RunEnded(Event, frozen=True):
     """The last event of every run, sent exactly once."""
 
     outcome: Outcome
@@ -142,21 +146,3 @@ class RunEnded(Struct, frozen=True):
 
 
 Delta = TextDelta | ThinkingDelta | ToolCallDelta | ToolProgress | Summarising
-Event = (
-    RunStarted
-    | MessageAdded
-    | ModelCallStarted
-    | Delta
-    | ModelWaiting
-    | RetryScheduled
-    | ModelCallEnded
-    | Asked
-    | Answered
-    | ToolStarted
-    | Preparing
-    | InSubagent
-    | RunEnding
-    | StatusChanged
-    | MetricsChanged
-    | RunEnded
-)

@@ -60,9 +60,8 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     def times(self, factor: Decimal) -> "Price":
         """The price with every token rate multiplied."""
         rates = {name: rate for name, rate in structs.asdict(self).items() if rate and name != "request"}
-        return structs.replace(
-            self, **{name: min(rate * factor, _HIGHEST_RATE) for name, rate in rates.items()}
-        )
+        multiplied = {name: min(rate * factor, _HIGHEST_RATE) for name, rate in rates.items()}
+        return structs.replace(self, **multiplied)
 
     def of(self, usage: Usage) -> Decimal:
         # OpenRouter can report more cached tokens than prompt tokens, or more reasoning than output.

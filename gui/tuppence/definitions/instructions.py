@@ -19,9 +19,8 @@ def instructions_for(project: Path, config_folder: Path) -> list[Instructions]:
     """The user's own file, then the project's from the repository's root down."""
     paths = _named(config_folder, "agents.md")
     for folder in repository_folders(project):
-        paths += [
-            it for it in _named(folder, "agents.md") or _named(folder, "claude.md") if stays_in(it, folder)
-        ]
+        files = _named(folder, "agents.md") or _named(folder, "claude.md")
+        paths += [it for it in files if stays_in(it, folder)]
     return [found for path in dict.fromkeys(paths) if (found := _read(path)).text]
 
 

@@ -19,25 +19,17 @@ class Librarian:
 
     def load(self, project: Path | None) -> Library:
         watched = [project] if project else []  # where a folder of definitions may appear
-        agents = self._all(AgentDefinition, "agents", project, watched)
+        agents = self._all(AgentDefinition, "agents", project, watched, {})
         # Claude Code's skills are commands too.
-        commands = self._all(CommandDefinition, "skills", project, watched)
-        commands = {
-            id: it for id, it in commands.items() if it.source.flavour is Flavour.CLAUDE and it.in_gallery
-        }
-        commands = self._all(CommandDefinition, "commands", project, watched, commands)
-        skills = self._all(Skill, "skills", project, watched)
+        found = self._all(CommandDefinition, "skills", project, watched, {})
+        found = {id: it for id, it in found.items() if it.source.flavour is Flavour.CLAUDE and it.in_gallery}
+        commands = self._all(CommandDefinition, "commands", project, watched, found)
+        skills = self._all(Skill, "skills", project, watched, {})
         return Library(agents, commands, skills, list(dict.fromkeys(watched)))
 
     def _all(
-        self,
-        kind: type[D],
-        name: str,
-        project: Path | None,
-        watched: list[Path],
-        beneath: dict[str, D] | None = None,
+        self, kind: type[D], name: str, project: Path | None, watched: list[Path], found: dict[str, D]
     ) -> dict[str, D]:
-        found = dict(beneath or {})
         for source in sources(name, self._config_folder, project):
             watched += [source.folder if source.folder.is_dir() else source.folder.parent]
             for entry in markdown_files(source.folder):

@@ -2,14 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from tuppence.core.text import well_formed
 from tuppence.definitions import front_matter
-from tuppence.definitions.kinds import AgentDefinition, CommandDefinition, Definition, Skill
+from tuppence.definitions.kinds import AgentDefinition, CommandDefinition, D, Skill
 from tuppence.definitions.problems import DefinitionError
 from tuppence.definitions.restrictions import restrictions_in
 from tuppence.definitions.sources import DefinitionScope, Flavour, Source, repository_folders
@@ -25,8 +25,6 @@ _EXAMPLES = {
     "options.type": "write text, file or folder",
     "options.choices": "write a list, such as [French, German]",
 }
-
-D = TypeVar("D", bound=Definition)
 
 
 def read_text(path: Path) -> str:
@@ -67,17 +65,14 @@ def read(kind: type[D], path: Path, source: Source) -> D:
             blank = replace(blank, id=re.sub(r"\s+", "-", fields["name"].strip()) or blank.id)
         values = {"description": fields.get("description") or "", "body": body or fields.get("prompt") or ""}
         values |= _READERS[kind](fields, source.flavour)
-        return msgspec.convert(
-            msgspec.structs.asdict(blank) | values, kind, strict=False, dec_hook=lambda _, it: it
-        )
+        return msgspec.convert(asdict(blank) | values, kind, strict=False, dec_hook=lambda _, it: it)
     except DefinitionError as error:
         return replace(blank, problem=str(error))
     except msgspec.ValidationError as error:
         problem, _, place = str(error).replace(" | null", "").partition(" - at `$.")
         key = place.strip("`").replace("[...]", "")
-        return replace(
-            blank, problem=f"“{_WRITTEN_AS.get(key, key)}” is wrong: {_EXAMPLES.get(key, problem)}."
-        )
+        advice = _EXAMPLES.get(key, problem)
+        return replace(blank, problem=f"“{_WRITTEN_AS.get(key, key)}” is wrong: {advice}.")
 
 
 def _is_on(fields: dict[str, Any], key: str, otherwise: bool = False) -> bool:

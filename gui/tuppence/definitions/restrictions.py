@@ -48,19 +48,16 @@ def restrictions_in(fields: dict[str, Any], flavour: Flavour) -> Restrictions:
         # In OpenCode a map only switches tools off. Elsewhere, a map that switches some on offers only those.
         rest_are_on = switches.pop("*", flavour is Flavour.OPENCODE or not any(switches.values()))
         if rest_are_on:
-            rules += [
-                _rule(_covered(tool, flavour), "*", "deny") for tool, is_on in switches.items() if not is_on
-            ]
+            off = (tool for tool, is_on in switches.items() if not is_on)
+            rules += [_rule(_covered(tool, flavour), "*", "deny") for tool in off]
         else:
             offered = tuple(tool for tool, is_on in switches.items() if is_on)
     elif tools not in (None, ""):
         named = _entries(tools, "tools")
         offered = tuple(dict.fromkeys(tool for tool, _ in named))
         for tool in (tool for tool in offered if (tool, "*") not in named):
-            rules += [
-                _rule(tool, "*", "deny"),
-                *(_rule(tool, it, "ask") for name, it in named if name == tool),
-            ]
+            rules += [_rule(tool, "*", "deny")]
+            rules += [_rule(tool, pattern, "ask") for name, pattern in named if name == tool]
     rules += [_rule(*entry, "allow") for entry in _entries(fields.get("allowedtools", ""), "allowed-tools")]
     rules += _permission(fields.get("permission") or {}, flavour)
     denied = _entries(fields.get("disallowedtools", ""), "disallowedTools")

@@ -31,6 +31,9 @@ class Source(Struct, frozen=True):
     scope: DefinitionScope
 
 
+_CLAUDES = {".agents": Flavour.CLAUDE, ".claude": Flavour.CLAUDE}
+_IN_HOME = _CLAUDES | {".config/opencode": Flavour.OPENCODE, ".config/knosh": Flavour.KNOSH}
+_IN_PROJECT = _CLAUDES | {".opencode": Flavour.OPENCODE, ".tuppence": Flavour.TUPPENCE}
 _MOST_DEPTH = 6
 _MOST_FOLDERS = 5_000  # links can lead in circles, or to the whole disk
 
@@ -39,24 +42,11 @@ def sources(kind: str, config_folder: Path, project: Path | None) -> list[Source
     """The folders for "agents", "commands" or "skills". Files in later folders win."""
     home = Path.home()
     roots = [(resource(""), Flavour.TUPPENCE, DefinitionScope.BUNDLED)]
-    roots += [(home / name, Flavour.CLAUDE, DefinitionScope.USER) for name in (".agents", ".claude")]
-    roots += [
-        (home / ".config/opencode", Flavour.OPENCODE, DefinitionScope.USER),
-        (home / ".config/knosh", Flavour.KNOSH, DefinitionScope.USER),
-    ]
+    roots += [(home / name, flavour, DefinitionScope.USER) for name, flavour in _IN_HOME.items()]
     roots += [(config_folder, Flavour.TUPPENCE, DefinitionScope.USER)]
-    in_project = {
-        ".agents": Flavour.CLAUDE,
-        ".claude": Flavour.CLAUDE,
-        ".opencode": Flavour.OPENCODE,
-        ".tuppence": Flavour.TUPPENCE,
-    }
     for folder in repository_folders(project) if project else ():
-        roots += [
-            (folder / name, flavour, DefinitionScope.PROJECT)
-            for name, flavour in in_project.items()
-            if folder != home
-        ]
+        if folder != home:
+            roots += [(folder / name, it, DefinitionScope.PROJECT) for name, it in _IN_PROJECT.items()]
     return [
         Source(folder, flavour, scope)
         for root, flavour, scope in roots
@@ -97,8 +87,6 @@ def _folders(root: Path, flavour: Flavour, kind: str) -> list[Path]:
     if flavour is Flavour.OPENCODE:
         return [root / kind.removesuffix("s"), root / kind]
     if flavour is Flavour.KNOSH:
-        try:
+        with suppress(OSError, ValueError, LookupError, TypeError):  # then the default folder applies
             return [root / Path(json.loads((root / "knosh.json").read_bytes())[f"{kind}Dir"]).expanduser()]
-        except (OSError, ValueError, LookupError, TypeError):
-            pass  # the default folder applies
     return [root / kind]

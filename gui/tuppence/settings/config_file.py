@@ -66,9 +66,8 @@ class ConfigFile:
             try:
                 files.save(self.path, text.encode())
             except OSError as error:
-                raise SettingsError(
-                    f"Could not save {self.path}: {error.strerror}. Mend that and retry."
-                ) from None
+                problem = f"Could not save {self.path}: {error.strerror}"
+                raise SettingsError(f"{problem}. Mend that and retry.") from None
             self.config, self._text = config, text
 
     def _read(self) -> str:
@@ -96,9 +95,8 @@ class ConfigFile:
         except tomllib.TOMLDecodeError as error:
             raise SettingsError(f"{headline}: {error}. {_advice(str(error), text)}") from None
         except msgspec.ValidationError as error:
-            raise SettingsError(
-                f"{headline}: {_explain(str(error), within, text)}. Correct it and retry."
-            ) from None
+            problem = _explain(str(error), within, text)
+            raise SettingsError(f"{headline}: {problem}. Correct it and retry.") from None
 
 
 def _lowered(table: Any) -> Any:
@@ -113,10 +111,8 @@ def _advice(problem: str, text: str) -> str:
     """Advice for a common mistake on the line that tomllib reports."""
     number = re.search(r"at line (\d+)", problem)
     line = text.split("\n")[int(number[1]) - 1 if number else -1]
-    return next(
-        (it for mistake, it in _ADVICE_BY_MISTAKE.items() if re.search(mistake, line)),
-        "Correct it and retry.",
-    )
+    fitting = (advice for mistake, advice in _ADVICE_BY_MISTAKE.items() if re.search(mistake, line))
+    return next(fitting, "Correct it and retry.")
 
 
 def _explain(problem: str, within: str, text: str) -> str:
@@ -124,9 +120,8 @@ def _explain(problem: str, within: str, text: str) -> str:
     problem, _, place = problem.partition(" - at `$")
     named = re.search("unknown field `(.+)`|enum value '(.+)'", problem)
     word = (named[1] or named[2]) if named else place.strip("`").rpartition(".")[2]
-    lines = [
-        number for number, line in enumerate(text.splitlines(), 1) if word and word in line.split("#")[0]
-    ]
+    uncommented = (line.split("#")[0] for line in text.splitlines())
+    lines = [number for number, line in enumerate(uncommented, 1) if word and word in line]
     for theirs, ours in _REWORDED.items():
         problem = problem.replace(theirs, ours)
     where = [f"line {lines[0]}"] if len(lines) == 1 else []

@@ -32,13 +32,9 @@ class Credentials:
 
     def keys(self, provider: Provider) -> list[Key]:
         """The provider's keys, in order of precedence. Listing never touches the keyring, and so never prompts."""
-        saved = [
-            Key(provider.id, name, KeySource.KEYRING)
-            for name in self._settings.config.provider(provider.id).keys
-        ]
-        held = [
-            key for key in self._secrets if key.provider == provider.id and key.source is KeySource.MEMORY
-        ]
+        names = self._settings.config.provider(provider.id).keys
+        saved = [Key(provider.id, name, KeySource.KEYRING) for name in names]
+        held = [it for it in self._secrets if it.provider == provider.id and it.source is KeySource.MEMORY]
         exported = {
             Key(provider.id, name, KeySource.ENVIRONMENT): secret
             for name, secret in found_keys.take_from_environment(provider).items()
@@ -71,7 +67,11 @@ class Credentials:
 
     async def secret(self, key: Key) -> str:
         if key not in self._secrets:
-            self._secrets[key] = await self._read(key)
+            self._denied.add(key)  # until it is answered
+            if (secret := await self._keyring.read(key.entry)) is None:
+                text = f"The key “{key.name}” is no longer in the system keyring. Replace it in Settings."
+                raise SettingsError(text, Remedy.OPEN_SETTINGS)
+            self._secrets[key] = secret
         try:
             return clean_secret(self._secrets[key])
         except SettingsError as error:
@@ -124,16 +124,6 @@ class Credentials:
             await system_keyring.delete(key.entry)
             await self._settings.change(_without(key, self._settings.load()))
         self._secrets.pop(key, None)
-
-    async def _read(self, key: Key) -> str:
-        self._denied.add(key)  # until it is answered
-        secret = await self._keyring.read(key.entry)
-        if secret is None:
-            raise SettingsError(
-                f"The key “{key.name}” is no longer in the system keyring. Replace it in Settings.",
-                Remedy.OPEN_SETTINGS,
-            )
-        return secret
 
 
 def _without(key: Key, config: Config) -> Changes:

@@ -32,9 +32,8 @@ def destination_of(
 
 def secrets_of(address: str, headers: Mapping[str, str]) -> list[str]:
     """The secrets known without the keyring. Variables that hold one are removed from the environment."""
-    secrets = addresses.secrets_in(
-        filled(address, lambda name, default: _in_an_address(_variable(name, default)))
-    )
+    address_in_full = filled(address, lambda name, default: _in_an_address(_variable(name, default)))
+    secrets = addresses.secrets_in(address_in_full)
     for name, template in headers.items():
         secrets += _header_secrets(name, template, False)
     for variable in names_in(" ".join([address, *headers.values()])):

@@ -40,7 +40,5 @@ def knosh_keys() -> dict[str, str]:
         fields = json.loads(knosh_file().read_bytes()).items()
     except (OSError, ValueError, AttributeError):
         return {}
-    found = ((_KNOSH_FIELDS.get(name.lower()), value) for name, value in fields)
-    return {
-        provider: key.strip() for provider, key in found if provider and isinstance(key, str) and key.strip()
-    }
+    keys = {name.lower(): key.strip() for name, key in fields if isinstance(key, str) and key.strip()}
+    return {_KNOSH_FIELDS[name]: key for name, key in keys.items() if name in _KNOSH_FIELDS}

@@ -28,16 +28,12 @@ class KeyringValues:
             self._values.pop(self._entry(owner, name), None)
 
     async def _value(self, owner: str, name: str) -> str:
-        if (entry := self._entry(owner, name)) in self._values:
-            return self._values[entry]
-        value = await self._keyring.read(entry)
-        if value is None:
-            raise SettingsError(
-                f"The value of {name} is not in the system keyring. Enter it in Settings.",
-                Remedy.OPEN_SETTINGS,
-            )
-        self._hold(owner, name, value)
-        return value
+        if (entry := self._entry(owner, name)) not in self._values:
+            if (value := await self._keyring.read(entry)) is None:
+                text = f"The value of {name} is not in the system keyring. Enter it in Settings."
+                raise SettingsError(text, Remedy.OPEN_SETTINGS)
+            self._hold(owner, name, value)
+        return self._values[entry]
 
     def _hold(self, owner: str, name: str, value: str) -> None:
         self._values[self._entry(owner, name)] = value

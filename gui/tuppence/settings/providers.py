@@ -34,11 +34,8 @@ def exported_address(provider: Provider) -> str:
 
 
 def _provider(id: str, name: str, settings: ProviderSettings) -> Provider:
-    own = {
-        field: value
-        for field, value in asdict(settings).items()
-        if value is not None and field in Provider.__struct_fields__
-    }
+    given = {field: value for field, value in asdict(settings).items() if value is not None}
+    own = {field: value for field, value in given.items() if field in Provider.__struct_fields__}
     own["base_url"] = public_address(whole_address(id, settings))
     provider = replace(BUILT_IN[id], **own) if id in BUILT_IN else _like_its_host(Provider(id, name, **own))
     if settings.local is None and provider.protocol is Protocol.OLLAMA:

@@ -40,15 +40,12 @@ def _schema(kind: inspect.Type) -> dict[str, Any]:
     match kind:
         case inspect.Metadata():
             return _schema(kind.type) | (kind.extra_json_schema or {})
-        case inspect.ListType():
+        case inspect.ListType() | inspect.VarTupleType():
             return {"type": "array", "items": _schema(kind.item_type)}
         case inspect.StructType():
-            schema = {
-                "type": "object",
-                "properties": {field.encode_name: _schema(field.type) for field in kind.fields},
-            }
+            properties = {field.encode_name: _schema(field.type) for field in kind.fields}
             required = [field.encode_name for field in kind.fields if field.required]
-            return {**schema, "required": required} if required else schema
+            return {"type": "object", "properties": properties} | ({"required": required} if required else {})
     return {"type": _SCALARS[type(kind)]}
 
 

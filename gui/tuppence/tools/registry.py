@@ -4,7 +4,7 @@ import pkgutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import cache, partial
+from functools import partial
 from typing import NoReturn
 
 from msgspec.structs import replace
@@ -17,15 +17,7 @@ from tuppence.core.text import shortened, well_formed
 from tuppence.tools.arguments import parse, schema_of
 from tuppence.tools.masks import refuse_masks
 from tuppence.tools.mcp.tool import McpTool
-from tuppence.tools.tool import (
-    Context,
-    LivePlan,
-    Progress,
-    Tool,
-    ToolOutput,
-    ToolPlan,
-    explanation,
-)
+from tuppence.tools.tool import Context, LivePlan, Progress, Tool, ToolOutput, ToolPlan, explanation
 from tuppence.workspace.disk.protected import is_secret_file
 from tuppence.workspace.disk.threads import in_background, stop_if_cancelled
 from tuppence.workspace.permissions.access import access_to_command
@@ -77,7 +69,8 @@ class ToolRegistry:
 
     @property
     def all_specs(self) -> tuple[ToolSpec, ...]:
-        return *map(_spec_of, _BUILT_IN.values()), *(tool.spec for tool in self._mcp.values())
+        built_in = (ToolSpec(it.name, it.description, schema_of(it)) for it in _BUILT_IN.values())
+        return *built_in, *(tool.spec for tool in self._mcp.values())
 
     @property
     def specs(self) -> tuple[ToolSpec, ...]:
@@ -162,11 +155,6 @@ class ToolRegistry:
             return plan.run()
 
 
-@cache
-def _spec_of(tool: type[Tool]) -> ToolSpec:
-    return ToolSpec(tool.name, tool.description, schema_of(tool))
-
-
 async def _ready(output: ToolOutput, progress: Progress) -> ToolOutput:
     return output
 
@@ -184,9 +172,7 @@ def _one_line(text: str) -> str:
 def _explained() -> Iterator[None]:
     try:
         yield
-    except (ToolError, OSError, UnicodeError) as error:
-        if isinstance(error, UnicodeError):
-            text = "The arguments hold half of a surrogate pair. Send whole characters."
-        else:
-            text = explanation(error)
-        raise ToolError(well_formed(shortened(masked(text), _LONGEST_ERROR))) from error
+    except UnicodeError as error:
+        raise ToolError("The arguments hold half of a surrogate pair. Send whole characters.") from error
+    except (ToolError, OSError) as error:
+        raise ToolError(well_formed(shortened(masked(explanation(error)), _LONGEST_ERROR))) from error

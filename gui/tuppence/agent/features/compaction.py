@@ -70,11 +70,8 @@ class CompactionFeature(Feature):
         return replace(prompt, messages=self._pipeline.history)
 
     async def after_model_failure(self, error: ModelError) -> bool:
-        if (
-            error.failure is not Failure.OVERFLOW
-            or self._is_summarising
-            or self._overflows >= _MOST_OVERFLOWS
-        ):
+        may_shrink = not self._is_summarising and self._overflows < _MOST_OVERFLOWS
+        if error.failure is not Failure.OVERFLOW or not may_shrink:
             return False
         self._overflows += 1
         self._found_window = min(self._found_window or self._tokens, self._tokens) * 3 // 4
@@ -125,12 +122,10 @@ class CompactionFeature(Feature):
         # The ledger takes a call's position from the number of messages, so pad with empty notices.
         messages: list[Message] = [*[Notice("")] * (len(self._pipeline.history) - 1), log]
         longest = min(max(window // 4, 256), _LONGEST_SUMMARY, prompt.model.output_limit)
+        request = Prompt(prompt.model, briefing.SUMMARISER, messages, purpose=Purpose.SUMMARY)
         self._is_summarising = True
         try:
-            request = Prompt(
-                prompt.model, briefing.SUMMARISER, messages, max_output=longest, purpose=Purpose.SUMMARY
-            )
-            return await self._caller.call(request)
+            return await self._caller.call(replace(request, max_output=longest))
         except ModelError as error:
             if error.failure not in tolerated:
                 raise
@@ -154,10 +149,8 @@ def _cut(history: Sequence[Message], kept: int, least: int, keeps_briefing: bool
     After it come the user's unanswered messages, or as many whole steps as fit in `kept` bytes.
     """
     sizes = list(map(bytes_in, history))
-    answered = (
-        at for at in reversed(range(len(history))) if isinstance(history[at], AssistantMessage | ToolResult)
-    )
-    upto = next(answered, -1) + 1
+    answered = (at for at, it in enumerate(history) if isinstance(it, AssistantMessage | ToolResult))
+    upto = max(answered, default=-1) + 1
     if not upto and not keeps_briefing:  # a briefing alone can be too long for a smaller context
         upto = next((it.summary.upto for it in reversed(history) if isinstance(it, Notice) and it.summary), 0)
     tail = sum(sizes[upto:])

@@ -5,15 +5,7 @@ import time
 from msgspec.structs import replace
 
 from tuppence.agent.pipeline import Feature
-from tuppence.core.events import (
-    Event,
-    InSubagent,
-    MessageAdded,
-    MetricsChanged,
-    ModelCallEnded,
-    RunEnding,
-    RunStarted,
-)
+from tuppence.core import events
 from tuppence.core.messages import AssistantMessage, Message, ToolResult
 from tuppence.core.usage import CacheMiss, Metrics, ModelCall, Purpose, Receipt, added
 from tuppence.llm.caching import cache_miss
@@ -26,34 +18,32 @@ class MetricsFeature(Feature):
         self._metrics = Metrics()
         self._started = time.monotonic()
 
-    def on_event(self, event: Event) -> None:
+    def on_event(self, event: events.Event) -> None:
         metrics = self._metrics
         match event:
-            case InSubagent(ModelCallEnded(call)) | ModelCallEnded(
-                ModelCall(purpose=Purpose.SUMMARY) as call
-            ):
+            case events.InSubagent(events.ModelCallEnded(call)):
                 metrics = _with(metrics, call)
-            case ModelCallEnded(call):
+            case events.ModelCallEnded(call) if call.purpose is Purpose.SUMMARY:
+                metrics = _with(metrics, call)
+            case events.ModelCallEnded(call):
                 miss = _together(metrics.cache_miss, cache_miss(self._previous, call))
                 metrics = replace(_with(metrics, call), cache_miss=miss, last_call=call)
                 self._previous = call if call.usage else self._previous
-            case MessageAdded(ToolResult()) | InSubagent(MessageAdded(ToolResult())):
+            case events.MessageAdded(ToolResult()) | events.InSubagent(events.MessageAdded(ToolResult())):
                 metrics = replace(metrics, tool_calls=metrics.tool_calls + 1)
-            case RunStarted() | RunEnding():
+            case events.RunStarted() | events.RunEnding():
                 pass
             case _:
                 return
         self._metrics = replace(metrics, seconds=time.monotonic() - self._started)
-        self.emit(MetricsChanged(self._metrics))
+        self.emit(events.MetricsChanged(self._metrics))
 
     def before_adding(self, message: Message) -> Message:
         metrics = self._metrics
         if not (isinstance(message, AssistantMessage) and metrics.last_call) or message.tool_calls:
             return message
-        receipt = Receipt(
-            metrics.last_call.model, metrics.cost, round(metrics.seconds, 1), metrics.cache_miss
-        )
-        return replace(message, receipt=receipt)
+        model, seconds = metrics.last_call.model, round(metrics.seconds, 1)
+        return replace(message, receipt=Receipt(model, metrics.cost, seconds, metrics.cache_miss))
 
 
 def _with(metrics: Metrics, call: ModelCall) -> Metrics:

@@ -68,9 +68,8 @@ class SecretsFeature(Feature):
 def masked_history(messages: list[Message], masker: Masker) -> list[Message]:
     """A chat may have been stored before a key was saved, or by a release that knew fewer shapes."""
     sent = (it for it in messages if isinstance(it, _SENT))
-    if not masker.originals(
-        "\n".join(it.content if isinstance(it, UserMessage) else it.output for it in sent)
-    ):
+    text = "\n".join(it.content if isinstance(it, UserMessage) else it.output for it in sent)
+    if not masker.originals(text):
         return messages
     return [cleaned(it, masker.masked) if isinstance(it, _SENT) else it for it in messages]
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -41,17 +42,13 @@ class TextCallsFeature(Feature):
             text = fenced[1].strip()
         text = text.removeprefix("[TOOL_CALLS]").removeprefix("<|python_tag|>")
         parts = text.split(_OPENING)[1:] if text.startswith(_OPENING) else [text]
-        try:
-            written = [
-                it for part in parts for it in self._read(part.strip().removesuffix("</tool_call>").strip())
-            ]
+        parts = [part.strip().removesuffix("</tool_call>").strip() for part in parts]
+        # Any of these means that the text is not a call.
+        with suppress(ValueError, TypeError, LookupError, AttributeError, RecursionError):
+            written = [it for part in parts for it in self._read(part)]
             if all(name in self._tools and isinstance(arguments, dict) for name, arguments in written):
-                return tuple(
-                    ToolCall(new_call_id(), name, msgspec.json.encode(arguments).decode())
-                    for name, arguments in written
-                )
-        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
-            pass  # the text is not a call
+                encoded = ((name, msgspec.json.encode(arguments).decode()) for name, arguments in written)
+                return tuple(ToolCall(new_call_id(), name, arguments) for name, arguments in encoded)
         return ()
 
     def _read(self, text: str) -> list[Written]:

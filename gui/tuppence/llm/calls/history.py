@@ -90,26 +90,20 @@ class EncodedHistory:
                 elif message.tool_calls or message.text.strip():
                     is_own = message.model == self._model and position >= self._signed_from
                     sent = message if is_own else self._portable(message, position)
-                    calls = [
-                        (call, it.id) for call, it in zip(message.tool_calls, sent.tool_calls, strict=True)
-                    ]
+                    calls = list(zip(message.tool_calls, [it.id for it in sent.tool_calls], strict=True))
                     self._used_ids.update(id for _, id in calls)
                     yield sent
         yield from _paired(calls, results)
 
     def _portable(self, message: AssistantMessage, position: int) -> AssistantMessage:
         """The message without its reasoning, and with call ids and names that every provider accepts."""
-        calls = tuple(
-            ToolCall(
-                call.id
-                if _SAFE_ID.fullmatch(call.id) and call.id not in self._used_ids
-                else CallId(f"call_{position}_{index}"),
-                re.sub(r"[^\w-]", "_", call.name[:64], flags=re.ASCII) or "unnamed",
-                call.arguments,
-            )
-            for index, call in enumerate(message.tool_calls)
-        )
-        return AssistantMessage(message.model, message.text, tool_calls=calls)
+        calls = []
+        for index, call in enumerate(message.tool_calls):
+            is_safe = _SAFE_ID.fullmatch(call.id) and call.id not in self._used_ids
+            id = call.id if is_safe else CallId(f"call_{position}_{index}")
+            name = re.sub(r"[^\w-]", "_", call.name[:64], flags=re.ASCII) or "unnamed"
+            calls.append(ToolCall(id, name, call.arguments))
+        return AssistantMessage(message.model, message.text, tool_calls=tuple(calls))
 
 
 def interrupted_result(call: ToolCall) -> ToolResult:

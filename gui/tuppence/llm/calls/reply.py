@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from tuppence.core.events import Event, TextDelta, ThinkingDelta, ToolCallDelta
 from tuppence.core.ids import CallId
@@ -113,20 +114,14 @@ class Reply:
         native = {self.model.provider.protocol.value: self.native} if self.native else None
         # With no reason given for the end, a call without arguments may be one that was cut off.
         unsaid = Finish.COMPLETE if all(any(call.arguments) for call in self.calls) else Finish.LENGTH
-        return self._message(self.finish or unsaid, self._tool_calls(), native)
+        finish, calls = self.finish or unsaid, self._tool_calls()
+        return replace(self.partial_message(), tool_calls=calls, finish=finish, native=native)
 
     def partial_message(self) -> AssistantMessage:
         """Only the text and thinking: a tool call or signature that was cut off is useless."""
-        return self._message(Finish.INTERRUPTED, (), None)
-
-    def _message(
-        self, finish: Finish, calls: tuple[ToolCall, ...], native: dict[str, Any] | None
-    ) -> AssistantMessage:
         self._tags.close()
-        seconds = round(self._thinking_seconds, 1)
-        return AssistantMessage(
-            self.model.ref, str(self._text), str(self._thinking), seconds, calls, finish, native
-        )
+        text, thinking, seconds = str(self._text), str(self._thinking), round(self._thinking_seconds, 1)
+        return AssistantMessage(self.model.ref, text, thinking, seconds, finish=Finish.INTERRUPTED)
 
     def _tool_calls(self) -> tuple[ToolCall, ...]:
         calls: dict[str, ToolCall] = {}

@@ -44,15 +44,12 @@ class SizeCounter:
             self._shown_from = images.shown_from(prompt.messages, self._sees)
             self._bytes = dict.fromkeys(self._bytes, 0)
             self._tools = len(msgspec.json.encode(prompt.tools)) if prompt.tools else 0
+        model = prompt.model.ref
         for position, message in enumerate(prompt.messages[self._counted :], self._counted):
             if position < self._shown_from:
                 message = images.without_images(message)
             self._bytes[_KINDS.get(type(message), "messages")] += bytes_in(message)
-            if (
-                isinstance(message, AssistantMessage)
-                and message.thinking
-                and message.model == prompt.model.ref
-            ):
+            if isinstance(message, AssistantMessage) and message.model == model and message.thinking:
                 self._bytes["thinking"] += _size(message.thinking)
         self._counted = len(prompt.messages)
         return PromptSize(_size(prompt.system), self._tools, **self._bytes)

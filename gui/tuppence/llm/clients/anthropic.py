@@ -103,10 +103,8 @@ class AnthropicReader(Reader):
 
 
 def _usage(counts: Json) -> Usage:
-    read, written = (
-        as_count(counts.get("cache_read_input_tokens")),
-        as_count(counts.get("cache_creation_input_tokens")),
-    )
+    read = as_count(counts.get("cache_read_input_tokens"))
+    written = as_count(counts.get("cache_creation_input_tokens"))
     return Usage(
         input=as_count(counts.get("input_tokens")) + read + written,
         cache_read=read,
@@ -158,14 +156,12 @@ class AnthropicClient(Client):
             yield {"role": "user", "content": [_result(result) for result in turn]}
 
     async def models(self) -> dict[str, Traits]:
-        models: dict[str, Traits] = {}
-        async for page in self.endpoint.pages("/v1/models?limit=1000", _next_page):
-            models |= {
-                it["id"]: _traits(it)
-                for it in as_objects(page["data"])
-                if as_name(it.get("id")) and it.get("lifecycle") != "retired"
-            }
-        return models
+        return {
+            it["id"]: _traits(it)
+            async for page in self.endpoint.pages("/v1/models?limit=1000", _next_page)
+            for it in as_objects(page["data"])
+            if as_name(it.get("id")) and it.get("lifecycle") != "retired"
+        }
 
 
 def _next_page(page: Json) -> str:

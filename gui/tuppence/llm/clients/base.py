@@ -78,9 +78,8 @@ class Client(ABC):
             check_count(len(models), limits.MOST_MODELS, "models")
             return {id: traits for id, traits in models.items() if len(id) <= _LONGEST_MODEL_ID}
         except TimeoutError:
-            raise self.endpoint.error(
-                Failure.UNREACHABLE, f"no list of models in {LIST_SECONDS} seconds"
-            ) from None
+            detail = f"no list of models in {LIST_SECONDS} seconds"
+            raise self.endpoint.error(Failure.UNREACHABLE, detail) from None
         except ExcessError as excess:
             raise self.endpoint.error(Failure.EXCESSIVE, str(excess)) from None
         except ModelError as error:
@@ -95,9 +94,8 @@ class Client(ABC):
         if not prompt.shows_images and asks_about_an_image(prompt.messages):
             raise self.endpoint.error(Failure.NO_VISION)
         is_long = prompt.history.backlog(prompt.messages) > _MESSAGES_IN_A_FRAME
-        path, body, content = (
-            await asyncio.to_thread(self._encode, prompt) if is_long else self._encode(prompt)
-        )
+        encoded = await asyncio.to_thread(self._encode, prompt) if is_long else self._encode(prompt)
+        path, body, content = encoded
         reply.is_billed = True
         accepted = False
         try:

@@ -29,13 +29,7 @@ from tuppence.llm.wire.fields import (
 # Google's stand-in for the signature of a call that another model made.
 _NO_SIGNATURE = "skip_thought_signature_validator"
 _FINISHES = {"STOP": Finish.COMPLETE, "MAX_TOKENS": Finish.LENGTH, "CONTINUATION": Finish.LENGTH}
-_FAULTS = (
-    "MALFORMED_FUNCTION_CALL",
-    "MALFORMED_RESPONSE",
-    "UNEXPECTED_TOOL_CALL",
-    "TOO_MANY_TOOL_CALLS",
-    "OTHER",
-)
+_FAULT = re.compile("MALFORMED_(FUNCTION_CALL|RESPONSE)|UNEXPECTED_TOOL_CALL|TOO_MANY_TOOL_CALLS|OTHER")
 _NOT_FOR_CHAT = re.compile("image|tts|audio|banana")
 
 
@@ -82,8 +76,8 @@ class GeminiReader(Reader):
 
     def _finish(self, reason: str) -> None:
         self.reply.finish = _FINISHES.get(reason, Finish.REFUSED)
-        if reason in (*_FAULTS, "MISSING_THOUGHT_SIGNATURE"):
-            failure = Failure.SERVER_FAULT if reason in _FAULTS else Failure.STALE_REASONING
+        if (is_fault := _FAULT.fullmatch(reason)) or reason == "MISSING_THOUGHT_SIGNATURE":
+            failure = Failure.SERVER_FAULT if is_fault else Failure.STALE_REASONING
             raise ModelError(failure, self.reply.model.provider, f"the answer ended with {reason}")
 
 

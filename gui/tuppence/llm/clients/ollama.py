@@ -43,9 +43,8 @@ class OllamaReader(Reader):
             reply.finish = Finish.LENGTH if data.get("done_reason") == "length" else Finish.COMPLETE
             if isinstance(nanoseconds := data.get("eval_duration"), int) and 0 < nanoseconds < 10**15:
                 reply.writing_seconds = nanoseconds / 1e9
-            reply.count(
-                Usage(as_count(data.get("prompt_eval_count")), output=as_count(data.get("eval_count")))
-            )
+            read, written = as_count(data.get("prompt_eval_count")), as_count(data.get("eval_count"))
+            reply.count(Usage(read, output=written))
         return True
 
     def whole(self, data: Json) -> None:
@@ -142,10 +141,8 @@ class OllamaClient(Client):
         return details | {"name": name}
 
     async def _names(self, path: str) -> list[str]:
-        return [
-            entry.get("name") or entry["model"]
-            for entry in (await self.endpoint.lookup(path))["models"] or ()
-        ]
+        listing = await self.endpoint.lookup(path)
+        return [entry.get("name") or entry["model"] for entry in listing["models"] or ()]
 
     async def _report_loading(self, reply: Reply) -> None:
         await asyncio.sleep(_LOAD_POLL_SECONDS)
@@ -163,13 +160,11 @@ class OllamaClient(Client):
 def _traits(details: Json) -> Traits:
     abilities = as_names(details.get("capabilities")) or ["tools"]  # assumed when the server does not say
     info = as_object(details.get("model_info"))
-    levels = (
-        ("low", "medium", "high") if "gptoss" in as_name(info.get("general.architecture")) else ("off", "on")
-    )
+    has_levels = "gptoss" in as_name(info.get("general.architecture"))
+    levels = ("low", "medium", "high") if has_levels else ("off", "on")
+    lengths = (as_count(value) for key, value in info.items() if key.endswith(".context_length"))
     return Traits(
-        context_length=next(
-            (as_count(value) or None for key, value in info.items() if key.endswith(".context_length")), None
-        ),
+        context_length=next(lengths, 0) or None,
         tools="tools" in abilities,
         vision="vision" in abilities if details.get("capabilities") else None,
         thinking="thinking" in abilities,

@@ -52,9 +52,8 @@ class ChatReader(Reader):
             heard = True
         if reason := as_name(choice.get("finish_reason")):
             if reason in ("error", "insufficient_system_resource") and not data.get("error"):
-                raise ModelError(
-                    Failure.SERVER_FAULT, reply.model.provider, f"the answer ended with {reason}"
-                )
+                detail = f"the answer ended with {reason}"
+                raise ModelError(Failure.SERVER_FAULT, reply.model.provider, detail)
             reply.finish = Finish.REFUSED if self._refused else _FINISHES.get(reason, Finish.COMPLETE)
         return heard or bool(content or refusal or reason)
 
@@ -186,7 +185,5 @@ class ChatClient(OpenAIClient):
 
 def _user(turn: UserMessage) -> Json:
     parts = [{"type": "image_url", "image_url": {"url": data_url(it)}} for it in turn.images]
-    return {
-        "role": "user",
-        "content": [*parts, {"type": "text", "text": turn.content}] if parts else turn.content,
-    }
+    content = [*parts, {"type": "text", "text": turn.content}] if parts else turn.content
+    return {"role": "user", "content": content}

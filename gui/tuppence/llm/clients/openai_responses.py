@@ -36,9 +36,8 @@ class ResponsesReader(Reader):
             case "function_call_arguments.delta" if index in self._calls:
                 self.reply.add_arguments(self._calls[index], data["delta"])
             case "output_item.added" if data["item"]["type"] == "function_call":
-                self._calls[index] = self.reply.add_call(
-                    as_text(data["item"].get("call_id")), as_text(data["item"]["name"])
-                )
+                item = data["item"]
+                self._calls[index] = self.reply.add_call(as_text(item.get("call_id")), as_text(item["name"]))
             case "output_item.done":
                 self._finish_item(index, data["item"])
             case "completed" | "incomplete" | "failed":

@@ -81,9 +81,8 @@ class Reader(ABC):
         """The size of the answer so far, plus that of every list and dict on this reader."""
         gathered = [value for value in vars(self).values() if isinstance(value, list | dict)]
         names = [(call.id, call.name) for call in self.reply.calls]
-        return len(self.reply.received().encode(errors="replace")) + len(
-            msgspec.json.encode([gathered, names])
-        )
+        answer = self.reply.received().encode(errors="replace")
+        return len(answer) + len(msgspec.json.encode([gathered, names]))
 
 
 class _StreamLimits:

@@ -21,6 +21,4 @@ class Dialect(Struct, frozen=True):
     reasoning_outside_output: bool = False
     key_check: str = ""  # a path that tests the key, for a provider whose model list is public
     # Anthropic's Messages:
-    eager_arguments: bool = (
-        False  # otherwise long tool arguments arrive at once, after what looks like a stall
-    )
+    eager_arguments: bool = False  # without it, long arguments come at once, after what looks like a stall

@@ -54,6 +54,5 @@ def with_known_traits(provider: Provider, model_id: str, listed: Traits) -> Trai
     known = next((traits for pattern, traits in _FAMILIES.items() if re.match(pattern, model_id)), None)
     if known is None or provider.local:
         return listed
-    return replace(
-        known, **{name: value for name, value in asdict(listed).items() if value != _DEFAULTS[name]}
-    )
+    stated = {name: value for name, value in asdict(listed).items() if value != _DEFAULTS[name]}
+    return replace(known, **stated)

@@ -23,15 +23,10 @@ class PriceOverride(Struct, frozen=True, omit_defaults=True):
     def holds(self, when: float, prompt_tokens: int) -> bool:
         moment = datetime.fromtimestamp(when, UTC)
         clock = moment.hour * 100 + moment.minute
-        return (
-            (self.above_tokens is None or prompt_tokens > self.above_tokens)
-            and _DAYS[moment.weekday()] in (self.days or _DAYS)
-            and (
-                self.start <= clock < self.end
-                if self.start < self.end
-                else not self.end <= clock < self.start
-            )
-        )
+        start, end = self.start, self.end
+        is_in_hours = start <= clock < end if start < end else not end <= clock < start
+        is_large_enough = self.above_tokens is None or prompt_tokens > self.above_tokens
+        return is_in_hours and is_large_enough and _DAYS[moment.weekday()] in (self.days or _DAYS)
 
 
 def overridden(price: Price, overrides: tuple[PriceOverride, ...], when: float, prompt_tokens: int) -> Price:

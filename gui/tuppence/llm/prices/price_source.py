@@ -23,11 +23,10 @@ def download_in(folder: Path) -> Path:
 def parsed(content: bytes) -> list[Provider]:
     # The library's public parser also downloads, with no size limit, and cannot read a saved file.
     table = json.loads(content)
-    units, listed = (
-        (UnitRegistry(table["units"]), table["providers"])
-        if isinstance(table, dict)
-        else (_get_registry(), table)
-    )
+    if isinstance(table, dict):
+        units, listed = UnitRegistry(table["units"]), table["providers"]
+    else:
+        units, listed = _get_registry(), table
     if not (providers := _providers_from_raw(listed, units)):
         raise ValueError("the table is empty")
     return providers

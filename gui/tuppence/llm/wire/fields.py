@@ -14,12 +14,9 @@ def present(**fields: Any) -> Json:
 
 
 def as_count(value: object) -> int:
-    match value:
-        case bool():
-            return 0
-        case int() | float() if 0 <= value <= _MOST_TOKENS and value == int(value):
-            return int(value)
-    return 0
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return 0
+    return int(value) if 0 <= value <= _MOST_TOKENS and value == int(value) else 0
 
 
 def as_text(value: object) -> str:

@@ -6,6 +6,7 @@ import re
 from tuppence.llm.wire import limits
 
 _CR = ord("\r")
+_DATA = (b"data:", codecs.BOM_UTF8 + b"data:")
 _ONE_EVENT = re.compile(rb"(?:event:.*\n)?data: (\{.*\})\n\n").fullmatch
 
 
@@ -52,14 +53,12 @@ class ServerSentEvents(Lines):
             return [event[1]]  # what servers usually send, worth a short cut
         payloads = []
         for line in self._lines(data):
-            if line.startswith(b"data:"):
-                _extend(self._data, line[5:] + b"\n", "one event")
+            if line.startswith(_DATA):
+                _extend(self._data, line.partition(b":")[2] + b"\n", "one event")
             elif not line:
                 if payload := bytes(self._data).strip():
                     payloads.append(payload)
                 self._data.clear()
-            elif line.startswith(codecs.BOM_UTF8 + b"data:"):
-                _extend(self._data, line[8:] + b"\n", "one event")
             elif not line.startswith((b":", b"event:", b"id:", b"retry:")):
                 _extend(self._stray, line + b"\n", "the text outside its events")
         return payloads

@@ -27,12 +27,10 @@ class Task(Tool, frozen=True):
         async def run(progress: Progress) -> ToolOutput:
             assert context.delegate
             report = await context.delegate(self.prompt, self.agent, progress)
-            report = replace(report, text=context.masker().masked(report.text))
-            if len(report.text) <= context.output_bytes:
-                return report
-            return replace(
-                report, text=f"{report.text[: context.output_bytes]}\n[Cut. Ask for a shorter report.]"
-            )
+            text = context.masker().masked(report.text)
+            if len(text) > context.output_bytes:
+                text = f"{text[: context.output_bytes]}\n[Cut. Ask for a shorter report.]"
+            return replace(report, text=text)
 
         return LivePlan(run)
 

@@ -47,15 +47,13 @@ class Edit(Tool, frozen=True):
         (access,) = accesses
         file = _current(context, access)
         text = file.text
-        secrets = FileSecrets(
-            context.masker(), text, [it for edit in self.edits for it in (edit.old, edit.new)]
-        )
+        sent = [it for edit in self.edits for it in (edit.old, edit.new)]
+        secrets = FileSecrets(context.masker(), text, sent)
         for number, edit in enumerate(self.edits, 1):
             stop_if_cancelled()
             try:
-                text = replaced(
-                    text, secrets.restored(edit.old), secrets.restored(edit.new), everywhere=edit.all
-                )
+                old, new = secrets.restored(edit.old), secrets.restored(edit.new)
+                text = replaced(text, old, new, everywhere=edit.all)
             except ToolError as error:
                 which = f"Edit {number} of {len(self.edits)}: " if len(self.edits) > 1 else ""
                 raise ToolError(f"{which}{error} Nothing was changed.") from None
@@ -92,9 +90,8 @@ class Write(Tool, frozen=True):
         if file.text and (line := context.memory.first_unread_line(access.path)):
             unread = "it" if line == 1 else f"all of it (line {line} is the first unread)"
             raise ToolError(f"{self.path} exists and you have not read {unread}. Read it first, or use edit.")
-        return _change(
-            context, access, file, rewritten(file.text, self._unmasked(context, file.text)), "Replaced"
-        )
+        text = rewritten(file.text, self._unmasked(context, file.text))
+        return _change(context, access, file, text, "Replaced")
 
     def _unmasked(self, context: Context, old: str) -> str:
         secrets = FileSecrets(context.masker(), old, [self.content])
@@ -153,9 +150,8 @@ def _review(diff: FileDiff, skipped: frozenset[int], room: int) -> str:
     for index, hunk in enumerate(diff.hunks):
         changed = [line for line in hunk.lines if line[0] != " "]
         fate = "NOT applied" if index in skipped else "Applied"
-        lines.append(
-            f"{fate}: change {index + 1}, at old line {hunk.old_start + hunk.lines.index(changed[0])}"
-        )
+        start = hunk.old_start + hunk.lines.index(changed[0])
+        lines.append(f"{fate}: change {index + 1}, at old line {start}")
         if index in skipped and (room := room - sum(map(len, changed))) >= 0:
             lines += changed
     return "\n".join(lines)

@@ -39,9 +39,8 @@ class Fetch(Tool, frozen=True):
         url = web.checked_url(self.url)
         access = _access(context, url)
         # The label is cut short, so show the whole URL: data could be sent out at its end.
-        note = (
-            f"In full: {url}" if str(url).rstrip("/") != self.url.rstrip("/") or len(self.url) > 200 else ""
-        )
+        is_label_enough = str(url).rstrip("/") == self.url.rstrip("/") and len(self.url) <= 200
+        note = "" if is_label_enough else f"In full: {url}"
         return (replace(access, note=note, cleared=bool(self.offset) and str(url) in context.pages),)
 
     def plan(self, context: Context, accesses: tuple[Access, ...]) -> ToolPlan | LivePlan:

@@ -44,9 +44,8 @@ class List(Tool, frozen=True):
             status = path.stat()
             size = size_in_words(status.st_size)
             changed = time.strftime("%Y-%m-%d %H:%M", time.localtime(status.st_mtime))
-            return ToolOutput(
-                f"{context.shown(path)}: {size}, {filemode(status.st_mode)}, changed {changed}", size
-            )
+            details = f"{size}, {filemode(status.st_mode)}, changed {changed}"
+            return ToolOutput(f"{context.shown(path)}: {details}", size)
 
         # Level by level, so that one large folder cannot use up the whole listing.
         walk = Walk(path, context.permissions, self.name)
@@ -74,9 +73,7 @@ class List(Tool, frozen=True):
             if not listing:
                 notes[folder] = "empty"
             if depth > 1:
-                pending += (
-                    (entry.path, rules, depth - 1) for entry, kind in listing if kind is EntryKind.FOLDER
-                )
+                pending += ((it.path, rules, depth - 1) for it, kind in listing if kind is EntryKind.FOLDER)
 
         lines = [_noted(os.path.join(path, ""), notes.get(walk.root)), *_tree(walk.root, opened, notes, " ")]
         if pending or crowded:

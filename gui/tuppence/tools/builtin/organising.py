@@ -65,9 +65,8 @@ class Move(Tool, frozen=True):
         def check() -> None:
             source.lstat()
             if os.path.lexists(destination) and not _differs_in_case_only(source, destination):
-                raise ToolError(
-                    f"{context.shown(destination)} already exists. Give a full path that is free."
-                )
+                name = context.shown(destination)
+                raise ToolError(f"{name} already exists. Give a full path that is free.")
             if relative(destination, source):
                 raise ToolError("A folder cannot be moved into itself.")
 
@@ -102,19 +101,16 @@ class Delete(Tool, frozen=True):
         def run() -> ToolOutput:
             deleted: list[str] = []
             for access in accesses:
+                name = context.shown(access.path)
                 try:
                     if os.path.lexists(access.path):  # it may have gone with its folder
                         files.remove(access.path)
                 except OSError as error:
-                    before = f" Already deleted: {', '.join(deleted)}." if deleted else ""
-                    name = context.shown(access.path)
-                    raise ToolError(
-                        f"Could not delete all of {name}. {explanation(error)}{before}"
-                    ) from error
-                deleted.append(context.shown(access.path))
-            return ToolOutput(
-                f"Deleted {', '.join(deleted)}.", accesses[0].extent if len(deleted) == 1 else ""
-            )
+                    done = f" Already deleted: {', '.join(deleted)}." if deleted else ""
+                    raise ToolError(f"Could not delete all of {name}. {explanation(error)}{done}") from error
+                deleted.append(name)
+            summary = accesses[0].extent if len(deleted) == 1 else ""
+            return ToolOutput(f"Deleted {', '.join(deleted)}.", summary)
 
         return ToolPlan(run)
 

@@ -93,9 +93,8 @@ class Read(Tool, frozen=True):
                 page.has_more = True
                 break
             if len(encoded) > longest:
-                more = (
-                    "grep shows any part" if limit == 1 else f"offset={skip + index + 1} limit=1 shows more"
-                )
+                alone = f"offset={skip + index + 1} limit=1 shows more"
+                more = "grep shows any part" if limit == 1 else alone
                 line = f"{encoded[:longest].decode(errors='ignore')}[… line cut; {more}]\n"
             else:
                 page.whole |= 1 << index

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -90,17 +90,11 @@ class Grep(Tool, frozen=True):
         nouns, masker = ("match", "matches"), context.masker()
         if root.is_dir():
             walk = Walk(root, context.permissions, self.name)
-            return _report(
-                context,
-                _search(walk, _prefix(context, root), regex, globs, masker),
-                MOST_MATCHES,
-                nouns,
-                walk,
-            )
+            found = _search(walk, _prefix(context, root), regex, globs, masker)
+            return _report(context, found, MOST_MATCHES, nouns, walk)
         with open_regular(root) as file:
-            return _report(
-                context, _matches(context.shown(root), blocks(file.read), regex, masker), MOST_MATCHES, nouns
-            )
+            found = _matches(context.shown(root), blocks(file.read), regex, masker)
+            return _report(context, found, MOST_MATCHES, nouns)
 
 
 def _within(pattern: str, place: str) -> str:
@@ -124,9 +118,7 @@ def _search(walk: Walk, prefix: str, regex: Any, globs: Globs | None, masker: Ma
         try:
             descriptor = os.open(entry.path, _OPEN_FLAGS)
             try:
-                yield from _matches(
-                    prefix + name, _unless_key(partial(os.read, descriptor), walk), regex, masker
-                )
+                yield from _matches(prefix + name, _unless_key(descriptor, walk), regex, masker)
             finally:
                 os.close(descriptor)
         except BinaryFileError:
@@ -135,8 +127,8 @@ def _search(walk: Walk, prefix: str, regex: Any, globs: Globs | None, masker: Ma
             walk.unreadable += 1
 
 
-def _unless_key(read: Callable[[int], bytes], walk: Walk) -> Iterator[bytes]:
-    for block in blocks(read):
+def _unless_key(descriptor: int, walk: Walk) -> Iterator[bytes]:
+    for block in blocks(partial(os.read, descriptor)):
         if is_private_key(block):
             walk.secret += 1
             return

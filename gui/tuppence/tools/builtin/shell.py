@@ -4,7 +4,7 @@ import re
 from functools import partial
 from pathlib import Path
 
-from msgspec import field
+from msgspec.structs import replace
 
 from tuppence.core.errors import ToolError
 from tuppence.core.text import some_of
@@ -48,8 +48,8 @@ class RunCommand(Tool, frozen=True):
 
     command: Filled
     timeout: Count = USUAL_TIMEOUT
-    reads: list[Filled] = field(default_factory=list)
-    writes: list[Filled] = field(default_factory=list)
+    reads: tuple[Filled, ...] = ()
+    writes: tuple[Filled, ...] = ()
     unsandboxed: bool = False
 
     def subject(self) -> str:
@@ -58,21 +58,13 @@ class RunCommand(Tool, frozen=True):
     def accesses(self, context: Context) -> tuple[Access, ...]:
         sandboxed = not self.unsandboxed and not context.shell.sandbox_problem()
         folder = context.permissions.folder
-        reads, writes = (
-            [resolved(as_named(folder, it)) for it in paths if sandboxed]
-            for paths in (self.reads, self.writes)
-        )
-        folders = (it if it.is_dir() else it.parent for it in reads if not it.is_relative_to(folder))
-        return (
-            Access(
-                folder,
-                Use.RUN,
-                command=self.command,
-                sandboxed=sandboxed,
-                reads=tuple(folders),
-                writes=tuple(writes),
-            ),
-        )
+        access = Access(folder, Use.RUN, command=self.command, sandboxed=sandboxed)
+        if not sandboxed:
+            return (access,)
+        reads = (resolved(as_named(folder, it)) for it in self.reads)
+        folders = tuple(it if it.is_dir() else it.parent for it in reads if not it.is_relative_to(folder))
+        writes = tuple(resolved(as_named(folder, it)) for it in self.writes)
+        return (replace(access, reads=folders, writes=writes),)
 
     def plan(self, context: Context, accesses: tuple[Access, ...]) -> LivePlan:
         if "\0" in self.command:
@@ -111,10 +103,9 @@ class RunCommand(Tool, frozen=True):
             reasons = some_of([f"{shell.shown(path)} {why}" for path, why in result.uncovered.items()], 3)
             notes.append(f"Read-only, as undo has no copy: {reasons}. To ask the user, pass writes=[PATH].")
         if result.lost_guard:
-            summary.append(f"stopped, as {shell.shown(result.lost_guard)} was replaced")
-            notes.append(
-                f"It was stopped, as somebody replaced {shell.shown(result.lost_guard)}. Run it again."
-            )
+            guard = shell.shown(result.lost_guard)
+            summary.append(f"stopped, as {guard} was replaced")
+            notes.append(f"It was stopped, as somebody replaced {guard}. Run it again.")
         if result.status != 0 and _mentions(_WANTED_INPUT, result):
             notes.append(
                 "There is no terminal, editor or stdin. Give the input as flags (-m, --yes) or by a pipe."

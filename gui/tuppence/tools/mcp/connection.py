@@ -21,7 +21,7 @@ from tuppence.core.secrets import masked
 from tuppence.core.text import shortened
 from tuppence.tools.mcp.launch import ServerLaunch
 from tuppence.tools.mcp.limits import TOO_LARGE, MessageTooLargeError, Ration
-from tuppence.tools.mcp.remote import ConnectionLostError, RemoteCall, RemoteTool, SessionLostError
+from tuppence.tools.mcp.remote import ConnectionLostError, RemoteCall, RemoteTool
 from tuppence.tools.mcp.results import output_of
 from tuppence.tools.mcp.schemas import portable
 from tuppence.tools.mcp.transports import Http, Pipes
@@ -61,12 +61,12 @@ class Connection:
             result = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
         except RuntimeError:  # its loop has just closed
             work.close()
-            raise SessionLostError from None
+            raise ConnectionLostError(may_have_run=False) from None
         try:
             either: list[asyncio.Future[Any]] = [result, self.ended]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if not result.done() or result.cancelled():
-                raise ConnectionLostError
+                raise ConnectionLostError(may_have_run=True)
             return result.result()
         finally:
             result.cancel()  # this also notifies the server
@@ -181,7 +181,7 @@ class Connection:
             if not (is_lost or self._transport.is_forgotten):
                 raise ToolError(cause) from None
             self._end(cause)
-            raise (ConnectionLostError if is_lost else SessionLostError) from None
+            raise ConnectionLostError(may_have_run=is_lost) from None
         return output_of(result, call.most_bytes, self._secrets, call.masker)
 
     def _end(self, cause: str) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from tuppence.core.errors import SettingsError
-from tuppence.core.references import REFERENCE
+from tuppence.core.references import filled, names_in
 from tuppence.core.secrets import Masker
 from tuppence.tools.mcp.recipe import Recipe
 
@@ -37,19 +37,16 @@ def launch_of(
     known = ChainMap(dict(stored), inherited, exported)
     used = dict(stored)
 
-    def value_of(reference: re.Match[str]) -> str:
-        if (value := known.get(name := reference[1], reference[2])) is None:
+    def value_of(name: str, default: str | None) -> str:
+        if (value := known.get(name, default)) is None:
             raise SettingsError(f"It needs the variable {name}, which is not set. Give it a value.")
         used[name] = value
         return value
 
-    def filled(text: str) -> str:
-        return REFERENCE.sub(value_of, text)
-
-    in_the_address = {reference[1] for reference in REFERENCE.finditer(recipe.url)}
-    own = {name: filled(value) for name, value in {**recipe.variables, **stored}.items()}
-    own = {name: value for name, value in own.items() if name not in in_the_address}
-    url, command = filled(recipe.url), [_anchored(filled(word), project) for word in recipe.command]
+    own = {name: filled(value, value_of) for name, value in {**recipe.variables, **stored}.items()}
+    own = {name: value for name, value in own.items() if name not in names_in(recipe.url)}
+    url = filled(recipe.url, value_of)
+    command = [_anchored(filled(word, value_of), project) for word in recipe.command]
     secrets = secrets_among(used) + secrets_among(own)
     if command:
         own = inherited | own

@@ -80,11 +80,7 @@ def bound_body(response: httpx2.Response, on_excess: Callable[[str], object]) ->
     is_events = response.headers.get("content-type", "").lower().startswith("text/event-stream")
     if is_events and response.is_success and response.request.method != "DELETE":
         return
-    source = httpx2.Response(
-        response.status_code,
-        headers=response.headers.copy(),
-        stream=response.stream,
-        request=response.request,
-    )
+    status, headers = response.status_code, response.headers.copy()
+    source = httpx2.Response(status, headers=headers, stream=response.stream, request=response.request)
     response.headers.pop("content-encoding", None)
     response.stream = _BoundedBody(source, on_excess)

@@ -24,12 +24,9 @@ class RemoteCall(Struct, frozen=True):
     masker: Masker
 
 
-class SessionLostError(Exception):
-    """The server has forgotten the connection, and so did not run the call."""
-
-
 class ConnectionLostError(Exception):
-    """The connection ended during a call."""
+    def __init__(self, *, may_have_run: bool) -> None:
+        self.may_have_run = may_have_run  # False if the connection was gone before the call
 
 
 class ServerState(StrEnum):

@@ -62,10 +62,8 @@ class _Simplifier:
             properties = result.get("properties", {}) | part.get("properties", {})
             required = result.get("required", []) + part.get("required", [])
             result |= part | {"properties": properties, "required": required}
-        required = [name for name in result["properties"] if name in result["required"]]
-        if required:
-            result["required"] = required
-        else:
+        result["required"] = [name for name in result["properties"] if name in result["required"]]
+        if not result["required"]:
             del result["required"]
         if not result["properties"] and result.get("type") != "object":
             del result["properties"]

@@ -9,13 +9,7 @@ from typing import TYPE_CHECKING, Any
 from tuppence.core.errors import ToolError, TuppenceError
 from tuppence.startup import import_in_thread
 from tuppence.tools.mcp.launch import ServerLaunch
-from tuppence.tools.mcp.remote import (
-    ConnectionLostError,
-    RemoteCall,
-    RemoteTool,
-    ServerState,
-    SessionLostError,
-)
+from tuppence.tools.mcp.remote import ConnectionLostError, RemoteCall, RemoteTool, ServerState
 from tuppence.tools.tool import Progress, ToolOutput
 
 if TYPE_CHECKING:
@@ -63,10 +57,10 @@ class Server:
                 break
             try:
                 return await connection.call(call, progress)
-            except SessionLostError:
+            except ConnectionLostError as lost:
                 await asyncio.wait([task])
-            except ConnectionLostError:
-                await asyncio.wait([task])
+                if not lost.may_have_run:
+                    continue
                 raise ToolError(
                     f"The MCP server “{self.name}” was lost during the call, which may or may not have taken "
                     f"effect. The next call starts it again. {self.cause}\n{self.stderr}".strip()
@@ -75,11 +69,8 @@ class Server:
 
     @property
     def trouble(self) -> str:
-        return self.cause or (
-            "It is still starting."
-            if self.state is ServerState.STARTING
-            else "The user changed or stopped it."
-        )
+        is_starting = self.state is ServerState.STARTING
+        return self.cause or ("It is still starting." if is_starting else "The user changed or stopped it.")
 
     def stop(self, for_good: bool) -> "asyncio.Future[Any] | None":
         """If there is a connection, returns a future that is done once it has closed."""
