@@ -5,10 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tuppence.core.errors import SettingsError
+from tuppence.core.errors import DefinitionError, SettingsError
 from tuppence.definitions import front_matter
 from tuppence.definitions.library import Librarian
-from tuppence.definitions.problems import DefinitionError
 from tuppence.definitions.sources import Flavour
 from tuppence.definitions.templates import Template
 

@@ -46,6 +46,10 @@ class ToolRefusedError(ToolError):
     """The mode or the user did not allow a call."""
 
 
+class DefinitionError(Exception):
+    """A definition file cannot be used. Its text is a sentence about the file, and says what to change."""
+
+
 class StoreError(TuppenceError):
     """A database could not be read or written."""
 

@@ -119,6 +119,11 @@ class ToolResult(_Entry, frozen=True, tag="tool"):
     attachments: tuple[Attachment, ...] = ()  # other than images; shown to the user only
     detail: Detail | None = None
 
+    @classmethod
+    def interrupted(cls, call: ToolCall) -> "ToolResult":
+        output = "This call was interrupted and may or may not have taken effect. Check before repeating it."
+        return cls(call.id, call.name, output, Label(call.name), ToolStatus.INTERRUPTED, "interrupted")
+
     @property
     def diffs(self) -> tuple[FileDiff, ...]:
         return (self.first_diff, *self.more_diffs) if self.first_diff else ()

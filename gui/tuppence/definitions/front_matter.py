@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from tuppence.definitions.problems import DefinitionError
+from tuppence.core.errors import DefinitionError
 
 _PROSE = {"description", "name", "whentouse", "argumenthint", "prompt"}
 _RESTRICTIONS = {"permission", "permissions", "tools", "disallowedtools", "permissionmode", "disable"}

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tuppence.core.errors import Remedy, TuppenceError
-from tuppence.definitions.problems import DefinitionError
+from tuppence.core.errors import DefinitionError, Remedy, TuppenceError
 from tuppence.definitions.reading import read_text, stays_in
 from tuppence.definitions.sources import repository_folders
 

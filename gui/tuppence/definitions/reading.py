@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, replace
 
+from tuppence.core.errors import DefinitionError
 from tuppence.core.text import well_formed
 from tuppence.definitions import front_matter
 from tuppence.definitions.kinds import AgentDefinition, CommandDefinition, D, Skill
-from tuppence.definitions.problems import DefinitionError
 from tuppence.definitions.restrictions import restrictions_in
 from tuppence.definitions.sources import DefinitionScope, Flavour, Source, repository_folders
 

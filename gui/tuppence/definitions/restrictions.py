@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tuppence.definitions.problems import DefinitionError
+from tuppence.core.errors import DefinitionError
 from tuppence.definitions.sources import Flavour
 from tuppence.workspace.permissions.rules import ALIASES, ANY, KEYS, Decision, Rule
 from tuppence.workspace.permissions.tool_kinds import TOOL_KINDS

@@ -11,8 +11,7 @@ import msgspec
 
 from tuppence.core.errors import Remedy, SettingsError
 from tuppence.core.listeners import Listeners
-from tuppence.settings.mcp import McpSettings
-from tuppence.settings.schema import CHOICES, Changes, Config, ProviderSettings
+from tuppence.settings.schema import CHOICES, Changes, Config, McpSettings, ProviderSettings
 from tuppence.workspace.disk import files
 
 _REWORDED = {

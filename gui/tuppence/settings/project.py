@@ -9,8 +9,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from tuppence.core.errors import Remedy, SettingsError
-from tuppence.settings.mcp import McpSettings
-from tuppence.settings.schema import PROJECT_FILE
+from tuppence.settings.schema import PROJECT_FILE, McpSettings
 from tuppence.tools.mcp.notation import read_entry, read_snippet
 from tuppence.workspace.permissions.rules import Rules
 

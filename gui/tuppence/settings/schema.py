@@ -14,10 +14,11 @@ from tuppence.core.usage import Price
 from tuppence.llm.models.providers import BUILT_IN, Protocol, ServiceTier
 from tuppence.settings.addresses import is_for_the_address
 from tuppence.settings.headers import check_names, check_value
-from tuppence.settings.mcp import McpSettings
+from tuppence.tools.mcp.recipe import Recipe
 from tuppence.workspace.permissions.rules import Rules
 
 PROJECT_FILE = ".tuppence/config.toml"
+CALL_SECONDS = 120  # the usual time limit of a call to an MCP server
 Positive = Annotated[int, Meta(gt=0)]
 Temperature = Annotated[float, Meta(ge=0, le=2)]
 LogLevel = Literal["debug", "info", "warning", "error"]
@@ -74,6 +75,13 @@ def _is_an_address(text: str) -> bool:
         return address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
     except ValueError:  # its message can quote part of a password
         return False
+
+
+class McpSettings(Recipe, frozen=True):
+    secrets: tuple[str, ...] = ()  # the names of variables or headers whose values are in the keyring
+    enabled: bool = True
+    disabled_tools: tuple[str, ...] = ()
+    timeout_seconds: Annotated[float, Meta(gt=0, le=86_400)] = CALL_SECONDS
 
 
 class ProjectSettings(_Table, frozen=True):

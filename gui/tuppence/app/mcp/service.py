@@ -18,8 +18,8 @@ from tuppence.core.listeners import Listeners
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials
 from tuppence.settings.keyring_values import KeyringValues
-from tuppence.settings.mcp import CALL_SECONDS, McpSettings
 from tuppence.settings.project import project_servers
+from tuppence.settings.schema import CALL_SECONDS, McpSettings
 from tuppence.store.keys import StateKey
 from tuppence.store.state import StateStore
 from tuppence.tools.mcp.launch import ServerLaunch, launch_of, secrets_among

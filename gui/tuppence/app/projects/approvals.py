@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from tuppence.core.ids import ChatId, ProjectId
 from tuppence.definitions.sources import repository_folders
-from tuppence.settings.mcp import McpSettings
+from tuppence.settings.schema import McpSettings
 from tuppence.store.keys import StateKey
 from tuppence.store.state import StateStore
 from tuppence.tools.mcp.recipe import Recipe

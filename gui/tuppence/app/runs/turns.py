@@ -9,7 +9,6 @@ from tuppence.core.actions import Mode
 from tuppence.core.errors import Remedy, TuppenceError
 from tuppence.core.messages import AssistantMessage, Attachment, Message, Notice, ToolResult, UserMessage
 from tuppence.core.text import well_formed
-from tuppence.llm.calls.history import interrupted_result
 
 MAX_MESSAGE_LENGTH = 8_000_000  # about two million tokens, more than any model takes
 
@@ -71,7 +70,7 @@ def after_crash(messages: Sequence[Message]) -> list[Message]:
             answered.add(message.call_id)
             continue
         if isinstance(message, AssistantMessage):
-            results = [interrupted_result(call) for call in message.tool_calls if call.id not in answered]
+            results = [ToolResult.interrupted(it) for it in message.tool_calls if it.id not in answered]
         break
     notice = Notice("Tuppence closed during this run. Nothing was run again.", remedies=(Remedy.CONTINUE,))
     return [*results, notice]

@@ -7,17 +7,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from tuppence.core.actions import Label
 from tuppence.core.ids import CallId
-from tuppence.core.messages import (
-    AssistantMessage,
-    Message,
-    Notice,
-    ToolCall,
-    ToolResult,
-    ToolStatus,
-    UserMessage,
-)
+from tuppence.core.messages import AssistantMessage, Message, Notice, ToolCall, ToolResult, UserMessage
 from tuppence.llm.calls.images import images_in, shown_from, surplus, without_first_images, without_images
 
 Turn = UserMessage | AssistantMessage | list[ToolResult]
@@ -106,14 +97,9 @@ class EncodedHistory:
         return AssistantMessage(message.model, message.text, tool_calls=tuple(calls))
 
 
-def interrupted_result(call: ToolCall) -> ToolResult:
-    output = "This call was interrupted and may or may not have taken effect. Check before repeating it."
-    return ToolResult(call.id, call.name, output, Label(call.name), ToolStatus.INTERRUPTED, "interrupted")
-
-
 def _paired(calls: list[tuple[ToolCall, str]], results: dict[str, ToolResult]) -> Iterator[Turn]:
     if calls:
-        yield [replace(results.get(call.id) or interrupted_result(call), call_id=id) for call, id in calls]
+        yield [replace(results.get(it.id) or ToolResult.interrupted(it), call_id=id) for it, id in calls]
 
 
 def _resets(message: Message) -> bool:

@@ -10,8 +10,7 @@ from tuppence.app.projects.approvals import SavedGrant
 from tuppence.app.projects.files import sandbox_problem
 from tuppence.core.errors import SettingsError
 from tuppence.core.text import shortened
-from tuppence.settings.mcp import McpSettings
-from tuppence.settings.schema import PROJECT_FILE
+from tuppence.settings.schema import PROJECT_FILE, McpSettings
 from tuppence.tools.mcp.notation import in_full
 from tuppence.ui.kit.labels import home_relative
 from tuppence.ui.kit.layouts import clear, column, frame, row

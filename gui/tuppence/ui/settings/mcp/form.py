@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from tuppence.app.mcp.service import ServerEntry
 from tuppence.app.services.services import Services
 from tuppence.core.errors import SettingsError
-from tuppence.settings.mcp import CALL_SECONDS
+from tuppence.settings.schema import CALL_SECONDS
 from tuppence.tools.mcp import notation
 from tuppence.tools.mcp.recipe import Recipe
 from tuppence.ui.kit.forms import form, keyring_advice, number_in
