@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tuppence.workspace.permissions.policy import SandboxPolicy
+from tuppence.workspace.permissions.rulebook import SandboxPolicy
 from tuppence.workspace.processes.processes import Launch
 from tuppence.workspace.processes.scratch import Scratch
 from tuppence.workspace.sandbox import choice, seatbelt

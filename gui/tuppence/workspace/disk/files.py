@@ -14,6 +14,7 @@ from typing import BinaryIO
 from tuppence.core.errors import ToolError
 from tuppence.workspace.disk.accepted_settings import note_own_write
 from tuppence.workspace.disk.paths import is_real_folder
+from tuppence.workspace.disk.protected import KEY_HEADER_BYTES, is_private_key
 
 # These mean another user's file, a read-only folder, or a file mounted on its own.
 _CANNOT_SWAP = (errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOTSUP, errno.EBUSY, errno.EROFS)
@@ -36,6 +37,18 @@ def content_of(path: Path, most: int = sys.maxsize) -> bytes:
     return b""
 
 
+def version_of(path: Path | str) -> tuple[int, int, int] | None:
+    """A cache key that changes whenever the file or folder does. None if it is missing."""
+    with suppress(OSError, ValueError):
+        status = os.stat(path)
+        return status.st_ino, status.st_size, status.st_ctime_ns
+    return None
+
+
+def holds_private_key(path: Path) -> bool:
+    return is_private_key(content_of(path, KEY_HEADER_BYTES))
+
+
 def create(path: Path, content: bytes) -> None:
     note_own_write(path, content)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -55,10 +68,8 @@ def overwrite(path: Path, old: bytes, new: bytes) -> None:
     # Check the permission here, since replacing a file would bypass it.
     if not (status.st_mode & 0o222 and os.access(path, os.W_OK)):
         raise ToolError(f"{path} is read-only.")
-    temp = path.with_name(temp_name())
-    if status.st_nlink > 1 or not swap(
-        path, temp, stat.S_IMODE(status.st_mode), lambda file: file.write(new)
-    ):
+    temp, mode = path.with_name(temp_name()), stat.S_IMODE(status.st_mode)
+    if status.st_nlink > 1 or not swap(path, temp, mode, lambda file: file.write(new)):
         _write_in_place(path, status, old, new)
 
 
@@ -110,7 +121,11 @@ def swap(path: Path, temp: Path, mode: int, fill: Callable[[BinaryIO], object]) 
                 file.flush()
                 os.fsync(file.fileno())
             os.chown(temp, status.st_uid, status.st_gid)
-            _copy_attributes(path, temp)
+            attributes = os.listxattr(path)
+            for inherited in set(os.listxattr(temp)).difference(attributes):
+                os.removexattr(temp, inherited)
+            for name in attributes:
+                os.setxattr(temp, name, os.getxattr(path, name))
             temp.chmod(mode)
             temp.replace(path)
             return True
@@ -121,16 +136,6 @@ def swap(path: Path, temp: Path, mode: int, fill: Callable[[BinaryIO], object]) 
                 raise
     # Elsewhere Python cannot copy access lists and attributes.
     return False
-
-
-if sys.platform == "linux":
-
-    def _copy_attributes(source: Path, target: Path) -> None:
-        names = os.listxattr(source)
-        for inherited in set(os.listxattr(target)).difference(names):
-            os.removexattr(target, inherited)
-        for name in names:
-            os.setxattr(target, name, os.getxattr(source, name))
 
 
 def _write_in_place(path: Path, status: os.stat_result, old: bytes, new: bytes) -> None:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from tuppence.workspace.disk.files import content_of
+from tuppence.workspace.disk.files import content_of, version_of
 
 Settings = tuple[tuple[str, str], ...]  # in order, with keys such as `remote.origin.url`
 UNREAD = ""  # the key of a line that was not understood
@@ -49,7 +49,7 @@ def with_includes(*files: Path) -> dict[Path, Settings]:
 
     def add(file: Path) -> None:
         if (file := Path(os.path.normpath(file))) not in found and len(found) < 100:
-            found[file] = _settings(file)
+            found[file] = _settings(file, version_of(file))
             for key, value in found[file]:
                 if _INCLUDE.fullmatch(key):
                     add(file.parent / os.path.expanduser(value))
@@ -62,9 +62,8 @@ def with_includes(*files: Path) -> dict[Path, Settings]:
 def users_files(environment: Mapping[str, str] = os.environ) -> tuple[Path, ...]:
     if chosen := environment.get("GIT_CONFIG_GLOBAL"):
         return (Path(chosen),)
-    return Path(
-        environment.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/config"
-    ), Path.home() / ".gitconfig"
+    config = environment.get("XDG_CONFIG_HOME") or Path.home() / ".config"
+    return Path(config, "git/config"), Path.home() / ".gitconfig"
 
 
 def repository_settings(marker: Path) -> dict[Path, Settings]:
@@ -93,26 +92,16 @@ def repository_top(folder: Path) -> Path | None:
 
 def git_folders(marker: Path) -> tuple[Path, Path]:
     """A checkout's own git folder, and the one that worktrees share. `.git` may be a file naming them."""
-    own = (
-        marker if os.path.isdir(marker) else marker.parent / _pointer(marker).removeprefix("gitdir:").strip()
-    )
-    return own, own / _pointer(own / "commondir").strip()
+    own = marker if os.path.isdir(marker) else marker.parent / _path_in(marker, prefix="gitdir:")
+    return own, own / _path_in(own / "commondir")
 
 
-def _pointer(file: Path) -> str:
-    return _text(file, _POINTER_BYTES).partition("\0")[0]
-
-
-def _settings(file: Path) -> Settings:
-    try:
-        status = file.stat()
-    except (OSError, ValueError):
-        return ()
-    return _cached(file, (status.st_ino, status.st_size, status.st_ctime_ns))
+def _path_in(file: Path, prefix: str = "") -> str:
+    return _text(file, _POINTER_BYTES).partition("\0")[0].removeprefix(prefix).strip()
 
 
 @lru_cache(maxsize=256)
-def _cached(file: Path, _stamp: object) -> Settings:
+def _settings(file: Path, _version: object) -> Settings:
     return parsed(_text(file, _LARGEST).replace("\0", ""))
 
 

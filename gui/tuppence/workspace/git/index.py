@@ -12,12 +12,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tuppence.workspace.disk.files import content_of
+from tuppence.workspace.disk.files import content_of, version_of
 from tuppence.workspace.git.config import git_folders
 
 Tracked = Mapping[bytes, set[bytes]]  # by folder, the tracked files and the folders that hold some
 
 _HEADER, _STATUS = 12, 40  # bytes
+_FIELDS = struct.Struct(">4I4x2I8xI")  # of the status, without the device, the owner and the group
 _EXTENDED = 0x40
 
 
@@ -30,16 +31,12 @@ class IndexEntry(Struct, frozen=True, gc=False):
 
 def tracked_in(top: bytes) -> Tracked:
     """What git tracks in the checkout at `top`."""
-    try:
-        own, common = git_folders(Path(os.fsdecode(top), ".git"))
-        status = (own / "index").stat()
-    except (OSError, ValueError):
-        return {}
-    return _tracked(top, own, common, (status.st_ctime_ns, status.st_ino, status.st_size))
+    own, common = git_folders(Path(os.fsdecode(top), ".git"))
+    return _tracked(top, own, common, version) if (version := version_of(own / "index")) else {}
 
 
 @lru_cache(maxsize=64)
-def _tracked(top: bytes, own: Path, common: Path, _stamp: object) -> Tracked:
+def _tracked(top: bytes, own: Path, common: Path, _version: object) -> Tracked:
     found: defaultdict[bytes, set[bytes]] = defaultdict(set)
     hash_size = hash_size_in(common)
     for index in (own / "index", *own.glob("sharedindex.*")):
@@ -60,9 +57,7 @@ def hash_size_in(common: Path) -> int:
 def entries_in(index: bytes, hash_size: int) -> Iterator[IndexEntry]:
     with suppress(ValueError, IndexError):
         for start, path in _paths(index, hash_size):
-            changed, changed_ns, modified, modified_ns, _, inode, mode, _, _, size = struct.unpack_from(
-                ">10I", index, start
-            )
+            changed, changed_ns, modified, modified_ns, inode, mode, size = _FIELDS.unpack_from(index, start)
             status = changed * 10**9 + changed_ns, modified * 10**9 + modified_ns, size, inode
             yield IndexEntry(path, index[start + _STATUS : start + _STATUS + hash_size], mode, status)
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tuppence.core.text import counted, size_in_words
-from tuppence.workspace.disk.files import content_of
+from tuppence.workspace.disk.files import holds_private_key
 from tuppence.workspace.disk.paths import as_named, is_real_folder, relative, resolved, shown
-from tuppence.workspace.disk.protected import KEY_HEADER_BYTES, is_config, is_private_key
+from tuppence.workspace.disk.protected import is_config
 from tuppence.workspace.disk.threads import stop_if_cancelled
 from tuppence.workspace.git.config import obeyed_paths, repository_top
 from tuppence.workspace.permissions import commands
@@ -28,7 +28,7 @@ def access_to(permissions: Permissions, text: str, use: Use, *, follow: bool = T
     path, alias = resolved(named, follow=follow), Path(os.path.normpath(named))
     related = (alias,) if alias != path and relative(alias, folder) else ()
     is_git_setting = use.changes and _git_obeys(path, folder)
-    return Access(path, use, related, is_private_key(content_of(path, KEY_HEADER_BYTES)), is_git_setting)
+    return Access(path, use, related, holds_private_key(path), is_git_setting)
 
 
 def access_to_overwrite(permissions: Permissions, text: str) -> Access:

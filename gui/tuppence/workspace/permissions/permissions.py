@@ -16,8 +16,7 @@ from tuppence.workspace.disk.protected import is_config_path, is_secret_file, is
 from tuppence.workspace.permissions.commands import only_looks, prefix, spelt
 from tuppence.workspace.permissions.grants import Grant, Grants, GrantScope
 from tuppence.workspace.permissions.intents import Access, Outlook, Verdict
-from tuppence.workspace.permissions.policy import SandboxPolicy
-from tuppence.workspace.permissions.rulebook import Rulebook
+from tuppence.workspace.permissions.rulebook import Rulebook, SandboxPolicy
 from tuppence.workspace.permissions.rules import EXTERNAL, Decision, Rule, Rules, url_matcher, words_matcher
 from tuppence.workspace.permissions.tool_kinds import Use, kind_of
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec import Struct
+
 from tuppence.workspace.permissions.commands import spelt
 from tuppence.workspace.permissions.path_patterns import PathPattern
 from tuppence.workspace.permissions.rules import (
@@ -82,6 +84,16 @@ class Rulebook:
             layer.deny_outright(_keys(tool)) or (kind_of(tool).reveals and layer.deny_outright(("read",)))
             for layer in self.layers
         )
+
+
+class SandboxPolicy(Struct, frozen=True):
+    """What one sandboxed command is allowed. Both sandboxes are set up from it."""
+
+    standing_folders: tuple[Path, ...] = ()  # outside the project, and allowed for reading from now on
+    named_folders: tuple[Path, ...] = ()  # likewise, and named by this command
+    writable: tuple[Path, ...] = ()  # allowed although undo has no copy
+    rules: Rulebook | None = None  # None unless one of them restricts
+    changes_nothing: bool = False
 
 
 def _keys(tool: str) -> tuple[str, ...]:

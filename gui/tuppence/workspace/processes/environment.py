@@ -47,16 +47,11 @@ def find_program(name: str, environment: Mapping[str, str]) -> str | None:
     """On Windows `shutil.which` looks first in the current folder, which may be somebody's project."""
     if sys.platform != "win32":
         return shutil.which(name, path=environment.get("PATH"))
-    endings = environment.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").upper().split(";")
-    names = (
-        [name]
-        if os.path.splitext(name)[1].upper() in filter(None, endings)
-        else [name + it for it in endings if it]
-    )
+    endings = [it for it in environment.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").upper().split(";") if it]
+    names = [name] if os.path.splitext(name)[1].upper() in endings else [name + it for it in endings]
     folders = filter(os.path.isabs, environment.get("PATH", "").split(";"))
-    return next(
-        filter(os.path.isfile, (os.path.join(folder, it) for folder in folders for it in names)), None
-    )
+    candidates = (os.path.join(folder, it) for folder in folders for it in names)
+    return next(filter(os.path.isfile, candidates), None)
 
 
 def unbundled_environment() -> dict[str, str]:

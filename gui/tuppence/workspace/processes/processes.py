@@ -9,6 +9,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -24,6 +25,11 @@ class Launch(Struct, frozen=True):
     folder: Path
     environment: Mapping[str, str]
     has_init: bool = False  # a process of the sandbox holds the pipe for as long as any other runs
+
+    def start(self, output: int, added: Mapping[str, str], **options: Any) -> subprocess.Popen[bytes]:
+        """Start it without input, and with the `added` variables."""
+        options |= {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        return subprocess.Popen(self.arguments, cwd=self.folder, env={**self.environment, **added}, **options)
 
 
 class ExitCleanup:
@@ -53,15 +59,7 @@ if sys.platform == "win32":
 
     class ProcessTree:
         def __init__(self, launch: Launch, output: int) -> None:
-            self._process = subprocess.Popen(
-                launch.arguments,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                cwd=launch.folder,
-                env=launch.environment,
-                creationflags=CREATION_FLAGS,
-            )
+            self._process = launch.start(output, {}, creationflags=CREATION_FLAGS)
             self._job = JobObject(self._process)
 
         def wait(self) -> int:
@@ -83,15 +81,7 @@ else:
 
         def __init__(self, launch: Launch, output: int) -> None:
             mark = os.urandom(8).hex()
-            self._process = subprocess.Popen(
-                launch.arguments,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                cwd=launch.folder,
-                env={**launch.environment, _MARK: mark},
-                start_new_session=True,
-            )
+            self._process = launch.start(output, {_MARK: mark}, start_new_session=True)
             self._id, self._mark, self._has_init = self._process.pid, f"{_MARK}={mark}", launch.has_init
             self._ending, self._is_over = threading.Lock(), False
             try:

@@ -79,12 +79,7 @@ def confined(launch: Launch, view: View, scratch: Scratch) -> Launch:
         raise ToolError(f"The sandbox is gone, so the command did not run. {sandbox_problem()}")
     system, temp = (seatbelt, str(scratch.temp)) if sys.platform == "darwin" else (bubblewrap, "/tmp")
     caches = {name: f"{temp}/.cache/{name.lower()}" for name in _CACHES}
-    environment = {
-        **launch.environment,
-        **_OFFLINE,
-        **caches,
-        **dict.fromkeys(("TMPDIR", "TMP", "TEMP"), temp),
-    }
+    environment = {**launch.environment, **_OFFLINE, **caches, "TMPDIR": temp, "TMP": temp, "TEMP": temp}
     wrapped: Launch = system.wrap(program, replace(launch, environment=environment), view, scratch)
     return wrapped
 

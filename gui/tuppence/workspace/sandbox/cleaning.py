@@ -1,12 +1,12 @@
 """Takes the credentials out of the environment and of tools' settings, and leaves what builds need."""
 
-import os
 import re
 from collections.abc import Mapping
 from functools import lru_cache
 
 from tuppence.core.secret_names import is_secret_name
 from tuppence.core.secret_shapes import holds_credential
+from tuppence.workspace.disk.files import version_of
 
 _OF_THE_DESKTOP = re.compile(
     r"(WAYLAND_)?DISPLAY|XAUTHORITY|DBUS_.*|SSH_A(UTH_SOCK|GENT_PID)|GPG_AGENT_INFO|XDG_RUNTIME_DIR"
@@ -39,8 +39,7 @@ def for_the_sandbox(environment: Mapping[str, str]) -> dict[str, str]:
 def cleaned_file(path: str) -> bytes | None:
     """The file without its credentials. None if it has none, or is not a file."""
     try:
-        status = os.stat(path)
-        return _cleaned(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+        return _cleaned(path, version_of(path))
     except OSError:
         return None
 
@@ -61,7 +60,7 @@ def _names_a_secret(text: str) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _cleaned(path: str, _stamp: object) -> bytes | None:
+def _cleaned(path: str, _version: object) -> bytes | None:
     with open(path, "rb") as file:
         text = file.read(_LARGEST_FILE).decode(errors="surrogateescape")
     lines = _USER_IN_URL.sub("", text).split("\n")

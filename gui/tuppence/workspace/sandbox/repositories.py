@@ -43,9 +43,9 @@ def harmless_part(config: Path) -> bytes:
     for key, value in filter(_is_harmless, (is_config and _settings_in(config)) or ()):
         section, _, rest = key.partition(".")
         subsection, _, name = rest.rpartition(".")
-        lines.append(f'[{section} "{subsection}"]' if subsection else f"[{section}]")
-        lines.append(f'\t{name} = "{value}"')
-    return "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape")
+        header = f'{section} "{subsection}"' if subsection else section
+        lines.append(f'[{header}]\n\t{name} = "{value}"\n')
+    return "".join(lines).encode(errors="surrogateescape")
 
 
 def _hazards_in(git_folder: Path, folder: Path) -> Iterator[Path]:
@@ -57,9 +57,8 @@ def _hazards_in(git_folder: Path, folder: Path) -> Iterator[Path]:
         yield hooks
     elif hooks.is_dir():
         yield from (it for it in hooks.iterdir() if "." not in it.name)  # no hook's name has a dot
-    if (todo := git_folder / "rebase-merge/git-rebase-todo").is_file() and re.search(
-        rb"(?m)^\s*(x|exec)\s", _start(todo)
-    ):
+    todo = git_folder / "rebase-merge/git-rebase-todo"
+    if todo.is_file() and re.search(rb"(?m)^\s*(x|exec)\s", _start(todo)):
         yield todo
     if (lenders := git_folder / "objects/info/alternates").is_file():
         named = (git_folder / "objects" / it for it in os.fsdecode(_start(lenders)).splitlines())

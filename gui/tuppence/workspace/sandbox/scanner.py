@@ -6,14 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tuppence.workspace.disk.files import content_of
-from tuppence.workspace.disk.protected import (
-    KEY_HEADER_BYTES,
-    is_config,
-    is_private_key,
-    is_secret_file,
-    is_secret_folder,
-)
+from tuppence.workspace.disk.files import holds_private_key
+from tuppence.workspace.disk.protected import is_config, is_secret_file, is_secret_folder
 from tuppence.workspace.git.config import repository_top
 from tuppence.workspace.git.ignore import is_ignored
 from tuppence.workspace.permissions.rulebook import Rulebook
@@ -109,19 +103,12 @@ class GuardedPathScanner:
 
 
 def is_secret(entry: os.DirEntry[str]) -> bool:
-    name = entry.name
     # A folder named .env is a virtual environment.
-    return (
-        is_secret_folder(name)
-        or (is_secret_file(name) and not os.path.isdir(entry.path))
-        or _is_bare_key(entry)
-    )
-
-
-def _is_bare_key(entry: os.DirEntry[str]) -> bool:
-    """Whether it is a key without an extension. Opening all other files too would slow every command."""
+    if is_secret_folder(entry.name) or (is_secret_file(entry.name) and not os.path.isdir(entry.path)):
+        return True
+    # Only a file without an extension is checked for a key. Opening all others too would slow every command.
     is_bare = not os.path.splitext(entry.name)[1] and entry.is_file(follow_symlinks=False)
-    return is_bare and is_private_key(content_of(Path(entry.path), KEY_HEADER_BYTES))
+    return is_bare and holds_private_key(Path(entry.path))
 
 
 def _may_be_staged(folder: Path) -> bool:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from itertools import count, islice
 from pathlib import Path
 
@@ -25,9 +26,7 @@ def put_aside(path: Path, replacement: bytes = b"") -> Path:
         name = next(it for it in names if not os.path.lexists(path.with_name(it)))
         os.rename(path.name, name, src_dir_fd=folder, dst_dir_fd=folder)
         if replacement:
-            with open(
-                path.name, "xb", opener=lambda it, flags: os.open(it, flags, 0o644, dir_fd=folder)
-            ) as file:
+            with open(path.name, "xb", opener=partial(os.open, mode=0o644, dir_fd=folder)) as file:
                 file.write(replacement)
         return path.with_name(name)
 

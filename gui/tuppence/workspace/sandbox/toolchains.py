@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from tuppence.workspace.disk.files import version_of
 from tuppence.workspace.git.config import users_files, values_of, with_includes
 from tuppence.workspace.sandbox.system import SYSTEM_FOLDERS, is_project
 
@@ -72,7 +73,7 @@ def toolchains(environment: Mapping[str, str], folder: Path, venvs: Iterable[str
         # A command can put links in the project, so those are not followed.
         if not f"{place}/".startswith(f"{folder}/") and place not in _SYSTEM_PROGRAMS:
             with suppress(OSError):
-                found += _installations_behind(place, os.stat(place).st_ctime_ns)
+                found += _installations_behind(place, version_of(place))
     found += (it for it in venvs if os.path.isfile(f"{it}/pyvenv.cfg") and not is_project(it))
     found = [path for path in dict.fromkeys(found) if os.path.isabs(path) and os.path.exists(path)]
     found += [python for place in found for python in _python_of(place)]
@@ -108,7 +109,7 @@ def settings_files(environment: Mapping[str, str], roots: Iterable[str]) -> list
 
 
 @lru_cache(maxsize=64)
-def _installations_behind(folder: str, _stamp: int) -> list[str]:
+def _installations_behind(folder: str, _version: object) -> list[str]:
     """A folder on the PATH, with the installations that it and the links in it belong to."""
     found = [folder, *_installation_of(os.path.realpath(folder))]
     with os.scandir(folder) as programs:

@@ -9,9 +9,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from tuppence.core.errors import ToolError
+from tuppence.workspace.disk.files import version_of
 from tuppence.workspace.git.config import git_folders, obeyed_paths, repository_top
-from tuppence.workspace.permissions.policy import SandboxPolicy
-from tuppence.workspace.permissions.rulebook import Rulebook
+from tuppence.workspace.permissions.rulebook import Rulebook, SandboxPolicy
 from tuppence.workspace.sandbox import system, toolchains
 from tuppence.workspace.sandbox.cleaning import cleaned_file
 from tuppence.workspace.sandbox.repositories import is_repository
@@ -60,7 +60,9 @@ class ViewBuilder:
         folder, self._rules = self.folder, policy.rules
         found = self._scan(self._top())
         settings = self._settings_among(found)
-        repositories = [it for marker in self._markers(found) for it in _repository_folders(marker)]
+        # The `.git` of the folder's checkout and of the checkouts that contain it.
+        above = [it for it in _markers(found) if folder.is_relative_to(it.parent)]
+        repositories = [it for marker in above for it in _repository_folders(marker)]
         roots = toolchains.toolchains(environment, folder, found.venvs)
         folders = self._outside_folders(policy, environment)
 
@@ -68,7 +70,7 @@ class ViewBuilder:
         view.show(system.SYSTEM_FOLDERS)
         view.lower(system.projects_in_system(folder), Right.NONE)
         view.show([self._top(), *repositories, *roots, *folders])
-        view.lower(self._secrets(found, folders.values(), roots), Right.NONE)
+        view.lower(self._secrets([found, *folders.values()], roots), Right.NONE)
         view.rights[str(folder)] = Right.READ if policy.changes_nothing else Right.WRITE
 
         kept = {it: why for it, why in uncovered.items() if not any(map(it.is_relative_to, policy.writable))}
@@ -96,28 +98,16 @@ class ViewBuilder:
             self._scanners[top] = GuardedPathScanner(top, self._rules)
         return self._scanners[top].scan(most_folders)
 
-    def _markers(self, found: Findings) -> list[Path]:
-        """The `.git` of the folder's checkout and of the checkouts that contain it."""
-        return [
-            it
-            for it in map(Path, found.settings)
-            if it.name == ".git" and self.folder.is_relative_to(it.parent)
-        ]
-
     def _settings_among(self, found: Findings) -> list[str]:
-        markers = (Path(path) for path in found.settings if path.endswith("/.git"))
-        obeyed = [os.path.normpath(it) for marker in markers for it in obeyed_paths(marker)]
-        paths = dict.fromkeys(
-            [*found.settings, *(it for it in obeyed if "/.git/" not in it and os.path.exists(it))]
-        )
-        return [path for path in paths if f"{path}/".startswith(f"{self.folder}/")]
+        obeyed = [os.path.normpath(it) for marker in _markers(found) for it in obeyed_paths(marker)]
+        paths = found.settings + [it for it in obeyed if "/.git/" not in it and os.path.exists(it)]
+        return [path for path in dict.fromkeys(paths) if f"{path}/".startswith(f"{self.folder}/")]
 
     def _outside_folders(self, policy: SandboxPolicy, environment: Mapping[str, str]) -> dict[Path, Findings]:
         found = {}
         for folder in (*policy.standing_folders, *toolchains.library_folders(environment)):
-            if folder not in self._too_large and not Path.home().resolve().is_relative_to(
-                real := folder.resolve()
-            ):
+            real = folder.resolve()
+            if folder not in self._too_large and not Path.home().resolve().is_relative_to(real):
                 try:
                     found[folder] = self._scan(real, _MOST_STANDING_FOLDERS)
                 except TooLargeError:
@@ -131,17 +121,14 @@ class ViewBuilder:
                 ) from None
         return found
 
-    def _secrets(
-        self, found: Findings, outside: Collection[Findings], roots: list[str]
-    ) -> Iterator[str | Path]:
+    def _secrets(self, findings: list[Findings], roots: list[str]) -> Iterator[str | Path]:
         home = Path.home()
         yield from self._own_folders
         yield from (*system.system_secrets(), *(f"{home}/{it}" for it in _SECRET_IN_HOME))
-        for each in (found, *outside):
-            yield from each.secret
+        yield from (path for found in findings for path in found.secret)
         for root in roots:
             with suppress(OSError):
-                yield from _secrets_at_top(root, os.stat(root).st_ctime_ns)
+                yield from _secrets_at_top(root, version_of(root))
         if self._rules:
             yield from filter(self._rules.withholds, self._rules.named_paths())
 
@@ -155,6 +142,10 @@ class ViewBuilder:
                     view.rights[real], view.replacements[real] = Right.READ, cleaned
 
 
+def _markers(found: Findings) -> list[Path]:
+    return [Path(path) for path in found.settings if path.endswith("/.git")]
+
+
 def _repository_folders(marker: Path) -> list[Path]:
     """The folders with a checkout's history, including a worktree's origin and alternate object stores."""
     folders = [it for it in dict.fromkeys(git_folders(marker)) if (it / "HEAD").is_file()]
@@ -165,7 +156,7 @@ def _repository_folders(marker: Path) -> list[Path]:
 
 
 @lru_cache(maxsize=256)
-def _secrets_at_top(root: str, _stamp: int) -> list[str]:
+def _secrets_at_top(root: str, _version: object) -> list[str]:
     with os.scandir(root) as entries:
         # A folder of certificates is no secret, and programs need it.
         return [it.path for it in entries if not it.name.endswith(".pem") and is_secret(it)]

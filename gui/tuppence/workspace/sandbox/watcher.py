@@ -3,11 +3,12 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from tuppence.workspace.disk import accepted_settings
+from tuppence.workspace.disk.files import version_of
 from tuppence.workspace.disk.modes import unlocked
 from tuppence.workspace.disk.protected import is_config
 from tuppence.workspace.git.config import git_folders, repository_top
@@ -23,14 +24,14 @@ _CHECKOUT_SECONDS = 10
 class SettingsWatcher:
     def __init__(self, folder: Path, setup: SandboxSetup) -> None:
         self._folder = folder
-        self._known = {path: os.path.realpath(path) for path in setup.settings if os.path.exists(path)}
+        self._known = _targets(setup.settings)
         self._guards = {path: _inode(path) for path in setup.view.guards(folder)}
         top = repository_top(folder)
         markers = [Path(it) for it in self._known if repositories.is_repository(Path(it))]
         markers += [top / ".git"] if top else []
         # The command cannot write these, so a change in one comes from the user's git.
         self._repositories = {Path(os.path.realpath(it)) for marker in markers for it in git_folders(marker)}
-        self._indexes = {it.parent: _index_stamp(it) for it in markers if it.name == ".git"}
+        self._indexes = {it.parent: _index_version(it) for it in markers if it.name == ".git"}
 
     def set_aside_new(self, find_settings: Callable[[], list[str]]) -> list[Path]:
         """Returns the new paths of what was set aside."""
@@ -47,7 +48,7 @@ class SettingsWatcher:
                     stack.enter_context(unlocked(folder))
 
     def _new_among(self, settings: list[str]) -> list[Path]:
-        self._known = {path: real for path, real in self._known.items() if _leads_to(path, real)}
+        self._known = dict(self._known.items() & _targets(self._known).items())
         new = map(Path, sorted(set(settings).difference(self._known)))
         return [path for path in new if self._known.keys().isdisjoint(map(str, path.parents))]
 
@@ -83,9 +84,8 @@ class SettingsWatcher:
             return
         if path.name == ".git" or (repositories.is_repository(path) and not is_config(path.name)):
             for hazard in repositories.hazards(path, self._folder, self._repositories.__contains__):
-                if not accepted_settings.is_accepted(
-                    hazard, (set_aside.contents(hazard) or {}).get(".", b"")
-                ):
+                content = (set_aside.contents(hazard) or {}).get(".", b"")
+                if not accepted_settings.is_accepted(hazard, content):
                     yield hazard
         elif (contents := set_aside.contents(path)) is None:
             yield path
@@ -98,7 +98,7 @@ class SettingsWatcher:
         return self._came_by_commit(path) or self._is_copy(path, content)
 
     def _came_by_commit(self, path: Path) -> bool:
-        tops = (top for top, stamp in self._indexes.items() if _index_stamp(top / ".git") != stamp)
+        tops = (top for top, version in self._indexes.items() if _index_version(top / ".git") != version)
         return any(path.is_relative_to(top) and is_checked_out(top, path) for top in tops)
 
     def _is_copy(self, path: Path, content: bytes) -> bool:
@@ -119,8 +119,8 @@ class SettingsWatcher:
             time.sleep(0.01)
 
 
-def _leads_to(path: str, real: str) -> bool:
-    return os.path.exists(path) and os.path.realpath(path) == real
+def _targets(paths: Iterable[str]) -> dict[str, str]:
+    return {path: os.path.realpath(path) for path in paths if os.path.exists(path)}
 
 
 def _inode(path: str) -> int | None:
@@ -130,8 +130,5 @@ def _inode(path: str) -> int | None:
         return None
 
 
-def _index_stamp(marker: Path) -> int | None:
-    try:
-        return (git_folders(marker)[0] / "index").stat().st_ctime_ns
-    except OSError:
-        return None
+def _index_version(marker: Path) -> object:
+    return version_of(git_folders(marker)[0] / "index")

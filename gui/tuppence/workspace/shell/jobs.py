@@ -17,7 +17,7 @@ from tuppence.core.listeners import Listeners
 from tuppence.core.secrets import Fingerprint, masked
 from tuppence.core.text import shortened, some_of, well_formed
 from tuppence.workspace.disk.paths import shown
-from tuppence.workspace.permissions.policy import SandboxPolicy
+from tuppence.workspace.permissions.rulebook import SandboxPolicy
 from tuppence.workspace.sandbox.set_aside import MARK, original
 
 if TYPE_CHECKING:

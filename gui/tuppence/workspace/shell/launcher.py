@@ -12,7 +12,7 @@ from msgspec import Struct
 from tuppence.core.errors import ToolError
 from tuppence.workspace.git.config import repository_top
 from tuppence.workspace.git.history import CommittedSecrets
-from tuppence.workspace.permissions.policy import SandboxPolicy
+from tuppence.workspace.permissions.rulebook import SandboxPolicy
 from tuppence.workspace.processes.environment import child_environment, find_program
 from tuppence.workspace.processes.processes import SYSTEM_PATH, Launch
 from tuppence.workspace.processes.scratch import Scratch
@@ -49,7 +49,8 @@ class Launcher:
     def prepare(self, command: str, policy: SandboxPolicy | None, secrets: Collection[str]) -> Prepared:
         """Without a policy, the command runs outside the sandbox."""
         environment = child_environment(secrets) | _NON_INTERACTIVE | {"PWD": str(self._folder)}
-        committed = self._committed_secrets(command)
+        top, runs_git = repository_top(self._folder), bool(_MENTIONS_GIT.search(command))
+        committed = CommittedSecrets.of(top).values(whole_history=runs_git) if top else ()
         if sys.platform == "win32":
             command = by_variable(command, environment)
         arguments = [_bash(environment), "-c", command]
@@ -67,11 +68,6 @@ class Launcher:
     def set_aside_new(self, watcher: SettingsWatcher) -> list[Path]:
         with self._lock:
             return watcher.set_aside_new(self._views.settings)
-
-    def _committed_secrets(self, command: str) -> Collection[str]:
-        if not (top := repository_top(self._folder)):
-            return ()
-        return CommittedSecrets.of(top).values(whole_history=bool(_MENTIONS_GIT.search(command)))
 
 
 def by_variable(command: str, environment: dict[str, str]) -> str:
