@@ -14,15 +14,9 @@ from tuppence.core.errors import SettingsError
 from tuppence.core.secrets import Masker
 from tuppence.core.text import some_of, well_formed
 from tuppence.workspace.undo import trimming
-from tuppence.workspace.undo.reading.states import PathKind, PathState, ancestors, is_open_folder
+from tuppence.workspace.undo.reading.states import PathKind, ancestors, is_open_folder
 from tuppence.workspace.undo.reports import Item, RecordedRun, RestoreReport, Review
-from tuppence.workspace.undo.restoring.plan import (
-    IN_BACKGROUND,
-    PathChange,
-    RestorePlan,
-    all_changes,
-    net_changes,
-)
+from tuppence.workspace.undo.restoring.plan import IN_BACKGROUND, PathChange, RestorePlan, all_changes
 from tuppence.workspace.undo.restoring.restore import carry_out
 from tuppence.workspace.undo.restoring.review import review
 from tuppence.workspace.undo.storage import journal
@@ -62,7 +56,8 @@ class History:
     def runs(self, chat: str) -> list[RecordedRun]:
         """The chat's runs that changed files or ran commands, the oldest first."""
         with self.store.session():
-            for folder in journal.folders_of(self.store, chat):
+            rows = self.store.sql("SELECT DISTINCT project FROM runs WHERE chat = ?", chat)
+            for (folder,) in rows.fetchall():
                 self.tracked(folder).recover()
             return journal.runs_of(self.store, chat)
 
@@ -72,10 +67,12 @@ class History:
 
     def changed_files(self, runs: Sequence[RecordedRun]) -> list[ChangedFile]:
         with self.store.session():
-            changes = net_changes(journal.steps_in_effect(self.store, runs))
+            changes = [
+                it for it in all_changes(journal.steps_in_effect(self.store, runs)) if it.old != it.new
+            ]
         parents = {os.path.dirname(change.path) for change in changes}
         return [
-            ChangedFile(_name(change.path, change.new or change.old, runs), change)
+            ChangedFile(_name(change, runs[0].folder), change)
             for change in changes
             if not change.is_incidental and not (change.path in parents and _is_only_folder(change))
         ]
@@ -157,10 +154,8 @@ def _named(names: Collection[str], changes: list[PathChange], folder: bytes) -> 
     found: set[bytes] = set()
     for name in names:
         path = os.path.normpath(os.path.join(folder, os.fsencode(name)))
-        parent, last = os.path.split(path)
-        matches = by_name.get(shown(path, folder)) or by_name.get(
-            shown(os.path.join(_real(parent), last), folder)
-        )
+        resolved = os.path.join(_real(os.path.dirname(path)), os.path.basename(path))
+        matches = by_name.get(shown(path, folder)) or by_name.get(shown(resolved, folder))
         if not matches:
             raise SettingsError(f"This run did not change {well_formed(name)}. --dry-run lists what it did.")
         found.update(matches)
@@ -169,23 +164,19 @@ def _named(names: Collection[str], changes: list[PathChange], folder: bytes) -> 
 
 def _note_restored(store: Store, run: RecordedRun, plan: RestorePlan, redo: bool) -> None:
     """Mark a run as undone if all of it is. Otherwise record which of its files are undone."""
-    done = [*plan.todo, *plan.sources]
-    journal.mark_undone(
-        store, run, plan.rest if redo else done if plan.rest else (), afresh=redo or not plan.rest
-    )
+    if redo or not plan.rest:
+        store.sql("DELETE FROM undone_files WHERE run = ?", run.id)
+    for path in plan.rest if redo or not plan.rest else [*plan.todo, *plan.sources]:
+        # Paths are stored relative to the project, so that it can move.
+        store.sql("REPLACE INTO undone_files VALUES (?, ?)", run.id, path.removeprefix(run.folder))
     undone = not (redo or plan.rest)
     store.sql("UPDATE runs SET undone = ?, restored = ? WHERE id = ?", undone, time.time(), run.id)
 
 
 def _report(plan: RestorePlan, runs: Sequence[RecordedRun], redo: bool) -> RestoreReport:
     folder = runs[0].folder
-    changed = [
-        Item(_name(it.path, it.new or it.old, runs), _action_words(it, folder)) for it in plan.todo.values()
-    ]
-    left = [
-        Item(shown(path, folder), reason, reason == IN_BACKGROUND)
-        for path, reason in sorted(plan.left.items())
-    ]
+    changed = [Item(_name(it, folder), _action_words(it, folder)) for it in plan.todo.values()]
+    left = [Item(shown(path, folder), why, why == IN_BACKGROUND) for path, why in sorted(plan.left.items())]
     notes = []
     if any(run.ran_commands for run in runs):
         notes.append("Commits stay, and so does what commands did outside the project.")
@@ -206,8 +197,9 @@ def _action_words(change: PathChange, folder: bytes) -> str:
     return "delete" if not change.new else "restore" if change.old else "bring back"
 
 
-def _name(path: bytes, state: PathState | None, runs: Sequence[RecordedRun]) -> str:
-    return shown(path, runs[0].folder) + ("/" if state and state.kind is PathKind.FOLDER else "")
+def _name(change: PathChange, folder: bytes) -> str:
+    state = change.new or change.old
+    return shown(change.path, folder) + ("/" if state and state.kind is PathKind.FOLDER else "")
 
 
 def _is_only_folder(change: PathChange) -> bool:

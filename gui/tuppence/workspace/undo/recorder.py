@@ -9,7 +9,7 @@ from msgspec import msgpack
 from tuppence.workspace.undo import trimming
 from tuppence.workspace.undo.reading.copies import Copies
 from tuppence.workspace.undo.reading.letter_case import case_aliases
-from tuppence.workspace.undo.reading.states import ancestors
+from tuppence.workspace.undo.reading.states import Gap, ancestors
 from tuppence.workspace.undo.scanning.scan import Progress
 from tuppence.workspace.undo.storage import journal
 from tuppence.workspace.undo.storage.journal import Call, ComingChange
@@ -19,16 +19,15 @@ from tuppence.workspace.undo.tracked_folder import TrackedFolder
 
 class Recorder:
     def __init__(self, tracked: TrackedFolder, chat: str, position: int, title: str) -> None:
-        self.tracked, self._store = tracked, tracked.store
+        self.tracked = tracked
+        self._store = store = tracked.store
         self._call: Call | None = None
         self._jobs = 0
-        with self._store.session():
+        with store.session():
             tracked.recover()
-            self._owner = Owner(self._store)
+            self._owner = Owner(store)
             try:
-                self._run = journal.add_run(
-                    self._store, chat, position, tracked.path, title, self._owner.name
-                )
+                self._run = journal.add_run(store, chat, position, tracked.path, title, self._owner.name)
             except BaseException:
                 self._owner.end(is_settled=True)
                 raise
@@ -46,7 +45,7 @@ class Recorder:
             trees, singles = (paths, missing) if deep else ([], paths + missing)
             last_step = journal.last_step(self._store)
             before, contents = self.tracked.read(trees, singles, lambda: progress(0), strict=True)
-            self._open(ComingChange(trees, before, last_step), contents)
+            self._open(Call(self._run, ComingChange(trees, before, last_step)), contents)
 
     def before_command(
         self, progress: Progress, *, just_scanned: bool = False, moves_head: bool = False
@@ -56,11 +55,11 @@ class Recorder:
         with store.session():
             self.after_call()
             # This row keeps the folder's copy from being trimmed away, and shows it to nested folders.
-            self._note_call(self._run, self._owner, started=0)
+            self._note(Call(self._run), self._owner, started=0)
             with tracked.locked(lambda: progress(0)):
                 if not (just_scanned and tracked.is_alone and tracked.baseline.is_stored):
                     tracked.scan(progress)
-                self._open(None, moves_head=moves_head)
+                self._open(Call(self._run, moves_head=moves_head))
 
     def after_call(self) -> None:
         """Does nothing if no call is open."""
@@ -82,7 +81,7 @@ class Recorder:
             if not self._jobs:
                 self._job_owner = Owner(self._store)
                 self._job_owner.is_calling = True
-                self._note_call(-self._run, self._job_owner, time.time_ns())
+                self._note(Call(-self._run), self._job_owner, time.time_ns())
             self._jobs += 1
 
     def job_ended(self) -> None:
@@ -105,28 +104,17 @@ class Recorder:
         finally:
             self._owner.end(is_settled=self._call is None)
 
-    def _open(
-        self, coming: ComingChange | None, contents: Copies | None = None, *, moves_head: bool = False
-    ) -> None:
-        store = self._store
+    def _open(self, call: Call, contents: Copies | None = None) -> None:
         self._owner.beat()
-        with store.writing(contents):
-            self._note_call(self._run, self._owner, time.time_ns(), coming, moves_head)
-            if not coming:
-                store.sql(
-                    "UPDATE runs SET ran_commands = 1, partial = partial OR ? WHERE id = ?",
-                    self.tracked.baseline.is_partial,
-                    self._run,
-                )
-        self._call, self._owner.is_calling = Call(self._run, coming, None), True
+        with self._store.writing(contents):
+            self._note(call, self._owner, time.time_ns())
+            if not call.coming:
+                is_partial = Gap.NO_ROOM in self.tracked.baseline.uncovered.values()
+                sql = "UPDATE runs SET ran_commands = 1, partial = partial OR ? WHERE id = ?"
+                self._store.sql(sql, is_partial, self._run)
+        self._call, self._owner.is_calling = call, True
 
-    def _note_call(
-        self,
-        run: int,
-        owner: Owner,
-        started: int,
-        coming: ComingChange | None = None,
-        moves_head: bool = False,
-    ) -> None:
-        row = run, self.tracked.path, owner.name, started, coming and msgpack.encode(coming), moves_head
+    def _note(self, call: Call, owner: Owner, started: int) -> None:
+        coming = call.coming and msgpack.encode(call.coming)
+        row = call.run, self.tracked.path, owner.name, started, coming, call.moves_head
         self._store.sql("REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?)", *row)

@@ -15,7 +15,7 @@ from tuppence.workspace.undo.reading.states import SEPARATOR, Gap, PathState, is
 from tuppence.workspace.undo.restoring.restore import clear_temp_files
 from tuppence.workspace.undo.scanning.baseline import Baseline
 from tuppence.workspace.undo.scanning.scan import Progress, Scan
-from tuppence.workspace.undo.scanning.trees import Tree
+from tuppence.workspace.undo.scanning.trees import Tick, Tree
 from tuppence.workspace.undo.storage import journal
 from tuppence.workspace.undo.storage.journal import Blame, Call, Step
 from tuppence.workspace.undo.storage.owners import remove_owner_file, time_of_death
@@ -61,12 +61,7 @@ class TrackedFolder:
             return "undo's storage cannot be used"
 
     def read(
-        self,
-        trees: list[bytes],
-        singles: Iterable[bytes],
-        tick: Callable[[], object],
-        *,
-        strict: bool = False,
+        self, trees: list[bytes], singles: Iterable[bytes], tick: Tick, *, strict: bool = False
     ) -> tuple[dict[bytes, PathState | None], Copies]:
         """Copy these paths. With `strict`, raise if the trees fit in the store one by one but not together."""
         absent = case_aliases(trees)
@@ -85,7 +80,7 @@ class TrackedFolder:
         contents = self.store.copies()
         states: dict[bytes, PathState | None] = dict.fromkeys([*absent, *(tree.root for tree in found)])
         for tree in found:
-            states.update(tree.read(contents, tick))
+            states.update(tree.read(contents))
         return states, contents
 
     @property
@@ -117,14 +112,11 @@ class TrackedFolder:
         after, contents = self.read(trees, singles, lambda: None)
         # What a folder without a copy held is unknown, so nothing in it can be called new.
         closed = tuple(os.path.join(path, b"") for path, state in before.items() if state and state.gap)
-        steps = (
-            Step(it, before.get(it), after.get(it)) for it in before | after if not it.startswith(closed)
-        )
+        changed = (it for it in before | after if before.get(it) != after.get(it))
+        steps = (Step(it, before.get(it), after.get(it)) for it in changed if not it.startswith(closed))
         with self.store.writing(contents):
             journal.end_call(self.store, call.run)
-            Blame(self.store, [call], call.coming.last_step).record(
-                it for it in steps if it.before != it.after
-            )
+            Blame(self.store, [call], call.coming.last_step).record(steps)
 
     def recover(self) -> None:
         """Finish the records of runs whose process died, and clear up after an undo that was cut short."""
@@ -132,9 +124,7 @@ class TrackedFolder:
             with self.locked():
                 clear_temp_files(self.store, self.path)
         rows = self.store.sql("SELECT id, owner FROM runs WHERE project = ? AND owner != ''", self.path)
-        dead = [
-            (run, owner) for run, owner in rows.fetchall() if time_of_death(self.store, owner) is not None
-        ]
+        dead = [(run, it) for run, it in rows.fetchall() if time_of_death(self.store, it) is not None]
         if not dead:
             return
         with self.locked():
@@ -157,9 +147,8 @@ class TrackedFolder:
     def _busy_overlapping(self) -> list[bytes]:
         """This folder, and those above or below it in which a call is open."""
         busy = (path for (path,) in self.store.sql("SELECT project FROM calls WHERE watch IS NULL"))
-        return sorted(
-            {self.path, *(it for it in busy if is_within(it, self.path) or is_within(self.path, it))}
-        )
+        overlapping = (it for it in busy if is_within(it, self.path) or is_within(self.path, it))
+        return sorted({self.path, *overlapping})
 
     def _fits(self, tree: Tree, besides: int = 0, in_memory: int = 0) -> bool:
         size = besides + tree.size

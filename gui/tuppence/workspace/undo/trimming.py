@@ -13,7 +13,6 @@ from tuppence.workspace.undo.storage.store import Store, UndoError
 _TRIMMED_TO = 0.9  # of the cap, so that the next change does not trim again
 _EARLIER_SHARE = 0.25  # of the cap, which earlier runs keep however much the latest needs
 _ROW_BYTES = 300
-_BASELINE_TABLES = "folders", "checkouts", "projects"
 
 
 def has_room(store: Store, size: int) -> bool:
@@ -60,8 +59,7 @@ def drop_chats(store: Store, chats: Iterable[str]) -> list[bytes]:
         for run in runs:
             _expire(store, run)
             store.sql("DELETE FROM runs WHERE id = ?", run)
-        for table in _BASELINE_TABLES:
-            store.sql(f"DELETE FROM {table} WHERE project NOT IN (SELECT project FROM runs)")
+        _drop_baselines(store, unless_in="runs")
     return [*{path for (path,) in store.sql("SELECT project FROM projects")}.intersection(runs.values())]
 
 
@@ -122,19 +120,15 @@ def _expire(store: Store, run: int) -> None:
     store.sql("DELETE FROM undone_files WHERE run = ?", run)
     for (owner,) in store.sql("SELECT owner FROM runs WHERE id = ? AND owner != ''", run).fetchall():
         remove_owner_file(store, owner)
-    store.sql(
-        "UPDATE runs SET expired = 1, owner = '' WHERE id = ?"
-        if changed
-        else "DELETE FROM runs WHERE id = ?",
-        run,
-    )
+    action = "UPDATE runs SET expired = 1, owner = ''" if changed else "DELETE FROM runs"
+    store.sql(f"{action} WHERE id = ?", run)
 
 
-def _drop_baselines(store: Store, keep: bytes = b"") -> None:
-    for table in _BASELINE_TABLES:
-        store.sql(
-            f"DELETE FROM {table} WHERE project != ? AND project NOT IN (SELECT project FROM calls)", keep
-        )
+def _drop_baselines(store: Store, keep: bytes = b"", unless_in: str = "calls") -> None:
+    """Delete the copies of the projects that have no row in `unless_in`."""
+    for table in ("folders", "checkouts", "projects"):
+        unused = f"project NOT IN (SELECT project FROM {unless_in})"
+        store.sql(f"DELETE FROM {table} WHERE project != ? AND {unused}", keep)
 
 
 def _sweep(store: Store) -> None:
@@ -145,9 +139,7 @@ def _sweep(store: Store) -> None:
 
 def _in_use(store: Store) -> set[bytes]:
     """The digests that the folders' copies and the running tools need."""
-    found: set[bytes] = set()
-    for coming in journal.coming_changes(store).values():
-        found |= _digests(coming.before.values())
+    found = _digests(it for coming in journal.coming_changes(store).values() for it in coming.before.values())
     for (listing,) in store.sql("SELECT listing FROM folders"):
         found |= _digests(decode_listing(listing).states.values())
     return found

@@ -109,6 +109,11 @@ def is_within(path: bytes, folder: bytes) -> bool:
     return path == folder or path.startswith(folder.rstrip(SEPARATOR) + SEPARATOR)
 
 
+def is_plain_folder(path: bytes) -> bool:
+    """Whether no link lies on the way, through which a write would land somewhere else."""
+    return os.path.realpath(path) == path and os.path.isdir(path)
+
+
 def is_history(path: bytes) -> bool:
     return not _HISTORY.isdisjoint(path.lower().split(SEPARATOR))
 
@@ -122,11 +127,8 @@ def gap_of(path: bytes, status: os.stat_result, own: tuple[bytes, ...] = ()) -> 
         return Gap.OWN
     if kind is PathKind.SPECIAL:
         return Gap.SPECIAL
-    if kind is not PathKind.LINK and not os.access(
-        path, os.R_OK | (os.X_OK if kind is PathKind.FOLDER else 0)
-    ):
-        return Gap.UNREADABLE
-    return Gap.NONE
+    needed = os.R_OK | (os.X_OK if kind is PathKind.FOLDER else 0)
+    return Gap.NONE if kind is PathKind.LINK or os.access(path, needed) else Gap.UNREADABLE
 
 
 def read_state(path: bytes, status: os.stat_result, gap: Gap, keep: Copies | None = None) -> PathState:

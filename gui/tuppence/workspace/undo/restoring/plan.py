@@ -20,6 +20,7 @@ from tuppence.workspace.undo.reading.states import (
     identity,
     is_history,
     is_open_folder,
+    is_plain_folder,
     kind_of,
     state_at,
     status_of,
@@ -66,10 +67,6 @@ class PathChange(Struct, gc=False):
         )
 
 
-def net_changes(steps: Iterable[Step]) -> list[PathChange]:
-    return [change for change in all_changes(steps) if change.old != change.new]
-
-
 def all_changes(steps: Iterable[Step], taken_back: Container[int] = ()) -> list[PathChange]:
     """Sorted by path. A step that several runs share is blocked unless all of them are `taken_back`."""
     changes: dict[bytes, PathChange] = {}
@@ -99,11 +96,6 @@ def all_changes(steps: Iterable[Step], taken_back: Container[int] = ()) -> list[
         change.relinked |= step.relinked
         change.moved_in = bool(step.after and not change.old and step.after.key in moved_in)
     return [changes[path] for path in sorted(changes)]
-
-
-def is_plain_folder(path: bytes) -> bool:
-    """Whether no link lies on the way, through which a write would land somewhere else."""
-    return os.path.realpath(path) == path and os.path.isdir(path)
 
 
 def _differs(path: bytes, state: PathState | None) -> bool:
@@ -144,13 +136,15 @@ class RestorePlan:
             changes = [replace(it, old=it.new, new=it.old) for it in changes]
         mains = {databases.main_file(it.path) for it in changes if it.in_database}
         named_mains = {main for main in mains if any(part in named for part in databases.parts(main))}
+
+        def is_named(path: bytes) -> bool:
+            return path in named or databases.main_file(path) in named_mains
+
         for change in changes:
             if change.old != change.new:
                 # A user who names a file knows whether the job changed it.
-                is_named = change.path in named or databases.main_file(change.path) in named_mains
-                self._check(
-                    replace(change, obstacle="") if is_named and change.obstacle == IN_BACKGROUND else change
-                )
+                is_cleared = change.obstacle == IN_BACKGROUND and is_named(change.path)
+                self._check(replace(change, obstacle="") if is_cleared else change)
         self._find_moves()
         self._keep_unseen()
         self._check_copies(is_sound)
@@ -158,9 +152,7 @@ class RestorePlan:
         for path in incidental:
             self.left.pop(path, None)
         if named:
-            incidental = self._narrow(
-                lambda it: it in named or databases.main_file(it) in named_mains, incidental
-            )
+            incidental = self._narrow(is_named, incidental)
         self._keep_filled_folders(incidental)
         self._check_parents()
         self.incidental = sorted(incidental.difference(self.todo, self.sources))

@@ -22,18 +22,13 @@ from tuppence.workspace.undo.reading.states import (
     ancestors,
     identity,
     is_open_folder,
+    is_plain_folder,
     open_plainly,
     read_state,
     state_at,
     status_of,
 )
-from tuppence.workspace.undo.restoring.plan import (
-    CHANGED_SINCE,
-    DAMAGED,
-    PathChange,
-    RestorePlan,
-    is_plain_folder,
-)
+from tuppence.workspace.undo.restoring.plan import CHANGED_SINCE, DAMAGED, PathChange, RestorePlan
 from tuppence.workspace.undo.storage import journal
 from tuppence.workspace.undo.storage.journal import Step
 from tuppence.workspace.undo.storage.store import Store
@@ -91,7 +86,7 @@ def _carry_out(plan: RestorePlan, store: Store, temp: bytes, run: int) -> None:
 
     changes = list(plan.todo.values())
     inside_out = changes[::-1]
-    old_folders = [it for it in changes if is_open_folder(it.old)]
+    removed_folders = [it for it in inside_out if is_open_folder(it.old) and not it.new]
     any_folders = [it for it in changes if it.old and it.old.kind is PathKind.FOLDER]
     new_folders = [it for it in changes if is_open_folder(it.new)]
     swapped = [it for it in inside_out if it.old and it.new and it.old.kind is not it.new.kind]
@@ -99,18 +94,13 @@ def _carry_out(plan: RestorePlan, store: Store, temp: bytes, run: int) -> None:
     each(partial(_ensure_copy, store, run), (it for it in changes if it.old and it.old.kind is PathKind.FILE))
     each(_remove, (it for it in inside_out if it.old and not it.new and not is_open_folder(it.old)))
     in_the_way = {it.path for it in swapped}
-    each(
-        _remove,
-        (it for it in old_folders[::-1] if not it.new and in_the_way.intersection(ancestors(it.path))),
-    )
+    each(_remove, (it for it in removed_folders if in_the_way.intersection(ancestors(it.path))))
     each(_remove, swapped)
     each(_make_folder, new_folders)
     each(_move, (it for it in changes if it.source))
-    each(
-        lambda it: _put(it, store, temp),
-        (it for it in changes if it.new and not (it.source or is_open_folder(it.new))),
-    )
-    each(_remove, (it for it in old_folders[::-1] if not it.new))
+    written = (it for it in changes if it.new and not (it.source or is_open_folder(it.new)))
+    each(partial(_put, store, temp), written)
+    each(_remove, removed_folders)
     each(_set_mode, new_folders[::-1])
 
 
@@ -176,7 +166,7 @@ def _move(change: PathChange) -> None:
     os.rename(change.source, change.path)
 
 
-def _put(change: PathChange, store: Store, temp_name: bytes) -> None:
+def _put(store: Store, temp_name: bytes, change: PathChange) -> None:
     path, new = change.path, change.new
     assert new
     _make_way(path)

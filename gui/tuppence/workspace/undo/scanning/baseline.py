@@ -29,10 +29,6 @@ class Baseline:
     def is_stored(self) -> bool:
         return self._version is not None and self._version == self._stored()[0]
 
-    @property
-    def is_partial(self) -> bool:
-        return Gap.NO_ROOM in self.uncovered.values()
-
     def open(self) -> int | None:
         """Begin a scan. Returns the last step that the copy knows of, or None if there is no copy yet."""
         version, last_step = self._stored()

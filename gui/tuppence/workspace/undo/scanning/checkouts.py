@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from tuppence.workspace.disk.files import content_of
@@ -17,7 +17,7 @@ from tuppence.workspace.undo.storage.listings import stamp_of
 from tuppence.workspace.undo.storage.store import Store
 
 
-class _Mark(Struct, frozen=True):
+class _Mark(NamedTuple):
     """A checkout's HEAD, reflog and index at the time of one scan."""
 
     head: bytes
@@ -46,14 +46,13 @@ class Checkouts:
     def save(self) -> None:
         """Call it within a transaction."""
         for top, (mark, index) in self._fresh.items():
-            row = self._folder, top, mark.head, mark.log_size, mark.index_stamp, index
-            self._store.sql("REPLACE INTO checkouts VALUES (?, ?, ?, ?, ?, ?)", *row)
+            self._store.sql(
+                "REPLACE INTO checkouts VALUES (?, ?, ?, ?, ?, ?)", self._folder, top, *mark, index
+            )
 
     def without_gits_changes(self, steps: Iterable[Step], old_stamps: dict[bytes, int]) -> Iterator[Step]:
         for step in steps:
-            top = (
-                next((it for it in ancestors(step.path) if it in self._marks), None) if self._marks else None
-            )
+            top = next(filter(self._marks.get, ancestors(step.path)), None) if self._marks else None
             move = top and self._move(top)
             if not (move and move.replaces(step, old_stamps.get(step.path))):
                 yield step
@@ -84,7 +83,7 @@ class _Move:
     def replaces(self, step: Step, old_stamp: int | None) -> bool:
         """Whether git changed this path. Uncommitted work does not count, since only undo can restore it."""
         if not any(state and state.kind is not PathKind.FOLDER for state in (step.before, step.after)):
-            return (step.path in self._old_folders) != (step.path in self._new_folders)
+            return step.path in self._made_or_removed_folders
         old, new = self._old.get(step.path), self._new.get(step.path)
         is_same = (old and (old.id, old.mode)) == (new and (new.id, new.mode))
         return not is_same and self._agrees(old, step.before, old_stamp)
@@ -94,12 +93,9 @@ class _Move:
         return self._agrees(self._new.get(step.path), step.after, stamp_of(status) if status else None)
 
     @cached_property
-    def _old_folders(self) -> set[bytes]:
-        return {folder for path in self._old for folder in ancestors(path)}
-
-    @cached_property
-    def _new_folders(self) -> set[bytes]:
-        return {folder for path in self._new for folder in ancestors(path)}
+    def _made_or_removed_folders(self) -> set[bytes]:
+        old, new = ({it for path in index for it in ancestors(path)} for index in (self._old, self._new))
+        return old ^ new
 
     def _agrees(self, entry: IndexEntry | None, state: PathState | None, stamp: int | None) -> bool:
         if not (entry and state) or is_open_folder(state):

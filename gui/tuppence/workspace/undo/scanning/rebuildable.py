@@ -6,15 +6,15 @@ A name proves nothing: the tool's marker or manifest must be there, and must acc
 import os
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from msgspec import DecodeError, Raw, Struct, json
 
-from tuppence.workspace.disk.files import content_of
+from tuppence.workspace.disk.files import content_of, version_of
 
 _CACHE_SIGNATURE = b"Signature: 8a477f597d28d172789f06886806bc55"
-_LONGEST_MANIFEST = 50_000_000
+_manifest = partial(content_of, most=50_000_000)
 _SETUP_SECONDS = 60  # files this much older than the marker were there before the tool
 
 _BOOKKEEPING = {".DS_Store", ".gitignore", ".lock", "CACHEDIR.TAG"}
@@ -39,12 +39,9 @@ def is_rebuildable(folder: Path) -> bool:
         names = set(os.listdir(folder))
         if ".git" in names:
             return False
-        check = next((check for marker, check in _CHECKS_BY_MARKER.items() if marker in names), None)
-        if check:
-            return check(folder, names - _BOOKKEEPING)
-        return any(
-            check(folder, names - _BOOKKEEPING) for check in (_is_bytecode, _is_node_modules, _is_installed)
-        )
+        marked = [check for marker, check in _CHECKS_BY_MARKER.items() if marker in names]
+        checks = marked[:1] or [_is_bytecode, _is_node_modules, _is_installed]
+        return any(check(folder, names - _BOOKKEEPING) for check in checks)
     except (OSError, DecodeError, UnicodeError):
         return False
 
@@ -55,26 +52,22 @@ def _is_venv(folder: Path, names: set[str]) -> bool:
 
 
 def _has_venv_marker(folder: Path) -> bool:
-    return bool(re.search(rb"(?m)^home *=", content_of(folder / "pyvenv.cfg", _LONGEST_MANIFEST)))
+    return bool(re.search(rb"(?m)^home *=", _manifest(folder / "pyvenv.cfg")))
 
 
 def _is_conda(folder: Path, names: set[str]) -> bool:
-    manifests = [content_of(it, _LONGEST_MANIFEST) for it in (folder / "conda-meta").glob("*.json")]
-    installed = {
-        path.partition("/")[0] for it in manifests for path in json.decode(it, type=_CondaPackage).files
-    }
+    packages = [json.decode(_manifest(it), type=_CondaPackage) for it in folder.glob("conda-meta/*.json")]
+    installed = {path.partition("/")[0] for package in packages for path in package.files}
     return (folder / "conda-meta/history").is_file() and names <= installed | _CONDA
 
 
 def _is_cmake_build(folder: Path, names: set[str]) -> bool:
-    source = re.search(
-        rb"(?m)^CMAKE_HOME_DIRECTORY:INTERNAL=([^\r\n]+)",
-        content_of(folder / "CMakeCache.txt", _LONGEST_MANIFEST),
-    )
+    cache = folder / "CMakeCache.txt"
+    source = re.search(rb"(?m)^CMAKE_HOME_DIRECTORY:INTERNAL=([^\r\n]+)", _manifest(cache))
     if not source or "CMakeLists.txt" in names or Path(os.fsdecode(source[1])).is_relative_to(folder):
         return False
     # The cache itself is rewritten at each change of settings.
-    first = min((folder / "CMakeCache.txt", *folder.glob("CMakeFiles/*")), key=_modified)
+    first = min((cache, *folder.glob("CMakeFiles/*")), key=_modified)
     return _came_first(first, folder, names)
 
 
@@ -112,13 +105,13 @@ def _is_package(modules: Path, name: str) -> bool:
     if path.is_symlink():
         return True
     if manifest.is_file():
-        return f"node_modules/{name}" in _listed_by_npm(manifest, manifest.stat().st_ctime_ns)
+        return f"node_modules/{name}" in _listed_by_npm(manifest, version_of(manifest))
     return (path / "package.json").is_file()
 
 
 @lru_cache(maxsize=4)
-def _listed_by_npm(manifest: Path, _stamp: int) -> frozenset[str]:
-    return frozenset(json.decode(content_of(manifest, _LONGEST_MANIFEST), type=_NpmManifest).packages)
+def _listed_by_npm(manifest: Path, _version: object) -> frozenset[str]:
+    return frozenset(json.decode(_manifest(manifest), type=_NpmManifest).packages)
 
 
 def _came_first(marker: Path, folder: Path, names: set[str]) -> bool:

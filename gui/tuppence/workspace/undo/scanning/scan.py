@@ -81,9 +81,9 @@ class Scan:
         self._deadline, self._cap = time.monotonic() + MOST_SECONDS, store.cap()
         # A heap of entries to copy later: rank, size, depth, folder and name.
         self._waiting: list[tuple[Rank, int, int, bytes, bytes]] = []
-        self._ignores: dict[bytes, InheritedIgnores] = {}  # for the folders of waiting entries
+        self._ignores: dict[bytes, InheritedIgnores] = {}  # of each visited folder
         self._opened: set[bytes] = set()  # folders that had no copy, so what they hold is not new
-        self._databases: dict[bytes, InheritedIgnores] = {}  # those with a changed file
+        self._databases: set[bytes] = set()  # those with a changed file
         self._saved = self._unwritten_bytes = self._unwritten_entries = 0
         self._copies = store.copies()
         self._differences: list[Step] = []
@@ -101,19 +101,19 @@ class Scan:
         self._walk(top, inherited)
         while self._waiting:
             *_, folder, name = heapq.heappop(self._waiting)
-            self._look(folder, name, self._ignores[folder], may_wait=False)
+            self._look(folder, name, may_wait=False)
             if is_open_folder(self._base.listings[folder].states.get(name)):
                 self._walk(os.path.join(folder, name), self._ignores[folder])
-        for main, ignores in list(self._databases.items()):
+        for main in sorted(self._databases):
             if os.path.dirname(main) in self._base.listings:
-                self._read_database(main, ignores)
+                self._read_database(main)
 
     def _scan_locked(self, folder: bytes, inherited: InheritedIgnores) -> None:
         """Record what a command did in a folder before it made the folder unreadable."""
         with unlocked(folder) as is_unlocked:
             if is_unlocked:
                 outside = self._waiting, self._databases
-                self._waiting, self._databases = [], {}
+                self._waiting, self._databases = [], set()
                 self._scan(folder, inherited)
                 self._waiting, self._databases = outside
                 self._base.forget_contents(folder)
@@ -140,33 +140,34 @@ class Scan:
                 return inherited
         if b".git" in names:
             self._checkouts.note(folder)
-        ignores = inherited.within(folder, names)
-        doubtful = self._doubtful(folder, listing, ignores) if listing.gaps and not self._command else set()
+        ignores = self._ignores[folder] = inherited.within(folder, names)
+        doubtful = self._doubtful(folder, listing) if listing.gaps and not self._command else set()
         stamps = stamps_in(folder, names)
         if doubtful or stamp != listing.stamp or stamp == UNSURE or stamps != list(listing.stamps.values()):
             if stamp != listing.stamp:
                 base.stamp(folder, UNSURE)  # until every name is listed, in case the scan is cut short
             for name in listing.states.keys() - names:
-                self._set(folder, name, ignores, None, UNSURE)
+                self._set(folder, name, None, UNSURE)
             for name, fresh in zip(names, stamps, strict=True):
                 if name in doubtful or not fresh == listing.stamps.get(name) != UNSURE:
-                    self._look(folder, name, ignores)
+                    self._look(folder, name)
             if len(listing.states) == len(names):
                 base.stamp(folder, stamp)
             listing.sum_up()
         return ignores
 
-    def _doubtful(self, folder: bytes, listing: FolderListing, ignores: InheritedIgnores) -> set[bytes]:
+    def _doubtful(self, folder: bytes, listing: FolderListing) -> set[bytes]:
         """Entries without a copy that may get one now, although they have not changed."""
-        is_retracked = self._base.tracked.get(folder) != ignores.tracked
-        self._base.tracked[folder] = ignores.tracked
+        is_retracked = self._base.tracked.get(folder) != self._ignores[folder].tracked
+        self._base.tracked[folder] = self._ignores[folder].tracked
         return {name for name in listing.gaps if is_retracked or listing.states[name].gap.is_a_risk}
 
-    def _look(self, folder: bytes, name: bytes, ignores: InheritedIgnores, *, may_wait: bool = True) -> None:
+    def _look(self, folder: bytes, name: bytes, *, may_wait: bool = True) -> None:
         self._progress(self._saved)
         listing, path = self._base.listings[folder], os.path.join(folder, name)
+        ignores = self._ignores[folder]
         if not (status := status_of(path)):
-            self._set(folder, name, ignores, None, UNSURE)
+            self._set(folder, name, None, UNSURE)
             return
         kind, stamp, old = kind_of(status), sure_stamp(status), listing.states.get(name)
         known = old if old and old.kind is kind else None
@@ -185,7 +186,6 @@ class Scan:
             rank = ignores.rank(path, size, is_folder=kind is PathKind.FOLDER)
             if rank and may_wait:
                 heapq.heappush(self._waiting, (rank, size, folder.count(b"/"), folder, name))
-                self._ignores[folder] = ignores
                 return
             if not self._has_room(rank, size - size_of(known), is_covered):
                 gap = Gap.NO_ROOM
@@ -194,17 +194,15 @@ class Scan:
         is_new = bool(state.size and not (old and old.kind is PathKind.FILE))
         moved_in = bool(is_new and self._command and self._command.is_moved_in(path, status, state))
         relinked = status.st_nlink > 1 and kind is PathKind.FILE and listing.inodes.get(name) != status.st_ino
-        self._set(folder, name, ignores, state, stamp, moved_in=moved_in, relinked=relinked)
+        self._set(folder, name, state, stamp, moved_in=moved_in, relinked=relinked)
         if state.kind is PathKind.FILE and not state.gap:
             listing.inodes[name] = status.st_ino
         self._unwritten_bytes += state.size
         self._unwritten_entries += 1
         # Each write stores the whole listing, so a long one is written less often.
         length = len(listing.states)
-        if (
-            self._unwritten_bytes > _BATCH_BYTES + 500 * length
-            or self._unwritten_entries > _BATCH_ENTRIES + length
-        ):
+        most_bytes, most_entries = _BATCH_BYTES + 500 * length, _BATCH_ENTRIES + length
+        if self._unwritten_bytes > most_bytes or self._unwritten_entries > most_entries:
             self._write()
 
     def _is_rebuildable(self, folder: bytes, ignores: InheritedIgnores) -> bool:
@@ -221,24 +219,15 @@ class Scan:
             return False
         return is_covered or (base.entries < MOST_ENTRIES * room and time.monotonic() < self._deadline)
 
-    def _set(
-        self,
-        folder: bytes,
-        name: bytes,
-        ignores: InheritedIgnores,
-        state: PathState | None,
-        stamp: int,
-        **facts: bool,
-    ) -> None:
+    def _set(self, folder: bytes, name: bytes, state: PathState | None, stamp: int, **facts: bool) -> None:
         if not (changes := self._base.put(folder, name, state, stamp)):
             return
         step = changes[0][0]
         main = databases.main_file(step.path)
         if main != step.path or databases.is_database(main, size_of(state)):
-            self._databases[main] = ignores
-        was_unknown = (
-            step.before and step.before.gap and state and not state.gap and step.before.kind is state.kind
-        )
+            self._databases.add(main)
+        old = step.before
+        was_unknown = old and old.gap and state and not state.gap and old.kind is state.kind
         if was_unknown or folder in self._opened:
             if is_open_folder(state):
                 self._opened.add(step.path)
@@ -246,7 +235,7 @@ class Scan:
             self._differences += (replace(step, **facts), *(it for it, _ in changes[1:]))
             self._old_stamps.update((it.path, stamp) for it, stamp in changes)
 
-    def _read_database(self, main: bytes, ignores: InheritedIgnores) -> None:
+    def _read_database(self, main: bytes) -> None:
         """Read a database until two readings agree, since a program may be writing to it."""
         folder = os.path.dirname(main)
         states = self._base.listings[folder].states
@@ -255,11 +244,11 @@ class Scan:
             if all(state_at(path, states.get(name)) == states.get(name) for path, name in parts.items()):
                 break
             for name in parts.values():
-                self._look(folder, name, ignores, may_wait=False)
+                self._look(folder, name, may_wait=False)
         else:
             for path, name in parts.items():
                 if (status := status_of(path)) and kind_of(status) is PathKind.FILE:
-                    self._set(folder, name, ignores, read_state(path, status, Gap.BUSY), UNSURE)
+                    self._set(folder, name, read_state(path, status, Gap.BUSY), UNSURE)
         if self._blame and folder not in self._opened:
             self._differences += (
                 Step(path, states.get(name), states.get(name), in_database=True)

@@ -18,14 +18,14 @@ from tuppence.workspace.undo.reading.states import (
 MOST_ENTRIES = 20_000
 MOST_BYTES = 200_000_000  # of small files, which are held in memory until they are stored
 
+Tick = Callable[[], object]  # called for each entry, and raises to stop
+
 
 class Tree:
     """What is at and below `root`, measured but not read. Empty if nothing is there."""
 
-    def __init__(
-        self, root: bytes, own: tuple[bytes, ...], tick: Callable[[], object], deep: bool = True
-    ) -> None:
-        self.root = root
+    def __init__(self, root: bytes, own: tuple[bytes, ...], tick: Tick, deep: bool = True) -> None:
+        self.root, self._tick = root, tick
         self.entries: dict[bytes, tuple[os.stat_result, Gap]] = {}
         self.size = self.in_memory = 0
         pending = [root]
@@ -44,9 +44,9 @@ class Tree:
     def is_within_limits(self, besides: int = 0) -> bool:
         return len(self.entries) <= MOST_ENTRIES and self.in_memory + besides <= MOST_BYTES
 
-    def read(self, keep: Copies, tick: Callable[[], object]) -> Iterable[tuple[bytes, PathState]]:
+    def read(self, keep: Copies) -> Iterable[tuple[bytes, PathState]]:
         for path, (status, gap) in self.entries.items():
-            tick()
+            self._tick()
             yield path, read_state(path, status, gap, keep)
 
     def leave_out(self) -> None:

@@ -46,8 +46,8 @@ class ComingChange(Struct, frozen=True):
 
 class Call(Struct, frozen=True):
     run: int
-    coming: ComingChange | None  # None for a command
-    died: float | None
+    coming: ComingChange | None = None  # None for a command
+    died: float | None = None
     started: float = 0
     folder: bytes = b""
     moves_head: bool = False  # the command itself asks git for another commit
@@ -67,10 +67,6 @@ def add_run(store: Store, chat: str, position: int, folder: bytes, title: str, o
     return store.number(f"{sql} RETURNING id", chat, position, folder, title, time.time(), owner)
 
 
-def folders_of(store: Store, chat: str) -> list[bytes]:
-    return [folder for (folder,) in store.sql("SELECT DISTINCT project FROM runs WHERE chat = ?", chat)]
-
-
 def runs_of(store: Store, chat: str) -> list[RecordedRun]:
     """The chat's runs that changed files or ran commands, the oldest first."""
     columns = "id, position, project, title, started, ran_commands, partial, undone, expired"
@@ -88,9 +84,8 @@ def undone_within(store: Store, batch: str) -> set[str]:
 def steps_of(store: Store, runs: Iterable[int]) -> Iterator[Step]:
     """The steps of these runs, in the order in which they happened."""
     ids = ",".join(map(str, runs))
-    return (
-        _decode_step(row[0]) for row in store.sql(f"SELECT step FROM steps WHERE run IN ({ids}) ORDER BY id")
-    )
+    rows = store.sql(f"SELECT step FROM steps WHERE run IN ({ids}) ORDER BY id")
+    return (_decode_step(stored) for (stored,) in rows)
 
 
 def steps_in_effect(store: Store, runs: Sequence[RecordedRun]) -> Iterator[Step]:
@@ -110,14 +105,6 @@ def last_step_at(store: Store, path: bytes) -> tuple[int, Step] | None:
     return next(((run, step) for run, step in steps if step.path == path), None)
 
 
-def mark_undone(store: Store, run: RecordedRun, paths: Iterable[bytes], *, afresh: bool) -> None:
-    """Record files as undone. Paths are stored relative to the folder, so that it can move."""
-    if afresh:
-        store.sql("DELETE FROM undone_files WHERE run = ?", run.id)
-    for path in paths:
-        store.sql("REPLACE INTO undone_files VALUES (?, ?)", run.id, path.removeprefix(run.folder))
-
-
 def last_step(store: Store) -> int:
     return store.number("SELECT seq FROM sqlite_sequence WHERE name = 'steps'")
 
@@ -126,21 +113,11 @@ def add_step(store: Store, run: int, step: Step) -> None:
     store.sql("INSERT INTO steps (run, step) VALUES (?, ?)", run, msgpack.encode(step))
 
 
-def started_calls(store: Store, folder: bytes) -> list[Call]:
-    rows = store.sql(
-        "SELECT run, watch, owner, started, moves_head FROM calls WHERE project = ? AND started", folder
-    )
-    return [
-        Call(
-            run,
-            coming and _decode_coming(coming),
-            time_of_death(store, owner),
-            started / 1e9,
-            folder,
-            bool(moves),
-        )
-        for run, coming, owner, started, moves in rows.fetchall()
-    ]
+def started_calls(store: Store, folder: bytes) -> Iterator[Call]:
+    query = "SELECT run, watch, owner, started, moves_head FROM calls WHERE project = ? AND started"
+    for run, watch, owner, started, moves_head in store.sql(query, folder).fetchall():
+        coming = watch and _decode_coming(watch)
+        yield Call(run, coming, time_of_death(store, owner), started / 1e9, folder, bool(moves_head))
 
 
 def end_call(store: Store, run: int) -> None:
