@@ -124,30 +124,15 @@ def _parser() -> _Parser:
 def _run_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("prompt", nargs="*", metavar="PROMPT", help="what you want done")
-    add(
-        "--prompt-file",
-        metavar="PATH",
-        help="read the prompt from a file, or with - from standard input",
-    )
+    add("--prompt-file", metavar="PATH", help="read the prompt from a file, or with - from standard input")
     add("--model", type=name, metavar="PROVIDER/MODEL", help="one from `tuppence list models`")
     add("--agent", type=name, metavar="ID", help="one from `tuppence list agents`")
     add("--command", type=name, metavar="ID", help="run a command; the prompt becomes its arguments")
-    add(
-        "--option",
-        action="append",
-        type=pair,
-        default=[],
-        metavar="NAME=VALUE",
-        help="of the command; repeatable",
-    )
+    add("--option", action="append", type=pair, metavar="NAME=VALUE", help="of the command; repeatable")
     add("--parallel", type=between(int, 1, 32), metavar="N", help="items of a batch at a time")
     add("--chat", type=name, metavar="ID", help="continue this chat")
-    add(
-        "--mode",
-        type=str.lower,
-        choices=[mode.value for mode in Mode],
-        help="default ask, where whatever would ask is refused",
-    )
+    modes = [mode.value for mode in Mode]
+    add("--mode", type=str.lower, choices=modes, help="default ask, where whatever would ask is refused")
     add("--temperature", type=between(float, 0, 2), metavar="T", help="from 0 to 2")
     add("--effort", type=str.lower, metavar="LEVEL", help="how hard the model thinks, such as low or high")
     add("--max-iterations", type=between(int, 1, 10**6), metavar="N", help="model calls (default 50)")
@@ -174,12 +159,7 @@ def _undo_options(command: argparse.ArgumentParser) -> None:
     add("--run", type=between(int, 1, 10**6), metavar="N", help="another run, by its number in --list")
     add("--list", action="store_true", help="list the chat's runs that may have changed files")
     add("--redo", action="store_true", help="make the changes again")
-    add(
-        "--path",
-        action="append",
-        metavar="PATH",
-        help="undo, or with --redo redo, only that file; repeatable",
-    )
+    add("--path", action="append", help="undo, or with --redo redo, only that file; repeatable")
     add("--dry-run", action="store_true", help="show what would change, and change nothing")
 
 

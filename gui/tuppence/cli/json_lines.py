@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from tuppence.app.spending.export import COUNTERS
 from tuppence.cli.printer import Printer
 from tuppence.cli.terminal import remark
 from tuppence.core.events import Event, MessageAdded, MetricsChanged, RunEnded, Status, StatusChanged
@@ -55,9 +56,8 @@ class JsonLines(Printer):
 
 
 def spending(usage: Usage | None, cost: Cost | None) -> dict[str, Any]:
-    counters = ("input", "cache_read", "cache_write", "output", "reasoning")
     return {
-        "usage": usage and {name: getattr(usage, name) for name in counters},
+        "usage": usage and {name: getattr(usage, name) for name in COUNTERS},
         # No cost means that the provider refused every request without billing it.
         "cost_usd": 0.0 if cost is None else None if cost.usd is None else float(cost.usd),
         "cost_basis": cost.basis if cost else CostBasis.PRICED,

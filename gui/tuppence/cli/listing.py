@@ -34,11 +34,10 @@ async def list_things(app: Application, options: argparse.Namespace) -> int:
         return 0
     width = max(len(entry["id"]) for entry in entries)
     for entry in entries:
-        about = (
-            f"cannot be used: {entry['path']}: {entry['problem']}"
-            if "problem" in entry
-            else shortened(entry["description"], 200)
-        )
+        if "problem" in entry:
+            about = f"cannot be used: {entry['path']}: {entry['problem']}"
+        else:
+            about = shortened(entry["description"], 200)
         print(printable(f"{entry['id']:{width}}  {about}"))
         for agent, outlook in entry.get("agents", {}).items():
             print(printable(f"{'':{width}}    {agent}: {outlook}"))
@@ -89,6 +88,5 @@ async def _models(app: Application, kind: str) -> list[Entry]:
             for it in app.catalog.models(provider)
         )
 
-    return [
-        entry for each in await asyncio.gather(*map(listed, app.catalog.usable_providers())) for entry in each
-    ]
+    by_provider = await asyncio.gather(*map(listed, app.catalog.usable_providers()))
+    return [entry for entries in by_provider for entry in entries]

@@ -23,11 +23,10 @@ async def choose_model(
     from tuppence.app.runs.blueprint import model_for
 
     try:
-        model = (
-            app.catalog.model(options.model)
-            if options.model
-            else model_for(app.catalog, chat, *definitions)[0]
-        )
+        if options.model:
+            model = app.catalog.model(options.model)
+        else:
+            model, _ = model_for(app.catalog, chat, *definitions)
     except SettingsError:
         if options.model or chat.model:
             raise

@@ -13,11 +13,11 @@ from tuppence.app.chats.chat import Chat
 from tuppence.app.commands.batch import BatchPlan
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.runs.turns import MAX_MESSAGE_LENGTH, checked
-from tuppence.cli.chats import named_chat
 from tuppence.cli.json_lines import JsonLines
 from tuppence.cli.models import choose_model
 from tuppence.cli.printer import Printer
 from tuppence.cli.terminal import Terminal, remark
+from tuppence.cli.values import named_chat
 from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.core.events import Event, Outcome, RunEnded
@@ -60,11 +60,9 @@ async def _run_batch(app: Application, like: Chat, plan: BatchPlan, limits: RunO
     @cache
     def printer(index: int) -> Printer:
         item = plan.items[index]
-        return (
-            JsonLines(item=index, options=item.values)
-            if as_json
-            else Terminal(f"[{index + 1}/{len(plan.items)}] {item.title}")
-        )
+        if as_json:
+            return JsonLines(item=index, options=item.values)
+        return Terminal(f"[{index + 1}/{len(plan.items)}] {item.title}")
 
     def follow(index: int, chat: Chat) -> None:
         def note(event: Event) -> None:
@@ -114,12 +112,8 @@ async def _chat(app: Application, options: argparse.Namespace) -> Chat:
     agent = library.agent_for(command, options.agent or chat.info.agent)
     model = await choose_model(app, chat.info, options, agent, command)
     # A script's rights are those on its command line, not those that the window last had.
-    chat.choose(
-        model.ref if options.model else None,
-        Mode(options.mode or Mode.ASK),
-        options.effort,
-        options.agent,
-    )
+    mode = Mode(options.mode or Mode.ASK)
+    chat.choose(model.ref if options.model else None, mode, options.effort, options.agent)
     return chat
 
 
@@ -129,7 +123,7 @@ async def _plan(app: Application, chat: Chat, arguments: str, options: argparse.
     project = Path(chat.info.project)
     command = (await app.library.load(project)).command(options.command.removeprefix("/"))  # as in the window
     given = dict[str, list[str]]()
-    for name, value in options.option:
+    for name, value in options.option or ():
         given.setdefault(name, []).append(value)
     items = tuple(invocations(command, given, arguments, chat.info.path))
     if options.chat and len(items) > 1:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from tuppence.app.application import Application
 from tuppence.app.changes.undo import describe, summary
 from tuppence.app.chats.chat import Chat
-from tuppence.cli.chats import named_chat
 from tuppence.cli.terminal import printable, remark
+from tuppence.cli.values import named_chat
 from tuppence.core.errors import SettingsError
 from tuppence.core.messages import UserMessage
 
@@ -37,16 +37,13 @@ async def undo(app: Application, options: argparse.Namespace) -> int:
     # Inside the chat's folder, paths are relative to the current directory. Elsewhere, to the folder.
     start = Path.cwd() if Path.cwd().is_relative_to(os.fsdecode(chosen[0].folder)) else Path()
     paths = [str(start / path) for path in options.path or ()]
-    report = await (app.undo.preview if options.dry_run else chat.restore)(
-        chosen, redo=options.redo, paths=paths
-    )
+    restore = app.undo.preview if options.dry_run else chat.restore
+    report = await restore(chosen, redo=options.redo, paths=paths)
     for item in report.changed:
         print(printable(f"{item.words}: {item.name}"))
     for item in report.left:
-        print(
-            printable(f"left: {item.name} {item.words}{'. --path takes it anyway' * item.on_request}"),
-            file=sys.stderr,
-        )
+        hint = ". --path takes it anyway" if item.on_request else ""
+        print(printable(f"left: {item.name} {item.words}{hint}"), file=sys.stderr)
     for line in (*report.notes, "Nothing was changed." if options.dry_run else summary(report)):
         print(printable(line), file=sys.stderr)
     return 1 if report.left else 0

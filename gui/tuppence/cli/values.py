@@ -7,6 +7,10 @@ from datetime import date
 from decimal import Decimal
 from typing import TypeVar
 
+from tuppence.app.application import Application
+from tuppence.app.chats.chat import Chat
+from tuppence.core.errors import SettingsError
+from tuppence.core.ids import ChatId
 from tuppence.core.text import well_formed
 
 Number = TypeVar("Number", int, float)
@@ -48,6 +52,14 @@ def name(text: str) -> str:
     if not text.strip():
         raise ArgumentTypeError("it is empty. Give a value, or leave the option out.")
     return well_formed(text)
+
+
+def named_chat(app: Application, id: ChatId) -> Chat:
+    if (info := app.batches.info_of(id)) and info.is_batch:
+        raise SettingsError(
+            f"{id} is a batch. Name one of its items, such as {id}.0, or open it in the window."
+        )
+    return app.chats.open(id)
 
 
 def _wrong(text: str, wanted: str) -> ArgumentTypeError:

@@ -42,9 +42,8 @@ class ChatIndex:
 
         def read(connection: sqlite3.Connection) -> list[ChatInfo]:
             found = connection.execute(f"SELECT id, CAST(info AS BLOB) FROM chats WHERE {where}", values)
-            return sorted(
-                (it for row in found if (it := _info(*row)).parent == within), key=lambda it: -it.updated
-            )
+            chats = (it for row in found if (it := _info(*row)).parent == within)
+            return sorted(chats, key=lambda it: -it.updated)
 
         return await self._database.query(read)
 
@@ -69,25 +68,19 @@ class ChatIndex:
         """Set and store only these fields, since another process may be running the chat."""
         for name, value in fields.items():
             setattr(info, name, value)
-        self._database.write(
-            "UPDATE chats SET info = json_patch(info, ?) WHERE id = ? AND json_valid(info)",
-            records.encode(fields),
-            info.id,
-        )
+        sql = "UPDATE chats SET info = json_patch(info, ?) WHERE id = ? AND json_valid(info)"
+        self._database.write(sql, records.encode(fields), info.id)
         self._database.commit()
 
     async def copy(self, source: ChatId, info: ChatInfo, count: int) -> None:
         """Store `info` as a new chat with the first `count` messages of another."""
         self.save(info)
-        self._database.write(
-            "INSERT INTO messages SELECT ?, position, body FROM messages WHERE chat_id = ? AND position < ?",
-            *(info.id, source, count),
-        )
+        sql = "INSERT INTO messages SELECT ?, position, body FROM messages WHERE chat_id = ? AND position < ?"
+        self._database.write(sql, info.id, source, count)
         await self._database.committed()
 
     async def erase(self, id: ChatId) -> Erased:
         """Delete a chat and its children, and return their rows. The ledger keeps their calls."""
-
         return await self._database.transact(lambda connection: _erase(connection, id))
 
     async def deleted(self) -> tuple[set[ChatId], bool]:
@@ -124,9 +117,8 @@ class ChatIndex:
                 connection.execute("DELETE FROM state WHERE name = ?", [_DELETED + id])
             for table, rows in erased.items():
                 for row in rows:
-                    connection.execute(
-                        f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * len(row))})", row
-                    )
+                    marks = ",".join("?" * len(row))
+                    connection.execute(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", row)
 
         await self._database.transact(put)
 

@@ -168,9 +168,7 @@ class Database:
         if not self._queued:
             return True
         saving = asyncio.wrap_future(self.commit())
-        saving.add_done_callback(
-            lambda _: saving.exception()
-        )  # the caller may have left; avoid asyncio's warning
+        saving.add_done_callback(lambda _: saving.exception())  # or asyncio warns if the caller has left
         while not saving.done():
             await asyncio.wait([saving], timeout=_PATIENCE_SECONDS / 4 if hurry else None)
             if hurry and hurry.is_set() and self._seconds_locked_out > _PATIENCE_SECONDS:

@@ -49,12 +49,8 @@ def to_row(entry: LedgerEntry, reservation: str | None) -> tuple[Any, ...]:
         *(call.position, call.purpose, call.provider, call.model, call.asked, call.key_name),
         *(astuple(call.usage) if call.usage else [None] * 6),
         *(as_json(call.estimate), as_json(call.rates)),
-        *(
-            None if cost is None or cost.usd is None else units(cost.usd),
-            cost and cost.basis,
-            units(call.saved),
-        ),
-        *(call.seconds, call.first_token_seconds),
+        None if cost is None or cost.usd is None else units(cost.usd),
+        *(cost and cost.basis, units(call.saved), call.seconds, call.first_token_seconds),
     )
 
 

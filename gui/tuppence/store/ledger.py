@@ -96,9 +96,8 @@ class Ledger:
         def work(connection: sqlite3.Connection) -> T:
             self._record_crashed_calls(connection)
             presumed = _at_stand_in(connection, key, stand_in) if stand_in else Spending()
-            decision, reservation = decide(
-                SharedSpend(_spending(connection.execute, key), presumed, self._holds(connection))
-            )
+            spent = _spending(connection.execute, key)
+            decision, reservation = decide(SharedSpend(spent, presumed, self._holds(connection)))
             if reservation:
                 connection.execute(_RESERVE, self._row(id, reservation))
             return decision
@@ -128,10 +127,8 @@ class Ledger:
             rows = connection.execute(f"{entries.SELECT} {unpriced}", (provider, model))
             for entry in (found := [*map(entries.from_row, rows)]):
                 call = replace(entry.call, rates=price)
-                usage, basis = (
-                    call.estimate or call.usage,
-                    CostBasis.ESTIMATED if call.estimate else CostBasis.PRICED,
-                )
+                usage = call.estimate or call.usage
+                basis = CostBasis.ESTIMATED if call.estimate else CostBasis.PRICED
                 assert usage
                 late = entry.id, as_json(price), units(price.of(usage)), basis, units(call.saved)
                 connection.execute("INSERT INTO late_prices VALUES (?, ?, ?, ?, ?)", late)
@@ -143,14 +140,8 @@ class Ledger:
         self._alive.remove()
 
     def _row(self, id: str, reservation: Reservation) -> tuple[object, ...]:
-        call = reservation.if_lost.call
-        return (
-            id,
-            self._owner,
-            f"{call.provider}/{call.key_name}",
-            units(reservation.amount),
-            as_json(reservation.if_lost),
-        )
+        key = f"{reservation.if_lost.call.provider}/{reservation.if_lost.call.key_name}"
+        return id, self._owner, key, units(reservation.amount), as_json(reservation.if_lost)
 
     def _lock_path(self, owner: str) -> Path:
         return self._database.path.parent / "locks" / owner
@@ -180,28 +171,23 @@ class Ledger:
             """SELECT amount, key, json_extract(entry, '$.chat'), json_extract(entry, '$.project'), owner
             FROM reservations WHERE amount > 0 ORDER BY amount DESC"""
         )
-        return [
-            Hold(dollars(amount), key, chat, project, "", False)
-            if owner == self._owner
-            else Hold(
-                dollars(amount), key, chat, project, owner.rpartition("-")[2], self._is_suspended(owner)
-            )
-            for amount, key, chat, project, owner in rows
-        ]
+        holds = []
+        for amount, key, chat, project, owner in rows:
+            process = "" if owner == self._owner else owner.rpartition("-")[2]
+            is_suspended = owner != self._owner and self._is_suspended(owner)
+            holds.append(Hold(dollars(amount), key, chat, project, process, is_suspended))
+        return holds
 
     def _record_crashed_calls(self, connection: sqlite3.Connection) -> None:
         """Record the reservations of crashed processes as calls. A free lock means that its process died."""
-        others = connection.execute(
-            "SELECT DISTINCT owner FROM reservations WHERE owner != ?", (self._owner,)
-        )
-        for (owner,) in others.fetchall():
+        others = "SELECT DISTINCT owner FROM reservations WHERE owner != ?"
+        for (owner,) in connection.execute(others, (self._owner,)).fetchall():
             if (lock := FileLock(self._lock_path(owner))).acquire():
                 lock.remove()
                 lost = connection.execute("SELECT id, entry FROM reservations WHERE owner = ?", (owner,))
-                for id, entry in lost.fetchall():
-                    connection.execute(
-                        entries.INSERT, entries.to_row(msgspec.json.decode(entry, type=LedgerEntry), id)
-                    )
+                for id, stored in lost.fetchall():
+                    entry = msgspec.json.decode(stored, type=LedgerEntry)
+                    connection.execute(entries.INSERT, entries.to_row(entry, id))
 
 
 def _at_stand_in(connection: sqlite3.Connection, key: str, price: Price) -> Spending:

@@ -205,20 +205,16 @@ class _Indexer:
         [(number, count)] = known or run(
             "INSERT INTO chats VALUES (NULL, ?, 0, 0) RETURNING number, 0", (id,)
         )
-        sql = (
-            "SELECT position, CAST(body AS BLOB) FROM messages WHERE chat_id = ? AND position >= ? ORDER BY 1"
-        )
-        if not (rows := self._read(f"{sql} LIMIT 1", id, count)):
+        sql = "SELECT position, CAST(body AS BLOB) FROM messages WHERE chat_id = ? AND position >= ?"
+        if not (rows := self._read(f"{sql} ORDER BY 1 LIMIT 1", id, count)):
             self._behind.popleft()
             return
         [(position, body)] = rows
         rowid, text = number * _POSITIONS + position, folded(searchable(decode(body)))
         run("INSERT INTO long (rowid, text) VALUES (?, ?)", (rowid, text))
         run("INSERT INTO short (rowid, text) VALUES (?, ?)", (rowid, _spaced(text)))
-        run(
-            "UPDATE chats SET count = ?, last_checksum = ? WHERE number = ?",
-            (position + 1, crc32(body), number),
-        )
+        progress = position + 1, crc32(body), number
+        run("UPDATE chats SET count = ?, last_checksum = ? WHERE number = ?", progress)
 
     def _remove_some(self) -> None:
         number, run = self._stale[0], self._index.execute

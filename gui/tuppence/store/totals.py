@@ -44,11 +44,8 @@ class Totals(Struct, frozen=True):
             return Cost(self.usd or None, CostBasis.UNKNOWN)
         if self.local and not self.usd:
             return Cost(self.usd, CostBasis.LOCAL)
-        return (
-            Cost(self.usd, CostBasis.ESTIMATED if self.estimated else CostBasis.PRICED)
-            if self.calls
-            else None
-        )
+        basis = CostBasis.ESTIMATED if self.estimated else CostBasis.PRICED
+        return Cost(self.usd, basis) if self.calls else None
 
 
 class UsageReport(Struct, frozen=True):

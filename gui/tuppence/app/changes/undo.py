@@ -24,10 +24,10 @@ from tuppence.settings.folders import AppDirs
 from tuppence.store.chat_info import ChatInfo
 from tuppence.store.locks import FileLock
 from tuppence.workspace.permissions.permissions import Use
+from tuppence.workspace.shell.jobs import Job
 
 if TYPE_CHECKING:
     from tuppence.tools.registry import PreparedCall
-    from tuppence.workspace.shell.jobs import Job
     from tuppence.workspace.undo.history import ChangedFile, History
     from tuppence.workspace.undo.recorder import Recorder
     from tuppence.workspace.undo.reports import Item, RecordedRun, RestoreReport, Review
@@ -39,6 +39,7 @@ _log = logging.getLogger(__name__)
 _QUICK_ENTRIES = 10_000  # in a larger folder, the scan after a command overlaps the next model call
 _PROGRESS_SECONDS = 0.2
 _MOST_TOLD = 40
+_CHANGES = Use.CHANGE, Use.DELETE
 _MOVES_HEAD = re.compile(r"(git|gh)\b.*\b(checkout|switch|pull|merge|rebase|reset|cherry-pick|revert|am)\b")
 
 
@@ -63,8 +64,7 @@ class UndoService:
             if self._history is None:
                 from tuppence.workspace.undo.history import History
 
-                own = self._folders.own
-                self._history = History(self._folder, own, self.cap, FileLock)
+                self._history = History(self._folder, self._folders.own, self.cap, FileLock)
             return self._history
 
     def cannot_undo(self, folder: Path, path: Path) -> str:
@@ -93,11 +93,9 @@ class UndoService:
         return await asyncio.to_thread(lambda: self.history().changed_files(runs)) if runs else []
 
     async def reviews(self, files: Sequence["ChangedFile"], most_lines: int) -> list["Review"]:
-        return (
-            await asyncio.to_thread(lambda: self.history().reviews(files, most_lines, self._masker()))
-            if files
-            else []
-        )
+        if not files:
+            return []
+        return await asyncio.to_thread(lambda: self.history().reviews(files, most_lines, self._masker()))
 
     async def preview(
         self, runs: Sequence["RecordedRun"], *, redo: bool = False, paths: Collection[str] = ()
@@ -171,7 +169,7 @@ class UndoFeature(Feature):
         chat: ChatInfo,
         history: Sequence[Message],
         changing: AbstractContextManager[Any],
-        jobs: Sequence["Job"] = (),
+        jobs: Sequence[Job] = (),
     ) -> None:
         """`changing` is held by a tool's thread for as long as it changes files. `jobs` is the shell's list."""
         self._jobs, self._seen_jobs = jobs, set(jobs)
@@ -194,16 +192,11 @@ class UndoFeature(Feature):
                     progress, just_scanned=just_scanned, moves_head=moves_head
                 )
             )
-        elif paths := [
-            os.fsencode(it.path) for it in prepared.accesses if it.use in (Use.CHANGE, Use.DELETE)
-        ]:
+        elif paths := [os.fsencode(it.path) for it in prepared.accesses if it.use in _CHANGES]:
             # Chats take turns, or one could be blamed for what another's tool did to the same file.
-            turn = self._undo.tool_turn
-            await turn.acquire()
-            self._turn = turn
-            await self._before(
-                lambda it, progress: it.before_tool(paths, progress, deep=call.name != "mkdir")
-            )
+            await self._undo.tool_turn.acquire()
+            self._turn, deep = self._undo.tool_turn, call.name != "mkdir"
+            await self._before(lambda it, progress: it.before_tool(paths, progress, deep=deep))
 
     async def after_tool_call(self, call: ToolCall, prepared: "PreparedCall") -> None:
         if not (self._is_open and self._recorder):
@@ -258,7 +251,7 @@ class UndoFeature(Feature):
             future.cancel()
         future.result()
 
-    def _watch(self, job: "Job", recorder: "Recorder") -> None:
+    def _watch(self, job: Job, recorder: "Recorder") -> None:
         """The job may outlive the run, and with it the run's thread."""
         self._seen_jobs.add(job)
         watching = self._thread.submit(recorder.watch_jobs)
@@ -310,9 +303,8 @@ def summary(report: "RestoreReport") -> str:
 def restore_notice(report: "RestoreReport", runs: Sequence["RecordedRun"]) -> Notice:
     """Its note gives the model only the files' names, since the contents may be secret."""
     what = f"the file changes made for {some_of([f'“{run.title}”' for run in runs])}"
-    changed, left = (
-        some_of([it.name for it in items], _MOST_TOLD) for items in (report.changed, report.left)
-    )
+    changed = some_of([it.name for it in report.changed], _MOST_TOLD)
+    left = some_of([it.name for it in report.left], _MOST_TOLD)
     kept = f" Left as they were: {left}." if left else ""
     note = f"(The user {'redid' if report.redo else 'undid'} {what}. Read these again before use: {changed}.{kept})"
     return Notice(summary(report), note=note)

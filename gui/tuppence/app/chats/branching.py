@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from tuppence.app.chats.chat import Chat
 from tuppence.app.chats.registry import ChatRegistry
 from tuppence.app.projects.project import project_folder
+from tuppence.app.runs.run import RAISED_CAP
 from tuppence.app.services.services import Services
 from tuppence.core.errors import TuppenceError
 from tuppence.core.ids import ChatId
@@ -30,7 +31,8 @@ async def branch(services: Services, chats: ChatRegistry, chat: Chat, count: int
     info = source.derive(new_chat_id(), title=title, updated=time.time(), command=source.command)
     inherited = [(id, min(shared, count)) for id, shared in _lineage(services, chat)]
     services.state.set(_ORIGINS.of(info.id), inherited)
-    services.spending.share_raise(source.id, info.id)
+    if raised := services.state.get(RAISED_CAP.of(source.id)):
+        services.state.set(RAISED_CAP.of(info.id), raised)
     await services.index.copy(source.id, info, count)
     copy = chats.open(info.id)
     copy.note(Notice(f"This fork begins here. The original is still in the list, as “{source.title}”."))

@@ -121,13 +121,8 @@ class Chat:
         agent: str | None = None,
     ) -> None:
         """A mode applies at once, and the other choices from the next run. The effort "" is the model's default."""
-        choices = {
-            "model": model,
-            "model_is_chosen": bool(model) or None,
-            "mode": mode,
-            "effort": effort,
-            "agent": agent,
-        }
+        chosen = bool(model) or None
+        choices = {"model": model, "model_is_chosen": chosen, "mode": mode, "effort": effort, "agent": agent}
         self._services.index.change(self.info, **{name: it for name, it in choices.items() if it is not None})
         if self._factory and mode:
             self._factory.permissions.change_mode(mode)
@@ -145,9 +140,8 @@ class Chat:
         self.info.command = ""
         if not text.strip():
             self._title_once(attachments[0].name)
-        return self.begin(
-            turns.to_send(self.messages, message, self.info.mode, replacing), self._respond, options
-        )
+        opening = turns.to_send(self.messages, message, self.info.mode, replacing)
+        return self.begin(opening, self._respond, options)
 
     def invoke(
         self, invocation: Invocation, options: RunOptions, attachments: tuple[Attachment, ...] = ()
@@ -223,9 +217,8 @@ class Chat:
     async def _respond(self, run: Run, first_calls: tuple[ToolCall, ...] = ()) -> Outcome:
         agent = await (await self.factory()).create(run)
         if run.options.can_ask:
-            run.features.install(
-                SteeringFeature(self.queue, lambda: turns.note(self.messages, self.info.mode))
-            )
+            steering = SteeringFeature(self.queue, lambda: turns.note(self.messages, self.info.mode))
+            run.features.install(steering)
         return await agent.run(first_calls)
 
     async def _summarise(self, run: Run) -> Outcome:

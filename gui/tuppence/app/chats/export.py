@@ -33,15 +33,7 @@ class _Chat(Struct, frozen=True):
 
 async def export(services: Services, info: ChatInfo, path: Path, as_json: bool) -> None:
     chat = await _read(services, info)
-
-    def write() -> None:
-        if as_json:
-            content = msgspec.json.format(msgspec.json.encode(_record(chat))) + b"\n"
-        else:
-            content = _document(chat).encode()
-        write_export(path, content)
-
-    await asyncio.to_thread(write)
+    await asyncio.to_thread(lambda: write_export(path, _json(chat) if as_json else _document(chat).encode()))
 
 
 def write_export(path: Path, content: bytes) -> None:
@@ -53,6 +45,10 @@ def write_export(path: Path, content: bytes) -> None:
 
 def as_markdown(info: ChatInfo, messages: list[Message]) -> str:
     return _document(_Chat(info, None, messages, []))
+
+
+def _json(chat: _Chat) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(_record(chat))) + b"\n"
 
 
 def _document(chat: _Chat) -> str:
@@ -67,9 +63,8 @@ async def _read(services: Services, info: ChatInfo) -> _Chat:
     for child in children:
         cost = added(cost, child.cost)
     messages, mask = await MessageLog(services.database, info.id).load(), services.masking.masker().masked
-    return _Chat(
-        info, cost, await asyncio.to_thread(lambda: [_masked(it, mask) for it in messages]), children
-    )
+    masked = await asyncio.to_thread(lambda: [_masked(it, mask) for it in messages])
+    return _Chat(info, cost, masked, children)
 
 
 def _masked(message: Message, mask: Callable[[str], str]) -> Message:
@@ -105,9 +100,8 @@ def _record(chat: _Chat) -> dict[str, Any]:
 
 def _markdown(chat: _Chat, level: str) -> Iterator[str]:
     yield f"{level} {_plain(chat.info.title)}"
-    yield _plain(
-        " · ".join(filter(None, (Path(chat.info.project).name, chat.info.model, cost_text(chat.cost))))
-    )
+    facts = Path(chat.info.project).name, chat.info.model, cost_text(chat.cost)
+    yield _plain(" · ".join(filter(None, facts)))
     speaker = ""
     for message in chat.messages:
         now = {UserMessage: "You", AssistantMessage: "Assistant"}.get(type(message), speaker)

@@ -23,9 +23,8 @@ async def unsaved_work(services: Services) -> str:
     """Unsaved chats and drafts, as Markdown. Each chat includes its stored messages if they can be read."""
     with closing(await asyncio.to_thread(services.database.unsaved)) as unsaved:
         chats: dict[ChatId, dict[int, Message]] = {}
-        for id, position, body in unsaved.execute(
-            "SELECT chat_id, position, CAST(body AS BLOB) FROM messages"
-        ):
+        rows = unsaved.execute("SELECT chat_id, position, CAST(body AS BLOB) FROM messages")
+        for id, position, body in rows:
             chats.setdefault(id, {})[position] = decode(body)
         titles = dict(unsaved.execute("SELECT id, json_extract(info, '$.title') FROM chats"))
         unsent = [it for row in unsaved.execute("SELECT name, value FROM state") for it in _unsent(*row)]
@@ -34,9 +33,8 @@ async def unsaved_work(services: Services) -> str:
     for id, messages in chats.items():
         with suppress(StoreError):
             messages = dict(enumerate(await MessageLog(services.database, id).load())) | messages
-        parts.append(
-            (ChatInfo(id, ProjectId(""), titles.get(id) or "Chat"), [messages[at] for at in sorted(messages)])
-        )
+        info = ChatInfo(id, ProjectId(""), titles.get(id) or "Chat")
+        parts.append((info, [messages[at] for at in sorted(messages)]))
     if unsent:
         parts.append((ChatInfo(ChatId(""), ProjectId(""), "Not sent yet"), [*unsent]))
     text = await asyncio.to_thread(lambda: "\n".join(as_markdown(*part) for part in parts))

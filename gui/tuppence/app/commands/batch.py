@@ -16,19 +16,10 @@ from tuppence.app.chats.registry import ChatRegistry
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.services.services import Services
 from tuppence.app.spending.caps import Allowance
+from tuppence.core import events
 from tuppence.core.actions import Mode
 from tuppence.core.errors import TuppenceError
-from tuppence.core.events import (
-    Answered,
-    Asked,
-    Event,
-    InSubagent,
-    MetricsChanged,
-    Outcome,
-    RunEnded,
-    StatusChanged,
-    ToolStarted,
-)
+from tuppence.core.events import Asked, Event, Outcome, RunEnded, StatusChanged
 from tuppence.core.ids import ChatId
 from tuppence.core.listeners import Listeners
 from tuppence.core.messages import Invocation
@@ -117,9 +108,8 @@ class Batch:
         self.allowance.ways = min(self.plan.parallel, len(indices)) or 1
         self.info.updated = time.time()
         self._services.index.save(self.info)
-        self.run = asyncio.create_task(
-            self._run_all(indices, replace(options, allowance=self.allowance, purpose=Purpose.BATCH))
-        )
+        options = replace(options, allowance=self.allowance, purpose=Purpose.BATCH)
+        self.run = asyncio.create_task(self._run_all(indices, options))
         self.listeners.tell(-1)
         return self.run
 
@@ -176,9 +166,8 @@ class Batch:
         return {index: reason for index, reason in reasons.items() if index not in done}
 
     def _save_failures(self) -> None:
-        self._services.state.set(
-            _FAILURES.of(self.info.id), _Failures(dict(self.problems), dict(self.errors))
-        )
+        failures = _Failures(dict(self.problems), dict(self.errors))
+        self._services.state.set(_FAILURES.of(self.info.id), failures)
 
     async def _run_all(self, indices: list[int], options: RunOptions) -> None:
         queue = iter(indices)
@@ -215,10 +204,10 @@ class Batch:
             self.listeners.tell(index)
 
     def _follow(self, index: int, event: Event) -> None:
-        match event.event if isinstance(event, InSubagent) else event:
+        match event.event if isinstance(event, events.InSubagent) else event:
             case Asked(request=ApprovalRequest()):
                 self._have_asked.add(index)
-            case ToolStarted() if index in self._have_asked:
+            case events.ToolStarted() if index in self._have_asked:
                 # "Allow in this chat" covers the whole batch. Choosing a mode again reconsiders what waits.
                 self._have_asked.remove(index)
                 for chat in self.active.values():
@@ -229,7 +218,7 @@ class Batch:
                 self.statuses.pop(index, None)
         if isinstance(event, RunEnded) and event.error:
             self.errors[index] = self._services.masking.clean(str(event.error))
-        if isinstance(event, StatusChanged | MetricsChanged | Answered | RunEnded):
+        if isinstance(event, StatusChanged | events.MetricsChanged | events.Answered | RunEnded):
             self.listeners.tell(index)
 
 

@@ -22,12 +22,10 @@ def cap_text(limit: Decimal) -> str:
 def cost_text(cost: Cost | None, places: int = 4) -> str:
     if cost is None:
         return ""
-    if cost.usd is None:
+    if cost.usd is None or (cost.basis is CostBasis.UNKNOWN and not cost.usd):
         return "price unknown"
     if cost.basis is CostBasis.LOCAL and not cost.usd:
         return "local"
-    if cost.basis is CostBasis.UNKNOWN and not cost.usd:
-        return "price unknown"
     sign = {CostBasis.ESTIMATED: "≈ ", CostBasis.UNKNOWN: "≥ "}.get(cost.basis, "")
     if cost.basis is CostBasis.UNKNOWN:  # "at least less than a cent" would say nothing
         places = max(places, -cost.usd.adjusted())

@@ -43,12 +43,8 @@ class KeyChecks:
         state: StateStore,
         masking: Masking,
     ) -> None:
-        self._settings = settings
-        self._credentials = credentials
-        self._connections = connections
-        self._catalog = catalog
-        self._state = state
-        self._masking = masking
+        self._settings, self._credentials, self._connections = settings, credentials, connections
+        self._catalog, self._state, self._masking = catalog, state, masking
 
     async def test(self, provider: Provider, key: Key | None) -> Check:
         """Test a known key, or with None a server that needs none."""
@@ -85,9 +81,8 @@ class KeyChecks:
     def note_rejection(self, error: ModelError, project: Path | None) -> None:
         if key := self._still_chosen(error.provider, project):
             ending = self.last_four(error.provider, key)
-            self.remember(
-                error.provider, key, Check(time.time(), ending, 0, error.happened, key_rejected=True)
-            )
+            check = Check(time.time(), ending, 0, error.happened, key_rejected=True)
+            self.remember(error.provider, key, check)
 
     def note_acceptance(self, call: ModelCall, project: Path) -> None:
         """A successful call clears the problem that was recorded for its key."""

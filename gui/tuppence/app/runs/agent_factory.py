@@ -128,11 +128,10 @@ class AgentFactory:
             context_length=chosen.model.context_length or chosen.context_length,
             stream=chosen.model.stream and options.stream,
         )
-        undo = (
-            ParentFeature(self._parent.undo)
-            if self._parent
-            else UndoFeature(services.undo, run.info, run.messages, write_lock, self._shell.jobs)
-        )
+        if self._parent:
+            undo: Feature = ParentFeature(self._parent.undo)
+        else:
+            undo = UndoFeature(services.undo, run.info, run.messages, write_lock, self._shell.jobs)
         parent = _Parent(run, blueprint, undo)
         for_subagent = partial(
             AgentFactory, services, shell=self._shell, delegate=self._delegate, parent=parent

@@ -12,14 +12,7 @@ from tuppence.core.errors import Remedy, SettingsError, TuppenceError
 from tuppence.core.secrets import masked
 from tuppence.core.text import shortened
 from tuppence.definitions.instructions import instructions_for
-from tuppence.definitions.kinds import (
-    AgentDefinition,
-    CommandDefinition,
-    Definition,
-    Library,
-    Runnable,
-    Skill,
-)
+from tuppence.definitions.kinds import AgentDefinition, CommandDefinition, Library, Runnable, Skill
 from tuppence.definitions.sources import DefinitionScope
 from tuppence.llm.models.model import Model
 from tuppence.settings.project import project_rules
@@ -48,10 +41,10 @@ class Usual(Struct, frozen=True):
 class Blueprint(Struct, frozen=True):
     agent: AgentDefinition
     command: CommandDefinition | None
-    opening: tuple[Part, ...]
+    opening: list[Part]
     rules: tuple[Rules, ...]  # the user's, the project's, the agent's and the command's
     permissions: Permissions  # with the rules in force
-    tool_lists: tuple[tuple[str, ...], ...]  # a tool is offered only if it is on every list
+    tool_lists: list[tuple[str, ...]]  # a tool is offered only if it is on every list
     skills: dict[str, Skill]
     subagents: tuple[AgentDefinition, ...]
     usual: Usual | None  # None unless an untrusted project's file defines the agent or the command
@@ -74,7 +67,7 @@ class Blueprint(Struct, frozen=True):
         return parts
 
 
-def _listed(heading: str, definitions: Iterable[Definition], longest: int) -> str:
+def _listed(heading: str, definitions: Iterable[AgentDefinition | Skill], longest: int) -> str:
     lines = (
         f"- {it.id}: {shortened(masked(it.description), longest)}" if rank < _MOST_DESCRIBED else f"- {it.id}"
         for rank, it in enumerate(definitions)
@@ -120,18 +113,9 @@ def read_blueprint(
             tool_lists.append(tuple(name.lower() for name in definition.restrictions.tools))
     skills = {key: skill for key, skill in library.skills.items() if skill.for_models and not skill.problem}
     subagents = tuple(it for it in library.agents.values() if it.for_tasks and not it.problem)
-    permissions = parent.permissions.tightened(*own) if parent else permissions.with_rules(*shared, *own)
-    return Blueprint(
-        agent,
-        command,
-        tuple(opening),
-        (*shared, *own),
-        permissions,
-        tuple(tool_lists),
-        skills,
-        subagents,
-        usual,
-    )
+    rules = (*shared, *own)
+    permissions = parent.permissions.tightened(*own) if parent else permissions.with_rules(*rules)
+    return Blueprint(agent, command, opening, rules, permissions, tool_lists, skills, subagents, usual)
 
 
 def _usual(

@@ -24,12 +24,14 @@ from tuppence.llm.calls import sizes
 from tuppence.llm.calls.prompt import Prompt
 from tuppence.store.chat_info import ChatInfo
 from tuppence.store.entries import LedgerEntry
+from tuppence.store.keys import StateKey
 from tuppence.store.ledger import Hold, Reservation, SharedSpend
 
 _POLL_SECONDS = 0.05
 _OUTPUT_IF_LOST = 4096
 _SMALLEST_ROOM = 1024
 _OVERRUN_TOLERATED = 1.1  # providers count a few tokens of their own
+_MAY_GO_UNPRICED = StateKey("unpriced", bool, False)  # by model
 
 
 class BudgetFeature(Feature):
@@ -59,7 +61,8 @@ class BudgetFeature(Feature):
         self._limited_by = None
         if prompt.model.is_local:
             return prompt
-        self._reservation_id, key, awaited = os.urandom(8).hex(), self._key(prompt), ""
+        key = self._services.spending.key_of(prompt.model.provider, Path(self._chat.project))
+        self._reservation_id, awaited = os.urandom(8).hex(), ""
         while True:
             self._follow_settings()
             prompt, worst = await self._worst_case(prompt, key)
@@ -77,10 +80,9 @@ class BudgetFeature(Feature):
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, ModelCallEnded):
-            call = event.call
-            self._services.ledger.record(self._entry(call), self._reservation_id)
+            self._services.ledger.record(self._entry(event.call), self._reservation_id)
             self._reservation_id = None
-            self._count(call)
+            self._count(event.call)
         if isinstance(event, ModelCallEnded | RunEnding):
             self._release()
 
@@ -94,13 +96,8 @@ class BudgetFeature(Feature):
         return True
 
     def _count(self, call: ModelCall) -> None:
-        spent, presumed, usage = (
-            (call.cost and call.cost.usd) or Decimal(0),
-            Decimal(0),
-            call.estimate or call.usage,
-        )
-        if usage and call.cost and call.cost.usd is None:
-            presumed = STAND_IN.of(usage)
+        spent, usage = (call.cost and call.cost.usd) or Decimal(0), call.estimate or call.usage
+        presumed = STAND_IN.of(usage) if usage and call.cost and call.cost.usd is None else Decimal(0)
         self._allowance.spent += spent
         self._allowance.presumed += presumed
         if limited := self._limited_by:
@@ -130,9 +127,8 @@ class BudgetFeature(Feature):
         while True:
             if not prompt.model.price:  # the user may have just given one
                 with suppress(SettingsError):  # or removed its provider
-                    prompt = replace(
-                        prompt, model=replace(prompt.model, price=services.catalog.model(ref).price)
-                    )
+                    priced = replace(prompt.model, price=services.catalog.model(ref).price)
+                    prompt = replace(prompt, model=priced)
             if pricing.needs_table(prompt.model):
                 await services.prices.load()
             if price := pricing.dearest_price(prompt, time.time(), tokens):
@@ -142,9 +138,9 @@ class BudgetFeature(Feature):
                     raise BudgetError(wording.unpriced_refusal(prompt.model), Remedy.OPEN_SETTINGS)
                 if self._allowance.cap():
                     self._tell_once(wording.stand_in(prompt.model))
-            elif not services.spending.may_go_unpriced(ref):
+            elif not services.state.get(_MAY_GO_UNPRICED.of(ref)):
                 if await self._requests.ask(PriceUnknown(ref)):
-                    services.spending.allow_unpriced(ref)
+                    services.state.set(_MAY_GO_UNPRICED.of(ref), True)
                 continue
             return prompt, STAND_IN
 
@@ -153,9 +149,8 @@ class BudgetFeature(Feature):
 
         def reservation_for(fit: Fit) -> Reservation:
             estimate = Usage(worst.input_tokens, output=min(fit.output, _OUTPUT_IF_LOST))
-            return Reservation(
-                fit.amount, self._if_lost(prompt, key, None if stand_in else worst.price, estimate)
-            )
+            if_lost = self._if_lost(prompt, key, None if stand_in else worst.price, estimate)
+            return Reservation(fit.amount, if_lost)
 
         def decide(standing: SharedSpend) -> tuple[tuple[Fit, SharedSpend], Reservation | None]:
             fit = worst.fit(own_caps + shared_caps(budget, key, standing))
@@ -244,9 +239,6 @@ class BudgetFeature(Feature):
         payer = self._payer
         position = call.position if payer.info is self._chat else len(payer.messages)
         return LedgerEntry(payer.info.id, payer.info.project, replace(call, position=position))
-
-    def _key(self, prompt: Prompt) -> str:
-        return self._services.spending.key_of(prompt.model.provider, Path(self._chat.project))
 
     def _hold(self, amount: Decimal) -> None:
         self._allowance.held += amount - self._held

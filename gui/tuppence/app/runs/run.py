@@ -26,11 +26,13 @@ from tuppence.core.requests import CapReached
 from tuppence.core.text import well_formed
 from tuppence.llm.calls.failures import Failure, ModelError
 from tuppence.store.chat_info import ChatInfo
+from tuppence.store.keys import StateKey
 from tuppence.store.messages import MessageLog
 
 _log = logging.getLogger(__name__)
 
 Work = Callable[["Run"], Awaitable[Outcome]]
+RAISED_CAP = StateKey("raised_cap", Decimal, Decimal(0))  # by chat; a new message resets it
 
 
 class Run:
@@ -45,8 +47,9 @@ class Run:
     ) -> None:
         """The caller holds the lock of `messages`. The run releases it when it ends."""
         self.info, self.messages, self.options = info, messages, options
-        raised = services.spending.raised_run_cap(info.id) if options.resumes else None
-        services.spending.set_raised_run_cap(info.id, raised)  # a new message resets a raised cap
+        if not options.resumes and services.state.get(RAISED_CAP.of(info.id)):
+            services.state.set(RAISED_CAP.of(info.id), Decimal(0))
+        raised = services.state.get(RAISED_CAP.of(info.id)) or None
         self.allowance = options.allowance or Allowance.of(
             options.max_cost, raised, services.settings.config.budget.run
         )
@@ -80,7 +83,7 @@ class Run:
     def raise_cap(self, limit: Decimal) -> None:
         """The new cap holds for this run and its retries."""
         self.allowance.limit, self.allowance.follows_settings = limit, False
-        self._services.spending.set_raised_run_cap(self.info.id, limit)
+        self._services.state.set(RAISED_CAP.of(self.info.id), limit)
 
     def follow_settings(self) -> None:
         """Apply a changed cap at once, also to a run that is paused at the old one."""
@@ -112,9 +115,8 @@ class Run:
             error = error if isinstance(error, StoreError) else self._report(unsaved)
         self.is_over = True
         self._stop_listening()
-        self.features.emit(
-            ended := RunEnded(self._outcome(error), turns.last_answer(self.messages[start:]), error)
-        )
+        ended = RunEnded(self._outcome(error), turns.last_answer(self.messages[start:]), error)
+        self.features.emit(ended)
         return ended
 
     @contextmanager

@@ -58,9 +58,7 @@ class Deletions:
         if not (due or is_from_first_release):
             return
         locks = await asyncio.to_thread(self._locks_by_chat)
-        if (
-            is_from_first_release
-        ):  # the first release kept no list, but left a lock file for each chat that it ran
+        if is_from_first_release:  # it kept no list, but left a lock file for each chat that it ran
             due = await self._index.absent({*due, *locks})
         final = await asyncio.to_thread(
             lambda: [id for id in due if all(map(FileLock.is_free, locks.get(id, ())))]

@@ -70,14 +70,8 @@ class Services:
     def mcp(self) -> "McpService":
         from tuppence.app.mcp.service import McpService  # not at launch
 
-        return McpService(
-            self.settings,
-            self.credentials,
-            self.masking,
-            self.approvals,
-            self.state,
-            self.folders.data / "mcp",
-        )
+        folder = self.folders.data / "mcp"
+        return McpService(self.settings, self.credentials, self.masking, self.approvals, self.state, folder)
 
     @cached_property
     def search(self) -> "SearchIndex":

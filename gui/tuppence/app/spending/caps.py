@@ -35,11 +35,9 @@ class Allowance(Struct):
         """Use the first limit that is not None. The last choice must be the one from the settings."""
         chosen = next((limit for limit in choices if limit is not None), None)
         follows = all(limit is None for limit in choices[:-1])
-        return (
-            cls(DEFAULT_RUN_CAP, False, follows)
-            if chosen is None
-            else cls(chosen, chosen.is_finite(), follows)
-        )
+        if chosen is None:
+            return cls(DEFAULT_RUN_CAP, False, follows)
+        return cls(chosen, chosen.is_finite(), follows)
 
     def follow(self, budget: Budget) -> None:
         if self.follows_settings:
@@ -55,36 +53,27 @@ def shared_caps(budget: Budget, key: str, shared: SharedSpend) -> list[Cap]:
     """The daily, monthly and per-key caps, which all chats and processes share."""
     own = next((name for name in budget.keys if name.lower() == key.lower()), key)
     spent, presumed = shared.spent, shared.presumed
+    of_key = f"the key {key} {THIS_MONTH}"
     caps = (
         (TODAY, budget.day, spent.today, presumed.today, ("day",), TODAY),
         (THIS_MONTH, budget.month, spent.month, presumed.month, ("month",), THIS_MONTH),
-        (
-            f"the key {key} {THIS_MONTH}",
-            budget.keys.get(own),
-            spent.key_month,
-            presumed.key_month,
-            ("keys", own),
-            THIS_MONTH,
-        ),
+        (of_key, budget.keys.get(own), spent.key_month, presumed.key_month, ("keys", own), THIS_MONTH),
     )
-    return [
-        _with_holds(
-            Cap(name, limit, usd, setting=("budget", *setting), presumed=guess, period=period), key, shared
-        )
+    in_force = (
+        Cap(name, limit, usd, setting=("budget", *setting), presumed=guess, period=period)
         for name, limit, usd, guess, setting, period in caps
         if limit is not None and limit.is_finite()
-    ]
+    )
+    return [_with_holds(cap, holds_on(cap, key, shared)) for cap in in_force]
 
 
 def holds_on(cap: Cap, key: str, shared: SharedSpend) -> list[Hold]:
     return [hold for hold in shared.holds if hold.key == key or "keys" not in cap.setting]
 
 
-def _with_holds(cap: Cap, key: str, shared: SharedSpend) -> Cap:
-    holds = holds_on(cap, key, shared)
-    held, stuck = (
-        sum((it.amount for it in holds if it.is_suspended is state), Decimal(0)) for state in (False, True)
-    )
+def _with_holds(cap: Cap, holds: list[Hold]) -> Cap:
+    held = sum((it.amount for it in holds if not it.is_suspended), Decimal(0))
+    stuck = sum((it.amount for it in holds if it.is_suspended), Decimal(0))
     return replace(cap, held=held, stuck=stuck)
 
 

@@ -8,7 +8,7 @@ from typing import TextIO
 
 from tuppence.store.entries import LedgerEntry
 
-_COUNTERS = ("input", "cache_read", "cache_write", "output", "reasoning")
+COUNTERS = ("input", "cache_read", "cache_write", "output", "reasoning")
 _COLUMNS = ("time", "project", "chat", "title", "purpose", "provider", "model", "key")
 # What a spreadsheet would run as a formula, or turn into a number, a date or a truth value.
 _MISREAD = re.compile(r"\s*([=+\-@＝＋－＠]|[\d\s.,:/%$e-]+$|(true|false)$|[a-z]{3}[ -]?\d+$)|[\t\r]", re.I)
@@ -18,23 +18,16 @@ def write_csv(file: TextIO, titles: Mapping[str, str], entries: Iterable[LedgerE
     """`file` must not translate line ends."""
     file.write("\ufeff")  # without it Excel guesses the encoding
     writer = csv.writer(file)
-    writer.writerow([*_COLUMNS, *(f"{name}_tokens" for name in _COUNTERS), "cost_usd", "cost_basis"])
+    writer.writerow([*_COLUMNS, *(f"{name}_tokens" for name in COUNTERS), "cost_usd", "cost_basis"])
     for entry in entries:
         call, cost = entry.call, entry.call.cost
-        texts = (
-            entry.project,
-            entry.chat,
-            titles.get(entry.chat, ""),
-            call.purpose,
-            call.provider,
-            call.model,
-            call.key_name,
-        )
+        title = titles.get(entry.chat, "")
+        texts = entry.project, entry.chat, title, call.purpose, call.provider, call.model, call.key_name
         writer.writerow(
             [
                 datetime.fromtimestamp(call.started).isoformat(" ", "seconds"),
                 *(f"'{text}" if _MISREAD.match(text) else text for text in texts),
-                *(getattr(call.usage, name, "") for name in _COUNTERS),
+                *(getattr(call.usage, name, "") for name in COUNTERS),
                 "0" if cost is None else "" if cost.usd is None else f"{cost.usd.normalize():f}",
                 cost.basis if cost else "not billed",
             ]

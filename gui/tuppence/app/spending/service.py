@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tuppence.app.providers.catalog import Catalog
 from tuppence.app.spending.caps import TODAY, shared_caps
 from tuppence.core.errors import SettingsError
-from tuppence.core.ids import ChatId, ModelRef
+from tuppence.core.ids import ModelRef
 from tuppence.core.requests import Cap
 from tuppence.core.usage import Price
 from tuppence.llm.models.providers import Provider
@@ -31,8 +31,6 @@ class _Raise(Struct, frozen=True):
 
 
 _RAISED_BUDGET = StateKey("raised_budget", _Raise, _Raise())  # by the cap's place under [budget]
-_RAISED_RUN_CAP = StateKey("raised_cap", Decimal, Decimal(0))  # by chat
-_MAY_GO_UNPRICED = StateKey("unpriced", bool, False)  # by model
 
 
 class SpendingService:
@@ -74,29 +72,13 @@ class SpendingService:
         if (usual := self._usual(setting)) is None:
             return None
         raised = self._state.reread(_RAISED_BUDGET.of(*setting))  # another process may have raised it
-        return (
-            raised.limit
-            if raised.usual == usual and date.today().isoformat().startswith(raised.dates)
-            else None
-        )
+        still_holds = raised.usual == usual and date.today().isoformat().startswith(raised.dates)
+        return raised.limit if still_holds else None
 
     def raise_for_period(self, cap: Cap, limit: Decimal) -> None:
-        dates, setting = (
-            date.today().strftime("%Y-%m-%d" if cap.period == TODAY else "%Y-%m"),
-            cap.setting[1:],
-        )
+        dates = date.today().strftime("%Y-%m-%d" if cap.period == TODAY else "%Y-%m")
+        setting = cap.setting[1:]
         self._state.set(_RAISED_BUDGET.of(*setting), _Raise(dates, self._usual(setting), limit))
-
-    def raised_run_cap(self, chat: ChatId) -> Decimal | None:
-        """The run cap that the user raised for the chat's last message, if any."""
-        return self._state.get(_RAISED_RUN_CAP.of(chat)) or None
-
-    def set_raised_run_cap(self, chat: ChatId, limit: Decimal | None) -> None:
-        if limit != self.raised_run_cap(chat):
-            self._state.set(_RAISED_RUN_CAP.of(chat), limit or Decimal(0))
-
-    def share_raise(self, chat: ChatId, branch: ChatId) -> None:
-        self.set_raised_run_cap(branch, self.raised_run_cap(chat))
 
     async def set_price(self, model: ModelRef, price: Price) -> None:
         """For future calls. Nothing is saved if the model's provider has been removed."""
@@ -106,16 +88,8 @@ class SpendingService:
             rates = {name: float(rate) for name, rate in to_builtins(price).items()}
             await self._settings.change({("providers", provider, "models", id, "price"): rates})
 
-    def may_go_unpriced(self, model: ModelRef) -> bool:
-        return self._state.get(_MAY_GO_UNPRICED.of(model))
-
-    def allow_unpriced(self, model: ModelRef) -> None:
-        self._state.set(_MAY_GO_UNPRICED.of(model), True)
-
     def _usual(self, setting: tuple[str, ...]) -> Decimal | None:
         budget = self._settings.config.budget
-        return (
-            budget.keys.get(setting[1])
-            if setting[0] == "keys"
-            else {"day": budget.day, "month": budget.month}.get(setting[0])
-        )
+        if setting[0] == "keys":
+            return budget.keys.get(setting[1])
+        return {"day": budget.day, "month": budget.month}.get(setting[0])
