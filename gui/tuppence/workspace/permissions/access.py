@@ -109,10 +109,8 @@ def _sentence(text: str) -> str:
 
 
 def _git_obeys(path: Path, folder: Path) -> bool:
-    top = repository_top(folder)
-    return top is not None and any(
-        path.is_relative_to(os.path.normpath(it)) for it in obeyed_paths(top / ".git")
-    )
+    obeyed = obeyed_paths(top / ".git") if (top := repository_top(folder)) else ()
+    return any(path.is_relative_to(os.path.normpath(it)) for it in obeyed)
 
 
 def _stamp(path: str, status: os.stat_result) -> int:

@@ -202,12 +202,9 @@ class Permissions:
         reads = access.use is Use.READ
         folder = path if kind_of(access.tool).searches else path.parent
         # Never offer the home folder or one above it, which would grant nearly everything.
-        grant = (
-            Grant(GrantScope.FOLDER, str(folder)) if reads and relative(Path.home(), folder) is None else None
-        )
-        granted = reads and any(
-            relative(path, Path(it)) is not None for it in self._granted(GrantScope.FOLDER)
-        )
+        is_offered = reads and relative(Path.home(), folder) is None
+        grant = Grant(GrantScope.FOLDER, str(folder)) if is_offered else None
+        granted = reads and _lies_in(path, map(Path, self._granted(GrantScope.FOLDER)))
         offer = Verdict(Decision.ASK, f"{path.as_posix()} is outside the project.", grant, grant)
         rules = self.rules.for_tool(EXTERNAL, self.rules.path_matcher(path))
         yield from self._weigh(rules, offer, free=False, granted=granted)
@@ -248,7 +245,7 @@ class Permissions:
         return self._on_file(Access(folder, Use.READ, tool="list"))
 
     def _on_loss(self, path: Path) -> Objections:
-        if not any(relative(path, it) is not None for it in self._changeable_without_undo()):
+        if not _lies_in(path, self._changeable_without_undo()):
             grant = Grant(GrantScope.NO_UNDO, moved(str(path), self.folder, self.project))
             reason = (
                 f"It asks to change {shown(path, self.folder)}, which undo may not be able to bring back."
@@ -271,10 +268,13 @@ class Permissions:
         return [grant.subject for grant in self.grants.given() if grant.scope is scope]
 
     def _guard(self, path: Path) -> Guard | None:
-        folded = _folded(path)
-        if any(relative(folded, folder) is not None for folder in self._private):
+        if _lies_in(_folded(path), self._private):
             return Guard.PRIVATE
         return _guard_by_name(shown(path, self.folder))
+
+
+def _lies_in(path: Path, folders: Iterable[Path]) -> bool:
+    return any(relative(path, folder) is not None for folder in folders)
 
 
 def _guard_by_name(path: str) -> Guard | None:

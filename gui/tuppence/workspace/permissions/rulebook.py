@@ -62,9 +62,8 @@ class Rulebook:
 
     def freezes(self, path: str) -> bool:
         """Whether a rule with a pattern forbids changing this. For the sandbox."""
-        return any(
-            it.decision is Decision.DENY and not it.is_blanket for it in self.restricting("edit", path)
-        )
+        rules = self.restricting("edit", path)
+        return any(rule.decision is Decision.DENY and not rule.is_blanket for rule in rules)
 
     def named_paths(self) -> list[str]:
         """The files and folders that a pattern names whole."""
@@ -89,7 +88,7 @@ class Rulebook:
 class SandboxPolicy(Struct, frozen=True):
     """What one sandboxed command is allowed. Both sandboxes are set up from it."""
 
-    standing_folders: tuple[Path, ...] = ()  # outside the project, and allowed for reading from now on
+    standing_folders: tuple[Path, ...] = ()  # outside the chat's folder, and allowed for reading from now on
     named_folders: tuple[Path, ...] = ()  # likewise, and named by this command
     writable: tuple[Path, ...] = ()  # allowed although undo has no copy
     rules: Rulebook | None = None  # None unless one of them restricts
