@@ -16,6 +16,10 @@ def destination_of(
     provider: str, address: str, headers: Mapping[str, str], stored: Mapping[str, str]
 ) -> Destination:
     """`stored` holds the provider's values from the keyring."""
+
+    def part_of_address(name: str, default: str | None) -> str:
+        return stored.get(name) or _in_an_address(_required_variable(name, default, "The address"))
+
     in_the_keyring = {name: it for name, it in stored.items() if not addresses.is_for_the_address(name)}
     sent, secrets = {}, [token_in(value) for value in stored.values()]
     try:
@@ -23,7 +27,7 @@ def destination_of(
             if value := _header_value(name, template):
                 sent[name.lower()] = value
                 secrets += _header_secrets(name, template, name in in_the_keyring)
-        address = _filled_address(address, stored)
+        address = filled(address, part_of_address)
     except ValueError as problem:
         raise SettingsError(f"{provider}: {problem}.", Remedy.OPEN_SETTINGS, Remedy.RETRY) from None
     query = address.partition("?")[2]  # masked whole, since a key in it may be too short to mask alone
@@ -65,13 +69,6 @@ def _header_secrets(name: str, template: str, is_stored: bool) -> list[str]:
         if is_secret(variable, it) or (is_all_secret and len(it) >= _LONGER_THAN_A_USER_NAME)
     ]
     return [token_in(it) for it in ([value, *parts] if is_all_secret else parts)]
-
-
-def _filled_address(address: str, stored: Mapping[str, str]) -> str:
-    def value_of(name: str, default: str | None) -> str:
-        return stored.get(name) or _in_an_address(_required_variable(name, default, "The address"))
-
-    return filled(address, value_of)
 
 
 def _in_an_address(value: str) -> str:

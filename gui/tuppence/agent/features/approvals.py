@@ -53,9 +53,8 @@ class ApprovalFeature(Feature):
                 f"Refused: this needs the user's approval, and nobody can be asked here. {why}"
             )
         project = self._permissions.project
-        for_chat, always = (
-            it.as_seen_from(project) if it else "" for it in (verdict.for_chat, verdict.always)
-        )
+        for_chat = verdict.for_chat.as_seen_from(project) if verdict.for_chat else ""
+        always = verdict.always.as_seen_from(project) if verdict.always else ""
         request = ApprovalRequest(
             call.name, label, verdict.reason, prepared.diffs, for_chat, always, prepared.command
         )

@@ -3,6 +3,7 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import closing
 from typing import Any, ClassVar
 
 import httpx
@@ -100,7 +101,7 @@ class Client(ABC):
         accepted = False
         try:
             async with asyncio.timeout(None) as deadline:
-                with Watchdog(reply, deadline) as watchdog:
+                with closing(Watchdog(reply, deadline)) as watchdog:
                     async with self.endpoint.open(path, content) as response:
                         accepted = True
                         await self._read(response, reply, watchdog)

@@ -22,6 +22,7 @@ class Watchdog:
         self._loop = asyncio.get_running_loop()
         self._hours = MOST_LOCAL_HOURS if reply.model.is_local else MOST_HOURS
         self._latest_end = time.monotonic() + self._hours * 3600
+        self._timer = self._loop.call_later(TICK, self._check)
         self.reset()
 
     @property
@@ -34,11 +35,7 @@ class Watchdog:
         self._last_heard = time.monotonic()
         self._is_reported = False
 
-    def __enter__(self) -> "Watchdog":
-        self._timer = self._loop.call_later(TICK, self._check)
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._timer.cancel()
 
     def _check(self) -> None:

@@ -1,13 +1,11 @@
 """Who serves models, and where. All that is particular to a built-in provider is in its entry here."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 from msgspec.structs import replace
-
-from tuppence.llm.models.dialect import Dialect
 
 USUAL_CACHE_SECONDS = 5 * 60
 ServiceTier = Literal["default", "flex", "priority", "ultrafast", "auto"]
@@ -37,6 +35,27 @@ class Protocol(StrEnum):
         protocol._value_ = value
         protocol.label, protocol.client, protocol.limit_field = facts
         return protocol
+
+
+class Dialect(Struct, frozen=True):
+    """How a provider departs from its protocol."""
+
+    service_tier: str | None = None  # sent unless the user picks another
+    # Chat Completions:
+    output_limit: str = "max_tokens"
+    ask_for_usage: bool = True
+    cache_key: bool = False
+    # Reasoning goes back in the fields that it came in.
+    echo: tuple[str, ...] = ("reasoning_content", "reasoning", "reasoning_details", "content")
+    always_on_assistant: dict[str, Any] = {}
+    nested_effort: bool = False
+    cache_marked_models: tuple[str, ...] = ()  # prefixes of models that cache only on request
+    nine_character_ids: bool = False
+    assistant_after_tools: bool = False  # a user message cannot follow a tool's
+    reasoning_outside_output: bool = False
+    key_check: str = ""  # a path that tests the key, for a provider whose model list is public
+    # Anthropic's Messages:
+    eager_arguments: bool = False  # without it, long arguments come at once, after what looks like a stall
 
 
 class Provider(Struct, frozen=True):

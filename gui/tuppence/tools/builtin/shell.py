@@ -141,8 +141,7 @@ def _check_paths(access: Access, permissions: Permissions) -> None:
 
 def _looks_outside(result: CommandResult, folder: Path) -> bool:
     """In the sandbox, a hidden folder gives "no such file"."""
-    text = result.text.replace(str(folder), ".")
-    return re.search(_MISSING_OUTSIDE, text, re.IGNORECASE) is not None
+    return re.search(_MISSING_OUTSIDE, result.text.replace(str(folder), "."), re.IGNORECASE) is not None
 
 
 def _looks_blocked(result: CommandResult) -> bool:
