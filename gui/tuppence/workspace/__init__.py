@@ -1,1 +1,1 @@
-"""The user's disk: paths, text files and permissions."""
+"""The user's disk: files, permissions, the sandbox and undo."""
