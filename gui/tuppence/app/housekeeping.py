@@ -14,7 +14,7 @@ from tuppence.core.errors import TuppenceError
 from tuppence.core.ids import ProjectId
 from tuppence.store.chat_info import ChatInfo
 from tuppence.store.chats import Erased
-from tuppence.store.messages import MessageLog
+from tuppence.store.locks import FileLock
 
 
 class Deleted(Struct, frozen=True):
@@ -37,7 +37,7 @@ class Housekeeping:
         """Call this before `delete` and `relocate`. Raises if another process is running one of these chats."""
         await self.stop_runs(belongs)
         for info in filter(belongs, await self._services.index.running()):
-            if not MessageLog(self._services.database, info.id).lock.is_free():
+            if not FileLock(self._services.database.locks / info.id).is_free():
                 raise _running_elsewhere(info)
 
     async def delete(self, info: ChatInfo) -> Deleted:

@@ -6,9 +6,9 @@ from typing import Any
 from tuppence.app.spending.export import COUNTERS
 from tuppence.cli.printer import Printer
 from tuppence.cli.terminal import remark
-from tuppence.core.events import Event, MessageAdded, MetricsChanged, RunEnded, Status, StatusChanged
+from tuppence.core.events import Event, MessageAdded, RunEnded, Status, StatusChanged
 from tuppence.core.messages import AssistantMessage, Notice
-from tuppence.core.usage import Cost, CostBasis, Metrics, Usage
+from tuppence.core.usage import Cost, CostBasis, Usage
 from tuppence.llm.calls.prompt import arguments_of
 
 
@@ -16,7 +16,6 @@ class JsonLines(Printer):
     def __init__(self, **on_every_line: object) -> None:
         super().__init__()
         self._on_every_line = on_every_line
-        self._metrics = Metrics()
 
     def on_event(self, event: Event) -> None:
         match event:
@@ -32,8 +31,6 @@ class JsonLines(Printer):
                     self._print(type="tool_call", name=call.name, arguments=arguments, **malformed)
             case MessageAdded(Notice(text, is_error=False)):
                 remark(text)
-            case MetricsChanged(metrics):
-                self._metrics = metrics
             case RunEnded(outcome, text, error):
                 self._print(
                     type="result",

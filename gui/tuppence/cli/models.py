@@ -2,26 +2,22 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tuppence.app.application import Application
+from tuppence.app.runs.blueprint import model_for
 from tuppence.cli.terminal import remark
 from tuppence.core.errors import SettingsError, TuppenceError
+from tuppence.definitions.kinds import Runnable
 from tuppence.llm.models.model import Model
 from tuppence.store.chat_info import ChatInfo
-
-if TYPE_CHECKING:
-    from tuppence.definitions.kinds import Runnable
 
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 async def choose_model(
-    app: Application, chat: ChatInfo, options: argparse.Namespace, *definitions: "Runnable | None"
+    app: Application, chat: ChatInfo, options: argparse.Namespace, *definitions: Runnable | None
 ) -> Model:
     """The model that will answer. A chat without one gets the default of the first provider with a key."""
-    from tuppence.app.runs.blueprint import model_for
-
     try:
         if options.model:
             model = app.catalog.model(options.model)

@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 
 from tuppence.app.chats.chat import Chat
-from tuppence.core.events import Event
+from tuppence.core.events import Event, MetricsChanged
+from tuppence.core.usage import Metrics
 
 
 class Printer(ABC):
@@ -12,9 +13,12 @@ class Printer(ABC):
     def __init__(self) -> None:
         self._chat: Chat | None = None
         self._fault: OSError | None = None
+        self._metrics = Metrics()
 
     def follow(self, chat: Chat) -> None:
         def show(event: Event) -> None:
+            if isinstance(event, MetricsChanged):
+                self._metrics = event.metrics
             try:
                 self.on_event(event)
             except OSError as error:

@@ -14,7 +14,6 @@ from tuppence.app.commands.batch import BatchPlan
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.runs.turns import MAX_MESSAGE_LENGTH, checked
 from tuppence.cli.json_lines import JsonLines
-from tuppence.cli.models import choose_model
 from tuppence.cli.printer import Printer
 from tuppence.cli.terminal import Terminal, remark
 from tuppence.cli.values import named_chat
@@ -101,6 +100,8 @@ def _on_interrupt(stop: Callable[[], None]) -> None:
 
 
 async def _chat(app: Application, options: argparse.Namespace) -> Chat:
+    from tuppence.cli.models import choose_model  # the other commands start without it
+
     config = app.settings.load()
     app.log.start(options.log_level or config.log_level)
     chat = named_chat(app, options.chat) if options.chat else app.chats.new(Path.cwd())

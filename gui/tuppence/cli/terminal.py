@@ -8,10 +8,9 @@ import sys
 from tuppence.app.display.figures import NOT_REPORTED, clock, cost_text, duration
 from tuppence.app.display.spinner import Spinner
 from tuppence.cli.printer import Printer
-from tuppence.core.events import Event, MessageAdded, MetricsChanged, RunEnded, RunStarted
+from tuppence.core.events import Event, MessageAdded, RunEnded, RunStarted
 from tuppence.core.messages import Notice, ToolResult, ToolStatus
 from tuppence.core.text import counted
-from tuppence.core.usage import Metrics
 
 _CLEAR_LINE = "\r\x1b[K"
 _VIRTUAL_TERMINAL = 0x4
@@ -45,7 +44,6 @@ class Terminal(Printer):
         super().__init__()
         self._heading = heading
         self._spinner = Spinner()
-        self._metrics = Metrics()
         self._remarks: list[str] = []
         self._is_live = not heading and _can_redraw()
 
@@ -55,8 +53,6 @@ class Terminal(Printer):
         match event:
             case RunStarted() if self._is_live:
                 asyncio.get_running_loop().call_later(1, self._tick)
-            case MetricsChanged(metrics):
-                self._metrics = metrics
             case MessageAdded(Notice(text)):
                 self._remarks.append(text)
             case MessageAdded(ToolResult(label=label, status=ToolStatus.REFUSED, output=why)):

@@ -99,7 +99,7 @@ def _storable(value: object) -> object:
 
 class Database:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.locks = path, path.parent / "locks"
         self._queued: deque[_Statement | Callable[[], None]] = deque()
         self._thread = ThreadPoolExecutor(1, "database")
         self._planned_commit: asyncio.Handle | None = None

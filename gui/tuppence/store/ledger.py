@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
-from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -66,7 +65,7 @@ class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._owner = f"process-{os.urandom(8).hex()}-{os.getpid()}"
-        self._alive = FileLock(self._lock_path(self._owner))
+        self._alive = FileLock(database.locks / self._owner)
         self._open: set[str] = set()  # the reservations that this process holds
         self._is_beating = False
 
@@ -143,9 +142,6 @@ class Ledger:
         key = f"{reservation.if_lost.call.provider}/{reservation.if_lost.call.key_name}"
         return id, self._owner, key, units(reservation.amount), as_json(reservation.if_lost)
 
-    def _lock_path(self, owner: str) -> Path:
-        return self._database.path.parent / "locks" / owner
-
     def _keep_alive(self, id: str) -> None:
         self._alive.acquire()
         self._open.add(id)
@@ -157,12 +153,12 @@ class Ledger:
         self._is_beating = bool(self._open)
         if self._is_beating:
             with suppress(OSError):
-                os.utime(self._lock_path(self._owner))
+                os.utime(self._database.locks / self._owner)
             asyncio.get_running_loop().call_later(_SECONDS_BETWEEN_BEATS, self._beat)
 
     def _is_suspended(self, owner: str) -> bool:
         try:
-            return abs(time.time() - self._lock_path(owner).stat().st_mtime) > SUSPENDED_AFTER_SECONDS
+            return abs(time.time() - (self._database.locks / owner).stat().st_mtime) > SUSPENDED_AFTER_SECONDS
         except OSError:  # the process has just ended
             return False
 
@@ -182,7 +178,7 @@ class Ledger:
         """Record the reservations of crashed processes as calls. A free lock means that its process died."""
         others = "SELECT DISTINCT owner FROM reservations WHERE owner != ?"
         for (owner,) in connection.execute(others, (self._owner,)).fetchall():
-            if (lock := FileLock(self._lock_path(owner))).acquire():
+            if (lock := FileLock(self._database.locks / owner)).acquire():
                 lock.remove()
                 lost = connection.execute("SELECT id, entry FROM reservations WHERE owner = ?", (owner,))
                 for id, stored in lost.fetchall():

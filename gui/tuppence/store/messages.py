@@ -31,7 +31,7 @@ class MessageLog(Sequence[Message]):
     def __init__(self, database: Database, chat_id: ChatId) -> None:
         self._database = database
         self._chat_id = chat_id
-        self.lock = FileLock(database.path.parent / "locks" / chat_id)  # held by whoever appends
+        self.lock = FileLock(database.locks / chat_id)  # held by whoever appends
         self._unloaded = self._stored_count()
         self._loaded: list[Message] = []  # from position `_unloaded` on
         self._page = lru_cache(64)(self._read_page)

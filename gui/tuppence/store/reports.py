@@ -16,8 +16,6 @@ _SUMS = """sum(calls), sum(input), sum(cache_read), sum(output), sum(cost), sum(
     sum(unpriced), sum(estimated), sum(local)"""
 _BY_CHAT = "totals INDEXED BY totals_by_chat WHERE grouping = 'chat'"
 _CHARTED = 5
-
-
 _NAMES = {
     Grouping.MODEL: "provider || '/' || model",
     Grouping.PROJECT: "project",
@@ -63,23 +61,17 @@ class Reports:
         """The newest first."""
         sql = f"""{entries.SELECT} WHERE day BETWEEN ? AND ? AND {_NAMES[grouping]} = ?
             ORDER BY day DESC, id DESC LIMIT ? OFFSET ?"""
-        return await self._database.query(
-            lambda connection: [
-                *map(entries.from_row, connection.execute(sql, (*period.days, name, count, skip)))
-            ]
-        )
+        values = *period.days, name, count, skip
+        return await self._database.query(lambda it: [*map(entries.from_row, it.execute(sql, values))])
 
     async def each_call(self, period: Period, consume: Callable[[Iterator[LedgerEntry]], None]) -> None:
         """Stream the period's calls to `consume`, the oldest first. It runs in a thread."""
         sql = f"{entries.SELECT} WHERE day BETWEEN ? AND ? ORDER BY day, id"
-        await self._database.query(
-            lambda connection: consume(map(entries.from_row, connection.execute(sql, period.days)))
-        )
+        await self._database.query(lambda it: consume(map(entries.from_row, it.execute(sql, period.days))))
 
     async def _by_name(self, sql: str, *values: str) -> dict[str, Totals]:
-        return await self._database.query(
-            lambda connection: {row[0]: _totals(row) for row in connection.execute(sql, values)}
-        )
+        rows = await self._database.query(lambda it: [*map(_totals, it.execute(sql, values))])
+        return {totals.name: totals for totals in rows}
 
 
 def _report(connection: sqlite3.Connection, period: Period, grouping: Grouping) -> UsageReport:

@@ -34,14 +34,14 @@ class Spinner:
     def follow(self, event: Event) -> bool:
         """True if the line has changed."""
         now = time.monotonic()
+        if isinstance(event, RunStarted):
+            self.started, self._turns = now, -1
+        if isinstance(event, RunEnded):
+            self.status = None
+            return True
         if isinstance(event, StatusChanged):
             self.status, self._status_since = event, now
         elif not isinstance(event, Delta) or now - self._turned < _SECONDS_BETWEEN_DATA_FRAMES:
-            if isinstance(event, RunStarted):
-                self.started, self._turns = now, -1
-            elif isinstance(event, RunEnded):
-                self.status = None
-                return True
             return False
         self._turns, self._turned = self._turns + 1, now
         return True

@@ -54,7 +54,7 @@ async def granted(
     held: RunSettings,
 ) -> bool:
     """`top` is the run that the user sees. An unattended run that names its model is granted no wish."""
-    project, chat = Path(top.info.project), top.info.id.partition(".")[0]
+    project, chat = Path(top.info.project), top.info.top
     if not top.requests:
         if top.info.model_is_chosen:
             return False

@@ -23,14 +23,13 @@ class Deletions:
 
     def __init__(self, database: Database, index: ChatIndex, undo: UndoService, logs: Path) -> None:
         self._database, self._index, self._undo, self._logs = database, index, undo, logs
-        self._locks = database.path.parent / "locks"
         self._undoable: dict[ChatId, FileLock] = {}
         self._in_turn = asyncio.Lock()
         self.has_deleted = False
 
     def begin(self, chat_id: ChatId) -> bool:
         """False if the chat is in use elsewhere."""
-        if not (lock := FileLock(self._locks / chat_id)).acquire():
+        if not (lock := FileLock(self._database.locks / chat_id)).acquire():
             return False
         self._undoable[chat_id], self.has_deleted = lock, True
         return True
@@ -80,7 +79,7 @@ class Deletions:
     def _locks_by_chat(self) -> dict[ChatId, list[FileLock]]:
         """A chat's list includes the locks of the chats that worked for it."""
         found: dict[ChatId, list[FileLock]] = {}
-        for path in self._locks.glob("*"):
+        for path in self._database.locks.glob("*"):
             if name := _LOCK_OF_CHAT.fullmatch(path.name):
                 found.setdefault(ChatId(name[1]), []).append(FileLock(path))
         return found
