@@ -22,6 +22,7 @@ from tuppence.core.errors import Remedy
 from tuppence.core.events import Outcome, Status
 from tuppence.core.usage import CostBasis
 from tuppence.definitions.library import Librarian
+from tuppence.llm.models.providers import BUILT_IN
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.project import project_servers
 from tuppence.settings.schema import Config
@@ -224,3 +225,10 @@ def test_the_table_of_tools_is_what_a_model_is_sent(shell, server, project):
     }
     rows = re.findall(r"^\| `(\w+)` \| (`.+?) \|", TEXTS["tools.md"], re.M)
     assert {name: re.findall(r"(?:^|, )`(\w+\??)", parameters) for name, parameters in rows} == sent
+
+
+def test_the_table_of_providers_has_each_one_with_its_variables_and_protocol():
+    rows = re.findall(r"^\| `([\w-]+)` \| (.+) \| `([\w-]+)` \|$", TEXTS["providers.md"], re.M)
+    assert {name: (tuple(re.findall(r"`(\w+_KEY)`", keys)), protocol) for name, keys, protocol in rows} == {
+        it.id: (it.key_variables, it.protocol) for it in BUILT_IN.values()
+    }
