@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QColor, QFont, QTextBlockFormat, QTextCharFormat, QTextCursor
@@ -18,9 +17,7 @@ from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.theme import code_font, colors, zoomed
 from tuppence.ui.kit.widgets import Remark, button
 from tuppence.ui.transcript.markup.highlight import block_colourings, file_kind
-
-if TYPE_CHECKING:
-    from tuppence.workspace.undo.reports import Review
+from tuppence.workspace.undo.reports import Review
 
 _MOST_LINES = 3_000  # shown at once; choosing a later file shows the next ones
 _LONGEST_LINE = 1_000
@@ -85,7 +82,7 @@ def _row(at: int, name: str) -> ListRow:
     return ListRow(str(at), last, subtitle=folder, tip=name)
 
 
-def _coloured(review: "Review") -> Iterator[tuple[str, list[tuple[str, str]]]]:
+def _coloured(review: Review) -> Iterator[tuple[str, list[tuple[str, str]]]]:
     """Each line's look and its coloured pieces. This blocks, so call it on a worker thread."""
     diff = review.diff
     counts = f"+{diff.added:,} −{diff.removed:,}" if diff.hunks else ""

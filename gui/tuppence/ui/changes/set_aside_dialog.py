@@ -17,7 +17,7 @@ from tuppence.ui.kit.list_dialog import ListDialog
 from tuppence.ui.kit.row_list import ListRow
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.theme import code_font
-from tuppence.ui.kit.widgets import Remark, button, label
+from tuppence.ui.kit.widgets import Remark, button, label, named
 
 _LONGEST_TEXT = 100_000
 _LONGEST_LINE = 1_000
@@ -33,8 +33,7 @@ class SetAsideDialog(ListDialog):
         self._chosen, self._seen = folder, dict[str, bytes]()
         self._remark, self._heading = Remark(), label(kind="title", wrap=True)
         self._work = Latest(self, self._remark.complain)
-        self._text = QPlainTextEdit(readOnly=True)
-        self._text.setAccessibleName("Contents")
+        self._text = named(QPlainTextEdit(readOnly=True), "Contents")
         self._text.setFont(code_font())
         self._accept = button("Accept", lambda: self._decide(self._accept_seen), "primary")
         self._delete = button("Delete", lambda: self._decide(set_aside.discard))

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Coroutine
 from functools import partial
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QApplication, QWidget
@@ -17,9 +17,7 @@ from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.theme import styled
 from tuppence.ui.kit.widgets import Remark, button, label
-
-if TYPE_CHECKING:
-    from tuppence.workspace.undo.reports import Item, RecordedRun
+from tuppence.workspace.undo.reports import Item, RecordedRun
 
 
 class UndoDialog(ListDialog):
@@ -119,7 +117,7 @@ class UndoDialog(ListDialog):
         self._unticked = set() if self._unticked else {it.name for it in self._items}
         self._show_files()
 
-    def _ticked(self) -> list["Item"]:
+    def _ticked(self) -> list[Item]:
         """A folder counts only if all its contents are ticked. Undo adds the folders that files need."""
         split = {parent for name in self._unticked for parent in PurePosixPath(name).parents}
         ticked = (it for it in self._items if it.name not in self._unticked)

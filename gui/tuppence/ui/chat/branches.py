@@ -47,11 +47,8 @@ class Branches(QObject):
         fork = partial(self._begin, chat, position + 1, position + 1, lambda: None)
         if chat.run:
             return {FORK: fork}
-        return {
-            EDIT: partial(self._edit, chat, asked),
-            RETRY: partial(self._pick_model, chat, asked),
-            FORK: fork,
-        }
+        edit, retry = partial(self._edit, chat, asked), partial(self._pick_model, chat, asked)
+        return {EDIT: edit, RETRY: retry, FORK: fork}
 
     def fill(self, menu: QMenu, position: int) -> None:
         if choices := self.choices(position):
@@ -87,11 +84,8 @@ class Branches(QObject):
     def _begin(self, chat: Chat, count: int, runs_from: int, then: Callable[[], None]) -> None:
         async def go(undone: dict[ChatId, list["RecordedRun"]]) -> None:
             self._remark.hide()
-            warnings = [
-                _left_words(it)
-                for it in await undo(self._services, self._bridge.chats, chat, undone)
-                if it.left
-            ]
+            reports = await undo(self._services, self._bridge.chats, chat, undone)
+            warnings = [_left_words(it) for it in reports if it.left]
             warnings += [_SPLIT_RUN] * await splits_a_run(self._services, chat, runs_from)
             self._bridge.switch_to(await branch(self._services, self._bridge.chats, chat, count))
             self._bridge.chat_changed.emit(self._bridge.current)
@@ -117,10 +111,9 @@ class Branches(QObject):
             if question == accepted:
                 await go(runs)
                 return
+            verb = "Undo only these" if obstacles else "Undo the changes too"
             choices = {
-                "Undo only these" if obstacles else "Undo the changes too": lambda: spawn(
-                    self, ask(question), self._remark.complain
-                ),
+                verb: lambda: spawn(self, ask(question), self._remark.complain),
                 "Keep the files": lambda: spawn(self, go({}), self._remark.complain),
                 "Cancel": self._remark.hide,
             }

@@ -48,9 +48,8 @@ class ChatHeader(QFrame):
         self._back.setVisible(bool(chat.info.parent))
 
     def _fill_menu(self, menu: Menu) -> None:
-        menu.add("What this chat sends…", self.show_prompt).setEnabled(
-            bool(self._bridge.current.chat.project)
-        )
+        has_project = bool(self._bridge.current.chat.project)
+        menu.add("What this chat sends…", self.show_prompt).setEnabled(has_project)
         self.menu_opened.emit(menu)
 
     def show_prompt(self) -> None:

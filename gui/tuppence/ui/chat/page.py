@@ -30,7 +30,7 @@ from tuppence.ui.composer.composer import Composer
 from tuppence.ui.composer.editor import PAGE_KEYS
 from tuppence.ui.composer.slash_menu import SlashMenu
 from tuppence.ui.composer.status_line import StatusLine
-from tuppence.ui.kit.layouts import centred, column, frame
+from tuppence.ui.kit.layouts import Grow, centred, column, frame
 from tuppence.ui.kit.pickers import Menu
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.widgets import Remark
@@ -71,19 +71,10 @@ class ChatPage(QWidget):
         self._queue, choice = QueueBar(bridge, self.composer, self.drafts), Remark("question")
         self.branches = Branches(services, bridge, self.composer, choice)
         self.branches.resume_wanted.connect(self._resume)
-        above = (
-            self.banner,
-            SetAsideBanner(services.set_aside, services.undo, bridge),
-            choice,
-            self._card,
-            self.status_line,
-            self._queue,
-            self._slash,
-        )
-        bottom = frame(column(*above, self.composer, spacing=4))
-        layout = column(self.header, self._body, centred(bottom, _COLUMN_WIDTH, (24, 0, 24, 18)), spacing=0)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        set_aside = SetAsideBanner(services.set_aside, services.undo, bridge)
+        above = self.banner, set_aside, choice, self._card, self.status_line, self._queue, self._slash
+        bottom = centred(frame(column(*above, self.composer, spacing=4)), _COLUMN_WIDTH, (24, 0, 24, 18))
+        self.setLayout(column(self.header, Grow(self._body), bottom, spacing=0))
         self.composer.submitted.connect(self._send)
         self.composer.project_chosen.connect(self._move_to)
         self.composer.failed.connect(self.complain)
@@ -115,9 +106,8 @@ class ChatPage(QWidget):
 
     def new_chat(self, project: Path | None = None) -> None:
         """Reuse the project's unsent chat if it has one, with its draft and its choices."""
-        project = project or (
-            self._chat.project if self._chat.project and self._chat.project.is_dir() else None
-        )
+        if not project and self._chat.project and self._chat.project.is_dir():
+            project = self._chat.project
         unsent = (
             it.chat
             for it in self._bridge.open.values()

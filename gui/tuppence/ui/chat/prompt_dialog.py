@@ -13,7 +13,7 @@ from tuppence.app.runs.blueprint import model_for
 from tuppence.core.resources import resource
 from tuppence.llm.calls.sizes import USUAL_BYTES_PER_TOKEN
 from tuppence.ui.kit.labels import home_relative
-from tuppence.ui.kit.layouts import column, row
+from tuppence.ui.kit.layouts import Grow, column, row
 from tuppence.ui.kit.list_dialog import ListDialog
 from tuppence.ui.kit.row_list import ListRow
 from tuppence.ui.kit.tasks import spawn
@@ -29,8 +29,7 @@ class PromptDialog(ListDialog):
         self.text, self._remark = styled(TextBox(read_only=True), "field"), Remark()
         self.text.setAccessibleName("Text as sent")
         self.text.setFont(code_font())
-        buttons = row(self._remark, button("Close", self.reject))
-        buttons.setStretch(0, 1)
+        buttons = row(Grow(self._remark), button("Close", self.reject))
         self.lay_out(column(self.text), buttons, QSize(900, 600))
         self.choices.chosen.connect(lambda key: self.text.setPlainText(self._texts[int(key)]))
         spawn(self, self._load(catalog, chat), self._remark.complain)
@@ -44,32 +43,21 @@ class PromptDialog(ListDialog):
 
         def add(title: str, source: str, text: str, size: int) -> None:
             nonlocal total
-            total += size // USUAL_BYTES_PER_TOKEN
-            rows.append(
-                ListRow(
-                    str(len(self._texts)), title, f"≈ {size // USUAL_BYTES_PER_TOKEN:,}", source, tip=source
-                )
-            )
+            tokens = size // USUAL_BYTES_PER_TOKEN
+            total += tokens
+            rows.append(ListRow(str(len(self._texts)), title, f"≈ {tokens:,}", source, tip=source))
             self._texts.append(text)
 
         for part in parts:
             path = Path(part.source)
             is_own = path.is_relative_to(resource("")) or not path.is_absolute()
-            add(
-                path.name,
-                "Built in" if is_own else home_relative(path.parent),
-                part.text,
-                len(part.text.encode()),
-            )
+            source = "Built in" if is_own else home_relative(path.parent)
+            add(path.name, source, part.text, len(part.text.encode()))
         rows.append(ListRow("", "Tools"))
         for tool in tools:
             source = f"MCP server {tool.name.partition('__')[0]}" if "__" in tool.name else "Built in"
-            add(
-                tool.name,
-                source,
-                json.dumps(msgspec.to_builtins(tool), indent=2, ensure_ascii=False),
-                len(msgspec.json.encode(tool)),
-            )
+            text = json.dumps(msgspec.to_builtins(tool), indent=2, ensure_ascii=False)
+            add(tool.name, source, text, len(msgspec.json.encode(tool)))
         self.choices.show_rows(rows, "0")
         self.text.setPlainText(self._texts[0])
         self._remark.say(

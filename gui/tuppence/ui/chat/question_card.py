@@ -28,7 +28,7 @@ from tuppence.core.requests import (
 from tuppence.ui.kit.layouts import STRETCH, clear, column, row
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import styled, zoomed
-from tuppence.ui.kit.widgets import Remark, button, field, label
+from tuppence.ui.kit.widgets import Remark, button, field, hint, label
 
 
 class QuestionCard(QFrame):
@@ -78,7 +78,7 @@ class QuestionCard(QFrame):
         self._fill(
             "This project asks for more than your settings give",
             "\n".join(request.wishes),
-            label(trusting, "small", "muted", wrap=True),
+            hint(trusting, "small"),
             FoldingRow(row(keep, allow), row(trust, STRETCH, stop)),
         )
 

@@ -9,7 +9,7 @@ from tuppence.core.messages import UserMessage
 from tuppence.core.text import shortened
 from tuppence.ui.composer.composer import Composer
 from tuppence.ui.composer.drafts import Drafts, after
-from tuppence.ui.kit.layouts import clear, column, frame, row
+from tuppence.ui.kit.layouts import Grow, clear, column, frame, row
 from tuppence.ui.kit.widgets import ElidedLabel, button, label
 from tuppence.ui.live.bridge import Bridge
 
@@ -45,15 +45,9 @@ class QueueBar(QWidget):
     def _row(self, *messages: UserMessage) -> QWidget:
         first = shortened(messages[0].text or messages[0].attachments[0].name, 200)
         words = ElidedLabel(f"{len(messages)} earlier messages" if messages[1:] else first)
-        edit, withdraw = partial(self._edit, *messages), partial(self._withdraw, *messages)
-        line = row(
-            label("Next step:", tone="muted"),
-            words,
-            button("Edit", edit, "flat"),
-            button("Withdraw", withdraw, "flat"),
-            margins=(12, 2, 6, 2),
-        )
-        line.setStretch(1, 1)
+        edit = button("Edit", partial(self._edit, *messages), "flat")
+        withdraw = button("Withdraw", partial(self._withdraw, *messages), "flat")
+        line = row(label("Next step:", tone="muted"), Grow(words), edit, withdraw, margins=(12, 2, 6, 2))
         return frame(line, "card")
 
     def _edit(self, *messages: UserMessage) -> None:

@@ -5,7 +5,7 @@ from collections import Counter
 from decimal import Decimal
 from functools import reduce
 
-from PySide6.QtCore import QPoint, Qt, QTimer, Signal
+from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QProgressBar, QWidget
 
@@ -25,9 +25,9 @@ from tuppence.ui.composer.mode_picker import ModePicker
 from tuppence.ui.kit.layouts import STRETCH, column, page_header
 from tuppence.ui.kit.pickers import Menu
 from tuppence.ui.kit.row_list import ListRow, RowList
-from tuppence.ui.kit.tasks import on_destroyed, spawn, spawned
+from tuppence.ui.kit.tasks import Timer, on_destroyed, spawn, spawned
 from tuppence.ui.kit.theme import styled
-from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label
+from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, hint, label
 from tuppence.workspace.undo.reports import RecordedRun, RestoreReport
 
 _STATES = {
@@ -72,32 +72,20 @@ class BatchPage(QWidget):
         modes.chosen.connect(batch.choose_mode)
         self.title = ElidedLabel(batch.info.title, "strong")
         header = page_header(self.title, STRETCH, modes, self._undo, self._retry, self._stop)
-        hint = label("Click an item to read or answer it. Its menu undoes it.", "small", "muted", wrap=True)
-        body = column(
-            self.bar,
-            self.summary,
-            self._card,
-            self.remark,
-            self.list,
-            hint,
-            margins=(24, 20, 24, 16),
-            spacing=12,
-        )
+        advice = hint("Click an item to read or answer it. Its menu undoes it.", "small")
+        parts = self.bar, self.summary, self._card, self.remark, self.list, advice
+        body = column(*parts, margins=(24, 20, 24, 16), spacing=12)
         self.setLayout(column(header, body, spacing=0))
         self.setFocusProxy(self.list)
-        QShortcut(
-            "Ctrl+R",
-            self,
-            lambda: self._card.isVisible() and self._card.setFocus(Qt.FocusReason.ShortcutFocusReason),
-        )
+        reason = Qt.FocusReason.ShortcutFocusReason
+        QShortcut("Ctrl+R", self, lambda: self._card.isVisible() and self._card.setFocus(reason))
         self._show_buttons()
         self.list.setLayoutMode(RowList.LayoutMode.Batched)
         self.list.setBatchSize(_ROWS_AT_ONCE)
         self.list.show_rows(self._rows)
         self.list.chosen.connect(self._open)
         self.list.menu_wanted.connect(self._offer_menu)
-        self._redraw = QTimer(self, singleShot=True)
-        self._redraw.timeout.connect(lambda: spawn(self, self._show(), self.remark.complain))
+        self._redraw = Timer(self, 0, lambda: spawn(self, self._show(), self.remark.complain))
         on_destroyed(self, batch.listeners.listen(self._changed))
         self._redraw.start(0)
         spawn(self, self._find_undone(), self.remark.complain)
@@ -133,11 +121,10 @@ class BatchPage(QWidget):
         facts = [f"{states[_STATES[Outcome.DONE]]:,} of {len(self._rows):,} done"]
         others = (it for outcome, it in _STATES.items() if outcome is not Outcome.DONE)
         facts += [f"{states[it]:,} {it[0]}" for it in (_WORKING, _WAITING, *others, _UNDONE) if states[it]]
-        facts += (
-            [cost_text(cost) + (f" of {cap_text(limit)}" if limit.is_finite() and cost.usd else "")]
-            if cost
-            else []
-        )
+        if cost:
+            facts.append(
+                cost_text(cost) + (f" of {cap_text(limit)}" if limit.is_finite() and cost.usd else "")
+            )
         self.summary.setText(" · ".join(facts))
         self.bar.setValue(sum(states[it] for it in (_STATES[Outcome.DONE], _STATES[Outcome.FAILED], _UNDONE)))
         self._show_buttons()
@@ -166,9 +153,8 @@ class BatchPage(QWidget):
     def _row(self, index: int) -> ListRow:
         batch, (state, dot) = self.batch, self._states[index]
         totals = self._costs.get(f"{batch.info.id}.{index}")
-        was_turned_away = (
-            totals and not (totals.input or totals.usd) and batch.outcome(index) is Outcome.FAILED
-        )
+        has_failed = batch.outcome(index) is Outcome.FAILED
+        was_turned_away = has_failed and totals and not (totals.input or totals.usd)
         cost = cost_text(totals.cost) if totals and not was_turned_away else ""
         name = ", ".join(batch.plan.items[index].values[option] for option in self._varying)
         name = self._services.masking.masker().masked(name)
@@ -176,14 +162,8 @@ class BatchPage(QWidget):
             state, name = _SETBACKS[latest.status], " – ".join(filter(None, (name, latest.detail)))
         if why := batch.problems.get(index) or batch.errors.get(index):
             name = f"{name} – {shortened(why, 400)}"
-        return ListRow(
-            str(index),
-            name,
-            " · ".join(filter(None, (state, cost))),
-            dot=dot,
-            tip=name,
-            has_menu=index in batch.items,
-        )
+        detail = " · ".join(filter(None, (state, cost)))
+        return ListRow(str(index), name, detail, dot=dot, tip=name, has_menu=index in batch.items)
 
     def _open(self, key: str) -> None:
         if info := self.batch.items.get(int(key)):
@@ -201,9 +181,8 @@ class BatchPage(QWidget):
     def _offer_menu(self, key: str, point: QPoint) -> None:
         index, menu = int(key), Menu(self)
         menu.add("Show transcript", lambda: self._open(key))
-        menu.add("Undo this item…", lambda: self._offer_undo([index])).setEnabled(
-            self._state(index) not in (_WORKING, _WAITING, _UNDONE)
-        )
+        can_undo = self._state(index) not in (_WORKING, _WAITING, _UNDONE)
+        menu.add("Undo this item…", lambda: self._offer_undo([index])).setEnabled(can_undo)
         rightmost = self.window().geometry().right() - menu.sizeHint().width()
         menu.popup(QPoint(min(point.x(), rightmost), point.y()))
 
@@ -217,14 +196,10 @@ class BatchPage(QWidget):
             self.remark.say(" ".join(["There is nothing to undo.", *(_left(report) if report else ())]))
             return
         names = ", ".join(item.name for item in report.changed[:12]) + ", …" * (len(report.changed) > 12)
-        text = " ".join(
-            [
-                f"Undo will change {files_and_folders(report.changed)}: {names}.",
-                *_left(report),
-                *report.notes,
-            ]
+        change = f"Undo will change {files_and_folders(report.changed)}: {names}."
+        self.remark.confirm(
+            " ".join([change, *_left(report), *report.notes]), "Undo", lambda: self._restore(runs)
         )
-        self.remark.confirm(text, "Undo", lambda: self._restore(runs))
 
     @spawned
     async def _restore(self, runs: dict[ChatId, list[RecordedRun]]) -> None:

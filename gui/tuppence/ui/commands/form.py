@@ -26,7 +26,7 @@ from tuppence.ui.kit.labels import origin
 from tuppence.ui.kit.layouts import STRETCH, column, frame, row
 from tuppence.ui.kit.tasks import Latest, Timer
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import Remark, button, field, label
+from tuppence.ui.kit.widgets import Remark, button, field, hint, label
 
 
 class CommandForm(QWidget):
@@ -48,14 +48,7 @@ class CommandForm(QWidget):
         self._cap = field("Cap for the batch", f"{limit.normalize():f}" if limit.is_finite() else "", "None")
         for box in (self._parallel, self._cap):
             box.setFixedWidth(zoomed(56))
-        self._batch = frame(
-            row(
-                self._parallel,
-                label("at a time, cap $", tone="muted"),
-                self._cap,
-                STRETCH,
-            )
-        )
+        self._batch = frame(row(self._parallel, label("at a time, cap $", tone="muted"), self._cap, STRETCH))
         self.summary = Remark()
         self._lines = lines = form(
             *((name.capitalize(), self._described(name)) for name in self._fields),
@@ -64,16 +57,11 @@ class CommandForm(QWidget):
             ("Batch", self._batch),
         )
         run = button("Run", self._start, "primary")
-        prompt = label(shortened(command.body, 600), tone="muted", wrap=True)
+        prompt = hint(shortened(command.body, 600))
         self.setLayout(
             column(
                 label(shortened(command.description, 200) or command.id, "title", wrap=True),
-                label(
-                    f"/{command.id} · {origin(command)}",
-                    "small",
-                    "muted",
-                    wrap=True,
-                ),
+                hint(f"/{command.id} · {origin(command)}", "small"),
                 frame(column(prompt, margins=(12, 10, 12, 10)), "card"),
                 lines,
                 self.summary,
@@ -93,15 +81,12 @@ class CommandForm(QWidget):
 
     def _described(self, name: str) -> QLayout:
         about = self._command.options[name].description
-        return column(
-            self._fields[name], *([label(about, "small", "muted", wrap=True)] if about else []), spacing=3
-        )
+        return column(self._fields[name], *([hint(about, "small")] if about else []), spacing=3)
 
     async def _runs(self) -> list[Invocation]:
         given = {name: option.values() for name, option in self._fields.items()}
-        return await asyncio.to_thread(
-            invocations, self._command, given, self._arguments.text().strip(), self._chat.path
-        )
+        arguments = self._arguments.text().strip()
+        return await asyncio.to_thread(invocations, self._command, given, arguments, self._chat.path)
 
     def _recount(self) -> None:
         self._counting.start(self._count())

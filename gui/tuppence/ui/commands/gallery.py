@@ -38,9 +38,8 @@ class Gallery(QWidget):
 
     def choose(self, key: str = "", arguments: str = "") -> None:
         library = self._library.current
-        self._chosen = (
-            key or self._chosen or next((id for id, it in library.commands.items() if not it.problem), "")
-        )
+        first = next((id for id, it in library.commands.items() if not it.problem), "")
+        self._chosen = key or self._chosen or first
         command, info = library.commands.get(self._chosen), self._bridge.current.chat.info
         made_for = info.id, info.model, info.agent, info.mode
         if arguments or (command, made_for) != (self._shown, self._made_for):  # otherwise keep the form

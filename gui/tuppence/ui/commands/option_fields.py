@@ -11,7 +11,7 @@ from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.pickers import Picker
 from tuppence.ui.kit.text_box import TextBox
 from tuppence.ui.kit.theme import styled
-from tuppence.ui.kit.widgets import button, checkbox, field
+from tuppence.ui.kit.widgets import button, checkbox, field, named
 
 
 class OptionField(QWidget):
@@ -54,8 +54,7 @@ class _Typed(OptionField):
         super().__init__()
         self._option, self._project = option, project
         self._line = field(name, "".join(default[:1]), " ")
-        self._lines = TextBox("\n".join(default))
-        self._lines.setAccessibleName(name)
+        self._lines = named(TextBox("\n".join(default)), name)
         self._lines.setPlaceholderText(
             "One on each line" + (", or a pattern such as src/**/*.py" if option.type == "file" else "")
         )
@@ -65,10 +64,8 @@ class _Typed(OptionField):
         layout = column(box, spacing=6) if option.multiple else row(box)
         if option.type != "text":
             verb = "Add" if option.multiple else "Choose"
-            browse = button(
-                f"{verb} {'files' if option.multiple and option.type == 'file' else 'a ' + option.type}…",
-                self._browse,
-            )
+            what = "files" if option.multiple and option.type == "file" else f"a {option.type}"
+            browse = button(f"{verb} {what}…", self._browse)
             layout.addWidget(browse, alignment=Qt.AlignmentFlag.AlignLeft)
         self.setLayout(layout)
         self.setFocusProxy(box)

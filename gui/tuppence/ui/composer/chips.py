@@ -14,7 +14,7 @@ from tuppence.core.text import counted
 from tuppence.ui.kit.layouts import row
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import styled
-from tuppence.ui.kit.widgets import button, label, tooltip
+from tuppence.ui.kit.widgets import button, label, named, tooltip
 
 _GAP = 6
 _WIDEST_NAME = 180
@@ -33,24 +33,14 @@ class _Chip(QFrame):
     ) -> None:
         super().__init__()
         name = PurePath(attachment.name).name
-        self._open = button(
-            self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, _WIDEST_NAME), show, "flat"
-        )
-        self._open.setAccessibleName(f"Open {attachment.name}")
+        text = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, _WIDEST_NAME)
+        self._open = named(button(text, show, "flat"), f"Open {attachment.name}")
         self._open.setToolTip(tooltip(attachment.name))
-        cross = button("×", remove, "flat", "muted")
-        cross.setAccessibleName(f"Remove {attachment.name}")
+        cross = named(button("×", remove, "flat", "muted"), f"Remove {attachment.name}")
         cross.setToolTip("Remove")
         self.buttons = self._open, cross
-        self.setLayout(
-            row(
-                self._open,
-                label(extent(attachment), "small", "muted"),
-                cross,
-                margins=(1, 1, 1, 1),
-                spacing=2,
-            )
-        )
+        size = label(extent(attachment), "small", "muted")
+        self.setLayout(row(self._open, size, cross, margins=(1, 1, 1, 1), spacing=2))
         styled(self, "card")
         if attachment.image:
             blank = QPixmap(_THUMBNAIL)  # reserves the thumbnail's space

@@ -24,10 +24,10 @@ from tuppence.ui.composer.tray import Tray
 from tuppence.ui.kit.file_dialogs import ask_for_folder
 from tuppence.ui.kit.labels import home_relative
 from tuppence.ui.kit.layouts import STRETCH, column, row
-from tuppence.ui.kit.pickers import Menu, Picker, beside
+from tuppence.ui.kit.pickers import Menu, Picker, open_menu
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import styled, zoomed
-from tuppence.ui.kit.widgets import button
+from tuppence.ui.kit.widgets import button, named
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.live.live_library import LiveLibrary
 
@@ -58,8 +58,7 @@ class Composer(QFrame):
         self.editor.setPlaceholderText("Describe a task. @ attaches a file, / runs a command")
         self.tray = Tray(services, bridge, self.editor)
         self.files = FilePicker(FileFinder(services.folders), bridge, self.editor)
-        self.attach = button("+", self._offer_attaching, "flat")
-        self.attach.setAccessibleName("Attach")
+        self.attach = named(button("+", lambda: open_menu(self.attach, self._attachables), "flat"), "Attach")
         self.attach.setToolTip("Attach files or images. You can also drop or paste them.")
         self._waiting: Chat | None = None  # its message is sent once its attachments are read
         self.project = Picker("Project", self._projects)
@@ -70,25 +69,11 @@ class Composer(QFrame):
         self.mode.chosen.connect(lambda mode: self._choose(mode=mode))
         self._shown_model = ""
         self.estimate = Estimate(services, bridge, self.editor, self.tray.draft, lambda: self.model_ref)
-        self.send = button("↑", self._submit, "primary")
-        self.send.setAccessibleName("Send")
+        self.send = named(button("↑", self._submit, "primary"), "Send")
         self.send.setToolTip("Send (Enter). Shift+Enter breaks the line.")
-        pickers = row(
-            self.attach,
-            self.project,
-            self.agent,
-            self.model,
-            self.effort,
-            self.mode,
-            STRETCH,
-            self.estimate,
-            8,
-            self.send,
-            spacing=4,
-        )
-        self.setLayout(
-            column(self.files, self.tray, self.editor, pickers, margins=(10, 10, 12, 8), spacing=4)
-        )
+        pickers = self.project, self.agent, self.model, self.effort, self.mode
+        bar = row(self.attach, *pickers, STRETCH, self.estimate, 8, self.send, spacing=4)
+        self.setLayout(column(self.files, self.tray, self.editor, bar, margins=(10, 10, 12, 8), spacing=4))
         self.setFocusProxy(self.editor)
         styled(self, "composer")
         self.model.clicked.connect(self.pick_model)
@@ -138,9 +123,8 @@ class Composer(QFrame):
 
     def show_choices(self) -> None:
         info, project = self._chat.info, self._chat.project
-        self.project.show_choice(
-            (project.name or str(project)) if project else "Choose a project", info.project
-        )
+        name = (project.name or str(project)) if project else "Choose a project"
+        self.project.show_choice(name, info.project)
         self.agent.show_choice((info.agent or DEFAULT_AGENT).capitalize())
         self._shown_model = ref = self.model_ref
         self.model.show_choice(ref.partition("/")[2] or "Choose a model", ref)
@@ -182,11 +166,9 @@ class Composer(QFrame):
         """Hide the project picker in a narrow window: the header names the project too."""
         self.project.setHidden(bool(self._chat.project) and self.width() < zoomed(_ROOM_FOR_PROJECT))
 
-    def _offer_attaching(self) -> None:
-        menu = Menu(self.attach)
+    def _attachables(self, menu: Menu) -> None:
         menu.add("A file of the project (@)", self.files.begin).setEnabled(bool(self._chat.project))
         menu.add("Files or images…", self.tray.browse)
-        menu.popup(beside(self.attach, menu.sizeHint()))
 
     def _submit(self) -> None:
         if self.tray.reading:
@@ -218,9 +200,8 @@ class Composer(QFrame):
 
     def _projects(self, menu: Menu) -> None:
         for folder in map(Path, list(self._recent_projects())[:12]):
-            menu.add(
-                home_relative(folder), partial(self.project_chosen.emit, folder), folder == self._chat.project
-            )
+            choose = partial(self.project_chosen.emit, folder)
+            menu.add(home_relative(folder), choose, folder == self._chat.project)
         menu.addSeparator()
         menu.add("Open a folder…", self.pick_project)
 
@@ -228,12 +209,9 @@ class Composer(QFrame):
         for agent in self._library.current.agents.values() if self._library.loaded.is_set() else ():
             if agent.in_picker:
                 text = f"{agent.id}: {shortened(agent.problem or agent.description, 70)}".removesuffix(": ")
-                is_current = (
-                    agent.id.lower() == (self._chat.info.agent.lower() or DEFAULT_AGENT) and not agent.problem
-                )
-                menu.add(text, partial(self._choose, agent=agent.id), is_current).setEnabled(
-                    not agent.problem
-                )
+                is_current = agent.id.lower() == (self._chat.info.agent.lower() or DEFAULT_AGENT)
+                item = menu.add(text, partial(self._choose, agent=agent.id), is_current and not agent.problem)
+                item.setEnabled(not agent.problem)
         menu.addSeparator()
         menu.add("Create and edit agents…", self.agents_wanted.emit)
 
@@ -241,11 +219,8 @@ class Composer(QFrame):
         levels = self._effort_levels()
         current = self._chat.info.effort if self._chat.info.effort in levels else ""
         for level in ("", *levels):
-            menu.add(
-                level.capitalize() or "The model's default",
-                partial(self._choose, effort=level),
-                level == current,
-            )
+            text = level.capitalize() or "The model's default"
+            menu.add(text, partial(self._choose, effort=level), level == current)
 
     def _effort_levels(self) -> tuple[str, ...]:
         try:

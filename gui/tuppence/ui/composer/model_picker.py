@@ -17,21 +17,13 @@ from tuppence.llm import pricing
 from tuppence.llm.calls.failures import ModelError
 from tuppence.llm.models.model import Model
 from tuppence.llm.models.providers import Provider
-from tuppence.ui.kit.layouts import column, row
+from tuppence.ui.composer.suggestions import MOVE_KEYS
+from tuppence.ui.kit.layouts import Grow, column, row
 from tuppence.ui.kit.pickers import beside
 from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import styled, zoomed
 from tuppence.ui.kit.widgets import ElidedLabel, button, field, tooltip
-
-_LIST_KEYS = (
-    Qt.Key.Key_Up,
-    Qt.Key.Key_Down,
-    Qt.Key.Key_PageUp,
-    Qt.Key.Key_PageDown,
-    Qt.Key.Key_Return,
-    Qt.Key.Key_Enter,
-)
 
 
 class ModelPicker(QFrame):
@@ -48,8 +40,7 @@ class ModelPicker(QFrame):
         self.search = field("Search models", placeholder="Search, or type any model's id")
         self.list = RowList("Models", two_lines=True)
         self.news = ElidedLabel(tone="muted")
-        footer = row(self.news, button("Refresh", lambda: self._load(always=True), "flat", "accent"))
-        footer.setStretch(0, 1)
+        footer = row(Grow(self.news), button("Refresh", lambda: self._load(always=True), "flat", "accent"))
         if not chat.info.model:
             footer.addWidget(button("Set up a provider…", self.welcome_wanted.emit))
             self.welcome_wanted.connect(self.close)
@@ -64,16 +55,15 @@ class ModelPicker(QFrame):
         self._load(always=False)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in _LIST_KEYS:
+        if event.key() in (*MOVE_KEYS, Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self.list.keyPressEvent(event)
         else:
             super().keyPressEvent(event)
 
     def _load(self, always: bool) -> None:
         for provider in self._services.catalog.usable_providers():
-            is_denied = any(
-                map(self._services.credentials.was_denied, self._services.credentials.keys(provider))
-            )
+            credentials = self._services.credentials
+            is_denied = any(map(credentials.was_denied, credentials.keys(provider)))
             refresh = always or (self._services.catalog.is_stale(provider) and not is_denied)
             spawn(self, self._load_provider(provider, refresh))
 
@@ -87,9 +77,8 @@ class ModelPicker(QFrame):
             await self._services.catalog.refresh(provider, client)
         except TuppenceError as error:
             unused = provider.id == "ollama" and not self._rows[provider.id]
-            self._tell(
-                provider, "" if unused else error.happened if isinstance(error, ModelError) else str(error)
-            )
+            why = error.happened if isinstance(error, ModelError) else str(error)
+            self._tell(provider, "" if unused else why)
         else:
             await self._describe(provider)
             self._tell(provider, "")
@@ -112,9 +101,7 @@ class ModelPicker(QFrame):
     def _show(self) -> None:
         typed = self.search.text().strip()
         words = typed.lower().split()
-        rows = [
-            row for rows in self._rows.values() for row in rows if all(w in row.key.lower() for w in words)
-        ]
+        rows = [it for rows in self._rows.values() for it in rows if all(w in it.key.lower() for w in words)]
         if len(words) == 1:
             listed = {row.key for row in rows}
             rows += [

@@ -11,7 +11,7 @@ from tuppence.ui.kit.theme import styled
 
 _MOST_SHOWN = 6
 _ACCEPT = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab)
-_MOVE = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+MOVE_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
 class Suggestions(RowList):
@@ -31,11 +31,11 @@ class Suggestions(RowList):
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if not (isinstance(event, QKeyEvent) and self.isVisible()) or event.type() == QEvent.Type.KeyRelease:
             return super().eventFilter(watched, event)
-        if event.key() not in (*_ACCEPT, *_MOVE, Qt.Key.Key_Escape):
+        if event.key() not in (*_ACCEPT, *MOVE_KEYS, Qt.Key.Key_Escape):
             return False
         event.accept()  # which keeps Esc from stopping the run
         if event.type() == QEvent.Type.KeyPress:
-            if event.key() in _MOVE:
+            if event.key() in MOVE_KEYS:
                 self.keyPressEvent(event)
             elif event.key() in _ACCEPT:
                 self.chosen.emit(self.rows[self.currentIndex().row()].key)

@@ -67,10 +67,8 @@ class BarChart(QWidget):
                 painter.setClipPath(outline)
                 for part, tone in zip(bar.parts, self._tones, strict=True):
                     height = place.height() * part / top
-                    painter.fillRect(
-                        QRectF(box.left(), box.bottom() - height, box.width(), height),
-                        QColor(getattr(theme, tone)),
-                    )
+                    piece = QRectF(box.left(), box.bottom() - height, box.width(), height)
+                    painter.fillRect(piece, QColor(getattr(theme, tone)))
                     box.setBottom(box.bottom() - height)
                 painter.setClipping(False)
 
@@ -109,9 +107,8 @@ class BarChart(QWidget):
         if index != self._pointed:
             self._pointed, tip = index, self.bars[index].tip if index >= 0 else ""
             self.setAccessibleDescription(tip)
-            QToolTip.showText(
-                self.mapToGlobal(self.place_of(index).bottomRight().toPoint()), tooltip(tip), self
-            )
+            corner = self.mapToGlobal(self.place_of(index).bottomRight().toPoint())
+            QToolTip.showText(corner, tooltip(tip), self)
             self.update()
 
     def _draw_axes(self, painter: QPainter, top: float) -> None:
@@ -120,11 +117,8 @@ class BarChart(QWidget):
         for share in (0, 0.5, 1):
             y, usd = round(plot.bottom() - share * plot.height()), Decimal(f"{top * share:g}")
             painter.fillRect(QRectF(plot.left(), y, plot.width(), 1), QColor(colors().border))
-            painter.drawText(
-                QRectF(0, y - 10, plot.left(), 20),
-                Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip,
-                cap_text(usd),
-            )
+            flags = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip
+            painter.drawText(QRectF(0, y - 10, plot.left(), 20), flags, cap_text(usd))
         every = math.ceil(zoomed(110) / self.place_of(0).width())
         for index in range(len(self.bars) - 1, -1, -every):
             width = painter.fontMetrics().horizontalAdvance(self.bars[index].caption)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFormLayout, QFrame, QLayout, QLineEdit, QScrollAr
 from tuppence.core.errors import KeyringError, SettingsError, TuppenceError
 from tuppence.ui.kit.layouts import Item, frame, row
 from tuppence.ui.kit.theme import styled
-from tuppence.ui.kit.widgets import label
+from tuppence.ui.kit.widgets import label, named
 
 Number = TypeVar("Number", int, float)
 
@@ -63,7 +63,6 @@ def footer(*items: Item) -> QFrame:
 
 
 def scrolled(page: QWidget) -> QScrollArea:
-    area = QScrollArea(widgetResizable=True)
-    area.setAccessibleName("Page")
+    area = named(QScrollArea(widgetResizable=True), "Page")
     area.setWidget(page)
     return styled(area, "bare")

@@ -34,10 +34,5 @@ def origin(definition: "Definition") -> str:
 
 def row_for(key: str, definition: "Definition", prefix: str = "") -> ListRow:
     about = shortened(definition.problem or definition.description, 200) or "No description"
-    return ListRow(
-        key,
-        prefix + definition.id,
-        "broken" if definition.problem else "",
-        about,
-        tip=f"{about}\n{origin(definition)}",
-    )
+    detail = "broken" if definition.problem else ""
+    return ListRow(key, prefix + definition.id, detail, about, tip=f"{about}\n{origin(definition)}")

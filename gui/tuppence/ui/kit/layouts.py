@@ -1,5 +1,7 @@
 """Rows, columns and frames, each built in one call."""
 
+from typing import NamedTuple
+
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QBoxLayout, QFrame, QHBoxLayout, QLayout, QSizePolicy, QVBoxLayout, QWidget
 
@@ -7,7 +9,15 @@ from tuppence.ui.kit.theme import follow_zoom, styled, zoomed
 
 STRETCH = None
 TITLE_BAR = QSize(0, 40)
-Item = QWidget | QLayout | int | None  # a number is a gap
+
+
+class Grow(NamedTuple):
+    """Marks the item that takes the room that is left."""
+
+    item: QWidget | QLayout
+
+
+Item = QWidget | QLayout | Grow | int | None  # a number is a gap
 Margins = tuple[int, int, int, int]
 
 
@@ -27,10 +37,12 @@ def _filled(layout: QBoxLayout, items: tuple[Item, ...], margins: Margins, spaci
             layout.addStretch(1)
         elif isinstance(item, int):
             layout.addSpacing(item)
-        elif isinstance(item, QLayout):
-            layout.addLayout(item)
         else:
-            layout.addWidget(item)
+            part, stretch = (item.item, 1) if isinstance(item, Grow) else (item, 0)
+            if isinstance(part, QLayout):
+                layout.addLayout(part, stretch)
+            else:
+                layout.addWidget(part, stretch)
     return layout
 
 

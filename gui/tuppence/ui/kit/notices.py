@@ -24,9 +24,8 @@ class NoticeDialog(QDialog):
     def finish(self, *items: Item, closing: str = "Close", others: tuple[QWidget, ...] = ()) -> None:
         """Lay out the dialog. Enter and Esc both choose the harmless `closing` button."""
         close = button(closing, self.reject, "primary")
-        self.setLayout(
-            column(*self._words, *items, row(STRETCH, *others, close), margins=(24, 20, 24, 20), spacing=12)
-        )
+        buttons = row(STRETCH, *others, close)
+        self.setLayout(column(*self._words, *items, buttons, margins=(24, 20, 24, 20), spacing=12))
         close.setAutoDefault(True)
         close.setFocus()
         self.resize(zoomed(440), self.heightForWidth(zoomed(440)))
@@ -51,9 +50,8 @@ def ask_before_quitting(parent: QWidget, on_quit: Callable[[], object]) -> None:
         "Quitting stops every run and batch. Finished messages, costs and file changes are kept.",
         parent,
     )
-    notice.finish(
-        closing="Keep working", others=(button("Stop and quit", lambda: (notice.close(), on_quit())),)
-    )
+    leave = button("Stop and quit", lambda: (notice.close(), on_quit()))
+    notice.finish(closing="Keep working", others=(leave,))
     notice.open()
 
 

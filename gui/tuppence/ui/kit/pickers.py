@@ -42,6 +42,12 @@ def beside(anchor: QWidget, size: QSize) -> QPoint:
     return QPoint(max(screen.left(), x), max(screen.top(), y))
 
 
+def open_menu(anchor: QWidget, fill: Callable[[Menu], object]) -> None:
+    menu = Menu(anchor)
+    fill(menu)
+    menu.popup(beside(anchor, menu.sizeHint()))
+
+
 class Picker(QPushButton):
     """A button that shows a choice, and opens the others."""
 
@@ -95,12 +101,8 @@ class Picker(QPushButton):
     def sizeHint(self) -> QSize:
         """The size for the whole choice, even while it is elided."""
         measure = self.fontMetrics().horizontalAdvance
-        extra = (
-            min(measure(f"{self.choice} ▾"), zoomed(_WIDEST_CHOICE)) - measure(self.text())
-            if self.choice
-            else 0
-        )
-        return super().sizeHint() + QSize(extra, 0)
+        wanted = min(measure(f"{self.choice} ▾"), zoomed(_WIDEST_CHOICE))
+        return super().sizeHint() + QSize(wanted - measure(self.text()) if self.choice else 0, 0)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_text()
@@ -109,13 +111,10 @@ class Picker(QPushButton):
         if self.choice:
             metrics = self.fontMetrics()
             room = self.width() - super().sizeHint().width() + metrics.horizontalAdvance(self.text())
-            fitted = metrics.elidedText(
-                self.choice, Qt.TextElideMode.ElideMiddle, room - metrics.horizontalAdvance(" ▾") + 2
-            )
+            room -= metrics.horizontalAdvance(" ▾")
+            fitted = metrics.elidedText(self.choice, Qt.TextElideMode.ElideMiddle, room + 2)
             self.setText(f"{literal(fitted)} ▾")
 
     def _open(self) -> None:
-        menu = Menu(self)
         assert self._fill
-        self._fill(menu)
-        menu.popup(beside(self, menu.sizeHint()))
+        open_menu(self, self._fill)

@@ -52,10 +52,8 @@ class _Model(QAbstractListModel):
         if role == Qt.ItemDataRole.DisplayRole:
             return row.title
         if role == Qt.ItemDataRole.AccessibleDescriptionRole:
-            return (
-                f"{row.detail} {row.subtitle}"
-                + {True: ", ticked", False: ", not ticked", None: ""}[row.ticked]
-            )
+            tick = {True: ", ticked", False: ", not ticked", None: ""}[row.ticked]
+            return f"{row.detail} {row.subtitle}{tick}"
         return tooltip(row.tip) if role == Qt.ItemDataRole.ToolTipRole else None
 
     def flags(self, index: Index) -> Qt.ItemFlag:
@@ -97,9 +95,8 @@ class _Delegate(QStyledItemDelegate):
             _draw_dot(painter, box.left() + zoomed(12), box, 7)
         text = box.adjusted(10 if self._two_lines else zoomed(23), 0, -8, 0)
         if row.ticked is not None:
-            _draw_box(
-                painter, QRectF(text.left(), box.center().y() - zoomed(6), zoomed(14), zoomed(14)), row.ticked
-            )
+            square = QRectF(text.left(), box.center().y() - zoomed(6), zoomed(14), zoomed(14))
+            _draw_box(painter, square, row.ticked)
             text.setLeft(text.left() + zoomed(24))
         if row.has_menu and is_lit:
             painter.setBrush(QColor(theme.text))

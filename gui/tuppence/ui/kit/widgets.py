@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QLineEdit, QPushButton
 
 from tuppence.core.text import clipped
 from tuppence.ui.kit.layouts import clear, column, row
-from tuppence.ui.kit.theme import styled
+from tuppence.ui.kit.theme import W, styled
 
 LONGEST_CAPTION = 2000  # Qt measures all of a caption, and needs minutes for some long ones
 
@@ -28,6 +28,17 @@ def label(text: str = "", kind: str = "", tone: str = "", wrap: bool = False) ->
     return styled(_PlainLabel(text, wrap), kind, tone)
 
 
+def hint(text: str = "", kind: str = "") -> QLabel:
+    """A muted explanation that wraps."""
+    return label(text, kind, "muted", wrap=True)
+
+
+def named(widget: W, name: str) -> W:
+    """Give the widget its name for screen readers."""
+    widget.setAccessibleName(name)
+    return widget
+
+
 def button(text: str, on_click: Callable[[], object], kind: str = "", tone: str = "") -> QPushButton:
     made = QPushButton(literal(text), autoDefault=False)
     made.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -43,9 +54,7 @@ def checkbox(text: str, checked: bool = False) -> QCheckBox:
 
 
 def field(name: str, text: str = "", placeholder: str = "") -> QLineEdit:
-    made = QLineEdit(text, placeholderText=placeholder or name)
-    made.setAccessibleName(name)
-    return made
+    return named(QLineEdit(text, placeholderText=placeholder or name), name)
 
 
 def literal(text: str) -> str:
@@ -54,9 +63,8 @@ def literal(text: str) -> str:
 
 
 def tooltip(text: str) -> str:
-    return (
-        f"<p style='white-space: pre-wrap'>{html.escape(clipped(text, LONGEST_CAPTION))}</p>" if text else ""
-    )
+    escaped = html.escape(clipped(text, LONGEST_CAPTION))
+    return f"<p style='white-space: pre-wrap'>{escaped}</p>" if text else ""
 
 
 class ElidedLabel(_PlainLabel):

@@ -10,20 +10,7 @@ from tuppence.app.chats.registry import ChatRegistry
 from tuppence.app.commands.batch import Batch
 from tuppence.app.commands.registry import BatchRegistry
 from tuppence.app.display.spinner import Spinner
-from tuppence.core.events import (
-    Answered,
-    Asked,
-    Event,
-    InSubagent,
-    MessageAdded,
-    MetricsChanged,
-    ModelCallEnded,
-    Outcome,
-    RunEnded,
-    RunStarted,
-    Status,
-    StatusChanged,
-)
+from tuppence.core import events
 from tuppence.core.ids import ChatId
 from tuppence.core.messages import UserMessage
 from tuppence.ui.kit.tasks import Timer
@@ -44,7 +31,7 @@ class OpenChat:
             self.spinner.follow(event)
         if chat.run:
             self.spinner.started = chat.run.started
-        self.unseen_outcome: Outcome | None = None
+        self.unseen_outcome: events.Outcome | None = None
 
     @cached_property
     def transcript(self) -> "TranscriptModel":
@@ -58,7 +45,7 @@ class OpenChat:
 
     @property
     def is_waiting(self) -> bool:
-        return bool(self.spinner.status and self.spinner.status.status is Status.AWAITING_APPROVAL)
+        return bool(self.spinner.status and self.spinner.status.status is events.Status.AWAITING_APPROVAL)
 
 
 class Bridge(QObject):
@@ -125,27 +112,27 @@ class Bridge(QObject):
             chat.listeners.listen(partial(self._relay, opened))
         return self.open.setdefault(chat.info.id, opened)
 
-    def _relay(self, source: OpenChat, event: Event) -> None:
+    def _relay(self, source: OpenChat, event: events.Event) -> None:
         was_waiting, is_current = source.is_waiting, source is self.current
         if source.spinner.follow(event) and is_current:
             self.status_changed.emit()
         match event:
-            case MessageAdded(message):
+            case events.MessageAdded(message):
                 if is_current:
                     self.message_added.emit()
                 if isinstance(message, UserMessage):
                     self.chat_changed.emit(source)
-            case MetricsChanged() if is_current:
+            case events.MetricsChanged() if is_current:
                 self.metrics_changed.emit()
-            case ModelCallEnded() | InSubagent(ModelCallEnded()):
+            case events.ModelCallEnded() | events.InSubagent(events.ModelCallEnded()):
                 self.spending_changed.emit()
-            case Asked() | Answered() if is_current:
+            case events.Asked() | events.Answered() if is_current:
                 self.requests_changed.emit()
-            case RunStarted():
+            case events.RunStarted():
                 self.chat_changed.emit(source)
-            case StatusChanged() if source.is_waiting != was_waiting:
+            case events.StatusChanged() if source.is_waiting != was_waiting:
                 self.chat_changed.emit(source)
-            case RunEnded(outcome):
+            case events.RunEnded(outcome):
                 source.unseen_outcome = None if is_current else outcome
                 self.chat_changed.emit(source)
                 self.metrics_changed.emit()

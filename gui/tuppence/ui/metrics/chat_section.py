@@ -31,10 +31,8 @@ class ChatSection(QWidget):
         self.setLayout(column(label("THIS CHAT", "heading"), self.figures, self._charted))
 
     def show_chat(self, totals: Totals, calls: list[ModelCall]) -> None:
-        counts = (
-            f"{count:,}" if count else NOT_REPORTED if totals.calls else "–"
-            for count in (totals.input, totals.output)
-        )
+        missing = NOT_REPORTED if totals.calls else "–"
+        counts = (f"{count:,}" if count else missing for count in (totals.input, totals.output))
         self.figures.show_values(cost_text(totals.cost) or "–", *counts)
         self._calls = [call for call in calls if call.cost]
         in_dollars = any(call.cost and call.cost.usd for call in self._calls)
@@ -57,10 +55,7 @@ def _parts(call: ModelCall, in_dollars: bool) -> tuple[float, ...]:
 
 
 def _tip(call: ModelCall) -> str:
-    usage = call.usage
-    tokens = (
-        f"{usage.input:,} in ({usage.cache_read:,} cached), {usage.output:,} out"
-        if usage
-        else f"Tokens {NOT_REPORTED}"
-    )
+    tokens = f"Tokens {NOT_REPORTED}"
+    if usage := call.usage:
+        tokens = f"{usage.input:,} in ({usage.cache_read:,} cached), {usage.output:,} out"
     return f"{cost_text(call.cost)} · {call.purpose} · {duration(call.seconds)}\n{call.model}\n{tokens}"

@@ -11,10 +11,9 @@ from tuppence.app.chats.chat import Chat
 from tuppence.core.text import shortened, well_formed
 from tuppence.ui.kit.layouts import STRETCH, clear, column, frame, row
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label, tooltip
+from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label, named, tooltip
 
 _LONGEST_NAME = 80
-_LONGEST_TOOLTIP = 2_000
 
 
 class JobsSection(QWidget):
@@ -46,8 +45,7 @@ class JobsSection(QWidget):
 
     def _row(self, command: str, is_sandboxed: bool, end: Callable[[], Coroutine[Any, Any, None]]) -> QWidget:
         name = ElidedLabel(shortened(command, _LONGEST_NAME))
-        name.setToolTip(tooltip(command[:_LONGEST_TOOLTIP]))
-        stop = button("Stop", lambda: spawn(self, end()))
-        stop.setAccessibleName(f"Stop {name.text()}")
+        name.setToolTip(tooltip(command))
+        stop = named(button("Stop", lambda: spawn(self, end())), f"Stop {name.text()}")
         where = label("sandboxed" if is_sandboxed else "no sandbox", tone="muted")
         return frame(row(column(name, where, spacing=0), STRETCH, stop))

@@ -54,9 +54,8 @@ class CapsSection(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._gauges = [Gauge() for _ in range(4)]
-        heading = row(
-            label("SPENDING CAPS", "heading"), STRETCH, button("Change", self.change_wanted.emit, "link")
-        )
+        change = button("Change", self.change_wanted.emit, "link")
+        heading = row(label("SPENDING CAPS", "heading"), STRETCH, change)
         self._none = label("None", tone="muted")
         self.setLayout(column(heading, *self._gauges, self._none, spacing=12))
 
@@ -84,9 +83,7 @@ def _own_reading(cap: Cap, cost: Cost | None, is_running: bool) -> _Reading:
         name, value, share = _reading(replace(cap, spent=cap.spent + cap.presumed))
         return name, f"stand-in: {value}", share
     if cost and cost.basis is CostBasis.UNKNOWN:
-        return (
-            _reading(cap, "≥ ")
-            if cap.spent >= _CENT
-            else (cap.name.capitalize(), "at a stand-in price", None)
-        )
+        if cap.spent >= _CENT:
+            return _reading(cap, "≥ ")
+        return cap.name.capitalize(), "at a stand-in price", None
     return _reading(cap)

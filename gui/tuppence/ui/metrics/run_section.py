@@ -9,7 +9,7 @@ from tuppence.ui.kit.figures import Figures, show_note
 from tuppence.ui.kit.layouts import STRETCH, column, frame, row
 from tuppence.ui.kit.tasks import Timer
 from tuppence.ui.kit.theme import styled
-from tuppence.ui.kit.widgets import button, label
+from tuppence.ui.kit.widgets import button, hint, label
 from tuppence.ui.live.bridge import Bridge
 
 _BASES = {
@@ -42,9 +42,7 @@ class RunSection(QWidget):
         self.values = self._time.values | self._counts.values
         notes = (self._basis, row(self._set_price, STRETCH), self._saved, self._miss)
         self._figures = frame(column(self.cost, *notes, self._time, self._counts, spacing=6))
-        self._promise = label(
-            "Cost, tokens and time show here once you send a message.", tone="muted", wrap=True
-        )
+        self._promise = hint("Cost, tokens and time show here once you send a message.")
         self.setLayout(column(label("THIS RUN", "heading"), self._promise, self._figures, spacing=6))
         self._clock = Timer(self, 100, self._show_time, repeats=True)
 
@@ -66,7 +64,7 @@ class RunSection(QWidget):
             f"{metrics.model_calls:,}",
             f"{metrics.tool_calls:,}",
             f"{usage.input:,}" if usage else missing,
-            # Few providers show_note whether these two are zero or uncounted.
+            # Few providers say whether these two are zero or uncounted.
             f"{usage.cache_read:,}" if usage and usage.cache_read else "–",
             f"{usage.output:,}" if usage else missing,
             f"{usage.reasoning:,}" if usage and usage.reasoning else "–",
@@ -85,9 +83,8 @@ class RunSection(QWidget):
 
     def _show_time(self) -> None:
         current = self._bridge.current
-        self._time.show_values(
-            duration(current.spinner.seconds if current.chat.run else self._metrics().seconds)
-        )
+        seconds = current.spinner.seconds if current.chat.run else self._metrics().seconds
+        self._time.show_values(duration(seconds))
         if not current.chat.run:
             self._clock.stop()
         else:

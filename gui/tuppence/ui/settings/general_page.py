@@ -1,12 +1,13 @@
 """Settings that belong to no provider."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import get_args
+
+from PySide6.QtWidgets import QLineEdit
 
 from tuppence.settings.schema import LogLevel
 from tuppence.ui.kit.file_dialogs import folder_link
-from tuppence.ui.kit.forms import form, number_in, number_text, on_edited
+from tuppence.ui.kit.forms import Number, form, number_in, number_text, on_edited
 from tuppence.ui.kit.labels import MODES
 from tuppence.ui.kit.layouts import STRETCH, row
 from tuppence.ui.kit.pickers import Picker
@@ -25,17 +26,10 @@ class GeneralPage(SettingsPage):
         config = services.settings.config
         self.theme = self._picker("Theme", "theme", _THEMES)
         self.mode = self._picker("Mode of new chats", "default_mode", {m.value: MODES[m][0] for m in MODES})
-        self.temperature = field("Temperature", number_text(config.temperature), "The model's own")
-        self.iterations = field("Model calls per run", number_text(config.max_iterations), "50")
-        for box, name, kind in (
-            (self.temperature, "temperature", float),
-            (self.iterations, "max_iterations", int),
-        ):
-            box.setFixedWidth(zoomed(160))
-            on_edited(box, partial(self._set, name, partial(number_in, box, kind)))
-        level = self._picker(
-            "Log level", "log_level", {name: name.capitalize() for name in get_args(LogLevel)}
-        )
+        self.temperature = self._number("Temperature", "temperature", float, "The model's own")
+        self.iterations = self._number("Model calls per run", "max_iterations", int, "50")
+        then = label("Then it offers to continue", tone="muted")
+        level = self._picker("Log level", "log_level", {it: it.capitalize() for it in get_args(LogLevel)})
         content = checkbox("Include prompts, answers and tool calls", config.log_content)
         content.toggled.connect(lambda checked: self._set("log_content", lambda: checked))
         self.remark = Remark()
@@ -43,15 +37,18 @@ class GeneralPage(SettingsPage):
             ("Theme", row(self.theme, STRETCH)),
             ("Mode of new chats", row(self.mode, STRETCH)),
             ("Temperature", row(self.temperature, label("0 to 2", tone="muted"), STRETCH)),
-            (
-                "Model calls per run",
-                row(self.iterations, label("Then it offers to continue", tone="muted"), STRETCH),
-            ),
+            ("Model calls per run", row(self.iterations, then, STRETCH)),
             ("Log", row(level, content, STRETCH)),
             ("Settings and AGENTS.md", row(folder_link(services.folders.config), STRETCH)),
             ("Chats and logs", row(folder_link(services.folders.data), STRETCH)),
         )
         self.lay_out(label("General", "title"), self.lines, self.remark, spacing=14)
+
+    def _number(self, title: str, name: str, kind: type[Number], placeholder: str) -> QLineEdit:
+        box = field(title, number_text(getattr(self._services.settings.config, name)), placeholder)
+        box.setFixedWidth(zoomed(160))
+        on_edited(box, lambda: self._set(name, lambda: number_in(box, kind)))
+        return box
 
     def _picker(self, title: str, name: str, choices: dict[str, str]) -> Picker:
         chosen = getattr(self._services.settings.config, name)

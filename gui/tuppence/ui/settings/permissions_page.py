@@ -13,10 +13,10 @@ from tuppence.core.text import shortened
 from tuppence.settings.schema import PROJECT_FILE, McpSettings
 from tuppence.tools.mcp.notation import in_full
 from tuppence.ui.kit.labels import home_relative
-from tuppence.ui.kit.layouts import clear, column, frame, row
+from tuppence.ui.kit.layouts import Grow, clear, column, frame, row
 from tuppence.ui.kit.pickers import Picker
-from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.widgets import Remark, button, field, label
+from tuppence.ui.kit.tasks import spawn, spawned
+from tuppence.ui.kit.widgets import Remark, button, field, hint, label, named
 from tuppence.ui.settings.page import SettingsContext, SettingsPage
 from tuppence.workspace.permissions.rules import ANY, KEYS, Decision
 
@@ -51,13 +51,13 @@ class PermissionsPage(SettingsPage):
             self._standing,
             12,
             label("Rules", "title"),
-            label(_RULES, tone="muted", wrap=True),
+            hint(_RULES),
             self._rules,
             row(self._tool, self._pattern, self._decision, button("Add rule", self._add)),
             self.remark,
             12,
             label("Trusted projects", "title"),
-            label(_TRUST, tone="muted", wrap=True),
+            hint(_TRUST),
             self._folders,
             self._project_rules,
             spacing=10,
@@ -69,10 +69,8 @@ class PermissionsPage(SettingsPage):
 
     async def _show_sandbox(self) -> None:
         problem = await sandbox_problem(self._project or self._services.folders.data)
-        self._sandbox.say(
-            f"Commands have no sandbox, so they ask. {problem}" if problem else _SANDBOX,
-            "bad" if problem else "good",
-        )
+        text = f"Commands have no sandbox, so they ask. {problem}" if problem else _SANDBOX
+        self._sandbox.say(text, "bad" if problem else "good")
 
     async def _show_standing(self) -> None:
         titles = await self._services.index.titles()
@@ -93,9 +91,8 @@ class PermissionsPage(SettingsPage):
             for pattern, decision in self._patterns(tool).items():
                 name, change = f"{tool}   {pattern}", partial(self._set_rule, tool, pattern)
                 picker = Picker.among(name, tuple(Decision), decision.lower(), change)
-                lines.append(
-                    _line(name, picker, _action("Remove", f"{tool} {pattern}", partial(change, None)))
-                )
+                remove = _action("Remove", f"{tool} {pattern}", partial(change, None))
+                lines.append(_line(name, picker, remove))
         _fill(self._rules, lines, "None, so the mode alone decides.")
 
     def _patterns(self, tool: str) -> dict[str, str]:
@@ -105,32 +102,29 @@ class PermissionsPage(SettingsPage):
     def _add(self) -> None:
         self._set_rule(self._tool.choice, self._pattern.text().strip() or ANY, self._decision.choice, True)
 
-    def _set_rule(self, tool: str, pattern: str, decision: str | None, is_new: bool = False) -> None:
-        async def save() -> None:
-            is_table = isinstance(self._services.settings.load().permission.get(tool), dict)
-            patterns = self._patterns(tool)
-            # A new catch-all goes first, or it would override the patterns that are there.
-            wanted = ({ANY: decision} if pattern == ANY else {}) | patterns | {pattern: decision}
-            kept = {name: str(value) for name, value in wanted.items() if value}
-            if is_table and kept and (pattern != ANY or ANY in patterns):  # in place, to keep comments
-                await self._services.settings.change({("permission", tool, pattern): kept.get(pattern)})
-            else:
-                value = kept[ANY] if list(kept) == [ANY] else kept or None
-                await self._services.settings.change({("permission", tool): value})
-            if is_new:
-                self._pattern.clear()
-            self._show_rules()
-            self.remark.say("Saved. It holds from the next run.", "good")
-
-        spawn(self, save(), self.remark.complain)
+    @spawned
+    async def _set_rule(self, tool: str, pattern: str, decision: str | None, is_new: bool = False) -> None:
+        is_table = isinstance(self._services.settings.load().permission.get(tool), dict)
+        patterns = self._patterns(tool)
+        # A new catch-all goes first, or it would override the patterns that are there.
+        wanted = ({ANY: decision} if pattern == ANY else {}) | patterns | {pattern: decision}
+        kept = {name: str(value) for name, value in wanted.items() if value}
+        if is_table and kept and (pattern != ANY or ANY in patterns):  # in place, to keep comments
+            await self._services.settings.change({("permission", tool, pattern): kept.get(pattern)})
+        else:
+            value = kept[ANY] if list(kept) == [ANY] else kept or None
+            await self._services.settings.change({("permission", tool): value})
+        if is_new:
+            self._pattern.clear()
+        self._show_rules()
+        self.remark.say("Saved. It holds from the next run.", "good")
 
     def _show_folders(self) -> None:
         approvals, lines = self._services.approvals, []
         for folder in dict.fromkeys(filter(None, (self._project, *map(Path, approvals.trusted())))):
             trusted, name = approvals.trusts(folder), home_relative(folder)
-            action = _action(
-                "Stop trusting" if trusted else "Trust", name, partial(self._trust, folder, not trusted)
-            )
+            verb = "Stop trusting" if trusted else "Trust"
+            action = _action(verb, name, partial(self._trust, folder, not trusted))
             lines.append(_line(f"{name} is {'trusted' if trusted else 'not trusted'}", action))
         _fill(self._folders, lines, "None.")
         self._shown_servers: list[McpSettings] = []
@@ -146,22 +140,17 @@ class PermissionsPage(SettingsPage):
             )
 
     def _trust(self, folder: Path, trusted: bool) -> None:
-        self._services.approvals.set_trust(
-            folder, trusted, self._shown_servers if folder == self._project else ()
-        )
+        servers = self._shown_servers if folder == self._project else ()
+        self._services.approvals.set_trust(folder, trusted, servers)
         self._show_folders()
 
 
 def _action(verb: str, subject: str, on_click: Callable[[], object]) -> QWidget:
-    made = button(verb, on_click)
-    made.setAccessibleName(f"{verb} {subject}")
-    return made
+    return named(button(verb, on_click), f"{verb} {subject}")
 
 
 def _line(text: str, *controls: QWidget) -> QLayout:
-    line = row(label(text, wrap=True), *controls, margins=(12, 6, 6, 6))
-    line.setStretch(0, 1)
-    return line
+    return row(Grow(label(text, wrap=True)), *controls, margins=(12, 6, 6, 6))
 
 
 def _fill(layout: QBoxLayout, lines: list[QLayout], otherwise: str) -> None:

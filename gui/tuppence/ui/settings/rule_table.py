@@ -34,9 +34,8 @@ class RuleTable(QWidget):
         self._lines: list[_Line] = []
         self._rows = column(spacing=6)
         add = button("Add a rule", lambda: self._add(Rule("shell", ANY, Decision.ASK)).setFocus())
-        self.setLayout(
-            column(self._rows, row(add, button("Add an external directory…", self._browse), STRETCH))
-        )
+        browse = button("Add an external directory…", self._browse)
+        self.setLayout(column(self._rows, row(add, browse, STRETCH)))
         for rule in rules:
             self._add(rule)
 

@@ -13,7 +13,7 @@ from tuppence.ui.kit.forms import form, number_in, on_edited
 from tuppence.ui.kit.layouts import STRETCH, row
 from tuppence.ui.kit.tasks import spawn, spawned
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import Remark, button, field, label
+from tuppence.ui.kit.widgets import Remark, button, field, hint, label
 from tuppence.ui.settings.page import SettingsContext, SettingsPage
 
 _ABOUT = (
@@ -27,11 +27,8 @@ class SpendingPage(SettingsPage):
         super().__init__()
         self._services = services = context.services
         budget, spent = services.settings.config.budget, services.ledger.spending()
-        keys = [
-            key.entry
-            for provider in services.catalog.providers().values()
-            for key in services.credentials.keys(provider)
-        ]
+        providers = services.catalog.providers().values()
+        keys = [key.entry for provider in providers for key in services.credentials.keys(provider)]
         self.remark, self._prices = Remark(), Remark()
         lines = form(
             self._cap("Each run", ("run",), Allowance.of(budget.run).limit, None),
@@ -50,7 +47,7 @@ class SpendingPage(SettingsPage):
         update = button("Update prices", lambda: spawn(self, self._update_prices(), self._prices.complain))
         self.lay_out(
             label("Spending caps", "title"),
-            label(_ABOUT, tone="muted", wrap=True),
+            hint(_ABOUT),
             lines,
             self.remark,
             12,
@@ -64,21 +61,15 @@ class SpendingPage(SettingsPage):
     def _cap(
         self, name: str, setting: tuple[str, ...], limit: Decimal | None, spent: Decimal | None
     ) -> tuple[str, QLayout]:
-        box = field(
-            name, f"{limit.normalize():f}" if limit is not None and limit.is_finite() else "", "No cap"
-        )
+        text = f"{limit.normalize():f}" if limit is not None and limit.is_finite() else ""
+        box = field(name, text, "No cap")
         box.setFixedWidth(zoomed(120))
         on_edited(box, partial(self._edited, box, setting))
         raised = self._services.spending.raised_to(*setting)
         notes = [] if spent is None else [f"{dollars(spent, 2)} so far"]
         if raised:
             notes.append(f"raised to {cap_text(raised)} for {TODAY if setting == ('day',) else THIS_MONTH}")
-        return name, row(
-            label("$", tone="muted"),
-            box,
-            label(", ".join(notes), tone="muted"),
-            STRETCH,
-        )
+        return name, row(label("$", tone="muted"), box, label(", ".join(notes), tone="muted"), STRETCH)
 
     @spawned
     async def _edited(self, box: QLineEdit, setting: tuple[str, ...]) -> None:
@@ -95,11 +86,8 @@ class SpendingPage(SettingsPage):
 
     def _show_prices(self, tone: str) -> None:
         updated = self._services.prices.updated()
-        age = (
-            time.strftime("were updated on %d %B %Y", time.localtime(updated))
-            if updated
-            else "came with Tuppence"
-        )
-        self._prices.say(
-            f"Prices are from the genai-prices project, and {age}. An update never changes past spend.", tone
-        )
+        age = "came with Tuppence"
+        if updated:
+            age = time.strftime("were updated on %d %B %Y", time.localtime(updated))
+        text = f"Prices are from the genai-prices project, and {age}. An update never changes past spend."
+        self._prices.say(text, tone)

@@ -6,7 +6,7 @@ from tuppence.ui.kit.forms import form, number_in, number_text, on_edited
 from tuppence.ui.kit.layouts import STRETCH, row
 from tuppence.ui.kit.tasks import spawn, spawned
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import Remark, button, field, label
+from tuppence.ui.kit.widgets import Remark, button, field, hint, label
 from tuppence.ui.settings.page import SettingsContext, SettingsPage
 
 _ABOUT = "Undo keeps copies of your files on this computer. At the limit, the largest and the oldest runs go first."
@@ -22,7 +22,7 @@ class UndoPage(SettingsPage):
         on_edited(self._limit, self._set_limit)
         self.lay_out(
             label("Undo", "title"),
-            label(_ABOUT, tone="muted", wrap=True),
+            hint(_ABOUT),
             self._gauge,
             form(("Limit", row(self._limit, label("MB", tone="muted"), STRETCH))),
             row(button("Clear…", self._confirm), STRETCH),

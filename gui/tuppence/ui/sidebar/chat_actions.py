@@ -96,12 +96,9 @@ class ChatActions(QObject):
 
     def export(self, info: ChatInfo, format: str) -> None:
         stem = "-".join(re.findall(r"\w+", info.title))[:50] or "chat"
+        window, name = self._panel.window(), f"{stem}.{FORMATS[format]}"
         ask_where_to_save(
-            self._panel.window(),
-            "Export chat",
-            f"{stem}.{FORMATS[format]}",
-            format,
-            lambda path: self._do(self._export(info, format, path)),
+            window, "Export chat", name, format, lambda it: self._do(self._export(info, format, it))
         )
 
     def _do(self, work: Coroutine[Any, Any, None]) -> None:

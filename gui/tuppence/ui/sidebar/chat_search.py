@@ -88,11 +88,8 @@ class ChatSearch(QObject):
         try:
             while (self._query or not self._bridge.chats.runs) and await self._services.search.catch_up():
                 self._is_behind = True
-                if (
-                    time.monotonic() > shown + _REFRESH_SECONDS
-                    and self._query
-                    and not self._searching.is_running
-                ):
+                is_due = time.monotonic() > shown + _REFRESH_SECONDS
+                if is_due and self._query and not self._searching.is_running:
                     shown = time.monotonic()
                     self._look()
         finally:

@@ -67,11 +67,8 @@ class Sidebar(QFrame):
             spacing=4,
         )
         self.header = column()
-        self.setLayout(
-            column(
-                new, self.header, self.list, self.chat_actions.remark, self.footer, margins=(12, 14, 12, 14)
-            )
-        )
+        parts = new, self.header, self.list, self.chat_actions.remark, self.footer
+        self.setLayout(column(*parts, margins=(12, 14, 12, 14)))
         styled(self, "sidebar")
         # A fast run changes its row many times a frame.
         self._redraw = Timer(self, 30, self._show)
@@ -219,14 +216,9 @@ class Sidebar(QFrame):
     def _row(self, info: ChatInfo) -> ListRow:
         dot, state = self._state(info.id)
         used = f"Last used {day_text(info.updated)}" if info.updated else ""
-        return ListRow(
-            info.id,
-            info.title,
-            cost_text(self._costs.get(info.id, Totals()).cost, 2).replace("price unknown", "$?"),
-            dot=dot,
-            tip="\n".join(filter(None, (info.title, info.project if info.pinned else "", state or used))),
-            has_menu=True,
-        )
+        cost = cost_text(self._costs.get(info.id, Totals()).cost, 2).replace("price unknown", "$?")
+        tip = "\n".join(filter(None, (info.title, info.project if info.pinned else "", state or used)))
+        return ListRow(info.id, info.title, cost, dot=dot, tip=tip, has_menu=True)
 
     def _state(self, id: ChatId) -> tuple[str, str]:
         batch, opened = self._bridge.batches.get(id), self._bridge.open.get(id)

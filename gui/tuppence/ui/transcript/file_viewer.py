@@ -14,7 +14,7 @@ from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.text_box import TextBox
 from tuppence.ui.kit.theme import code_font, colors, styled
-from tuppence.ui.kit.widgets import ElidedLabel, Remark, button
+from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, named
 from tuppence.ui.transcript.widgets.files import FileLink
 
 _MAX_BYTES = 2_000_000
@@ -37,8 +37,7 @@ class FileViewer(QDialog):
         self._link = link
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(link.path.name.replace("[*]", ""))
-        self.text = styled(TextBox(read_only=True), "field")
-        self.text.setAccessibleName("The file's text")
+        self.text = named(styled(TextBox(read_only=True), "field"), "The file's text")
         self.text.setFont(code_font())
         self._remark = Remark()
         title = ElidedLabel(home_relative(link.path) + (f", line {link.line:,}" if link.line else ""))

@@ -7,20 +7,8 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
+from tuppence.core import events
 from tuppence.core.actions import Label
-from tuppence.core.events import (
-    Answered,
-    Asked,
-    Event,
-    MessageAdded,
-    ModelCallStarted,
-    RunEnded,
-    RunStarted,
-    TextDelta,
-    ThinkingDelta,
-    ToolProgress,
-    ToolStarted,
-)
 from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult, UserMessage
 from tuppence.core.requests import ApprovalRequest
 from tuppence.ui.transcript import sections
@@ -96,39 +84,39 @@ class TranscriptModel(QObject):
     def __len__(self) -> int:
         return self._count + (self._reply is not None) + len(self._tools) + (self.question is not None)
 
-    def apply(self, event: Event) -> None:
+    def apply(self, event: events.Event) -> None:
         match event:
-            case TextDelta(text):
+            case events.TextDelta(text):
                 reply = self._reply or self._start_reply()
                 reply.text_deltas.append(text)
                 reply.text.stream.feed(text)
                 if reply.seconds is None:
                     reply.seconds = time.monotonic() - reply.started
                     self._renew(self._count)
-            case ThinkingDelta(text):
+            case events.ThinkingDelta(text):
                 reply = self._reply or self._start_reply()
                 reply.thinking_deltas.append(text)
                 reply.thinking.stream.feed(text)
                 if self._cache.get(self._count, (NOTHING,))[HEAD] is NOTHING:
                     self._renew(self._count)
-            case MessageAdded(message):
+            case events.MessageAdded(message):
                 self._add(message)
-            case ModelCallStarted():
+            case events.ModelCallStarted():
                 self._drop_reply()
-            case ToolStarted(call, label):
+            case events.ToolStarted(call, label):
                 self._tools[call.id] = label, ""
                 self._renew_from(self._count)
-            case ToolProgress(call_id, text) if call_id in self._tools:
+            case events.ToolProgress(call_id, text) if call_id in self._tools:
                 label, output = self._tools[call_id]
                 self._tools[call_id] = label, (output + text)[-_LIVE_CHARACTERS:]
                 self._renew(self._count + (self._reply is not None) + list(self._tools).index(call_id))
-            case Answered(id):
+            case events.Answered(id):
                 self.close_question(id)
-            case Asked(id, ApprovalRequest() as request):
+            case events.Asked(id, ApprovalRequest() as request):
                 self._questions[id] = Question(id, request)
                 self._renew_from(self._count)
-            case RunStarted() | RunEnded():
-                self._running = isinstance(event, RunStarted)
+            case events.RunStarted() | events.RunEnded():
+                self._running = isinstance(event, events.RunStarted)
                 self._tools.clear()
                 self._drop_reply()
                 self._renew_notice()

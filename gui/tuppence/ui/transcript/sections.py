@@ -212,9 +212,8 @@ def tool_result(result: ToolResult, opened: Container[int]) -> Sections:
     elif HEAD in opened:
         body = _folded(result.shown, BODY in opened, lambda text: Code(text, OUTPUT), on_right=False)
         body = chain(body, map(Picture, result.images))
-    return _with_attachments(
-        [Section([head]), Section(body), _steps(result.label)], result.attachments, opened
-    )
+    made = [Section([head]), Section(body), _steps(result.label)]
+    return _with_attachments(made, result.attachments, opened)
 
 
 def _steps(label: Label) -> Section:
@@ -240,9 +239,8 @@ def _card(question: Question) -> Iterator[Row]:
     label = Label(request.label.verb) if request.command else request.label
     fits = len(label.subject) <= _MAX_SUBJECT
     verb = shortened(label.verb, _MAX_SUBJECT)
-    yield CardHead(
-        Label(verb, label.subject if fits else ""), _counts(request.diffs), last=False, lead="\n\n"
-    )
+    head = Label(verb, label.subject if fits else "")
+    yield CardHead(head, _counts(request.diffs), last=False, lead="\n\n")
     for lead, piece, _ in chunks(request.command) if request.command else ():
         yield Plain(piece, Look.COMMAND, first=False, last=False, lead=lead)
     for text in filter(None, ("" if fits else label.subject, request.reason)):

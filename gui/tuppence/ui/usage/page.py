@@ -22,11 +22,11 @@ from tuppence.ui.kit.charts import Bar, BarChart, Legend
 from tuppence.ui.kit.file_dialogs import ask_where_to_save, open_folder
 from tuppence.ui.kit.forms import scrolled
 from tuppence.ui.kit.labels import home_relative
-from tuppence.ui.kit.layouts import STRETCH, column, frame, page_header, row
+from tuppence.ui.kit.layouts import STRETCH, Grow, column, frame, page_header, row
 from tuppence.ui.kit.pickers import Picker
 from tuppence.ui.kit.tasks import Latest, spawned
 from tuppence.ui.kit.theme import follow_zoom, styled, zoomed
-from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label
+from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, hint, label
 from tuppence.ui.usage.period_picker import PeriodPicker
 from tuppence.ui.usage.table import UsageTable
 
@@ -38,18 +38,10 @@ _ROOM_FOR_FOUR_CARDS = 980
 class _Card(QFrame):
     def __init__(self, name: str) -> None:
         super().__init__()
-        self.figure, self.note = ElidedLabel(kind="headline"), label(tone="muted", wrap=True)
+        self.figure, self.note = ElidedLabel(kind="headline"), hint()
         self.note.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.setLayout(
-            column(
-                ElidedLabel(name, tone="muted"),
-                self.figure,
-                self.note,
-                STRETCH,
-                margins=(18, 14, 12, 14),
-                spacing=2,
-            )
-        )
+        title = ElidedLabel(name, tone="muted")
+        self.setLayout(column(title, self.figure, self.note, STRETCH, margins=(18, 14, 12, 14), spacing=2))
         styled(self, "card")
 
     def show_figure(self, usd: Decimal | None, note: str) -> None:
@@ -74,24 +66,19 @@ class UsagePage(QWidget):
         )
         self._export_button = button("Export CSV", self.export)
         header = page_header(label("Usage", "strong"), STRETCH, self.period, self._by, self._export_button)
-        chart = column(
-            row(label("Cost per day", "strong"), STRETCH, self._legend), self.chart, margins=(18, 16, 18, 12)
-        )
-        chart.setStretch(1, 1)
+        heading = row(label("Cost per day", "strong"), STRETCH, self._legend)
+        chart = column(heading, Grow(self.chart), margins=(18, 16, 18, 12))
         self._chart_card, self._grid = frame(chart, "card"), QGridLayout()
         self._grid.setSpacing(16)
         self._nothing = label("No calls to a model in this period.", tone="muted")
         self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._nothing.hide()
-        body = column(self.period.days, self.remark, self._grid, margins=(24, 20, 24, 20), spacing=16)
-        for part in (self._chart_card, self.table, self._nothing):
-            body.addWidget(part, 1)
+        parts = map(Grow, (self._chart_card, self.table, self._nothing))
+        body = column(self.period.days, self.remark, self._grid, *parts, margins=(24, 20, 24, 20), spacing=16)
         self.setLayout(column(header, scrolled(frame(body)), spacing=0))
         follow_zoom(self, self._fit)
         self.period.changed.connect(self.refresh)
-        self.chart.chosen.connect(
-            lambda index: self.period.choose_days(Period(self._days[index], self._days[index]))
-        )
+        self.chart.chosen.connect(lambda at: self.period.choose_days(Period(self._days[at], self._days[at])))
         self.table.failed.connect(self.remark.complain)
 
     def refresh(self) -> None:
@@ -130,19 +117,13 @@ class UsagePage(QWidget):
             None if total.unpriced and not total.usd else total.usd,
             ", ".join(notes) or f"in {counted(total.calls, 'call')}",
         )
-        saved.show_figure(
-            max(total.saved, Decimal(0)),
-            f"{total.cache_read / total.input:.0%} of input came from cache" if total.input else "",
-        )
-        today.show_figure(
-            self._services.ledger.spending().today,
-            f"of a {cap_text(cap)} cap" if cap is not None and cap.is_finite() else "no daily cap",
-        )
+        cached = f"{total.cache_read / total.input:.0%} of input came from cache" if total.input else ""
+        saved.show_figure(max(total.saved, Decimal(0)), cached)
+        limit = f"of a {cap_text(cap)} cap" if cap is not None and cap.is_finite() else "no daily cap"
+        today.show_figure(self._services.ledger.spending().today, limit)
         info = chat and self._services.index.find(ChatId(chat.name))
-        costliest.show_figure(
-            chat.usd if chat else None,
-            shortened(info.title, 50) if info else "A deleted chat" if chat else "",
-        )
+        title = shortened(info.title, 50) if info else "A deleted chat" if chat else ""
+        costliest.show_figure(chat.usd if chat else None, title)
 
     def _show_chart(self, report: UsageReport, period: Period) -> None:
         first, last = period.first, period.last

@@ -44,17 +44,15 @@ class PeriodPicker(QWidget):
     def period(self) -> Period:
         if self._picker.choice != _CUSTOM:
             return _presets()[self._picker.choice]
-        return Period(
-            *sorted(date(end.date().year(), end.date().month(), end.date().day()) for end in self._ends)
-        )
+        days = (end.date() for end in self._ends)
+        return Period(*sorted(date(day.year(), day.month(), day.day()) for day in days))
 
     def choose_days(self, period: Period) -> None:
         if not self._ends:
             self._ends = [self._end("First day"), self._end("Last day")]
             first, last = self._ends
-            self.days.setLayout(
-                row(label("From", tone="muted"), first, label("to", tone="muted"), last, STRETCH)
-            )
+            since, until = label("From", tone="muted"), label("to", tone="muted")
+            self.days.setLayout(row(since, first, until, last, STRETCH))
         for end, day in zip(self._ends, (period.first, period.last), strict=True):
             end.blockSignals(True)
             end.setDate(QDate(day.year, day.month, day.day))

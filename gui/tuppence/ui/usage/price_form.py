@@ -15,7 +15,7 @@ from tuppence.ui.kit.forms import number_in
 from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.tasks import spawned
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import Remark, button, checkbox, field, label
+from tuppence.ui.kit.widgets import Remark, button, checkbox, field, hint, label
 
 RATES = {"input": "Input", "output": "Output", "cache_read": "Cache read", "cache_write": "Cache write"}
 
@@ -26,10 +26,7 @@ def captioned(boxes: dict[str, QLineEdit]) -> QLayout:
 
 
 def rate_boxes() -> dict[str, QLineEdit]:
-    return {
-        name: field(title, placeholder="Optional" if "cache" in name else " ")
-        for name, title in RATES.items()
-    }
+    return {it: field(title, placeholder="Optional" if "cache" in it else " ") for it, title in RATES.items()}
 
 
 def price_in(boxes: dict[str, QLineEdit]) -> Price | None:
@@ -56,16 +53,9 @@ class PriceForm(QWidget):
         self._past = checkbox("Also for earlier unpriced calls", True)
         self.remark = Remark()
         save = button(verb, self._save, "primary")
-        unit = label("US dollars per million tokens.", "small", "muted", wrap=True)
-        self.setLayout(
-            column(
-                captioned(self._rates),
-                unit,
-                self._past,
-                self.remark,
-                FoldingRow(row(save), row(*others, STRETCH)),
-            )
-        )
+        unit = hint("US dollars per million tokens.", "small")
+        buttons = FoldingRow(row(save), row(*others, STRETCH))
+        self.setLayout(column(captioned(self._rates), unit, self._past, self.remark, buttons))
         for box in self._rates.values():
             box.returnPressed.connect(save.click)
 

@@ -92,10 +92,8 @@ class UsageTable(QTreeWidget):
         is_falling = self.header().sortIndicatorOrder().value == 1
         for index, heading in enumerate(self._headings):
             self.headerItem().setText(index, heading + (" ▾" if is_falling else " ▴") * (index == column))
-        self._groups.sort(
-            key=_ORDERS[column] if column else lambda it: self._name_of(it.name).casefold(),
-            reverse=is_falling,
-        )
+        order = _ORDERS[column] if column else lambda it: self._name_of(it.name).casefold()
+        self._groups.sort(key=order, reverse=is_falling)
         self.clear()
         self._add_groups(0)
 
@@ -114,15 +112,11 @@ class UsageTable(QTreeWidget):
             else:
                 item.setExpanded(not item.isExpanded())
 
-        cost = f"{cost_text(group.cost, 2)} · Set…" if group.usd else "Set a price…"
+        cost = cost_text(group.cost, 2)
+        if needs_price:
+            cost = f"{cost} · Set…" if group.usd else "Set a price…"
         tokens = _tokens(group.input, group.cache_read, group.output)
-        cells = [
-            self._name_of(group.name),
-            f"{group.calls:,}",
-            *tokens,
-            cost if needs_price else cost_text(group.cost, 2),
-        ]
-        item = _Item(cells, on_click=clicked)
+        item = _Item([self._name_of(group.name), f"{group.calls:,}", *tokens, cost], on_click=clicked)
         item.group = group
         item.setToolTip(_COST, tooltip(cost_text(group.cost, 6)))
         item.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
@@ -151,17 +145,9 @@ class UsageTable(QTreeWidget):
         when = time.strftime("%d %b %H:%M:%S", time.localtime(call.started))
         tokens = _tokens(usage.input, usage.cache_read, usage.output) if usage else ["–"] * 3
         cells = [f"{when} · {call.purpose} · {call.model}", "", *tokens, cost_text(call.cost) or "not billed"]
-        rates = (
-            call.rates
-            and f"Rates: ${call.rates.input.normalize():f} in, ${call.rates.output.normalize():f} out"
-        )
-        facts = (
-            cells[0],
-            entry.project,
-            call.key_name and f"Key: {call.key_name}",
-            rates,
-            call.cost and f"Basis: {call.cost.basis}",
-        )
+        rates, key = call.rates, call.key_name and f"Key: {call.key_name}"
+        prices = rates and f"Rates: ${rates.input.normalize():f} in, ${rates.output.normalize():f} out"
+        facts = cells[0], entry.project, key, prices, call.cost and f"Basis: {call.cost.basis}"
         return _Item(cells, "\n".join(fact for fact in facts if fact), lambda _: self.call_chosen.emit(entry))
 
     def _offer_more(self, parent: QTreeWidgetItem, load: Callable[[], None]) -> None:
@@ -179,7 +165,5 @@ class UsageTable(QTreeWidget):
 
 
 def _tokens(input: int, cached: int, output: int) -> list[str]:
-    counts = [
-        f"{count:,}" if 0 < count < 100_000 else compact(count) if count else "–" for count in (input, output)
-    ]
-    return [counts[0], f"{cached / input:.0%}" if cached and input else "–", counts[1]]
+    sent, received = (f"{it:,}" if 0 < it < 100_000 else compact(it) if it else "–" for it in (input, output))
+    return [sent, f"{cached / input:.0%}" if cached and input else "–", received]

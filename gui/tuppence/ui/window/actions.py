@@ -53,13 +53,8 @@ class MainWindow(Protocol):
 
 
 def menu_contents(main: MainWindow) -> dict[str, Groups]:
-    return {
-        "File": _file(main),
-        "Edit": _edit(main),
-        "View": _view(main),
-        "Chat": _chat(main),
-        "Help": _help(main),
-    }
+    menus = {"File": _file, "Edit": _edit, "View": _view, "Chat": _chat, "Help": _help}
+    return {title: groups(main) for title, groups in menus.items()}
 
 
 def _file(main: MainWindow) -> Groups:
@@ -233,12 +228,8 @@ def _chat(main: MainWindow) -> Groups:
 
 
 def _help(main: MainWindow) -> Groups:
-    return [
-        [
-            MenuAction("Open the log folder", partial(open_folder, main.app.log.folder)),
-            MenuAction("About Tuppence", partial(_about, main)),
-        ]
-    ]
+    logs = MenuAction("Open the log folder", partial(open_folder, main.app.log.folder))
+    return [[logs, MenuAction("About Tuppence", partial(_about, main))]]
 
 
 def _in_chat(main: MainWindow, act: Callable[[], object]) -> Callable[[], None]:
@@ -272,11 +263,8 @@ def _press(main: MainWindow, key: QKeySequence.StandardKey) -> None:
 
 def _step(main: MainWindow, by: int) -> None:
     """Go to the next or previous chat in the sidebar, wrapping around at the ends."""
-    chats = {
-        row.key: info
-        for row in main.sidebar.list.rows
-        if (info := main.bridge.batches.info_of(ChatId(row.key)))
-    }
+    keys = (ChatId(row.key) for row in main.sidebar.list.rows)
+    chats = {key: info for key in keys if (info := main.bridge.batches.info_of(key))}
     ids, current = list(chats), main.shown_id()
     if ids:
         at = ids.index(current) + by if current in ids else min(by, 0)

@@ -16,7 +16,7 @@ from tuppence.ui.kit.layouts import STRETCH, centred, clear, column, frame, row
 from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.tasks import spawn, spawned
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label
+from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, hint, label
 from tuppence.ui.settings.providers.key_form import KeyForm
 
 
@@ -33,9 +33,7 @@ class Welcome(QWidget):
         self.provider = Picker("Provider", self._providers, "", "Provider")
         self.form = KeyForm(services, self.provider, "Test and start")
         other = button(
-            "Use LM Studio, llama.cpp or a gateway…",
-            partial(self.settings_wanted.emit, "+"),
-            "link",
+            "Use LM Studio, llama.cpp or a gateway…", partial(self.settings_wanted.emit, "+"), "link"
         )
         self._key_page = button("Get a key ↗", self._open_key_page, "link")
         self._key_page.hide()
@@ -44,9 +42,7 @@ class Welcome(QWidget):
         content = column(
             coin,
             label("Welcome to Tuppence", "headline"),
-            label(
-                "Choose who answers. You can add more providers later, in Settings.", tone="muted", wrap=True
-            ),
+            hint("Choose who answers. You can add more providers later, in Settings."),
             16,
             label("ON THIS COMPUTER", "heading"),
             frame(self._found, "card"),
@@ -54,7 +50,7 @@ class Welcome(QWidget):
             16,
             label("OR PASTE A KEY", "heading"),
             self.form,
-            label("It is kept in your system keyring, never in a file.", tone="muted", wrap=True),
+            hint("It is kept in your system keyring, never in a file."),
             8,
             row(other, STRETCH, self._key_page),
         )
@@ -97,13 +93,8 @@ class Welcome(QWidget):
                     action = button("Look again", self.look_again)
                 elif not self._services.catalog.suggested(provider):
                     action = button("Get a model…", partial(self.settings_wanted.emit, provider.id))
-            line = row(
-                label(provider.name, "strong"),
-                ElidedLabel(news, tone="muted"),
-                STRETCH,
-                action,
-                margins=(14, 8, 10, 8),
-            )
+            name, about = label(provider.name, "strong"), ElidedLabel(news, tone="muted")
+            line = row(name, about, STRETCH, action, margins=(14, 8, 10, 8))
             self._found.addWidget(frame(line, "divided" if self._found.count() else ""))
 
     @spawned

@@ -24,7 +24,7 @@ from tuppence.store.chat_info import ChatInfo
 from tuppence.store.entries import LedgerEntry
 from tuppence.ui.chat.page import ChatPage
 from tuppence.ui.commands.starter import CommandStarter
-from tuppence.ui.kit.layouts import column, row
+from tuppence.ui.kit.layouts import Grow, column, row
 from tuppence.ui.kit.menus import MenuBar
 from tuppence.ui.kit.pickers import Menu
 from tuppence.ui.kit.tasks import Latest, spawn
@@ -63,8 +63,7 @@ class Window(QWidget):
         self.pages = QStackedWidget()
         self.pages.addWidget(self.chat_page)
         panels = row(self.sidebar, self.pages, self.metrics, spacing=0)
-        layout = column(self.config_banner, panels, spacing=0)
-        layout.setStretch(1, 1)
+        layout = column(self.config_banner, Grow(panels), spacing=0)
         layout.setMenuBar(self.menu_bar)
         self.setLayout(layout)
         self.arrangement = Arrangement(app, self, self.sidebar, self.metrics)
@@ -232,9 +231,8 @@ class Window(QWidget):
         from tuppence.ui.kit.focus import move_focus
 
         focused, page = self.focusWidget(), self.pages.currentWidget()
-        if (
-            page and focused and not (focused.isVisible() and focused.isEnabled())
-        ):  # Qt asks where it should go now
+        # Qt also asks when the focused widget is hidden or disabled.
+        if page and focused and not (focused.isVisible() and focused.isEnabled()):
             page.setFocus()
             if self.focusWidget() is not focused:
                 return True

@@ -21,7 +21,7 @@ from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.tasks import spawned
 from tuppence.ui.kit.text_box import TextBox
 from tuppence.ui.kit.theme import styled, zoomed
-from tuppence.ui.kit.widgets import Remark, button, checkbox, field, label
+from tuppence.ui.kit.widgets import Remark, button, checkbox, field, label, named
 from tuppence.ui.settings.page import MARGINS
 from tuppence.ui.settings.rule_table import RuleTable
 
@@ -47,15 +47,13 @@ class AgentForm(QWidget):
         self._is_own = bool(agent and agent.is_editable)
         self._name = field("Agent's name", shown.id, "Such as tester")
         self._description = field("Description", shown.description)
-        self._place = Picker.among(
-            "Saved for", list(_IN_PROJECT)[: 2 if project else 1], next(iter(_IN_PROJECT))
-        )
+        places = list(_IN_PROJECT)[: 2 if project else 1]
+        self._place = Picker.among("Saved for", places, places[0])
         self._model = field("Model", shown.model, "The chat's model")
         known = Picker("Known models", self._models, "", "Choose")
         self._temperature = field("Temperature", number_text(shown.temperature), "The model's own")
         self._context = field("Context length", number_text(shown.context_length), "The model's own")
-        self._prompt = styled(TextBox(shown.body), "field")
-        self._prompt.setAccessibleName("System prompt")
+        self._prompt = named(styled(TextBox(shown.body), "field"), "System prompt")
         self._prompt.setFixedHeight(zoomed(160))
         offered = shown.restrictions.tools
         self._tools = {
@@ -102,9 +100,8 @@ class AgentForm(QWidget):
     def _restrictions(self) -> Restrictions:
         ticked = tuple(name for name, box in self._tools.items() if box.isChecked())
         was_all = not self.agent or self.agent.restrictions.tools is None
-        return Restrictions(
-            None if was_all and len(ticked) == len(self._tools) else ticked, self._rules.rules()
-        )
+        tools = None if was_all and len(ticked) == len(self._tools) else ticked
+        return Restrictions(tools, self._rules.rules())
 
     @spawned
     async def save(self) -> None:

@@ -60,26 +60,19 @@ class AgentsTab(SettingsPage):
         if key in self._edited:
             self.form = self._edited.pop(key)
         else:
-            self.form = AgentForm(
-                self._services, agent, self._project, set(self._library.current.agents), self.remark
-            )
-            self.form.saved.connect(self._saved)
+            taken = set(self._library.current.agents)
+            self.form = AgentForm(self._services, agent, self._project, taken, self.remark)
+            self.form.saved.connect(lambda key: spawn(self, self._reopen(key)))
         self._area.setWidget(self.form)
         self._show_list()
 
-    def _saved(self, key: str) -> None:
-        async def reopen() -> None:
-            await self._library.load()
-            self._open(key if key in self._library.current.agents else "")
-
-        spawn(self, reopen())
+    async def _reopen(self, key: str) -> None:
+        await self._library.load()
+        self._open(key if key in self._library.current.agents else "")
 
     def _renew(self) -> None:
-        if (
-            self._key
-            and self._library.current.agents.get(self._key) != self.form.agent
-            and not self.form.is_edited()
-        ):
+        is_outdated = self._key and self._library.current.agents.get(self._key) != self.form.agent
+        if is_outdated and not self.form.is_edited():
             self._open(self._key)
         self._show_list()
 

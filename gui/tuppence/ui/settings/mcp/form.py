@@ -16,7 +16,7 @@ from tuppence.ui.kit.forms import form, keyring_advice, number_in
 from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import Remark, button, field, label
+from tuppence.ui.kit.widgets import Remark, button, field, hint, label, named
 
 _LONGEST_TEXT = 1_000_000
 _KEYRING = "Environment variables for a command, headers for an address. Values go into your system keyring."
@@ -29,8 +29,7 @@ class _Variable(QWidget):
         self.name = field("Variable or header", name, "Name")
         self.value = field("Value", value, "Kept as it is" if is_stored else "")
         self.value.setEchoMode(QLineEdit.EchoMode.Password)
-        remove = button("✕", self.hide, "flat")
-        remove.setAccessibleName("Remove variable")
+        remove = named(button("✕", self.hide, "flat"), "Remove variable")
         self.setLayout(row(self.name, self.value, remove))
 
 
@@ -54,7 +53,7 @@ class McpForm(QWidget):
         lines = form(
             ("Server", self.line),
             *([] if entry else [("Name", self.name)]),
-            ("Secrets", column(label(_KEYRING, tone="muted", wrap=True), self._rows, row(add, STRETCH))),
+            ("Secrets", column(hint(_KEYRING), self._rows, row(add, STRETCH))),
             ("Time limit", row(self.seconds, label("seconds for a call", tone="muted"), STRETCH)),
             ("", row(button("Save" if entry else "Add server", self._submit, "primary"), STRETCH)),
         )

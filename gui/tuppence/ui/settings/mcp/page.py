@@ -13,10 +13,10 @@ from tuppence.app.services.services import Services
 from tuppence.core.text import counted, shortened
 from tuppence.tools.mcp.notation import as_line, in_full
 from tuppence.tools.mcp.remote import RemoteTool, ServerState
-from tuppence.ui.kit.layouts import STRETCH, clear, column, frame, row
+from tuppence.ui.kit.layouts import STRETCH, Grow, clear, column, frame, row
 from tuppence.ui.kit.tasks import Latest, spawn, spawned
 from tuppence.ui.kit.theme import styled
-from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, checkbox, label, tooltip
+from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, checkbox, hint, label, tooltip
 from tuppence.ui.settings.mcp.form import McpForm
 from tuppence.ui.settings.page import MARGINS
 
@@ -115,11 +115,8 @@ class McpPage(QWidget):
             self._editor.addWidget(McpForm(self._services, self._entry, self._reload))
 
     def _confirm_removal(self) -> None:
-        self.remark.confirm(
-            "Remove this server and its values in the keyring?",
-            "Remove",
-            lambda: self._do(self._services.mcp.remove(self._entry)),
-        )
+        question = "Remove this server and its values in the keyring?"
+        self.remark.confirm(question, "Remove", lambda: self._do(self._services.mcp.remove(self._entry)))
 
     def _switch_tools(self, disabled: tuple[str, ...]) -> None:
         async def save() -> None:
@@ -140,11 +137,10 @@ class _ToolList(QWidget):
         self._tokens: dict[str, int] = {}
         self._boxes: dict[str, QCheckBox] = {}
         self._filling = Latest(self)
-        self._total, self._rows = label(tone="muted", wrap=True), column(spacing=0)
+        self._total, self._rows = hint(), column(spacing=0)
         every = button("All", lambda: self._switch(set(self._tokens), True), "link")
         none = button("None", lambda: self._switch(set(self._tokens), False), "link")
-        heading = row(self._total, every, 4, none)
-        heading.setStretch(0, 1)
+        heading = row(Grow(self._total), every, 4, none)
         self.setLayout(column(heading, frame(self._rows, "card")))
         self.hide()
 

@@ -9,7 +9,7 @@ from tuppence.ui.kit.forms import scrolled
 from tuppence.ui.kit.layouts import STRETCH, column, frame, split
 from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import on_destroyed, spawn
-from tuppence.ui.kit.widgets import Remark, button, label
+from tuppence.ui.kit.widgets import Remark, button, hint, label
 from tuppence.ui.settings.mcp.form import McpForm
 from tuppence.ui.settings.mcp.page import McpPage, state_text
 from tuppence.ui.settings.page import MARGINS, SettingsContext, SettingsPage
@@ -48,11 +48,8 @@ class McpTab(SettingsPage):
         for entry in listing.entries:
             if entry.may_start and entry.server.state is ServerState.NOT_STARTED:
                 entry.server.start()
-        if (
-            name is None
-            and self._current is not None
-            and before.get(self._current) == self._entries.get(self._current)
-        ):
+        current = self._current
+        if name is None and current is not None and before.get(current) == self._entries.get(current):
             self._refresh()  # the page stays, and with it any draft
         else:
             name = name or self._current
@@ -64,10 +61,8 @@ class McpTab(SettingsPage):
             page: QWidget = McpPage(self._services, entry, self._reload, self._remember)
         else:
             form = McpForm(self._services, None, self._reload)
-            about = label(_ABOUT, tone="muted", wrap=True)
-            page = frame(
-                column(label("Add an MCP server", "title"), about, form, STRETCH, margins=MARGINS, spacing=12)
-            )
+            title = label("Add an MCP server", "title")
+            page = frame(column(title, hint(_ABOUT), form, STRETCH, margins=MARGINS, spacing=12))
         if old := self.area.takeWidget():
             old.hide()
             old.setParent(self)  # keep it alive, so that a save in progress finishes

@@ -8,7 +8,7 @@ from tuppence.core.text import size_in_words
 from tuppence.llm.models.providers import Provider
 from tuppence.ui.kit.layouts import column, row
 from tuppence.ui.kit.tasks import Timer
-from tuppence.ui.kit.widgets import Remark, button, field, label
+from tuppence.ui.kit.widgets import Remark, button, field, label, named
 
 
 class DownloadForm(QWidget):
@@ -20,17 +20,10 @@ class DownloadForm(QWidget):
         self.name = field("Model to download", wanted, "A name from ollama.com/library, such as qwen3:8b")
         self._start = button("Download", self._begin, "primary")
         self._cancel = button("Cancel", lambda: downloads.latest[provider.id].task.cancel())
-        self.bar = QProgressBar(textVisible=False)
-        self.bar.setAccessibleName("Download progress")
+        self.bar = named(QProgressBar(textVisible=False), "Download progress")
         self.remark = Remark()
-        self.setLayout(
-            column(
-                label("DOWNLOAD A MODEL", "heading"),
-                row(self.name, self._start, self._cancel),
-                self.bar,
-                self.remark,
-            )
-        )
+        controls = row(self.name, self._start, self._cancel)
+        self.setLayout(column(label("DOWNLOAD A MODEL", "heading"), controls, self.bar, self.remark))
         self.name.returnPressed.connect(self._start.click)
         self._poll = Timer(self, 100, self._show, repeats=True)
         self._show()
@@ -53,21 +46,17 @@ class DownloadForm(QWidget):
         if download and is_active:
             self._poll.start()
             self.bar.setValue(100 * download.done // (download.total or 1))
-            amount = (
-                f": {size_in_words(download.done)} of {size_in_words(download.total)}"
-                if download.total
-                else "…"
-            )
-            self.remark.say(f"Downloading {download.name}{amount}")
+            amount = f": {size_in_words(download.done)} of {size_in_words(download.total)}"
+            self.remark.say(f"Downloading {download.name}{amount if download.total else '…'}")
         elif download:
             self._poll.stop()
             if download.task.cancelled():
                 self.remark.say(
                     f"Cancelled. Downloading {download.name} again goes on from where it stopped."
                 )
+            elif download.problem:
+                self.remark.say(download.problem, "bad")
             else:
-                self.remark.say(
-                    download.problem or f"{download.name} is ready.", "bad" if download.problem else "good"
-                )
+                self.remark.say(f"{download.name} is ready.", "good")
             if was_active:
                 self.finished.emit()

@@ -11,7 +11,7 @@ from tuppence.settings.headers import needs_keyring
 from tuppence.ui.kit.forms import keyring_advice
 from tuppence.ui.kit.layouts import STRETCH, clear, column, row
 from tuppence.ui.kit.tasks import Latest
-from tuppence.ui.kit.widgets import Remark, button, checkbox, field, label
+from tuppence.ui.kit.widgets import Remark, button, checkbox, field, hint, label, named
 
 _ABOUT = "Sent with every request to this provider. A secret value is kept in your keyring; ${NAME} reads a variable."
 
@@ -21,13 +21,11 @@ class HeaderRow(QWidget):
         super().__init__()
         self._stored_as = line.name if line.value is None else None
         self.name = field("Header", line.name, "Name")
-        self.value = field(
-            "Header's value", line.value or "", "Kept as it is" if self._stored_as else "Value"
-        )
+        placeholder = "Kept as it is" if self._stored_as else "Value"
+        self.value = field("Header's value", line.value or "", placeholder)
         self.secret = checkbox("Secret", line.is_secret)
         self._is_ticked_by_user = line.is_secret
-        self.remove = button("✕", self.hide, "flat")
-        self.remove.setAccessibleName("Remove header")
+        self.remove = named(button("✕", self.hide, "flat"), "Remove header")
         self.setLayout(row(self.name, self.value, self.secret, self.remove))
         for box in (self.name, self.value):
             box.textChanged.connect(self._show_secrecy)
@@ -71,18 +69,11 @@ class HeadersForm(QWidget):
         self._saving = Latest(self, lambda error: self.remark.say(keyring_advice(error), "bad"))
         self.rows: list[HeaderRow] = []
         self._lines, self.remark = column(), Remark()
-        self._about = label(_ABOUT, tone="muted", wrap=True)
+        self._about = hint(_ABOUT)
         self.add = button("+ Add a header", lambda: self._add(HeaderLine("", "")).name.setFocus(), "link")
         self.save = button("Save headers", self._submit)
-        self.setLayout(
-            column(
-                label("HEADERS", "heading"),
-                self._about,
-                self._lines,
-                row(self.add, STRETCH, self.save),
-                self.remark,
-            )
-        )
+        buttons = row(self.add, STRETCH, self.save)
+        self.setLayout(column(label("HEADERS", "heading"), self._about, self._lines, buttons, self.remark))
         self._show_saved()
 
     def _show_saved(self) -> None:

@@ -63,20 +63,17 @@ class KeyForm(QWidget):
             self.saved.emit(provider)
 
         def keep_in_memory() -> None:
-            self._services.checks.remember(
-                provider, self._services.credentials.hold(provider, name, secret), check
-            )
+            key = self._services.credentials.hold(provider, name, secret)
+            self._services.checks.remember(provider, key, check)
             finish()
 
-        hold = {"Keep it until Tuppence closes": keep_in_memory}
         self.remark.say("Saving. If your keyring asks for its password, answer it.")
         try:
             await self._services.checks.save(provider, name, secret, check)
             finish()
         except KeyringError as error:
-            self.remark.say(
-                f"{error} The variable for this key is {key_variables(provider)[0]}.", "bad", hold
-            )
+            why = f"{error} The variable for this key is {key_variables(provider)[0]}."
+            self.remark.say(why, "bad", {"Keep it until Tuppence closes": keep_in_memory})
 
     def _name(self, provider: Provider) -> str:
         taken = {key.name for key in self._services.credentials.keys(provider)}

@@ -14,7 +14,7 @@ from tuppence.core.text import counted
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.api_keys import Key, KeySource
 from tuppence.settings.schema import Changes
-from tuppence.ui.kit.layouts import STRETCH, column, row
+from tuppence.ui.kit.layouts import STRETCH, Grow, column, row
 from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.kit.widgets import ElidedLabel, button, label, tooltip
@@ -73,18 +73,13 @@ class KeyRow(QFrame):
             spacing=2,
         )
         test = button("Test", lambda: self.test_wanted.emit(key))
-        layout = row(default, about, test, self.menu, margins=(12, 8, 12, 8))
-        layout.setStretch(1, 1)
         if key.source is not KeySource.KEYRING:
             move = partial(services.checks.move_to_keyring, provider, key)
-            about.addLayout(
-                row(button("Save in the keyring", lambda: self.work_wanted.emit(move()), "link"), STRETCH)
-            )
+            save = button("Save in the keyring", lambda: self.work_wanted.emit(move()), "link")
+            about.addLayout(row(save, STRETCH))
         default.setEnabled(key.source is not KeySource.KNOSH)
-        self.menu.setEnabled(
-            key.source is not KeySource.KNOSH and bool(project or key.source is not KeySource.ENVIRONMENT)
-        )
-        self.setLayout(layout)
+        self.menu.setEnabled(default.isEnabled() and bool(project or key.source is not KeySource.ENVIRONMENT))
+        self.setLayout(row(default, Grow(about), test, self.menu, margins=(12, 8, 12, 8)))
 
     def _fill_menu(self, menu: Menu) -> None:
         if project := self._project:

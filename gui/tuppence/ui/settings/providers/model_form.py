@@ -15,7 +15,7 @@ from tuppence.ui.kit.forms import form, number_in, number_text, on_edited
 from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.tasks import spawn, spawned
-from tuppence.ui.kit.widgets import Remark, checkbox, field, label
+from tuppence.ui.kit.widgets import Remark, checkbox, field, hint, label
 from tuppence.ui.usage.price_form import RATES, captioned, price_in, rate_boxes
 
 _NOT_SENT = "not sent"
@@ -36,20 +36,13 @@ class ModelForm(QWidget):
             ("Model", row(self.model, known)),
             ("Context", row(self.context, self.stream)),
             ("Price", captioned(self.rates)),
-            (
-                "",
-                label(
-                    "US dollars per million tokens. Leave empty for the listed price.", "small", "muted", True
-                ),
-            ),
+            ("", hint("US dollars per million tokens. Leave empty for the listed price.", "small")),
         )
         if provider.takes_tiers:
             unset = provider.dialect.service_tier or _NOT_SENT
             tiers = dict.fromkeys([unset, *get_args(ServiceTier)])
             tier = Picker.among("Service tier", tiers, provider.service_tier or unset, self._choose_tier)
-            about = label(
-                "For all its models. Flex costs less; priority and ultrafast more.", "small", "muted", True
-            )
+            about = hint("For all its models. Flex costs less; priority and ultrafast more.", "small")
             lines.addRow(label("Service tier", "caption"), column(row(tier, STRETCH), about))
         self.setLayout(column(lines, self.remark))
         for box in (self.context, *self.rates.values()):

@@ -14,7 +14,7 @@ from tuppence.settings.api_keys import Key
 from tuppence.ui.kit.layouts import STRETCH, clear, column, frame, row
 from tuppence.ui.kit.tasks import spawned
 from tuppence.ui.kit.theme import styled, zoomed
-from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, field, label
+from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, field, hint, label
 from tuppence.ui.settings.page import MARGINS
 from tuppence.ui.settings.providers.download_form import DownloadForm
 from tuppence.ui.settings.providers.headers_form import HeadersForm
@@ -55,9 +55,7 @@ class ProviderPage(QWidget):
         self.setLayout(
             column(
                 title,
-                label(
-                    f"{need}Keys are kept in your system keyring, never in a file.", tone="muted", wrap=True
-                ),
+                hint(f"{need}Keys are kept in your system keyring, never in a file."),
                 self._card,
                 self.remark,
                 self._extras,
@@ -94,16 +92,10 @@ class ProviderPage(QWidget):
         self._refresh()
 
     def _offer_download(self, current_ref: str) -> None:
-        listed = {
-            model.ref.removesuffix(":latest") for model in self._services.catalog.models(self._provider)
-        }
-        is_missing = (
-            current_ref.startswith(f"{self._provider.id}/")
-            and current_ref.removesuffix(":latest") not in listed
-        )
-        download = DownloadForm(
-            self._services.downloads, self._provider, current_ref.partition("/")[2] if is_missing else ""
-        )
+        listed = {it.ref.removesuffix(":latest") for it in self._services.catalog.models(self._provider)}
+        provider, _, name = current_ref.partition("/")
+        is_missing = provider == self._provider.id and current_ref.removesuffix(":latest") not in listed
+        download = DownloadForm(self._services.downloads, self._provider, name if is_missing else "")
         download.finished.connect(lambda: self.test(self._services.credentials.chosen(self._provider)))
         self._extras.addSpacing(12)
         self._extras.addWidget(download)
@@ -126,9 +118,8 @@ class ProviderPage(QWidget):
         if not self._keys.count() and not self._provider.needs_key:
             text, tone = verdict(self._services.checks.last(self._provider, None), None)
             address, test = ElidedLabel(self._provider.base_url), button("Test", lambda: self.test(None))
-            self._keys.addWidget(
-                frame(row(address, label(text, tone=tone), STRETCH, test, margins=(12, 8, 12, 8)))
-            )
+            parts = row(address, label(text, tone=tone), STRETCH, test, margins=(12, 8, 12, 8))
+            self._keys.addWidget(frame(parts))
         self._card.setVisible(bool(self._keys.count()))
 
     def _start_form(self, replacing: str) -> None:

@@ -31,10 +31,8 @@ class ServerForm(QWidget):
         self.stream = checkbox("Stream answers", checked=provider.stream if provider else True)
         self.local = checkbox("Calls cost nothing", checked=bool(provider and provider.local))
         self.remark = Remark()
-        save = button(
-            "Save address" if provider else "Add server", self._submit, "" if provider else "primary"
-        )
-        actions = row(save, STRETCH)
+        text, kind = ("Save address", "") if provider else ("Add server", "primary")
+        actions = row(button(text, self._submit, kind), STRETCH)
         if provider and not self._built_in:
             actions.addWidget(button("Remove server…", self._confirm_removal, tone="bad"))
         lines = form(
@@ -61,16 +59,13 @@ class ServerForm(QWidget):
         if not (address or self._built_in):
             raise SettingsError("Give the server's address, such as http://127.0.0.1:1234/v1.")
         values = {
-            "protocol": self._protocol.value if not self._built_in else None,
+            **({} if self._built_in else {"protocol": self._protocol.value}),
             "stream": None if self.stream.isChecked() else False,
             "local": None if is_local == (self._protocol is Protocol.OLLAMA) else is_local,
         }
-        if self._built_in:
-            del values["protocol"]
         await self._services.provider_editor(id).save_address(address, values)
-        self.address.setText(
-            self._services.settings.config.provider(id).base_url or ""
-        )  # now without its secrets
+        # The stored address has no secrets in it.
+        self.address.setText(self._services.settings.config.provider(id).base_url or "")
         self.remark.say("Saved.", "good")
         self.saved.emit(id.lower())
 
@@ -82,9 +77,7 @@ class ServerForm(QWidget):
 
     def _confirm_removal(self) -> None:
         self.remark.confirm(
-            "Remove this server and its saved keys? Chats that used it stay.",
-            "Remove",
-            self._remove,
+            "Remove this server and its saved keys? Chats that used it stay.", "Remove", self._remove
         )
 
     @spawned

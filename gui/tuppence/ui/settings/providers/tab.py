@@ -8,7 +8,7 @@ from tuppence.settings.api_keys import KeySource
 from tuppence.ui.kit.forms import scrolled
 from tuppence.ui.kit.layouts import STRETCH, column, frame, split
 from tuppence.ui.kit.row_list import ListRow, RowList
-from tuppence.ui.kit.widgets import button, label
+from tuppence.ui.kit.widgets import button, hint, label
 from tuppence.ui.settings.page import MARGINS, SettingsContext, SettingsPage
 from tuppence.ui.settings.providers.key_row import verdict
 from tuppence.ui.settings.providers.page import ProviderPage
@@ -45,12 +45,9 @@ class ProvidersTab(SettingsPage):
     def _new_server(self) -> QWidget:
         server = ServerForm(self._services, None)
         server.saved.connect(self._added)
-        about = label(
-            "LM Studio, llama.cpp, vLLM, a company gateway or any compatible server.", tone="muted", wrap=True
-        )
-        return frame(
-            column(label("Add a server", "title"), about, server, STRETCH, margins=MARGINS, spacing=12)
-        )
+        about = hint("LM Studio, llama.cpp, vLLM, a company gateway or any compatible server.")
+        title = label("Add a server", "title")
+        return frame(column(title, about, server, STRETCH, margins=MARGINS, spacing=12))
 
     def _added(self, id: str) -> None:
         self.show_provider(id)
@@ -65,9 +62,7 @@ class ProvidersTab(SettingsPage):
             self.show_provider("")
 
     def _show_list(self) -> None:
-        self.list.show_rows(
-            [self._row(it) for it in self._services.catalog.providers().values()], self._current
-        )
+        self.list.show_rows([*map(self._row, self._services.catalog.providers().values())], self._current)
 
     def _row(self, provider: Provider) -> ListRow:
         keys, key = self._services.credentials.keys(provider), self._services.credentials.chosen(provider)

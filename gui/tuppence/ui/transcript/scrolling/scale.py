@@ -64,12 +64,8 @@ class Scale:
     def position(self, anchor: Anchor) -> int:
         entry, section, row = anchor.place
         heights = [_heights(each) for each in self._model.entry(entry)]
-        return (
-            self._start(entry)
-            + sum(map(sum, heights[:section]))
-            + sum(heights[section][:row])
-            - round(anchor.y)
-        )
+        above = sum(map(sum, heights[:section])) + sum(heights[section][:row])
+        return self._start(entry) + above - round(anchor.y)
 
     def locate(self, position: int) -> tuple[Place | None, float]:
         """The row at `position`, and the share of it that lies above."""

@@ -147,9 +147,8 @@ class Scroller(QAbstractScrollArea):
         top, height = column.top(), self.viewport().height()
         value = 0 if column.at_start or top is None else max(1, self._scale.position(top))
         self._syncing = True
-        bar.setRange(
-            0, value if column.at_end else max(value + 1, self._scale.total() + BOTTOM_MARGIN - height)
-        )
+        end = value if column.at_end else max(value + 1, self._scale.total() + BOTTOM_MARGIN - height)
+        bar.setRange(0, end)
         bar.setPageStep(height)
         bar.setSingleStep(column.theme.line)
         bar.setValue(value)
