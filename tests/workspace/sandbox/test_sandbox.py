@@ -157,7 +157,7 @@ async def test_git_reads_though_it_tracks_a_secret_file(desk, index_version):
     assert all(part in text for part in (" M a.txt", "+second", "First"))
     assert "server.key" not in text
     await denied(desk, "cat tests/server.key", "Permission denied")
-    await denied(desk, f"{GIT} commit -qam Second", "Read-only file system")
+    await works(desk, f"{GIT} commit -qam Second")
 
 
 async def test_pytest_works(desk, monkeypatch):

@@ -23,7 +23,7 @@ _BLOCKED = (
     r"read-only file system|\bEROFS\b|permission denied|operation not permitted|device or resource busy"
     r"|network is unreachable|name resolution|could not resolve|EAI_AGAIN|ENOTFOUND|ENETUNREACH|dns error"
     r"|connection refused|ECONNREFUSED|(couldn.t|cannot|failed to|unable to) connect|open display|offline mode"
-    r"|cannot hash|^bwrap: "
+    r"|cannot hash|failed to sign|^bwrap: "
 )
 # `curl … | tail` exits with 0 even when blocked. This list is short, since a search could print such words.
 _BLOCKED_THOUGH_SUCCESSFUL = r": (read-only file system|permission denied)$|could not resolve host"
@@ -42,7 +42,7 @@ class RunCommand(Tool, frozen=True):
     verb = "Run"
     description = (
         "Run a bash command in the project folder. No stdin. timeout: seconds, default 120. End a server with &. "
-        "The sandbox has no network and writes only to the project (not .git) and $TMPDIR. These ask the user: "
+        "The sandbox has no network and writes only to the project and $TMPDIR. These ask the user: "
         "reads (outside folders), writes (files that it said are read-only), unsandboxed."
     )
 
@@ -96,7 +96,7 @@ class RunCommand(Tool, frozen=True):
         if sandboxed and (_looks_blocked(result) or _looks_outside(result, shell.folder)):
             summary.append("seems blocked")
             notes.append(
-                "The sandbox may have blocked this: it has no network, keeps .git read-only, and hides secret files "
+                "The sandbox may have blocked this: it has no network, and hides secret files "
                 "and other folders. To ask the user, call again with reads=[FOLDER] or unsandboxed=true."
             )
         if result.uncovered:
@@ -118,6 +118,13 @@ class RunCommand(Tool, frozen=True):
         if aside := some_of([shell.shown(original(path)) for path in result.set_aside]):
             summary.append(f"set aside {aside}")
             notes.append(f"Set aside until the user accepts it: {aside}. Do not put it back.")
+        if result.git_problems:
+            summary.append("git: not all was kept")
+            notes += result.git_problems[:5]
+        if result.dropped:
+            summary.append(f"dropped {some_of([*map(str, result.dropped)], 2)}")
+            kept = some_of([f"{it} ({it.id[:10]})" for it in result.dropped])
+            notes.append(f"Dropped, and kept so that the user can bring it back: {kept}.")
         # A narrow row cuts off the end, so what is the same for every command comes last.
         if result.uncovered:
             summary.append(f"read-only: {some_of([*map(shell.shown, result.uncovered)], 2)}")

@@ -1,30 +1,21 @@
-"""Asks git what a repository has committed, with the few commands that run none of its settings."""
+"""What a repository has committed."""
 
 import os
 import re
-import shutil
-import subprocess
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from tuppence.workspace.disk.files import content_of
 from tuppence.workspace.disk.protected import is_secret_path
 from tuppence.workspace.git.config import git_folders
+from tuppence.workspace.git.dropped import NOT_DROPPED
 from tuppence.workspace.git.index import is_blob
+from tuppence.workspace.git.program import git_lines
 
-_SYSTEM_PATH = os.pathsep.join(
-    ("/usr/bin", "/usr/local/bin", "/opt/homebrew/bin", "/run/current-system/sw/bin")
-)
-_INERT = (
-    "-c",
-    "core.fsmonitor=false",
-    "-c",
-    "protocol.allow=never",
-    "--literal-pathspecs",
-    "--no-replace-objects",
-)
+_UNCHECKED = "tuppence-unchecked"
 _SEARCH_WAIT_SECONDS = 3
 _LARGEST_SECRET_FILE = 100_000
 _SHORTEST_VALUE = 8
@@ -70,12 +61,12 @@ class CommittedSecrets:
     def _find(self) -> None:
         listing = ("rev-list", "--objects", "--missing=allow-any", "--ignore-missing")
         with suppress(OSError):
-            self._read(_git(self._top, *listing, "--indexed-objects", "--no-walk", "HEAD"))
+            self._read(git_lines(self._top, *listing, "--indexed-objects", "--no-walk", "HEAD"))
         self._has_latest.set()
         with suppress(OSError):
-            tips = list(_git(self._top, "rev-list", "--no-walk", "--all", "--reflog"))
+            tips = list(git_lines(self._top, "rev-list", "--no-walk", "--all", "--reflog"))
             searched = b"".join(b"^%s\n" % tip for tip in self._tips)
-            self._read(_git(self._top, *listing, "--all", "--reflog", "--stdin", given=searched))
+            self._read(git_lines(self._top, *listing, "--all", "--reflog", "--stdin", given=searched))
             self._tips = tips
 
     def _read(self, objects: Iterator[bytes]) -> None:
@@ -84,7 +75,7 @@ class CommittedSecrets:
             if path and _is_secret(path) and blob not in self._blobs:
                 self._blobs.add(blob)
                 room = _LARGEST_SECRET_FILE
-                for text in _git(self._top, "cat-file", "blob", blob.decode()):
+                for text in git_lines(self._top, "cat-file", "blob", blob.decode()):
                     if (room := room - len(text)) < 0:
                         break
                     self._values.update(values_in(text.decode("utf-8-sig", "replace")))
@@ -106,29 +97,32 @@ def values_in(line: str) -> list[str]:
 
 
 def is_checked_out(top: Path, file: Path) -> bool:
-    """Whether the file holds what the index has for it."""
+    """Whether the file holds what the index has for it. A command could have written a repository's first index."""
+    if (git_folders(top / ".git")[1] / _UNCHECKED).exists():
+        return holds_any(file, committed_versions(top, file))
+    return holds_any(
+        file, (line.split()[1] for line in git_lines(top, "ls-files", "--stage", "--", str(file)))
+    )
+
+
+def holds_any(file: Path, blobs: Iterable[bytes]) -> bool:
     content = os.fsencode(os.readlink(file)) if file.is_symlink() else file.read_bytes()
-    staged = _git(top, "ls-files", "--stage", "--", str(file))
-    return any(is_blob(bytes.fromhex(line.split()[1].decode()), content) for line in staged)
+    return any(is_blob(bytes.fromhex(blob.decode()), content) for blob in blobs)
 
 
-def _git(top: Path, *arguments: str, given: bytes = b"") -> Iterator[bytes]:
-    """Git's output lines, or none without git. A git that a project put on the PATH is never used."""
-    folders = [it for it in os.get_exec_path() if os.path.isabs(it) and not Path(it).is_relative_to(top)]
-    if not (git := shutil.which("git", path=os.pathsep.join((_SYSTEM_PATH, *folders)))):
-        return
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(("GIT_", "LD_"))}
-    with subprocess.Popen(
-        [git, *_INERT, *arguments],
-        cwd=top,
-        env=environment | {"GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    ) as process:
-        assert process.stdin
-        assert process.stdout
-        with suppress(BrokenPipeError), process.stdin:
-            process.stdin.write(given)
-        yield from (line.rstrip(b"\n") for line in process.stdout)
+def committed_versions(top: Path, file: Path) -> Iterator[bytes]:
+    """The file's blobs in the history, except in commits that a command could have made unchecked."""
+    unchecked = content_of(git_folders(top / ".git")[1] / _UNCHECKED).split()
+    commits = ("--ignore-missing", "--stdin", NOT_DROPPED, "--all")
+    changes = ("-m", "--root", "--raw", "--no-abbrev", "--no-renames", "--diff-filter=AMT", "--format=")
+    given = b"".join(b"^%s\n" % it for it in unchecked)
+    lines = git_lines(top, "log", *commits, *changes, "--", str(file), given=given)
+    return (line.split()[3] for line in lines if line.startswith(b":"))
+
+
+def mark_as_unchecked(top: Path) -> None:
+    """For a repository that a command made. Its commits so far could hold any settings."""
+    tips = b"\n".join(git_lines(top, "rev-list", "--no-walk", "--all"))
+    (marks := git_folders(top / ".git")[1] / _UNCHECKED).unlink(missing_ok=True)
+    with marks.open("xb") as file:  # which follows no link
+        file.write(tips)

@@ -41,7 +41,7 @@ def _tracked(top: bytes, own: Path, common: Path, _version: object) -> Tracked:
     hash_size = hash_size_in(common)
     for index in (own / "index", *own.glob("sharedindex.*")):
         with suppress(ValueError, IndexError):  # what precedes the damage still counts
-            for _, path in _paths(content_of(index), hash_size):
+            for _, path in entry_offsets(content_of(index), hash_size):
                 while path:
                     path, _, name = path.rpartition(b"/")
                     if name in found[path]:
@@ -56,7 +56,7 @@ def hash_size_in(common: Path) -> int:
 
 def entries_in(index: bytes, hash_size: int) -> Iterator[IndexEntry]:
     with suppress(ValueError, IndexError):
-        for start, path in _paths(index, hash_size):
+        for start, path in entry_offsets(index, hash_size):
             changed, changed_ns, modified, modified_ns, inode, mode, size = _FIELDS.unpack_from(index, start)
             status = changed * 10**9 + changed_ns, modified * 10**9 + modified_ns, size, inode
             yield IndexEntry(path, index[start + _STATUS : start + _STATUS + hash_size], mode, status)
@@ -68,7 +68,7 @@ def is_blob(id: bytes, content: bytes) -> bool:
     return any(hashlib.new(name, b"blob %d\0%s" % (len(it), it)).digest() == id for it in forms)
 
 
-def _paths(index: bytes, hash_size: int) -> Iterator[tuple[int, bytes]]:
+def entry_offsets(index: bytes, hash_size: int) -> Iterator[tuple[int, bytes]]:
     """Each entry's offset and path. Reads versions 2 to 4 of gitformat-index(5)."""
     is_compressed, start, path = index[7] == 4, _HEADER, b""
     for _ in range(int.from_bytes(index[8:_HEADER])):

@@ -10,8 +10,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tuppence.core.errors import ToolError
-from tuppence.workspace.git.config import repository_top
-from tuppence.workspace.git.index import tracked_in
 from tuppence.workspace.processes.processes import Launch
 from tuppence.workspace.processes.scratch import Scratch
 from tuppence.workspace.sandbox.view import Right, View
@@ -29,7 +27,6 @@ _SOCKET_PATH = re.compile(rb" (/.*)")
 def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
     folder = launch.folder
     view.lower([scratch.root, *_host_sockets()], Right.NONE)
-    blanks = _blanks(view, scratch)
     mounts: dict[str, tuple[str, ...]] = {it: ("--bind", it) for it in view.pinned(folder)}
     shown = [path for path, right in view.rights.items() if right is not Right.NONE]
     for path, right in view.rights.items():
@@ -41,7 +38,9 @@ def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
             is_on_the_way = any(it.startswith(f"{path}/") for it in shown)
             mounts[path] = ("--perms", "0111" if is_on_the_way else "0000", "--tmpfs")
         else:  # opening it is denied, and dotenv loaders pass over what is not a regular file
-            mounts[path] = ("--ro-bind", blanks.get(path, "/dev/null"))
+            mounts[path] = ("--ro-bind", "/dev/null")
+    for place, (source, is_writable) in view.binds.items():
+        mounts[place] = ("--bind" if is_writable else "--ro-bind", source)
     if len(mounts) > MOST_MOUNTS:
         raise ToolError(
             f"The sandbox would have to guard over {MOST_MOUNTS:,} secret files and config folders here. "
@@ -59,10 +58,7 @@ def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
             arguments += ("--symlink", target, link)
     # Without --remount-ro, a write outside the chat's folder would seem to work and then vanish.
     arguments += ("--remount-ro", "/", "--chdir", str(folder), "--", *launch.arguments)
-    environment = dict(launch.environment)
-    if blanks:
-        environment["GIT_CONFIG_PARAMETERS"] = "'core.checkStat=minimal' 'core.trustctime=false'"
-    return replace(launch, arguments=arguments, environment=environment, has_init=True)
+    return replace(launch, arguments=arguments, has_init=True)
 
 
 def _clear_way(path: str, scratch: Scratch) -> None:
@@ -80,26 +76,3 @@ def _host_sockets() -> Iterator[str]:
         with suppress(OSError):
             if stat.S_ISSOCK(os.stat(name).st_mode):
                 yield name
-
-
-def _blanks(view: View, scratch: Scratch) -> dict[str, str]:
-    """Empty, unreadable files with the size and time of the secret files that git tracks.
-
-    `git diff` gives up at a file that it cannot read, unless the file looks unchanged.
-    """
-    found = {}
-    for path in (it for it, right in view.rights.items() if right is Right.NONE):
-        folder, name = os.path.split(os.fsencode(path))
-        top = repository_top(Path(path).parent)
-        if not (top and name in tracked_in(os.fsencode(top)).get(folder, ())):
-            continue
-        with suppress(OSError):
-            real = os.stat(path)
-            blank = scratch.root / f"blank-{real.st_size}-{real.st_mtime_ns}"
-            if not blank.exists():
-                with blank.open("wb") as file:
-                    file.truncate(real.st_size)
-                os.utime(blank, ns=(real.st_mtime_ns, real.st_mtime_ns))
-                blank.chmod(0)
-            found[path] = str(blank)
-    return found

@@ -62,10 +62,13 @@ def _names_a_secret(text: str) -> bool:
 @lru_cache(maxsize=64)
 def _cleaned(path: str, _version: object) -> bytes | None:
     with open(path, "rb") as file:
-        text = file.read(_LARGEST_FILE).decode(errors="surrogateescape")
-    lines = _USER_IN_URL.sub("", text).split("\n")
-    cleaned = "\n".join(line for line in lines if _is_harmless(line.strip()))
-    return None if cleaned == text else cleaned.encode(errors="surrogateescape")
+        content = file.read(_LARGEST_FILE)
+    return None if (clean := cleaned(content)) == content else clean
+
+
+def cleaned(content: bytes) -> bytes:
+    lines = _USER_IN_URL.sub("", content.decode(errors="surrogateescape")).split("\n")
+    return "\n".join(line for line in lines if _is_harmless(line.strip())).encode(errors="surrogateescape")
 
 
 def _is_harmless(line: str) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from tuppence.workspace.git.config import Settings, git_folders, parsed
+from tuppence.workspace.sandbox.set_aside import MARK
 
 # Git has dozens of settings that name a program, and gains more, so the harmless ones are listed.
 _HARMLESS_KEY = re.compile(
@@ -53,9 +54,7 @@ def _hazards_in(git_folder: Path, folder: Path) -> Iterator[Path]:
         settings = _settings_in(config)
         if settings is None or not all(map(_is_harmless, settings)):
             yield config
-    if (hooks := git_folder / "hooks").is_symlink():
-        yield hooks
-    elif hooks.is_dir():
+    if (hooks := git_folder / "hooks").is_dir() and not hooks.is_symlink():
         yield from (it for it in hooks.iterdir() if "." not in it.name)  # no hook's name has a dot
     todo = git_folder / "rebase-merge/git-rebase-todo"
     if todo.is_file() and re.search(rb"(?m)^\s*(x|exec)\s", _start(todo)):
@@ -64,14 +63,18 @@ def _hazards_in(git_folder: Path, folder: Path) -> Iterator[Path]:
         named = (git_folder / "objects" / it for it in os.fsdecode(_start(lenders)).splitlines())
         if not all(Path(os.path.realpath(it)).is_relative_to(folder) for it in named):
             yield lenders  # the sandbox shows the repositories that this one borrows from
-    if (modules := git_folder / "modules").is_symlink():
-        yield modules
-    else:
-        for inner, folders, files in os.walk(modules):
-            yield from (Path(inner, it) for it in folders if os.path.islink(f"{inner}/{it}"))
-            if "HEAD" in files:
-                folders.clear()
-                yield from hazards(Path(inner), folder, lambda _: False)
+    # Git and Tuppence write here outside the sandbox, and would follow a link or wait on a pipe.
+    pending = [git_folder]
+    while pending:
+        for entry in list(os.scandir(pending.pop())):
+            if not entry.is_dir(follow_symlinks=False):
+                yield from [Path(entry)] * (
+                    not entry.is_file(follow_symlinks=False) and MARK not in entry.name
+                )
+            elif entry.path.startswith(f"{git_folder}/modules/") and os.path.lexists(f"{entry.path}/HEAD"):
+                yield from hazards(Path(entry), folder, lambda _: False)
+            else:
+                pending.append(Path(entry))
 
 
 def _settings_in(config: Path) -> Settings | None:

@@ -23,6 +23,9 @@ class View(Struct):
     rights: dict[str, Right] = {}
     links: dict[str, str] = {}  # on the way to what is shown, each with its target
     replacements: dict[str, bytes] = {}  # what the command reads in place of these files
+    binds: dict[
+        str, tuple[str, bool]
+    ] = {}  # by place, a folder that is shown there, and whether it is writable
 
     def right_at(self, path: str) -> Right | None:
         while (right := self.rights.get(path)) is None and (parent := os.path.dirname(path)) != path:

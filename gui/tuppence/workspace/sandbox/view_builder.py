@@ -1,7 +1,7 @@
 """Turns a policy into the view of the disk that one command gets."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -43,6 +43,8 @@ class SandboxSetup(Struct, frozen=True):
     view: View
     settings: list[str]  # in the chat's folder, as the command begins
     uncovered: dict[Path, str]  # read-only because undo has no copy, each with the reason
+    checkouts_around: list[Path]  # the tops of those that hold the folder
+    checkouts_inside: list[Path]
 
 
 class ViewBuilder:
@@ -55,11 +57,16 @@ class ViewBuilder:
         self._rules: Rulebook | None = None
 
     def build(
-        self, policy: SandboxPolicy, environment: Mapping[str, str], uncovered: Mapping[Path, str]
+        self,
+        policy: SandboxPolicy,
+        environment: Mapping[str, str],
+        uncovered: Mapping[Path, str],
+        is_open: Callable[[str], bool] = lambda _: False,
     ) -> SandboxSetup:
+        """`is_open` tells the repositories that a running command can write. They stay writable, and watched."""
         folder, self._rules = self.folder, policy.rules
         found = self._scan(self._top())
-        settings = self._settings_among(found)
+        settings = [it for it in self._settings_among(found) if not (it.endswith("/.git") and is_open(it))]
         # The `.git` of the folder's checkout and of the checkouts that contain it.
         above = [it for it in _markers(found) if folder.is_relative_to(it.parent)]
         repositories = [it for marker in above for it in _repository_folders(marker)]
@@ -82,7 +89,10 @@ class ViewBuilder:
         for git_folder in repositories:
             files += map(str, (git_folder / "config", *git_folder.glob("modules/*/config")))
         self._show_cleaned(view, files)
-        return SandboxSetup(view, settings, kept)
+        guarded = [it for it in _markers(found) if str(it) in settings or not it.is_relative_to(folder)]
+        around = [it.parent for it in guarded if it in above]
+        inside = [it.parent for it in guarded if it not in above and it.is_relative_to(folder)]
+        return SandboxSetup(view, settings, kept, around, inside)
 
     def settings(self) -> list[str]:
         """What git or an agent would obey in the chat's folder now."""

@@ -6,13 +6,15 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import ClassVar
+from weakref import WeakSet
 
 from tuppence.workspace.disk import accepted_settings
 from tuppence.workspace.disk.files import version_of
 from tuppence.workspace.disk.modes import unlocked
 from tuppence.workspace.disk.protected import is_config
 from tuppence.workspace.git.config import git_folders, repository_top
-from tuppence.workspace.git.history import is_checked_out
+from tuppence.workspace.git.history import committed_versions, holds_any, is_checked_out, mark_as_unchecked
 from tuppence.workspace.sandbox import repositories, set_aside
 from tuppence.workspace.sandbox.view_builder import SandboxSetup
 
@@ -22,8 +24,13 @@ _CHECKOUT_SECONDS = 10
 
 
 class SettingsWatcher:
-    def __init__(self, folder: Path, setup: SandboxSetup) -> None:
-        self._folder = folder
+    _running: ClassVar[WeakSet["SettingsWatcher"]] = WeakSet()  # of every chat
+
+    def __init__(self, folder: Path, setup: SandboxSetup, is_git_at_work: Callable[[], bool]) -> None:
+        """`is_git_at_work` tells whether the command's git has made changes that the real index lacks."""
+        self._folder, self._is_git_at_work = folder, is_git_at_work
+        self._new: list[Path] = []
+        self._running.add(self)
         self._known = _targets(setup.settings)
         self._guards = {path: _inode(path) for path in setup.view.guards(folder)}
         top = repository_top(folder)
@@ -33,12 +40,26 @@ class SettingsWatcher:
         self._repositories = {Path(os.path.realpath(it)) for marker in markers for it in git_folders(marker)}
         self._indexes = {it.parent: _index_version(it) for it in markers if it.name == ".git"}
 
+    @classmethod
+    def is_open(cls, setting: str) -> bool:
+        """Whether a running command can write it, because it did not exist when that command began."""
+        return any(
+            setting.startswith(f"{it._folder}/") and setting not in it._known for it in [*cls._running]
+        )
+
+    def end(self) -> None:
+        for path in self._new:
+            if path.name == ".git" and Path(os.path.realpath(git_folders(path)[1])) not in self._repositories:
+                with suppress(OSError):
+                    mark_as_unchecked(path.parent)
+        self._running.discard(self)
+
     def set_aside_new(self, find_settings: Callable[[], list[str]]) -> list[Path]:
         """Returns the new paths of what was set aside."""
         with ExitStack() as stack:
             tried: set[Path] = set()
             while True:
-                new = self._new_among(find_settings())
+                new = self._new = self._new_among(find_settings())
                 # Git can pass through a folder that cannot be listed, so settings could hide in one.
                 locked = {it for it in new if os.path.isdir(it) and not os.access(it, os.R_OK)} - tried
                 if not locked:
@@ -98,8 +119,12 @@ class SettingsWatcher:
         return self._came_by_commit(path) or self._is_copy(path, content)
 
     def _came_by_commit(self, path: Path) -> bool:
-        tops = (top for top, version in self._indexes.items() if _index_version(top / ".git") != version)
-        return any(path.is_relative_to(top) and is_checked_out(top, path) for top in tops)
+        tops = [top for top in self._indexes if path.is_relative_to(top)]
+        if self._is_git_at_work():
+            return any(holds_any(path, committed_versions(top, path)) for top in tops)
+        return any(
+            _index_version(top / ".git") != self._indexes[top] and is_checked_out(top, path) for top in tops
+        )
 
     def _is_copy(self, path: Path, content: bytes) -> bool:
         """Whether the file equals settings that the chat's folder already has, as in a clone of the chat's folder."""

@@ -21,6 +21,7 @@ from tuppence.workspace.permissions.rulebook import SandboxPolicy
 from tuppence.workspace.sandbox.set_aside import MARK, original
 
 if TYPE_CHECKING:
+    from tuppence.workspace.git.dropped import Dropped
     from tuppence.workspace.processes.processes import Launch
     from tuppence.workspace.shell.launcher import Launcher, Prepared
     from tuppence.workspace.shell.output import Capture
@@ -42,6 +43,9 @@ class Job:
         self.started = time.monotonic()
         self.prepared: Prepared | None = None
         self.set_aside: list[Path] = []
+        self.git_problems: dict[str, None] = {}  # what git did that the real repository did not take
+        self.dropped: list[Dropped] = []
+        self.is_inspected = False  # for the last time
         self.lost_guard: Path | None = None  # why it was stopped
         self.execution = Execution(output, partial(inspect, self))
         self.exited = asyncio.wrap_future(self.execution.exited)
@@ -61,6 +65,8 @@ class CommandResult(Struct, frozen=True):
     set_aside: list[Path]  # settings that it made, under their new names
     uncovered: Mapping[Path, str]  # read-only to it because undo has no copy, each with the reason
     lost_guard: Path | None  # it was stopped because somebody replaced this file
+    git_problems: list[str]
+    dropped: list["Dropped"]
 
 
 class Shell:
@@ -144,7 +150,16 @@ class Shell:
         seconds = time.monotonic() - job.started
         uncovered = job.prepared.uncovered if job.prepared else {}
         return CommandResult(
-            status, seconds, text, is_job, saved, job.set_aside.copy(), uncovered, job.lost_guard
+            status,
+            seconds,
+            text,
+            is_job,
+            saved,
+            job.set_aside.copy(),
+            uncovered,
+            job.lost_guard,
+            [*job.git_problems],
+            job.dropped.copy(),
         )
 
     async def close(self) -> None:
@@ -189,7 +204,13 @@ class Shell:
             return
         try:
             with self._inspecting:
-                if moved := launcher.set_aside_new(watcher):
+                if job.is_inspected:
+                    return
+                job.is_inspected = is_last
+                for published in launcher.publish(job.prepared, is_last=is_last):
+                    job.git_problems.update(dict.fromkeys(published.problems))
+                    job.dropped += published.dropped
+                if moved := launcher.set_aside_new(watcher, is_last=is_last):
                     job.set_aside += moved
                     loop.call_soon_threadsafe(self._report_set_aside, moved)
                 if not (job.lost_guard or is_last) and (path := watcher.lost_guard()):

@@ -13,6 +13,8 @@ from tuppence.core.errors import ToolError
 from tuppence.workspace.git.config import repository_top
 from tuppence.workspace.git.history import CommittedSecrets
 from tuppence.workspace.permissions.rulebook import SandboxPolicy
+from tuppence.workspace.private_git.copies import GitCopies
+from tuppence.workspace.private_git.publishing import Published, Publisher
 from tuppence.workspace.processes.environment import child_environment, find_program
 from tuppence.workspace.processes.processes import SYSTEM_PATH, Launch
 from tuppence.workspace.processes.scratch import Scratch
@@ -26,6 +28,8 @@ _NON_INTERACTIVE = {
     "EDITOR": "false", "VISUAL": "false", "GIT_EDITOR": "false", "GIT_TERMINAL_PROMPT": "0",
 }  # fmt: skip
 _MENTIONS_GIT = re.compile(r"\bgit\b")
+_MOST_INNER_CHECKOUTS = 30
+_HAS_BINDS = sys.platform == "linux"  # elsewhere no folder can be shown in another's place
 _SCRIPT = "TUPPENCE_SCRIPT"
 _LONGEST_VARIABLE = 32_000
 
@@ -35,6 +39,8 @@ class Prepared(Struct, frozen=True):
     secrets: Collection[str]  # to mask in its output
     watcher: SettingsWatcher | None = None  # None outside the sandbox
     uncovered: Mapping[Path, str] = {}
+    git_copies: Sequence[Publisher] = ()
+    settings: Sequence[str] = ()  # those that it cannot change
 
 
 class Launcher:
@@ -44,6 +50,7 @@ class Launcher:
         self.scratch = Scratch()
         self._folder, self._uncovered = folder, uncovered
         self._views = ViewBuilder(folder, hidden)
+        self._git = GitCopies(self.scratch.root)
         self._lock = threading.Lock()
 
     def prepare(self, command: str, policy: SandboxPolicy | None, secrets: Collection[str]) -> Prepared:
@@ -60,14 +67,28 @@ class Launcher:
                 launch = Launch(arguments, self._folder, environment)
                 return Prepared(launch, [*committed, *cleaning.secret_values(environment)])
             environment = cleaning.for_the_sandbox(environment)
-            setup = self._views.build(policy, environment, self._uncovered())
-            watcher = SettingsWatcher(self._folder, setup)
+            setup = self._views.build(policy, environment, self._uncovered(), SettingsWatcher.is_open)
+            # A folder of many repositories would slow every command, so those inside wait for one that names git.
+            tops = setup.checkouts_around + setup.checkouts_inside[: _MOST_INNER_CHECKOUTS * runs_git]
+            copies = self._git.lend(setup.view, tops * _HAS_BINDS, is_writable=not policy.changes_nothing)
+            watcher = SettingsWatcher(self._folder, setup, lambda: any(it.is_behind for it in copies))
             launch = confined(Launch(arguments, self._folder, environment), setup.view, self.scratch)
-            return Prepared(launch, committed, watcher, setup.uncovered)
+            return Prepared(launch, committed, watcher, setup.uncovered, copies, setup.settings)
 
-    def set_aside_new(self, watcher: SettingsWatcher) -> list[Path]:
+    def publish(self, prepared: Prepared, *, is_last: bool) -> list[Published]:
+        """Take what the command did in git into the real repositories."""
         with self._lock:
-            return watcher.set_aside_new(self._views.settings)
+            results = [it.publish(prepared.settings, is_last=is_last) for it in prepared.git_copies]
+            for copy in prepared.git_copies if is_last else ():
+                self._git.give_back(copy)
+            return results
+
+    def set_aside_new(self, watcher: SettingsWatcher, *, is_last: bool) -> list[Path]:
+        with self._lock:
+            moved = watcher.set_aside_new(self._views.settings)
+            if is_last:
+                watcher.end()
+            return moved
 
 
 def by_variable(command: str, environment: dict[str, str]) -> str:

@@ -1,0 +1,1 @@
+"""Gives sandboxed commands a copy of `.git`, and takes only checked data from it into the real one."""

@@ -1,0 +1,256 @@
+"""Makes in the real repository the changes that commands made in its copy, alongside whatever the user did."""
+
+import os
+import re
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from msgspec import Struct
+
+from tuppence.workspace.disk.files import content_of
+from tuppence.workspace.git.dropped import Dropped, keep, keep_unreachable
+from tuppence.workspace.git.program import GitError, git
+from tuppence.workspace.private_git import staging
+from tuppence.workspace.private_git.copy import GitCopy, stamp_of
+from tuppence.workspace.private_git.objects import take_objects
+from tuppence.workspace.private_git.state import STASH, GitState, copy_state, real_log, target_of
+from tuppence.workspace.private_git.untrusted import files_in
+from tuppence.workspace.private_git.vetting import Vetting
+
+# Others, such as refs/replace, change what git shows for the commits that exist.
+_ORDINARY_REF = re.compile(r"refs/(heads|tags|remotes|notes|bisect)/[^\0\s]+")
+_LOCK_SECONDS = 3
+_UNSEEN = "git or an agent would obey that file, so the user has to accept it first"
+_ID = re.compile(rb"\b[0-9a-f]{7,64}\b")
+# With these, the user's `git rebase --continue` would run a program or write outside the project.
+_OBEYED_FILES = {"rebase-merge/strategy": b"recursive\n", "rebase-apply/apply-opt": b"\n"}
+_OBEYED_LINES = re.compile(rb"(?im)^[ \t]*(x|exec|strategy)\s.*\n?")
+_LISTS = ("rebase-merge/git-rebase-todo", "sequencer/todo", "sequencer/opts")
+
+
+class Published(Struct):
+    problems: list[str] = []  # sentences for the model
+    dropped: list[Dropped] = []
+
+
+class Publisher:
+    """One thread at a time may use it."""
+
+    def __init__(self, copy: GitCopy) -> None:
+        self.copy = copy
+        self._top, self._known = copy.top, copy.known  # `known` follows what the real repository has taken
+        self._objects: set[str] = set()
+        self._visited = {id for id, _ in copy.known.logs.get("HEAD", ())}
+
+    @property
+    def is_behind(self) -> bool:
+        return stamp_of(self.copy.folder) != self.copy.stamp
+
+    def publish(self, guarded: Collection[str], *, is_last: bool) -> Published:
+        """`guarded` are the settings that the command could not change."""
+        self._result, self._vetting = Published(), Vetting(self._top, guarded)
+        is_busy = not is_last and any(self.copy.folder.glob("*.lock"))
+        if not is_busy and (stamp := stamp_of(self.copy.folder)) != self.copy.stamp:
+            try:
+                self._publish()
+                self.copy.stamp = stamp
+            except (OSError, ValueError, IndexError) as error:
+                if is_last:
+                    self._refuse(f"Git's changes could not be saved: {error}. The files stay as they are")
+        return self._result
+
+    def _publish(self) -> None:
+        # Git writes objects before the refs to them, so they are read the other way round.
+        state = copy_state(self.copy.folder)
+        if "HEAD" not in state.refs:
+            raise GitError("the command removed .git, which the sandbox does not allow")
+        take_objects(self.copy.folder, self._top, self.copy.common, self._objects)
+        visited = {id for id, _ in state.logs.get("HEAD", ())}
+        left, self._visited = {self._known.commit, *(visited - self._visited)}, visited
+        try:
+            with _locked(self.copy.own / "index") as lock:
+                left.update(self._move_refs(state))
+                self._move_head(state)
+                self._move_stashes(state)
+                self._stage(state, lock)
+            self._carry_operation(state)
+        finally:
+            self._result.dropped += keep_unreachable(self._top, filter(None, left))
+        configs = files_in(self.copy.folder, "config".__eq__)
+        if [file.read(len(self.copy.config) + 1) for _, file in configs] != [self.copy.config]:
+            self._refuse("Its changes to git's config were not kept. For one command, use git -c NAME=VALUE")
+
+    def _move_refs(self, state: GitState) -> Iterator[str]:
+        """Yields the ids that refs pointed to and no longer do, or that they were refused."""
+        old, new = self._known.refs, state.refs
+        names = [it for it in {*old, *new} if old.get(it) != new.get(it) and _ORDINARY_REF.fullmatch(it)]
+        names = [it for it in names if not (target_of(old.get(it, "")) or target_of(new.get(it, "")))]
+        by_reason = defaultdict(list)
+        for name in sorted(names, key=new.__contains__):  # a deleted name can be in a new one's way
+            by_reason[_reason(state, name)].append(name)
+        created = {new[name] for name in names if name not in old}
+        for reason, group in by_reason.items():
+            yield from (id for name in group for id in (old.get(name), new.get(name)) if id)
+            # Together first, as a fetch can bring thousands.
+            if len(group) == 1 or self._update(group, new, reason, created):
+                for name in group:
+                    if problem := self._update([name], new, reason, created):
+                        self._refuse(f"{name} was left as it was: {problem}")
+
+    def _update(self, names: list[str], new: dict[str, str], reason: str, created: set[str]) -> str:
+        """Why it could not be done, or ""."""
+        old, none = self._known.refs, "00" * self.copy.hash_size
+        if not self.copy.checked_out_elsewhere.isdisjoint(names):
+            return "another worktree has it checked out"
+        gone = [it for it in names if it not in new and old[it] not in created]
+        kept = [Dropped.of(it, old[it]) for it in gone if it.startswith(("refs/heads/", "refs/tags/"))]
+        steps = [f"update {it} {new.get(it, none)} {old.get(it, none)}\n" for it in names]
+        steps += (f"create {it.ref} {it.id}\n" for it in kept)
+        try:
+            self._vet(new[it] for it in names if it in new)
+            git(
+                self._top,
+                "update-ref",
+                "--no-deref",
+                "-m",
+                reason,
+                "--stdin",
+                given=os.fsencode("".join(steps)),
+            )
+        except GitError as error:
+            return str(error)
+        for name in names:
+            old.pop(name, None)
+        old.update((it, new[it]) for it in names if it in new)
+        self._result.dropped += kept
+        return ""
+
+    def _move_head(self, state: GitState) -> None:
+        head, branch, reason = state.refs["HEAD"], state.branch, _reason(state, "HEAD")
+        if head == self._known.refs["HEAD"]:
+            return
+        try:
+            if not branch:
+                self._vet([head])
+                git(self._top, "update-ref", "--no-deref", "-m", reason, "HEAD", head)
+            elif branch in self.copy.checked_out_elsewhere:
+                raise GitError(f"another worktree has {branch} checked out")
+            elif not branch.startswith("refs/heads/") or (branch in state.refs) != (
+                branch in self._known.refs
+            ):
+                raise GitError(f"{branch} was not saved")
+            else:
+                git(self._top, "symbolic-ref", "-m", reason, "HEAD", branch)
+            self._known.refs["HEAD"] = head
+        except GitError as error:
+            self._refuse(f"HEAD was left as it was: {error}")
+
+    def _move_stashes(self, state: GitState) -> None:
+        old, new = self._known.logs.setdefault(STASH, []), state.logs.get(STASH, [])
+        for id, reason in [it for it in old if it[0] not in dict(new)]:
+            ids = [it for it, _ in reversed(real_log(self._top, STASH))]
+            if id in ids:
+                self._result.dropped.append(keep(self._top, STASH, id))
+                git(self._top, "stash", "drop", "--quiet", f"stash@{{{ids.index(id)}}}")
+            old.remove((id, reason))
+        for id, reason in [it for it in new if it[0] not in dict(old)]:
+            try:
+                self._vet([id])
+                git(self._top, "update-ref", "--create-reflog", "-m", reason or "stash", STASH, id)
+            except GitError as error:
+                self._result.dropped.append(keep(self._top, STASH, id))
+                self._refuse(f"The stash {id} is not on the list: {error}")
+            old.append((id, reason))
+
+    def _carry_operation(self, state: GitState) -> None:
+        """So that a merge or rebase can go on in the next command, or in the user's terminal."""
+        old, new = self._known.operation, state.operation
+        changed = {name: content for name, content in new.items() if old.get(name) != content}
+        if ids := {id for name, it in changed.items() if name != "ORIG_HEAD" for id in _ID.findall(it)}:
+            found = git(
+                self._top, "rev-list", "--no-walk", "--ignore-missing", "--stdin", given=b"\n".join(ids)
+            )
+            self._vet(found.decode().split())
+        for name in old.keys() - new.keys():
+            (file := self.copy.own / name).unlink(missing_ok=True)
+            with suppress(OSError):
+                file.parent.rmdir()
+        for name, content in changed.items():
+            (file := self.copy.own / name).parent.mkdir(exist_ok=True)
+            file.write_bytes(_without_orders(name, content))
+        self._known.operation = new
+
+    def _stage(self, state: GitState, lock: BinaryIO) -> None:
+        """Path by path, so that what the user staged meanwhile stays."""
+        if state.index == self._known.index or not state.index:
+            return
+        size, file = self.copy.hash_size, self.copy.own / "index"
+        old, new, real = (staging.read(it, size) for it in (self._known.index, state.index, content_of(file)))
+        changed = {key[0] for key in old.keys() | new.keys() if old.get(key) != new.get(key)}
+        secrets = tuple(os.fsencode(f"{it}/") for it in self.copy.secrets)
+        changed = {path for path in changed if not (path + b"/").startswith(secrets)}
+        for (path, _), entry in new.items():
+            name = os.fsdecode(path) if path in changed else ""
+            if name and (
+                not staging.is_sound(path, entry) or self._vetting.is_unseen(name, entry.mode, entry.id.hex())
+            ):
+                changed.remove(path)
+                self._refuse(f"{name} was not staged: {_UNSEEN}")
+        if changed:
+            merged = {key: it for key, it in real.items() if key[0] not in changed}
+            merged |= {key: it for key, it in new.items() if key[0] in changed}
+            lock.write(staging.written(merged, size))
+            lock.flush()
+            # Git looks again at files as new as the index. The older time leaves none of them out.
+            age = min(state.index_time, file.stat().st_mtime_ns if file.exists() else time.time_ns())
+            os.utime(lock.name, ns=(age, age))
+        self._known.index = state.index
+
+    def _vet(self, tips: Iterable[str]) -> None:
+        if path := self._vetting.unseen_in(tips):
+            raise GitError(f"a commit holds {path}, and {_UNSEEN}")
+
+    def _refuse(self, problem: str) -> None:
+        self._result.problems.append(f"{problem}.")
+
+
+def _reason(state: GitState, ref: str) -> str:
+    """For the reflog, where undo looks for moves that changed files, and `git switch -` for the last branch."""
+    reasons = [reason for _, reason in state.logs.get(ref, ())]
+    moves = [it for it in reasons if not it.startswith(("commit", "reset: moving to HEAD"))]
+    return next(filter(None, reversed(moves or reasons)), "changed in Tuppence's sandbox")
+
+
+def _without_orders(name: str, content: bytes) -> bytes:
+    if name in _OBEYED_FILES:
+        return _OBEYED_FILES[name]
+    return _OBEYED_LINES.sub(b"", content) if name in _LISTS else content
+
+
+@contextmanager
+def _locked(file: Path) -> Iterator[BinaryIO]:
+    """Git's own way of locking. What is written to the lock, if anything, replaces the file."""
+    path, deadline = Path(f"{file}.lock"), time.monotonic() + _LOCK_SECONDS
+    while True:
+        try:
+            lock = path.open("xb")
+            break
+        except FileExistsError:
+            if time.monotonic() > deadline:
+                raise GitError(f"another git holds {path}. If none is running, delete that file") from None
+            time.sleep(0.01)
+    try:
+        with lock:
+            yield lock
+            is_written = lock.tell() > 0
+    except BaseException:
+        path.unlink()
+        raise
+    if is_written:
+        path.replace(file)
+    else:
+        path.unlink()

@@ -1,0 +1,79 @@
+"""Reads and writes git's index as whole entries. Git itself would run the repository's filters to do so."""
+
+import hashlib
+import re
+from collections.abc import Collection
+
+from tuppence.workspace.git.index import entry_offsets
+
+Key = tuple[bytes, int]  # a path and its stage, which is 0 unless there is a conflict
+
+_STATUS_BYTES = 40
+_EXTENDED, _SKIP_WORKTREE = 0x4000, 0x4000
+_FILE_MODES = (0o100644, 0o100755, 0o120000, 0o160000)
+_FOLDER_MODE = 0o40000
+# Git checks a path when it is staged, and trusts it afterwards.
+_UNSAFE_NAME = re.compile(r"(?i)(|\.|\.\.|\.git[. ]*(:.*)?|git~1)")
+
+
+class Staged:
+    """One entry, without its path."""
+
+    def __init__(self, status: bytes, id: bytes, flags: int, more_flags: int) -> None:
+        self.status, self.id, self.flags, self.more_flags = status, id, flags, more_flags
+
+    @property
+    def mode(self) -> int:
+        return int.from_bytes(self.status[24:28])
+
+    def __eq__(self, other: object) -> bool:
+        """The file's times play no part."""
+        return isinstance(other, Staged) and self._meaning() == other._meaning()
+
+    def _meaning(self) -> object:
+        return self.id, self.status[24:28], self.flags & ~_EXTENDED, self.more_flags
+
+
+def read(index: bytes, hash_size: int) -> dict[Key, Staged]:
+    """Raises `ValueError` or `IndexError` if it is damaged."""
+    entries = {}
+    for start, path in entry_offsets(index, hash_size) if index else ():
+        at = (id_at := start + _STATUS_BYTES) + hash_size
+        flags = int.from_bytes(index[at : at + 2])
+        more_flags = int.from_bytes(index[at + 2 : at + 4]) if flags & _EXTENDED else 0
+        entries[path, flags >> 12 & 3] = Staged(index[start:id_at], index[id_at:at], flags, more_flags)
+    return entries
+
+
+def written(entries: dict[Key, Staged], hash_size: int) -> bytes:
+    """Without the caches that follow the entries. Git makes those again, and a forged one could mislead it."""
+    version = 3 if any(it.more_flags for it in entries.values()) else 2
+    parts = [b"DIRC", version.to_bytes(4), len(entries).to_bytes(4)]
+    for (path, _), entry in sorted(entries.items(), key=lambda it: it[0]):
+        flags = entry.flags & 0xB000 | min(len(path), 0xFFF)
+        tail = (
+            (flags | _EXTENDED).to_bytes(2) + entry.more_flags.to_bytes(2)
+            if entry.more_flags
+            else flags.to_bytes(2)
+        )
+        record = entry.status + entry.id + tail + path
+        parts.append(record + bytes(8 - len(record) % 8))
+    if any(it.mode == _FOLDER_MODE for it in entries.values()):
+        parts.append(b"sdir" + bytes(4))  # marks a sparse index
+    content = b"".join(parts)
+    return content + hashlib.new("sha1" if hash_size == 20 else "sha256", content).digest()
+
+
+def passing_over(index: bytes, hash_size: int, paths: Collection[bytes]) -> bytes:
+    """The index, changed so that git neither reads nor writes these files and folders."""
+    entries = read(index, hash_size)
+    starts = tuple(it + b"/" for it in paths)
+    for (path, _), entry in entries.items():
+        if (path + b"/").startswith(starts):
+            entry.more_flags |= _SKIP_WORKTREE
+    return written(entries, hash_size)
+
+
+def is_sound(path: bytes, entry: Staged) -> bool:
+    names = re.split(r"[/\\]", path.decode(errors="replace"))
+    return entry.mode in _FILE_MODES and not any(map(_UNSAFE_NAME.fullmatch, names))

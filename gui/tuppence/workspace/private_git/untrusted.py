@@ -1,0 +1,21 @@
+"""Reads a folder that a command may still be changing, without following its links or waiting on its pipes."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+
+def files_in(top: Path, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, BinaryIO]]:
+    """Each file's path below `top`, with the file opened. `is_wanted` gets a folder's path with a final slash."""
+    for folder, folders, names, descriptor in os.fwalk(top):
+        start = os.path.join(folder, "")[len(str(top)) + 1 :]
+        folders[:] = [it for it in folders if is_wanted(f"{start}{it}/")]
+        for name in (it for it in names if is_wanted(start + it)):
+            with suppress(OSError):
+                flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+                with open(os.open(name, flags, dir_fd=descriptor), "rb") as file:
+                    if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                        yield start + name, file
