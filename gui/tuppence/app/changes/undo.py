@@ -24,7 +24,7 @@ from tuppence.settings.folders import AppDirs
 from tuppence.store.chat_info import ChatInfo
 from tuppence.store.locks import FileLock
 from tuppence.workspace.permissions.permissions import Use
-from tuppence.workspace.shell.jobs import Job
+from tuppence.workspace.shell.running import Job
 
 if TYPE_CHECKING:
     from tuppence.tools.registry import PreparedCall

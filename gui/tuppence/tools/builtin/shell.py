@@ -1,40 +1,20 @@
 """The shell tool."""
 
-import re
 from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from tuppence.core.errors import ToolError
-from tuppence.core.text import some_of
+from tuppence.tools.builtin.shell_notes import described
 from tuppence.tools.tool import Context, Count, Filled, LivePlan, Progress, Tool, ToolOutput
 from tuppence.workspace.disk.paths import as_named, resolved
 from tuppence.workspace.permissions.permissions import Access, Permissions, Use
-from tuppence.workspace.sandbox.set_aside import original
-from tuppence.workspace.shell.jobs import CommandResult
 
 USUAL_TIMEOUT = 120
 LONGEST_TIMEOUT = 3_600
 LONGEST_COMMAND_BYTES = 100_000  # Linux takes 128 KB in one argument
 SHOWN_BYTES = 10_000
-
-_BLOCKED = (
-    r"read-only file system|\bEROFS\b|permission denied|operation not permitted|device or resource busy"
-    r"|network is unreachable|name resolution|could not resolve|EAI_AGAIN|ENOTFOUND|ENETUNREACH|dns error"
-    r"|connection refused|ECONNREFUSED|(couldn.t|cannot|failed to|unable to) connect|open display|offline mode"
-    r"|cannot hash|failed to sign|^bwrap: "
-)
-# `curl … | tail` exits with 0 even when blocked. This list is short, since a search could print such words.
-_BLOCKED_THOUGH_SUCCESSFUL = r": (read-only file system|permission denied)$|could not resolve host"
-_MISSING_OUTSIDE = (
-    r"[\s'\"](\.\./|~/|/(?!tmp/))[^\s:]{1,300}: no such file"
-    r"|no such file or directory\W+(\w+ .)?(\.\./|/)"
-)
-_WANTED_INPUT = (
-    r"/dev/tty|not a (tty|terminal)|terminal is (required|dumb)|terminal prompts disabled|EOFError"
-    r"|inappropriate ioctl|problem with the editor|no tty present"
-)
 
 
 class RunCommand(Tool, frozen=True):
@@ -86,53 +66,7 @@ class RunCommand(Tool, frozen=True):
             progress=progress,
             policy=context.permissions.sandbox_policy(access),
         )
-        ending = "timed out" if result.status is None else f"exit {result.status}"
-        summary = [ending] if sandboxed else [ending, "no sandbox"]
-        notes = [f"{ending.capitalize()}."]
-        if result.status is None:
-            notes.append(
-                f"It was ended after {timeout} s. Raise timeout, or run it in the background with &."
-            )
-        if sandboxed and (_looks_blocked(result) or _looks_outside(result, shell.folder)):
-            summary.append("seems blocked")
-            notes.append(
-                "The sandbox may have blocked this: it has no network, and hides secret files "
-                "and other folders. To ask the user, call again with reads=[FOLDER] or unsandboxed=true."
-            )
-        if result.uncovered:
-            reasons = some_of([f"{shell.shown(path)} {why}" for path, why in result.uncovered.items()], 3)
-            notes.append(f"Read-only, as undo has no copy: {reasons}. To ask the user, pass writes=[PATH].")
-        if result.lost_guard:
-            guard = shell.shown(result.lost_guard)
-            summary.append(f"stopped, as {guard} was replaced")
-            notes.append(f"It was stopped, as somebody replaced {guard}. Run it again.")
-        if result.status != 0 and _mentions(_WANTED_INPUT, result):
-            notes.append(
-                "There is no terminal, editor or stdin. Give the input as flags (-m, --yes) or by a pipe."
-            )
-        if result.is_job:
-            summary.append("left a job running")
-            notes.append("A background job runs on until the user stops it.")
-            if sandboxed:
-                notes.append("Other commands cannot reach or kill it: start a server and its client in one.")
-        if aside := some_of([shell.shown(original(path)) for path in result.set_aside]):
-            summary.append(f"set aside {aside}")
-            notes.append(f"Set aside until the user accepts it: {aside}. Do not put it back.")
-        if result.git_problems:
-            summary.append("git: not all was kept")
-            notes += result.git_problems[:5]
-        if result.dropped:
-            summary.append(f"dropped {some_of([*map(str, result.dropped)], 2)}")
-            kept = some_of([f"{it} ({it.id[:10]})" for it in result.dropped])
-            notes.append(f"Dropped, and kept so that the user can bring it back: {kept}.")
-        # A narrow row cuts off the end, so what is the same for every command comes last.
-        if result.uncovered:
-            summary.append(f"read-only: {some_of([*map(shell.shown, result.uncovered)], 2)}")
-        summary += ["sandboxed"] * sandboxed + [f"{result.seconds:.1f} s"]
-        if result.saved:
-            notes.append(f"Use read or grep on {result.saved} for more output.")
-        text = "\n".join(filter(None, (result.text.rstrip("\n"), f"[{' '.join(notes)}]")))
-        return ToolOutput(text, " · ".join(summary), failed=result.status != 0)
+        return described(result, shell, sandboxed=sandboxed, timeout=timeout)
 
 
 def _check_paths(access: Access, permissions: Permissions) -> None:
@@ -144,16 +78,3 @@ def _check_paths(access: Access, permissions: Permissions) -> None:
             raise ToolError(f"{path} is outside the project. Only unsandboxed=true can write there.")
     if protected := next(filter(permissions.is_protected, (*access.reads, *access.writes)), None):
         raise ToolError(f"{protected} holds secrets or settings, which the sandbox always guards.")
-
-
-def _looks_outside(result: CommandResult, folder: Path) -> bool:
-    """In the sandbox, a hidden folder gives "no such file"."""
-    return re.search(_MISSING_OUTSIDE, result.text.replace(str(folder), "."), re.IGNORECASE) is not None
-
-
-def _looks_blocked(result: CommandResult) -> bool:
-    return _mentions(_BLOCKED_THOUGH_SUCCESSFUL if result.status == 0 else _BLOCKED, result)
-
-
-def _mentions(pattern: str, result: CommandResult) -> bool:
-    return re.search(pattern, result.text, re.IGNORECASE | re.MULTILINE) is not None
