@@ -20,7 +20,7 @@ pytestmark = [
 async def serve(desk, address="127.0.0.1"):
     desk.add("page.txt", "served")
     await desk.run(f"{PYTHON} -m http.server 0 --bind {address} >/dev/null 2>&1 &")
-    (port,) = await until(desk.shell._launcher.network.ports)
+    (port,) = await until(desk.shell.network.ports)
     return port
 
 
@@ -45,7 +45,7 @@ async def test_the_user_reaches_a_forwarded_port_until_the_chat_closes(desk, add
     if ":" in address and (await desk.run("grep -q lo /proc/net/if_inet6")).failed:
         pytest.skip("This machine has no IPv6.")
     inside = await serve(desk, address)
-    port = desk.shell._launcher.network.forward(inside)
+    port = desk.shell.network.forward(inside)
     for _ in range(40):  # more than one batch of sockets
         assert await asyncio.to_thread(read, port) == b"served"
     await desk.shell.close()

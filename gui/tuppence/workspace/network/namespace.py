@@ -108,7 +108,10 @@ class Namespace:
                     os.close(handle)
             made = self._sockets.pop()
         try:
-            yield made, f"::ffff:{address}" if made.family == socket.AF_INET6 and ":" not in address else address
+            yield (
+                made,
+                f"::ffff:{address}" if made.family == socket.AF_INET6 and ":" not in address else address,
+            )
         except OSError:
             made.close()
             raise
@@ -120,7 +123,15 @@ class _Joining:
     @classmethod
     def works(cls, namespace: Namespace) -> bool:
         if not cls._is_proven:
-            trial = [*namespace.entrance, _program("bwrap"), *bubblewrap.TRIAL, "--share-net", "/bin/sh", "-c", ":"]
+            trial = [
+                *namespace.entrance,
+                _program("bwrap"),
+                *bubblewrap.TRIAL,
+                "--share-net",
+                "/bin/sh",
+                "-c",
+                ":",
+            ]
             with suppress(OSError, subprocess.SubprocessError):
                 subprocess.run(trial, capture_output=True, env={}, timeout=_START_SECONDS, check=True)
                 cls._is_proven = True

@@ -48,7 +48,8 @@ def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
         )
 
     _clear_way(home := os.path.realpath(Path.home()), scratch)
-    arguments = [program, *_BASE, *_DEVICES, "--bind", str(scratch.temp), "/tmp", "--dir", home]
+    start = (*view.entrance, program, *_BASE, "--share-net") if view.entrance else (program, *_BASE)
+    arguments = [*start, *_DEVICES, "--bind", str(scratch.temp), "/tmp", "--dir", home]
     for path in sorted(mounts):  # a folder before what is in it
         _clear_way(path, scratch)
         arguments += (*mounts[path], path)

@@ -26,6 +26,8 @@ class View(Struct):
     binds: dict[
         str, tuple[str, bool]
     ] = {}  # by place, a folder that is shown there, and whether it is writable
+    entrance: tuple[str, ...] = ()  # a command that enters the network to share. Without one, it gets its own
+    open_ports: tuple[int, ...] = ()  # of this machine, where there is no private loopback
 
     def right_at(self, path: str) -> Right | None:
         while (right := self.rights.get(path)) is None and (parent := os.path.dirname(path)) != path:

@@ -17,6 +17,7 @@ from tuppence.workspace.sandbox.set_aside import MARK, original
 from tuppence.workspace.shell.running import CommandResult, Job
 
 if TYPE_CHECKING:
+    from tuppence.workspace.network.chat_network import ChatNetwork
     from tuppence.workspace.processes.processes import Launch
     from tuppence.workspace.shell.inspection import Inspector
     from tuppence.workspace.shell.launcher import Launcher
@@ -51,6 +52,11 @@ class Shell:
         self._running: set[Job] = set()
         self._launcher: Launcher | None = None
         self._inspector: Inspector | None = None
+
+    @property
+    def network(self) -> "ChatNetwork | None":
+        """None until the first command."""
+        return self._launcher.network if self._launcher else None
 
     def listen(self, listener: Callable[[], object]) -> Callable[[], None]:
         """Call `listener` whenever `jobs` changes, until the returned function is called."""
@@ -107,6 +113,7 @@ class Shell:
         await asyncio.gather(*(job.stop() for job in list(self._running)))
         if launcher := self._launcher:
             self._launcher = self._inspector = None
+            await asyncio.to_thread(launcher.network.close)
             await asyncio.to_thread(launcher.scratch.remove)
 
     def _start(self, command: str, policy: SandboxPolicy | None) -> Job:

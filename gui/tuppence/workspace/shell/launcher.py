@@ -12,6 +12,7 @@ from msgspec import Struct
 from tuppence.core.errors import ToolError
 from tuppence.workspace.git.config import repository_top
 from tuppence.workspace.git.history import CommittedSecrets
+from tuppence.workspace.network.chat_network import ChatNetwork
 from tuppence.workspace.permissions.rulebook import SandboxPolicy
 from tuppence.workspace.private_git.copies import GitCopies
 from tuppence.workspace.private_git.publishing import Published, Publisher
@@ -48,6 +49,7 @@ class Launcher:
         self, folder: Path, hidden: Sequence[Path], uncovered: Callable[[], Mapping[Path, str]]
     ) -> None:
         self.scratch = Scratch()
+        self.network = ChatNetwork()
         self._folder, self._uncovered = folder, uncovered
         self._views = ViewBuilder(folder, hidden)
         self._git = GitCopies(self.scratch.root)
@@ -72,7 +74,10 @@ class Launcher:
             tops = setup.checkouts_around + setup.checkouts_inside[: _MOST_INNER_CHECKOUTS * runs_git]
             copies = self._git.lend(setup.view, tops * _HAS_BINDS, is_writable=not policy.changes_nothing)
             watcher = SettingsWatcher(self._folder, setup, lambda: any(it.is_behind for it in copies))
-            launch = confined(Launch(arguments, self._folder, environment), setup.view, self.scratch)
+            launch = Launch(arguments, self._folder, environment)
+            if not policy.changes_nothing:
+                launch = self.network.connect(launch, setup.view)
+            launch = confined(launch, setup.view, self.scratch)
             return Prepared(launch, committed, watcher, setup.uncovered, copies, setup.settings)
 
     def publish(self, prepared: Prepared, *, is_last: bool) -> list[Published]:
