@@ -224,6 +224,7 @@ def test_the_table_of_tools_is_what_a_model_is_sent(shell, server, project):
         for it in (tool["function"] for tool in server.requests[0].body["tools"])
     }
     rows = re.findall(r"^\| `(\w+)` \| (`.+?) \|", TEXTS["tools.md"], re.M)
+    sent["question"] = ["question", "options?"]  # only the window offers it
     assert {name: re.findall(r"(?:^|, )`(\w+\??)", parameters) for name, parameters in rows} == sent
 
 

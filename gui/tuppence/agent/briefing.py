@@ -5,7 +5,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from tuppence.core.messages import AssistantMessage, Message, ToolResult, UserMessage
+from tuppence.core.messages import AssistantMessage, Checklist, Message, ToolResult, UserMessage
 
 SUMMARISER = (
     "Below is the log of a coding agent's work. The agent will go on with only your summary of it, and the "
@@ -17,7 +17,9 @@ _CUT = " […] "
 _SUMMARY_HEADING = "\n\n# The work so far\n"
 
 
-def briefing(instructions: Iterable[UserMessage], summary: str, room: int) -> str:
+def briefing(
+    instructions: Iterable[UserMessage], summary: str, room: int, steps: Checklist | None = None
+) -> str:
     """`room` is in bytes. The user's messages have priority, and are cut only if they need over 3/4 of it."""
     said = [message for message, _ in groupby(instructions)]
     typed = (replace(message, attachments=()).content for message in said)
@@ -25,6 +27,8 @@ def briefing(instructions: Iterable[UserMessage], summary: str, room: int) -> st
     attached = [UserMessage("", attachments=(it,)).content for message in said for it in message.attachments]
     if attached:
         words += "\n\n# What the user attached\n" + fitted(attached, room * 3 // 4 - _bytes(words))
+    if steps and steps.items:
+        words += "\n\n# Your to-do list\n" + _clipped(steps.text, (room - _bytes(words)) * 3 // 4)
     return (
         "This chat's earlier part is summarised to save room. Go on from here, and read files again as needed."
         f"\n\n# What the user said, all of which still holds\n{words}"

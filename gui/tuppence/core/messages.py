@@ -93,12 +93,28 @@ class ToolStatus(StrEnum):
     INTERRUPTED = "interrupted"
 
 
+class StepStatus(StrEnum):
+    PENDING = "pending"
+    DOING = "doing"
+    DONE = "done"
+
+
 class Checklist(Struct, frozen=True, tag_field="kind", tag="checklist"):
-    items: tuple[tuple[str, bool], ...]  # each text, and whether it is done
+    """The model's to-do list. The latest in a chat replaces all before it."""
+
+    items: tuple[tuple[str, StepStatus], ...]
+
+    @property
+    def done(self) -> int:
+        return sum(status is StepStatus.DONE for _, status in self.items)
+
+    @property
+    def progress(self) -> str:
+        return f"{self.done} of {len(self.items)}"
 
     @property
     def text(self) -> str:
-        return "\n".join(f"[{'x' if is_done else ' '}] {text}" for text, is_done in self.items)
+        return "\n".join(f"[{status}] {text}" for text, status in self.items)
 
 
 # Structured data that the user sees in place of a tool's output. Each kind has a tag and a `text`.
@@ -154,3 +170,8 @@ class Notice(_Entry, frozen=True, tag="notice"):
 
 
 Message = UserMessage | AssistantMessage | ToolResult | Notice
+
+
+def checklist_in(message: Message) -> Checklist | None:
+    detail = message.detail if isinstance(message, ToolResult) else None
+    return detail if isinstance(detail, Checklist) else None

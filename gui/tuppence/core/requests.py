@@ -85,3 +85,11 @@ class ProjectAsks(Request[WishReply], frozen=True):
     topic: ClassVar[str] = "project's settings"
     wishes: tuple[str, ...]  # each a sentence that names its file
     allows: str  # the rules that trusting the folder would put in force
+
+
+class Question(Request[str], frozen=True):
+    """The model's own. The reply is an option, any other text, or "" to skip it."""
+
+    topic: ClassVar[str] = "question"
+    text: str
+    options: tuple[str, ...] = ()

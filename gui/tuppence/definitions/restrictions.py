@@ -17,6 +17,8 @@ _OTHER_NAMES = {
     "multiedit": "edit",
     "patch": "edit",
     "agent": "task",
+    "todowrite": "todo",
+    "askuserquestion": "question",
     "text-read": "read",
     "list-directory-tree": "list",
     "file-info": "list",
@@ -30,7 +32,7 @@ _OTHER_NAMES = {
     "externaldirectory": "external_directory",
     "external-directory": "external_directory",
 }
-_UNSUPPORTED_TOOLS = {"websearch", "codesearch", "lsp", "question", "todoread", "todowrite", "doom_loop"}
+_UNSUPPORTED_TOOLS = {"websearch", "codesearch", "lsp", "todoread", "doom_loop"}
 _ACTIONS = {"allow": "allow", "ask": "ask", "deny": "deny", "true": "allow", "false": "deny"}
 _ENTRY = re.compile(r"([^\s,()]+)(?:\(([^)]*)\))?")
 

@@ -9,7 +9,7 @@ from typing import overload
 import msgspec
 
 from tuppence.core.ids import ChatId
-from tuppence.core.messages import Message, Notice
+from tuppence.core.messages import Message, Notice, checklist_in
 from tuppence.store import records
 from tuppence.store.database import Database
 from tuppence.store.locks import FileLock
@@ -18,6 +18,7 @@ _PAGE = 16
 _SELECT = (
     "SELECT position, CAST(body AS BLOB) FROM messages WHERE chat_id = ? AND position >= ? AND position < ?"
 )
+_WITH_CHECKLIST = f"""{_SELECT} AND instr(body, '"kind":"checklist"') ORDER BY position DESC"""
 _DAMAGED = Notice(
     "One message here is damaged and cannot be shown. The rest of the chat is intact.", is_error=True
 )
@@ -80,6 +81,19 @@ class MessageLog(Sequence[Message]):
 
             self._loaded[:0], self._unloaded = await self._database.query(read), 0
         return self._loaded
+
+    async def latest_checklist(self) -> int | None:
+        """The position of the latest message that holds a to-do list. The chat need not be loaded."""
+        unloaded = self._unloaded
+        for position in reversed(range(unloaded, len(self))):
+            if checklist_in(self[position]):
+                return position
+
+        def find(connection: sqlite3.Connection) -> int | None:
+            rows = connection.execute(_WITH_CHECKLIST, (self._chat_id, 0, unloaded))
+            return next((position for position, body in rows if checklist_in(decode(body))), None)
+
+        return await self._database.query(find) if unloaded else None
 
     def _stored_count(self) -> int:
         [(last,)] = self._database.read("SELECT max(position) FROM messages WHERE chat_id = ?", self._chat_id)

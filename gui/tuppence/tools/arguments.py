@@ -42,6 +42,8 @@ def _schema(kind: inspect.Type) -> dict[str, Any]:
             return _schema(kind.type) | (kind.extra_json_schema or {})
         case inspect.ListType() | inspect.VarTupleType():
             return {"type": "array", "items": _schema(kind.item_type)}
+        case inspect.EnumType():
+            return {"type": "string", "enum": [it.value for it in kind.cls]}
         case inspect.StructType():
             properties = {field.encode_name: _schema(field.type) for field in kind.fields}
             required = [field.encode_name for field in kind.fields if field.required]
@@ -71,7 +73,7 @@ def _outline(schema: dict[str, Any]) -> str:
     if schema["type"] == "array":
         return f"[{_outline(schema['items'])}]"
     if schema["type"] != "object":
-        return str(schema["type"])
+        return "|".join(schema.get("enum", [schema["type"]]))
     fields = (
         f'"{name}"{"" if name in schema.get("required", ()) else "?"}: {_outline(field)}'
         for name, field in schema["properties"].items()

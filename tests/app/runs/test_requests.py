@@ -7,7 +7,7 @@ from tests.fakes.wire import Answer, call
 from tests.waiting import until
 from tuppence.core.actions import Mode
 from tuppence.core.events import Answered, Asked, Outcome
-from tuppence.core.messages import Attachment, Checklist, ToolResult
+from tuppence.core.messages import Attachment, Checklist, StepStatus, ToolResult
 from tuppence.core.requests import Approval, Request
 from tuppence.tools import registry
 from tuppence.tools.builtin.editing import Write
@@ -55,7 +55,7 @@ class WriteTwo(Tool, frozen=True):
         return together([Write(it.path.name, self.content).plan(context, (it,)) for it in accesses])
 
 
-EXTRAS = {"attachments": (Attachment("log", "text"),), "detail": Checklist((("a", True),))}
+EXTRAS = {"attachments": (Attachment("log", "text"),), "detail": Checklist((("a", StepStatus.DONE),))}
 
 
 def together(plans):

@@ -10,7 +10,16 @@ from tuppence.agent.model_caller import ModelCaller
 from tuppence.agent.pipeline import Feature, Pipeline
 from tuppence.core.errors import TuppenceError
 from tuppence.core.events import Event, MessageAdded
-from tuppence.core.messages import AssistantMessage, Finish, Message, Notice, Summary, ToolResult, UserMessage
+from tuppence.core.messages import (
+    AssistantMessage,
+    Finish,
+    Message,
+    Notice,
+    Summary,
+    ToolResult,
+    UserMessage,
+    checklist_in,
+)
 from tuppence.core.usage import ModelCall, Purpose
 from tuppence.llm import pricing
 from tuppence.llm.calls.failures import Failure, ModelError
@@ -105,7 +114,8 @@ class CompactionFeature(Feature):
         is_whole = summary and answer and answer.finish is Finish.COMPLETE
         steps = "" if is_whole else briefing.log(earlier, room // 4, with_output=False)
         said = (it for it in without_withdrawn(self._whole_chat)[:upto] if isinstance(it, UserMessage))
-        text = briefing.briefing(said, f"{summary}\n\n{steps}", room)
+        to_do = next(filter(None, map(checklist_in, reversed(self._whole_chat))), None)
+        text = briefing.briefing(said, f"{summary}\n\n{steps}", room, to_do)
         how = "summarised" if summary else "cut down to a list of steps, since the model gave no summary"
         notice = Notice(
             f"To save room, the model now gets the earlier messages {how}. They all stay here.",

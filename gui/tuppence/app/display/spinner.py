@@ -4,6 +4,7 @@ import math
 import time
 
 from tuppence.core.events import Delta, Event, RunEnded, RunStarted, Status, StatusChanged
+from tuppence.core.requests import Question
 
 FRAMES = "⣾⣽⣻⢿⡿⣟⣯⣷"
 _SECONDS_BETWEEN_DATA_FRAMES = 0.1
@@ -54,6 +55,8 @@ class Spinner:
     def label(self) -> str:
         if not self.status:
             return ""
+        if self.status.status is Status.AWAITING_APPROVAL and self.status.detail == Question.topic:
+            return "waiting for your answer"
         left = math.ceil(self._status_since + self.status.wait_seconds - time.monotonic())
         return _LABELS[self.status.status].format(detail=self.status.detail, seconds=max(left, 0)).rstrip()
 

@@ -195,6 +195,7 @@ class AgentFactory:
         }
         # At about three bytes a token, one result then takes a third of the context at most.
         room = min((model and model.context_window) or MOST_OUTPUT_BYTES, MOST_OUTPUT_BYTES)
+        withheld = {"task": bool(self._parent), "question": is_only_chance}
         registry = ToolRegistry(
             replace(
                 self._context,
@@ -204,7 +205,7 @@ class AgentFactory:
                 delegate=delegate,
                 requests=requests,
             ),
-            lambda name: blueprint.offers(name) and not (self._parent and name == "task"),
+            lambda name: blueprint.offers(name) and not withheld.get(name),
             await self._mcp.for_run(tell, is_only_chance) if has_tools else (),
         )
         tools = registry.specs if has_tools else ()

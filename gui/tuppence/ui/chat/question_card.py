@@ -23,6 +23,7 @@ from tuppence.core.requests import (
     NewRunCap,
     PriceUnknown,
     ProjectAsks,
+    Question,
     WishReply,
 )
 from tuppence.ui.kit.layouts import STRETCH, clear, column, row
@@ -36,6 +37,7 @@ class QuestionCard(QFrame):
         super().__init__()
         self._services, self._chats = services, chats
         self._shown: Asked | None = None
+        self._typed: dict[int, str] = {}  # unsent answers by request, which outlast a look at another chat
         self._content = column(margins=(14, 12, 14, 12))
         self.setLayout(self._content)
         styled(self, "question").hide()
@@ -58,11 +60,26 @@ class QuestionCard(QFrame):
                 self._ask_about_price(model, answer, stop)
             case ProjectAsks() as request:
                 self._ask_about_project(request, answer, stop)
+            case Question() as request:
+                self._pass_on(request, asked.id, answer, stop)
         self.show()
 
     def _fill(self, title: str, text: str, *controls: QWidget) -> None:
         for widget in (label(title, "strong", wrap=True), label(text, wrap=True), *controls):
             self._content.addWidget(widget)
+
+    def _pass_on(self, question: Question, id: int, answer: Callable[[str], None], stop: QWidget) -> None:
+        from tuppence.ui.chat.answer_form import AnswerForm
+
+        def reply(text: str) -> None:
+            self._typed.pop(id, None)
+            answer(text)
+
+        form = AnswerForm(question, reply, stop)
+        form.typed.setText(self._typed.get(id, ""))
+        form.typed.textChanged.connect(lambda text: self._typed.update({id: text}))
+        self._content.addWidget(form)
+        self.setFocusProxy(form)
 
     def _ask_about_project(
         self, request: ProjectAsks, answer: Callable[[WishReply], None], stop: QWidget

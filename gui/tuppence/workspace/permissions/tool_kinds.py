@@ -17,7 +17,7 @@ class Use(Enum):
     FETCH = auto()
     CALL = auto()  # another program's tool: it asks, and plan mode refuses it
     QUERY = auto()  # such a tool that only reads: it asks
-    INVOKE = auto()  # a sub-agent or a skill: allowed unless a rule says otherwise
+    INVOKE = auto()  # touches nothing itself, like a skill: allowed unless a rule says otherwise
 
     @property
     def changes(self) -> bool:
@@ -46,6 +46,8 @@ TOOL_KINDS = {
     "task": ToolKind(Use.INVOKE, "delegating:Task"),
     "skill": ToolKind(Use.INVOKE, "delegating:UseSkill"),
     "shell": ToolKind(Use.RUN, "shell:RunCommand"),
+    "todo": ToolKind(Use.INVOKE, "conferring:Todo"),
+    "question": ToolKind(Use.INVOKE, "conferring:AskUser"),
 }
 _REMOTE = ToolKind(Use.CALL)
 

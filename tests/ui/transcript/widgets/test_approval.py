@@ -6,7 +6,15 @@ from PySide6.QtWidgets import QApplication
 
 from tuppence.core.actions import DiffKind, FileDiff, Hunk, Label
 from tuppence.core.events import Answered, Asked, ToolProgress, ToolStarted
-from tuppence.core.messages import Attachment, Checklist, ToolCall, ToolResult, ToolStatus, UserMessage
+from tuppence.core.messages import (
+    Attachment,
+    Checklist,
+    StepStatus,
+    ToolCall,
+    ToolResult,
+    ToolStatus,
+    UserMessage,
+)
 from tuppence.core.requests import Approval, ApprovalRequest
 
 
@@ -176,7 +184,10 @@ def test_a_card_names_each_of_several_files_and_a_change_in_any_can_be_unticked(
 
 
 def test_a_result_shows_all_its_diffs_its_detail_and_its_attachments(open_chat):
-    listed = {"detail": Checklist((("Test", True),)), "attachments": (Attachment("a.log", "logged"),)}
+    listed = {
+        "detail": Checklist((("Test", StepStatus.DONE),)),
+        "attachments": (Attachment("a.log", "logged"),),
+    }
     chat = open_chat(
         [
             ToolResult("1", "patch", "", Label("Patch"), first_diff=FILES[0], more_diffs=FILES[1:]),
@@ -187,5 +198,5 @@ def test_a_result_shows_all_its_diffs_its_detail_and_its_attachments(open_chat):
         chat.click(next(caption for caption in chat.buttons() if caption.startswith(start)))
     assert chat.text().split("\n") == [
         *("a.py (changed)", "old", "new", "b.py (moved from c.py)", "one", "two"),
-        *("[x] Test", "logged"),
+        *("[done] Test", "logged"),
     ]

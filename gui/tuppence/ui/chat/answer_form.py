@@ -1,0 +1,58 @@
+"""The model's question, with its options and a field for any other answer."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QWidget
+
+from tuppence.core.requests import Question
+from tuppence.ui.kit.fitted_area import FittedArea
+from tuppence.ui.kit.layouts import Grow, column, row
+from tuppence.ui.kit.widgets import button, field, label, named
+
+_LONGEST_ANSWER = 1_000_000  # Qt's own limit would cut a long paste short without a word
+
+
+class _Option(QPushButton):
+    """A button whose words wrap."""
+
+    def __init__(self, number: int, text: str) -> None:
+        super().__init__(autoDefault=False)
+        words = label(str(number), tone="muted"), Grow(label(text, wrap=True))
+        self._row = row(*words, margins=(12, 6, 12, 6), spacing=10)
+        self.setLayout(self._row)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        named(self, text)
+
+    def sizeHint(self) -> QSize:
+        return self._row.sizeHint()
+
+
+class AnswerForm(QFrame):
+    def __init__(self, question: Question, answer: Callable[[str], None], stop: QWidget) -> None:
+        super().__init__()
+        self._options = [_Option(number, text) for number, text in enumerate(question.options, 1)]
+        for option, text in zip(self._options, question.options, strict=True):
+            option.clicked.connect(partial(lambda text, *_: answer(text), text))
+        self.typed = field("Your answer", placeholder="Another answer" if question.options else "")
+        self.typed.setMaxLength(_LONGEST_ANSWER)
+        send = button("Answer", lambda: answer(self.typed.text().strip()), "primary")
+        send.setEnabled(False)
+        self.typed.textChanged.connect(lambda text: send.setEnabled(bool(text.strip())))
+        self.typed.returnPressed.connect(send.click)
+        title = label(question.text, "strong", wrap=True)
+        title.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._area = FittedArea(column(title, 2, *self._options, spacing=4), share=0.4)
+        skip = button("Skip", lambda: answer(""))
+        self.setLayout(column(self._area, row(Grow(self.typed), send, skip, stop)))
+        self.setFocusProxy(self._options[0] if self._options else self.typed)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if 0 <= (index := event.key() - Qt.Key.Key_1) < min(len(self._options), 9):
+            self._options[index].click()
+        else:
+            event.ignore()
