@@ -16,7 +16,13 @@ from tuppence.tools.tool import Context, Count, Filled, Tool, ToolOutput, ToolPl
 from tuppence.workspace.content.edits import with_lf
 from tuppence.workspace.content.images import fitted_image, is_image
 from tuppence.workspace.disk.files import open_regular
-from tuppence.workspace.disk.textfile import LARGEST_EDITABLE, BinaryFileError, TextFile, blocks
+from tuppence.workspace.disk.textfile import (
+    LARGEST_EDITABLE,
+    BinaryFileError,
+    TextFile,
+    blocks,
+    check_encoding,
+)
 from tuppence.workspace.permissions.access import access_to
 from tuppence.workspace.permissions.permissions import Access, Use
 
@@ -66,7 +72,9 @@ class Read(Tool, frozen=True):
                 pixels = f"{image.width}×{image.height}"
                 return ToolOutput(f"[Image: {image.name}, shown at {pixels}]", pixels, attachments=(image,))
             if (size := os.fstat(file.fileno()).st_size) > LARGEST_EDITABLE:
-                page = self._page((TextFile.decode(block).text for block in blocks(file.read)), skip, context)
+                check_encoding(self.encoding)
+                pieces = (TextFile.decode(block).text for block in blocks(file.read, self.encoding))
+                page = self._page(pieces, skip, context)
                 return _output(page, skip, f"a file of {size_in_words(size)}")
             loaded = TextFile.decode(file.readall()).named(self.encoding)
         if loaded.is_binary:

@@ -2,29 +2,32 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tuppence.core.secrets import CONTEXT_LENGTH, Masker
+from msgspec.structs import replace
+
 from tuppence.core.text import counted
-from tuppence.tools.tool import Context, Filled, Tool, ToolOutput, ToolPlan
+from tuppence.tools.tool import Context, Count, Filled, Tool, ToolOutput, ToolPlan
 from tuppence.workspace.disk.files import open_regular
 from tuppence.workspace.disk.patterns import Globs, line_pattern
 from tuppence.workspace.disk.protected import is_private_key
-from tuppence.workspace.disk.textfile import BinaryFileError, TextFile, blocks
+from tuppence.workspace.disk.textfile import BinaryFileError, TextFile, blocks, check_encoding
 from tuppence.workspace.disk.threads import stop_if_cancelled
 from tuppence.workspace.permissions.access import access_to
 from tuppence.workspace.permissions.permissions import Access, Use
+from tuppence.workspace.search.lines import matching_lines
 from tuppence.workspace.search.walk import Walk
 
 MOST_FILES = 500
 MOST_MATCHES = 200
 MOST_CHARACTERS = 25_000
-EXCERPT_BYTES = 300
+MOST_CONTEXT = 50
 
 _LEADING_FOLDERS = re.compile(r"(?!!)[^*?\[{\\]*/")
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]|\\[px]")
 _OPEN_FLAGS = sum(getattr(os, flag, 0) for flag in ("O_RDONLY", "O_BINARY", "O_NOFOLLOW", "O_NONBLOCK"))
 
 
@@ -66,7 +69,7 @@ class Grep(Tool, frozen=True):
     verb = "Search"
     description = (
         "Search file contents by line with an RE2 regex; (?i) ignores case. "
-        "include: a glob such as *.py. Skips ignored files."
+        "include: a glob such as *.py. context: lines around. Skips ignored files."
     )
     only_reads = True
     takes_masks = True
@@ -74,6 +77,9 @@ class Grep(Tool, frozen=True):
     pattern: Filled
     path: str = ""
     include: str = ""
+    context: Count = 0
+    files_only: bool = False
+    encoding: str = ""
 
     def subject(self) -> str:
         return _within(self.pattern, ", ".join(filter(None, (self.path, self.include))))
@@ -84,17 +90,90 @@ class Grep(Tool, frozen=True):
     def plan(self, context: Context, accesses: tuple[Access, ...]) -> ToolPlan:
         include = f"{{{self.include}}}" if re.fullmatch("[^{]*,[^}]*", self.include) else self.include
         globs = Globs.from_model(include, anywhere=True) if include else None
+        check_encoding(self.encoding)
         return ToolPlan(partial(self._run, context, accesses[0].path, line_pattern(self.pattern), globs))
 
     def _run(self, context: Context, root: Path, regex: Any, globs: Globs | None) -> ToolOutput:
-        nouns, masker = ("match", "matches"), context.masker()
+        search = _Search(self, context, regex)
+        nouns = ("file", "files") if self.files_only else ("match", "matches")
+        most = MOST_FILES if self.files_only else MOST_MATCHES
         if root.is_dir():
             walk = Walk(root, context.permissions, self.name)
-            found = _search(walk, _prefix(context, root), regex, globs, masker)
-            return _report(context, found, MOST_MATCHES, nouns, walk)
-        with open_regular(root) as file:
-            found = _matches(context.shown(root), blocks(file.read), regex, masker)
-            return _report(context, found, MOST_MATCHES, nouns)
+            output = _report(
+                context, search.in_folder(walk, _prefix(context, root), globs), most, nouns, walk
+            )
+        else:
+            output = _report(context, search.in_file(root, context.shown(root)), most, nouns)
+        if names := list(search.not_utf8):
+            which = ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if names[3:] else "")
+            note = (
+                f"[Not UTF-8, so searched as Windows-1252: {which}. For another code page, give `encoding`.]"
+            )
+            return replace(output, text=f"{output.text}\n{note}")
+        return output
+
+
+class _Search:
+    """One grep. It yields each match as a text that includes the lines around it."""
+
+    def __init__(self, call: Grep, context: Context, regex: Any) -> None:
+        self._call, self._regex, self._masker = call, regex, context.masker()
+        self._code_pages = {str(path): name for path, name in dict(context.memory.code_pages).items()}
+        self._needs_decoding = bool(_BEYOND_ASCII.search(call.pattern))
+        self.not_utf8: dict[str, None] = {}
+
+    def in_file(self, path: Path, name: str) -> Iterator[str]:
+        with open_regular(path) as file:
+            yield from self._matches(name, self._blocks(str(path), file.read))
+
+    def in_folder(self, walk: Walk, prefix: str, globs: Globs | None) -> Iterator[str]:
+        for name, entry in _named_files(walk):
+            stop_if_cancelled()
+            if not entry.is_file(follow_symlinks=False) or (globs and not globs.match(prefix + name)):
+                continue
+            try:
+                descriptor = os.open(entry.path, _OPEN_FLAGS)
+                try:
+                    content = self._blocks(entry.path, partial(os.read, descriptor))
+                    yield from self._matches(prefix + name, _unless_key(content, walk))
+                finally:
+                    os.close(descriptor)
+            except BinaryFileError:
+                continue
+            except OSError:
+                walk.unreadable += 1
+
+    def _blocks(self, path: str, read: Callable[[int], bytes]) -> Iterator[bytes]:
+        return blocks(read, self._call.encoding or self._code_pages.get(path, ""))
+
+    def _decoded(self, name: str, content: Iterator[bytes]) -> Iterator[bytes]:
+        for block in content:
+            if not block.isascii() and (file := TextFile.decode(block)).is_legacy:
+                self.not_utf8[name] = None
+                block = file.text.encode()
+            yield block
+
+    def _matches(self, name: str, content: Iterator[bytes]) -> Iterator[str]:
+        content = self._decoded(name, content) if self._needs_decoding else content
+        if self._call.files_only:
+            if any(matching_lines(content, self._regex)):
+                yield name
+            return
+        around = min(self._call.context, MOST_CONTEXT)
+        group: list[str] = []
+        last_number = last_match = 0
+        for line in matching_lines(content, self._regex, around):
+            is_match = line.match_at is not None
+            if last_match and (is_match or line.number > last_match + around):
+                yield "\n".join(group)
+                group, last_match = [], 0
+            if around and last_number and line.number > last_number + 1:
+                group.append("--")
+            mark = ":" if is_match else "-"
+            group.append(f"{name}{mark}{line.number}{mark}{line.excerpt(self._masker)}")
+            last_number, last_match = line.number, line.number if is_match else last_match
+        if group:
+            yield "\n".join(group)
 
 
 def _within(pattern: str, place: str) -> str:
@@ -110,58 +189,12 @@ def _named_files(walk: Walk) -> Iterator[tuple[str, os.DirEntry[str]]]:
     return ((entry.path[start:].replace(os.sep, "/"), entry) for entry in walk.files())
 
 
-def _search(walk: Walk, prefix: str, regex: Any, globs: Globs | None, masker: Masker) -> Iterator[str]:
-    for name, entry in _named_files(walk):
-        stop_if_cancelled()
-        if not entry.is_file(follow_symlinks=False) or (globs and not globs.match(prefix + name)):
-            continue
-        try:
-            descriptor = os.open(entry.path, _OPEN_FLAGS)
-            try:
-                yield from _matches(prefix + name, _unless_key(descriptor, walk), regex, masker)
-            finally:
-                os.close(descriptor)
-        except BinaryFileError:
-            continue
-        except OSError:
-            walk.unreadable += 1
-
-
-def _unless_key(descriptor: int, walk: Walk) -> Iterator[bytes]:
-    for block in blocks(partial(os.read, descriptor)):
+def _unless_key(content: Iterator[bytes], walk: Walk) -> Iterator[bytes]:
+    for block in content:
         if is_private_key(block):
             walk.secret += 1
             return
         yield block
-
-
-def _matches(name: str, content: Iterator[bytes], regex: Any, masker: Masker) -> Iterator[str]:
-    number, uncounted = 1, b""
-    for block in content:
-        # Counted only now, as most files have one block and no match.
-        number += uncounted.count(b"\n")
-        position = 0
-        last = len(block) - block.endswith(b"\n")
-        while position <= last and (found := regex.search(block, position, last)):
-            at = found.start()
-            start = block.rfind(b"\n", 0, at) + 1
-            end = block.find(b"\n", at)
-            end = last if end < 0 else end
-            number += block.count(b"\n", position, start)
-            before = block[max(0, start - CONTEXT_LENGTH) : start].decode(errors="replace")
-            yield f"{name}:{number}:{_excerpt(block[start:end], at - start, masker, before)}"
-            number += end < len(block)
-            position = end + 1
-        uncounted = block[position:]
-
-
-def _excerpt(line: bytes, at: int, masker: Masker, before: str) -> str:
-    text = masker.masked(TextFile.decode(line).text, before)
-    if len(line) <= EXCERPT_BYTES:
-        return text
-    start = max(0, len(masker.masked(line[:at].decode(errors="replace"), before)) - EXCERPT_BYTES // 3)
-    end = start + EXCERPT_BYTES
-    return f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"
 
 
 def _report(
@@ -171,16 +204,18 @@ def _report(
     room = min(MOST_CHARACTERS, context.output_bytes)
     for line in found:
         room -= len(line) + 1
-        if len(lines) == most or room < 0:
+        if len(lines) == most or (room < 0 and lines):
             count = counted(len(lines), *nouns)
             lines.append(f"[Only the first {count}. Narrow the pattern or the path to see the rest.]")
             return ToolOutput("\n".join(lines), f"over {count}")
-        lines.append(line)
+        lines.append(line if room >= 0 else f"{line[:room]}… [Cut. Ask for less context.]")
     summary = counted(len(lines), *nouns)
     if not lines:
         lines.append(f"No {nouns[1]} found.")
         if walk and walk.ignored:
-            lines.append("[What git ignores was skipped. Give an ignored folder as the path to search it.]")
+            lines.append(
+                "[What git ignores was skipped. Give an ignored folder or file as the path to search it.]"
+            )
     if walk and (walk.secret or walk.restricted or walk.unreadable):
         counts = {"secret": walk.secret, "restricted": walk.restricted, "unreadable": walk.unreadable}
         skipped = " and ".join(counted(count, f"{kind} path") for kind, count in counts.items() if count)

@@ -19,6 +19,8 @@ _NAMED_CLASSES = {
     "[:alnum:]": "a-zA-Z0-9", "[:xdigit:]": "a-fA-F0-9", "[:space:]": " \t", "[:blank:]": " \t",
 }  # fmt: skip
 _BRACES = re.compile(r"(?<!\\)\{([^{}]*,[^{}]*)\}")
+_BRACKETS = re.compile(r"(?<![\\[])(\[{1,2}[^][/\\]+\]{1,2})")
+_MOST_PAIRS = 6  # of brackets, each of which doubles the readings
 _MOST_ALTERNATIVES = 1_000
 _SET_SIZE = 200  # RE2 slows down, then runs out of memory, with many more patterns in one set
 
@@ -49,17 +51,21 @@ class Globs:
 
     @classmethod
     def from_model(cls, pattern: str, *, anywhere: bool = False) -> "Globs":
-        """With `{a,b}` expanded. `anywhere` lets a pattern with a slash start at any depth."""
+        """With `{a,b}` expanded. `anywhere` lets a pattern with a slash start at any depth.
+
+        Brackets also match themselves, since web frameworks have names such as `[slug]`.
+        """
         negated = pattern.startswith("!")
         patterns = ["*"] if negated else []
         for each in _expanded(pattern.removeprefix("!")):
             each = each.strip().removeprefix("./")
             each += "**" if each.endswith("/") else ""
-            patterns.append("!" * negated + ("**/" + each.lstrip("/") if anywhere else each))
-        globs = cls(patterns)
-        if sum(len(selects) for _, selects in globs._sets) < len(patterns):
-            raise ToolError(f"{pattern!r} is not a valid glob. Write \\[ for a literal bracket.")
-        return globs
+            readings = _readings("!" * negated + ("**/" + each.lstrip("/") if anywhere else each))
+            if not any(selects for _, selects in cls(readings)._sets):
+                raise ToolError(f"{pattern!r} is not a valid glob. Write \\[ for a literal bracket.")
+            patterns += readings
+            _check_alternatives(patterns)
+        return cls(patterns)
 
     def match(self, path: str, *, is_folder: bool = False) -> bool | None:
         """False when a negated pattern decides, None when no pattern matches."""
@@ -115,6 +121,21 @@ def _expanded(pattern: str) -> list[str]:
             pending += (each[: found.start()] + part + each[found.end() :] for part in found[1].split(","))
         else:
             done.append(each)
-        if len(done) > _MOST_ALTERNATIVES:
-            raise ToolError(f"The glob has over {_MOST_ALTERNATIVES:,} alternatives. Use fewer braces.")
+        _check_alternatives(done)
     return list(dict.fromkeys(done))
+
+
+def _readings(pattern: str) -> list[str]:
+    """The pattern with each pair of brackets as a class of characters, and as it is written."""
+    readings = [""]
+    for index, part in enumerate(_BRACKETS.split(pattern)):
+        forms = (
+            (part, re.sub(r"[][]", r"\\\g<0>", part)) if index % 2 and index < _MOST_PAIRS * 2 else (part,)
+        )
+        readings = [start + form for start in readings for form in forms]
+    return readings
+
+
+def _check_alternatives(patterns: list[str]) -> None:
+    if len(patterns) > _MOST_ALTERNATIVES:
+        raise ToolError(f"The glob has over {_MOST_ALTERNATIVES:,} alternatives. Use fewer braces.")

@@ -3,6 +3,7 @@
 import codecs
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -27,7 +28,9 @@ _SNIFFED = 8_000
 
 class BinaryFileError(ToolError):
     def __init__(self) -> None:
-        super().__init__("This is a binary file, not text.")
+        super().__init__(
+            "This is a binary file, not text. If it is UTF-16, give `encoding`: utf-16-le or utf-16-be."
+        )
 
 
 class TextFile(Struct, frozen=True):
@@ -47,15 +50,13 @@ class TextFile(Struct, frozen=True):
         """The file decoded with that code page, unless its bytes show their own encoding."""
         if not (code_page and (self.is_legacy or self.is_binary)) or _mark_of(self.content)[0]:
             return self
-        try:
+        check_encoding(code_page)
+        with suppress(ValueError):
             text = self.content.decode(code_page)
             if text.encode(code_page) == self.content:
                 return TextFile(self.content, text, code_page)
-        except LookupError:
-            raise ToolError(f"{code_page!r} is no encoding. Name one such as cp1251 or shift_jis.") from None
-        except ValueError:
-            pass
-        raise ToolError(f"The file's bytes are not {code_page}. Read it with another encoding, or none.")
+        other = "another encoding, such as utf-16-le" if self.is_binary else "another encoding, or none"
+        raise ToolError(f"The file's bytes are not {code_page}. Read it with {other}.")
 
     @classmethod
     def decode(cls, content: bytes) -> "TextFile":
@@ -95,6 +96,13 @@ class TextFile(Struct, frozen=True):
         return mark + codecs.charmap_encode(text, "strict", codecs.charmap_build(_CODE_PAGE))[0]
 
 
+def check_encoding(name: str) -> None:
+    try:
+        "a".encode(name or "utf-8").decode(name or "utf-8", "replace")
+    except (LookupError, ValueError):
+        raise ToolError(f"{name!r} is no encoding. Name one such as cp1251 or shift_jis.") from None
+
+
 def text_in(content: bytes) -> str | None:
     """The decoded text, or None for a binary file."""
     try:
@@ -104,15 +112,19 @@ def text_in(content: bytes) -> str | None:
     return None if file.is_binary else file.text
 
 
-def blocks(read: Callable[[int], bytes]) -> Iterator[bytes]:
+def blocks(read: Callable[[int], bytes], code_page: str = "") -> Iterator[bytes]:
     """A file of any size as runs of whole lines, with LF line ends and UTF-16 turned into UTF-8.
 
-    Only a line of several megabytes is ever split.
+    `code_page` applies to what is not UTF-8. Only a line of several megabytes is ever split.
     """
     block = read(_BLOCK)
     chunks: Iterator[bytes] = iter(partial(read, _BLOCK), b"")
     mark, encoding = _mark_of(block)
     block = block[len(mark) :]
+    if code_page and b"\0" in "\n".encode(code_page):  # UTF-16 or UTF-32, whose lines end inside a character
+        # Python's own utf-16 needs a mark. Windows, where most such files come from, is little-endian.
+        wide = {"utf-16": "utf-16-le", "utf-32": "utf-32-le"}.get(codecs.lookup(code_page).name, code_page)
+        encoding, code_page = wide if b"\0" in block and not mark else encoding, ""
     if encoding != "utf-8":
         decode = codecs.getincrementaldecoder(encoding)("replace").decode
         block, chunks = decode(block).encode(), (decode(chunk).encode() for chunk in chunks)
@@ -122,12 +134,12 @@ def blocks(read: Callable[[int], bytes]) -> Iterator[bytes]:
         stop_if_cancelled()
         end = chunk.find(b"\n") + 1
         if end or len(block) > _LONGEST_BLOCK:
-            yield _with_lf(block + chunk[:end])
+            yield _plain(block + chunk[:end], code_page)
             block = chunk[end:]
         else:
             block += chunk
     if block:
-        yield _with_lf(block)
+        yield _plain(block, code_page)
 
 
 def split_lines(text: str) -> list[str]:
@@ -136,7 +148,9 @@ def split_lines(text: str) -> list[str]:
     return [line + "\n" for line in ended] + ([last] if last else [])
 
 
-def _with_lf(block: bytes) -> bytes:
+def _plain(block: bytes, code_page: str) -> bytes:
+    if code_page and TextFile.decode(block).is_legacy:
+        block = block.decode(code_page, "replace").encode(errors="replace")
     return block.replace(b"\r\n", b"\n") if b"\r" in block else block
 
 

@@ -1,16 +1,18 @@
 """Walks folders for a search. It skips ignored and secret files, and follows no link."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from enum import Enum, auto
-from functools import partial
+from functools import cache, partial
 from operator import attrgetter
 from pathlib import Path
 
 from tuppence.workspace.disk.paths import is_real_folder, relative
 from tuppence.workspace.disk.protected import VERSION_CONTROL
 from tuppence.workspace.disk.threads import stop_if_cancelled
+from tuppence.workspace.git.config import repository_top
 from tuppence.workspace.git.ignore import IgnoreRules
+from tuppence.workspace.git.index import tracked_in
 from tuppence.workspace.permissions.permissions import Permissions
 
 
@@ -35,6 +37,10 @@ class Walk:
         is_outside = relative(root, permissions.folder) is None
         self._restricting = partial(permissions.rules.restricting, tool, is_outside=is_outside)
         self._answered = self._restricting(root)  # the call was allowed in spite of these
+        self._is_named = root != permissions.folder
+        self._only_tracked: set[str] = set()  # ignored folders that hold tracked files
+        self._tracked_in = cache(tracked_in)
+        self._tracked = cache(self._tracked_names)
 
     def listing(self, folder: str, inherited: IgnoreRules) -> tuple[Listing, IgnoreRules]:
         """The entries of `folder` by name, and the rules that its folders inherit."""
@@ -42,7 +48,9 @@ class Walk:
             entries = sorted(scan, key=attrgetter("name"))
         stop_if_cancelled()
         rules = inherited.within(folder, {entry.name for entry in entries})
-        return [(entry, self._kind(entry, rules)) for entry in entries], rules
+        if folder == self.root and self._is_named and _hides_all(rules, folder, entries):
+            rules = IgnoreRules((), rules.ignores_case)
+        return [(entry, self._kind(folder, entry, rules)) for entry in entries], rules
 
     def files(self) -> Iterator[os.DirEntry[str]]:
         """Each folder's own files, then those of its folders."""
@@ -59,7 +67,7 @@ class Walk:
             yield from (entry for entry, kind in listing if kind is EntryKind.FILE)
             pending += ((entry.path, rules) for entry, kind in reversed(listing) if kind is EntryKind.FOLDER)
 
-    def _kind(self, entry: os.DirEntry[str], rules: IgnoreRules) -> EntryKind:
+    def _kind(self, folder: str, entry: os.DirEntry[str], rules: IgnoreRules) -> EntryKind:
         if entry.name in VERSION_CONTROL:
             return EntryKind.IGNORED
         is_folder = is_real_folder(entry)
@@ -69,7 +77,19 @@ class Walk:
         if self._permissions.hides(entry.name, entry.path, is_folder=is_folder):
             self.secret += 1
             return EntryKind.SECRET
-        if rules.ignores(entry.path, is_folder=is_folder):
-            self.ignored += 1
-            return EntryKind.IGNORED
+        if folder in self._only_tracked or rules.ignores(entry.path, is_folder=is_folder):
+            if os.fsencode(entry.name) not in self._tracked(folder):
+                self.ignored += 1
+                return EntryKind.IGNORED
+            self._only_tracked.add(entry.path)
         return EntryKind.FOLDER if is_folder else EntryKind.FILE
+
+    def _tracked_names(self, folder: str) -> Set[bytes]:
+        top = repository_top(Path(folder))
+        return self._tracked_in(os.fsencode(top)).get(os.fsencode(folder), set()) if top else set()
+
+
+def _hides_all(rules: IgnoreRules, folder: str, entries: list[os.DirEntry[str]]) -> bool:
+    """Whether the rules cover any name in the folder, as `out/*` does, or all but its `.gitkeep` and the like."""
+    verdicts = [rules.ignores(it.path, is_folder=is_real_folder(it)) for it in entries if it.name[0] != "."]
+    return all(verdicts or [False]) or rules.ignores(os.path.join(folder, "\x01"), is_folder=False)
