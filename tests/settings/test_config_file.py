@@ -1,7 +1,9 @@
+import asyncio
 from decimal import Decimal
 
 import pytest
 
+from tests.waiting import until
 from tuppence.core.errors import SettingsError
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.providers import configured_providers
@@ -105,3 +107,12 @@ async def test_a_change_finds_a_providers_table_in_any_letter_case(settings):
     settings.path.write_text("[providers.Groq]\nlocal = false\n")
     await settings.change({("providers", "groq", "stream"): False})
     assert settings.path.read_text() == "[providers.Groq]\nlocal = false\nstream = false\n"
+
+
+async def test_a_change_is_saved_and_told_although_its_caller_is_cancelled(tmp_path):
+    settings, told = ConfigFile(tmp_path / "config.toml"), []
+    settings.listeners.listen(lambda: told.append(settings.config.budget.day))
+    saving = asyncio.ensure_future(settings.change({("budget", "day"): 2}))
+    asyncio.get_running_loop().call_soon(saving.cancel)
+    assert await until(lambda: told) == [2]
+    assert saving.cancelled()

@@ -47,8 +47,13 @@ class ConfigFile:
         return self.config
 
     async def change(self, changes: Changes) -> None:
-        await asyncio.to_thread(self._change, changes)
-        self.listeners.tell()
+        """It ends even if the caller is cancelled, as it is when the user closes Settings at once."""
+
+        async def save() -> None:
+            await asyncio.to_thread(self._change, changes)
+            self.listeners.tell()
+
+        await asyncio.shield(save())
 
     def _change(self, changes: Changes) -> None:
         import tomlkit
