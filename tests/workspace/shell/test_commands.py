@@ -48,7 +48,7 @@ async def test_a_background_child_becomes_a_job_that_the_panel_stops(run, desk):
     section = JobsSection()
     section.show_chat(desk)  # of a chat, it uses only the shell
     result = await run("sleep 40 & echo up")
-    assert result.text.startswith("up\n[Exit 0. A background job")
+    assert result.text.startswith("up\n[Exit 0. Job 1 is running")
     await run("true")
     await see("sleep 40 & echo up")
     assert desk.sleepers()

@@ -1,6 +1,7 @@
 """Pauses a run that repeats the same steps with the same results."""
 
 from collections import deque
+from collections.abc import Sized
 
 import msgspec
 
@@ -14,7 +15,9 @@ _ROUNDS = {1: 5, 2: 3, 3: 3, 4: 3}  # steps in a cycle: how many repeats pause t
 
 
 class RepetitionFeature(Feature):
-    def __init__(self) -> None:
+    def __init__(self, jobs: Sized = ()) -> None:
+        """`jobs` is the shell's list of those that run."""
+        self._jobs = jobs
         self._steps: deque[int] = deque(maxlen=max(steps * rounds for steps, rounds in _ROUNDS.items()))
         self._results: list[str] = []
 
@@ -28,6 +31,8 @@ class RepetitionFeature(Feature):
                 self._steps.clear()
 
     async def after_step(self, answer: AssistantMessage) -> bool:
+        if self._jobs and any(call.name == "job" for call in answer.tool_calls):
+            self._steps.clear()  # waiting for a job looks the same each time
         calls = [(call.name, arguments_of(call) or call.arguments) for call in answer.tool_calls]
         self._steps.append(hash((msgspec.json.encode(calls, order="sorted"), *self._results)))
         for length, rounds in _ROUNDS.items() if calls else ():

@@ -21,8 +21,8 @@ class RunCommand(Tool, frozen=True):
     name = "shell"
     verb = "Run"
     description = (
-        "Run a bash command in the project folder. No stdin. timeout: seconds, default 120. End a server with &. "
-        "The sandbox has no network and writes only to the project and $TMPDIR. These ask the user: "
+        "Run a bash command in the project folder. No stdin. timeout: seconds, default 120. background: start a job, such as a server. "
+        "The sandbox has no network and writes only to the project and its own /tmp. These ask the user: "
         "reads (outside folders), writes (files that it said are read-only), unsandboxed."
     )
 
@@ -31,6 +31,7 @@ class RunCommand(Tool, frozen=True):
     reads: tuple[Filled, ...] = ()
     writes: tuple[Filled, ...] = ()
     unsandboxed: bool = False
+    background: bool = False
 
     def subject(self) -> str:
         return self.command
@@ -52,7 +53,9 @@ class RunCommand(Tool, frozen=True):
         if len(self.command.encode()) > LONGEST_COMMAND_BYTES:
             raise ToolError("The command is over 100 KB. Write it to a file, and run that.")
         if self.timeout > LONGEST_TIMEOUT:
-            raise ToolError(f"timeout is in seconds, {LONGEST_TIMEOUT} at most. End a longer command with &.")
+            raise ToolError(
+                f"timeout is in seconds, {LONGEST_TIMEOUT} at most. Run a longer command with background=true."
+            )
         _check_paths(accesses[0], context.permissions)
         return LivePlan(partial(self._run, context, accesses[0]))
 
@@ -65,8 +68,9 @@ class RunCommand(Tool, frozen=True):
             most_bytes=min(SHOWN_BYTES, context.output_bytes),
             progress=progress,
             policy=context.permissions.sandbox_policy(access),
+            background=self.background,
         )
-        return described(result, shell, sandboxed=sandboxed, timeout=timeout)
+        return described(result, shell)
 
 
 def _check_paths(access: Access, permissions: Permissions) -> None:

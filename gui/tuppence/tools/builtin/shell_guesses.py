@@ -24,7 +24,7 @@ _WANTED_INPUT = (
 
 
 def seems_blocked(result: CommandResult, folder: Path) -> bool:
-    blocked = _BLOCKED_THOUGH_SUCCESSFUL if result.status == 0 else _BLOCKED
+    blocked = _BLOCKED if result.failed else _BLOCKED_THOUGH_SUCCESSFUL
     # In the sandbox, a hidden folder gives "no such file".
     return _mentions(blocked, result.text) or _mentions(
         _MISSING_OUTSIDE, result.text.replace(str(folder), ".")
@@ -32,7 +32,7 @@ def seems_blocked(result: CommandResult, folder: Path) -> bool:
 
 
 def wanted_input(result: CommandResult) -> bool:
-    return result.status != 0 and _mentions(_WANTED_INPUT, result.text)
+    return result.failed and _mentions(_WANTED_INPUT, result.text)
 
 
 def _mentions(pattern: str, text: str) -> bool:

@@ -10,7 +10,7 @@ from tuppence.tools.tool import ToolOutput
 from tuppence.workspace.sandbox.set_aside import original
 from tuppence.workspace.shell.findings import Findings
 from tuppence.workspace.shell.jobs import Shell
-from tuppence.workspace.shell.running import CommandResult
+from tuppence.workspace.shell.running import CommandResult, Outcome
 
 
 class Note(Struct, frozen=True):
@@ -18,24 +18,39 @@ class Note(Struct, frozen=True):
     for_row: str = ""
 
 
-def described(result: CommandResult, shell: Shell, *, sandboxed: bool, timeout: int) -> ToolOutput:
-    notes = [*_on_the_run(result, shell, sandboxed, timeout), *_on_findings(result.findings, shell)]
+def described(result: CommandResult, shell: Shell) -> ToolOutput:
+    notes = [*_on_the_outcome(result), *_on_the_output(result, shell), *_on_findings(result.findings, shell)]
     # A narrow row cuts off the end, so what is the same for every command comes last.
-    notes += [Note("", "sandboxed" * sandboxed), Note("", f"{result.seconds:.1f} s")]
+    notes += [Note("", "sandboxed" * result.sandboxed), Note("", f"{result.seconds:.1f} s")]
     if result.saved:
         notes.append(Note(f"Use read or grep on {result.saved} for more output."))
     told = " ".join(it.for_model for it in notes if it.for_model)
     text = "\n".join(filter(None, (result.text.rstrip("\n"), f"[{told}]")))
-    return ToolOutput(text, " · ".join(it.for_row for it in notes if it.for_row), failed=result.status != 0)
+    return ToolOutput(text, " · ".join(it.for_row for it in notes if it.for_row), failed=result.failed)
 
 
-def _on_the_run(result: CommandResult, shell: Shell, sandboxed: bool, timeout: int) -> Iterator[Note]:
-    if result.status is None:
-        advice = "Raise timeout, or run it in the background with &."
-        yield Note(f"Timed out. It was ended after {timeout} s. {advice}", "timed out")
-    else:
+def _on_the_outcome(result: CommandResult) -> Iterator[Note]:
+    job = result.job
+    if result.status is not None:
         yield Note(f"Exit {result.status}.", f"exit {result.status}")
-    if not sandboxed:
+    match result.outcome:
+        case Outcome.TIMED_OUT:
+            advice = "Raise timeout, or use background=true."
+            yield Note(f"Timed out. It was ended after {result.seconds:.0f} s. {advice}", "timed out")
+        case Outcome.RUNNING:
+            advice = "Use the job tool to read its output, wait for it or stop it."
+            yield Note(f"Job {job} is running. {advice}", f"job {job} running")
+        case Outcome.STOPPED:
+            yield Note(f"Job {job} was stopped.", f"job {job} stopped")
+        case Outcome.ENDED:
+            advice = "For an exit status, start a job with background=true and no &."
+            yield Note(f"Job {job} has ended. {advice}", f"job {job} ended")
+        case Outcome.EXITED if job:
+            yield Note(f"Job {job} has ended.")
+
+
+def _on_the_output(result: CommandResult, shell: Shell) -> Iterator[Note]:
+    if not result.sandboxed:
         yield Note("", "no sandbox")
     elif seems_blocked(result, shell.folder):
         yield Note(
@@ -45,10 +60,12 @@ def _on_the_run(result: CommandResult, shell: Shell, sandboxed: bool, timeout: i
         )
     if wanted_input(result):
         yield Note("There is no terminal, editor or stdin. Give the input as flags (-m, --yes) or by a pipe.")
-    if result.is_job:
-        yield Note("A background job runs on until the user stops it.", "left a job running")
-        if sandboxed:
-            yield Note("Other commands cannot reach or kill it: start a server and its client in one.")
+    if result.has_bad_bytes:
+        yield Note(
+            "Some output was not UTF-8, and shows as \ufffd. If it is text in another encoding, "
+            "pipe it through iconv -f ENCODING -t UTF-8, or read the file with its `encoding`.",
+            "not UTF-8",
+        )
 
 
 def _on_findings(found: Findings, shell: Shell) -> Iterator[Note]:

@@ -23,6 +23,7 @@ class Execution:
     def __init__(self, output: Capture, inspect: Callable[[bool], None]) -> None:
         """`inspect` is called now and then while the command runs, and with True once all of it has ended."""
         self.exited: Future[tuple[int | None, bool]] = Future()  # the status, and whether something runs on
+        self.began: Future[None] = Future()  # never set if it could not start
         self.ended: Future[None] = Future()
         self._output, self._inspect = output, inspect
         self._is_over = threading.Event()
@@ -64,6 +65,7 @@ class Execution:
                     self.exited.set_exception(error)
                     self.ended.set_result(None)
             return
+        self.began.set_result(None)
         threading.Thread(target=self._keep_inspecting, name="command watch", daemon=True).start()
         try:
             self._follow(tree, pipe)

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,8 +21,6 @@ if TYPE_CHECKING:
     from tuppence.workspace.shell.inspection import Inspector
     from tuppence.workspace.shell.launcher import Launcher
 
-_PROGRESS_SECONDS = 1 / 30
-
 
 class Shell:
     def __init__(
@@ -35,6 +32,7 @@ class Shell:
         saved_keys: Callable[[], Collection[Fingerprint]] = tuple,
         uncovered: Callable[[], Mapping[Path, str]] = dict,
         on_set_aside: Callable[[list[Path]], object] = lambda _: None,
+        caches: Path | None = None,
     ) -> None:
         """Apart from `sandbox_problem`, use it on the event loop.
 
@@ -47,8 +45,9 @@ class Shell:
         self.news: list[str] = []  # what the sandbox did that the user has not been told yet
         self.last_stop = ""  # why the sandbox stopped a job, until the next command
         self._hidden, self._secrets, self._saved_keys = hidden, secrets, saved_keys
-        self._uncovered, self._on_set_aside = uncovered, on_set_aside
+        self._uncovered, self._on_set_aside, self._caches = uncovered, on_set_aside, caches
         self._listeners: Listeners[[]] = Listeners()
+        self._numbered: list[Job] = []
         self._running: set[Job] = set()
         self._launcher: Launcher | None = None
         self._inspector: Inspector | None = None
@@ -86,27 +85,39 @@ class Shell:
         most_bytes: int,
         progress: Callable[[str], None],
         policy: SandboxPolicy | None = None,
+        background: bool = False,
     ) -> CommandResult:
-        """Returns when the command's shell exits. Cancelling ends all that it started."""
+        """Returns when the command's shell exits or, with `background`, once it has started.
+
+        Cancelling ends all that it started.
+        """
         job = self._start(command, (policy or SandboxPolicy()) if sandboxed else None)
-        deadline = job.started + timeout
         try:
-            while not job.exited.done() and time.monotonic() < deadline:
-                await asyncio.wait([job.exited], timeout=_PROGRESS_SECONDS)
-                if news := job.output.news():
-                    progress(news)
-            if not job.exited.done():
-                await job.stop()
-                status, is_job = None, False
+            if background:
+                await asyncio.wait([job.began, job.exited], return_when=asyncio.FIRST_COMPLETED)
             else:
-                status, is_job = job.exited.result()
+                await job.follow(job.exited, timeout, progress)
+                if not job.exited.done():
+                    await job.stop()
+            runs_on = job.exited.done() and job.exited.result()[1]  # raises if it could not start
         except BaseException:
             await job.stop()
             raise
-        if is_job and not job.ended.done():
-            self.jobs.append(job)
-            self._listeners.tell()
-        return job.report(status, is_job, most_bytes)
+        if background or runs_on:
+            self._numbered.append(job)
+            job.number = len(self._numbered)
+            if not job.ended.done():
+                self.jobs.append(job)
+                self._listeners.tell()
+        return job.report(most_bytes)
+
+    def job(self, number: int) -> Job:
+        """A job that runs or has ended."""
+        if not 0 < number <= len(self._numbered):
+            running = some_of([f"{it.number} ({shortened(it.command, 40)})" for it in self.jobs])
+            others = f"Running: {running}." if running else "None is running; jobs end when Tuppence closes."
+            raise ToolError(f"There is no job {number}. {others}")
+        return self._numbered[number - 1]
 
     async def close(self) -> None:
         """End every job, and remove the temp folder and the saved output."""

@@ -18,6 +18,7 @@ _LONGEST_LINE = 64_000  # beyond this a line is passed on before it ends
 _TO_FIRST_COLUMN = re.compile(r"\x1b\[[01]?G")
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
 _OPEN_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|\][^\x07\x1b\n]*\x1b?|[ -/]*)\Z")
+_REPLACEMENT = "\ufffd"
 _LONGEST_ESCAPE = 4_000
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 
@@ -30,10 +31,11 @@ class Cleaner:
         self.masker = Masker(secrets, unread)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._escape = self._line = self._before = ""
+        self.bad_bytes = 0  # places where the output was not UTF-8
 
     def feed(self, chunk: bytes, *, final: bool = False) -> str:
         """Add a chunk, and return the text that no later chunk can change."""
-        text = self._escape + self._decoder.decode(chunk, final)
+        text = self._escape + self._decoded(chunk, final)
         self._escape = ""
         if "\x1b" in text:
             if unfinished := _OPEN_ESCAPE.search(text, max(0, len(text) - _LONGEST_ESCAPE)):
@@ -57,6 +59,13 @@ class Cleaner:
         line = self._line.rstrip("\r")
         return line and self.masker.masked(line[: self.masker.settled(line)], self._before)
 
+    def _decoded(self, chunk: bytes, final: bool) -> str:
+        pending = self._decoder.getstate()[0]
+        text = self._decoder.decode(chunk, final)
+        if marks := text.count(_REPLACEMENT):  # a command may also print the mark itself
+            self.bad_bytes += marks - (pending + chunk).count(_REPLACEMENT.encode())
+        return text
+
 
 def _last_drawn(line: str) -> str:
     return line.rstrip("\r").rpartition("\r")[2]
@@ -75,6 +84,8 @@ class Capture:
         self._news = ""
         self._has_gap = False
         self._line_shown = ""
+        self._size_taken = self._lines_taken = self._bad_bytes_taken = 0
+        self._line_taken = b""
 
     @property
     def is_full(self) -> bool:
@@ -111,22 +122,32 @@ class Capture:
         return f"[…]\n{text[-MOST_NEWS:]}" if has_gap or len(text) > MOST_NEWS else text
 
     def excerpt(self, most_bytes: int) -> tuple[str, bool]:
-        """The head and the tail, and whether they are the whole."""
+        """The head and the tail of what is new since the last excerpt, and whether they are all of that."""
         with self._lock:
             line = self._cleaner.open_line().encode()
-            head, tail, size, lines = self._head, self._tail + line, self._size + len(line), self._lines
+            unread, tail = self._head + line, self._tail + line
+            head = unread.removeprefix(self._line_taken)
+            size = self._size - self._size_taken + len(line) - (len(unread) - len(head))
+            lines_before, lines = self._lines_taken, self._lines
+            self._head, self._line_taken = b"", line
+            self._size_taken, self._lines_taken = self._size, self._lines
         most_bytes = min(most_bytes, _END_BYTES)
         if size <= most_bytes:
-            return tail.decode(), True
-        head, tail = (head + line)[: most_bytes * 2 // 5], tail[-(most_bytes * 3 // 5) :]
+            return tail[len(tail) - size :].decode(), True
+        head, tail = head[: most_bytes * 2 // 5], tail[-(most_bytes * 3 // 5) :]
         if (end := head.rfind(b"\n") + 1) > len(head) // 2:
             head = head[:end]
         if (start := tail.find(b"\n") + 1) < len(tail) // 2:
             tail = tail[start:]
-        first, last = head.count(b"\n") + 1, lines - tail.count(b"\n")
+        first, last = lines_before + head.count(b"\n") + 1, lines - tail.count(b"\n")
         gap = f"[… {size_in_words(size - len(head) - len(tail))} left out, lines {first}-{max(first, last)}]"
         ends = head.decode(errors="ignore").removesuffix("\n"), tail.decode(errors="ignore")
         return f"\n{gap}\n".join(ends), False
+
+    def had_bad_bytes(self) -> bool:
+        """Whether some output since the last call was not UTF-8."""
+        before, self._bad_bytes_taken = self._bad_bytes_taken, self._cleaner.bad_bytes
+        return self._bad_bytes_taken > before
 
     def _keep(self, text: str) -> None:
         data = text.encode()

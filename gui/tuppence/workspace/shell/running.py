@@ -3,9 +3,10 @@
 import asyncio
 import time
 from collections.abc import Callable
+from enum import Enum, auto
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -16,13 +17,33 @@ if TYPE_CHECKING:
     from tuppence.workspace.shell.output import Capture
 
 
+_PROGRESS_SECONDS = 1 / 30
+
+
+class Outcome(Enum):
+    EXITED = auto()
+    TIMED_OUT = auto()
+    RUNNING = auto()
+    ENDED = auto()  # it outlived its shell, so its own status is unknown
+    STOPPED = auto()
+
+
 class CommandResult(Struct, frozen=True):
-    status: int | None  # None after a timeout
+    """What has happened since the last result of the same command."""
+
+    outcome: Outcome
+    status: int | None  # of its shell, if that has exited by itself and the model has yet to hear so
+    job: int  # its number, or 0 if it never became a job
+    sandboxed: bool
     seconds: float
     text: str
-    is_job: bool
-    saved: Path | None  # the output, when `text` is not all of it or more may come
+    has_bad_bytes: bool
+    saved: Path | None  # the output, when `text` is not all of it
     findings: Findings
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.status) or self.outcome is Outcome.TIMED_OUT
 
 
 class Job:
@@ -34,21 +55,57 @@ class Job:
         from tuppence.workspace.shell.execution import Execution
 
         self.command, self.sandboxed, self.output = command, sandboxed, output
+        self.number = 0  # given when it outlives its call
         self.started = time.monotonic()
+        self._ended_at: float | None = None
+        self._was_stopped = self._is_status_told = False
         self.prepared: Prepared | None = None
         self.findings, self._reported = Findings(), Findings()
         self.is_inspected = False  # for the last time
         self.execution = Execution(output, partial(inspect, self))
+        self.began = asyncio.wrap_future(self.execution.began)
         self.exited = asyncio.wrap_future(self.execution.exited)
         self.ended = asyncio.wrap_future(self.execution.ended)
+        self.ended.add_done_callback(lambda _: setattr(self, "_ended_at", time.monotonic()))
 
     async def stop(self) -> None:
+        self._was_stopped |= not self.ended.done()
         self.execution.stop()
         await asyncio.shield(self.ended)
 
-    def report(self, status: int | None, is_job: bool, most_bytes: int) -> CommandResult:
-        """Each finding is reported once."""
+    async def follow(
+        self, goal: "asyncio.Future[Any]", timeout: float, progress: Callable[[str], None]
+    ) -> None:
+        """Pass its output to `progress` until `goal` is done or the time is up."""
+        deadline = time.monotonic() + timeout
+        while not goal.done() and time.monotonic() < deadline:
+            await asyncio.wait([goal], timeout=_PROGRESS_SECONDS)
+            if news := self.output.news():
+                progress(news)
+
+    def report(self, most_bytes: int) -> CommandResult:
+        """Its output and findings are each reported once."""
+        outcome, status = self._state()
         text, is_whole = self.output.excerpt(most_bytes)
-        saved = self.output.path if is_job or not is_whole else None
-        seconds = time.monotonic() - self.started
-        return CommandResult(status, seconds, text, is_job, saved, self._reported.catch_up(self.findings))
+        return CommandResult(
+            outcome,
+            status,
+            self.number,
+            self.sandboxed,
+            (self._ended_at or time.monotonic()) - self.started,
+            text,
+            self.output.had_bad_bytes(),
+            None if is_whole else self.output.path,
+            self._reported.catch_up(self.findings),
+        )
+
+    def _state(self) -> tuple[Outcome, int | None]:
+        if self._was_stopped and self.ended.done():
+            return Outcome.STOPPED if self.number else Outcome.TIMED_OUT, None
+        if not self.exited.done():
+            return Outcome.RUNNING, None
+        status, runs_on = self.exited.result()
+        if not runs_on:
+            return Outcome.EXITED, status
+        is_known, self._is_status_told = self._is_status_told, True
+        return Outcome.ENDED if self.ended.done() else Outcome.RUNNING, None if is_known else status
