@@ -21,7 +21,8 @@ class RunCommand(Tool, frozen=True):
     name = "shell"
     verb = "Run"
     description = (
-        "Run a bash command in the project folder. No stdin. timeout: seconds, default 120. background: start a job, such as a server. "
+        "Run a bash command in the project folder. No stdin. timeout: seconds, default 120. "
+        "background: start a job, such as a server. "
         "The sandbox has no network and writes only to the project and its own /tmp. These ask the user: "
         "reads (outside folders), writes (files that it said are read-only), unsandboxed."
     )

@@ -94,7 +94,7 @@ class Shell:
         job = self._start(command, (policy or SandboxPolicy()) if sandboxed else None)
         try:
             if background:
-                await asyncio.wait([job.began, job.exited], return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait([job.began, job.ended], return_when=asyncio.FIRST_COMPLETED)
             else:
                 await job.follow(job.exited, timeout, progress)
                 if not job.exited.done():

@@ -38,7 +38,7 @@ class CommandResult(Struct, frozen=True):
     seconds: float
     text: str
     has_bad_bytes: bool
-    saved: Path | None  # the output, when `text` is not all of it
+    saved: Path | None  # the output, when `text` is not all of it or more may come
     findings: Findings
 
     @property
@@ -95,7 +95,7 @@ class Job:
             (self._ended_at or time.monotonic()) - self.started,
             text,
             self.output.had_bad_bytes(),
-            None if is_whole else self.output.path,
+            self.output.path if outcome is Outcome.RUNNING or not is_whole else None,
             self._reported.catch_up(self.findings),
         )
 
