@@ -139,15 +139,16 @@ async def test_a_worktree_sees_its_history_but_not_the_other_checkout(desk):
     [
         (".pyenv/shims", ".pyenv/versions/3.12/lib/os.py"),
         (".nvm/versions/node/v22/bin", ".nvm/versions/node/v22/lib/npm.js"),
-        (".cargo/bin", ".cargo/registry/index/a"),
+        (".cargo/bin", ".rustup/toolchains/stable/a"),
         ("miniforge3/condabin", "miniforge3/lib/a.so"),
         ("sdk/go1.24/bin", "sdk/go1.24/pkg/tool/compile"),
-        ("go/bin", "go/pkg/mod/a.go"),
+        ("tools", ".cache/node/corepack/a"),
         ("tools", "tools/helper.txt"),
     ],
 )
 async def test_a_toolchain_in_the_home_folder_needs_no_set_up(desk, monkeypatch, programs, needs):
     monkeypatch.delenv("CARGO_HOME")
+    monkeypatch.delenv("RUSTUP_HOME")
     program(desk.home / programs / "tool", f"cat ~/{needs}")
     desk.add(f"../{needs}", "shown")
     on_path(monkeypatch, desk.home / programs)

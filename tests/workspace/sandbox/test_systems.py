@@ -19,7 +19,7 @@ def launch(desk):
     desk.add(".env")
     desk.add(".git/HEAD")
     desk.add("../.gitconfig", "[user]\nname = Ada\n[github]\ntoken = hush-hush\n")
-    scratch, setup = Scratch(), ViewBuilder(desk.project, []).build(SandboxPolicy(), {}, {})
+    scratch, setup = Scratch(), ViewBuilder(desk.project, []).build(SandboxPolicy(), {}, {}, desk.own)
     scratch.make()
     yield seatbelt.wrap("sandbox-exec", Launch(["true"], desk.project, {}), setup.view, scratch)
     scratch.remove()

@@ -41,6 +41,7 @@ def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
             mounts[path] = ("--ro-bind", "/dev/null")
     for place, (source, is_writable) in view.binds.items():
         mounts[place] = ("--bind" if is_writable else "--ro-bind", source)
+    _mount_caches(view, mounts)
     if len(mounts) > MOST_MOUNTS:
         raise ToolError(
             f"The sandbox would have to guard over {MOST_MOUNTS:,} secret files and config folders here. "
@@ -60,6 +61,21 @@ def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
     # Without --remount-ro, a write outside the chat's folder would seem to work and then vanish.
     arguments += ("--remount-ro", "/", "--chdir", str(folder), "--", *launch.arguments)
     return replace(launch, arguments=arguments, has_init=True)
+
+
+def _mount_caches(view: View, mounts: dict[str, tuple[str, ...]]) -> None:
+    """Commands write a cache, so only its direct children become mount points, which no command can replace."""
+    mounts.update((place, ("--bind", source)) for place, source in view.caches.items())
+    starts = tuple(f"{place}/" for place in view.caches)
+    links = [it for it in view.links if view.right_at(it) is None]
+    for path in [it for it in (*mounts, *links) if it.startswith(starts)]:
+        place = max((it for it in view.caches if path.startswith(f"{it}/")), key=len)
+        name, _, deeper = path[len(place) + 1 :].partition("/")
+        if deeper:
+            mounts.setdefault(f"{place}/{name}", ("--tmpfs",))
+        with suppress(OSError):
+            if (point := Path(view.caches[place], name)).is_symlink() or os.path.isdir(f"{place}/{name}"):
+                point.unlink()  # a link or a file that is in the way
 
 
 def _clear_way(path: str, scratch: Scratch) -> None:

@@ -16,15 +16,6 @@ from tuppence.workspace.sandbox.view import View
 
 _PROGRAM = "sandbox-exec" if sys.platform == "darwin" else "bwrap"
 _TRIAL_SECONDS = 5
-# Tools that fail when they cannot write their cache. The others keep reading the user's.
-_CACHES = (
-    "npm_config_cache",
-    "UV_CACHE_DIR",
-    "GOCACHE",
-    "CCACHE_DIR",
-    "MPLCONFIGDIR",
-    "ZIG_GLOBAL_CACHE_DIR",
-)
 _OFFLINE = {
     "CARGO_NET_OFFLINE": "true",
     "PIP_RETRIES": "0",
@@ -78,8 +69,7 @@ def confined(launch: Launch, view: View, scratch: Scratch) -> Launch:
     if not (program := _program()):
         raise ToolError(f"The sandbox is gone, so the command did not run. {sandbox_problem()}")
     system, temp = (seatbelt, str(scratch.temp)) if sys.platform == "darwin" else (bubblewrap, "/tmp")
-    caches = {name: f"{temp}/.cache/{name.lower()}" for name in _CACHES}
-    environment = {**launch.environment, **_OFFLINE, **caches, "TMPDIR": temp, "TMP": temp, "TEMP": temp}
+    environment = {**launch.environment, **_OFFLINE, "TMPDIR": temp, "TMP": temp, "TEMP": temp}
     wrapped: Launch = system.wrap(program, replace(launch, environment=environment), view, scratch)
     return wrapped
 

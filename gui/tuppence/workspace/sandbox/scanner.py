@@ -11,6 +11,7 @@ from tuppence.workspace.disk.protected import is_config, is_secret_file, is_secr
 from tuppence.workspace.git.config import repository_top
 from tuppence.workspace.git.ignore import is_ignored
 from tuppence.workspace.permissions.rulebook import Rulebook
+from tuppence.workspace.sandbox.caches.seeding import LOCK_FILES
 
 # Installed packages are public, and programs need the certificates in them.
 _PACKAGES = ("node_modules", "site-packages")
@@ -28,6 +29,8 @@ class Findings(Struct):
     settings: list[str] = []  # what git or an agent would obey, repositories included
     frozen: list[str] = []  # a rule forbids changing them
     venvs: list[str] = []
+    packages: list[str] = []  # the outermost folders of installed packages
+    locks: list[str] = []
 
 
 class _Folder(Struct, frozen=True):
@@ -59,6 +62,8 @@ class GuardedPathScanner:
                 found.settings += here.settings
                 found.frozen += here.frozen
                 found.venvs += here.venvs
+                found.packages += here.packages
+                found.locks += here.locks
         self._folders = folders
         return found
 
@@ -99,6 +104,8 @@ class GuardedPathScanner:
                 found.frozen.append(entry.path)
             if name != ".git" and entry.is_dir(follow_symlinks=False):
                 (packages if name in _PACKAGES else children).append(entry.path)
+        if not in_packages:
+            found.packages, found.locks = packages, [f"{path}/{name}" for name in LOCK_FILES & names]
         return _Folder(stamp, children, packages, found if found != Findings() else None)
 
 

@@ -13,8 +13,8 @@ from tuppence.workspace.sandbox.system import SYSTEM_FOLDERS, is_project
 
 # By the variable that relocates a toolchain: its usual place at home, and the parts that builds read.
 _MOVABLE = {
-    "CARGO_HOME": (".cargo", "bin", "registry", "git"),
-    "GOPATH": ("go", "bin", "pkg"),
+    "CARGO_HOME": (".cargo", "bin"),
+    "GOPATH": ("go", "bin"),
     "GRADLE_USER_HOME": (".gradle", "caches", "jdks", "wrapper"),
     "XDG_DATA_HOME": (
         ".local/share", "uv/python", "uv/tools", "pipx", "pypoetry/venv", "virtualenvs", "hatch", "pdm",
@@ -24,13 +24,13 @@ _MOVABLE = {
 }  # fmt: skip
 _IN_HOME = (
     ".pyenv", ".virtualenvs", ".local/lib", ".local/pipx", ".conda/envs", ".nvm", ".volta", ".bun", ".deno",
-    ".yarn/berry/cache", ".rustup", ".asdf", ".sdkman", ".m2/repository", ".m2/wrapper", ".rbenv", ".rvm",
+    ".rustup", ".asdf", ".sdkman", ".m2/repository", ".m2/wrapper", ".rbenv", ".rvm",
     ".gem/ruby", ".nuget/packages", ".ghcup", ".opam", ".pub-cache/hosted", ".nix-profile",
     "Library/Python", "Library/pnpm", "Library/Caches/pypoetry/virtualenvs", "Library/Caches/ms-playwright",
 )  # fmt: skip
 _NAMING_A_TOOLCHAIN = (
     "PYENV_ROOT", "VIRTUAL_ENV", "UV_PYTHON_INSTALL_DIR", "CONDA_PREFIX", "NVM_DIR", "FNM_DIR", "VOLTA_HOME",
-    "PNPM_HOME", "RUSTUP_HOME", "GOROOT", "GOMODCACHE", "JAVA_HOME", "ANDROID_HOME", "DOTNET_ROOT", "GEM_HOME",
+    "PNPM_HOME", "RUSTUP_HOME", "GOROOT", "JAVA_HOME", "ANDROID_HOME", "DOTNET_ROOT", "GEM_HOME",
     "ASDF_DATA_DIR", "MISE_DATA_DIR", "PLAYWRIGHT_BROWSERS_PATH",
     "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
 )  # fmt: skip

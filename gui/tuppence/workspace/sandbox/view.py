@@ -23,6 +23,9 @@ class View(Struct):
     rights: dict[str, Right] = {}
     links: dict[str, str] = {}  # on the way to what is shown, each with its target
     replacements: dict[str, bytes] = {}  # what the command reads in place of these files
+    caches: dict[
+        str, str
+    ] = {}  # by place, the project's own folder that is there. Other entries may lie in it
     binds: dict[
         str, tuple[str, bool]
     ] = {}  # by place, a folder that is shown there, and whether it is writable
@@ -36,9 +39,12 @@ class View(Struct):
 
     def show(self, paths: Iterable[str | Path]) -> None:
         """Make these readable, if they exist, with the links that lead to them."""
-        for real in sorted(self._follow(str(path)) for path in paths if os.path.exists(path)):
+        for real in sorted(self.follow(str(path)) for path in paths if os.path.exists(path)):
             if self.right_at(real) in (None, Right.NONE):
                 self.rights[real] = Right.READ
+
+    def replace(self, path: str, content: bytes) -> None:
+        self.rights[path], self.replacements[path] = Right.READ, content
 
     def lower(self, paths: Iterable[str | Path], to: Right) -> None:
         for real in sorted(os.path.realpath(path) for path in paths if os.path.exists(path)):
@@ -58,12 +64,12 @@ class View(Struct):
                 found.add(path)
         return {it for it in found if self.right_at(it) is Right.WRITE}
 
-    def _follow(self, path: str) -> str:
-        """Like `realpath` for a path that exists, noting each link."""
+    def follow(self, path: str) -> str:
+        """Like `realpath`, noting each link."""
         real = "/"
         for name in path.split("/"):
             real = os.path.normpath(os.path.join(real, name))
-            if os.path.islink(real):
+            if os.path.islink(real) and os.path.exists(real):
                 self.links[real] = target = os.readlink(real)
-                real = self._follow(os.path.join(os.path.dirname(real), target))
+                real = self.follow(os.path.join(os.path.dirname(real), target))
         return real

@@ -13,6 +13,9 @@ from tuppence.workspace.disk.files import version_of
 from tuppence.workspace.git.config import git_folders, obeyed_paths, repository_top
 from tuppence.workspace.permissions.rulebook import Rulebook, SandboxPolicy
 from tuppence.workspace.sandbox import system, toolchains
+from tuppence.workspace.sandbox.caches.hard_links import separate
+from tuppence.workspace.sandbox.caches.places import show_caches
+from tuppence.workspace.sandbox.caches.seeding import Seeder
 from tuppence.workspace.sandbox.cleaning import cleaned_file
 from tuppence.workspace.sandbox.repositories import is_repository
 from tuppence.workspace.sandbox.scanner import Findings, GuardedPathScanner, TooLargeError, is_secret
@@ -52,6 +55,7 @@ class ViewBuilder:
 
     def __init__(self, folder: Path, own_folders: Sequence[Path]) -> None:
         self.folder, self._own_folders = folder, own_folders
+        self._seeder = Seeder()
         self._scanners: dict[Path, GuardedPathScanner] = {}
         self._too_large: set[Path] = set()
         self._rules: Rulebook | None = None
@@ -59,8 +63,9 @@ class ViewBuilder:
     def build(
         self,
         policy: SandboxPolicy,
-        environment: Mapping[str, str],
+        environment: dict[str, str],
         uncovered: Mapping[Path, str],
+        caches: Path,
         is_open: Callable[[str], bool] = lambda _: False,
     ) -> SandboxSetup:
         """`is_open` tells the repositories that a running command can write. They stay writable, and watched."""
@@ -89,6 +94,10 @@ class ViewBuilder:
         for git_folder in repositories:
             files += map(str, (git_folder / "config", *git_folder.glob("modules/*/config")))
         self._show_cleaned(view, files)
+        show_caches(view, caches, environment, [*roots, *files])
+        self._seeder.seed(() if policy.changes_nothing else found.locks, caches, environment)
+        writable = (it for it in found.packages if view.right_at(it) is Right.WRITE)
+        view.lower(separate(writable, caches), Right.READ)
         guarded = [it for it in _markers(found) if str(it) in settings or not it.is_relative_to(folder)]
         around = [it.parent for it in guarded if it in above]
         inside = [it.parent for it in guarded if it not in above and it.is_relative_to(folder)]
@@ -149,7 +158,7 @@ class ViewBuilder:
             if view.right_at(real) is not Right.WRITE and not (self._rules and self._rules.withholds(real)):
                 view.show([file])
                 if (cleaned := cleaned_file(real)) is not None:
-                    view.rights[real], view.replacements[real] = Right.READ, cleaned
+                    view.replace(real, cleaned)
 
 
 def _markers(found: Findings) -> list[Path]:

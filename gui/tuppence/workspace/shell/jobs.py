@@ -134,7 +134,9 @@ class Shell:
 
         if not self.folder.is_dir():
             raise ToolError(f"The project folder {self.folder} is gone.")
-        launcher = self._launcher = self._launcher or Launcher(self.folder, self._hidden, self._uncovered)
+        launcher = self._launcher = self._launcher or Launcher(
+            self.folder, self._hidden, self._uncovered, self._caches
+        )
         secrets = tuple(self._secrets())
         unread = set(self._saved_keys()).difference(map(Fingerprint.of, secrets))
         path = launcher.scratch.next_output(in_use={job.output.path for job in self._running})

@@ -24,10 +24,8 @@ from tuppence.workspace.sandbox.choice import confined
 from tuppence.workspace.sandbox.view_builder import ViewBuilder
 from tuppence.workspace.sandbox.watcher import SettingsWatcher
 
-_NON_INTERACTIVE = {
-    "TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat", "PYTHONUNBUFFERED": "1",
-    "EDITOR": "false", "VISUAL": "false", "GIT_EDITOR": "false", "GIT_TERMINAL_PROMPT": "0",
-}  # fmt: skip
+# Git takes the message that it proposes. Without a terminal, pagers and prompts need no variable to stay away.
+_NO_EDITOR = {"GIT_EDITOR": "true"}
 _MENTIONS_GIT = re.compile(r"\bgit\b")
 _MOST_INNER_CHECKOUTS = 30
 _HAS_BINDS = sys.platform == "linux"  # elsewhere no folder can be shown in another's place
@@ -46,18 +44,23 @@ class Prepared(Struct, frozen=True):
 
 class Launcher:
     def __init__(
-        self, folder: Path, hidden: Sequence[Path], uncovered: Callable[[], Mapping[Path, str]]
+        self,
+        folder: Path,
+        hidden: Sequence[Path],
+        uncovered: Callable[[], Mapping[Path, str]],
+        caches: Path | None,
     ) -> None:
         self.scratch = Scratch()
         self.network = ChatNetwork()
         self._folder, self._uncovered = folder, uncovered
         self._views = ViewBuilder(folder, hidden)
+        self._caches = caches
         self._git = GitCopies(self.scratch.root)
         self._lock = threading.Lock()
 
     def prepare(self, command: str, policy: SandboxPolicy | None, secrets: Collection[str]) -> Prepared:
         """Without a policy, the command runs outside the sandbox."""
-        environment = child_environment(secrets) | _NON_INTERACTIVE | {"PWD": str(self._folder)}
+        environment = child_environment(secrets) | _NO_EDITOR | {"PWD": str(self._folder)}
         top, runs_git = repository_top(self._folder), bool(_MENTIONS_GIT.search(command))
         committed = CommittedSecrets.of(top).values(whole_history=runs_git) if top else ()
         if sys.platform == "win32":
@@ -69,7 +72,8 @@ class Launcher:
                 launch = Launch(arguments, self._folder, environment)
                 return Prepared(launch, [*committed, *cleaning.secret_values(environment)])
             environment = cleaning.for_the_sandbox(environment)
-            setup = self._views.build(policy, environment, self._uncovered(), SettingsWatcher.is_open)
+            caches = (None if policy.changes_nothing else self._caches) or self.scratch.root / "caches"
+            setup = self._views.build(policy, environment, self._uncovered(), caches, SettingsWatcher.is_open)
             # A folder of many repositories would slow every command, so those inside wait for one that names git.
             tops = setup.checkouts_around + setup.checkouts_inside[: _MOST_INNER_CHECKOUTS * runs_git]
             copies = self._git.lend(setup.view, tops * _HAS_BINDS, is_writable=not policy.changes_nothing)

@@ -1,0 +1,60 @@
+"""Gives installed packages their own files. uv, pnpm and bun hard-link them to the user's cache."""
+
+import os
+import shutil
+import stat
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+from tuppence.workspace.disk.files import content_of, version_of
+
+# An install changes the folder of packages or one of these in it.
+_WITNESSES = ("", ".pnpm", ".bun", ".modules.yaml")
+_SETTLED_NS = 2_000_000_000  # until then, an install may still be adding files further down
+
+
+def separate(folders: Iterable[str], own: Path) -> list[str]:
+    """Returns the folders that still share files. `own` remembers the others, so each install is walked once."""
+    shared = []
+    for folder in folders:
+        versions = [version_of(f"{folder}/{it}") for it in _WITNESSES]
+        record = own / "separated" / sha256(os.fsencode(folder)).hexdigest()
+        if content_of(record) == (stamp := repr(versions).encode()):
+            continue
+        is_settled = all(time.time_ns() - it[2] > _SETTLED_NS for it in versions if it)
+        try:
+            _separate_all(folder)
+            if is_settled:
+                record.parent.mkdir(exist_ok=True)
+                record.write_bytes(stamp)
+        except OSError:
+            shared.append(folder)
+    return shared
+
+
+def _separate_all(top: str) -> None:
+    for _, _, files, folder in os.fwalk(top):
+        for name in files:
+            with suppress(FileNotFoundError):
+                status = os.stat(name, dir_fd=folder, follow_symlinks=False)
+                if status.st_nlink > 1 and stat.S_ISREG(status.st_mode):
+                    _replace_by_copy(name, folder, status)
+
+
+def _replace_by_copy(name: str, folder: int, status: os.stat_result) -> None:
+    partial = f".{os.urandom(8).hex()}"
+    with open(os.open(name, os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb") as original:
+        created = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, dir_fd=folder)
+        try:
+            with open(created, "wb") as copy:
+                shutil.copyfileobj(original, copy)
+                copy.flush()
+                os.fchmod(created, stat.S_IMODE(status.st_mode))
+                os.utime(created, ns=(status.st_atime_ns, status.st_mtime_ns))  # keeps .pyc files valid
+            os.rename(partial, name, src_dir_fd=folder, dst_dir_fd=folder)
+        except OSError:
+            os.unlink(partial, dir_fd=folder)
+            raise
