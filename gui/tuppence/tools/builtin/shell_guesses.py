@@ -19,7 +19,7 @@ _MISSING_OUTSIDE = (
 )
 _WANTED_INPUT = (
     r"/dev/tty|not a (tty|terminal)|terminal is (required|dumb)|terminal prompts disabled|EOFError"
-    r"|inappropriate ioctl|problem with the editor|no tty present"
+    r"|inappropriate ioctl|empty commit message|no tty present"
 )
 
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import cache
@@ -21,6 +22,7 @@ _OF_THE_BUNDLE = re.compile(r"_PYI_.*|_MEIPASS2|APPDIR|APPIMAGE|ARGV0|OWD")
 _OF_ONE_SHELL = ("PWD", "OLDPWD", "SHLVL", "_")
 _LOADER_PATHS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 _MARK = "TUPPENCE_ENVIRONMENT_FOLLOWS"
+_PRINT = f"echo {_MARK}; /usr/bin/env -0\n"
 
 _reading = threading.Lock()
 
@@ -80,26 +82,38 @@ def login_environment() -> dict[str, str]:
     if sys.platform != "win32":
         import pwd
 
-        # Not a pipe, since a daemon that the profile starts, such as ssh-agent, would hold it open.
-        with suppress(OSError, KeyError), tempfile.TemporaryFile() as file:
+        with suppress(OSError, KeyError):
             shell = os.environ.get("SHELL") or pwd.getpwuid(os.getuid()).pw_shell
             # Interactive too, as that is where nvm, pyenv and conda add themselves. csh takes -l only alone.
             flags = ["-i"] if shell.endswith("csh") else ["-l", "-i"]
-            process = subprocess.Popen(
-                [shell, *flags, "-c", f"echo {_MARK}; /usr/bin/env -0"],
-                stdin=subprocess.DEVNULL,
-                stdout=file,
-                stderr=subprocess.DEVNULL,
-                cwd=os.path.expanduser("~"),
-                env=unbundled_environment(),
-                start_new_session=True,
-            )
-            try:
-                process.wait(LOGIN_SECONDS)
-            except subprocess.TimeoutExpired:
-                os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
-            file.seek(0)
-            entries = os.fsdecode(file.read()).partition(f"{_MARK}\n")[2].split("\0")[:-1]
-            return {name: value for name, _, value in (entry.partition("=") for entry in entries) if name}
+            deadline = time.monotonic() + LOGIN_SECONDS
+            # A profile may exec another shell, which reads its input instead of -c. Or it execs the likes
+            # of tmux, but only when interactive.
+            for given, typed in ((flags, ""), (flags, _PRINT), (flags[:-1], "")):
+                arguments = [shell, *given, "-c", _PRINT]
+                if time.monotonic() < deadline and (variables := _printed_by(arguments, typed, deadline)):
+                    return variables
     return {}
+
+
+def _printed_by(arguments: list[str], typed: str, deadline: float) -> dict[str, str]:
+    # Not a pipe, since a daemon that the profile starts, such as ssh-agent, would hold it open.
+    with tempfile.TemporaryFile() as file:
+        process = subprocess.Popen(
+            arguments,
+            stdin=subprocess.PIPE,
+            stdout=file,
+            stderr=subprocess.DEVNULL,
+            cwd=os.path.expanduser("~"),
+            env=unbundled_environment(),
+            start_new_session=True,
+        )
+        try:
+            process.communicate(typed.encode(), deadline - time.monotonic())
+        except subprocess.TimeoutExpired:
+            if sys.platform != "win32":
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+        file.seek(0)
+        entries = os.fsdecode(file.read()).partition(f"{_MARK}\n")[2].split("\0")[:-1]
+        return {name: value for name, _, value in (entry.partition("=") for entry in entries) if name}

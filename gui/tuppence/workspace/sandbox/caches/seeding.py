@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from tuppence.workspace.sandbox.caches.places import usual_places
 from tuppence.workspace.disk.files import content_of, version_of
+from tuppence.workspace.sandbox.caches.places import usual_places
 
 _LARGEST_LOCK = 50_000_000
 # A command can write a lock file, so these match no name that leads out of a cache.
@@ -60,7 +60,7 @@ class Seeder:
             users, own = usual_places(environment).get(name), caches / name
             if not (users and own.is_dir()):
                 continue
-            watched = (lock, caches, *glob.glob(f"{glob.escape(users)}/{changing}"))
+            watched = (lock, str(caches), *glob.glob(f"{glob.escape(users)}/{changing}"))
             if (stamp := [*map(version_of, watched)]) != self._seeded.get(lock):
                 self._seeded[lock] = stamp
                 for file in needed(content_of(Path(lock), _LARGEST_LOCK).decode(errors="replace"), users):
