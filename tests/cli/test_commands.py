@@ -88,5 +88,5 @@ def test_tools_are_listed_with_what_each_agent_may_do(tuppence):
     listed = {
         entry["id"]: entry["agents"] for entry in json.loads(tuppence("list", "tools", "--json").stdout)
     }
-    assert (listed["read"]["plan"], listed["edit"]["code"]) == ("allow", "ask")
-    assert listed["edit"]["plan"] in ("deny", "not offered")
+    assert (listed["read"]["review"], listed["edit"]["code"]) == ("allow", "ask")
+    assert listed["edit"]["review"] in ("deny", "not offered")

@@ -37,7 +37,7 @@ def rules(definition):
 
 def test_the_bundled_ones_all_load(load):
     library = load({})
-    assert (list(library.agents), len(library.commands)) == (["code", "plan", "review"], 5)
+    assert (list(library.agents), len(library.commands)) == (["code", "review"], 5)
     assert not [it.problem for it in (*library.agents.values(), *library.commands.values()) if it.problem]
 
 
@@ -164,10 +164,10 @@ def test_each_tools_files_are_read_where_they_lie_by_their_own_rules(load):
             "~/.claude/agents/file.md": "---\nname: named\ntools: Read, Bash(git log:*)\ndisallowedTools: WebFetch\n---\n",
             ".claude/skills/pdf/SKILL.md": "---\ndescription: Reads PDFs\nallowed-tools: Bash(pdftotext *)\n---\nUse it.",
             ".claude/skills/pdf/reference.md": "Not a skill",
-            "~/tuppence/agents/plan.md": "---\ndisable: true\n---\n",
+            "~/tuppence/agents/review.md": "---\ndisable: true\n---\n",
         }
     )
-    assert list(library.agents) == ["code", "k", "named", "review", "team/o"]
+    assert list(library.agents) == ["code", "k", "named", "team/o"]
     assert rules(library.agent("k")) == [("read", "*", "deny"), ("read", "/src/*", "allow")]
     opencode = library.agent("team/o")
     assert (opencode.in_picker, opencode.max_iterations) == (False, 7)

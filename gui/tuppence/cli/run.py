@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from tuppence.app.application import Application
+from tuppence.app.chats import planning
 from tuppence.app.chats.chat import Chat
 from tuppence.app.commands.batch import BatchPlan
 from tuppence.app.runs.options import RunOptions
@@ -115,6 +116,9 @@ async def _chat(app: Application, options: argparse.Namespace) -> Chat:
     # A script's rights are those on its command line, not those that the window last had.
     mode = Mode(options.mode or Mode.ASK)
     chat.choose(model.ref if options.model else None, mode, options.effort, options.agent)
+    planning.follow_names(chat, library, command)
+    if options.mode and chat.info.mode is not mode:
+        remark(f"The agent name plan selects Plan mode, so --mode {mode} does not apply.")
     return chat
 
 

@@ -15,6 +15,11 @@ class Mode(StrEnum):
     AUTO = "auto"
 
 
+def names_plan(agent: str) -> bool:
+    """As an agent's name, "plan" selects the mode, unless a file defines an agent of that name."""
+    return agent.lower() == Mode.PLAN
+
+
 class ToolSpec(Struct, frozen=True):
     """A tool as the model sees it. `parameters` is a JSON Schema."""
 

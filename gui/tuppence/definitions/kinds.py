@@ -7,7 +7,7 @@ from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
-from tuppence.core.actions import DEFAULT_AGENT
+from tuppence.core.actions import DEFAULT_AGENT, names_plan
 from tuppence.core.errors import Remedy, SettingsError
 from tuppence.definitions.restrictions import Restrictions
 from tuppence.definitions.sources import DefinitionScope, Flavour, Source
@@ -116,7 +116,11 @@ class Library(Struct, frozen=True):
     watched: list[Path]  # files and folders whose changes need a reload
 
     def agent(self, id: str) -> AgentDefinition:
-        return _usable(self.agents, id or DEFAULT_AGENT, "agent")
+        return _usable(self.agents, id if id and not self.means_plan(id) else DEFAULT_AGENT, "agent")
+
+    def means_plan(self, agent: str) -> bool:
+        """Whether the name stands for the default agent in Plan mode."""
+        return names_plan(agent) and agent.lower() not in self.agents
 
     def command(self, id: str) -> CommandDefinition:
         return _usable(self.commands, id, "command")

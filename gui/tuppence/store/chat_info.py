@@ -33,6 +33,7 @@ class ChatInfo(Struct, omit_defaults=True):
     last_counted: ModelCall | None = None  # the last call whose tokens were reported
     running: bool = False  # if set while the chat's lock is free, its process died
     folder: str = ""  # where the chat's files are, if not at the project's own path
+    mode_before_plan: Mode | None = None  # Build goes back to it
 
     @property
     def path(self) -> Path:
@@ -51,7 +52,16 @@ class ChatInfo(Struct, omit_defaults=True):
 
     def derive(self, id: ChatId, **fields: Any) -> "ChatInfo":
         """A new chat in the same project and folder, with the same choices."""
-        inherited = "project", "folder", "model", "model_is_chosen", "mode", "effort", "agent"
+        inherited = (
+            "project",
+            "folder",
+            "model",
+            "model_is_chosen",
+            "mode",
+            "mode_before_plan",
+            "effort",
+            "agent",
+        )
         return ChatInfo(id, **{name: getattr(self, name) for name in inherited}, **fields)
 
 

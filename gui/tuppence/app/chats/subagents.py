@@ -8,11 +8,13 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from tuppence.app.chats.chat import Chat
+from tuppence.app.runs import turns
 from tuppence.app.runs.agent_factory import AgentFactory
 from tuppence.app.runs.run import Run
 from tuppence.app.runs.wishes import NotTrustedError
 from tuppence.app.services.library import LibraryService
 from tuppence.core import events
+from tuppence.core.actions import Mode
 from tuppence.core.errors import BudgetError, SettingsError, ToolError
 from tuppence.core.events import Event, Outcome
 from tuppence.core.messages import AssistantMessage, UserMessage
@@ -41,12 +43,14 @@ async def delegate(
     progress: Progress,
 ) -> ToolOutput:
     try:
-        definition = (await library.load(Path(parent.info.project))).agent(agent)
+        definitions = await library.load(Path(parent.info.project))
+        definition, plans = definitions.agent(agent), definitions.means_plan(agent)
     except SettingsError as error:
         raise ToolError(str(error)) from None
     # Its chat is named after the place that its report will take in the parent's.
     chat = chats.child(parent.info, str(len(parent.messages)))
-    chat.info.agent, chat.info.model, chat.info.is_subagent = definition.id, model.ref, True
+    chat.info.agent = agent if plans else definition.id
+    chat.info.model, chat.info.is_subagent = model.ref, True
     # A chat that the user keeps on this machine stays on it.
     chat.info.model_is_chosen = model.is_local
 
@@ -65,7 +69,8 @@ async def delegate(
     options = replace(
         parent.options, allowance=parent.allowance, requests=parent.requests, purpose=Purpose.SUBAGENT
     )
-    running = chat.begin([UserMessage(prompt)], work, options)
+    opening = UserMessage(prompt, turns.note((), Mode.PLAN) if plans else "")
+    running = chat.begin([opening], work, options)
     try:
         ended = await asyncio.shield(running)
     finally:

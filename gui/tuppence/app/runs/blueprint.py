@@ -8,6 +8,7 @@ from typing import TypeVar, cast
 from msgspec import Struct
 
 from tuppence.app.providers.catalog import Catalog
+from tuppence.core.actions import names_plan
 from tuppence.core.errors import Remedy, SettingsError, TuppenceError
 from tuppence.core.secrets import masked
 from tuppence.core.text import shortened
@@ -106,8 +107,11 @@ def read_blueprint(
     binding = [*_binding(agent, trusted), *_binding(command, trusted)]
     # The usual agent's limits hold too, so a project's command gains nothing by naming another agent.
     binding += [usual.agent] if usual and usual.agent and usual.agent not in binding else []
+    names = chat.agent, *(it.agent for it in binding if isinstance(it, CommandDefinition))
+    plans = any(_holds_in_plan(library, name, trusted) for name in names)
     for definition in binding:
         may_allow = not usual or definition in (usual.agent, usual.command)
+        may_allow &= not (plans and definition is agent)  # it only stands in, so it adds no rights
         own.append(Rules(definition.restrictions.rules, may_allow and definition in (agent, command)))
         if definition.restrictions.tools is not None:
             tool_lists.append(tuple(name.lower() for name in definition.restrictions.tools))
@@ -115,7 +119,14 @@ def read_blueprint(
     subagents = tuple(it for it in library.agents.values() if it.for_tasks and not it.problem)
     rules = (*shared, *own)
     permissions = parent.permissions.tightened(*own) if parent else permissions.with_rules(*rules)
+    permissions = permissions.held_in_plan() if plans else permissions
     return Blueprint(agent, command, opening, rules, permissions, tool_lists, skills, subagents, usual)
+
+
+def _holds_in_plan(library: Library, agent: str, trusted: bool) -> bool:
+    """An untrusted project cannot lift Plan mode by defining an agent of that name."""
+    definition = library.agents.get(agent.lower())
+    return names_plan(agent) and not (definition if trusted else _users_own(definition))
 
 
 def _usual(

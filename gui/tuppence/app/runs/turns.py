@@ -7,13 +7,25 @@ from msgspec.structs import replace
 
 from tuppence.core.actions import Mode
 from tuppence.core.errors import Remedy, TuppenceError
-from tuppence.core.messages import AssistantMessage, Attachment, Message, Notice, ToolResult, UserMessage
+from tuppence.core.messages import (
+    AssistantMessage,
+    Attachment,
+    Finish,
+    Message,
+    Notice,
+    ToolResult,
+    UserMessage,
+)
 from tuppence.core.text import well_formed
 
 MAX_MESSAGE_LENGTH = 8_000_000  # about two million tokens, more than any model takes
 
 # The mode is noted on the user's message, since a change to the system prompt would empty the cache.
-_PLAN_ON = "(Plan mode: you can read but not change files. Answer with a plan.)"
+_PLAN_MARK = "(Plan mode: "
+_PLAN_ON = (
+    f"{_PLAN_MARK}change nothing. Commands run read-only and offline; only $TMPDIR is writable. If asked for a "
+    "change, read the code first, then answer with a plan: numbered steps with their files and checks, then risks.)"
+)
 _PLAN_OFF = "(Plan mode is over: you may change files.)"
 
 
@@ -80,6 +92,20 @@ def last_answer(messages: Sequence[Message]) -> str:
     return next((message.text for message in reversed(messages) if isinstance(message, AssistantMessage)), "")
 
 
+def answered_last(messages: Sequence[Message]) -> UserMessage | None:
+    """The user's last message, if the chat ends in a whole answer to it."""
+    position = _last_turn(messages)
+    if position is None or not isinstance(last := messages[position], AssistantMessage):
+        return None
+    if last.tool_calls or last.finish is not Finish.COMPLETE:
+        return None
+    return next((it for it in reversed(messages) if isinstance(it, UserMessage)), None)
+
+
+def is_in_plan(message: UserMessage) -> bool:
+    return message.note.rpartition("\n")[2].startswith(_PLAN_MARK)
+
+
 def _last_turn(messages: Sequence[Message]) -> int | None:
     """The position of the last message that a model would be sent."""
     for position in reversed(range(len(messages))):
@@ -104,4 +130,4 @@ def _mode_note(messages: Sequence[Message], mode: Mode) -> str:
     if mode is Mode.PLAN:
         return _PLAN_ON
     last = next((message for message in reversed(messages) if isinstance(message, UserMessage)), None)
-    return _PLAN_OFF if last and last.note.endswith(_PLAN_ON) else ""
+    return _PLAN_OFF if last and is_in_plan(last) else ""

@@ -21,10 +21,12 @@ from tuppence.core.requests import Approval
 from tuppence.startup import import_in_thread
 from tuppence.ui.changes.set_aside_banner import SetAsideBanner
 from tuppence.ui.chat.branches import Branches
+from tuppence.ui.chat.build_bar import BuildBar
 from tuppence.ui.chat.greeting import Greeting
 from tuppence.ui.chat.header import ChatHeader
 from tuppence.ui.chat.question_card import QuestionCard
 from tuppence.ui.chat.queue_bar import QueueBar
+from tuppence.ui.chat.todo_panel import TodoPanel
 from tuppence.ui.composer import drafts
 from tuppence.ui.composer.composer import Composer
 from tuppence.ui.composer.editor import PAGE_KEYS
@@ -72,7 +74,9 @@ class ChatPage(QWidget):
         self.branches = Branches(services, bridge, self.composer, choice)
         self.branches.resume_wanted.connect(self._resume)
         set_aside = SetAsideBanner(services.set_aside, services.undo, bridge)
-        above = self.banner, set_aside, choice, self._card, self.status_line, self._queue, self._slash
+        self._todo, self._build = TodoPanel(bridge), BuildBar(services, bridge, self.composer, self._start)
+        cards = self._todo, self.banner, set_aside, choice, self._card, self._build
+        above = *cards, self.status_line, self._queue, self._slash
         bottom = centred(frame(column(*above, self.composer, spacing=4)), _COLUMN_WIDTH, (24, 0, 24, 18))
         self.setLayout(column(self.header, Grow(self._body), bottom, spacing=0))
         self.composer.submitted.connect(self._send)
@@ -102,6 +106,8 @@ class ChatPage(QWidget):
         await import_in_thread("tuppence.ui.transcript.view")
         self._show_transcript()
         self._queue.refresh()
+        self._todo.load()
+        self._build.refresh()
         await self.library.load()
 
     def new_chat(self, project: Path | None = None) -> None:
@@ -123,8 +129,8 @@ class ChatPage(QWidget):
             self.transcript.show_message(position)
 
     def focus_card(self) -> None:
-        if self._card.isVisible():
-            self._card.setFocus(Qt.FocusReason.ShortcutFocusReason)
+        if card := next((it for it in (self._card, self._build) if it.isVisible()), None):
+            card.setFocus(Qt.FocusReason.ShortcutFocusReason)
         elif self.transcript:
             self.transcript.focus_card()
 

@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
+from tuppence.app.chats import planning
+from tuppence.app.chats.chat import Chat
 from tuppence.app.commands.batch import Batch, BatchPlan
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.services.services import Services
 from tuppence.core.actions import Mode
+from tuppence.core.messages import Invocation
 from tuppence.startup import import_in_thread
 from tuppence.store.chat_info import ChatInfo
 from tuppence.ui.chat.page import ChatPage
@@ -58,7 +61,7 @@ class CommandStarter(QObject):
         command = self._page.library.current.commands.get(key)
         if command and chat.project and not (shows_form or command.options or command.problem):
             [run] = await asyncio.to_thread(invocations, command, {}, arguments, chat.info.path)
-            self._page.invoke(chat, run)
+            self._invoke(chat, run)
             return
         from tuppence.ui.commands.gallery import Gallery
 
@@ -75,7 +78,9 @@ class CommandStarter(QObject):
         chat = self._bridge.current.chat
         if len(plan.items) > 1:
             batch = self._bridge.batches.new(chat.info, plan)
-            batch.info.mode = mode
+            library = self._page.library.current
+            command = library.commands.get(plan.items[0].command.lower())
+            batch.info.mode = Mode.PLAN if command and library.means_plan(command.agent) else mode
             batch.start(RunOptions())
             self._show(batch)
             return
@@ -84,7 +89,14 @@ class CommandStarter(QObject):
             chat = self._bridge.current.chat
         chat.choose(mode=mode)
         self._bridge.switch_to(chat)
-        self._page.invoke(chat, plan.items[0])
+        self._invoke(chat, plan.items[0])
+
+    def _invoke(self, chat: Chat, run: Invocation) -> None:
+        if not chat.run:
+            library = self._page.library.current
+            planning.follow_names(chat, library, library.commands.get(run.command.lower()))
+            self._page.composer.choices_changed.emit()
+        self._page.invoke(chat, run)
 
     def _show(self, batch: Batch) -> None:
         from tuppence.ui.commands.batch_page import BatchPage

@@ -9,10 +9,11 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame
 
+from tuppence.app.chats import planning
 from tuppence.app.chats.chat import Chat
 from tuppence.app.projects.files import FileFinder
 from tuppence.app.services.services import Services
-from tuppence.core.actions import DEFAULT_AGENT
+from tuppence.core.actions import DEFAULT_AGENT, Mode, names_plan
 from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.core.messages import Attachment
 from tuppence.core.text import shortened
@@ -66,7 +67,7 @@ class Composer(QFrame):
         self.model = Picker("Model")
         self.effort = Picker("Thinking effort", self._efforts)
         self.mode = ModePicker(self._chat.info.mode, "flat")
-        self.mode.chosen.connect(lambda mode: self._choose(mode=mode))
+        self.mode.chosen.connect(self._choose_mode)
         self._shown_model = ""
         self.estimate = Estimate(services, bridge, self.editor, self.tray.draft, lambda: self.model_ref)
         self.send = named(button("↑", self._submit, "primary"), "Send")
@@ -107,6 +108,12 @@ class Composer(QFrame):
             return info.model
 
     @property
+    def _agent_name(self) -> str:
+        name = self._chat.info.agent
+        is_mode = self._library.loaded.is_set() and self._library.current.means_plan(name)
+        return name if name and not is_mode else DEFAULT_AGENT
+
+    @property
     def attachments(self) -> tuple[Attachment, ...]:
         return self.tray.draft.current
 
@@ -125,7 +132,9 @@ class Composer(QFrame):
         info, project = self._chat.info, self._chat.project
         name = (project.name or str(project)) if project else "Choose a project"
         self.project.show_choice(name, info.project)
-        self.agent.show_choice((info.agent or DEFAULT_AGENT).capitalize())
+        if names_plan(info.agent) and info.mode is not Mode.PLAN:
+            spawn(self, self._follow_agent(self._chat))
+        self.agent.show_choice(self._agent_name.capitalize())
         self._shown_model = ref = self.model_ref
         self.model.show_choice(ref.partition("/")[2] or "Choose a model", ref)
         self.mode.show_mode(info.mode)
@@ -195,6 +204,17 @@ class Composer(QFrame):
         self._chat.choose(**choices)
         self.choices_changed.emit()
 
+    def _choose_mode(self, mode: Mode) -> None:
+        planning.choose_mode(
+            self._chat, self._library.current if self._library.loaded.is_set() else None, mode
+        )
+        self.choices_changed.emit()
+
+    async def _follow_agent(self, chat: Chat) -> None:
+        planning.follow_names(chat, await self._services.library.load(chat.project))
+        if chat.info.mode is Mode.PLAN:
+            self.choices_changed.emit()
+
     def _enable_send(self) -> None:
         self.send.setEnabled(bool(self.attachments) or not self.editor.document().isEmpty())
 
@@ -209,7 +229,7 @@ class Composer(QFrame):
         for agent in self._library.current.agents.values() if self._library.loaded.is_set() else ():
             if agent.in_picker:
                 text = f"{agent.id}: {shortened(agent.problem or agent.description, 70)}".removesuffix(": ")
-                is_current = agent.id.lower() == (self._chat.info.agent.lower() or DEFAULT_AGENT)
+                is_current = agent.id.lower() == self._agent_name.lower()
                 item = menu.add(text, partial(self._choose, agent=agent.id), is_current and not agent.problem)
                 item.setEnabled(not agent.problem)
         menu.addSeparator()

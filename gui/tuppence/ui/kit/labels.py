@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tuppence.definitions.kinds import Definition
 
 MODES = {
-    Mode.PLAN: ("Plan", "reads, and changes nothing"),
+    Mode.PLAN: ("Plan", "reads and runs commands, and changes nothing"),
     Mode.ASK: ("Ask", "asks before each edit or command"),
     Mode.AUTO: ("Auto", "edits and runs sandboxed commands without asking"),
 }

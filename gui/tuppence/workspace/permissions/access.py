@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from tuppence.core.actions import Mode
 from tuppence.core.text import counted, size_in_words
 from tuppence.workspace.disk.files import holds_private_key
 from tuppence.workspace.disk.paths import as_named, is_real_folder, relative, resolved, shown
@@ -56,6 +57,8 @@ def access_to_command(permissions: Permissions, access: Access, no_sandbox: str)
         why = no_sandbox or "The model asks to leave the sandbox for it."
         note = f"Not sandboxed: this command can reach all your files and the network. {why}"
         access = replace(access, note=note, no_sandbox=no_sandbox)
+    elif permissions.mode is Mode.PLAN:
+        access = replace(access, read_only=True)
     if not permissions.needs_parts(access):
         return access
     script = commands.parse(access.command)

@@ -28,6 +28,7 @@ class Access(Struct, frozen=True):
 
     command: str = ""
     sandboxed: bool = False
+    read_only: bool = False  # called in Plan mode, so it changes nothing even if the mode then changes
     no_sandbox: str = ""  # why this machine has none, and how to get one
     parts: tuple[tuple[str, ...], ...] = ()
     redirections: tuple["Access", ...] = ()

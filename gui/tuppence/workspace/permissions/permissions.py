@@ -16,6 +16,7 @@ from tuppence.workspace.disk.protected import is_config_path, is_secret_file, is
 from tuppence.workspace.permissions.commands import only_looks, prefix, spelt
 from tuppence.workspace.permissions.grants import Grant, Grants, GrantScope
 from tuppence.workspace.permissions.intents import Access, Outlook, Verdict
+from tuppence.workspace.permissions.planning import refusal_in_plan
 from tuppence.workspace.permissions.rulebook import Rulebook, SandboxPolicy
 from tuppence.workspace.permissions.rules import EXTERNAL, Decision, Rule, Rules, url_matcher, words_matcher
 from tuppence.workspace.permissions.tool_kinds import Use, kind_of
@@ -24,7 +25,6 @@ __all__ = ["Access", "Decision", "Permissions", "Use", "Verdict"]
 
 _LONGEST_PREFIX = 60
 _SHOWN = "The command could read that folder, except for secret files, but not change it."
-_PLAN = "Plan mode changes nothing. Describe the change; the user can switch mode to have it made."
 _EDITS, _SANDBOXED = Grant(GrantScope.EDITS), Grant(GrantScope.SANDBOXED)
 
 Objections = Iterator[Verdict]  # none when the call may run
@@ -64,6 +64,7 @@ class Permissions:
         self.on_mode_change: Listeners[[]] = Listeners()
         self._mode = mode
         self._origin = self  # holds the mode for all copies
+        self._stays_in_plan = False
         folders = (_folded(os.path.realpath(own)) for own in private)
         # If the chat's folder lies below one of them, its files are ordinary files.
         self._private = [own for own in folders if not relative(_folded(self.folder), own)]
@@ -71,7 +72,7 @@ class Permissions:
 
     @property
     def mode(self) -> Mode:
-        return self._origin._mode
+        return Mode.PLAN if self._stays_in_plan else self._origin._mode
 
     def change_mode(self, mode: Mode) -> None:
         self._origin._mode = mode
@@ -90,9 +91,15 @@ class Permissions:
         """Like `with_rules`, but it keeps the present rules, and the new ones can only restrict."""
         return self.with_rules(*self.rules.layers, *(layer.only_tightening() for layer in layers))
 
+    def held_in_plan(self) -> "Permissions":
+        """A copy that is in Plan mode whatever the chat's mode is, as are its own copies."""
+        other = copy.copy(self)
+        other._stays_in_plan = True
+        return other
+
     def judge(self, accesses: Sequence[Access]) -> Verdict:
-        if self.mode is Mode.PLAN and any(access.use.changes for access in accesses):
-            return Verdict(Decision.DENY, _PLAN)
+        if self.mode is Mode.PLAN and (why := _sentences(map(refusal_in_plan, accesses))):
+            return Verdict(Decision.DENY, why)
         objections = [each for access in accesses for each in self._objections(access)]
         if denials := [each for each in objections if each.decision is Decision.DENY]:
             return Verdict(Decision.DENY, _sentences(each.reason for each in denials))
@@ -108,10 +115,10 @@ class Permissions:
     def outlook(self, tool: str) -> Outlook:
         """How the tool's usual call is judged: on a project file, in the sandbox, or to a new host."""
         use = kind_of(tool).use
-        free = use in (Use.READ, Use.INVOKE) or (use in (Use.CHANGE, Use.RUN) and self.mode is Mode.AUTO)
+        free = use in (Use.READ, Use.INVOKE) or (use in (Use.CHANGE, Use.RUN) and self.mode is not Mode.ASK)
         rules = self.rules.for_tool(tool, lambda _: False)
         decisions = [rule.decision for rule in rules] or [Decision.ALLOW if free else Decision.ASK]
-        if use.changes and self.mode is Mode.PLAN:
+        if use.changes and use is not Use.RUN and self.mode is Mode.PLAN:
             return Outlook(Decision.DENY, ())
         return Outlook(max(decisions, key=lambda it: it.strictness), self.rules.exceptions(tool))
 
@@ -127,9 +134,7 @@ class Permissions:
             command.reads,
             (*command.writes, *self._changeable_without_undo()),
             self.rules if self.rules.any_restrict else None,
-            changes_nothing=command.understood
-            and all(map(only_looks, command.parts))
-            and not any(file.use.changes for file in command.redirections),
+            changes_nothing=command.read_only or self.mode is Mode.PLAN or _only_looks(command),
         )
 
     def is_protected(self, path: Path) -> bool:
@@ -212,7 +217,7 @@ class Permissions:
     def _on_command(self, access: Access) -> Objections:
         boxed = access.sandboxed
         all_granted = boxed and _SANDBOXED in self.grants.given()
-        free = all_granted or (boxed and self.mode is Mode.AUTO)
+        free = all_granted or (boxed and (access.read_only or self.mode is Mode.AUTO))
         for_chat = _SANDBOXED if boxed else None
         scope = GrantScope.COMMAND if boxed else GrantScope.UNSANDBOXED
         starts = self._granted(scope)
@@ -271,6 +276,11 @@ class Permissions:
         if _lies_in(_folded(path), self._private):
             return Guard.PRIVATE
         return _guard_by_name(shown(path, self.folder))
+
+
+def _only_looks(command: Access) -> bool:
+    writes = any(file.use.changes for file in command.redirections)
+    return command.understood and not writes and all(map(only_looks, command.parts))
 
 
 def _lies_in(path: Path, folders: Iterable[Path]) -> bool:
