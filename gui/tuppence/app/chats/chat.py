@@ -123,6 +123,8 @@ class Chat:
         agent: str | None = None,
     ) -> None:
         """A mode applies at once, and the other choices from the next run. The effort "" is the model's default."""
+        if mode is Mode.PLAN and self.info.mode is not Mode.PLAN:
+            self._services.index.change(self.info, mode_before_plan=self.info.mode)
         chosen = bool(model) or None
         choices = {"model": model, "model_is_chosen": chosen, "mode": mode, "effort": effort, "agent": agent}
         self._services.index.change(self.info, **{name: it for name, it in choices.items() if it is not None})
