@@ -8,6 +8,7 @@ from PIL import Image
 
 from tests.pictures import picture
 from tuppence.core.errors import ToolError
+from tuppence.core.secrets import Masker
 from tuppence.workspace.content.attaching import LONGEST_TEXT, attached_file, attached_text, may_be_secret
 from tuppence.workspace.content.images import MOST_BYTES, fitted_image
 from tuppence.workspace.search.file_index import FileIndex
@@ -58,8 +59,8 @@ def test_sixteen_bit_grey_keeps_its_shade():
         ("cut.png", picture()[:80], "damaged"),
         ("empty.JPG", b"", "damaged"),
         ("huge.png", picture((9000, 9000), mode="1", color=0), "megapixels"),
-        ("a.zip", b"PK\0\0", "neither text nor an image"),
-        ("a.pdf", b"%PDF-1.7\n", "neither text nor an image"),
+        ("a.zip", b"PK\0\0", "not text, a PDF or an image"),
+        ("a.pdf", b"%PDF-1.7\n", "damaged"),
         ("a.log", b"x" * (LONGEST_TEXT + 1), "2 MB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -67,13 +68,13 @@ def test_sixteen_bit_grey_keeps_its_shade():
 def test_what_cannot_be_attached_is_refused_by_name(project, name, content, why):
     (project / name).write_bytes(content)
     with pytest.raises(ToolError, match=f"{name}.*{why}"):
-        attached_file(project / name, project)
+        attached_file(project / name, project, Masker())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_text_file_reads_alike_however_it_was_saved(project, encoding):
     (project / "a.txt").write_bytes("café\r\n".encode(encoding))
-    assert attached_file(project / "a.txt", project) == attached_text("a.txt", "café\n")
+    assert attached_file(project / "a.txt", project, Masker()) == attached_text("a.txt", "café\n")
 
 
 def test_secrets_are_known_by_name_by_link_and_by_content(project):
@@ -81,7 +82,7 @@ def test_secrets_are_known_by_name_by_link_and_by_content(project):
     (project / "notes").symlink_to(".env")
     (project / "deploy").write_text("-----BEGIN OPENSSH PRIVATE KEY-----\n" + "b3Bl" * 17)
     (project / "keys.py").write_text('HEAD = "-----BEGIN PRIVATE KEY-----"')
-    secret = {it.name for it in project.iterdir() if may_be_secret(attached_file(it, project), it)}
+    secret = {it.name for it in project.iterdir() if may_be_secret(attached_file(it, project, Masker()), it)}
     assert secret == {".env", "notes", "deploy"}
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from tuppence import startup
 from tuppence.core.messages import Attachment
+from tuppence.core.secrets import Masker
 from tuppence.settings.folders import AppDirs
 from tuppence.workspace.disk.threads import in_background
 from tuppence.workspace.shell.jobs import Shell
@@ -39,13 +40,15 @@ class FileFinder:
         return not before or before[0] != folder or before[1].paths != index.paths
 
 
-def read_attachment(source: Path | str | BytesIO, name: str, folder: Path | None) -> tuple[Attachment, bool]:
+def read_attachment(
+    source: Path | str | BytesIO, name: str, folder: Path | None, masker: Masker
+) -> tuple[Attachment, bool]:
     """Attach a file, or a pasted text or image as `name`, and say whether it may hold a secret. This blocks."""
     from tuppence.workspace.content.attaching import attached_file, attached_text, may_be_secret
     from tuppence.workspace.content.images import fitted_image
 
     if isinstance(source, Path):
-        return (attachment := attached_file(source, folder)), may_be_secret(attachment, source)
+        return (attachment := attached_file(source, folder, masker)), may_be_secret(attachment, source)
     attachment = attached_text(name, source) if isinstance(source, str) else fitted_image(name, source)
     return attachment, may_be_secret(attachment, None)
 

@@ -13,6 +13,7 @@ from tuppence.core.errors import ToolError
 from tuppence.core.secrets import Masker
 from tuppence.core.text import counted, size_in_words, well_formed
 from tuppence.tools.tool import Context, Count, Filled, Tool, ToolOutput, ToolPlan
+from tuppence.workspace.content.documents import document_at, is_document
 from tuppence.workspace.content.edits import with_lf
 from tuppence.workspace.content.images import fitted_image, is_image
 from tuppence.workspace.disk.files import open_regular
@@ -43,7 +44,7 @@ class Read(Tool, frozen=True):
     name = "read"
     verb = "Read"
     description = (
-        "Read an image, or text up to 2000 lines or 30 KB a call. "
+        "Read an image, PDF, notebook or text up to 2000 lines or 30 KB a call. "
         "offset: first line, from 1. limit: line count."
     )
     only_reads = True
@@ -61,7 +62,7 @@ class Read(Tool, frozen=True):
 
     def plan(self, context: Context, accesses: tuple[Access, ...]) -> ToolPlan:
         path = accesses[0].path
-        is_brief = path.stat().st_size < _BRIEF_BYTES and not is_image(path)
+        is_brief = path.stat().st_size < _BRIEF_BYTES and not (is_image(path) or is_document(path))
         return ToolPlan(partial(self._run, context, path), is_brief=is_brief)
 
     def _run(self, context: Context, path: Path) -> ToolOutput:
@@ -71,13 +72,14 @@ class Read(Tool, frozen=True):
                 image = fitted_image(well_formed(context.shown(path)), BufferedReader(file))
                 pixels = f"{image.width}×{image.height}"
                 return ToolOutput(f"[Image: {image.name}, shown at {pixels}]", pixels, attachments=(image,))
-            if (size := os.fstat(file.fileno()).st_size) > LARGEST_EDITABLE:
+            document = document_at(path, context.shown(path), context.masker())
+            if not document and (size := os.fstat(file.fileno()).st_size) > LARGEST_EDITABLE:
                 check_encoding(self.encoding)
                 pieces = (TextFile.decode(block).text for block in blocks(file.read, self.encoding))
                 page = self._page(pieces, skip, context)
                 return _output(page, skip, f"a file of {size_in_words(size)}")
-            loaded = TextFile.decode(file.readall()).named(self.encoding)
-        if loaded.is_binary:
+            loaded = document or TextFile.decode(file.readall()).named(self.encoding)
+        if loaded.is_binary and not document:
             raise BinaryFileError
         text = with_lf(loaded.text)
         total = text.count("\n") + (text[-1:] not in ("", "\n"))

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from msgspec.structs import replace
 
 from tuppence.core.text import counted
 from tuppence.tools.tool import Context, Count, Filled, Tool, ToolOutput, ToolPlan
+from tuppence.workspace.content.documents import document_at
+from tuppence.workspace.content.notebooks import is_notebook
 from tuppence.workspace.disk.files import open_regular
 from tuppence.workspace.disk.patterns import Globs, line_pattern
 from tuppence.workspace.disk.protected import is_private_key
@@ -124,17 +127,20 @@ class _Search:
 
     def in_file(self, path: Path, name: str) -> Iterator[str]:
         with open_regular(path) as file:
-            yield from self._matches(name, self._blocks(str(path), file.read))
+            yield from self._matches(name, self._document(path, name) or self._blocks(str(path), file.read))
 
     def in_folder(self, walk: Walk, prefix: str, globs: Globs | None) -> Iterator[str]:
         for name, entry in _named_files(walk):
             stop_if_cancelled()
             if not entry.is_file(follow_symlinks=False) or (globs and not globs.match(prefix + name)):
                 continue
+            if name.lower().endswith(".pdf"):  # each takes a process, so it is searched only when named
+                continue
             try:
                 descriptor = os.open(entry.path, _OPEN_FLAGS)
                 try:
-                    content = self._blocks(entry.path, partial(os.read, descriptor))
+                    cells = self._document(Path(entry.path), name) if is_notebook(name) else None
+                    content = cells or self._blocks(entry.path, partial(os.read, descriptor))
                     yield from self._matches(prefix + name, _unless_key(content, walk))
                 finally:
                     os.close(descriptor)
@@ -142,6 +148,10 @@ class _Search:
                 continue
             except OSError:
                 walk.unreadable += 1
+
+    def _document(self, path: Path, name: str) -> Iterator[bytes] | None:
+        document = document_at(path, name, self._masker)
+        return blocks(BytesIO(document.text.encode()).read) if document else None
 
     def _blocks(self, path: str, read: Callable[[int], bytes]) -> Iterator[bytes]:
         return blocks(read, self._call.encoding or self._code_pages.get(path, ""))

@@ -16,6 +16,7 @@ from tuppence.app.projects.files import read_attachment
 from tuppence.app.services.services import Services
 from tuppence.core.errors import ToolError
 from tuppence.core.messages import Attachment
+from tuppence.core.secrets import Masker
 from tuppence.ui.composer.chips import Chips
 from tuppence.ui.composer.draft_attachments import DraftAttachments
 from tuppence.ui.composer.editor import Editor
@@ -113,7 +114,7 @@ class Tray(QWidget):
         try:
             async with self._in_order:
                 attachment, is_secret = await asyncio.to_thread(
-                    _read, source, chat.folder, self.draft.of(chat)
+                    _read, source, chat.folder, self.draft.of(chat), self._masking.masker()
                 )
                 if is_secret:
                     self._held.append((chat, attachment))
@@ -172,14 +173,16 @@ class Tray(QWidget):
         self._chips.show_attachments(self.draft.current)
 
 
-def _read(source: Attachable, project: Path | None, others: Iterable[Attachment]) -> tuple[Attachment, bool]:
+def _read(
+    source: Attachable, project: Path | None, others: Iterable[Attachment], masker: Masker
+) -> tuple[Attachment, bool]:
     """The attachment, and whether it may hold a secret."""
     if not isinstance(source, QImage):
-        return read_attachment(source, _unused("Pasted text", others), project)
+        return read_attachment(source, _unused("Pasted text", others), project, masker)
     writer = QImageWriter(buffer := QBuffer(), b"png")
     writer.setCompression(0)
     writer.write(source)
-    return read_attachment(BytesIO(buffer.data().data()), _unused("Pasted image", others), project)
+    return read_attachment(BytesIO(buffer.data().data()), _unused("Pasted image", others), project, masker)
 
 
 def _files_in(data: QMimeData) -> list[Path]:

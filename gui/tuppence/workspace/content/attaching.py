@@ -7,7 +7,9 @@ from pathlib import Path
 
 from tuppence.core.errors import ToolError
 from tuppence.core.messages import Attachment
+from tuppence.core.secrets import Masker
 from tuppence.core.text import well_formed
+from tuppence.workspace.content.documents import document_at
 from tuppence.workspace.content.edits import with_lf
 from tuppence.workspace.content.images import fitted_image, is_image
 from tuppence.workspace.disk.files import open_regular
@@ -20,16 +22,19 @@ LONGEST_TEXT = 2_000_000
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----[\s\S]{0,200}?[A-Za-z0-9+/]{40}")
 
 
-def attached_file(path: Path, folder: Path | None) -> Attachment:
+def attached_file(path: Path, folder: Path | None, masker: Masker) -> Attachment:
+    """`masker` is for the outputs of a notebook, which are masked before they are shortened."""
     name = well_formed(shown(path, folder) if folder else str(path))
     with open_regular(Path(os.path.realpath(path))) as file:
         if is_image(path):
             return fitted_image(name, BufferedReader(file))
+        if document := document_at(path, name, masker):
+            return attached_text(name, document.text)
         content = BufferedReader(file).read(LONGEST_TEXT + 1)
     if len(content) > LONGEST_TEXT:
         raise _too_long(name)
-    if (text := text_in(content)) is None or content.startswith(b"%PDF-"):
-        raise ToolError(f"{name} is neither text nor an image. Export it as one of those, and attach that.")
+    if (text := text_in(content)) is None:
+        raise ToolError(f"{name} is not text, a PDF or an image. Export it as one of those, and attach that.")
     return Attachment(name, with_lf(text))
 
 

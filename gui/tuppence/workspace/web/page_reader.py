@@ -9,11 +9,11 @@ from urllib.parse import urljoin
 from bs4 import BeautifulSoup, UnicodeDammit, UnusualUsageWarning
 from markdownify import ATX, MarkdownConverter
 
+from tuppence.workspace.disk.child_limits import MOST_MEMORY, limit_resources
+
 _UNREAD = ("script", "style", "noscript", "template", "svg", "iframe", "nav")
 _MOST_TAGS = 300_000  # each takes about a kilobyte
 _LONGEST_TEXT = 10_000_000
-_MOST_MEMORY = 2**30
-_MOST_SECONDS = 60  # in case Tuppence is no longer there to end it
 
 
 class _Converter(MarkdownConverter):
@@ -46,20 +46,11 @@ def _markdown(html: str, url: str) -> str:
         return soup.get_text(" ", strip=True)
 
 
-def _limit_resources() -> None:
-    if sys.platform != "win32":
-        import resource
-
-        for kind, most in ((resource.RLIMIT_AS, _MOST_MEMORY), (resource.RLIMIT_CPU, _MOST_SECONDS)):
-            with suppress(ValueError, OSError):  # it is lower already, or macOS does not take it
-                resource.setrlimit(kind, (most, most))
-
-
 def main() -> None:
     """Reads a line of JSON and then the page. A failure's last line says why."""
     url, charset, is_html = json.loads(sys.stdin.buffer.readline())
     body = sys.stdin.buffer.read()
-    _limit_resources()
+    limit_resources()
     warnings.filterwarnings("ignore", category=UnusualUsageWarning)
     try:
         declared = [charset] if charset else []
@@ -67,7 +58,7 @@ def main() -> None:
         is_markup = is_html and "\0" not in text[:8000]
         sys.stdout.buffer.write((_markdown(text, url) if is_markup else text).encode(errors="replace"))
     except MemoryError:
-        sys.exit(f"it takes more than {_MOST_MEMORY // 2**30} GiB of memory")
+        sys.exit(f"it takes more than {MOST_MEMORY // 2**30} GiB of memory")
 
 
 if __name__ == "__main__":

@@ -1,16 +1,13 @@
 """A fetched page as text for a model."""
 
 import json
-import subprocess
-import sys
 from contextlib import suppress
 
 from tuppence.core.errors import ToolError
-from tuppence.workspace.disk.threads import stop_if_cancelled
+from tuppence.workspace.disk.child import read_in_a_child
 from tuppence.workspace.web.request import Page
 
 _SNIFFED = 8_000
-_POLL_SECONDS = 0.05
 
 
 def page_text(page: Page, url: str) -> str:
@@ -26,32 +23,7 @@ def _text(page: Page, url: str) -> str:
         with suppress(UnicodeDecodeError):
             return page.body.decode("utf-8-sig")
     try:
-        return _read_in_a_child(json.dumps([url, page.charset, is_html]).encode() + b"\n" + page.body)
+        job = json.dumps([url, page.charset, is_html]).encode() + b"\n" + page.body
+        return read_in_a_child("tuppence.workspace.web.page_reader", job)
     except OSError as error:
         raise ToolError(f"{url} could not be read: {error}.") from None
-
-
-def _read_in_a_child(job: bytes) -> str:
-    """Parse in a process that can be killed, since a small page can cost hours and gigabytes."""
-    with subprocess.Popen(
-        # -P keeps the current folder, which is somebody's project, off the import path.
-        [sys.executable, "-P", "-m", "tuppence.workspace.web.page_reader"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    ) as child:
-        try:
-            assert child.stdin
-            child.stdin.write(job)
-            while True:
-                stop_if_cancelled()
-                with suppress(subprocess.TimeoutExpired):
-                    text, complaint = child.communicate(timeout=_POLL_SECONDS)
-                    break
-        finally:
-            child.kill()
-    if child.returncode:
-        why = complaint.decode(errors="replace").strip().rpartition("\n")[2]
-        raise ChildProcessError(why[:200] or "its reader ended early")
-    return text.decode()
