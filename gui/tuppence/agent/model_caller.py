@@ -35,6 +35,11 @@ class ModelCaller:
         """Show a summary's text only as progress, since it is not an answer."""
         self._features.emit(Summarising() if isinstance(event, ModelCallStarted | Delta) else event)
 
+    @property
+    def reply(self) -> Reply | None:
+        """That of the last call."""
+        return self._reply
+
     def partial_answer(self) -> AssistantMessage | None:
         """What had arrived when the last call failed or was stopped."""
         partial = self._reply.partial_message() if self._reply else None

@@ -12,12 +12,13 @@ from functools import partial
 from msgspec import to_builtins
 
 from tuppence.app.application import Application
-from tuppence.app.display.figures import cost_text, dollars
+from tuppence.app.display.figures import cost_text, dollars, searches_text
 from tuppence.app.spending.export import write_csv
 from tuppence.cli.json_lines import spending
 from tuppence.cli.terminal import printable
 from tuppence.core.errors import SettingsError
 from tuppence.core.text import counted
+from tuppence.core.usage import CostBasis
 from tuppence.store.entries import LedgerEntry
 from tuppence.store.totals import Grouping, Period, UsageReport
 
@@ -45,7 +46,7 @@ def _write_json(entries: Iterator[LedgerEntry]) -> None:
     for index, entry in enumerate(entries):
         call = entry.call
         total += (call.cost and call.cost.usd) or 0
-        unpriced += bool(call.cost and call.cost.usd is None)
+        unpriced += bool(call.cost and call.cost.basis is CostBasis.UNKNOWN)
         fields = {
             "time": datetime.fromtimestamp(call.started).astimezone().isoformat(timespec="seconds"),
             "project": entry.project,
@@ -56,6 +57,8 @@ def _write_json(entries: Iterator[LedgerEntry]) -> None:
             "key": call.key_name,
             "rates": call.rates and {name: float(rate) for name, rate in to_builtins(call.rates).items()},
             "billed": call.cost is not None,
+            "searches": call.searches,
+            "search_fees_usd": float(call.search_fees),
         }
         print(",\n" if index else "\n", json.dumps(fields | spending(call.usage, call.cost)), sep="", end="")
     print(f'\n], "cost_usd": {float(total)}, "unpriced_calls": {unpriced}}}')
@@ -70,6 +73,8 @@ def _write_table(report: UsageReport, by: str, titles: dict[str, str]) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for name, *cells in lines:
         print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
+    if report.searches:
+        print(f"The total includes {searches_text(report.searches, report.search_fees)}.")
     if report.total.saved > 0:
         print(f"Caching saved {dollars(report.total.saved)}.")
     if report.total.unpriced:

@@ -118,7 +118,7 @@ class Preparing(Event, frozen=True):
 
 
 class InSubagent(Event, frozen=True):
-    """An event of a sub-agent that works for this run."""
+    """An event of a sub-agent that works for this run, or the end of a web search's call."""
 
     event: Event
 

@@ -117,8 +117,14 @@ class Checklist(Struct, frozen=True, tag_field="kind", tag="checklist"):
         return "\n".join(f"[{status}] {text}" for text, status in self.items)
 
 
-# Structured data that the user sees in place of a tool's output. Each kind has a tag and a `text`.
-Detail = Checklist
+class Links(Struct, frozen=True, tag_field="kind", tag="links"):
+    """The sources of a web search."""
+
+    items: tuple[tuple[str, str], ...]  # each http or https address, and its title in plain text
+
+
+# Structured data that the user sees with a tool's result. Each kind has a tag.
+Detail = Checklist | Links
 
 
 class ToolResult(_Entry, frozen=True, tag="tool"):
@@ -146,7 +152,7 @@ class ToolResult(_Entry, frozen=True, tag="tool"):
 
     @property
     def shown(self) -> str:
-        return self.detail.text if self.detail else self.output
+        return self.detail.text if isinstance(self.detail, Checklist) else self.output
 
 
 class Summary(Struct, frozen=True):

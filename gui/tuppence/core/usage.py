@@ -146,6 +146,7 @@ class Purpose(StrEnum):
     SUMMARY = "summary"
     SUBAGENT = "subagent"
     BATCH = "batch"
+    SEARCH = "search"
 
 
 class ModelCall(Struct, frozen=True, kw_only=True):
@@ -164,6 +165,8 @@ class ModelCall(Struct, frozen=True, kw_only=True):
     cost: Cost | None = None  # None when the request was turned away, so that nothing is billed
     seconds: float = 0
     first_token_seconds: float | None = None
+    searches: int = 0  # of the web
+    search_fees: Decimal = Decimal(0)  # their part of `cost`
     # Not in the ledger:
     size: PromptSize = PromptSize()
     terms: RateTerms | None = None
@@ -199,6 +202,8 @@ class Metrics(Struct, frozen=True):
     saved: Decimal = Decimal(0)
     cache_miss: CacheMiss | None = None  # the latest one's reason, and the cost of them all
     last_call: ModelCall | None = None
+    searches: int = 0
+    search_fees: Decimal = Decimal(0)
 
 
 class Receipt(Struct, frozen=True, omit_defaults=True):

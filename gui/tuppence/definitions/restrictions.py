@@ -32,7 +32,7 @@ _OTHER_NAMES = {
     "externaldirectory": "external_directory",
     "external-directory": "external_directory",
 }
-_UNSUPPORTED_TOOLS = {"websearch", "codesearch", "lsp", "todoread", "doom_loop"}
+_UNSUPPORTED_TOOLS = {"codesearch", "lsp", "todoread", "doom_loop"}
 _ACTIONS = {"allow": "allow", "ask": "ask", "deny": "deny", "true": "allow", "false": "deny"}
 _ENTRY = re.compile(r"([^\s,()]+)(?:\(([^)]*)\))?")
 

@@ -17,13 +17,24 @@ _WORDLIKE = bytes(chr(byte) in f"{string.ascii_lowercase} " for byte in range(25
 
 def estimate_for(reply: Reply, seconds: float) -> Usage | None:
     """None if the provider's counts are usable. A zero for something sent or received counts as missing."""
-    prompt, is_over = reply.prompt, bool(reply.finish or reply.ended)
+    prompt, is_over = reply.prompt, reply.is_over
     known = reply.usage or Usage()
+    if prompt.search and not is_over:  # the counts so far leave out the results
+        known = replace(known, input=max(known.input, _input(prompt)))
     has_output = is_over and (known.output or (known.input and len(reply.received()) <= _TOO_SHORT_TO_MATTER))
     if known.input and has_output:
         return None
     output = known.output if has_output else max(known.output, _output(reply, seconds, is_over))
     return replace(known, input=known.input or _input(prompt), output=output)
+
+
+def searches_of(reply: Reply) -> int:
+    """The searches to pay for. A call that was cut short may have made all that were reserved."""
+    terms = reply.prompt.search
+    if not (terms and reply.is_billed):
+        return 0
+    made = max(reply.found.searches if reply.found else 0, 0 if reply.is_over else terms.most)
+    return min(made, 1) if terms.is_flat else made
 
 
 def _input(prompt: Prompt) -> int:

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from tuppence.core.events import ModelCallEnded, ModelCallStarted
 from tuppence.core.usage import ModelCall
 from tuppence.llm import pricing
 from tuppence.llm.calls.reply import Reply
-from tuppence.llm.estimating import estimate_for
+from tuppence.llm.estimating import estimate_for, searches_of
 from tuppence.llm.models.providers import Provider
 
 if TYPE_CHECKING:
@@ -33,6 +34,10 @@ class PromptExecutor:
             seconds = time.monotonic() - clock
             estimate = estimate_for(reply, seconds) if reply.is_billed else None
             cost, rates = pricing.cost_of(reply, estimate, started)
+            searches, fees = searches_of(reply), Decimal(0)
+            if searches and cost and prompt.search:
+                tokens_usd = rates.of(reply.usage) if rates and reply.usage else Decimal(0)
+                cost, fees = pricing.with_fees(cost, searches * prompt.search.fee, tokens_usd)
             call = ModelCall(
                 started=started,
                 purpose=prompt.purpose,
@@ -46,6 +51,8 @@ class PromptExecutor:
                 cost=cost,
                 seconds=seconds,
                 first_token_seconds=reply.first_token_at and reply.first_token_at - clock,
+                searches=searches,
+                search_fees=fees,
                 asked=prompt.model.id,
                 size=prompt.size,
                 terms=pricing.terms_of(reply),

@@ -1,6 +1,7 @@
 """What a call costs: the cost that the provider reports, else the user's price, else a public price."""
 
 import re
+import time
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from tuppence.core.usage import Cost, CostBasis, Price, RateTerms, Usage
 from tuppence.llm.calls.prompt import Prompt
 from tuppence.llm.calls.reply import Reply
 from tuppence.llm.models.model import Model
-from tuppence.llm.models.providers import Protocol
+from tuppence.llm.models.providers import Protocol, SearchTerms
 from tuppence.llm.prices.listed_prices import overridden
 
 if TYPE_CHECKING:
@@ -92,6 +93,22 @@ def cost_of(reply: Reply, estimate: Usage | None, when: float) -> tuple[Cost | N
     if priced is None:
         return Cost(None, CostBasis.UNKNOWN), None
     return Cost(priced, CostBasis.ESTIMATED if estimate else CostBasis.PRICED), price
+
+
+def with_fees(cost: Cost, fees: Decimal, tokens_usd: Decimal) -> tuple[Cost, Decimal]:
+    """The cost with search fees, and their part of it. A reported cost has them already, on top of its tokens."""
+    if cost.basis is CostBasis.REPORTED and cost.usd is not None:
+        return cost, min(fees, max(cost.usd - tokens_usd, Decimal(0)))
+    return cost + Cost(fees, cost.basis), fees
+
+
+def search_terms(model: Model) -> SearchTerms | None:
+    """The provider's terms, with the model's fee from the price table if that has one."""
+    terms = model.provider.search_with(model.id)
+    if not terms or terms.has_own_engine or not (entry := _table_entry(model, model.id)):
+        return terms
+    listed = entry.rates(time.time(), 0, None).get("web_searches_kcount")
+    return replace(terms, fee=listed / 1000) if listed else terms
 
 
 def context_window(model: Model) -> int | None:

@@ -104,6 +104,16 @@ class Budget(_Table, frozen=True):
             raise ValueError('A key is named with its provider, as in "anthropic/Work"')
 
 
+class SearchSettings(_Table, frozen=True):
+    searxng: str = ""  # without one, the chat's provider searches
+
+    def __post_init__(self) -> None:
+        if self.searxng and (not _is_an_address(self.searxng) or "@" in urlsplit(self.searxng).netloc):
+            raise ValueError(
+                "SearXNG's address must start with http:// or https://, name a host, and hold no password"
+            )
+
+
 class Config(_Table, frozen=True):
     default_model: ModelRef = ModelRef("")
     default_mode: Mode = Mode.ASK
@@ -117,6 +127,7 @@ class Config(_Table, frozen=True):
     providers: dict[str, ProviderSettings] = {}
     projects: dict[str, ProjectSettings] = {}
     permission: dict[str, Any] = {}
+    search: SearchSettings = SearchSettings()
     mcp: dict[str, McpSettings] = {}
 
     def __post_init__(self) -> None:

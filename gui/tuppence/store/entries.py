@@ -13,12 +13,12 @@ from tuppence.core.usage import SMALLEST_AMOUNT, Cost, CostBasis, ModelCall, Pri
 
 _MOST_UNITS = 10**17  # $100,000, which leaves room in a 64-bit sum whatever a server claims
 
-INSERT = f"INSERT INTO calls VALUES (NULL{', ?' * 24})"
+INSERT = f"INSERT INTO calls VALUES (NULL{', ?' * 26})"
 SELECT = """
     SELECT id, chat, project, started, position, purpose, provider, model, asked, key_name,
         input, cache_read, cache_write, output, reasoning, cache_write_long, estimate,
-        ifnull(late.rates, calls.rates), ifnull(late.cost, calls.cost), ifnull(late.basis, calls.basis),
-        seconds, first_token_seconds
+        ifnull(late.rates, calls.rates), ifnull(late.cost + search_fees, calls.cost),
+        ifnull(late.basis, calls.basis), seconds, first_token_seconds, searches, search_fees
     FROM calls LEFT JOIN late_prices AS late ON late.call_id = id
 """
 
@@ -51,12 +51,13 @@ def to_row(entry: LedgerEntry, reservation: str | None) -> tuple[Any, ...]:
         *(as_json(call.estimate), as_json(call.rates)),
         None if cost is None or cost.usd is None else units(cost.usd),
         *(cost and cost.basis, units(call.saved), call.seconds, call.first_token_seconds),
+        *(call.searches, units(call.search_fees)),
     )
 
 
 def from_row(row: tuple[Any, ...]) -> LedgerEntry:
     id, chat, project, started, position, purpose, provider, model, asked, key_name, *counts = row[:16]
-    estimate, rates, cost, basis, seconds, first_token_seconds = row[16:]
+    estimate, rates, cost, basis, seconds, first_token_seconds, searches, search_fees = row[16:]
     call = ModelCall(
         started=started,
         purpose=Purpose(purpose),
@@ -71,5 +72,7 @@ def from_row(row: tuple[Any, ...]) -> LedgerEntry:
         cost=basis and Cost(None if cost is None else dollars(cost), CostBasis(basis)),
         seconds=seconds,
         first_token_seconds=first_token_seconds,
+        searches=searches,
+        search_fees=dollars(search_fees),
     )
     return LedgerEntry(chat, project, call, id)

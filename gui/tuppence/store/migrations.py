@@ -83,4 +83,11 @@ _LEDGER = (
     END""",
 )
 
-MIGRATIONS = (_CHATS, _LEDGER)
+# `cost` includes `search_fees`. A late price is for the tokens alone.
+_SEARCHES = (
+    "ALTER TABLE calls ADD COLUMN searches INTEGER DEFAULT 0",
+    "ALTER TABLE calls ADD COLUMN search_fees INTEGER DEFAULT 0",
+    "CREATE INDEX calls_with_searches ON calls (day, searches, search_fees) WHERE searches > 0",
+)
+
+MIGRATIONS = (_CHATS, _LEDGER, _SEARCHES)

@@ -92,12 +92,18 @@ def _report(connection: sqlite3.Connection, period: Period, grouping: Grouping) 
     # Every grouping gives the same total. Grouping by key has the fewest rows.
     [total] = select(f"'', {_SUMS}", Grouping.KEY)
     days = select("day, sum(cost)", Grouping.KEY, "GROUP BY day")
+    [(searches, fees)] = connection.execute(
+        "SELECT sum(searches), sum(search_fees) FROM calls WHERE searches > 0 AND day BETWEEN ? AND ?",
+        period.days,
+    )
     return UsageReport(
         _totals(total),
         groups,
         chats[0] if chats and chats[0].usd else None,
         {date.fromisoformat(day): dollars(cost) for day, cost in days},
         charted,
+        searches or 0,
+        dollars(fees),
     )
 
 

@@ -54,3 +54,5 @@ class UsageReport(Struct, frozen=True):
     costliest_chat: Totals | None
     days: dict[date, Decimal]
     charted: dict[str, dict[date, Decimal]]  # the costliest groups, day by day
+    searches: int = 0
+    search_fees: Decimal = Decimal(0)

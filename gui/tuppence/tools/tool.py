@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from msgspec import Meta, Struct, field
 
@@ -15,6 +15,9 @@ from tuppence.workspace.content.memory import FileMemory
 from tuppence.workspace.disk.paths import shown
 from tuppence.workspace.permissions.permissions import Access, Permissions
 from tuppence.workspace.shell.jobs import Shell
+
+if TYPE_CHECKING:
+    from tuppence.core.sources import Found
 
 MOST_OUTPUT_BYTES = 50_000
 
@@ -61,6 +64,11 @@ class SkillText(Struct, frozen=True):
     is_users_own: bool  # if so, the other files in its folder may be read without asking
 
 
+class Searcher(Struct, frozen=True):
+    about: str  # where a query goes, for the card
+    run: Callable[[str], Awaitable["Found"]]
+
+
 class Context(Struct, frozen=True):
     """What the tool calls of one run work with. `shell`, `memory` and `pages` last as long as the chat."""
 
@@ -72,6 +80,7 @@ class Context(Struct, frozen=True):
     output_bytes: int = MOST_OUTPUT_BYTES  # less for a model with a small context
     skills: dict[str, SkillText] = {}
     delegate: RunSubagent | None = None
+    search: Searcher | None = None
     requests: Requests | None = None  # to ask the user, from a `LivePlan`; None where nobody can be asked
 
     def shown(self, path: Path) -> str:

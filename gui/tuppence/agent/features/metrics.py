@@ -53,6 +53,8 @@ def _with(metrics: Metrics, call: ModelCall) -> Metrics:
         usage=added(metrics.usage, call.usage),
         cost=added(metrics.cost, call.cost),
         saved=metrics.saved + call.saved,
+        searches=metrics.searches + call.searches,
+        search_fees=metrics.search_fees + call.search_fees,
     )
 
 

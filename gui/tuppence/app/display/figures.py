@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+from tuppence.core.text import counted
 from tuppence.core.usage import CacheMiss, Cost, CostBasis, Receipt
 from tuppence.llm.models.model import Model
 
@@ -31,6 +32,10 @@ def cost_text(cost: Cost | None, places: int = 4) -> str:
         places = max(places, -cost.usd.adjusted())
     text = dollars(cost.usd, places)
     return text if text.startswith("<") else sign + text
+
+
+def searches_text(count: int, fees: Decimal) -> str:
+    return f"{dollars(fees)} in fees for {counted(count, 'web search', 'web searches')}" if count else ""
 
 
 def clock(seconds: float) -> str:

@@ -27,6 +27,7 @@ from tuppence.app.runs.blueprint import Blueprint, Part, Usual, model_for, read_
 from tuppence.app.runs.budget import BudgetFeature
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.runs.run import Run
+from tuppence.app.runs.searchers import can_search, searcher_for
 from tuppence.app.runs.wishes import RunSettings, granted, wishes_in
 from tuppence.app.services.services import Services
 from tuppence.core.actions import Label, ToolSpec
@@ -42,7 +43,15 @@ from tuppence.llm.executor import PromptExecutor
 from tuppence.llm.models.model import Model
 from tuppence.store.chat_info import ChatInfo
 from tuppence.tools.registry import PreparedCall, ToolRegistry, write_lock
-from tuppence.tools.tool import MOST_OUTPUT_BYTES, Context, Progress, RunSubagent, SkillText, ToolOutput
+from tuppence.tools.tool import (
+    MOST_OUTPUT_BYTES,
+    Context,
+    Progress,
+    RunSubagent,
+    Searcher,
+    SkillText,
+    ToolOutput,
+)
 from tuppence.workspace.permissions.permissions import Permissions
 from tuppence.workspace.shell.jobs import Shell
 
@@ -137,8 +146,9 @@ class AgentFactory:
             AgentFactory, services, shell=self._shell, delegate=self._delegate, parent=parent
         )
         delegate = partial(self._delegate, run, model, for_subagent)
+        search = searcher_for(services, run, top, model, lambda: self._refusals[model.ref].fields)
         parts, tools, registry = await self.offer(
-            blueprint, model, features.add, not options.can_ask, delegate, run.requests
+            blueprint, model, features.add, not options.can_ask, delegate, run.requests, search
         )
         prompt = Prompt(
             model,
@@ -186,6 +196,7 @@ class AgentFactory:
         is_only_chance: bool,
         delegate: RunSubagent | None = None,
         requests: Requests | None = None,
+        search: Searcher | None = None,
     ) -> tuple[list[Part], tuple[ToolSpec, ...], ToolRegistry]:
         """The system prompt's parts and the tools as they will be sent, and the registry that runs the tools."""
         has_tools = not model or model.traits.tools
@@ -195,7 +206,11 @@ class AgentFactory:
         }
         # At about three bytes a token, one result then takes a third of the context at most.
         room = min((model and model.context_window) or MOST_OUTPUT_BYTES, MOST_OUTPUT_BYTES)
-        withheld = {"task": bool(self._parent), "question": is_only_chance}
+        withheld = {
+            "task": bool(self._parent),
+            "question": is_only_chance,
+            "web_search": not can_search(self._services, model),
+        }
         registry = ToolRegistry(
             replace(
                 self._context,
@@ -204,6 +219,7 @@ class AgentFactory:
                 skills=skills,
                 delegate=delegate,
                 requests=requests,
+                search=search,
             ),
             lambda name: blueprint.offers(name) and not withheld.get(name),
             await self._mcp.for_run(tell, is_only_chance) if has_tools else (),

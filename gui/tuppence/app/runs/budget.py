@@ -18,7 +18,7 @@ from tuppence.core.errors import BudgetError, Remedy, SettingsError
 from tuppence.core.events import Event, ModelCallEnded, ModelWaiting, RunEnding, Status
 from tuppence.core.messages import AssistantMessage, Finish, Notice, UserMessage
 from tuppence.core.requests import CapReached, PriceUnknown
-from tuppence.core.usage import Cost, CostBasis, ModelCall, Price, Usage
+from tuppence.core.usage import Cost, CostBasis, ModelCall, Price, Purpose, Usage
 from tuppence.llm import pricing
 from tuppence.llm.calls import sizes
 from tuppence.llm.calls.prompt import Prompt
@@ -97,7 +97,8 @@ class BudgetFeature(Feature):
 
     def _count(self, call: ModelCall) -> None:
         spent, usage = (call.cost and call.cost.usd) or Decimal(0), call.estimate or call.usage
-        presumed = STAND_IN.of(usage) if usage and call.cost and call.cost.usd is None else Decimal(0)
+        is_unpriced = call.cost and call.cost.basis is CostBasis.UNKNOWN
+        presumed = STAND_IN.of(usage) if usage and is_unpriced else Decimal(0)
         self._allowance.spent += spent
         self._allowance.presumed += presumed
         if limited := self._limited_by:
@@ -120,7 +121,7 @@ class BudgetFeature(Feature):
         wanted = self._wanted_output(prompt)
         is_limited = sizes.output_limit(replace(prompt, max_output=wanted)) and not self._overrun
         unlimited = None if is_limited else max(sizes.whole_output(prompt), self._overrun)
-        return prompt, WorstCase(price, bound, wanted, unlimited)
+        return prompt, WorstCase(price, bound, wanted, unlimited, prompt.most_search_fees)
 
     async def _priced(self, prompt: Prompt, key: str, tokens: int) -> tuple[Prompt, Price]:
         services, ref = self._services, prompt.model.ref
@@ -179,6 +180,8 @@ class BudgetFeature(Feature):
             return None
         stuck = [it for it in holds_on(cap, key, standing) if it.is_suspended and cap.stuck]
         reasons = [wording.suspended(it, self._title(it)) for it in stuck]
+        if prompt.search:
+            reasons.append(wording.search_ceiling(prompt.search))
         if worst.unlimited:
             reasons.append(wording.unlimited(prompt.model, worst.unlimited))
         if worst.price is STAND_IN:
@@ -221,6 +224,8 @@ class BudgetFeature(Feature):
         return min(wanted, max(window - used, _SMALLEST_ROOM)) if window else wanted
 
     def _if_lost(self, prompt: Prompt, key: str, price: Price | None, estimate: Usage) -> LedgerEntry:
+        fees = prompt.most_search_fees
+        cost = Cost(price.of(estimate), CostBasis.ESTIMATED) if price else Cost(None, CostBasis.UNKNOWN)
         call = ModelCall(
             started=time.time(),
             purpose=prompt.purpose,
@@ -231,13 +236,16 @@ class BudgetFeature(Feature):
             key_name=key.partition("/")[2],
             estimate=estimate,
             rates=price,
-            cost=Cost(price.of(estimate), CostBasis.ESTIMATED) if price else Cost(None, CostBasis.UNKNOWN),
+            cost=cost + Cost(fees or None, cost.basis),
+            searches=prompt.search.most if prompt.search else 0,
+            search_fees=fees,
         )
         return self._entry(call)
 
     def _entry(self, call: ModelCall) -> LedgerEntry:
         payer = self._payer
-        position = call.position if payer.info is self._chat else len(payer.messages)
+        is_in_the_chat = payer.info is self._chat and call.purpose is not Purpose.SEARCH
+        position = call.position if is_in_the_chat else len(payer.messages)
         return LedgerEntry(payer.info.id, payer.info.project, replace(call, position=position))
 
     def _hold(self, amount: Decimal) -> None:

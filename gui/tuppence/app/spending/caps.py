@@ -88,11 +88,17 @@ class Fit(Struct, frozen=True):
 
 class WorstCase:
     def __init__(
-        self, price: Price, input_tokens: int, wanted_output: int, unlimited: int | None = None
+        self,
+        price: Price,
+        input_tokens: int,
+        wanted_output: int,
+        unlimited: int | None = None,
+        fees: Decimal = Decimal(0),
     ) -> None:
         """For a model that ignores output limits, `unlimited` is the most tokens that it can write."""
         self.price, self.input_tokens, self.unlimited = price, input_tokens, unlimited
         self._input = max(price.of(Usage(input_tokens, cache_write=written)) for written in (0, input_tokens))
+        self._input += fees
         self._per_token = max(price.output, price.reasoning or price.output).scaleb(-6)
         self._wanted = wanted_output
         if unlimited:  # so the call costs the same whatever limit it is given

@@ -10,6 +10,7 @@ from tuppence.store.entries import LedgerEntry
 
 COUNTERS = ("input", "cache_read", "cache_write", "output", "reasoning")
 _COLUMNS = ("time", "project", "chat", "title", "purpose", "provider", "model", "key")
+_COSTS = ("cost_usd", "cost_basis", "searches", "search_fees_usd")
 # What a spreadsheet would run as a formula, or turn into a number, a date or a truth value.
 _MISREAD = re.compile(r"\s*([=+\-@＝＋－＠]|[\d\s.,:/%$e-]+$|(true|false)$|[a-z]{3}[ -]?\d+$)|[\t\r]", re.I)
 
@@ -18,7 +19,7 @@ def write_csv(file: TextIO, titles: Mapping[str, str], entries: Iterable[LedgerE
     """`file` must not translate line ends."""
     file.write("\ufeff")  # without it Excel guesses the encoding
     writer = csv.writer(file)
-    writer.writerow([*_COLUMNS, *(f"{name}_tokens" for name in COUNTERS), "cost_usd", "cost_basis"])
+    writer.writerow([*_COLUMNS, *(f"{name}_tokens" for name in COUNTERS), *_COSTS])
     for entry in entries:
         call, cost = entry.call, entry.call.cost
         title = titles.get(entry.chat, "")
@@ -30,5 +31,7 @@ def write_csv(file: TextIO, titles: Mapping[str, str], entries: Iterable[LedgerE
                 *(getattr(call.usage, name, "") for name in COUNTERS),
                 "0" if cost is None else "" if cost.usd is None else f"{cost.usd.normalize():f}",
                 cost.basis if cost else "not billed",
+                call.searches,
+                f"{call.search_fees.normalize():f}",
             ]
         )

@@ -5,7 +5,9 @@ from pathlib import PurePath
 from tuppence.app.display.figures import cap_text, dollars
 from tuppence.app.spending.caps import STAND_IN
 from tuppence.core.requests import CapReached
+from tuppence.core.text import counted
 from tuppence.llm.models.model import Model
+from tuppence.llm.models.providers import SearchTerms
 from tuppence.store.ledger import Hold
 
 STAND_IN_PRICE = f"a stand-in price of ${STAND_IN.input} in and ${STAND_IN.output} out per million tokens"
@@ -43,6 +45,11 @@ def unpriced_refusal(model: Model) -> str:
 
 def unlimited(model: Model, tokens: int) -> str:
     return f"{model.ref} keeps to no output limit, so the cap must cover all {tokens:,} tokens that it can write."
+
+
+def search_ceiling(terms: SearchTerms) -> str:
+    searches = counted(terms.most, "search", "searches")
+    return f"It is a web search, so the cap must cover {searches} and {terms.tokens:,} tokens of results."
 
 
 def holder(hold: Hold, title: str) -> str:

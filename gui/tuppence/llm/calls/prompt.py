@@ -1,6 +1,7 @@
 """One request to a model, before any protocol has shaped it."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ from tuppence.core.messages import Message, ToolCall
 from tuppence.core.usage import ModelCall, PromptSize, Purpose
 from tuppence.llm.calls.history import EncodedHistory
 from tuppence.llm.models.model import Model
+from tuppence.llm.models.providers import SearchTerms
 from tuppence.llm.wire.limits import is_too_deep
 
 IMAGES = "images"  # in `Prompt.omitted` when the model has refused images
@@ -31,7 +33,12 @@ class Prompt(Struct, frozen=True):
     likely_tokens: int = 0  # estimated from the provider's last count
     previous: ModelCall | None = None  # the chat's last call that the provider counted
     omitted: frozenset[str] = frozenset()  # request fields that this model has refused
+    search: SearchTerms | None = None  # set to have the provider search the web
     history: EncodedHistory = msgspec.field(default_factory=EncodedHistory)  # shared by a run's requests
+
+    @property
+    def most_search_fees(self) -> Decimal:
+        return self.search.fee * self.search.most if self.search else Decimal(0)
 
     @property
     def shows_images(self) -> bool:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec.structs import replace
@@ -18,6 +18,9 @@ from tuppence.core.usage import Usage
 from tuppence.llm.calls.prompt import Prompt
 from tuppence.llm.calls.think_tags import ThinkTags
 from tuppence.llm.models.providers import Protocol
+
+if TYPE_CHECKING:
+    from tuppence.core.sources import Found
 
 
 @dataclass
@@ -57,6 +60,7 @@ class Reply:
         self.is_regional = False
         self.usage: Usage | None = None
         self.reported_usd: Decimal | None = None
+        self.found: Found | None = None  # by a web search
         self.is_billed = False  # a refused request is not billed
         self.first_token_at: float | None = None
         self.writing_seconds = 0.0  # if the server reports it
@@ -69,6 +73,10 @@ class Reply:
         # Only these two protocols carry open models' raw output.
         is_raw = model.provider.protocol in (Protocol.OPENAI_CHAT, Protocol.OLLAMA)
         self.add_text: Callable[[str], None] = self._tags.feed if is_raw else self._text.pieces.append
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self.finish or self.ended)
 
     def add_call(self, id: str, name: str) -> PartialCall:
         self.calls.append(PartialCall(id, name))

@@ -74,6 +74,7 @@ def most_tokens(prompt: Prompt) -> int:
     if dearest := images.most_image_tokens(prompt.model.id):
         uncounted = prompt.messages[previous.position if previous else 0 :]
         unknown += dearest * sum(len(images.images_in(message)) for message in uncounted)
+    unknown += prompt.search.tokens if prompt.search else 0
     # Not every provider says how much of its output was reasoning, so all of it may be sent back as input.
     return known.input + known.output + unknown + (0 if known.input else _PER_REQUEST)
 

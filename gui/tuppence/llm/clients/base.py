@@ -127,6 +127,10 @@ class Client(ABC):
 
     def _encode(self, prompt: Prompt) -> tuple[str, Json, bytes]:
         path, body = self.request(prompt)
+        if prompt.search:
+            from tuppence.llm.clients.searching import FORMATS
+
+            body |= FORMATS[prompt.search.protocol].fields(prompt.search)
         body = {name: value for name, value in body.items() if name not in prompt.omitted}
         return path, body, msgspec.json.encode(body)
 

@@ -25,6 +25,12 @@ class Reader(ABC):
 
     def __init__(self, reply: Reply) -> None:
         self.reply = reply
+        self._search = None
+        if terms := reply.prompt.search:
+            from tuppence.llm.clients.searching import FORMATS
+
+            self._search = FORMATS[terms.protocol]()
+            reply.found = self._search.found
 
     @abstractmethod
     def event(self, data: Json) -> bool:
@@ -65,6 +71,8 @@ class Reader(ABC):
             self.reply.ended = True
             return False
         data = endpoint.decode(payload)
+        if self._search:
+            self._search.read(data)
         is_progress = self.event(data)  # before the error, whose event can carry usage
         endpoint.raise_error_in(data)
         check_count(len(self.reply.calls), limits.MOST_TOOL_CALLS, "tool calls")
@@ -73,6 +81,8 @@ class Reader(ABC):
     def _read_whole(self, endpoint: Endpoint, body: bytes) -> None:
         data = endpoint.decode(body)
         endpoint.raise_error_in(data)
+        if self._search:
+            self._search.read(data)
         self.whole(data)
         check_count(len(self.reply.calls), limits.MOST_TOOL_CALLS, "tool calls")
         self.reply.ended = True

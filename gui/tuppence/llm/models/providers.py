@@ -1,5 +1,6 @@
 """Who serves models, and where. All that is particular to a built-in provider is in its entry here."""
 
+from decimal import Decimal
 from enum import StrEnum
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -37,10 +38,25 @@ class Protocol(StrEnum):
         return protocol
 
 
+class SearchTerms(Struct, frozen=True):
+    """What a provider's web search costs, and the ceiling that is reserved for one query."""
+
+    protocol: Protocol  # the only one that has it
+    fee: Decimal  # dollars a search, unless the price table has the model's
+    most: int = 1  # searches
+    is_bounded: bool = True  # the request can hold the provider to `most`
+    tokens: int = 50_000  # of input that the results add, which no provider bounds
+    models: str = ""  # the prefix of the models that can search
+    is_flat: bool = False  # one fee, however often it searches
+    by_model: dict[str, dict[str, Any]] = {}  # other terms, by the prefix of a model's id
+    has_own_engine: bool = False  # so the fee does not depend on the model
+
+
 class Dialect(Struct, frozen=True):
     """How a provider departs from its protocol."""
 
     service_tier: str | None = None  # sent unless the user picks another
+    search: SearchTerms | None = None
     # Chat Completions:
     output_limit: str = "max_tokens"
     ask_for_usage: bool = True
@@ -86,6 +102,20 @@ class Provider(Struct, frozen=True):
     def hosts(self) -> tuple[str, ...]:
         return (urlsplit(self.base_url).hostname or "", *self.other_hosts)
 
+    def search_with(self, model_id: str) -> SearchTerms | None:
+        """None if that model cannot search the web here."""
+        terms, name = self.dialect.search, model_id.removeprefix("models/")
+        if (
+            not terms
+            or terms.protocol is not self.protocol
+            or self.local
+            or not name.startswith(terms.models)
+        ):
+            return None
+        return next(
+            (replace(terms, **own) for it, own in terms.by_model.items() if name.startswith(it)), terms
+        )
+
     @property
     def takes_tiers(self) -> bool:
         return self.protocol in (Protocol.OPENAI_CHAT, Protocol.OPENAI_RESPONSES)
@@ -107,7 +137,7 @@ _BUILT_IN = (
         key_page="https://platform.claude.com/settings/keys",
         billing_page="https://platform.claude.com/settings/billing",
         suggested=("claude-sonnet-5-6", "claude-sonnet"),
-        dialect=Dialect(eager_arguments=True),
+        dialect=Dialect(eager_arguments=True, search=SearchTerms(Protocol.ANTHROPIC, Decimal("0.01"))),
     ),
     Provider(
         "openai",
@@ -120,7 +150,12 @@ _BUILT_IN = (
         key_page="https://platform.openai.com/api-keys",
         billing_page="https://platform.openai.com/settings/organization/billing",
         suggested=("gpt-6.2-sol", "gpt-6", "gpt-5"),
-        dialect=Dialect(output_limit="max_completion_tokens", cache_key=True, service_tier="default"),
+        dialect=Dialect(
+            output_limit="max_completion_tokens",
+            cache_key=True,
+            service_tier="default",
+            search=SearchTerms(Protocol.OPENAI_RESPONSES, Decimal("0.01")),
+        ),
         cache_seconds=30 * 60,
     ),
     Provider(
@@ -149,6 +184,16 @@ _BUILT_IN = (
         key_page="https://aistudio.google.com/apikey",
         billing_page="https://aistudio.google.com/usage",
         suggested=("gemini-helium", "gemini-4", "gemini-3"),
+        dialect=Dialect(
+            search=SearchTerms(
+                Protocol.GEMINI,
+                Decimal("0.014"),
+                most=10,
+                is_bounded=False,
+                models="gemini-",
+                by_model={"gemini-2": {"fee": Decimal("0.035"), "most": 1, "is_flat": True}},
+            )
+        ),
     ),
     Provider(
         "openrouter",
@@ -165,6 +210,8 @@ _BUILT_IN = (
             nested_effort=True,
             cache_marked_models=("anthropic/", "~anthropic/"),
             key_check="/key",
+            # The highest fee that it has published for five results. It reports the real cost.
+            search=SearchTerms(Protocol.OPENAI_CHAT, Decimal("0.02"), has_own_engine=True),
         ),
     ),
     Provider(
@@ -202,7 +249,13 @@ _BUILT_IN = (
         key_page="https://console.x.ai",
         billing_page="https://console.x.ai",
         suggested=("grok-4.7", "grok-4"),
-        dialect=Dialect(echo=(), reasoning_outside_output=True),
+        dialect=Dialect(
+            echo=(),
+            reasoning_outside_output=True,
+            search=SearchTerms(
+                Protocol.OPENAI_RESPONSES, Decimal("0.005"), most=10, is_bounded=False, tokens=150_000
+            ),
+        ),
         vendor="x-ai",
     ),
 )

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.display.figures import NOT_REPORTED, cost_text, duration
+from tuppence.app.display.figures import NOT_REPORTED, cost_text, duration, searches_text
 from tuppence.core.usage import ModelCall, Usage
 from tuppence.store.totals import Totals
 from tuppence.ui.kit.charts import Bar, BarChart, Legend
@@ -58,4 +58,5 @@ def _tip(call: ModelCall) -> str:
     tokens = f"Tokens {NOT_REPORTED}"
     if usage := call.usage:
         tokens = f"{usage.input:,} in ({usage.cache_read:,} cached), {usage.output:,} out"
+    tokens = f"{tokens}\n{searches_text(call.searches, call.search_fees)}".rstrip()
     return f"{cost_text(call.cost)} · {call.purpose} · {duration(call.seconds)}\n{call.model}\n{tokens}"

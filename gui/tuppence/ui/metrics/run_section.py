@@ -3,7 +3,14 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.display.figures import NOT_REPORTED, cache_miss_text, cost_text, dollars, duration
+from tuppence.app.display.figures import (
+    NOT_REPORTED,
+    cache_miss_text,
+    cost_text,
+    dollars,
+    duration,
+    searches_text,
+)
 from tuppence.core.usage import CostBasis, Metrics
 from tuppence.ui.kit.figures import Figures, show_note
 from tuppence.ui.kit.layouts import STRETCH, column, frame, row
@@ -26,7 +33,7 @@ class RunSection(QWidget):
         super().__init__()
         self._bridge = bridge
         self.cost = label(kind="figure")
-        self._basis, self._saved, self._miss = (label(wrap=True) for _ in range(3))
+        self._basis, self._fees, self._saved, self._miss = (label(wrap=True) for _ in range(4))
         self._set_price = button("Set a price…", self._want_price, "link")
         self._time = Figures("Time")
         self._counts = Figures(
@@ -40,7 +47,7 @@ class RunSection(QWidget):
             "Speed",
         )
         self.values = self._time.values | self._counts.values
-        notes = (self._basis, row(self._set_price, STRETCH), self._saved, self._miss)
+        notes = (self._basis, row(self._set_price, STRETCH), self._fees, self._saved, self._miss)
         self._figures = frame(column(self.cost, *notes, self._time, self._counts, spacing=6))
         self._promise = hint("Cost, tokens and time show here once you send a message.")
         self.setLayout(column(label("THIS RUN", "heading"), self._promise, self._figures, spacing=6))
@@ -56,6 +63,8 @@ class RunSection(QWidget):
         if self.cost.property("kind") != (kind := "figure" if len(self.cost.text()) < 12 else "title"):
             styled(self.cost, kind)
         show_note(self._basis, _BASES.get(cost.basis, "") if cost else "", "muted")
+        fees = searches_text(metrics.searches, metrics.search_fees)
+        show_note(self._fees, fees and f"Includes {fees}", "muted")
         show_note(self._saved, f"Caching saved {dollars(metrics.saved)}" if metrics.saved > 0 else "", "good")
         show_note(self._miss, cache_miss_text(metrics.cache_miss) if metrics.cache_miss else "", "accent")
         self._set_price.setVisible(bool(cost and cost.basis is CostBasis.UNKNOWN))

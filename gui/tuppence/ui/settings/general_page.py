@@ -32,12 +32,15 @@ class GeneralPage(SettingsPage):
         level = self._picker("Log level", "log_level", {it: it.capitalize() for it in get_args(LogLevel)})
         content = checkbox("Include prompts, answers and tool calls", config.log_content)
         content.toggled.connect(lambda checked: self._set("log_content", lambda: checked))
+        self.searxng = field("SearXNG address", config.search.searxng, "None: the chat's provider searches")
+        on_edited(self.searxng, self._set_searxng)
         self.remark = Remark()
         self.lines = form(
             ("Theme", row(self.theme, STRETCH)),
             ("Mode of new chats", row(self.mode, STRETCH)),
             ("Temperature", row(self.temperature, label("0 to 2", tone="muted"), STRETCH)),
             ("Model calls per run", row(self.iterations, then, STRETCH)),
+            ("Web search with SearXNG", self.searxng),
             ("Log", row(level, content, STRETCH)),
             ("Settings and AGENTS.md", row(folder_link(services.folders.config), STRETCH)),
             ("Chats and logs", row(folder_link(services.folders.data), STRETCH)),
@@ -55,6 +58,11 @@ class GeneralPage(SettingsPage):
         return Picker.among(
             title, choices, chosen, lambda it: self._set(name, lambda: it), choices.__getitem__
         )
+
+    @spawned
+    async def _set_searxng(self) -> None:
+        await self._services.settings.change({("search", "searxng"): self.searxng.text().strip() or None})
+        self.remark.say("Saved.", "good")
 
     @spawned
     async def _set(self, name: str, value: Callable[[], object]) -> None:

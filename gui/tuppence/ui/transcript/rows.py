@@ -49,6 +49,7 @@ class Paragraph(Struct, frozen=True):
     marker: str = ""
     heading: int = 0
     literal: bool = False
+    link: str = ""  # where a literal paragraph leads
     opens_quote: bool = False
     lead: str = "\n\n"
 

@@ -9,11 +9,20 @@ from msgspec.structs import replace
 from tuppence.app.display.figures import receipt_text
 from tuppence.core.actions import DELEGATE, FileDiff, Hunk, Label, needs_titles
 from tuppence.core.errors import Remedy
-from tuppence.core.messages import AssistantMessage, Attachment, Notice, ToolResult, ToolStatus, UserMessage
+from tuppence.core.messages import (
+    AssistantMessage,
+    Attachment,
+    Links,
+    Notice,
+    ToolResult,
+    ToolStatus,
+    UserMessage,
+)
 from tuppence.core.text import counted, shortened
 from tuppence.ui.transcript.markup.highlight import block_colourings
 from tuppence.ui.transcript.markup.markdown import MarkdownStream
 from tuppence.ui.transcript.rows import (
+    LIST,
     QUOTE,
     ROW_CHARS,
     ROW_LINES,
@@ -25,8 +34,10 @@ from tuppence.ui.transcript.rows import (
     Fold,
     Loading,
     Look,
+    Paragraph,
     Picture,
     Plain,
+    Prose,
     Question,
     Remedies,
     Row,
@@ -39,6 +50,7 @@ OUTPUT = "output"
 
 _FIRST_SECONDS = 0.004  # a new section works this long at once; the rest happens between frames
 _FOLDED_LINES = 12
+_LINKS_IN_A_ROW = 10
 _LIVE_LINES = 12
 _LIVE_COLUMNS = 200
 _MAX_LEXED_ROWS = 200
@@ -212,8 +224,19 @@ def tool_result(result: ToolResult, opened: Container[int]) -> Sections:
     elif HEAD in opened:
         body = _folded(result.shown, BODY in opened, lambda text: Code(text, OUTPUT), on_right=False)
         body = chain(body, map(Picture, result.images))
-    made = [Section([head]), Section(body), _steps(result.label)]
+    made = [
+        Section([head]),
+        Section(body),
+        _links(result.detail) if isinstance(result.detail, Links) else _steps(result.label),
+    ]
     return _with_attachments(made, result.attachments, opened)
+
+
+def _links(links: Links) -> Section:
+    lines = tuple(
+        Paragraph(title, LIST, "•", literal=True, link=url, lead="\n") for url, title in links.items
+    )
+    return Section(Prose(lines[at : at + _LINKS_IN_A_ROW]) for at in range(0, len(lines), _LINKS_IN_A_ROW))
 
 
 def _steps(label: Label) -> Section:

@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
 
-from tuppence.app.display.figures import cap_text, dollars
+from tuppence.app.display.figures import cap_text, dollars, searches_text
 from tuppence.app.services.services import Services
 from tuppence.app.spending.export import write_csv
 from tuppence.core.errors import TuppenceError
@@ -112,6 +112,7 @@ class UsagePage(QWidget):
         total, chat, cap = report.total, report.costliest_chat, self._services.settings.config.budget.day
         notes = [f"plus {counted(total.unpriced, 'unpriced call')}"] * bool(total.unpriced)
         notes += [f"{counted(total.estimated, 'call')} estimated"] * bool(total.estimated)
+        notes += [f"with {searches_text(report.searches, report.search_fees)}"] * bool(report.searches)
         spent, saved, today, costliest = self.cards
         spent.show_figure(
             None if total.unpriced and not total.usd else total.usd,

@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 from shiboken6 import isValid
 
-from tuppence.app.display.figures import compact, cost_text
+from tuppence.app.display.figures import compact, cost_text, searches_text
 from tuppence.core.errors import TuppenceError
 from tuppence.store.entries import LedgerEntry
 from tuppence.store.totals import Totals
@@ -147,7 +147,8 @@ class UsageTable(QTreeWidget):
         cells = [f"{when} · {call.purpose} · {call.model}", "", *tokens, cost_text(call.cost) or "not billed"]
         rates, key = call.rates, call.key_name and f"Key: {call.key_name}"
         prices = rates and f"Rates: ${rates.input.normalize():f} in, ${rates.output.normalize():f} out"
-        facts = cells[0], entry.project, key, prices, call.cost and f"Basis: {call.cost.basis}"
+        fees = searches_text(call.searches, call.search_fees)
+        facts = cells[0], entry.project, key, prices, fees, call.cost and f"Basis: {call.cost.basis}"
         return _Item(cells, "\n".join(fact for fact in facts if fact), lambda _: self.call_chosen.emit(entry))
 
     def _offer_more(self, parent: QTreeWidgetItem, load: Callable[[], None]) -> None:

@@ -13,7 +13,7 @@ from tuppence.workspace.permissions.tool_kinds import TOOL_KINDS
 ANY = "*"
 EXTERNAL = "external_directory"
 KEYS = (*TOOL_KINDS, EXTERNAL)
-ALIASES = {"bash": "shell", "webfetch": "fetch"}  # as other agents name them
+ALIASES = {"bash": "shell", "webfetch": "fetch", "websearch": "web_search"}  # as other agents name them
 
 Matcher = Callable[[str], bool]  # whether a pattern covers the thing that is being judged
 

@@ -16,7 +16,7 @@ class Use(Enum):
     # For these, `path` is the chat's folder and rules match `subject`:
     FETCH = auto()
     CALL = auto()  # another program's tool: it asks, and plan mode refuses it
-    QUERY = auto()  # such a tool that only reads: it asks
+    QUERY = auto()  # such a tool that only reads, or a web search: it asks
     INVOKE = auto()  # touches nothing itself, like a skill: allowed unless a rule says otherwise
 
     @property
@@ -48,6 +48,7 @@ TOOL_KINDS = {
     "shell": ToolKind(Use.RUN, "shell:RunCommand"),
     "todo": ToolKind(Use.INVOKE, "conferring:Todo"),
     "question": ToolKind(Use.INVOKE, "conferring:AskUser"),
+    "web_search": ToolKind(Use.QUERY, "web_search:WebSearch"),
 }
 _REMOTE = ToolKind(Use.CALL)
 

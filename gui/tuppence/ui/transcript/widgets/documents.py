@@ -97,7 +97,11 @@ def _marker(paragraph: Paragraph) -> str:
 
 
 def _fragments(paragraph: Paragraph) -> tuple[tuple[str, Style], ...]:
-    return ((paragraph.source, Style()),) if paragraph.literal else fragments_in(paragraph.source)
+    return (
+        ((paragraph.source, Style(link=paragraph.link)),)
+        if paragraph.literal
+        else fragments_in(paragraph.source)
+    )
 
 
 def fragments_of(row: Row) -> Iterator[tuple[str, Style]]:
