@@ -1,12 +1,11 @@
 """Chooses who searches the web for a run. The code that searches loads with the first query."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from tuppence.app.runs.run import Run
 from tuppence.app.services.services import Services
 from tuppence.llm.models.model import Model
-from tuppence.startup import import_in_thread
 from tuppence.tools.tool import Searcher
 
 if TYPE_CHECKING:
@@ -24,15 +23,16 @@ def searcher_for(
     """`refused` gives the request fields that the model has turned down in this chat."""
     address = services.settings.config.search.searxng
 
-    async def search(query: str) -> "Found":
-        finding: Awaitable[Found]
-        if address:
-            finding = (await import_in_thread("tuppence.workspace.web.searxng")).search(address, query)
-        else:
-            module = await import_in_thread("tuppence.app.runs.searching")
-            finding = module.provider_search(services, run, payer, model, refused(), query)
-        return await finding
+    async def through_searxng(query: str) -> "Found":
+        from tuppence.workspace.web import searxng
+
+        return await searxng.search(address, query)
+
+    async def through_provider(query: str) -> "Found":
+        from tuppence.app.runs.searching import provider_search
+
+        return await provider_search(services, run, payer, model, refused(), query)
 
     if address:
-        return Searcher(f"The query goes to SearXNG at {address}, and on to its search engines.", search)
-    return Searcher(f"{model.provider.name} runs the search, and charges a fee on top of its tokens.", search)
+        return Searcher(f"The query goes to SearXNG at {address}, and on to its engines.", through_searxng)
+    return Searcher(f"{model.provider.name} runs the search, and charges a fee for it.", through_provider)
