@@ -60,7 +60,7 @@ class ToolRunner:
         label = self._tools.label(call)
         try:
             prepared = await self._tools.prepare(call)
-            result = _result(call, label, await self._judge_and_run(call, label, prepared))
+            result = _result(call, label, await self._judge_and_run(self._tools.meant(call), label, prepared))
         except ToolRefusedError as error:
             result = self._ended(call, str(error), ToolStatus.REFUSED)
         except ToolError as error:

@@ -24,11 +24,11 @@ def parse(tool: type[Tool], arguments: str) -> Tool:
     try:
         value = _loads(arguments.strip() or "{}")
     except (ValueError, RecursionError) as error:
-        raise ToolError(f"The arguments are not valid JSON: {error}. {_usage(tool)}") from None
+        raise ToolError(f"The arguments are not valid JSON: {error}. {usage(tool)}") from None
     try:
         return msgspec.convert(_tidied({} if value is None else value, schema_of(tool)), tool, strict=False)
     except ValueError as error:
-        raise ToolError(f"Wrong arguments: {error}. {_usage(tool)}") from None
+        raise ToolError(f"Wrong arguments: {error}. {usage(tool)}") from None
 
 
 def _loads(text: str) -> Any:
@@ -65,7 +65,7 @@ def _tidied(value: Any, schema: dict[str, Any]) -> Any:
     return str(value) if kind == "string" and type(value) is int else value
 
 
-def _usage(tool: type[Tool]) -> str:
+def usage(tool: type[Tool]) -> str:
     return f"{tool.name} takes {_outline(schema_of(tool))}."
 
 

@@ -3,7 +3,7 @@
 import pkgutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from typing import NoReturn
 
@@ -13,8 +13,10 @@ from tuppence.core.actions import FileDiff, Label, Skipped, ToolSpec
 from tuppence.core.errors import ToolError
 from tuppence.core.messages import ToolCall
 from tuppence.core.secrets import masked
-from tuppence.core.text import shortened, well_formed
-from tuppence.tools.arguments import parse, schema_of
+from tuppence.core.text import clipped, shortened, well_formed
+from tuppence.tools.aliases import EDITORS, tool_named, translated
+from tuppence.tools.arguments import parse, schema_of, usage
+from tuppence.tools.builtin.patching import ApplyPatch
 from tuppence.tools.masks import refuse_masks
 from tuppence.tools.mcp.tool import McpTool
 from tuppence.tools.tool import Context, LivePlan, Progress, Tool, ToolOutput, ToolPlan, explanation
@@ -27,8 +29,10 @@ from tuppence.workspace.permissions.tool_kinds import TOOL_KINDS
 _BUILT_IN: dict[str, type[Tool]] = {
     name: pkgutil.resolve_name(f"tuppence.tools.builtin.{kind.code}") for name, kind in TOOL_KINDS.items()
 }
+# A patch is another way to write an edit, so it has no rules of its own, and is on offer when edit is.
+_ACCEPTED = _BUILT_IN | {ApplyPatch.name: ApplyPatch}
 _LONGEST_SUBJECT = 300
-_LONGEST_ERROR = 2_000
+_LONGEST_ERROR = 4_000
 
 # Shared by all chats, so that no chat writes between another's last check and its write.
 write_lock = threading.Lock()
@@ -69,7 +73,7 @@ class ToolRegistry:
 
     @property
     def all_specs(self) -> tuple[ToolSpec, ...]:
-        built_in = (ToolSpec(it.name, it.description, schema_of(it)) for it in _BUILT_IN.values())
+        built_in = map(_spec, _BUILT_IN.values())
         return *built_in, *(tool.spec for tool in self._mcp.values())
 
     @property
@@ -78,33 +82,49 @@ class ToolRegistry:
         denied = self._context.permissions.rules.deny_outright
         return tuple(spec for spec in self.all_specs if self._offers(spec.name) and not denied(spec.name))
 
+    def meant(self, call: ToolCall) -> ToolCall:
+        """The call in our own names and shapes. Raises `ToolError` if it could mean two things."""
+        if tool_named(call.name) not in _ACCEPTED and call.name not in EDITORS:
+            return call
+        try:
+            name, arguments = translated(call.name, call.arguments, self._context.permissions.folder)
+        except ToolError as error:
+            tool = _ACCEPTED.get(tool_named(call.name))
+            raise ToolError(f"{error} {usage(tool) if tool else ''}") from None
+        return ToolCall(call.id, name, arguments) if name in _ACCEPTED else call
+
     def only_reads(self, call: ToolCall) -> bool:
-        return call.name in _BUILT_IN and _BUILT_IN[call.name].only_reads
+        tool = _ACCEPTED.get(tool_named(call.name))
+        return bool(tool and tool.only_reads)
 
     def label(self, call: ToolCall) -> Label:
         if remote := self._mcp.get(call.name):
             return Label("Call", _one_line(remote.subject(call)))
-        if (tool := _BUILT_IN.get(call.name)) is None:
-            return Label("Call", _one_line(call.name))
-        try:
-            return Label(tool.verb, _one_line(parse(tool, call.arguments).subject()))
-        except ToolError:
-            return Label(tool.verb)
+        with suppress(ToolError):
+            call = self.meant(call)
+            if tool := _ACCEPTED.get(call.name):
+                return Label(tool.verb, _one_line(parse(tool, call.arguments).subject()))
+        tool = _ACCEPTED.get(tool_named(call.name))
+        return Label(tool.verb) if tool else Label("Call", _one_line(call.name))
 
     async def prepare(self, call: ToolCall) -> PreparedCall:
         with _explained():
-            if not self._offers(call.name) or call.name not in (_BUILT_IN | self._mcp):
+            call = self.meant(call)
+            is_offered = self._offers("edit" if call.name == ApplyPatch.name else call.name)
+            if not is_offered or call.name not in (_ACCEPTED | self._mcp):
                 known = ", ".join(spec.name for spec in self.specs)
                 raise ToolError(f"There is no tool {_one_line(call.name)!r}. The tools are: {known}.")
-            if call.name in self._mcp or not _BUILT_IN[call.name].takes_masks:
+            if call.name in self._mcp or not _ACCEPTED[call.name].takes_masks:
                 refuse_masks(call.arguments)
             if remote := self._mcp.get(call.name):
                 return PreparedCall(*remote.prepare(call, self._context))
-            tool = _BUILT_IN[call.name]
+            tool = _ACCEPTED[call.name]
             return await in_background(lambda: self._prepare(parse(tool, call.arguments)))
 
     def _accesses(self, tool: Tool) -> tuple[Access, ...]:
-        return tuple(self._completed(replace(it, tool=tool.name)) for it in tool.accesses(self._context))
+        return tuple(
+            self._completed(replace(it, tool=it.tool or tool.name)) for it in tool.accesses(self._context)
+        )
 
     def _completed(self, access: Access) -> Access:
         if access.use is Use.RUN:
@@ -121,6 +141,8 @@ class ToolRegistry:
     def _prepare(self, tool: Tool) -> PreparedCall:
         permissions = self._context.permissions
         accesses = self._accesses(tool)
+        if barred := next((it.tool for it in accesses if not self._offers(it.tool)), None):
+            raise ToolError(f"This call needs the tool {barred}, which you do not have. Nothing was done.")
         in_the_open = all(map(permissions.reads_freely, accesses))
         try:
             plan = tool.plan(self._context, accesses)
@@ -155,6 +177,15 @@ class ToolRegistry:
             return plan.run()
 
 
+def with_patches(specs: tuple[ToolSpec, ...]) -> tuple[ToolSpec, ...]:
+    """The tools with apply_patch in the place of edit, for a model that was trained on it."""
+    return tuple(_spec(ApplyPatch) if it.name == "edit" else it for it in specs)
+
+
+def _spec(tool: type[Tool]) -> ToolSpec:
+    return ToolSpec(tool.name, tool.description, schema_of(tool))
+
+
 async def _ready(output: ToolOutput, progress: Progress) -> ToolOutput:
     return output
 
@@ -175,4 +206,4 @@ def _explained() -> Iterator[None]:
     except UnicodeError as error:
         raise ToolError("The arguments hold half of a surrogate pair. Send whole characters.") from error
     except (ToolError, OSError) as error:
-        raise ToolError(well_formed(shortened(masked(explanation(error)), _LONGEST_ERROR))) from error
+        raise ToolError(well_formed(clipped(masked(explanation(error)), _LONGEST_ERROR))) from error

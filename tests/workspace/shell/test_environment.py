@@ -21,7 +21,17 @@ async def test_programs_are_found_though_the_profile_execs(run, desk, monkeypatc
 
 
 async def test_no_variable_changes_what_a_test_sees(run, monkeypatch):
-    names = ["NO_COLOR", "PAGER", "EDITOR", "VISUAL", "PYTHONUNBUFFERED", "UV_CACHE_DIR", "npm_config_cache", "GOCACHE", "CI"]
+    names = [
+        "NO_COLOR",
+        "PAGER",
+        "EDITOR",
+        "VISUAL",
+        "PYTHONUNBUFFERED",
+        "UV_CACHE_DIR",
+        "npm_config_cache",
+        "GOCACHE",
+        "CI",
+    ]
     for name in names:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("TERM", "xterm")

@@ -47,6 +47,12 @@ _FAMILIES = {
     r"deepseek-(v4|flash)": Traits(thinking=True, efforts=("low", "high", "max")),
 }
 _DEFAULTS = asdict(Traits())
+_WRITES_PATCHES = re.compile(r"(^|[/.])(gpt-(4\.1|[5-9]|oss)|o[34](-|$)|codex)")
+
+
+def writes_patches(model_id: str) -> bool:
+    """Whether the model was trained on apply_patch."""
+    return _WRITES_PATCHES.search(model_id.lower()) is not None
 
 
 def with_known_traits(provider: Provider, model_id: str, listed: Traits) -> Traits:

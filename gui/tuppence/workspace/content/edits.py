@@ -11,6 +11,12 @@ from tuppence.workspace.content.diffs import origins
 from tuppence.workspace.disk.textfile import LARGEST_EDITABLE, split_lines
 
 
+class NoMatchError(ToolError):
+    def __init__(self, message: str, text: str, wanted: str) -> None:
+        super().__init__(message)
+        self.text, self.wanted = text, wanted
+
+
 def replaced(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
     """Line ends never matter to the match. Other whitespace does, unless nothing matches exactly."""
     plain, old, new = with_lf(text), with_lf(old), with_lf(new)
@@ -33,7 +39,7 @@ def replaced(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
         start, end = (index + bisect_left(shortened_at, index) for index in span)
         piece = new
         if shortened_at and "\n" in new:
-            piece = _with_line_ends_of(text[start:end], new, _line_end_near(text, start))
+            piece = _with_line_ends_of(text[start:end], new, line_end_near(text, start))
         pieces += [text[position:start], piece]
         position = end
     return "".join([*pieces, text[position:]])
@@ -41,7 +47,7 @@ def replaced(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
 
 def rewritten(text: str, new: str) -> str:
     """`new` in place of all of `text`. CRLF in `new` is deliberate, since the model is only shown LF."""
-    return new if "\r\n" in new else _with_line_ends_of(text, new, _line_end_near(text, 0))
+    return new if "\r\n" in new else _with_line_ends_of(text, new, line_end_near(text, 0))
 
 
 def with_lf(text: str) -> str:
@@ -61,7 +67,7 @@ def _with_line_ends_of(old: str, new: str, line_end: str) -> str:
     return "".join(lines)
 
 
-def _line_end_near(text: str, position: int) -> str:
+def line_end_near(text: str, position: int) -> str:
     found = text.find("\n", position)
     end = found if found >= 0 else text.rfind("\n")
     return "\r\n" if end > 0 and text[end - 1] == "\r" else "\n"
@@ -89,14 +95,14 @@ def _ambiguity(text: str, starts: list[int]) -> str:
 def _loose_match(text: str, old: str, new: str) -> tuple[int, int, str]:
     """The one run of whole lines that differs from `old` in whitespace alone, and `new` fitted to it."""
     lines, old_lines = text.split("\n"), old.removesuffix("\n").split("\n")
-    squeezed = _squeezed(lines)
-    starts = _occurrences(squeezed, _squeezed(old_lines), overlapping=True) if old.strip() else []
+    plain = squeezed(lines)
+    starts = _occurrences(plain, squeezed(old_lines), overlapping=True) if old.strip() else []
     if not starts:
-        raise ToolError("`old` is not in the file. Read the file and copy the text exactly.")
+        raise NoMatchError("`old` is not in the file.", text, old)
     if len(starts) > 1:
-        raise ToolError(f"Apart from whitespace, {_ambiguity(squeezed, starts)} Copy the text exactly.")
+        raise ToolError(f"Apart from whitespace, {_ambiguity(plain, starts)} Copy the text exactly.")
 
-    first = _line_at(squeezed, starts[0])
+    first = _line_at(plain, starts[0])
     found = lines[first : first + len(old_lines)]
     start = sum(map(len, lines[:first])) + first
     end = start + len("\n".join(found))
@@ -122,7 +128,7 @@ def _loose_match(text: str, old: str, new: str) -> tuple[int, int, str]:
     return start, end, "\n".join(new_lines)
 
 
-def _squeezed(lines: list[str]) -> str:
+def squeezed(lines: list[str]) -> str:
     return "\n" + "".join(" ".join(line.split()) + "\n" for line in lines)
 
 
