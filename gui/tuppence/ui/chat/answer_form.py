@@ -1,7 +1,6 @@
 """The model's question, with its options and a field for any other answer."""
 
 from collections.abc import Callable
-from functools import partial
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QKeyEvent
@@ -31,13 +30,16 @@ class _Option(QPushButton):
     def sizeHint(self) -> QSize:
         return self._row.sizeHint()
 
+    def minimumSizeHint(self) -> QSize:
+        return self._row.minimumSize()
+
 
 class AnswerForm(QFrame):
     def __init__(self, question: Question, answer: Callable[[str], None], stop: QWidget) -> None:
         super().__init__()
         self._options = [_Option(number, text) for number, text in enumerate(question.options, 1)]
         for option, text in zip(self._options, question.options, strict=True):
-            option.clicked.connect(partial(lambda text, *_: answer(text), text))
+            option.clicked.connect(lambda _=False, text=text: answer(text))
         self.typed = field("Your answer", placeholder="Another answer" if question.options else "")
         self.typed.setMaxLength(_LONGEST_ANSWER)
         send = button("Answer", lambda: answer(self.typed.text().strip()), "primary")

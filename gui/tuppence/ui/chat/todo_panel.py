@@ -1,7 +1,7 @@
 """The model's to-do list, which stays above the message box while the transcript scrolls."""
 
 from PySide6.QtCore import QPointF, QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
 from tuppence.core.messages import Checklist, StepStatus, UserMessage, checklist_in
@@ -13,6 +13,7 @@ from tuppence.ui.kit.widgets import ElidedLabel, button, label, named
 from tuppence.ui.live.bridge import Bridge
 
 _NO_STEPS = Checklist(())
+_SHORT_WINDOW = 620
 _LOOKS = {StepStatus.PENDING: ("", ""), StepStatus.DOING: ("strong", ""), StepStatus.DONE: ("", "muted")}
 
 
@@ -49,6 +50,7 @@ class TodoPanel(QFrame):
         self._finding = Latest(self, lambda _: None)  # the transcript reports a chat that cannot be read
         self._area: FittedArea | None = None
         self._next: QWidget | None = None  # the row of the step that is under way, or else comes next
+        self._is_wanted: bool | None = None  # None until the user shows or hides the steps
         styled(self, "card").hide()
         bridge.switched.connect(self.load)
         bridge.message_added.connect(self._follow)
@@ -89,7 +91,7 @@ class TodoPanel(QFrame):
             )
             self._next = rows[at]
             self._count.setText(steps.progress)
-            self._fit_heading()
+            self._fit()
             self._scrolling.start()
         self.setVisible(bool(steps.items))
 
@@ -109,17 +111,26 @@ class TodoPanel(QFrame):
         if self._area and self._next:
             self._area.ensureWidgetVisible(self._next, 0, self._area.height() // 3)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
     def _toggle(self) -> None:
-        assert self._area
-        self._area.setVisible(self._area.isHidden())
-        self._fit_heading()
+        self._is_wanted = not self._is_open
+        self._fit()
         self._scrolling.start()
 
-    def _fit_heading(self) -> None:
-        is_folded = bool(self._area and self._area.isHidden())
-        doing = (text for text, status in self._steps.items if status is StepStatus.DOING)
-        self._doing.setText(next(doing, "") if is_folded else "")
-        self._fold.setText("Show" if is_folded else "Hide")
+    @property
+    def _is_open(self) -> bool:
+        """In a short window the list would crowd out the chat, so it starts folded there."""
+        has_room = self.window().height() >= zoomed(_SHORT_WINDOW)
+        return has_room if self._is_wanted is None else self._is_wanted
+
+    def _fit(self) -> None:
+        if self._area:
+            doing = (text for text, status in self._steps.items if status is StepStatus.DOING)
+            self._area.setVisible(self._is_open)
+            self._doing.setText("" if self._is_open else next(doing, ""))
+            self._fold.setText("Hide" if self._is_open else "Show")
 
 
 def _row(text: str, status: StepStatus) -> QWidget:
