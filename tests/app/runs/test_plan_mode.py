@@ -66,6 +66,12 @@ async def test_the_temp_folder_stays_writable(lab, server):
 
 
 @sandboxed
+async def test_a_blocked_command_is_not_advised_to_leave_the_sandbox(lab, server):
+    output = (await result_of(lab, server, shell("touch new.txt"))).output
+    assert ("Plan mode may have blocked" in output, "unsandboxed" in output) == (True, False)
+
+
+@sandboxed
 @pytest.mark.parametrize("wish", [{"unsandboxed": True}, {"writes": ["a.txt"]}])
 async def test_a_wish_for_more_is_refused(lab, server, wish):
     result = await result_of(lab, server, shell("true", **wish))

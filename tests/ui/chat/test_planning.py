@@ -5,7 +5,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel
 
 from tests.app.untrusted import write
-from tests.fakes.wire import Answer, call
+from tests.fakes.wire import Answer, Raw, call
 from tests.ui.chatting import come_back, editor, ended, say
 from tests.ui.looking import click, fill, find, see, settled, shown
 from tests.ui.pressing import press
@@ -123,6 +123,18 @@ async def test_a_question_is_answered(open_window, server, answer, told):
     assert (told in server.requests[-1].body["messages"][-1]["content"], editor(window).text) == (True, "1")
 
 
+async def test_the_focus_returns_to_the_message_box_after_an_answer(open_window, server):
+    server.script(Answer(calls=[call("question", question="Which?", options=["A", "B"])]), "Done.")
+    window = await open_window()
+    await say(window, "Go")
+    await find("B")
+    for keys in ("Ctrl+R", "Down", "Return"):
+        press(keys)
+    await ended(window)
+    assert server.requests[-1].body["messages"][-1]["content"].endswith("B")
+    await until(editor(window).hasFocus)
+
+
 async def test_a_half_typed_answer_outlasts_a_look_at_another_chat(open_window, server):
     server.script(Answer(calls=[call("question", question="Which name?")]))
     window = await open_window()
@@ -170,6 +182,19 @@ async def test_build_goes_to_ask_if_plan_is_the_default(open_window, server, con
     press("Return")
     await ended(window)
     assert (chat_of(window).info.mode, len(server.requests)) == (Mode.ASK, 2)
+
+
+async def test_a_build_that_fails_keeps_the_draft_and_can_be_retried(open_window, server):
+    server.script("1. Write it.", Raw("no", 400), "Built.")
+    window = await open_window()
+    window.chat_page.composer.mode.chosen.emit(Mode.PLAN)
+    await talk(window)
+    editor(window).text = "My draft"
+    await click("Build")
+    await ended(window)
+    await click("Retry")
+    await ended(window)
+    assert (editor(window).text, chat_of(window).messages[-1].text) == ("My draft", "Built.")
 
 
 async def test_an_answer_from_before_plan_is_no_plan(open_window, server):

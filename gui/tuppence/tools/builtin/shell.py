@@ -71,7 +71,7 @@ class RunCommand(Tool, frozen=True):
             policy=context.permissions.sandbox_policy(access),
             background=self.background,
         )
-        return described(result, shell)
+        return described(result, shell, access.read_only)
 
 
 def _check_paths(access: Access, permissions: Permissions) -> None:

@@ -18,10 +18,17 @@ class Note(Struct, frozen=True):
     for_row: str = ""
 
 
-def described(result: CommandResult, shell: Shell) -> ToolOutput:
-    notes = [*_on_the_outcome(result), *_on_the_output(result, shell), *_on_findings(result.findings, shell)]
+def described(result: CommandResult, shell: Shell, read_only: bool = False) -> ToolOutput:
+    notes = [
+        *_on_the_outcome(result),
+        *_on_the_output(result, shell, read_only),
+        *_on_findings(result.findings, shell),
+    ]
     # A narrow row cuts off the end, so what is the same for every command comes last.
-    notes += [Note("", "sandboxed" * result.sandboxed), Note("", f"{result.seconds:.1f} s")]
+    notes += [
+        Note("", "read-only" if read_only else "sandboxed" * result.sandboxed),
+        Note("", f"{result.seconds:.1f} s"),
+    ]
     if result.saved:
         notes.append(Note(f"Use read or grep on {result.saved} for more output."))
     told = " ".join(it.for_model for it in notes if it.for_model)
@@ -49,9 +56,15 @@ def _on_the_outcome(result: CommandResult) -> Iterator[Note]:
             yield Note(f"Job {job} has ended.")
 
 
-def _on_the_output(result: CommandResult, shell: Shell) -> Iterator[Note]:
+def _on_the_output(result: CommandResult, shell: Shell, read_only: bool) -> Iterator[Note]:
     if not result.sandboxed:
         yield Note("", "no sandbox")
+    elif read_only and seems_blocked(result, shell.folder):
+        yield Note(
+            "Plan mode may have blocked this: commands are offline, write only to $TMPDIR, and see no "
+            "secret files. To ask the user for another folder, call again with reads=[FOLDER].",
+            "seems blocked",
+        )
     elif seems_blocked(result, shell.folder):
         yield Note(
             "The sandbox may have blocked this: it has no network, and hides secret files "

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.chats import planning
 from tuppence.app.chats.chat import Chat
 from tuppence.app.commands.batch import Batch, BatchPlan
 from tuppence.app.runs.options import RunOptions
@@ -92,6 +91,8 @@ class CommandStarter(QObject):
         self._invoke(chat, plan.items[0])
 
     def _invoke(self, chat: Chat, run: Invocation) -> None:
+        from tuppence.app.chats import planning
+
         if not chat.run:
             library = self._page.library.current
             planning.follow_names(chat, library, library.commands.get(run.command.lower()))

@@ -9,7 +9,6 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame
 
-from tuppence.app.chats import planning
 from tuppence.app.chats.chat import Chat
 from tuppence.app.projects.files import FileFinder
 from tuppence.app.services.services import Services
@@ -205,12 +204,16 @@ class Composer(QFrame):
         self.choices_changed.emit()
 
     def _choose_mode(self, mode: Mode) -> None:
+        from tuppence.app.chats import planning
+
         planning.choose_mode(
             self._chat, self._library.current if self._library.loaded.is_set() else None, mode
         )
         self.choices_changed.emit()
 
     async def _follow_agent(self, chat: Chat) -> None:
+        from tuppence.app.chats import planning
+
         planning.follow_names(chat, await self._services.library.load(chat.project))
         if chat.info.mode is Mode.PLAN:
             self.choices_changed.emit()
