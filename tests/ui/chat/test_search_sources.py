@@ -1,0 +1,69 @@
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QTabBar
+
+from tests.fakes.searches import searched, vendor_config
+from tests.fakes.wire import Answer, call
+from tests.ui.chatting import ended, say
+from tests.ui.looking import click, fill, see, settled
+from tests.ui.settings.visiting import back_to_chat
+from tests.waiting import until
+from tuppence.ui.transcript.rows import Prose
+from tuppence.ui.transcript.widgets.documents import fragments_of
+
+TITLE = "<b>Flask</b> **4** [notes](https://other.example)"
+URL = "https://flask.example/changes"
+
+
+def link_rows(window):
+    rows = window.chat_page.transcript._column.shown.values()
+    return [it for it in rows if isinstance(it.row, Prose) and it.row.paragraphs[0].link]
+
+
+async def test_searxng_is_set_in_settings_and_its_sources_are_links_after_a_restart(
+    open_window, config, server, monkeypatch
+):
+    opened = []
+    monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: opened.append(url.toString()))
+    results = [{"url": "file:///notes", "title": "A file"}, {"url": URL, "title": TITLE}]
+    server.pages["/search?q=flask&format=json"] = {"results": results}
+    server.script(Answer(calls=[call("web_search", query="flask")]), "Done")
+    window = await open_window()
+    await click("Settings")
+    tabs = await until(lambda: window.findChild(QTabBar))
+    [index] = [at for at in range(tabs.count()) if tabs.tabText(at) == "General"]
+    QTest.mouseClick(tabs, Qt.MouseButton.LeftButton, pos=tabs.tabRect(index).center())
+    QTest.keyClick(await fill("SearXNG address", server.url), Qt.Key.Key_Return)
+    await see("Saved.")
+    await back_to_chat(window)
+    await say(window, "What is new?")
+    [always] = {*await see("Always")}
+    await click(always)
+    await ended(window)
+    chat = window.bridge.current.chat.info.title
+    window = await open_window()
+    await click(chat)
+    await settled()
+    [row] = await until(lambda: link_rows(window))
+    assert [(text, style.link) for text, style in fragments_of(row.row)][1:] == [
+        (f"{TITLE} · flask.example", URL)
+    ]
+    point = QPoint(80, row.height() - 10)
+    target = row.childAt(point) or row
+    QTest.mouseClick(target, Qt.MouseButton.LeftButton, pos=target.mapFrom(row, point))
+    assert opened == [URL]
+
+
+async def test_fees_show_in_the_metrics_and_on_the_usage_page(open_window, config, server, monkeypatch):
+    monkeypatch.setenv("GOOGLE_API_KEY", "test-key-0123456789")
+    config.write_text(vendor_config(server, "google"))
+    server.script(Answer(calls=[call("web_search", query="flask")]), searched("google", 2), "Done")
+    window = await open_window()
+    await say(window, "What is new?")
+    await see("charges a fee")
+    await click((await see("Always"))[0])
+    await see("Includes $0.0280 in fees for 2 web searches")
+    await ended(window)
+    await click("Usage")
+    await see("with $0.0280 in fees for 2 web searches")
