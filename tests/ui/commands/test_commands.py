@@ -105,7 +105,7 @@ async def test_without_a_model_the_commands_lead_to_the_composers_list_of_models
     assert window.chat_page.isVisible()
 
 
-async def test_a_button_of_the_empty_chat_runs_its_command_with_its_agent(open_window, config, server):
+async def test_a_button_of_the_empty_chat_runs_its_command_with_its_rules(open_window, config, server):
     server.script("It is a shop.")
     await open_window()
     await click("Explain this project")
@@ -113,7 +113,7 @@ async def test_a_button_of_the_empty_chat_runs_its_command_with_its_agent(open_w
     await click("Run")
     await see("It is a shop.")
     body = server.requests[0].body
-    assert "planner" in body["messages"][0]["content"]
+    assert "new to it" in body["messages"][-1]["content"]
     assert not {"edit", "shell"} & {tool["function"]["name"] for tool in body["tools"]}
 
 

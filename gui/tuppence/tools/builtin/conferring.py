@@ -21,7 +21,7 @@ class _Item(Struct, frozen=True):
 class Todo(Tool, frozen=True):
     name = "todo"
     verb = "To do"
-    description = "Replace the to-do list that the user sees. For long tasks only."
+    description = "Replace your to-do list. For long tasks only."
     only_reads = True
     takes_masks = True
 
@@ -42,7 +42,7 @@ class Todo(Tool, frozen=True):
 class AskUser(Tool, frozen=True):
     name = "question"
     verb = "Ask"
-    description = "Ask the user to make a choice that is theirs."
+    description = "Ask the user when a choice is theirs."
     takes_masks = True
 
     question: Annotated[str, Meta(pattern=r"\S", max_length=2_000)]

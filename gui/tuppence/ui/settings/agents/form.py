@@ -63,7 +63,7 @@ class AgentForm(QWidget):
         ticks = QGridLayout()
         ticks.setSpacing(6)
         for index, box in enumerate(self._tools.values()):
-            ticks.addWidget(box, *divmod(index, 4))
+            ticks.addWidget(box, *divmod(index, 3))
         self._rules = RuleTable(shown.restrictions.rules)
         lines = form(
             *([] if agent else [("Name", row(self._name, self._place))]),
