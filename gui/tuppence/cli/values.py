@@ -1,5 +1,6 @@
 """Parses the values of options. Each error says what to write instead."""
 
+import re
 from argparse import ArgumentTypeError
 from collections.abc import Callable
 from contextlib import suppress
@@ -64,3 +65,10 @@ def named_chat(app: Application, id: ChatId) -> Chat:
 
 def _wrong(text: str, wanted: str) -> ArgumentTypeError:
     return ArgumentTypeError(f"it cannot be “{text}”. Write {wanted}.")
+
+
+def host(text: str) -> str:
+    parts = re.fullmatch(r"(?:[\w*.-]+|\[[\da-fA-F:.]+\])(?::(\d{1,5}))?", text)
+    if not parts or text.isdecimal() or not 0 < int(parts[1] or 1) < 65536:
+        raise ArgumentTypeError(f"{text!r} is no host; write it like example.org or localhost:5432")
+    return text

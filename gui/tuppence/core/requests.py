@@ -93,3 +93,32 @@ class Question(Request[str], frozen=True):
     topic: ClassVar[str] = "question"
     text: str
     options: tuple[str, ...] = ()
+
+
+class WantedHost(Struct, frozen=True):
+    name: str  # with its port, unless that is one of the web's
+    sources: tuple[str, ...] = ()  # the settings and lock files that name it
+    is_private: bool = False
+    leads_to: str = ""  # the private address behind its name
+    sign_in: str = ""  # where the user has credentials for it, which commands do not get yet
+
+
+class HostChoice(Enum):
+    REFUSE = auto()
+    ONCE = auto()  # for the rest of the run, and its jobs
+    PROJECT = auto()
+    EVERYWHERE = auto()
+
+
+class HostReply(Struct, frozen=True):
+    choice: HostChoice
+    left_out: frozenset[str] = frozenset()  # these hosts are refused
+    signed_in: frozenset[str] = frozenset()  # commands may use the credentials for these
+
+
+class HostRequest(Request[HostReply], frozen=True):
+    """A sandboxed command wants the network."""
+
+    topic: ClassVar[str] = "network"
+    command: str
+    hosts: tuple[WantedHost, ...]

@@ -23,7 +23,7 @@ _MOVABLE = (GrantScope.EDITS, GrantScope.SANDBOXED, GrantScope.COMMAND, GrantSco
 
 class SavedGrant(Struct, frozen=True):
     grant: Grant
-    project: ProjectId
+    project: ProjectId  # empty for every project
     chat: ChatId = ChatId("")  # empty for every chat of the project
 
 
@@ -121,11 +121,12 @@ class _SavedGrants(Grants):
         self._approvals, self._chat, self._project = approvals, chat, project
 
     def given(self) -> Collection[Grant]:
-        here = (it for it in self._approvals.grants if it.project == self._project)
+        here = (it for it in self._approvals.grants if it.project in ("", self._project))
         return [it.grant for it in here if it.chat in ("", self._chat)]
 
-    def give(self, grant: Grant, *, always: bool = False) -> None:
-        self._approvals.add(SavedGrant(grant, self._project, ChatId("") if always else self._chat))
+    def give(self, grant: Grant, *, always: bool = False, everywhere: bool = False) -> None:
+        project = ProjectId("") if everywhere else self._project
+        self._approvals.add(SavedGrant(grant, project, ChatId("") if always else self._chat))
 
 
 def _fingerprint(server: Recipe) -> str:

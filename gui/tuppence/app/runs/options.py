@@ -22,3 +22,4 @@ class RunOptions(Struct, frozen=True):
     allowance: Allowance | None = None  # shared by a batch or with a parent run; replaces `max_cost`
     requests: Requests | None = None  # for a sub-agent, its parent's in place of its own chat's
     purpose: Purpose = Purpose.ANSWER
+    allowed_hosts: tuple[str, ...] = ()  # patterns, as in a rule on the network

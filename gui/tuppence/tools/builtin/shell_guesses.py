@@ -7,12 +7,10 @@ from tuppence.workspace.shell.running import CommandResult
 
 _BLOCKED = (
     r"read-only file system|\bEROFS\b|permission denied|operation not permitted|device or resource busy"
-    r"|network is unreachable|name resolution|could not resolve|EAI_AGAIN|ENOTFOUND|ENETUNREACH|dns error"
-    r"|connection refused|ECONNREFUSED|(couldn.t|cannot|failed to|unable to) connect|open display|offline mode"
-    r"|cannot hash|failed to sign|^bwrap: "
+    r"|open display|cannot hash|failed to sign|^bwrap: "
 )
-# `curl … | tail` exits with 0 even when blocked. This list is short, since a search could print such words.
-_BLOCKED_THOUGH_SUCCESSFUL = r": (read-only file system|permission denied)$|could not resolve host"
+# `cp … | tail` exits with 0 even when blocked. This list is short, since a search could print such words.
+_BLOCKED_THOUGH_SUCCESSFUL = r": (read-only file system|permission denied)$"
 _MISSING_OUTSIDE = (
     r"[\s'\"](\.\./|~/|/(?!tmp/))[^\s:]{1,300}: no such file"
     r"|no such file or directory\W+(\w+ .)?(\.\./|/)"

@@ -20,6 +20,7 @@ from tuppence.core.requests import (
     ApprovalRequest,
     CapReached,
     GoOnUnpriced,
+    HostRequest,
     NewRunCap,
     PriceUnknown,
     ProjectAsks,
@@ -60,6 +61,11 @@ class QuestionCard(QFrame):
                 self._ask_about_price(model, answer, stop)
             case ProjectAsks() as request:
                 self._ask_about_project(request, answer, stop)
+            case HostRequest() as request:
+                from tuppence.ui.chat.host_form import HostForm
+
+                self._content.addWidget(form := HostForm(request, answer))
+                self.setFocusProxy(form)
             case Question() as request:
                 self._pass_on(request, asked.id, answer, stop)
         self.show()

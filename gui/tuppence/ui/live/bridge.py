@@ -45,7 +45,7 @@ class OpenChat:
 
     @property
     def is_waiting(self) -> bool:
-        return bool(self.spinner.status and self.spinner.status.status is events.Status.AWAITING_APPROVAL)
+        return bool(self.chat.asked)  # a job can ask after its run has ended
 
 
 class Bridge(QObject):
@@ -113,7 +113,7 @@ class Bridge(QObject):
         return self.open.setdefault(chat.info.id, opened)
 
     def _relay(self, source: OpenChat, event: events.Event) -> None:
-        was_waiting, is_current = source.is_waiting, source is self.current
+        is_current = source is self.current
         if source.spinner.follow(event) and is_current:
             self.status_changed.emit()
         match event:
@@ -126,11 +126,12 @@ class Bridge(QObject):
                 self.metrics_changed.emit()
             case events.ModelCallEnded() | events.InSubagent(events.ModelCallEnded()):
                 self.spending_changed.emit()
-            case events.Asked() | events.Answered() if is_current:
-                self.requests_changed.emit()
-            case events.RunStarted():
+            case events.Asked() | events.Answered():
+                if is_current:
+                    self.requests_changed.emit()
+                    self.status_changed.emit()
                 self.chat_changed.emit(source)
-            case events.StatusChanged() if source.is_waiting != was_waiting:
+            case events.RunStarted():
                 self.chat_changed.emit(source)
             case events.RunEnded(outcome):
                 source.unseen_outcome = None if is_current else outcome

@@ -20,9 +20,7 @@ from tuppence.ui.kit.widgets import Remark, button, field, hint, label, named
 from tuppence.ui.settings.page import SettingsContext, SettingsPage
 from tuppence.workspace.permissions.rules import ANY, KEYS, Decision
 
-_SANDBOX = (
-    "Commands run in a sandbox: no network, no secret files, no other projects, and writes only in this one."
-)
+_SANDBOX = "Commands run in a sandbox: only hosts that you allow, no secret files, no other projects, and writes only in this one."
 _RULES = (
     "For every project. The last match wins, and a deny holds in every mode. * stands for any text. "
     "A rule on edit covers every change to a file, and one on read covers searches too."
@@ -77,7 +75,8 @@ class PermissionsPage(SettingsPage):
         lines = []
         for each in reversed(self._services.approvals.grants):
             where = f"in the chat “{shortened(titles.get(each.chat, ''), 40)}”" if each.chat else "always"
-            text = f"Allow {each.grant}: {where}, in {home_relative(Path(each.project))}"
+            project = home_relative(Path(each.project)) if each.project else "every project"
+            text = f"Allow {each.grant}: {where}, in {project}"
             lines.append(_line(text, _action("Revoke", str(each.grant), partial(self._revoke, each))))
         _fill(self._standing, lines, "None. A card offers them when the agent asks for something.")
 

@@ -222,7 +222,8 @@ class Sidebar(QFrame):
 
     def _state(self, id: ChatId) -> tuple[str, str]:
         batch, opened = self._bridge.batches.get(id), self._bridge.open.get(id)
-        if busy := batch if batch and batch.run else opened if opened and opened.chat.run else None:
+        is_busy = opened and (opened.chat.run or opened.is_waiting)
+        if busy := batch if batch and batch.run else opened if is_busy else None:
             return ("accent", WAITING) if busy.is_waiting else ("good", "Working")
         if outcome := opened.unseen_outcome if opened else self._unseen_batches.get(id):
             return ("bad", "Failed") if outcome is Outcome.FAILED else ("blue", "Ended")

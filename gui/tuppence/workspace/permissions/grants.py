@@ -1,10 +1,11 @@
 """What an answer can allow beyond the one call."""
 
+import asyncio
 from collections.abc import Collection
 from enum import StrEnum, auto
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tuppence.workspace.disk.paths import relative
 
@@ -19,6 +20,9 @@ class GrantScope(StrEnum):
     FOLDER = auto()
     TOOL = auto()
     NO_UNDO = auto()
+    NETWORK = auto()
+    PRIVATE_NETWORK = auto()
+    SIGN_IN = auto()
 
 
 _WORDS = {
@@ -31,6 +35,9 @@ _WORDS = {
     GrantScope.FOLDER: "reading {}",
     GrantScope.TOOL: "{}",
     GrantScope.NO_UNDO: "commands to change {} without undo",
+    GrantScope.NETWORK: "commands to reach {}",
+    GrantScope.PRIVATE_NETWORK: "commands to reach {} (private)",
+    GrantScope.SIGN_IN: "commands to use your sign-in for {}",
 }
 
 
@@ -48,6 +55,15 @@ class Grant(Struct, frozen=True):
         return _WORDS[self.scope].format(inner or self.subject)
 
 
+class RunAnswers(Struct):
+    """What the user has said about hosts for one run, with its sub-agents and jobs."""
+
+    allowed_hosts: tuple[str, ...] = ()  # patterns from the command line
+    granted: tuple[Grant, ...] = ()
+    refused: set[Grant] = set()
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)  # held while the user is asked
+
+
 class Grants:
     """One chat's grants, in memory. The application's subclass saves them."""
 
@@ -57,5 +73,5 @@ class Grants:
     def given(self) -> Collection[Grant]:
         return self._given
 
-    def give(self, grant: Grant, *, always: bool = False) -> None:
+    def give(self, grant: Grant, *, always: bool = False, everywhere: bool = False) -> None:
         self._given += (grant,)

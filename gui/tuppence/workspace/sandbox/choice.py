@@ -16,13 +16,8 @@ from tuppence.workspace.sandbox.view import View
 
 _PROGRAM = "sandbox-exec" if sys.platform == "darwin" else "bwrap"
 _TRIAL_SECONDS = 5
-_OFFLINE = {
-    "CARGO_NET_OFFLINE": "true",
-    "PIP_RETRIES": "0",
-    "npm_config_fetch_retries": "0",
-    "npm_config_update_notifier": "false",
-    "GIT_OPTIONAL_LOCKS": "0",
-}
+# Without these, any npm script could ask about a host, and `git status` would write the index.
+_NO_CHORES = {"npm_config_update_notifier": "false", "GIT_OPTIONAL_LOCKS": "0"}
 
 _ON_LINUX = "To get a sandbox, use bubblewrap 0.5 or later and let it create user namespaces"
 _APPARMOR_SIGNS = re.compile("Failed RTM_NEWADDR|setting up uid map")
@@ -69,7 +64,7 @@ def confined(launch: Launch, view: View, scratch: Scratch) -> Launch:
     if not (program := _program()):
         raise ToolError(f"The sandbox is gone, so the command did not run. {sandbox_problem()}")
     system, temp = (seatbelt, str(scratch.temp)) if sys.platform == "darwin" else (bubblewrap, "/tmp")
-    environment = {**launch.environment, **_OFFLINE, "TMPDIR": temp, "TMP": temp, "TEMP": temp}
+    environment = {**launch.environment, **_NO_CHORES, "TMPDIR": temp, "TMP": temp, "TEMP": temp}
     wrapped: Launch = system.wrap(program, replace(launch, environment=environment), view, scratch)
     return wrapped
 

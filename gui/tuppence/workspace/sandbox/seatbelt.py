@@ -56,6 +56,8 @@ def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
     for path in sorted(rights):  # a folder before what is in it
         add(path, _RULES[rights[path]])
     add(str(scratch.temp), ("allow network-bind network-outbound",))
+    rules += ["(allow system-socket (socket-domain AF_INET))\n"] * bool(view.open_ports)
+    rules += (f'(allow network-outbound (remote ip "localhost:{port}"))\n' for port in view.open_ports)
     for path in sorted(view.pinned(launch.folder)):
         add(path, ("deny file-write-unlink",), "literal")
     arguments = [program, "-p", _BASE + "".join(rules), *parameters, "--", *launch.arguments]

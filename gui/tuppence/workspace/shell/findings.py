@@ -18,6 +18,7 @@ class Findings(Struct, frozen=True):
     set_aside: list[Path] = []  # settings that it made, under their new names
     git_problems: list[str] = []  # what git did that the real repository did not take
     dropped: list["Dropped"] = []
+    network: list[tuple[str, str]] = []  # the proxy's record, each for the model and for the row
 
     def catch_up(self, latest: "Findings") -> "Findings":
         """Add what `latest` has gained since the last call, and return just that."""

@@ -1,0 +1,64 @@
+"""The part of a card that asks which hosts a sandboxed command may reach."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from tuppence.core.requests import HostChoice, HostReply, HostRequest, WantedHost
+from tuppence.core.text import shortened, some_of
+from tuppence.ui.kit.folding_row import FoldingRow
+from tuppence.ui.kit.layouts import STRETCH, Grow, column, row
+from tuppence.ui.kit.widgets import button, checkbox, hint, label, named
+
+
+class HostForm(QWidget):
+    def __init__(self, request: HostRequest, answer: Callable[[HostReply], None]) -> None:
+        super().__init__()
+        self._answer = answer
+        self._hosts: dict[str, QCheckBox] = {}
+        self._sign_ins: dict[str, QCheckBox] = {}
+        first, *others = request.hosts
+        title = f"Let a command reach {'these hosts' if others else first.name}?"
+        lines = column(spacing=4)
+        for host in request.hosts:
+            if others:
+                self._hosts[host.name] = box = named(checkbox("", checked=True), host.name)
+                text = " · ".join(filter(None, (host.name, _about(host))))
+                lines.addLayout(row(box, Grow(label(text, wrap=True))))
+            elif about := _about(host):
+                lines.addWidget(label(about[0].upper() + about[1:], wrap=True))
+            if host.sign_in:
+                text = f"Let commands use your sign-in for {host.name}, from {host.sign_in}. It is masked."
+                self._sign_ins[host.name] = box = named(checkbox(""), text)
+                lines.addLayout(row(box, Grow(label(text, wrap=True)), margins=(24 * bool(others), 0, 0, 0)))
+        once = button("Allow once", partial(self._choose, HostChoice.ONCE), "primary")
+        project = button("Always in this project", partial(self._choose, HostChoice.PROJECT))
+        everywhere = button("Always everywhere", partial(self._choose, HostChoice.EVERYWHERE))
+        refuse = button("Refuse", partial(self._choose, HostChoice.REFUSE))
+        self.setFocusProxy(once)
+        self.setLayout(
+            column(
+                label(title, "strong", wrap=True),
+                label(shortened(request.command, 200), tone="muted", wrap=True),
+                lines,
+                hint(
+                    "Commands can then send it what they can read. Once lasts for this run and its jobs.",
+                    "small",
+                ),
+                FoldingRow(row(once, project), row(everywhere, STRETCH, refuse)),
+            )
+        )
+
+    def _choose(self, choice: HostChoice) -> None:
+        left_out = frozenset(name for name, box in self._hosts.items() if not box.isChecked())
+        signed_in = frozenset(name for name, box in self._sign_ins.items() if box.isChecked())
+        self._answer(HostReply(choice, left_out, signed_in))
+
+
+def _about(host: WantedHost) -> str:
+    facts = [f"named in {some_of(list(host.sources), 2)}"] if host.sources else []
+    if host.is_private:
+        address = f"it leads to {host.leads_to}, " if host.leads_to else ""
+        facts.append(f"{address}a private address: this computer or its local network")
+    return " · ".join(facts)
