@@ -28,7 +28,9 @@ class Project:
         self.permissions = self.context.permissions.with_rules(*layers)
         self.tools = ToolRegistry(
             replace(self.context, permissions=self.permissions),
-            lambda name: name not in ("task", "skill", "shell", "todo", "question"),  # tested elsewhere
+            lambda name: (
+                name not in ("task", "skill", "shell", "job", "todo", "question")
+            ),  # tested elsewhere
         )
 
     def __truediv__(self, name):

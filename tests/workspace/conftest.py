@@ -34,7 +34,9 @@ class Desk:
     def open(self, project):
         hidden = [self.own, project / "state" / "tuppence"]
         self.shell = Shell(project, hidden, secrets=lambda: self.secrets, uncovered=lambda: self.uncovered)
-        permissions = Permissions(project, Mode.AUTO, hidden, is_saved_output=self.shell.saved_output)
+        permissions = Permissions(
+            project, Mode.AUTO, hidden, is_saved_output=self.shell.saved_output, temp=self.shell.temp
+        )
         self.context = Context(permissions, self.shell)
         self.set_rules()
 

@@ -13,6 +13,7 @@ from tuppence.core.messages import Attachment, Detail
 from tuppence.core.secrets import Masker
 from tuppence.workspace.content.memory import FileMemory
 from tuppence.workspace.disk.paths import shown
+from tuppence.workspace.disk.pinning import as_commands_see
 from tuppence.workspace.permissions.permissions import Access, Permissions
 from tuppence.workspace.shell.jobs import Shell
 
@@ -84,7 +85,7 @@ class Context(Struct, frozen=True):
     requests: Requests | None = None  # to ask the user, from a `LivePlan`; None where nobody can be asked
 
     def shown(self, path: Path) -> str:
-        return shown(path, self.permissions.folder)
+        return as_commands_see(shown(path, self.permissions.folder))
 
 
 class Tool(Struct, frozen=True, forbid_unknown_fields=True):
@@ -111,6 +112,10 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def explanation(error: ToolError | OSError) -> str:
+    return as_commands_see(_explanation(error))
+
+
+def _explanation(error: ToolError | OSError) -> str:
     if isinstance(error, ToolError):
         return str(error)
     if isinstance(error, FileNotFoundError):

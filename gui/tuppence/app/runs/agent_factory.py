@@ -116,6 +116,7 @@ class AgentFactory:
             project=self._project,
             cannot_undo=partial(services.undo.cannot_undo, chat.path),
             is_saved_output=self._shell.saved_output,
+            temp=self._shell.temp,
         )
 
     async def create(self, run: Run) -> Agent:
@@ -165,7 +166,7 @@ class AgentFactory:
             ApprovalFeature(blueprint.permissions, run.requests),
             undo,
             NewConfigWarningFeature([] if self._parent else self._shell.news),  # the parent reports it
-            RepetitionFeature(),
+            RepetitionFeature(self._shell.jobs),
             compaction,
             ContextCheckFeature(compaction.counter),
             # The big providers' models make proper calls, so a call in their text is only an example.

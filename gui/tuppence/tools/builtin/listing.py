@@ -11,6 +11,7 @@ from stat import filemode
 from tuppence.core.text import counted, size_in_words
 from tuppence.tools.tool import Context, Count, Tool, ToolOutput, ToolPlan
 from tuppence.workspace.disk.paths import is_real_folder
+from tuppence.workspace.disk.pinning import as_commands_see, link_target, status_of
 from tuppence.workspace.permissions.access import access_to
 from tuppence.workspace.permissions.permissions import Access, Use
 from tuppence.workspace.search.walk import EntryKind, Listing, Walk
@@ -41,7 +42,7 @@ class List(Tool, frozen=True):
 
     def _run(self, context: Context, path: Path) -> ToolOutput:
         if not path.is_dir():
-            status = path.stat()
+            status = status_of(path)
             size = size_in_words(status.st_size)
             changed = time.strftime("%Y-%m-%d %H:%M", time.localtime(status.st_mtime))
             details = f"{size}, {filemode(status.st_mode)}, changed {changed}"
@@ -75,7 +76,10 @@ class List(Tool, frozen=True):
             if depth > 1:
                 pending += ((it.path, rules, depth - 1) for it, kind in listing if kind is EntryKind.FOLDER)
 
-        lines = [_noted(os.path.join(path, ""), notes.get(walk.root)), *_tree(walk.root, opened, notes, " ")]
+        lines = [
+            _noted(os.path.join(as_commands_see(str(path)), ""), notes.get(walk.root)),
+            *_tree(walk.root, opened, notes, " "),
+        ]
         if pending or crowded:
             lines.append("[Not all is shown. List a subfolder, or use glob.]")
         return ToolOutput("\n".join(lines), counted(most - room, "entry", "entries"))
@@ -90,7 +94,7 @@ def _tree(folder: str, opened: dict[str, Listing], notes: dict[str, str], indent
             elif kind is EntryKind.RESTRICTED:
                 text = entry.name
             elif entry.is_symlink():
-                text = f"{entry.name} -> {os.readlink(entry.path)[:200]}"
+                text = f"{entry.name} -> {link_target(entry.path)[:200]}"
             else:
                 text = f"{entry.name} {size_in_words(entry.stat(follow_symlinks=False).st_size)}"
         except OSError:

@@ -16,6 +16,7 @@ from tuppence.workspace.content.documents import document_at
 from tuppence.workspace.content.notebooks import is_notebook
 from tuppence.workspace.disk.files import open_regular
 from tuppence.workspace.disk.patterns import Globs, line_pattern
+from tuppence.workspace.disk.pinning import open_unlinked
 from tuppence.workspace.disk.protected import is_private_key
 from tuppence.workspace.disk.textfile import BinaryFileError, TextFile, blocks, check_encoding
 from tuppence.workspace.disk.threads import stop_if_cancelled
@@ -137,7 +138,7 @@ class _Search:
             if name.lower().endswith(".pdf"):  # each takes a process, so it is searched only when named
                 continue
             try:
-                descriptor = os.open(entry.path, _OPEN_FLAGS)
+                descriptor = open_unlinked(entry.path, _OPEN_FLAGS)
                 try:
                     cells = self._document(Path(entry.path), name) if is_notebook(name) else None
                     content = cells or self._blocks(entry.path, partial(os.read, descriptor))

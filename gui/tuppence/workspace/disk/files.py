@@ -14,6 +14,7 @@ from typing import BinaryIO
 from tuppence.core.errors import ToolError
 from tuppence.workspace.disk.accepted_settings import note_own_write
 from tuppence.workspace.disk.paths import is_real_folder
+from tuppence.workspace.disk.pinning import pinned, temp_folder_of
 from tuppence.workspace.disk.protected import KEY_HEADER_BYTES, is_private_key
 
 # These mean another user's file, a read-only folder, or a file mounted on its own.
@@ -22,12 +23,13 @@ _CANNOT_SWAP = (errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOTSUP, errno.EB
 
 def open_regular(path: Path) -> FileIO:
     """Refuses pipes and devices, which can block for ever or never end."""
-    mode = path.stat().st_mode
-    if stat.S_ISDIR(mode):
-        raise ToolError(f"{path} is a folder. Use list to see what is in it.")
-    if not stat.S_ISREG(mode):
-        raise ToolError(f"{path} is a pipe, socket or device, not a file.")
-    return FileIO(path)
+    with pinned(path) as place:
+        mode = place.stat().st_mode
+        if stat.S_ISDIR(mode):
+            raise ToolError(f"{path} is a folder. Use list to see what is in it.")
+        if not stat.S_ISREG(mode):
+            raise ToolError(f"{path} is a pipe, socket or device, not a file.")
+        return FileIO(place)
 
 
 def content_of(path: Path, most: int = sys.maxsize) -> bytes:
@@ -51,26 +53,27 @@ def holds_private_key(path: Path) -> bool:
 
 def create(path: Path, content: bytes) -> None:
     note_own_write(path, content)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileIO(path, "x") as file:
+    with pinned(path.parent, make=True) as folder, FileIO(folder / path.name, "x") as file:
         try:
             _write(file, content)
         except OSError:
             file.close()
-            path.unlink()
+            (folder / path.name).unlink()
             raise
 
 
 def overwrite(path: Path, old: bytes, new: bytes) -> None:
     """Keeps the file's owner, mode, attributes and hard links."""
     note_own_write(path, new)
-    status = path.stat()
-    # Check the permission here, since replacing a file would bypass it.
-    if not (status.st_mode & 0o222 and os.access(path, os.W_OK)):
-        raise ToolError(f"{path} is read-only.")
-    temp, mode = path.with_name(temp_name()), stat.S_IMODE(status.st_mode)
-    if status.st_nlink > 1 or not swap(path, temp, mode, lambda file: file.write(new)):
-        _write_in_place(path, status, old, new)
+    with pinned(path) as place:
+        status = place.stat()
+        # Check the permission here, since replacing a file would bypass it.
+        if not (status.st_mode & 0o222 and os.access(place, os.W_OK)):
+            raise ToolError(f"{path} is read-only.")
+        temp, mode = path.with_name(temp_name()), stat.S_IMODE(status.st_mode)
+        is_tied = status.st_nlink > 1 or place != path
+        if is_tied or not swap(path, temp, mode, lambda file: file.write(new)):
+            _write_in_place(place, status, old, new)
 
 
 def save(path: Path, content: bytes) -> None:
@@ -86,7 +89,21 @@ def save(path: Path, content: bytes) -> None:
 
 
 def move(source: Path, destination: Path) -> None:
-    destination.parent.mkdir(parents=True, exist_ok=True)
+    with pinned(source.parent) as old, pinned(destination.parent, make=True) as new:
+        start, end = old / source.name, new / destination.name
+        if not (temp := temp_folder_of(source) or temp_folder_of(destination)):
+            _rename_or_copy(start, end)
+            return
+        # A copy between disks would follow a link that a job lays meanwhile, so copy where no job can reach.
+        _rename_or_copy(start, stop := Path(temp).with_name(temp_name()))
+        try:
+            _rename_or_copy(stop, end)
+        except OSError:
+            _rename_or_copy(stop, start)
+            raise
+
+
+def _rename_or_copy(source: Path, destination: Path) -> None:
     try:
         source.rename(destination)
     except OSError as error:
@@ -96,10 +113,11 @@ def move(source: Path, destination: Path) -> None:
 
 
 def remove(path: Path) -> None:
-    if is_real_folder(path):
-        shutil.rmtree(path)
-    else:
-        path.unlink()
+    with pinned(path.parent) as folder:
+        if is_real_folder(place := folder / path.name):
+            shutil.rmtree(place)
+        else:
+            place.unlink()
 
 
 def temp_name() -> str:

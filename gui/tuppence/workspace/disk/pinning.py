@@ -8,7 +8,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import cast
 
-TEMP_FOLDERS: set[str] = set()  # of the open chats, where commands see them as /tmp
+# Those that commands see as /tmp, each with what the sandbox made in it to show real folders there.
+TEMP_FOLDERS: dict[str, set[Path]] = {}
 
 
 def temp_folder_of(path: Path | str) -> str | None:

@@ -1,30 +1,34 @@
 """Lets file tools see /tmp as a chat's sandboxed commands do."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
 from tuppence.core.errors import ToolError
 from tuppence.workspace.disk.paths import relative
-from tuppence.workspace.disk.pinning import link_target
+from tuppence.workspace.disk.pinning import TEMP_FOLDERS, link_target
 
 _TMP = Path("/tmp")
 _MOST_LINKS = 40
 
 
 class TempFolder:
-    def __init__(self, path: Path, project: Path, mount_ways: Collection[Path]) -> None:
-        """`mount_ways` are the entries that the sandbox made in it, to show real folders under /tmp."""
-        self.path, self._project, self._mount_ways = path, project, mount_ways
+    def __init__(self, project: Path, make: Callable[[], Path | None] = lambda: None) -> None:
+        """`make` is called when a tool names /tmp. It gives None if commands have no /tmp of their own."""
+        self._project, self._make = project, make
+        self._path: Path | None = None
 
     def holds(self, path: Path) -> bool:
         """For a resolved path."""
-        return relative(path, self.path) is not None
+        return self._path is not None and relative(path, self._path) is not None
 
-    def locate(self, named: str) -> str:
+    def locate(self, named: str, *, follow: bool = True) -> str:
         """Where an absolute path leads. Links in this folder are read as a command would read them."""
+        if not (named.startswith("/tmp") and self._may_be_meant(Path(named))):
+            return named
+        self._path = self._make()
         for _ in range(_MOST_LINKS):
             if not self._is_meant(path := Path(named)):
                 return named
@@ -35,24 +39,29 @@ class TempFolder:
                     break
                 place /= name
                 with suppress(OSError):
-                    named = str(place.parent.joinpath(link_target(str(self._real(place))), *names[at:]))
-                    break
+                    if follow or names[at:]:
+                        named = str(place.parent.joinpath(link_target(str(self._real(place))), *names[at:]))
+                        break
             else:
                 return str(self._real(place))
         raise ToolError(f"{named} leads through a loop of links.")
 
     def _real(self, path: Path) -> Path:
-        return self.path / path.relative_to(_TMP)
+        assert self._path
+        return self._path / path.relative_to(_TMP)
+
+    def _may_be_meant(self, path: Path) -> bool:
+        return path.is_relative_to(_TMP) and not path.is_relative_to(self._project)
 
     def _is_meant(self, path: Path) -> bool:
         """The system's /tmp is meant for the project, and where more of the path exists there than here."""
-        if not path.is_relative_to(_TMP) or path.is_relative_to(self._project):
+        if not (self._path and self._may_be_meant(path)):
             return False
         steps = list(takewhile(lambda it: it.name != "..", [*reversed(path.parents), path][2:]))
         return _depth(steps, lambda it: self._has(self._real(it))) >= _depth(steps, os.path.lexists)
 
     def _has(self, path: Path) -> bool:
-        return path not in self._mount_ways and os.path.lexists(path)
+        return path not in TEMP_FOLDERS.get(str(self._path), ()) and os.path.lexists(path)
 
 
 def _depth(steps: list[Path], exists: Callable[[Path], bool]) -> int:

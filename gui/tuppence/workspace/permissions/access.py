@@ -12,6 +12,7 @@ from tuppence.core.actions import Mode
 from tuppence.core.text import counted, size_in_words
 from tuppence.workspace.disk.files import holds_private_key
 from tuppence.workspace.disk.paths import as_named, is_real_folder, relative, resolved, shown
+from tuppence.workspace.disk.pinning import entries_of
 from tuppence.workspace.disk.protected import is_config
 from tuppence.workspace.disk.threads import stop_if_cancelled
 from tuppence.workspace.git.config import obeyed_paths, repository_top
@@ -23,9 +24,14 @@ _MOST_NAMED = 5  # protected things named on one card
 _MOST_COUNTED_OUTSIDE = 5_000
 
 
-def access_to(permissions: Permissions, text: str, use: Use, *, follow: bool = True) -> Access:
+def access_to(
+    permissions: Permissions, text: str, use: Use, *, follow: bool = True, sandboxed: bool = True
+) -> Access:
+    """Without `sandboxed`, /tmp is the system's."""
     folder = permissions.folder
     named = as_named(folder, text)
+    if sandboxed:
+        named = permissions.temp.locate(named, follow=follow)
     path, alias = resolved(named, follow=follow), Path(os.path.normpath(named))
     related = (alias,) if alias != path and relative(alias, folder) else ()
     is_git_setting = use.changes and _git_obeys(path, folder)
@@ -34,6 +40,8 @@ def access_to(permissions: Permissions, text: str, use: Use, *, follow: bool = T
 
 def access_to_overwrite(permissions: Permissions, text: str) -> Access:
     access = access_to(permissions, text, Use.CHANGE)
+    if permissions.temp.holds(access.path):
+        return access
     if permissions.cannot_undo and access.path.is_file() and (why := permissions.cannot_undo(access.path)):
         name = shown(access.path, permissions.folder)
         return replace(access, caution=f"Changing {name} cannot be undone. {_sentence(why)}")
@@ -42,7 +50,7 @@ def access_to_overwrite(permissions: Permissions, text: str) -> Access:
 
 def access_to_delete(permissions: Permissions, text: str) -> Access:
     access = access_to_tree(permissions, text, Use.DELETE)
-    if not os.path.lexists(access.path):
+    if not os.path.lexists(access.path) or permissions.temp.holds(access.path.parent):
         return access
     what = f"{shown(access.path, permissions.folder)} ({access.extent})"
     why = permissions.cannot_undo(access.path) if permissions.cannot_undo else ""
@@ -63,7 +71,10 @@ def access_to_command(permissions: Permissions, access: Access, no_sandbox: str)
         return access
     script = commands.parse(access.command)
     files = (
-        replace(access_to(permissions, os.path.join(access.path, name), use), tool=tool)
+        replace(
+            access_to(permissions, os.path.join(access.path, name), use, sandboxed=access.sandboxed),
+            tool=tool,
+        )
         for names, use, tool in ((script.reads, Use.READ, "read"), (script.writes, Use.CHANGE, "write"))
         for name in names
     )
@@ -124,8 +135,8 @@ def _everything_in(folder: str) -> Iterator[os.DirEntry[str]]:
     pending = [folder]
     while pending:
         # What cannot be listed can be neither read nor deleted.
-        with suppress(PermissionError), os.scandir(pending.pop()) as entries:
-            for entry in entries:
+        with suppress(PermissionError):
+            for entry in entries_of(pending.pop()):
                 stop_if_cancelled()
                 yield entry
                 if is_real_folder(entry):

@@ -12,7 +12,9 @@ from tuppence.core.actions import Mode
 from tuppence.core.listeners import Listeners
 from tuppence.core.text import well_formed
 from tuppence.workspace.disk.paths import moved, relative, shown
+from tuppence.workspace.disk.pinning import as_commands_see
 from tuppence.workspace.disk.protected import is_config_path, is_secret_file, is_secret_folder, is_secret_path
+from tuppence.workspace.disk.temp_folder import TempFolder
 from tuppence.workspace.permissions.commands import only_looks, prefix, spelt
 from tuppence.workspace.permissions.grants import Grant, Grants, GrantScope
 from tuppence.workspace.permissions.intents import Access, Outlook, Verdict
@@ -49,6 +51,7 @@ class Permissions:
         project: Path | None = None,
         cannot_undo: Callable[[Path], str] | None = None,
         is_saved_output: Callable[[Path], bool] = lambda _: False,
+        temp: TempFolder | None = None,
     ) -> None:
         """`private` are Tuppence's own folders, which are protected even inside `folder`.
 
@@ -59,6 +62,7 @@ class Permissions:
         self.folder = Path(os.path.realpath(folder))
         self.project = Path(os.path.realpath(project or folder))
         self.grants = grants or Grants()
+        self.temp = temp or TempFolder(self.folder)
         self.rules = Rulebook(self.folder, self.project, ())
         self.cannot_undo, self._is_saved_output = cannot_undo, is_saved_output
         self.on_mode_change: Listeners[[]] = Listeners()
@@ -194,13 +198,17 @@ class Permissions:
         tool = access.tool or ("write" if changes else "read")
         offer = Verdict(Decision.ASK, for_chat=_EDITS if changes else None)
         for path in (access.path, *access.related):
+            if is_temp := self.temp.holds(path):
+                path = Path(as_commands_see(str(path)))
             rules = self.rules.for_tool(tool, self.rules.path_matcher(path))
-            yield from self._weigh(rules, offer, free=not changes or self.mode is Mode.AUTO)
+            yield from self._weigh(rules, offer, free=is_temp or not changes or self.mode is Mode.AUTO)
+            if is_temp and tool != "move":  # only what is moved out of it can do harm
+                continue
             guard = Guard.SECRET if access.is_private_key else self._guard(path)
             guard = guard or (Guard.CONFIG if access.is_git_setting else None)
             if guard and (changes or guard is not Guard.CONFIG) and not _lifts(rules, guard):
                 yield Verdict(Decision.ASK, f"{shown(path, self.folder)} {guard}.")
-            if relative(path, self.folder) is None:
+            if not is_temp and relative(path, self.folder) is None:
                 yield from self._on_outside(path, access)
 
     def _on_outside(self, path: Path, access: Access) -> Objections:

@@ -103,19 +103,19 @@ else:
         def is_alive(self, *, pipe_closed: bool) -> bool:
             if self._is_over or (self._has_init and pipe_closed):
                 return False
-            return len(self._members()) > self._has_init
+            return len(self.members()) > self._has_init
 
         def end(self) -> None:
             """End every process. SIGTERM comes first, so that git and the like remove their lock files."""
             with self._ending:
                 start = time.monotonic()
-                members = set() if self._is_over else self._members()
+                members = set() if self._is_over else self.members()
                 _send(signal.SIGTERM, members)
                 while members and (waited := time.monotonic() - start) < _KILL_WAIT_SECONDS:
                     if waited > _GRACE_SECONDS:
                         _send(signal.SIGKILL, {-self._id, *members})
                     time.sleep(0.005)
-                    members = self._members(members)
+                    members = self.members(members)
                 self._is_over = True
 
         def release(self) -> None:
@@ -124,7 +124,7 @@ else:
                 self._cleanup.dismiss()
                 self._process.wait()
 
-        def _members(self, known: set[int] | None = None) -> set[int]:
+        def members(self, known: set[int] | None = None) -> set[int]:
             if sys.platform == "linux":
                 return _family(self._id, self._mark.encode(), known or set())
             try:

@@ -9,6 +9,7 @@ from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
+from tuppence.workspace.disk.pinning import TEMP_FOLDERS
 from tuppence.workspace.processes.processes import ExitCleanup
 
 OUTPUTS_KEPT = 30
@@ -21,6 +22,9 @@ class Scratch:
         self.temp, self.outputs = self.root / "temp", self.root / "output"
         self._numbers = count(1)
         self._saved: list[Path] = []
+        self.mount_ways: set[Path] = set()
+        if sys.platform == "linux":
+            TEMP_FOLDERS[str(self.temp)] = self.mount_ways
         if sys.platform != "win32":
             self._cleanup = ExitCleanup('chmod -R u+rwX "$1"; rm -rf "$1"', str(self.root))
 
@@ -50,3 +54,4 @@ class Scratch:
             shutil.rmtree(self.root, ignore_errors=True)
         else:
             self._cleanup.run_now()
+        TEMP_FOLDERS.pop(str(self.temp), None)

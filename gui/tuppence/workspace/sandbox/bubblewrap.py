@@ -85,6 +85,8 @@ def _clear_way(path: str, scratch: Scratch) -> None:
         for name in path.split("/")[2:]:
             if (place := place / name).is_symlink():
                 place.unlink()
+            if not os.path.lexists(place):
+                scratch.mount_ways.add(place)
 
 
 def _host_sockets() -> Iterator[str]:

@@ -8,6 +8,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from tuppence.workspace.disk.paths import is_real_folder, relative
+from tuppence.workspace.disk.pinning import entries_of
 from tuppence.workspace.disk.protected import VERSION_CONTROL
 from tuppence.workspace.disk.threads import stop_if_cancelled
 from tuppence.workspace.git.config import repository_top
@@ -44,8 +45,7 @@ class Walk:
 
     def listing(self, folder: str, inherited: IgnoreRules) -> tuple[Listing, IgnoreRules]:
         """The entries of `folder` by name, and the rules that its folders inherit."""
-        with os.scandir(folder) as scan:
-            entries = sorted(scan, key=attrgetter("name"))
+        entries = sorted(entries_of(folder), key=attrgetter("name"))
         stop_if_cancelled()
         rules = inherited.within(folder, {entry.name for entry in entries})
         if folder == self.root and self._is_named and _hides_all(rules, folder, entries):

@@ -1,6 +1,7 @@
 """Runs one command on threads, which behave alike on every event loop and system."""
 
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -38,6 +39,13 @@ class Execution:
     def stop(self) -> None:
         """Returns at once; `ended` tells when it is done."""
         threading.Thread(target=self._stop, name="command stop", daemon=True).start()
+
+    def processes(self) -> set[int]:
+        """The ids of those that run, on Linux."""
+        with suppress(OSError):  # it has just ended
+            if self._tree and sys.platform == "linux" and not self._is_over.is_set():
+                return self._tree.members()
+        return set()
 
     def _stop(self) -> None:
         with self._starting:

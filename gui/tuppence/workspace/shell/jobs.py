@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import sys
+import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +13,7 @@ from tuppence.core.listeners import Listeners
 from tuppence.core.secrets import Fingerprint, masked
 from tuppence.core.text import shortened, some_of, well_formed
 from tuppence.workspace.disk.paths import shown
+from tuppence.workspace.disk.temp_folder import TempFolder
 from tuppence.workspace.permissions.rulebook import SandboxPolicy
 from tuppence.workspace.sandbox.set_aside import MARK, original
 from tuppence.workspace.shell.running import CommandResult, Job
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
     from tuppence.workspace.processes.processes import Launch
     from tuppence.workspace.shell.inspection import Inspector
     from tuppence.workspace.shell.launcher import Launcher
+    from tuppence.workspace.shell.ports import PortWatch
 
 
 class Shell:
@@ -34,13 +38,14 @@ class Shell:
         on_set_aside: Callable[[list[Path]], object] = lambda _: None,
         caches: Path | None = None,
     ) -> None:
-        """Apart from `sandbox_problem`, use it on the event loop.
+        """Apart from `sandbox_problem` and `temp`, use it on the event loop.
 
         `hidden` are Tuppence's own folders. `secrets` and `saved_keys` are masked in output.
         `uncovered` gives the paths that undo has no copy of, each with the reason; they are read-only.
         `on_set_aside` is told of configuration files that a command made and the sandbox renamed.
         """
         self.folder = Path(os.path.realpath(folder))
+        self.temp = TempFolder(self.folder, self._made_temp)
         self.jobs: list[Job] = []  # still running after their command returned
         self.news: list[str] = []  # what the sandbox did that the user has not been told yet
         self.last_stop = ""  # why the sandbox stopped a job, until the next command
@@ -50,7 +55,9 @@ class Shell:
         self._numbered: list[Job] = []
         self._running: set[Job] = set()
         self._launcher: Launcher | None = None
+        self._making = threading.Lock()
         self._inspector: Inspector | None = None
+        self._ports: PortWatch | None = None
 
     @property
     def network(self) -> "ChatNetwork | None":
@@ -58,7 +65,7 @@ class Shell:
         return self._launcher.network if self._launcher else None
 
     def listen(self, listener: Callable[[], object]) -> Callable[[], None]:
-        """Call `listener` whenever `jobs` changes, until the returned function is called."""
+        """Call `listener` whenever `jobs` or their ports change, until the returned function is called."""
         return self._listeners.listen(listener)
 
     def sandbox_problem(self) -> str:
@@ -108,7 +115,7 @@ class Shell:
             job.number = len(self._numbered)
             if not job.ended.done():
                 self.jobs.append(job)
-                self._listeners.tell()
+                self._jobs_changed()
         return job.report(most_bytes)
 
     def job(self, number: int) -> Job:
@@ -119,24 +126,52 @@ class Shell:
             raise ToolError(f"There is no job {number}. {others}")
         return self._numbered[number - 1]
 
+    async def address(self, job: Job, port: int) -> str:
+        """Where the user's browser finds one of a job's `ports`."""
+        assert self._ports
+        return await self._ports.address(job, port)
+
     async def close(self) -> None:
         """End every job, and remove the temp folder and the saved output."""
         await asyncio.gather(*(job.stop() for job in list(self._running)))
+        if self._ports and self._ports.task:
+            await self._ports.task
         if launcher := self._launcher:
-            self._launcher = self._inspector = None
+            self._launcher = self._inspector = self._ports = None
             await asyncio.to_thread(launcher.network.close)
             await asyncio.to_thread(launcher.scratch.remove)
 
+    def _made_launcher(self) -> "Launcher":
+        from tuppence.workspace.shell.launcher import Launcher
+
+        with self._making:
+            self._launcher = self._launcher or Launcher(
+                self.folder, self._hidden, self._uncovered, self._caches
+            )
+            return self._launcher
+
+    def _made_temp(self) -> Path | None:
+        if sys.platform != "linux" or self.sandbox_problem():
+            return None
+        scratch = self._made_launcher().scratch
+        scratch.make()
+        return scratch.temp
+
+    def _jobs_changed(self) -> None:
+        from tuppence.workspace.shell.ports import PortWatch
+
+        if sys.platform == "linux" and (network := self.network):
+            self._ports = self._ports or PortWatch(self.jobs, network, self._listeners.tell)
+            self._ports.follow_jobs()
+        self._listeners.tell()
+
     def _start(self, command: str, policy: SandboxPolicy | None) -> Job:
         from tuppence.workspace.shell.inspection import Inspector
-        from tuppence.workspace.shell.launcher import Launcher
         from tuppence.workspace.shell.output import Capture
 
         if not self.folder.is_dir():
             raise ToolError(f"The project folder {self.folder} is gone.")
-        launcher = self._launcher = self._launcher or Launcher(
-            self.folder, self._hidden, self._uncovered, self._caches
-        )
+        launcher = self._made_launcher()
         secrets = tuple(self._secrets())
         unread = set(self._saved_keys()).difference(map(Fingerprint.of, secrets))
         path = launcher.scratch.next_output(in_use={job.output.path for job in self._running})
@@ -179,4 +214,4 @@ class Shell:
                     "the sandbox cannot guard the new file from a job that already runs. Start the job again."
                 )
                 self.news.append(self.last_stop)
-            self._listeners.tell()
+            self._jobs_changed()

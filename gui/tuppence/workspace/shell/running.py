@@ -56,6 +56,7 @@ class Job:
 
         self.command, self.sandboxed, self.output = command, sandboxed, output
         self.number = 0  # given when it outlives its call
+        self.ports: dict[int, str] = {}  # that it listens on, each with its address
         self.started = time.monotonic()
         self._ended_at: float | None = None
         self._was_stopped = self._is_status_told = False
