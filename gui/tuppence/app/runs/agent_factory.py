@@ -210,6 +210,7 @@ class AgentFactory:
         withheld = {
             "task": bool(self._parent),
             "question": is_only_chance,
+            "job": blueprint.permissions.rules.deny_outright("shell"),
             "web_search": not can_search(self._services, model),
         }
         registry = ToolRegistry(
@@ -222,7 +223,7 @@ class AgentFactory:
                 requests=requests,
                 search=search,
             ),
-            lambda name: blueprint.offers(name) and not withheld.get(name),
+            lambda name: blueprint.offers("shell" if name == "job" else name) and not withheld.get(name),
             await self._mcp.for_run(tell, is_only_chance) if has_tools else (),
         )
         tools = registry.specs if has_tools else ()

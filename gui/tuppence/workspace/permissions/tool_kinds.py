@@ -29,7 +29,6 @@ class ToolKind(Struct, frozen=True):
     code: str = ""  # MODULE:CLASS, in tools/builtin
     reveals: bool = False  # it would be a way around a rule on reading, so those rules bind it too
     searches: bool = False  # its path is a folder to look through
-    comes_with: str = ""  # it is offered exactly when this tool is
 
 
 # In the order that models get them. Add new tools at the end.
@@ -50,7 +49,7 @@ TOOL_KINDS = {
     "todo": ToolKind(Use.INVOKE, "conferring:Todo"),
     "question": ToolKind(Use.INVOKE, "conferring:AskUser"),
     "web_search": ToolKind(Use.QUERY, "web_search:WebSearch"),
-    "job": ToolKind(Use.INVOKE, "job:ManageJob", comes_with="shell"),
+    "job": ToolKind(Use.INVOKE, "job:ManageJob"),
 }
 _REMOTE = ToolKind(Use.CALL)
 

@@ -125,6 +125,8 @@ class Capture:
         """The head and the tail of what is new since the last excerpt, and whether they are all of that."""
         with self._lock:
             line = self._cleaner.open_line().encode()
+            if not self._head and self._line_taken.startswith(line):
+                line = self._line_taken  # the masker now holds back more of it
             unread, tail = self._head + line, self._tail + line
             head = unread.removeprefix(self._line_taken)
             size = self._size - self._size_taken + len(line) - (len(unread) - len(head))
