@@ -24,6 +24,13 @@ names = [
     "odd.name",
     "odd/name",
 ]
+ODD_TOOLS = [
+    {"name": "string", "inputSchema": {"type": "string"}},
+    {"name": "bare", "description": 7, "annotations": {"readOnlyHint": "perhaps"}, "icons": "none"},
+    {"name": "loose", "inputSchema": {"properties": {"a": True}, "required": True}, "outputSchema": []},
+    {"description": "It has no name."},
+    None,
+]
 
 
 def note(entry):
@@ -50,6 +57,8 @@ def answer(method, params):
         case "initialize", _:
             about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "fake", "version": "1"}}
             return {"result": {"protocolVersion": params["protocolVersion"], **about}}
+        case "tools/list", _ if manner == "odd":
+            return {"result": {"tools": [tool("say"), *ODD_TOOLS]}}
         case "tools/list", _ if "cursor" in params:
             return {"result": {"tools": [tool(name) for name in names[3:]]}}
         case "tools/list", _:

@@ -125,6 +125,7 @@ def _run_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("prompt", nargs="*", metavar="PROMPT", help="what you want done")
     add("--prompt-file", metavar="PATH", help="read the prompt from a file, or with - from standard input")
+    add("--attach", action="append", metavar="PATH", help="a text file, PDF, notebook or image; repeatable")
     add("--model", type=name, metavar="PROVIDER/MODEL", help="one from `tuppence list models`")
     add("--agent", type=name, metavar="ID", help="one from `tuppence list agents`")
     add("--command", type=name, metavar="ID", help="run a command; the prompt becomes its arguments")

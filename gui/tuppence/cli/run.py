@@ -12,6 +12,8 @@ from tuppence.app.application import Application
 from tuppence.app.chats import planning
 from tuppence.app.chats.chat import Chat
 from tuppence.app.commands.batch import BatchPlan
+from tuppence.app.projects.files import read_attachment
+from tuppence.core.messages import Attachment
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.runs.turns import MAX_MESSAGE_LENGTH, checked
 from tuppence.cli.json_lines import JsonLines
@@ -19,7 +21,7 @@ from tuppence.cli.printer import Printer
 from tuppence.cli.terminal import Terminal, remark
 from tuppence.cli.values import named_chat
 from tuppence.core.actions import Mode
-from tuppence.core.errors import SettingsError, TuppenceError
+from tuppence.core.errors import SettingsError, ToolError, TuppenceError
 from tuppence.core.events import Event, Outcome, RunEnded
 
 _EXIT_STATUSES = {
@@ -42,12 +44,15 @@ async def run(app: Application, options: argparse.Namespace) -> int:
     )
     text, chat = _prompt(options), await _chat(app, options)
     await chat.warm_up()
+    attached = tuple([await asyncio.to_thread(_attachment, app, chat, it) for it in options.attach or ()])
     plan = await _plan(app, chat, text, options) if options.command else None
     if plan and len(plan.items) > 1:
+        if attached:
+            raise SettingsError("A batch takes no attachments. Leave out --attach, or run one item.")
         return await _run_batch(app, chat, plan, limits, options.json)
     printer = JsonLines() if options.json else Terminal()
     printer.follow(chat)
-    running = chat.invoke(plan.items[0], limits) if plan else chat.send(text, limits)
+    running = chat.invoke(plan.items[0], limits, attached) if plan else chat.send(text, limits, attachments=attached)
     _on_interrupt(chat.stop)
     ended = await running
     printer.raise_any_fault()
@@ -88,6 +93,18 @@ async def _run_batch(app: Application, like: Chat, plan: BatchPlan, limits: RunO
         elif problem:
             remark(f"{plan.items[index].title}: {problem}")
     return max(statuses.values(), key=(0, 3, 1, 2, 130).index)
+
+
+def _attachment(app: Application, chat: Chat, name: str) -> Attachment:
+    try:
+        attachment, is_secret = read_attachment(Path(name).absolute(), name, chat.folder, app.masking.masker())
+    except ToolError as error:
+        raise SettingsError(str(error)) from None
+    except OSError as error:
+        raise SettingsError(f"{name} cannot be attached: {error.strerror}. Check its path.") from None
+    if is_secret:
+        raise SettingsError(f"{name} may hold secrets, so it is not attached. Attach a copy without them.")
+    return attachment
 
 
 def _exit_status(ended: RunEnded) -> int:

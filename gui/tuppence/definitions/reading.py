@@ -15,6 +15,7 @@ from tuppence.definitions.restrictions import restrictions_in
 from tuppence.definitions.sources import DefinitionScope, Flavour, Source, repository_folders
 
 MAX_BYTES = 256 * 1024
+DOCUMENTS = (".md", ".mdc", ".txt")
 DISABLED = "It is disabled."
 _NAMED_INSIDE = (Flavour.CLAUDE, Flavour.OPENCODE)
 _WRITTEN_AS = {"context_length": "contextLength", "max_iterations": "steps"}
@@ -42,11 +43,14 @@ def read_text(path: Path) -> str:
 
 def stays_in(path: Path, project: Path) -> bool:
     """A cloned repository could link a prompt to a private file, which would go to the provider."""
+    target = path.resolve()
+    return target.is_relative_to(repository_of(project)) and target.suffix.lower() in DOCUMENTS
+
+
+def repository_of(project: Path) -> Path:
     # Some people keep their whole home folder in a repository.
     folders = repository_folders(project)
-    repository = next((it for it in folders if not Path.home().resolve().is_relative_to(it)), project)
-    target = path.resolve()
-    return target.is_relative_to(repository) and target.suffix.lower() in (".md", ".mdc", ".txt")
+    return next((it for it in folders if not Path.home().resolve().is_relative_to(it)), project)
 
 
 def read(kind: type[D], path: Path, source: Source) -> D:

@@ -70,7 +70,9 @@ def _servers(
 
 
 def _from_json(entry: Any) -> McpSettings:
-    return McpSettings(**asdict(read_entry(entry)), enabled=entry.get("disabled") is not True)
+    recipe = read_entry(entry)
+    is_off = entry.get("disabled") is True or entry.get("enabled") is False
+    return McpSettings(**asdict(recipe), enabled=not is_off)
 
 
 def _from_toml(table: Any) -> McpSettings:

@@ -99,8 +99,6 @@ def read_blueprint(
         Part(str(agent.path), agent.body or library.agent("").body),
         Part("Tuppence", f"Project folder: {chat.path}"),
     ]
-    for found in instructions_for(chat.path, config_folder):
-        opening.append(Part(str(found.path), f"Instructions from {found.path}:\n\n{found.text}"))
     shared = Rules.parse(config.permission), project_rules(project, trusted)
     own, tool_lists = [], list(parent.tool_lists if parent else ())
     usual = None if trusted else _usual(library, chat, agent, command)
@@ -120,6 +118,7 @@ def read_blueprint(
     rules = (*shared, *own)
     permissions = parent.permissions.tightened(*own) if parent else permissions.with_rules(*rules)
     permissions = permissions.held_in_plan() if plans else permissions
+    opening += (Part(str(it.path), it.headed) for it in instructions_for(permissions, config_folder))
     return Blueprint(agent, command, opening, rules, permissions, tool_lists, skills, subagents, usual)
 
 

@@ -1,9 +1,25 @@
 """Separates the <think> block that some models put at the start of their text."""
 
+import re
 from collections.abc import Callable
 
 _OPEN, _CLOSE = "<think>", "</think>"
 _MOST_HELD = 1000  # white space before the tag
+_FENCE_OR_TAG = re.compile(rf"(?m)^(?:[ \t]*(`{{3,}}|~{{3,}})(.*)| {{0,3}}({_OPEN}|{_CLOSE})[ \t\r]*$)")
+
+
+def split_at_lone_tag(text: str) -> tuple[str, str]:
+    """The thinking and the answer. Some chat templates put `<think>` in the prompt, so that only its end comes."""
+    fence = ""
+    for found in _FENCE_OR_TAG.finditer(text) if _CLOSE in text else ():
+        marks, rest, tag = found.groups()
+        if fence:
+            fence = "" if marks and marks.startswith(fence) and not rest.strip() else fence
+        elif tag:
+            return (text[: found.start()].strip(), text[found.end() :].lstrip()) if tag == _CLOSE else ("", text)
+        elif "`" not in rest:
+            fence = marks
+    return "", text
 
 
 class ThinkTags:

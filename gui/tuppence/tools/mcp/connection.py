@@ -21,6 +21,7 @@ from tuppence.core.secrets import masked
 from tuppence.core.text import shortened
 from tuppence.tools.mcp.launch import ServerLaunch
 from tuppence.tools.mcp.limits import TOO_LARGE, MessageTooLargeError, Ration
+from tuppence.tools.mcp.mending import mend_tool_lists
 from tuppence.tools.mcp.remote import ConnectionLostError, RemoteCall, RemoteTool
 from tuppence.tools.mcp.results import output_of
 from tuppence.tools.mcp.schemas import portable
@@ -99,6 +100,7 @@ class Connection:
             message_handler=self._on_message,
             validate_tool_results=False,  # the model reads a result, whatever its shape
             cache=None,
+            middleware=[mend_tool_lists],
         )
         too_slow = f"It did not answer within {START_SECONDS:g} seconds. Check that it is an MCP server."
         deadline = self._loop.call_later(START_SECONDS, self._end, too_slow)

@@ -17,6 +17,9 @@ from tuppence.tools.mcp.recipe import Recipe
 
 _SECRET_NAME = r"[\w-]{0,64}(?:key|token|secret|passw(?:or)?d|authorization)"
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+_STRING = r'("(?:[^"\\]|\\.)*+"?)'
+_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+(?:[]}}]|\Z))", re.DOTALL)
 _OPERATORS = frozenset({"&&", "||", "|", ";", ">", ">>", "<", "2>&1"})
 _SECRET_FLAG = re.compile(f"--?{_SECRET_NAME}", re.IGNORECASE)
 _SECRET_WITHIN = re.compile(
@@ -30,38 +33,48 @@ class _Foreign(Struct):
     """An entry of `mcpServers`. Fields that only other programs know are ignored."""
 
     type: str = ""
-    command: str = ""
+    command: str | list[str | int] = ""
     args: list[str | int] = []
     url: str = ""
     server_url: str = msgspec.field(default="", name="serverUrl")
     http_url: str = msgspec.field(default="", name="httpUrl")
     env: dict[str, str | int | bool] = {}
+    environment: dict[str, str | int | bool] = {}
     headers: dict[str, str] = {}
 
 
 def is_snippet(text: str) -> bool:
-    return bool(re.match(r'\s*(```|\{|"[^"]*"\s*:)', text))
+    return bool(re.match(r'\s*(```|\{|/\*|//\s|//.*\n|"[^"]*"\s*:)', text))
 
 
 def read_snippet(text: str) -> dict[str, Any]:
     """Each server's entry by its name. A lone entry has the name ""."""
-    text = re.sub(r"^```\w*", "", text.strip()).removesuffix("```").strip().removesuffix(",")
+    text = re.sub(r"^```\w*", "", text.strip()).removesuffix("```")
+    for extra in (_COMMENT, _LAST_COMMA):  # blanked, so that an error names the right line and column
+        text = extra.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)
     try:
-        value = json.loads(text if text.startswith("{") else f"{{{text}}}")
+        value = json.loads(text if text.lstrip().startswith("{") else f"{{{text}}}")
     except (ValueError, RecursionError) as error:
         raise SettingsError(
-            f"That is not valid JSON: {error}. JSON takes straight quotes, no comments, and no comma before a }}."
+            f"That is not valid JSON: {error}. Check its commas and brackets, and use straight quotes."
         ) from None
+    if isinstance(inner := value.get("mcp"), dict) and not _is_entry(inner) and "mcpServers" not in value:
+        value = inner  # as OpenCode and VS Code's settings have it
     servers = value.get("mcpServers", value.get("servers", value))
     if not isinstance(servers, dict):
         raise SettingsError("“mcpServers” must be an object that holds each server under its name.")
-    return {"": servers} if isinstance(servers.get("command", servers.get("url")), str) else servers
+    return {"": servers} if _is_entry(servers) else servers
+
+
+def _is_entry(value: dict[str, Any]) -> bool:
+    return isinstance(value.get("command", value.get("url")), str | list)
 
 
 def read_entry(entry: Any) -> Recipe:
     try:
-        it = msgspec.convert(entry, _Foreign)
-    except msgspec.ValidationError as error:
+        # OpenCode writes a variable as {env:NAME}, and VS Code as ${env:NAME}.
+        it = msgspec.json.decode(re.sub(r"\$?\{env:(\w+)\}", r"${\1}", json.dumps(entry)), type=_Foreign)
+    except (msgspec.DecodeError, RecursionError) as error:
         raise SettingsError(f"That is not a server's entry: {error}.") from None
     if it.type.lower() in ("sse", "ws"):
         raise SettingsError(
@@ -69,7 +82,10 @@ def read_entry(entry: Any) -> Recipe:
         )
     if url := it.url or it.server_url or it.http_url:
         return recipe_of((), url, it.headers)
-    env = {name: value if isinstance(value, str) else json.dumps(value) for name, value in it.env.items()}
+    given = it.environment | it.env
+    env = {name: value if isinstance(value, str) else json.dumps(value) for name, value in given.items()}
+    if isinstance(it.command, list):
+        return recipe_of([str(word) for word in it.command + it.args], "", env)
     is_whole_line = not it.command or not (it.args or os.path.isabs(it.command))
     return recipe_of(_words(it.command) if is_whole_line else [it.command, *map(str, it.args)], "", env)
 

@@ -57,7 +57,7 @@ class _Simplifier:
             return {}
         trail = (*trail, id(node))
         result: Schema = {}
-        bases = [self._target(node.get("$ref")), *_of(node, "allOf", list)]
+        bases = [self._target(node.get("$ref")), *field_of(node, "allOf", list)]
         for part in [*(self.simplify(base, trail) for base in bases), self._own(node, trail)]:
             properties = result.get("properties", {}) | part.get("properties", {})
             required = result.get("required", []) + part.get("required", [])
@@ -70,19 +70,19 @@ class _Simplifier:
         return result
 
     def _own(self, node: Schema, trail: tuple[int, ...]) -> Schema:
-        kinds = [kind for kind in _TYPES if kind in (_of(node, "type", list) or [node.get("type")])]
+        kinds = [kind for kind in _TYPES if kind in (field_of(node, "type", list) or [node.get("type")])]
         # Providers differ on which formats and patterns they know, so put them in the description.
-        hints = [f"({key}: {node[key]})" for key in ("format", "pattern") if _of(node, key, str)]
-        choices = _of(node, "anyOf", list) or _of(node, "oneOf", list)
+        hints = [f"({key}: {node[key]})" for key in ("format", "pattern") if field_of(node, key, str)]
+        choices = field_of(node, "anyOf", list) or field_of(node, "oneOf", list)
         own = {
             "type": kinds[0] if len(kinds) == 1 else kinds,
-            "description": " ".join([_of(node, "description", str), *hints]).strip(),
-            "enum": [node["const"]] if "const" in node else _of(node, "enum", list),
+            "description": " ".join([field_of(node, "description", str), *hints]).strip(),
+            "enum": [node["const"]] if "const" in node else field_of(node, "enum", list),
             "anyOf": [self.simplify(choice, trail) for choice in choices],
             "properties": {
-                name: self.simplify(part, trail) for name, part in _of(node, "properties", dict).items()
+                name: self.simplify(part, trail) for name, part in field_of(node, "properties", dict).items()
             },
-            "required": _of(node, "required", list),
+            "required": field_of(node, "required", list),
             "additionalProperties": self.simplify(node.get("additionalProperties"), trail),
         }
         own = {key: value for key, value in own.items() if value}
@@ -104,5 +104,6 @@ class _Simplifier:
         return None
 
 
-def _of(node: Schema, key: str, kind: type) -> Any:
-    return node[key] if isinstance(node.get(key), kind) else kind()
+def field_of(node: object, key: str, kind: type) -> Any:
+    """An empty value of that kind if it is missing, or of another kind."""
+    return node[key] if isinstance(node, dict) and isinstance(node.get(key), kind) else kind()

@@ -3,7 +3,7 @@
 import sys
 from contextlib import closing
 
-from pypdfium2 import PdfDocument, PdfiumError, raw
+from pypdfium2 import PdfDocument, PdfiumError, raw  # type: ignore[import-untyped]
 
 from tuppence.workspace.disk.child_limits import MOST_MEMORY, limit_resources
 
