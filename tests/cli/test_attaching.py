@@ -22,7 +22,9 @@ def test_files_are_sent_as_masked_text(config, project, server):
     assert ("alpha" in sent, TOKEN in sent) == (True, False)
 
 
-@pytest.mark.parametrize(("name", "cause"), [("a.pdf", "encrypted"), (".env", "secrets"), ("gone", "its path")])
+@pytest.mark.parametrize(
+    ("name", "cause"), [("a.pdf", "encrypted"), (".env", "secrets"), ("gone", "its path")]
+)
 def test_a_file_that_cannot_be_attached_ends_the_run_before_any_request(config, project, server, name, cause):
     (project / "a.pdf").write_bytes(locked_pdf())
     (project / ".env").write_text("A=1")

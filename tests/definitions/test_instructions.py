@@ -79,9 +79,15 @@ def test_claudes_own_folder_counts_where_there_is_no_agents_md(project):
 @pytest.mark.parametrize("name", ["AGENTS.md", "CLAUDE.md"])
 @pytest.mark.parametrize(
     ("text", "is_imported"),
-    [(it, True) for it in ("@docs/_a_.md", "See @./docs/_a_.md.", "- x\n  - (@docs/_a_.md#top)", "@my\\ notes")]
+    [
+        (it, True)
+        for it in ("@docs/_a_.md", "See @./docs/_a_.md.", "- x\n  - (@docs/_a_.md#top)", "@my\\ notes")
+    ]
     + [(it, False) for it in ("`@docs/_a_.md `", "`` @docs/_a_.md ``", "```\n@docs/_a_.md\n```", "@docs")]
-    + [(it, False) for it in ("    x\n    @docs/_a_.md", "<!-- @docs/_a_.md -->", "me@docs/_a_.md", "@types/x")],
+    + [
+        (it, False)
+        for it in ("    x\n    @docs/_a_.md", "<!-- @docs/_a_.md -->", "me@docs/_a_.md", "@types/x")
+    ],
 )
 def test_a_mention_in_prose_imports_the_file(project, name, text, is_imported):
     add(project, {name: f"Rules\n\n{text}", "docs/_a_.md": "\ufeffStyle\r\n", "my notes": "Style"})
@@ -95,7 +101,17 @@ def test_imports_start_at_their_own_file_come_once_and_stop_after_four_hops(proj
 
 
 @pytest.mark.parametrize(
-    "name", [".env", "../private.md", "{above}/private.md", "link.md", "deploy", ".git/config", "own/a.md", "hr/a.md"]
+    "name",
+    [
+        ".env",
+        "../private.md",
+        "{above}/private.md",
+        "link.md",
+        "deploy",
+        ".git/config",
+        "own/a.md",
+        "hr/a.md",
+    ],
 )
 def test_a_secret_or_a_file_outside_is_never_imported(project, name):
     private = dict.fromkeys([".env", "../private.md", ".git/config", "own/a.md", "hr/a.md"], "private")

@@ -13,7 +13,6 @@ from tuppence.app.chats import planning
 from tuppence.app.chats.chat import Chat
 from tuppence.app.commands.batch import BatchPlan
 from tuppence.app.projects.files import read_attachment
-from tuppence.core.messages import Attachment
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.runs.turns import MAX_MESSAGE_LENGTH, checked
 from tuppence.cli.json_lines import JsonLines
@@ -23,6 +22,7 @@ from tuppence.cli.values import named_chat
 from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError, ToolError, TuppenceError
 from tuppence.core.events import Event, Outcome, RunEnded
+from tuppence.core.messages import Attachment
 
 _EXIT_STATUSES = {
     Outcome.DONE: 0,
@@ -52,7 +52,11 @@ async def run(app: Application, options: argparse.Namespace) -> int:
         return await _run_batch(app, chat, plan, limits, options.json)
     printer = JsonLines() if options.json else Terminal()
     printer.follow(chat)
-    running = chat.invoke(plan.items[0], limits, attached) if plan else chat.send(text, limits, attachments=attached)
+    running = (
+        chat.invoke(plan.items[0], limits, attached)
+        if plan
+        else chat.send(text, limits, attachments=attached)
+    )
     _on_interrupt(chat.stop)
     ended = await running
     printer.raise_any_fault()
@@ -97,7 +101,9 @@ async def _run_batch(app: Application, like: Chat, plan: BatchPlan, limits: RunO
 
 def _attachment(app: Application, chat: Chat, name: str) -> Attachment:
     try:
-        attachment, is_secret = read_attachment(Path(name).absolute(), name, chat.folder, app.masking.masker())
+        attachment, is_secret = read_attachment(
+            Path(name).absolute(), name, chat.folder, app.masking.masker()
+        )
     except ToolError as error:
         raise SettingsError(str(error)) from None
     except OSError as error:

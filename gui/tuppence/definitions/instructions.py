@@ -39,7 +39,9 @@ def instructions_for(permissions: Permissions, config_folder: Path) -> list[Inst
 
 def instructions_in(folder: Path, permissions: Permissions) -> list[Instructions]:
     """One folder's. Claude Code's files count where there is no AGENTS.md."""
-    paths = _named(folder, "agents.md") or _named(folder, "claude.md") + _named(folder / ".claude", "claude.md")
+    paths = _named(folder, "agents.md") or _named(folder, "claude.md") + _named(
+        folder / ".claude", "claude.md"
+    )
     may_send = partial(_may_send, permissions)
     return [it for path in paths if stays_in(path, folder) for it in _with_imports(path, may_send)]
 

@@ -39,7 +39,11 @@ def test_opencodes_variables_addresses_and_switch_are_kept(project):
     (project / ".mcp.json").write_text(json.dumps({"mcp": {"local": local, "remote": remote}}))
     local, remote = (settings for _, settings in project_servers(project).values())
     assert (local.env, local.enabled) == ({"KEY": "${MINE}"}, False)
-    assert (remote.url, remote.headers, remote.enabled) == ("https://example.org/mcp", {"X-Key": "${MINE}"}, True)
+    assert (remote.url, remote.headers, remote.enabled) == (
+        "https://example.org/mcp",
+        {"X-Key": "${MINE}"},
+        True,
+    )
 
 
 def test_a_server_may_be_named_mcp():

@@ -22,6 +22,7 @@ from tuppence.core.messages import Invocation, Notice
 from tuppence.core.requests import WishReply
 from tuppence.definitions.instructions import instructions_for
 from tuppence.definitions.library import Librarian
+from tuppence.workspace.permissions.permissions import Permissions
 
 
 def answer(paused, is_granted):
@@ -157,10 +158,11 @@ def test_a_repository_of_the_whole_home_folder_does_not_open_it_to_links(home, p
     (tmp_path / ".git").mkdir()
     (tmp_path / "taxes.txt").write_text("Private")
     (project / "AGENTS.md").symlink_to(tmp_path / "taxes.txt")
-    assert instructions_for(project, home) == []
+    permissions = Permissions(project, Mode.ASK, [home])
+    assert instructions_for(permissions, home) == []
     (project / "AGENTS.md").unlink()
     (project / "AGENTS.md").symlink_to("a.txt")
-    assert [it.text for it in instructions_for(project, home)] == ["alpha"]
+    assert [it.text for it in instructions_for(permissions, home)] == ["alpha"]
 
 
 def test_links_that_lead_in_circles_are_not_followed_for_ever(home, project):

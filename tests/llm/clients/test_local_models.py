@@ -139,6 +139,36 @@ async def test_inline_think_becomes_thinking(lab, server):
     assert (answer.thinking, answer.text) == ("Let me see", "Use the <think> tag.")
 
 
+@pytest.mark.parametrize("model", [{}, {"model": "ollama/m"}])
+async def test_a_lone_closing_tag_ends_the_thinking(lab, server, model):
+    server.script(Answer(["Add them.\n```\n2+2\n```\n</th", "ink>\n\nFour."]))
+    assert (await lab.send(**model)).text == "Four."
+    assert lab.messages(AssistantMessage)[0].thinking == "Add them.\n```\n2+2\n```"
+
+
+@pytest.mark.parametrize(
+    ("text", "thinking"),
+    [
+        ("It ends in </think>\nas usual.", ""),
+        ("So:\n````\n```\n</think>\n````", ""),
+        ("So:\n\n    </think>\n", ""),
+        ("The tags:\n<think>\n</think>\nThat is all.", ""),
+        ("The tag:\n</think>\nThat is all.", "It sent its reasoning."),
+    ],
+)
+async def test_any_other_closing_tag_is_text(lab, server, text, thinking):
+    server.script(Answer(text, thinking=thinking))
+    await lab.send(model="ollama/m")
+    assert lab.messages(AssistantMessage)[0].text == text
+
+
+async def test_a_big_providers_closing_tag_is_text(lab, server, config, monkeypatch):
+    monkeypatch.setenv("MISTRAL_API_KEY", "a-key-for-this-test")
+    config.write_text(f'{config.read_text()}\n[providers.mistral]\nbase_url = "{server.url}/v1"\n')
+    server.script(text := "The tag:\n</think>\nThat is all.")
+    assert (await lab.send(model="mistral/m", max_cost=None)).text == text
+
+
 @given(
     st.lists(st.sampled_from(["<think>", "</think>", "<", "</", "think>", "a", " ", "\n"])), st.integers(1, 9)
 )

@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+from tuppence.core.errors import ToolError
 from tuppence.workspace.content.notebooks import as_notebook
 from tuppence.workspace.disk.textfile import TextFile
 
@@ -88,3 +89,35 @@ def test_a_change_to_one_cell_gives_the_file_that_its_editor_would_write(seed):
         assert json.loads(after) == json.loads(saved(*cells))
         if style["indent"]:
             assert after == saved(*cells, **style).replace("\n", line_end).encode(encoding)
+
+
+async def test_edit_matches_source_and_leaves_the_rest(project):
+    path = project.add("a.ipynb", SALES)
+    await project.run("read", path="a.ipynb")
+    await project.edit("a.ipynb", '2\nprint("sum"', '3\nprint("sum"')
+    await project.edit("a.ipynb", "sum", "all")  # the output has it too
+    assert path.read_text() == SALES.replace("= 2", "= 3").replace('\\"sum', '\\"all')
+    with pytest.raises(ToolError, match="Nothing was changed"):
+        await project.edit("a.ipynb", "<Figure>", "x")
+
+
+async def test_edit_adds_and_removes_cells_and_others_keep_their_outputs(project):
+    path = project.add("a.ipynb", SALES)
+    await project.edit("a.ipynb", "plot()", "import os\n\n# %%\nplot(os)")
+    title, total, added, plot = json.loads(path.read_text())["cells"]
+    assert (added["source"], added["outputs"], len(added["id"])) == (["import os"], [], 8)
+    assert plot == code("plot(os)", PLOT)
+    assert path.read_text() == saved(title, total, added, plot)
+    await project.edit("a.ipynb", "# %%\nimport os\n\n", "")
+    assert path.read_text() == SALES.replace("plot()", "plot(os)")
+    with pytest.raises(ToolError, match="each cell starts"):
+        await project.edit("a.ipynb", "# Café\n\n", "# Tea")
+
+
+async def test_write_takes_json_or_cells(project):
+    path = project.add("a.ipynb", SALES)
+    await project.run("read", path="a.ipynb")
+    await project.run("write", path="a.ipynb", content=saved(code("a = 1")))
+    assert path.read_text() == saved(code("a = 1"))
+    await project.run("write", path="a.ipynb", content="# %%\na = 2\n")
+    assert path.read_text() == saved(code("a = 2"))

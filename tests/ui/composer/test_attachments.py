@@ -4,6 +4,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from tests.fakes.pdfs import locked_pdf, pdf
 from tests.fakes.wire import Raw
 from tests.pictures import picture
 from tests.ui.looking import click, find, see, shown
@@ -62,6 +63,19 @@ async def test_a_file_is_picked_by_a_few_letters_and_sent(open_window, server, p
     assert not names(window)
     window.chat_page.new_chat()
     assert not names(window)
+
+
+async def test_a_dropped_pdf_is_sent_as_text_and_a_locked_one_is_explained(open_window, server, project):
+    (project / "menu.pdf").write_bytes(pdf("Tea is 2"))
+    (project / "locked.pdf").write_bytes(locked_pdf())
+    server.script("Seen.")
+    window = await open_window()
+    drop(window.chat_page, project / "menu.pdf", project / "locked.pdf")
+    await see("locked.pdf could not be read: it is encrypted")
+    assert names(window) == ["menu.pdf"]
+    type_in(window, "Sum up", enter=True)
+    await see("Seen.")
+    assert "[Page 1 of 1]\nTea is 2" in server.requests[0].body["messages"][-1]["content"]
 
 
 async def test_the_mouse_alone_attaches_and_removes(open_window):

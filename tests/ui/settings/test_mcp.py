@@ -23,6 +23,15 @@ def saved(config):
     return tomllib.loads(config.read_text()).get("mcp", {})
 
 
+async def test_a_pasted_snippet_may_have_comments_and_opencodes_form(open_window, config, fake):
+    await open_tab(open_window)
+    entry = json.dumps({"type": "local", "command": fake.command()})
+    await fill("Command or address", f'{{\n // mine\n "mcp": {{"notes": {entry},}}\n}}')
+    await click("Add server")
+    await see("11 of 11 tools on")
+    assert saved(config) == {"notes": {"command": fake.command()}}
+
+
 async def test_a_server_is_added_used_switched_off_and_removed(
     open_window, config, server, vault, home, fake
 ):

@@ -16,7 +16,7 @@ from tuppence.core.messages import AssistantMessage, Finish, ToolCall, new_call_
 from tuppence.core.text import well_formed
 from tuppence.core.usage import Usage
 from tuppence.llm.calls.prompt import Prompt
-from tuppence.llm.calls.think_tags import ThinkTags
+from tuppence.llm.calls.think_tags import ThinkTags, split_at_lone_tag
 from tuppence.llm.models.providers import Protocol
 
 if TYPE_CHECKING:
@@ -72,6 +72,7 @@ class Reply:
         self._tags = ThinkTags(self.add_thinking, self._text.pieces.append)
         # Only these two protocols carry open models' raw output.
         is_raw = model.provider.protocol in (Protocol.OPENAI_CHAT, Protocol.OLLAMA)
+        self._may_have_lone_tag = is_raw and not model.provider.needs_key
         self.add_text: Callable[[str], None] = self._tags.feed if is_raw else self._text.pieces.append
 
     @property
@@ -129,6 +130,8 @@ class Reply:
         """Only the text and thinking: a tool call or signature that was cut off is useless."""
         self._tags.close()
         text, thinking, seconds = str(self._text), str(self._thinking), round(self._thinking_seconds, 1)
+        if self._may_have_lone_tag and not thinking:
+            thinking, text = split_at_lone_tag(text)
         return AssistantMessage(self.model.ref, text, thinking, seconds, finish=Finish.INTERRUPTED)
 
     def _tool_calls(self) -> tuple[ToolCall, ...]:

@@ -16,7 +16,9 @@ def split_at_lone_tag(text: str) -> tuple[str, str]:
         if fence:
             fence = "" if marks and marks.startswith(fence) and not rest.strip() else fence
         elif tag:
-            return (text[: found.start()].strip(), text[found.end() :].lstrip()) if tag == _CLOSE else ("", text)
+            return (
+                (text[: found.start()].strip(), text[found.end() :].lstrip()) if tag == _CLOSE else ("", text)
+            )
         elif "`" not in rest:
             fence = marks
     return "", text

@@ -15,6 +15,7 @@ from tuppence.tools.tool import Context, ToolOutput, ToolPlan
 from tuppence.workspace.content.diffs import file_diff, masked_diff, without
 from tuppence.workspace.content.edits import NoMatchError
 from tuppence.workspace.content.nearest import nearest_lines
+from tuppence.workspace.content.notebooks import editable
 from tuppence.workspace.content.syntax import new_flaw
 from tuppence.workspace.disk.textfile import BinaryFileError, TextFile
 from tuppence.workspace.disk.together import Changes, all_or_nothing
@@ -32,13 +33,13 @@ class Change(Struct, frozen=True):
     review: str = ""  # tells the model which of its changes the user left out
 
 
-def current(context: Context, access: Access) -> TextFile:
+def current(context: Context, access: Access, replacement: str = "") -> TextFile:
     file = TextFile.load(access.path, context.memory.code_pages.get(access.path, ""))
     if file.is_binary:
         raise BinaryFileError
     if context.memory.is_stale(access.path, file.content):
         raise _changed(context, access.path, "since you last saw it")
-    return file
+    return editable(access.path, file, replacement)
 
 
 @contextmanager

@@ -82,7 +82,7 @@ class Write(Tool, frozen=True):
     def change(self, context: Context, access: Access) -> Change:
         if not os.path.lexists(access.path):
             return Change(access, None, self._unmasked(context, ""), "Created")
-        file = current(context, access)
+        file = current(context, access, self.content)
         if file.text and (line := context.memory.first_unread_line(access.path)):
             unread = "it" if line == 1 else f"all of it (line {line} is the first unread)"
             raise ToolError(f"{self.path} exists and you have not read {unread}. Read it first, or use edit.")
