@@ -96,7 +96,7 @@ async def test_stop_ends_a_call_and_tells_the_server(lab, config, server, fake):
 async def test_a_crashed_server_starts_again_on_its_next_use(lab, config, server, fake):
     add_server(config, command=fake.command())
     crash = await use(lab, server, "fake__crash")
-    assert "out of cheese Exit status 1" in crash.output
+    assert "out of cheese\nExit status 1" in crash.output
     assert (await only_server(lab)).state is ServerState.FAILED
     assert (await use(lab, server, "fake__say")).output == "say {}"
     assert len(fake.noted("pid")) == 2

@@ -25,6 +25,7 @@ from tuppence.app.changes.undo import UndoFeature
 from tuppence.app.mcp.offers import McpOffers
 from tuppence.app.runs.blueprint import Blueprint, Part, Usual, model_for, read_blueprint
 from tuppence.app.runs.budget import BudgetFeature
+from tuppence.app.runs.nested_instructions import NestedInstructionsFeature
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.runs.run import Run
 from tuppence.app.runs.searchers import can_search, searcher_for
@@ -165,6 +166,7 @@ class AgentFactory:
         features.install(
             ApprovalFeature(blueprint.permissions, run.requests),
             undo,
+            NestedInstructionsFeature(features, blueprint.permissions, prompt.system, services.masking.clean),
             NewConfigWarningFeature([] if self._parent else self._shell.news),  # the parent reports it
             RepetitionFeature(self._shell.jobs),
             compaction,

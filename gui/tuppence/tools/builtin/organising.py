@@ -57,7 +57,11 @@ class Move(Tool, frozen=True):
         destination = self.destination
         if destination.endswith(("/", os.sep)) and not source.path.is_dir():
             destination += source.path.name
-        return source, access_to(context.permissions, destination, Use.CHANGE, follow=False)
+        target = access_to(context.permissions, destination, Use.CHANGE, follow=False)
+        if target.path == source.path:  # it may be getting a look-alike name that is easier to type
+            plain = source.path.parent / Path(destination).name
+            target = access_to(context.permissions, str(plain), Use.CHANGE, follow=False, exact=True)
+        return source, target
 
     def plan(self, context: Context, accesses: tuple[Access, ...]) -> ToolPlan:
         source, destination = (access.path for access in accesses)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from tuppence.core.actions import Mode
 from tuppence.core.text import counted, size_in_words
 from tuppence.workspace.disk.files import holds_private_key
+from tuppence.workspace.disk.look_alikes import on_disk
 from tuppence.workspace.disk.paths import as_named, is_real_folder, relative, resolved, shown
 from tuppence.workspace.disk.pinning import entries_of
 from tuppence.workspace.disk.protected import is_config
@@ -25,15 +26,22 @@ _MOST_COUNTED_OUTSIDE = 5_000
 
 
 def access_to(
-    permissions: Permissions, text: str, use: Use, *, follow: bool = True, sandboxed: bool = True
+    permissions: Permissions,
+    text: str,
+    use: Use,
+    *,
+    follow: bool = True,
+    sandboxed: bool = True,
+    exact: bool = False,
 ) -> Access:
-    """Without `sandboxed`, /tmp is the system's."""
+    """Without `sandboxed`, /tmp is the system's. Unless `exact`, a missing name stands for its look-alike."""
     folder = permissions.folder
     named = as_named(folder, text)
     if sandboxed:
         named = permissions.temp.locate(named, follow=follow)
-    path, alias = resolved(named, follow=follow), Path(os.path.normpath(named))
-    related = (alias,) if alias != path and relative(alias, folder) else ()
+    found = named if exact else on_disk(named)
+    path, aliases = resolved(found, follow=follow), (Path(os.path.normpath(it)) for it in (named, found))
+    related = tuple(it for it in dict.fromkeys(aliases) if it != path and relative(it, folder))
     is_git_setting = use.changes and _git_obeys(path, folder)
     return Access(path, use, related, holds_private_key(path), is_git_setting)
 
@@ -72,7 +80,9 @@ def access_to_command(permissions: Permissions, access: Access, no_sandbox: str)
     script = commands.parse(access.command)
     files = (
         replace(
-            access_to(permissions, os.path.join(access.path, name), use, sandboxed=access.sandboxed),
+            access_to(
+                permissions, os.path.join(access.path, name), use, exact=True, sandboxed=access.sandboxed
+            ),
             tool=tool,
         )
         for names, use, tool in ((script.reads, Use.READ, "read"), (script.writes, Use.CHANGE, "write"))
