@@ -44,7 +44,8 @@ async def undo(app: Application, options: argparse.Namespace) -> int:
     for item in report.left:
         hint = ". --path takes it anyway" if item.on_request else ""
         print(printable(f"left: {item.name} {item.words}{hint}"), file=sys.stderr)
-    for line in (*report.notes, "Nothing was changed." if options.dry_run else summary(report)):
+    ending = [*report.git_notes, "Nothing was changed."] if options.dry_run else [summary(report)]
+    for line in (*report.notes, *ending):
         print(printable(line), file=sys.stderr)
     return 1 if report.left else 0
 

@@ -199,16 +199,11 @@ def test_a_branch_switched_in_a_terminal_is_not_the_agents(desk, branches, is_jo
     assert not (desk.project / "old").exists()
 
 
-def test_a_commands_own_switch_is_undone(desk, branches):
-    with desk.run() as run:
-        run.before_command(int, moves_head=True)
-        desk.sh("git switch other")
-    assert (desk.undo(), desk.text("a.txt"), desk.text("old/x")) == ({}, "alpha\n", "1\n")
-
-
 def test_uncommitted_work_that_a_switch_threw_away_comes_back(desk, branches):
     desk.sh("echo mine > a.txt")
     desk.commands("git switch -f other")
+    assert ([*desk.undo()], desk.text("a.txt")) == (["a.txt"], "2\n")
+    desk.sh("git switch main")
     assert (desk.undo(), desk.text("a.txt")) == ({}, "mine\n")
 
 

@@ -297,7 +297,8 @@ def files_and_folders(items: Sequence["Item"]) -> str:
 
 def summary(report: "RestoreReport") -> str:
     done = f"{'Redo' if report.redo else 'Undo'} changed {files_and_folders(report.changed)}"
-    return f"{done} and left {len(report.left):,}." if report.left else f"{done}."
+    done += f" and left {len(report.left):,}." if report.left else "."
+    return " ".join([done, *report.git_notes])
 
 
 def restore_notice(report: "RestoreReport", runs: Sequence["RecordedRun"]) -> Notice:
@@ -306,6 +307,7 @@ def restore_notice(report: "RestoreReport", runs: Sequence["RecordedRun"]) -> No
     changed = some_of([it.name for it in report.changed], _MOST_TOLD)
     left = some_of([it.name for it in report.left], _MOST_TOLD)
     kept = f" Left as they were: {left}." if left else ""
+    kept += "".join(f" {it}" for it in report.git_notes)
     note = f"(The user {'redid' if report.redo else 'undid'} {what}. Read these again before use: {changed}.{kept})"
     return Notice(summary(report), note=note)
 

@@ -94,7 +94,7 @@ class UndoDialog(ListDialog):
         self._unticked = {it.name for it in on_request}
         self._show_files()
         self._files.setEnabled(True)
-        self._notes.say("\n".join(report.notes))
+        self._notes.say("\n".join(report.git_notes + report.notes))
         # A run that was undone in part can go either way.
         self._other_way.setText("Undo the rest" if redo else "Redo the rest")
         self._other_way.setVisible(bool((await preview(redo=not redo)).changed))

@@ -1,6 +1,6 @@
 """Edit, retry and fork: each goes on in a fork, after asking about files changed since."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -82,10 +82,10 @@ class Branches(QObject):
         picker.show()
 
     def _begin(self, chat: Chat, count: int, runs_from: int, then: Callable[[], None]) -> None:
-        async def go(undone: dict[ChatId, list["RecordedRun"]]) -> None:
+        async def go(undone: dict[ChatId, list["RecordedRun"]], notes: Sequence[str] = ()) -> None:
             self._remark.hide()
             reports = await undo(self._services, self._bridge.chats, chat, undone)
-            warnings = [_left_words(it) for it in reports if it.left]
+            warnings = [*notes, *(_left_words(it) for it in reports if it.left)]
             warnings += [_SPLIT_RUN] * await splits_a_run(self._services, chat, runs_from)
             self._bridge.switch_to(await branch(self._services, self._bridge.chats, chat, count))
             self._bridge.chat_changed.emit(self._bridge.current)
@@ -100,7 +100,7 @@ class Branches(QObject):
             kept = [run for run in in_order if not run.expired]
             report = await self._services.undo.preview(kept) if kept else None
             if not (report and report.changed):
-                await go({})
+                await go({}, report.git_notes if report and report.left else ())
                 return
             names = some_of([item.name for item in report.changed], 8)
             obstacles = [f"{it.name} {it.words}" for it in report.left]
@@ -108,6 +108,7 @@ class Branches(QObject):
             question = f"Later runs changed {files_and_folders(report.changed)}: {names}."
             if obstacles:
                 question += f" Their other changes cannot be undone: {some_of(obstacles, 5)}."
+            question = " ".join([question, *report.git_notes])
             if question == accepted:
                 await go(runs)
                 return

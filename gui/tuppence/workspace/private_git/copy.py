@@ -11,8 +11,8 @@ from pathlib import Path
 from tuppence.workspace.disk.files import version_of
 from tuppence.workspace.git.config import git_folders
 from tuppence.workspace.git.index import hash_size_in
-from tuppence.workspace.git.program import GitError
 from tuppence.workspace.private_git import staging
+from tuppence.workspace.private_git.split_index import joined
 from tuppence.workspace.private_git.state import files_for, real_state
 from tuppence.workspace.private_git.untrusted import files_in
 from tuppence.workspace.sandbox.cleaning import cleaned
@@ -47,10 +47,9 @@ class GitCopy:
         self.top, self.secrets = top, frozenset(secrets)
         self.own, self.common = (Path(os.path.realpath(it)) for it in git_folders(top / ".git"))
         self.hash_size = hash_size_in(self.common)
-        if any(self.own.glob("sharedindex.*")):
-            raise GitError("it has a split index")
         self._real_stamp = self._stamp_of_real()
         self.known, self.checked_out_elsewhere = real_state(top, self.own)
+        self.known.index = joined(self.known.index, self.own, self.hash_size)
         self.folder = Path(tempfile.mkdtemp(prefix="git-", dir=room))
         config = _read(self.common, "config") + b"\n" + _read(self.own, "config.worktree")
         self.config = _REF_FORMAT.sub(b"", cleaned(config)) + _OVERRIDES

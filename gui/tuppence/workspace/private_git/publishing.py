@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tuppence.workspace.disk.files import content_of
 from tuppence.workspace.git.dropped import Dropped, keep, keep_unreachable
@@ -17,6 +18,7 @@ from tuppence.workspace.git.program import GitError, git
 from tuppence.workspace.private_git import staging
 from tuppence.workspace.private_git.copy import GitCopy, stamp_of
 from tuppence.workspace.private_git.objects import take_objects
+from tuppence.workspace.private_git.split_index import joined
 from tuppence.workspace.private_git.state import STASH, GitState, copy_state, real_log, target_of
 from tuppence.workspace.private_git.untrusted import files_in
 from tuppence.workspace.private_git.vetting import Vetting
@@ -45,6 +47,7 @@ class Publisher:
         self._top, self._known = copy.top, copy.known  # `known` follows what the real repository has taken
         self._objects: set[str] = set()
         self._visited = {id for id, _ in copy.known.logs.get("HEAD", ())}
+        self._log_length = len(copy.known.logs.get("HEAD", ()))
 
     @property
     def is_behind(self) -> bool:
@@ -73,8 +76,9 @@ class Publisher:
         left, self._visited = {self._known.commit, *(visited - self._visited)}, visited
         try:
             with _locked(self.copy.own / "index") as lock:
-                left.update(self._move_refs(state))
-                self._move_head(state)
+                for stage in self._stages(state):
+                    left.update(self._move_refs(stage))
+                    self._move_head(stage)
                 self._move_stashes(state)
                 self._stage(state, lock)
             self._carry_operation(state)
@@ -83,6 +87,17 @@ class Publisher:
         configs = files_in(self.copy.folder, "config".__eq__)
         if [file.read(len(self.copy.config) + 1) for _, file in configs] != [self.copy.config]:
             self._refuse("Its changes to git's config were not kept. For one command, use git -c NAME=VALUE")
+
+    def _stages(self, state: GitState) -> Iterator[GitState]:
+        """A switch of branch is made on its own, so that the reflog tells undo which commit it led to."""
+        log = state.logs.get("HEAD", [])
+        switch = next((at for at in reversed(range(len(log))) if log[at][1].startswith("checkout:")), None)
+        if switch is not None and switch >= self._log_length and state.branch != self._known.branch:
+            refs = state.refs | {state.branch or "HEAD": log[switch][0]}
+            yield replace(state, refs=refs, logs=state.logs | {"HEAD": log[: switch + 1]})
+            state = replace(state, logs=state.logs | {"HEAD": log[switch + 1 :]})
+        self._log_length = len(log)
+        yield state
 
     def _move_refs(self, state: GitState) -> Iterator[str]:
         """Yields the ids that refs pointed to and no longer do, or that they were refused."""
@@ -189,7 +204,8 @@ class Publisher:
         if state.index == self._known.index or not state.index:
             return
         size, file = self.copy.hash_size, self.copy.own / "index"
-        old, new, real = (staging.read(it, size) for it in (self._known.index, state.index, content_of(file)))
+        indexes = self._known.index, state.index, joined(content_of(file), self.copy.own, size)
+        old, new, real = (staging.read(it, size) for it in indexes)
         changed = {key[0] for key in old.keys() | new.keys() if old.get(key) != new.get(key)}
         secrets = tuple(os.fsencode(f"{it}/") for it in self.copy.secrets)
         changed = {path for path in changed if not (path + b"/").startswith(secrets)}
@@ -215,13 +231,15 @@ class Publisher:
             raise GitError(f"a commit holds {path}, and {_UNSEEN}")
 
     def _refuse(self, problem: str) -> None:
-        self._result.problems.append(f"{problem}.")
+        if f"{problem}." not in self._result.problems:
+            self._result.problems.append(f"{problem}.")
 
 
 def _reason(state: GitState, ref: str) -> str:
     """For the reflog, where undo looks for moves that changed files, and `git switch -` for the last branch."""
     reasons = [reason for _, reason in state.logs.get(ref, ())]
     moves = [it for it in reasons if not it.startswith(("commit", "reset: moving to HEAD"))]
+    moves = [it for it in moves if not it.startswith("branch: Created")] if reasons[1:] else moves
     return next(filter(None, reversed(moves or reasons)), "changed in Tuppence's sandbox")
 
 

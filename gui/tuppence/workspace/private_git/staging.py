@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from tuppence.workspace.git.index import entry_offsets
 
@@ -36,13 +36,15 @@ class Staged:
 
 def read(index: bytes, hash_size: int) -> dict[Key, Staged]:
     """Raises `ValueError` or `IndexError` if it is damaged."""
-    entries = {}
+    return dict(listed(index, hash_size))
+
+
+def listed(index: bytes, hash_size: int) -> Iterator[tuple[Key, Staged]]:
     for start, path in entry_offsets(index, hash_size) if index else ():
         at = (id_at := start + _STATUS_BYTES) + hash_size
         flags = int.from_bytes(index[at : at + 2])
         more_flags = int.from_bytes(index[at + 2 : at + 4]) if flags & _EXTENDED else 0
-        entries[path, flags >> 12 & 3] = Staged(index[start:id_at], index[id_at:at], flags, more_flags)
-    return entries
+        yield (path, flags >> 12 & 3), Staged(index[start:id_at], index[id_at:at], flags, more_flags)
 
 
 def written(entries: dict[Key, Staged], hash_size: int) -> bytes:

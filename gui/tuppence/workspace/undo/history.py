@@ -16,6 +16,7 @@ from tuppence.core.text import some_of, well_formed
 from tuppence.workspace.undo import trimming
 from tuppence.workspace.undo.reading.states import PathKind, ancestors, is_open_folder
 from tuppence.workspace.undo.reports import Item, RecordedRun, RestoreReport, Review
+from tuppence.workspace.undo.restoring.by_branch import by_branch
 from tuppence.workspace.undo.restoring.plan import IN_BACKGROUND, PathChange, RestorePlan, all_changes
 from tuppence.workspace.undo.restoring.restore import carry_out
 from tuppence.workspace.undo.restoring.review import review
@@ -104,7 +105,7 @@ class History:
             plan = self._plan(runs, redo, paths)
             carry_out(plan, store, runs[0].folder, max(run.id for run in runs))
             with store.writing():
-                for run in runs:
+                for run in runs if plan.todo or not plan.elsewhere else ():
                     _note_restored(store, run, plan, redo)
                 for change in plan.todo.values() if store.number("SELECT 1 FROM calls") else ():
                     journal.add_step(store, journal.NO_RUN, Step(change.path, change.old, change.new))
@@ -141,13 +142,21 @@ class History:
         if any(store.number("SELECT expired FROM runs WHERE id = ?", id) for id in ids):
             raise UndoError(EXPIRED)
         others = store.sql("SELECT id FROM runs WHERE undone OR ?", redo)
-        changes = all_changes(journal.steps_of(store, ids), {*ids, *(id for (id,) in others)})
-        return RestorePlan(changes, store.is_sound, redo=redo, named=_named(paths, changes, runs[0].folder))
+        here, away = by_branch(journal.steps_of(store, ids))
+        changes = all_changes(here, {*ids, *(id for (id,) in others)})
+        named = _named(paths, [*(it.path for it in changes), *away], runs[0].folder)
+        plan = RestorePlan(changes, store.is_sound, redo=redo, named=named)
+        # What is on another branch stays as it is, so it is still to do unless it was done there.
+        in_effect = {it.path for it in journal.steps_in_effect(store, [it for it in runs if not it.undone])} if away else ()
+        away = {path: it for path, it in away.items() if (path in in_effect) != redo}
+        plan.rest.update(away)
+        plan.leave_elsewhere({path: it for path, it in away.items() if not named or named & {path, *ancestors(path)}})
+        return plan
 
 
-def _named(names: Collection[str], changes: list[PathChange], folder: bytes) -> set[bytes]:
+def _named(names: Collection[str], changed: list[bytes], folder: bytes) -> set[bytes]:
     """The paths that `names` mean. Names are compared as displayed, since users copy them from there."""
-    paths = {it for change in changes for it in (change.path, *ancestors(change.path))} if names else ()
+    paths = {it for path in changed for it in (path, *ancestors(path))} if names else ()
     by_name: dict[str, list[bytes]] = {}
     for path in paths:
         by_name.setdefault(shown(path, folder), []).append(path)
@@ -188,7 +197,19 @@ def _report(plan: RestorePlan, runs: Sequence[RecordedRun], redo: bool) -> Resto
     if plan.incidental:
         names = some_of([shown(path, folder) for path in plan.incidental])
         notes.append(f"What tools keep for themselves stays as it is now: {names}.")
-    return RestoreReport(redo, changed, left, notes)
+    return RestoreReport(redo, changed, left, notes, _git_notes(plan, runs, redo))
+
+
+def _git_notes(plan: RestorePlan, runs: Sequence[RecordedRun], redo: bool) -> list[str]:
+    notes, in_order = [], sorted(runs, key=lambda it: it.id)
+    if not redo and (commit := next((it.last_commit for it in reversed(in_order) if it.last_commit), "")):
+        notes.append(f"Commit {commit} stays, so git shows the files that undo restores as uncommitted changes.")
+    if plan.elsewhere:
+        verb, places = "redo" if redo else "undo", some_of(sorted(plan.elsewhere))
+        notes.append(f"To {verb} what was changed on {places}, switch back there and {verb} again.")
+    elif not redo and (left := next((it.left_branch for it in in_order if it.left_branch), "")):
+        notes.append(f"The run switched away from {left}. Undo does not switch branches.")
+    return notes
 
 
 def _action_words(change: PathChange, folder: bytes) -> str:

@@ -15,6 +15,8 @@ class RecordedRun(Struct, frozen=True):
     partial: bool  # its folder held more than could be copied
     undone: bool
     expired: bool
+    left_branch: str = ""  # in words, the first that its commands switched away from
+    last_commit: str = ""  # the last that its commands moved a branch to
 
 
 class Review(Struct, frozen=True):
@@ -35,3 +37,4 @@ class RestoreReport(Struct, frozen=True):
     changed: list[Item]
     left: list[Item]
     notes: list[str]  # on what undo does not cover
+    git_notes: list[str] = []  # on commits and branches. The model is told these too

@@ -3,13 +3,14 @@
 import os
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping
 from functools import cache
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tuppence.workspace.undo.reading import databases
+from tuppence.workspace.undo.reading.branches import Branch
 from tuppence.workspace.undo.reading.letter_case import case_aliases, folded
 from tuppence.workspace.undo.reading.states import (
     SEPARATOR,
@@ -35,6 +36,7 @@ _DOUBTS = {
     Doubt.AFTER_CRASH: "was changed after Tuppence closed",
     Doubt.OVERTAKEN: _INTERLEAVED,
     Doubt.BACKGROUND: IN_BACKGROUND,
+    Doubt.SWITCHED: "was changed by the command that switched branch, so only git has its earlier version",
 }
 _RESPELT = "is or lies in a folder that was renamed only in letter case"
 _MOVED_IN = "is older than the command that put it here, so it may be the only copy"
@@ -123,7 +125,8 @@ class RestorePlan:
         """`is_sound` checks a copy. `named` limits the plan to those paths and what they hold or need."""
         self.todo: dict[bytes, PathChange] = {}
         self.left: dict[bytes, str] = {}  # with the reason
-        self.rest: set[bytes] = set()  # what could be done too, but was not named
+        self.rest: set[bytes] = set()  # what could be done too, but was not named or is on another branch
+        self.elsewhere: set[str] = set()  # in words, the other branches that have changes
         self._paths = [change.path for change in changes]
         self._is_plain = cache(is_plain_folder)
         self._blocked: set[bytes] = set()  # folders in which nothing may change
@@ -160,6 +163,13 @@ class RestorePlan:
     @property
     def sources(self) -> set[bytes]:
         return {change.source for change in self.todo.values() if change.source}
+
+    def leave_elsewhere(self, paths: Mapping[bytes, Branch]) -> None:
+        """These were changed on other branches."""
+        for path, branch in paths.items():
+            self.elsewhere.add(str(branch))
+            if path not in self.todo:
+                self.left.setdefault(path, f"was changed on {branch}. Switch back to it first")
 
     def _check(self, change: PathChange) -> None:
         path = change.path

@@ -3,14 +3,16 @@
 import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from tuppence.workspace.disk.files import content_of
-from tuppence.workspace.git.config import git_folders
-from tuppence.workspace.git.index import IndexEntry, entries_in, hash_size_in, is_blob
+from tuppence.workspace.git.head import Move, branch_of, head_in, moves_in
+from tuppence.workspace.git.index import IndexEntry, is_blob
+from tuppence.workspace.undo.reading.branches import Branch, folders_of, staged_in
+from tuppence.workspace.undo.reading.copies import Copies
+from tuppence.workspace.undo.scanning.switches import Side, Switch
 from tuppence.workspace.undo.reading.states import PathKind, PathState, ancestors, is_open_folder, status_of
 from tuppence.workspace.undo.storage.journal import Doubt, Step
 from tuppence.workspace.undo.storage.listings import stamp_of
@@ -28,8 +30,9 @@ class _Mark(NamedTuple):
 class Checkouts:
     """The git checkouts that one scan meets, and their state at the scan before."""
 
-    def __init__(self, store: Store, folder: bytes) -> None:
-        self._store, self._folder = store, folder
+    def __init__(self, store: Store, folder: bytes, with_moves: bool) -> None:
+        """With `with_moves`, what a merge or reset did to its branch's files counts as the command's work."""
+        self._store, self._folder, self._with_moves = store, folder, with_moves
         rows = store.sql("SELECT top, head, log_size, index_stamp FROM checkouts WHERE project = ?", folder)
         self._marks = {top: _Mark(*mark) for top, *mark in rows}
         self._fresh: dict[bytes, tuple[_Mark, bytes]] = {}
@@ -37,9 +40,9 @@ class Checkouts:
 
     def note(self, top: bytes) -> None:
         """Note a checkout's state. Call it before scanning the checkout's files."""
-        own = _folders(top)[0]
+        own = folders_of(top)[0]
         log, index = (status_of(os.fsencode(own / name)) for name in ("logs/HEAD", "index"))
-        mark = _Mark(content_of(own / "HEAD"), log.st_size if log else 0, stamp_of(index) if index else 0)
+        mark = _Mark(head_in(own), log.st_size if log else 0, stamp_of(index) if index else 0)
         if mark != self._marks.get(top):
             self._fresh[top] = mark, content_of(own / "index")
 
@@ -50,34 +53,67 @@ class Checkouts:
                 "REPLACE INTO checkouts VALUES (?, ?, ?, ?, ?, ?)", self._folder, top, *mark, index
             )
 
-    def without_gits_changes(self, steps: Iterable[Step], old_stamps: dict[bytes, int]) -> Iterator[Step]:
+    def own_work(
+        self, steps: Iterable[Step], old_stamps: dict[bytes, int], keep: Copies
+    ) -> Iterator[Step]:
+        """The steps without git's part in them. `keep` has the copies that are not stored yet."""
         for step in steps:
-            top = next(filter(self._marks.get, ancestors(step.path)), None) if self._marks else None
-            move = top and self._move(top)
-            if not (move and move.replaces(step, old_stamps.get(step.path))):
+            top = next(filter(self._marks.get, ancestors(step.path)), None) if self._fresh else None
+            move, stamp = top and self._move(top), old_stamps.get(step.path)
+            if move and not self._with_moves and move.replaces(step, stamp):
+                if not move.leads_to(step, keep):
+                    yield replace(step, doubt=Doubt.OVERTAKEN)
+            elif move and move.switch:
+                yield from move.switch.split(step, *move.vouched_ids(step, stamp), keep)
+            else:
                 yield step
-            elif not move.leads_to(step):
-                yield replace(step, doubt=Doubt.OVERTAKEN)
+
+    def news(self) -> Iterator[tuple[str, str]]:
+        """Of each checkout, the branch that it left and the commit that it moved to. Either can be empty."""
+        for top in self._fresh.keys() & self._marks.keys():
+            old, new = self._marks[top], self._fresh[top][0]
+            moves = _moves_since(top, old)
+            commits = [it.new for it in moves if not (it.destination or it.keeps_commit)]
+            left = str(Branch(branch_of(old.head), 0)) if _has_switched(old, new, moves) else ""
+            yield left, commits[-1][:8].decode() if commits else ""
 
     def _move(self, top: bytes) -> "_Move | None":
-        if top not in self._moves:
+        if top in self._fresh and top not in self._moves:
             self._moves[top] = None
-            if _has_moved(_folders(top)[0], self._marks[top]):
+            old, new = self._marks[top], self._fresh[top][0]
+            moves = _moves_since(top, old)
+            # Making a commit does not count, since it changes no file.
+            moved = [it for it in moves if not (it.keeps_commit or it.reason.startswith(b"commit"))]
+            if moved or (not moves and _has_switched(old, new, moves)):
                 query = "SELECT entries FROM checkouts WHERE project = ? AND top = ?"
                 for (index,) in self._store.sql(query, self._folder, top).fetchall():
-                    self._moves[top] = _Move(self._store, top, index)
-        return self._moves[top]
+                    switch = self._switch(top, old, new, moves)
+                    self._moves[top] = _Move(self._store, top, index, switch)
+        return self._moves.get(top)
+
+    def _switch(self, top: bytes, old: _Mark, new: _Mark, moves: list[Move]) -> Switch | None:
+        switches = [it for it in moves if it.destination and not it.keeps_commit]
+        if not _has_switched(old, new, moves) or (moves and not switches):
+            return None
+        left, reached = (Branch(branch_of(it.head), it.log_size) for it in (old, new))
+        # Without a reflog, the branches' present commits are the best that is known.
+        commits = (switches[0].old, switches[-1].new) if switches else (b"refs/heads/" + left.name, b"HEAD")
+        return Switch(self._store, top, Side(top, left, commits[0]), Side(top, reached, commits[1]))
 
 
 class _Move:
     """A checkout's move to another commit, known from its earlier and its present index."""
 
-    def __init__(self, store: Store, top: bytes, earlier: bytes) -> None:
-        own, common = _folders(top)
-        self._store, size = store, hash_size_in(common)
-        self._old, self._new = (
-            {os.path.normpath(os.path.join(top, it.path)): it for it in entries_in(index, size)}
-            for index in (earlier, content_of(own / "index"))
+    def __init__(self, store: Store, top: bytes, earlier: bytes, switch: Switch | None) -> None:
+        self._store, self.switch = store, switch
+        self._old, self._new = staged_in(top, earlier), staged_in(top)
+
+    def vouched_ids(self, step: Step, old_stamp: int | None) -> tuple[bytes, bytes]:
+        """The ids that the two indexes give for the file. One is empty if the file differed from its entry."""
+        old, new, status = self._old.get(step.path), self._new.get(step.path), status_of(step.path)
+        return (
+            old.id if old and old_stamp == hash(old.status) else b"",
+            new.id if new and status and stamp_of(status) == hash(new.status) else b"",
         )
 
     def replaces(self, step: Step, old_stamp: int | None) -> bool:
@@ -88,34 +124,28 @@ class _Move:
         is_same = (old and (old.id, old.mode)) == (new and (new.id, new.mode))
         return not is_same and self._agrees(old, step.before, old_stamp)
 
-    def leads_to(self, step: Step) -> bool:
+    def leads_to(self, step: Step, keep: Copies) -> bool:
         status = status_of(step.path)
-        return self._agrees(self._new.get(step.path), step.after, stamp_of(status) if status else None)
+        return self._agrees(self._new.get(step.path), step.after, stamp_of(status) if status else None, keep)
 
     @cached_property
     def _made_or_removed_folders(self) -> set[bytes]:
         old, new = ({it for path in index for it in ancestors(path)} for index in (self._old, self._new))
         return old ^ new
 
-    def _agrees(self, entry: IndexEntry | None, state: PathState | None, stamp: int | None) -> bool:
+    def _agrees(self, entry: IndexEntry | None, state: PathState | None, stamp: int | None, keep: Copies | None = None) -> bool:
         if not (entry and state) or is_open_folder(state):
             return not entry and (not state or is_open_folder(state))
         if stamp == hash(entry.status):
             return True
-        content = state.key if state.kind is PathKind.LINK else self._store.content(state.key)
+        content = state.key if state.kind is PathKind.LINK else self._store.content(state.key, keep)
         return content is not None and is_blob(entry.id, content)
 
 
-def _has_moved(own: Path, mark: _Mark) -> bool:
-    """Whether HEAD has moved since `mark`. Making a commit does not count, since it changes no file."""
-    if not (log := content_of(own / "logs/HEAD")):
-        return content_of(own / "HEAD") != mark.head
-    for line in log[mark.log_size :].splitlines():
-        ids, _, reason = line.partition(b"\t")
-        if len(set(ids.split()[:2])) == 2 and not reason.startswith(b"commit"):
-            return True
-    return False
+def _moves_since(top: bytes, mark: _Mark) -> list[Move]:
+    return moves_in(content_of(folders_of(top)[0] / "logs/HEAD")[mark.log_size :])
 
 
-def _folders(top: bytes) -> tuple[Path, Path]:
-    return git_folders(Path(os.fsdecode(top), ".git"))
+def _has_switched(old: _Mark, new: _Mark, moves: list[Move]) -> bool:
+    """A commit changes a detached HEAD too, but is no switch."""
+    return branch_of(old.head) != branch_of(new.head) and (not moves or any(it.destination for it in moves))

@@ -75,8 +75,7 @@ class Scan:
         self._blame = Blame(store, calls, known_step) if calls and known_step is not None else None
         commands = [call for call in calls if not call.is_job]
         self._command = _Command(base, commands) if self._blame and commands else None
-        self._own_checkouts = any(call.moves_head for call in commands)
-        self._checkouts = Checkouts(store, base.folder)
+        self._checkouts = Checkouts(store, base.folder, any(call.moves_head for call in commands))
         self._last_step = journal.last_step(store)  # the next scan accounts for later steps
         self._deadline, self._cap = time.monotonic() + MOST_SECONDS, store.cap()
         # A heap of entries to copy later: rank, size, depth, folder and name.
@@ -257,12 +256,13 @@ class Scan:
 
     def _write(self, is_last: bool = False) -> None:
         store = self._base.store
+        steps = [*self._checkouts.own_work(self._differences, self._old_stamps, self._copies)]
         with store.writing(self._copies):
-            if self._blame and (steps := self._differences):
-                if not self._own_checkouts:
-                    steps = list(self._checkouts.without_gits_changes(steps, self._old_stamps))
+            if self._blame and steps:
                 self._blame.record(steps)
             self._base.save(self._last_step if is_last else None)
+            if is_last and self._blame:
+                self._blame.record_git(self._checkouts.news())
             if is_last:
                 self._checkouts.save()
         self._copies, self._differences, self._old_stamps = store.copies(), [], {}

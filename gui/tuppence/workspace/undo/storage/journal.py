@@ -7,6 +7,7 @@ from enum import IntEnum
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
+from tuppence.workspace.undo.reading.branches import Branch, Branches
 from tuppence.workspace.undo.reading.states import PathState, ancestors, is_within, state_at, status_of
 from tuppence.workspace.undo.reports import RecordedRun
 from tuppence.workspace.undo.storage.owners import time_of_death
@@ -23,6 +24,7 @@ class Doubt(IntEnum):
     AFTER_CRASH = 1
     OVERTAKEN = 2
     BACKGROUND = 3
+    SWITCHED = 4
 
 
 class Step(Struct, frozen=True, array_like=True, gc=False):
@@ -34,6 +36,8 @@ class Step(Struct, frozen=True, array_like=True, gc=False):
     moved_in: bool = False  # it is new here but older than the command, so it may be an only copy
     relinked: bool = False  # it has become another name of some other file, which a write would change too
     in_database: bool = False  # not a change: the state of one file of a database that changed
+    branch: Branch | None = None  # on which it was made
+    blob: bytes = b""  # git's id for `after`, if that was never seen because the command left the branch
 
 
 class ComingChange(Struct, frozen=True):
@@ -70,8 +74,8 @@ def add_run(store: Store, chat: str, position: int, folder: bytes, title: str, o
 def runs_of(store: Store, chat: str) -> list[RecordedRun]:
     """The chat's runs that changed files or ran commands, the oldest first."""
     columns = "id, position, project, title, started, ran_commands, partial, undone, expired"
-    rows = store.sql(f"SELECT {columns} FROM runs WHERE chat = ? AND {_MATTERS} ORDER BY id", chat)
-    return [RecordedRun(*row[:5], *map(bool, row[5:])) for row in rows]
+    query = f"SELECT {columns}, left_branch, last_commit FROM runs WHERE chat = ? AND {_MATTERS} ORDER BY id"
+    return [RecordedRun(*row[:5], *map(bool, row[5:9]), *row[9:]) for row in store.sql(query, chat)]
 
 
 def undone_within(store: Store, batch: str) -> set[str]:
@@ -135,6 +139,7 @@ class Blame:
     def __init__(self, store: Store, calls: list[Call], since: int) -> None:
         self._store, self._calls, self._seen = store, calls, since
         self._others: dict[bytes, list[Step]] = {}
+        self._branches = Branches()
 
     def record(self, differences: Iterable[Step]) -> None:
         """Call it within a transaction."""
@@ -152,6 +157,13 @@ class Blame:
                 for step in self._not_recorded_by_others(difference):
                     self._add(step)
         self._seen = last_step(store)
+
+    def record_git(self, news: Iterable[tuple[str, str]]) -> None:
+        """Note the first branch that the commands left, and the last commit that they moved to."""
+        for left, commit in news:
+            for run in (call.run for call in self._calls if not call.is_job):
+                self._store.sql("UPDATE runs SET left_branch = ? WHERE id = ? AND left_branch = ''", left, run)
+                self._store.sql("UPDATE runs SET last_commit = ?1 WHERE id = ?2 AND ?1 != ''", commit, run)
 
     def _not_recorded_by_others(self, difference: Step) -> Iterator[Step]:
         path, before = difference.path, difference.before
@@ -179,5 +191,7 @@ class Blame:
         if calls[0].is_job and (step.in_database or status_of(step.path)):
             doubt = Doubt.BACKGROUND
         runs = tuple(abs(call.run) for call in calls)
+        branch = step.branch or self._branches.of(step.path)
+        step = replace(step, doubt=doubt, shared_by=runs if runs[1:] else (), branch=branch)
         for run in runs:
-            add_step(self._store, run, replace(step, doubt=doubt, shared_by=runs if runs[1:] else ()))
+            add_step(self._store, run, step)

@@ -47,7 +47,11 @@ CREATE TABLE checkouts (
     entries BLOB NOT NULL, PRIMARY KEY (project, top)
 );
 """
-_MIGRATIONS = _FIRST, _SECOND
+_THIRD = """
+ALTER TABLE runs ADD COLUMN left_branch TEXT NOT NULL DEFAULT '';
+ALTER TABLE runs ADD COLUMN last_commit TEXT NOT NULL DEFAULT '';
+"""
+_MIGRATIONS = _FIRST, _SECOND, _THIRD
 _BUSY_SECONDS = 30
 _LARGEST_LOG = 4_000_000
 
@@ -132,8 +136,10 @@ class Store:
                 waiting.replace(self._large / key.hex())
             yield
 
-    def content(self, digest: bytes) -> bytes | None:
+    def content(self, digest: bytes, waiting: Copies | None = None) -> bytes | None:
         """The contents of a small copy, or None if it is missing or damaged."""
+        if waiting and digest in waiting.small:
+            return waiting.small[digest]
         with suppress(zlib.error, TypeError, sqlite3.DatabaseError):
             for (deflated,) in self.sql("SELECT deflated FROM contents WHERE digest = ?", digest).fetchall():
                 if hashlib.sha256(content := zlib.decompress(deflated)).digest() == digest:
