@@ -198,7 +198,9 @@ class BatchPage(QWidget):
         names = ", ".join(item.name for item in report.changed[:12]) + ", …" * (len(report.changed) > 12)
         change = f"Undo will change {files_and_folders(report.changed)}: {names}."
         self.remark.confirm(
-            " ".join([change, *_left(report), *report.git_notes, *report.notes]), "Undo", lambda: self._restore(runs)
+            " ".join([change, *_left(report), *report.git_notes, *report.notes]),
+            "Undo",
+            lambda: self._restore(runs),
         )
 
     @spawned

@@ -1,6 +1,7 @@
 """Commits, branches, tags and stashes that a command dropped. A ref of our own keeps each from git's clean-up."""
 
 import os
+import re
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -59,7 +60,8 @@ def dropped_in(top: Path) -> list[Dropped]:
     listing = git(
         top, "for-each-ref", "--sort=-refname", "--format=%(refname) %(objectname) %(subject)", _FOLDER
     )
-    return [Dropped(*line.split(" ", 2)) for line in os.fsdecode(listing).split("\n")[:-1]]
+    lines = os.fsdecode(listing).split("\n")
+    return [Dropped(*line.split(" ", 2)) for line in lines if re.match(rf"{_FOLDER}/\d{{1,19}}/", line)]
 
 
 def bring_back(top: Path, item: Dropped) -> str:
@@ -72,8 +74,9 @@ def bring_back(top: Path, item: Dropped) -> str:
         name = f"restored-{item.name}" if item.kind == "commit" else item.name
         try:
             git(top, "update-ref", f"{folder}/{name}", item.id, "")
-        except GitError:
-            git(top, "update-ref", f"{folder}/{(name := f'{name}-{item.id[:8]}')}", item.id, "")
+        except GitError:  # the name is taken, or a part of it is
+            name = f"{name.replace('/', '-')}-{item.id[:8]}"
+            git(top, "update-ref", f"{folder}/{name}", item.id, "")
     forget(top, item)
     return name
 

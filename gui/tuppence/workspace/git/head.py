@@ -12,7 +12,7 @@ from tuppence.workspace.git.program import GitError, git
 _BRANCH = re.compile(rb"^(ref: )?refs/heads/")
 _IN_REFTABLE = b"ref: refs/heads/.invalid"
 _LINE = re.compile(rb"(?m)^([0-9a-f]+) ([0-9a-f]+) [^\t\n]*\t?(.*)$")
-_SWITCH = re.compile(rb"(?:checkout: moving from .* to |Branch: renamed .* to refs/heads/)(\S+)")
+_SWITCH = re.compile(rb"(?:checkout: moving from .* to |(?:Branch: renamed .*|rebase.*: returning|pull.*: returning) to refs/heads/)(\S+)")
 
 
 class Move(Struct, frozen=True, gc=False):
@@ -27,7 +27,12 @@ class Move(Struct, frozen=True, gc=False):
 
     @property
     def keeps_commit(self) -> bool:
-        return self.old == self.new or self.reason.startswith(b"Branch: renamed")
+        is_rebase = b": returning to " in self.reason  # its earlier lines made the move
+        return (self.old == self.new and not is_rebase) or self.reason.startswith(b"Branch: renamed")
+
+    @property
+    def changes_files(self) -> bool:
+        return not (self.keeps_commit or self.reason.startswith(b"commit"))
 
 
 def head_in(own: Path) -> bytes:
@@ -36,7 +41,7 @@ def head_in(own: Path) -> bytes:
     if head.startswith(_IN_REFTABLE):
         with suppress(GitError):
             return git(own, "--git-dir=.", "symbolic-ref", "HEAD")
-    elif not _BRANCH.match(head):
+    elif is_detached(head):
         rebased = (content_of(own / it / "head-name") for it in ("rebase-merge", "rebase-apply"))
         return next(filter(_BRANCH.match, rebased), head)
     return head
@@ -45,6 +50,10 @@ def head_in(own: Path) -> bytes:
 def branch_of(head: bytes) -> bytes:
     """A detached HEAD gives its commit's id."""
     return _BRANCH.sub(b"", head).strip()
+
+
+def is_detached(head: bytes) -> bool:
+    return not _BRANCH.match(head)
 
 
 def moves_in(log: bytes) -> list[Move]:

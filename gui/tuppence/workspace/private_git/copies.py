@@ -18,6 +18,7 @@ class GitCopies:
     def __init__(self, room: Path) -> None:
         self._room = room
         self._idle: dict[Path, Publisher] = {}
+        self._made: set[str] = set()
 
     def lend(self, view: View, tops: Iterable[Path], *, is_writable: bool) -> list[Publisher]:
         """Show a copy for each of these checkouts. One that git cannot read stays as it is, read-only."""
@@ -41,7 +42,7 @@ class GitCopies:
             if idle.copy.secrets == secrets and idle.copy.is_current:
                 return idle
             idle.copy.remove()
-        return Publisher(GitCopy(top, self._room, secrets))
+        return Publisher(GitCopy(top, self._room, secrets), self._made)
 
     def give_back(self, used: Publisher) -> None:
         if self._idle.setdefault(used.copy.top, used) is not used:

@@ -14,11 +14,12 @@ from tuppence.workspace.git.index import hash_size_in
 from tuppence.workspace.private_git import staging
 from tuppence.workspace.private_git.split_index import joined
 from tuppence.workspace.private_git.state import files_for, real_state
-from tuppence.workspace.private_git.untrusted import files_in
+from tuppence.workspace.private_git.untrusted import read_in
 from tuppence.workspace.sandbox.cleaning import cleaned
 from tuppence.workspace.sandbox.set_aside import MARK
 from tuppence.workspace.sandbox.view import Right, View
 
+SPARSE = "info/sparse-checkout"
 _LENDER = "/run/tuppence-git"
 _NOT_STAMPED = {"objects", "lfs", "modules", "worktrees", "rr-cache", "fsmonitor--daemon.ipc"}
 _REF_FORMAT = re.compile(rb"(?im)^\s*(refstorage|worktreeconfig)\s*=.*$")
@@ -51,7 +52,7 @@ class GitCopy:
         self.known, self.checked_out_elsewhere = real_state(top, self.own)
         self.known.index = joined(self.known.index, self.own, self.hash_size)
         self.folder = Path(tempfile.mkdtemp(prefix="git-", dir=room))
-        config = _read(self.common, "config") + b"\n" + _read(self.own, "config.worktree")
+        config = read_in(self.common, "config") + b"\n" + read_in(self.own, "config.worktree")
         self.config = _REF_FORMAT.sub(b"", cleaned(config)) + _OVERRIDES
         self._lender = f"{_LENDER}/{self.folder.name}"
         self._fill()
@@ -96,7 +97,7 @@ class GitCopy:
             self.known.index = staging.passing_over(self.known.index, self.hash_size, paths)
         # Only letters and digits are plain in both kinds of file, and "?" stands for any other byte.
         patterns = [b"/" + re.sub(rb"[^\w./-]", b"?", os.fsencode(it)) for it in self.secrets]
-        lenders = os.fsdecode(_read(self.common, "objects/info/alternates")).splitlines()
+        lenders = os.fsdecode(read_in(self.common, "objects/info/alternates")).splitlines()
         lenders = [
             f"{self._lender}/objects",
             *(os.path.realpath(self.common / "objects" / it) for it in lenders),
@@ -104,8 +105,8 @@ class GitCopy:
         files = files_for(self.known) | {
             "config": self.config,
             "index": self.known.index,
-            "shallow": _read(self.common, "shallow"),
-            "info/sparse-checkout": _read(self.own, "info/sparse-checkout"),
+            "shallow": read_in(self.common, "shallow"),
+            SPARSE: read_in(self.own, SPARSE),
             "info/exclude": self._extended("info/exclude", [b"*" + MARK.encode(), *patterns]),
             "info/attributes": self._extended(
                 "info/attributes",
@@ -123,13 +124,7 @@ class GitCopy:
             os.utime(self.folder / "index", ns=(self.known.index_time,) * 2)
 
     def _extended(self, name: str, lines: list[bytes]) -> bytes:
-        return b"\n".join([_read(self.common, name), *lines, b""])
-
-
-def _read(folder: Path, name: str) -> bytes:
-    """A link is not followed, since the command gets to read the result."""
-    found = files_in(folder, lambda it: it == name or (it.endswith("/") and name.startswith(it)))
-    return b"".join(file.read() for _, file in found)
+        return b"\n".join([read_in(self.common, name), *lines, b""])
 
 
 def stamp_of(folder: Path, left_out: Collection[str] = _NOT_STAMPED) -> object:

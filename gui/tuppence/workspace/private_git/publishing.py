@@ -2,10 +2,12 @@
 
 import os
 import re
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,16 +18,18 @@ from tuppence.workspace.disk.files import content_of
 from tuppence.workspace.git.dropped import Dropped, keep, keep_unreachable
 from tuppence.workspace.git.program import GitError, git
 from tuppence.workspace.private_git import staging
-from tuppence.workspace.private_git.copy import GitCopy, stamp_of
+from tuppence.workspace.private_git.config_changes import config_problems
+from tuppence.workspace.private_git.copy import SPARSE, GitCopy, stamp_of
 from tuppence.workspace.private_git.objects import take_objects
 from tuppence.workspace.private_git.split_index import joined
-from tuppence.workspace.private_git.state import STASH, GitState, copy_state, real_log, target_of
-from tuppence.workspace.private_git.untrusted import files_in
+from tuppence.workspace.private_git.state import STASH, GitState, Log, copy_state, real_log, target_of
+from tuppence.workspace.private_git.untrusted import read_in
 from tuppence.workspace.private_git.vetting import Vetting
 
 # Others, such as refs/replace, change what git shows for the commits that exist.
 _ORDINARY_REF = re.compile(r"refs/(heads|tags|remotes|notes|bisect)/[^\0\s]+")
 _LOCK_SECONDS = 3
+_BOUNDARY = re.compile(rb"([0-9a-f]{40,64}\n)*")
 _UNSEEN = "git or an agent would obey that file, so the user has to accept it first"
 _ID = re.compile(rb"\b[0-9a-f]{7,64}\b")
 # With these, the user's `git rebase --continue` would run a program or write outside the project.
@@ -42,8 +46,11 @@ class Published(Struct):
 class Publisher:
     """One thread at a time may use it."""
 
-    def __init__(self, copy: GitCopy) -> None:
-        self.copy = copy
+    def __init__(self, copy: GitCopy, made: set[str]) -> None:
+        """`made` are the commits that the chat has made, and is added to."""
+        self.copy, self._made = copy, made
+        self._patterns = read_in(copy.folder, SPARSE)
+        self._shallow = read_in(copy.folder, "shallow")
         self._top, self._known = copy.top, copy.known  # `known` follows what the real repository has taken
         self._objects: set[str] = set()
         self._visited = {id for id, _ in copy.known.logs.get("HEAD", ())}
@@ -72,6 +79,8 @@ class Publisher:
         if "HEAD" not in state.refs:
             raise GitError("the command removed .git, which the sandbox does not allow")
         take_objects(self.copy.folder, self._top, self.copy.common, self._objects)
+        self._deepen()
+        amended = self._own_amended(state.logs.get("HEAD", []))
         visited = {id for id, _ in state.logs.get("HEAD", ())}
         left, self._visited = {self._known.commit, *(visited - self._visited)}, visited
         try:
@@ -83,10 +92,45 @@ class Publisher:
                 self._stage(state, lock)
             self._carry_operation(state)
         finally:
-            self._result.dropped += keep_unreachable(self._top, filter(None, left))
-        configs = files_in(self.copy.folder, "config".__eq__)
-        if [file.read(len(self.copy.config) + 1) for _, file in configs] != [self.copy.config]:
-            self._refuse("Its changes to git's config were not kept. For one command, use git -c NAME=VALUE")
+            kept = keep_unreachable(self._top, filter(None, left))
+            self._result.dropped += (it for it in kept if it.id not in amended)
+        self._carry_patterns()
+        for problem in config_problems(self.copy.config, read_in(self.copy.folder, "config")):
+            self._refuse(problem)
+
+    def _own_amended(self, log: Log) -> set[str]:
+        """Commits that the chat made and then amended. Nobody will miss them."""
+        start = self._log_length
+        self._made.update(id for id, reason in log[start:] if reason.startswith("commit"))
+        pairs = pairwise(log[max(start - 1, 0) :])
+        return {id for (id, _), (_, reason) in pairs if reason.startswith("commit (amend)")} & self._made
+
+    def _carry_patterns(self) -> None:
+        """Of a checkout that is sparse already. Making it so is a change of config."""
+        file, patterns = self.copy.own / SPARSE, read_in(self.copy.folder, SPARSE)
+        if patterns != self._patterns and self._patterns and read_in(self.copy.own, SPARSE) == self._patterns:
+            with _locked(file) as lock:
+                lock.write(patterns)
+            self._patterns = patterns
+
+    def _deepen(self) -> None:
+        """Take a shallow clone's new boundary, but only if that leaves every commit of its history in reach."""
+        boundary, file = read_in(self.copy.folder, "shallow"), self.copy.common / "shallow"
+        if boundary == self._shallow:
+            return
+        if not (self._shallow and _BOUNDARY.fullmatch(boundary)):
+            raise GitError("a full clone cannot be made shallow here. Fetch without --depth")
+        with _locked(file) as lock, tempfile.NamedTemporaryFile(dir=self.copy.folder.parent) as trial:
+            trial.write(boundary)
+            trial.flush()
+            before = set(git(self._top, "rev-list", "--all").split())
+            with_it = "--shallow-file", trial.name, "rev-list", "--all"
+            if not before <= set(git(self._top, *with_it).split()):
+                raise GitError("the clone would lose part of its history. Fetch with --deepen")
+            git(self._top, *with_it, "--objects", "--quiet", "--missing=allow-promisor")
+            if not lock.write(boundary):
+                file.unlink(missing_ok=True)
+        self._shallow = boundary
 
     def _stages(self, state: GitState) -> Iterator[GitState]:
         """A switch of branch is made on its own, so that the reflog tells undo which commit it led to."""

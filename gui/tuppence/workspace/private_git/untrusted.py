@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+_LARGEST = 10_000_000
+
 
 def files_in(top: Path, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, BinaryIO]]:
     """Each file's path below `top`, with the file opened. `is_wanted` gets a folder's path with a final slash."""
@@ -19,3 +21,9 @@ def files_in(top: Path, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str,
                 with open(os.open(name, flags, dir_fd=descriptor), "rb") as file:
                     if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                         yield start + name, file
+
+
+def read_in(top: Path, name: str) -> bytes:
+    """Empty if the file is missing, or a link lies on the way."""
+    found = files_in(top, lambda it: it == name or (it.endswith("/") and name.startswith(it)))
+    return b"".join(file.read(_LARGEST) for _, file in found)

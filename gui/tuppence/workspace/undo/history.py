@@ -111,6 +111,12 @@ class History:
                     journal.add_step(store, journal.NO_RUN, Step(change.path, change.old, change.new))
         return _report(plan, runs, redo)
 
+    def checkouts_in(self, folder: Path) -> list[Path]:
+        """The git checkouts that the folder's scans have met."""
+        with self.store.session():
+            rows = self.store.sql("SELECT top FROM checkouts WHERE project = ?", _real(folder))
+            return [Path(os.fsdecode(top)) for (top,) in rows]
+
     def use(self) -> int:
         with self.store.session():
             has_copies = self.store.number("SELECT 1 FROM contents UNION ALL SELECT 1 FROM large LIMIT 1")
@@ -147,10 +153,16 @@ class History:
         named = _named(paths, [*(it.path for it in changes), *away], runs[0].folder)
         plan = RestorePlan(changes, store.is_sound, redo=redo, named=named)
         # What is on another branch stays as it is, so it is still to do unless it was done there.
-        in_effect = {it.path for it in journal.steps_in_effect(store, [it for it in runs if not it.undone])} if away else ()
+        in_effect = (
+            {it.path for it in journal.steps_in_effect(store, [it for it in runs if not it.undone])}
+            if away
+            else ()
+        )
         away = {path: it for path, it in away.items() if (path in in_effect) != redo}
         plan.rest.update(away)
-        plan.leave_elsewhere({path: it for path, it in away.items() if not named or named & {path, *ancestors(path)}})
+        plan.leave_elsewhere(
+            {path: it for path, it in away.items() if not named or named & {path, *ancestors(path)}}
+        )
         return plan
 
 
@@ -203,7 +215,9 @@ def _report(plan: RestorePlan, runs: Sequence[RecordedRun], redo: bool) -> Resto
 def _git_notes(plan: RestorePlan, runs: Sequence[RecordedRun], redo: bool) -> list[str]:
     notes, in_order = [], sorted(runs, key=lambda it: it.id)
     if not redo and (commit := next((it.last_commit for it in reversed(in_order) if it.last_commit), "")):
-        notes.append(f"Commit {commit} stays, so git shows the files that undo restores as uncommitted changes.")
+        notes.append(
+            f"Commit {commit} stays, so git shows the files that undo restores as uncommitted changes."
+        )
     if plan.elsewhere:
         verb, places = "redo" if redo else "undo", some_of(sorted(plan.elsewhere))
         notes.append(f"To {verb} what was changed on {places}, switch back there and {verb} again.")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tuppence.workspace.disk.files import content_of
-from tuppence.workspace.git.head import Move, branch_of, head_in, moves_in
+from tuppence.workspace.git.head import Move, branch_of, head_in, is_detached, moves_in
 from tuppence.workspace.git.index import IndexEntry, is_blob
 from tuppence.workspace.undo.reading.branches import Branch, folders_of, staged_in
 from tuppence.workspace.undo.reading.copies import Copies
@@ -53,9 +53,7 @@ class Checkouts:
                 "REPLACE INTO checkouts VALUES (?, ?, ?, ?, ?, ?)", self._folder, top, *mark, index
             )
 
-    def own_work(
-        self, steps: Iterable[Step], old_stamps: dict[bytes, int], keep: Copies
-    ) -> Iterator[Step]:
+    def own_work(self, steps: Iterable[Step], old_stamps: dict[bytes, int], keep: Copies) -> Iterator[Step]:
         """The steps without git's part in them. `keep` has the copies that are not stored yet."""
         for step in steps:
             top = next(filter(self._marks.get, ancestors(step.path)), None) if self._fresh else None
@@ -73,7 +71,7 @@ class Checkouts:
         for top in self._fresh.keys() & self._marks.keys():
             old, new = self._marks[top], self._fresh[top][0]
             moves = _moves_since(top, old)
-            commits = [it.new for it in moves if not (it.destination or it.keeps_commit)]
+            commits = [it.new for it in moves if not (it.keeps_commit or it.reason.startswith(b"checkout:"))]
             left = str(Branch(branch_of(old.head), 0)) if _has_switched(old, new, moves) else ""
             yield left, commits[-1][:8].decode() if commits else ""
 
@@ -82,9 +80,7 @@ class Checkouts:
             self._moves[top] = None
             old, new = self._marks[top], self._fresh[top][0]
             moves = _moves_since(top, old)
-            # Making a commit does not count, since it changes no file.
-            moved = [it for it in moves if not (it.keeps_commit or it.reason.startswith(b"commit"))]
-            if moved or (not moves and _has_switched(old, new, moves)):
+            if any(it.changes_files for it in moves) or (not moves and _has_switched(old, new, moves)):
                 query = "SELECT entries FROM checkouts WHERE project = ? AND top = ?"
                 for (index,) in self._store.sql(query, self._folder, top).fetchall():
                     switch = self._switch(top, old, new, moves)
@@ -92,12 +88,14 @@ class Checkouts:
         return self._moves.get(top)
 
     def _switch(self, top: bytes, old: _Mark, new: _Mark, moves: list[Move]) -> Switch | None:
-        switches = [it for it in moves if it.destination and not it.keeps_commit]
-        if not _has_switched(old, new, moves) or (moves and not switches):
+        switches = [it for it in moves if it.destination]
+        if not _has_switched(old, new, moves) or (switches and all(it.keeps_commit for it in switches)):
             return None
         left, reached = (Branch(branch_of(it.head), it.log_size) for it in (old, new))
         # Without a reflog, the branches' present commits are the best that is known.
-        commits = (switches[0].old, switches[-1].new) if switches else (b"refs/heads/" + left.name, b"HEAD")
+        commits = left.name, b"HEAD"
+        if moves:
+            commits = next(it.old for it in moves if it.changes_files), (switches or moves)[-1].new
         return Switch(self._store, top, Side(top, left, commits[0]), Side(top, reached, commits[1]))
 
 
@@ -133,7 +131,9 @@ class _Move:
         old, new = ({it for path in index for it in ancestors(path)} for index in (self._old, self._new))
         return old ^ new
 
-    def _agrees(self, entry: IndexEntry | None, state: PathState | None, stamp: int | None, keep: Copies | None = None) -> bool:
+    def _agrees(
+        self, entry: IndexEntry | None, state: PathState | None, stamp: int | None, keep: Copies | None = None
+    ) -> bool:
         if not (entry and state) or is_open_folder(state):
             return not entry and (not state or is_open_folder(state))
         if stamp == hash(entry.status):
@@ -148,4 +148,6 @@ def _moves_since(top: bytes, mark: _Mark) -> list[Move]:
 
 def _has_switched(old: _Mark, new: _Mark, moves: list[Move]) -> bool:
     """A commit changes a detached HEAD too, but is no switch."""
-    return branch_of(old.head) != branch_of(new.head) and (not moves or any(it.destination for it in moves))
+    if moves and is_detached(old.head) and is_detached(new.head):
+        return any(it.destination for it in moves)
+    return branch_of(old.head) != branch_of(new.head)

@@ -37,7 +37,7 @@ class Side:
         self.branch = branch
         self.files: dict[bytes, _Committed] = {}
         with suppress(GitError):  # a branch without commits has no files
-            listing = git(Path(os.fsdecode(top)), "ls-tree", "-rtz", "--full-tree", commit)
+            listing = git(Path(os.fsdecode(top)), "ls-tree", "-rtz", "--full-tree", "--end-of-options", commit)
             for record in listing.split(b"\0")[:-1]:
                 facts, _, name = record.partition(b"\t")
                 mode, _, id = facts.split()
@@ -65,7 +65,9 @@ class Switch:
             doubt = Doubt.SWITCHED if new and not before else step.doubt
             yield replace(step, before=before, doubt=doubt, branch=reached)
 
-    def _is_committed(self, state: PathState | None, committed: _Committed | None, staged: bytes, keep: Copies) -> bool:
+    def _is_committed(
+        self, state: PathState | None, committed: _Committed | None, staged: bytes, keep: Copies
+    ) -> bool:
         if not (state and committed):
             return not (state or committed)
         if committed.is_folder or is_open_folder(state):
@@ -93,7 +95,9 @@ class Switch:
         if stat.S_ISLNK(committed.mode):
             return PathState(PathKind.LINK, key=content)
         other = self._content(like, keep)
-        if content.startswith(_LFS_POINTER) or any((it in content) != (it in other) for it in (b"\0", b"\r\n")):
+        if content.startswith(_LFS_POINTER) or any(
+            (it in content) != (it in other) for it in (b"\0", b"\r\n")
+        ):
             return None
         has_mode = like and like.kind is PathKind.FILE and not (like.mode ^ committed.mode) & stat.S_IXUSR
         mode = like.mode if like and has_mode else stat.S_IMODE(committed.mode)

@@ -162,7 +162,9 @@ class Blame:
         """Note the first branch that the commands left, and the last commit that they moved to."""
         for left, commit in news:
             for run in (call.run for call in self._calls if not call.is_job):
-                self._store.sql("UPDATE runs SET left_branch = ? WHERE id = ? AND left_branch = ''", left, run)
+                self._store.sql(
+                    "UPDATE runs SET left_branch = ? WHERE id = ? AND left_branch = ''", left, run
+                )
                 self._store.sql("UPDATE runs SET last_commit = ?1 WHERE id = ?2 AND ?1 != ''", commit, run)
 
     def _not_recorded_by_others(self, difference: Step) -> Iterator[Step]:
