@@ -16,6 +16,7 @@ class Remedy(StrEnum):
     SHOW_ITS_TRANSCRIPT = "show_its_transcript"
     NEW_CHAT = "new_chat"
     DROP_THE_IMAGES = "drop_the_images"
+    SHOW_DROPPED_WORK = "show_dropped_work"
 
     @property
     def label(self) -> str:

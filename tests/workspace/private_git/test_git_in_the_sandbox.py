@@ -1,33 +1,17 @@
 import asyncio
 import os
 import shutil
-import subprocess
 
 import pytest
 
 from tests.waiting import until
 from tests.workspace.conftest import works
+from tests.workspace.private_git.conftest import outside
 from tuppence.workspace.git.dropped import bring_back, dropped_in
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
 SERVERS = '{"mcpServers": {}}'
-
-
-def outside(folder, script):
-    """As in the user's terminal."""
-    done = subprocess.run(["sh", "-ec", script], cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.rstrip("\n")
-
-
-@pytest.fixture
-def git(desk):
-    (desk.home / ".gitconfig").write_text("[user]\nname = A\nemail = a@b\n[init]\ndefaultBranch = main\n")
-    desk.add("a.txt", "one\n")
-    outside(desk.project, "git init -q; git add -A; git commit -qm First")
-    yield lambda script: outside(desk.project, script)
-    outside(desk.project, "git fsck --strict")
 
 
 @pytest.mark.parametrize(

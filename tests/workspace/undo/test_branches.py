@@ -164,3 +164,11 @@ async def test_after_a_later_switch_the_files_are_left(repo, lab, by_user, redo)
     repo.user("git switch -q main")
     assert await repo.undo(0, redo=redo) == {}
     assert repo.files == MAIN | ({"b.txt": "edited", "c.txt": "edited"} if redo else {})
+
+
+@pytest.mark.parametrize("script", ["git reset -q --hard other", "git switch -qf other"])
+async def test_staged_work_that_a_script_threw_away_comes_back(repo, script):
+    repo.user(f"echo mine > a.txt; git add a.txt; echo '{script}' > tidy.sh")
+    await repo.run("sh tidy.sh")
+    repo.user("git switch -q main")
+    assert (await repo.undo(), repo.files["a.txt"]) == ({}, "mine")

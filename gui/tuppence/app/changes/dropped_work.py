@@ -32,8 +32,12 @@ async def dropped_work(folder: Path, undo: UndoService) -> list[DroppedWork]:
     """The latest first."""
 
     def find() -> list[DroppedWork]:
-        tops = filter(None, dict.fromkeys(map(repository_top, [*undo.history().checkouts_in(folder), folder])))
-        found = {it.ref: DroppedWork(top, it) for top in tops for it in dropped.dropped_in(top)}  # worktrees share refs
+        tops = filter(
+            None, dict.fromkeys(map(repository_top, [*undo.history().checkouts_in(folder), folder]))
+        )
+        found = {
+            it.ref: DroppedWork(top, it) for top in tops for it in dropped.dropped_in(top)
+        }  # worktrees share refs
         return sorted(found.values(), key=lambda it: -it.item.when)
 
     return await _with_git(find)

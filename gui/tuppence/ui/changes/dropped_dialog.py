@@ -18,7 +18,9 @@ from tuppence.ui.kit.row_list import ListRow
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.widgets import Remark, button, label
 
-_ADVICE = "Bringing it back changes no file and replaces nothing. Once you forget it, git may delete it for good."
+_ADVICE = (
+    "Bringing it back changes no file and replaces nothing. Once you forget it, git may delete it for good."
+)
 
 
 class DroppedDialog(ListDialog):
@@ -33,7 +35,9 @@ class DroppedDialog(ListDialog):
         self._bring = button("Bring back", lambda: self._start(self._bring_back), "primary")
         self._forget = button("Forget", lambda: self._start(self._forget_it))
         detail = column(self._outcome, self._heading, self._facts, self._advice, STRETCH, spacing=12)
-        self.lay_out(detail, row(STRETCH, button("Close", self.reject), self._forget, self._bring), QSize(860, 440))
+        self.lay_out(
+            detail, row(STRETCH, button("Close", self.reject), self._forget, self._bring), QSize(860, 440)
+        )
         self.choices.chosen.connect(self._show)
         self._start()
 

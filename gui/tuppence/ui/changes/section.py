@@ -93,12 +93,6 @@ class ChangesSection(QWidget):
 
         ReviewDialog(self._undo, self._bridge.current.chat, self, first).open()
 
-    def open_dropped(self) -> None:
-        from tuppence.ui.changes.dropped_dialog import DroppedDialog
-
-        if folder := self._bridge.current.chat.folder:
-            DroppedDialog(self._undo, folder, self).open()
-
     def open_undo(self) -> None:
         from tuppence.ui.changes.undo_dialog import UndoDialog
 

@@ -134,6 +134,12 @@ class ChatPage(QWidget):
         elif self.transcript:
             self.transcript.focus_card()
 
+    def show_dropped_work(self) -> None:
+        from tuppence.ui.changes.dropped_dialog import DroppedDialog
+
+        if folder := self._chat.folder:
+            DroppedDialog(self._services.undo, folder, self).open()
+
     def complain(self, error: TuppenceError) -> None:
         self.banner.say(str(error), "bad", {"Dismiss": self.banner.hide})
 
@@ -294,5 +300,7 @@ class ChatPage(QWidget):
                 self.composer.pick_model()
             case Remedy.DROP_THE_IMAGES:
                 self._resume(Notice("The images above are no longer sent.", drops_images=True))
+            case Remedy.SHOW_DROPPED_WORK:
+                self.show_dropped_work()
             case Remedy.NEW_CHAT:
                 self.carry_over(None)

@@ -245,6 +245,7 @@ def _steps(label: Label) -> Section:
 
 def notice(message: Notice, opened: Container[int], with_remedies: bool) -> Sections:
     look = Look.ERROR if message.is_error else Look.NOTICE
+    with_remedies |= Remedy.SHOW_DROPPED_WORK in message.remedies  # it stays useful as the chat goes on
     tail = Section([Remedies(message.remedies)]) if with_remedies and message.remedies else NOTHING
     rows = _sliced(message.text, lambda text: Plain(text, look))
     if not message.summary:

@@ -207,6 +207,9 @@ def _chat(main: MainWindow) -> Groups:
         [
             MenuAction("Review changed files…", main.metrics.changes.open_review, (), has_run),
             MenuAction("Undo a run…", main.metrics.changes.open_undo, (), has_run),
+            MenuAction(
+                "Bring back dropped work…", page.show_dropped_work, (), lambda: bridge.current.chat.folder
+            ),
         ],
         [
             _on_chat(main, "Rename chat…", chats.rename, lambda it: not it.parent),

@@ -48,8 +48,14 @@ def keep(top: Path, old_ref: str, id: str) -> Dropped:
 
 def keep_unreachable(top: Path, ids: Iterable[str]) -> list[Dropped]:
     """Those commits that no ref leads to, apart from their ancestors."""
+    ids = list(ids)
     given = "".join(f"{id}\n" for id in ids).encode()
-    listing = git(top, "rev-list", "--parents", "--ignore-missing", "--stdin", "--not", "--all", given=given)
+    try:
+        listing = git(
+            top, "rev-list", "--parents", "--ignore-missing", "--stdin", "--not", "--all", given=given
+        )
+    except GitError:  # one lacks its history, and must not take the others with it
+        return [it for id in ids if ids[1:] for it in keep_unreachable(top, [id])]
     lines = [line.split() for line in listing.decode().splitlines()]
     parents = {parent for line in lines for parent in line[1:]}
     return [keep(top, "commit", id) for id, *_ in lines if id not in parents]

@@ -12,10 +12,12 @@ from tuppence.workspace.git.program import GitError, git
 _BRANCH = re.compile(rb"^(ref: )?refs/heads/")
 _IN_REFTABLE = b"ref: refs/heads/.invalid"
 _LINE = re.compile(rb"(?m)^([0-9a-f]+) ([0-9a-f]+) [^\t\n]*\t?(.*)$")
-_SWITCH = re.compile(rb"(?:checkout: moving from .* to |(?:Branch: renamed .*|rebase.*: returning|pull.*: returning) to refs/heads/)(\S+)")
+_SWITCH = re.compile(
+    rb"(?:checkout: moving from .* to |(?:Branch: renamed .*|(?:rebase|pull).*: returning) to refs/heads/)(\S+)"
+)
 
 
-class Move(Struct, frozen=True, gc=False):
+class HeadMove(Struct, frozen=True, gc=False):
     old: bytes
     new: bytes
     reason: bytes
@@ -56,5 +58,5 @@ def is_detached(head: bytes) -> bool:
     return not _BRANCH.match(head)
 
 
-def moves_in(log: bytes) -> list[Move]:
-    return [Move(*it) for it in _LINE.findall(log)]
+def moves_in(log: bytes) -> list[HeadMove]:
+    return [HeadMove(*it) for it in _LINE.findall(log)]

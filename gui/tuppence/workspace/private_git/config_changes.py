@@ -7,7 +7,9 @@ from tuppence.core.text import shortened, some_of
 from tuppence.workspace.git.config import parsed
 
 # Git and git-lfs write these in passing, and work without them.
-_INCIDENTAL = re.compile(r"lfs\.(repositoryformatversion|.*\.(access|locksverify))|core\.repositoryformatversion")
+_INCIDENTAL = re.compile(
+    r"lfs\.(repositoryformatversion|.*\.(access|locksverify))|core\.repositoryformatversion"
+)
 _ADVICE = {
     r"branch\..*": "Name the remote and branch each time, as in git push origin BRANCH",
     r"remote\..*": "Give the address in place of the remote's name, as in git fetch URL",
@@ -23,6 +25,8 @@ def config_problems(before: bytes, after: bytes) -> Iterator[str]:
     removed = {key for key, _ in old - new if not key.startswith("branch.")}
     keys = sorted(it for it in removed | {key for key, _ in new - old} if not _INCIDENTAL.fullmatch(it))
     if keys:
-        advice = dict.fromkeys(next(text for it, text in _ADVICE.items() if re.fullmatch(it, key)) for key in keys)
+        advice = dict.fromkeys(
+            next(text for it, text in _ADVICE.items() if re.fullmatch(it, key)) for key in keys
+        )
         names = some_of([shortened(it, 80) for it in keys if it], 4)
         yield ". ".join([f"Changes to git's config were not kept ({names})", *advice])

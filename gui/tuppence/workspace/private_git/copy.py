@@ -20,6 +20,8 @@ from tuppence.workspace.sandbox.set_aside import MARK
 from tuppence.workspace.sandbox.view import Right, View
 
 SPARSE = "info/sparse-checkout"
+# With this taken, `git sparse-checkout set` stops before it removes files for a setting that would be lost.
+_NO_SPARSE = "config.worktree.lock"
 _LENDER = "/run/tuppence-git"
 _NOT_STAMPED = {"objects", "lfs", "modules", "worktrees", "rr-cache", "fsmonitor--daemon.ipc"}
 _REF_FORMAT = re.compile(rb"(?im)^\s*(refstorage|worktreeconfig)\s*=.*$")
@@ -114,7 +116,7 @@ class GitCopy:
             ),
             "objects/info/alternates": os.fsencode("".join(f"{it}\n" for it in lenders)),
         }
-        for name in ("refs/heads", "refs/tags", "hooks", "modules", "worktrees", "lfs/tmp"):
+        for name in ("refs/heads", "refs/tags", "hooks", "modules", "worktrees", "lfs/tmp", _NO_SPARSE):
             (self.folder / name).mkdir(parents=True)
         for name, content in files.items():
             if content or name in self.known.operation:

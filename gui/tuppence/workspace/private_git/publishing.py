@@ -63,7 +63,7 @@ class Publisher:
     def publish(self, guarded: Collection[str], *, is_last: bool) -> Published:
         """`guarded` are the settings that the command could not change."""
         self._result, self._vetting = Published(), Vetting(self._top, guarded)
-        is_busy = not is_last and any(self.copy.folder.glob("*.lock"))
+        is_busy = not is_last and any(it.is_file() for it in self.copy.folder.glob("*.lock"))
         if not is_busy and (stamp := stamp_of(self.copy.folder)) != self.copy.stamp:
             try:
                 self._publish()
@@ -79,7 +79,10 @@ class Publisher:
         if "HEAD" not in state.refs:
             raise GitError("the command removed .git, which the sandbox does not allow")
         take_objects(self.copy.folder, self._top, self.copy.common, self._objects)
-        self._deepen()
+        try:
+            self._deepen()
+        except GitError as error:
+            self._refuse(f"The clone's depth was left as it was: {error}")
         amended = self._own_amended(state.logs.get("HEAD", []))
         visited = {id for id, _ in state.logs.get("HEAD", ())}
         left, self._visited = {self._known.commit, *(visited - self._visited)}, visited

@@ -42,7 +42,7 @@ def staged_in(top: bytes, index: bytes | None = None) -> dict[bytes, IndexEntry]
     return {os.path.normpath(os.path.join(top, it.path)): it for it in entries}
 
 
-class Branches:
+class BranchReader:
     """Reads each checkout once, so use it for one piece of work."""
 
     def __init__(self) -> None:

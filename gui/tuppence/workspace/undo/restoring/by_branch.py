@@ -6,7 +6,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from tuppence.workspace.git.index import IndexEntry
-from tuppence.workspace.undo.reading.branches import Branch, Branches, staged_in
+from tuppence.workspace.undo.reading.branches import Branch, BranchReader, staged_in
 from tuppence.workspace.undo.reading.states import state_at, status_of
 from tuppence.workspace.undo.restoring.plan import all_changes
 from tuppence.workspace.undo.storage.journal import Step
@@ -15,7 +15,7 @@ from tuppence.workspace.undo.storage.listings import stamp_of
 
 def by_branch(steps: Iterable[Step]) -> tuple[list[Step], dict[bytes, Branch]]:
     """The steps for here, and the paths that were changed on other branches."""
-    branches, staged = Branches(), cache(staged_in)
+    branches, staged = BranchReader(), cache(staged_in)
     here: list[Step] = []
     away: dict[bytes, list[Step]] = {}
     for step in steps:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tuppence.workspace.disk.files import content_of
-from tuppence.workspace.git.head import Move, branch_of, head_in, is_detached, moves_in
+from tuppence.workspace.git.head import HeadMove, branch_of, head_in, is_detached, moves_in
 from tuppence.workspace.git.index import IndexEntry, is_blob
 from tuppence.workspace.undo.reading.branches import Branch, folders_of, staged_in
 from tuppence.workspace.undo.reading.copies import Copies
-from tuppence.workspace.undo.scanning.switches import Side, Switch
 from tuppence.workspace.undo.reading.states import PathKind, PathState, ancestors, is_open_folder, status_of
+from tuppence.workspace.undo.scanning.switches import SwitchSide, BranchSwitch
 from tuppence.workspace.undo.storage.journal import Doubt, Step
 from tuppence.workspace.undo.storage.listings import stamp_of
 from tuppence.workspace.undo.storage.store import Store
@@ -58,11 +58,16 @@ class Checkouts:
         for step in steps:
             top = next(filter(self._marks.get, ancestors(step.path)), None) if self._fresh else None
             move, stamp = top and self._move(top), old_stamps.get(step.path)
-            if move and not self._with_moves and move.replaces(step, stamp):
+            if not move:
+                yield step
+                continue
+            old_id, new_id = move.vouched_ids(step, stamp)
+            is_gits = not self._with_moves and move.replaces(step, stamp)
+            if is_gits and move.sides.was_committed(step, old_id, keep):
                 if not move.leads_to(step, keep):
                     yield replace(step, doubt=Doubt.OVERTAKEN)
-            elif move and move.switch:
-                yield from move.switch.split(step, *move.vouched_ids(step, stamp), keep)
+            elif move.is_switch:
+                yield from move.sides.split(step, old_id, new_id, keep)
             else:
                 yield step
 
@@ -83,27 +88,33 @@ class Checkouts:
             if any(it.changes_files for it in moves) or (not moves and _has_switched(old, new, moves)):
                 query = "SELECT entries FROM checkouts WHERE project = ? AND top = ?"
                 for (index,) in self._store.sql(query, self._folder, top).fetchall():
-                    switch = self._switch(top, old, new, moves)
-                    self._moves[top] = _Move(self._store, top, index, switch)
+                    switches = [it for it in moves if it.destination]
+                    takes_files_along = switches and all(it.keeps_commit for it in switches)
+                    is_switch = _has_switched(old, new, moves) and not takes_files_along
+                    self._moves[top] = _Move(
+                        self._store, top, index, self._sides(top, old, new, moves), is_switch
+                    )
         return self._moves.get(top)
 
-    def _switch(self, top: bytes, old: _Mark, new: _Mark, moves: list[Move]) -> Switch | None:
+    def _sides(self, top: bytes, old: _Mark, new: _Mark, moves: list[HeadMove]) -> BranchSwitch:
         switches = [it for it in moves if it.destination]
-        if not _has_switched(old, new, moves) or (switches and all(it.keeps_commit for it in switches)):
-            return None
         left, reached = (Branch(branch_of(it.head), it.log_size) for it in (old, new))
         # Without a reflog, the branches' present commits are the best that is known.
         commits = left.name, b"HEAD"
         if moves:
             commits = next(it.old for it in moves if it.changes_files), (switches or moves)[-1].new
-        return Switch(self._store, top, Side(top, left, commits[0]), Side(top, reached, commits[1]))
+        return BranchSwitch(
+            self._store, top, SwitchSide(top, left, commits[0]), SwitchSide(top, reached, commits[1])
+        )
 
 
 class _Move:
     """A checkout's move to another commit, known from its earlier and its present index."""
 
-    def __init__(self, store: Store, top: bytes, earlier: bytes, switch: Switch | None) -> None:
-        self._store, self.switch = store, switch
+    def __init__(
+        self, store: Store, top: bytes, earlier: bytes, sides: BranchSwitch, is_switch: bool
+    ) -> None:
+        self._store, self.sides, self.is_switch = store, sides, is_switch
         self._old, self._new = staged_in(top, earlier), staged_in(top)
 
     def vouched_ids(self, step: Step, old_stamp: int | None) -> tuple[bytes, bytes]:
@@ -142,11 +153,11 @@ class _Move:
         return content is not None and is_blob(entry.id, content)
 
 
-def _moves_since(top: bytes, mark: _Mark) -> list[Move]:
+def _moves_since(top: bytes, mark: _Mark) -> list[HeadMove]:
     return moves_in(content_of(folders_of(top)[0] / "logs/HEAD")[mark.log_size :])
 
 
-def _has_switched(old: _Mark, new: _Mark, moves: list[Move]) -> bool:
+def _has_switched(old: _Mark, new: _Mark, moves: list[HeadMove]) -> bool:
     """A commit changes a detached HEAD too, but is no switch."""
     if moves and is_detached(old.head) and is_detached(new.head):
         return any(it.destination for it in moves)

@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,23 +31,34 @@ class _Committed(NamedTuple):
         return not (stat.S_ISREG(self.mode) or stat.S_ISLNK(self.mode))
 
 
-class Side:
+class SwitchSide:
     """The branch that was left, or the one that was reached."""
 
     def __init__(self, top: bytes, branch: Branch, commit: bytes) -> None:
-        self.branch = branch
-        self.files: dict[bytes, _Committed] = {}
+        self.branch, self._top, self._commit = branch, top, commit
+
+    @cached_property
+    def files(self) -> dict[bytes, _Committed]:
+        found = {}
         with suppress(GitError):  # a branch without commits has no files
-            listing = git(Path(os.fsdecode(top)), "ls-tree", "-rtz", "--full-tree", "--end-of-options", commit)
+            listing = git(
+                Path(os.fsdecode(self._top)),
+                "ls-tree",
+                "-rtz",
+                "--full-tree",
+                "--end-of-options",
+                self._commit,
+            )
             for record in listing.split(b"\0")[:-1]:
                 facts, _, name = record.partition(b"\t")
                 mode, _, id = facts.split()
-                path = os.path.normpath(os.path.join(top, name))
-                self.files[path] = _Committed(int(mode, 8), bytes.fromhex(id.decode()))
+                path = os.path.normpath(os.path.join(self._top, name))
+                found[path] = _Committed(int(mode, 8), bytes.fromhex(id.decode()))
+        return found
 
 
-class Switch:
-    def __init__(self, store: Store, top: bytes, left: Side, reached: Side) -> None:
+class BranchSwitch:
+    def __init__(self, store: Store, top: bytes, left: SwitchSide, reached: SwitchSide) -> None:
         self._store, self._top, self._left, self._reached = store, top, left, reached
 
     def split(self, step: Step, old_id: bytes, new_id: bytes, keep: Copies) -> Iterator[Step]:
@@ -57,13 +69,17 @@ class Switch:
         if step.in_database or (is_edited and old == new):
             yield replace(step, branch=reached)  # git took the file along as it was
             return
-        if not self._is_committed(step.before, old, old_id, keep):
+        if not self.was_committed(step, old_id, keep):
             after = self._state(old, step.before, keep)
             yield Step(step.path, step.before, after, step.doubt, branch=left, blob=old.id if old else b"")
         if is_edited:
             before = self._state(new, step.after, keep)
             doubt = Doubt.SWITCHED if new and not before else step.doubt
             yield replace(step, before=before, doubt=doubt, branch=reached)
+
+    def was_committed(self, step: Step, old_id: bytes, keep: Copies) -> bool:
+        """Whether git still has what the step replaced. Work that was only staged does not count."""
+        return self._is_committed(step.before, self._left.files.get(step.path), old_id, keep)
 
     def _is_committed(
         self, state: PathState | None, committed: _Committed | None, staged: bytes, keep: Copies

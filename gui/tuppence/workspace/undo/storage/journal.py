@@ -7,7 +7,7 @@ from enum import IntEnum
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from tuppence.workspace.undo.reading.branches import Branch, Branches
+from tuppence.workspace.undo.reading.branches import Branch, BranchReader
 from tuppence.workspace.undo.reading.states import PathState, ancestors, is_within, state_at, status_of
 from tuppence.workspace.undo.reports import RecordedRun
 from tuppence.workspace.undo.storage.owners import time_of_death
@@ -139,7 +139,7 @@ class Blame:
     def __init__(self, store: Store, calls: list[Call], since: int) -> None:
         self._store, self._calls, self._seen = store, calls, since
         self._others: dict[bytes, list[Step]] = {}
-        self._branches = Branches()
+        self._branches = BranchReader()
 
     def record(self, differences: Iterable[Step]) -> None:
         """Call it within a transaction."""
