@@ -122,3 +122,10 @@ async def test_worktrees_and_submodules_are_made_outside_the_sandbox(desk, git, 
 async def test_a_commit_that_needs_the_user_says_so(desk, git, setup, advice):
     git(setup)
     assert advice in (await desk.run("git commit --allow-empty -m X")).text
+
+
+async def test_without_binds_git_only_reads_and_the_model_is_told(desk, git, monkeypatch):
+    monkeypatch.setattr("tuppence.workspace.shell.launcher._HAS_BINDS", False)
+    assert "First" in await works(desk, "git log")
+    result = await denied(desk, "git commit --allow-empty -m X", "Read-only file system")
+    assert ".git is read-only in the sandbox" in result.text

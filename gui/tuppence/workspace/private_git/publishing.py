@@ -117,7 +117,7 @@ class Publisher:
             self._patterns = patterns
 
     def _deepen(self) -> None:
-        """Take a shallow clone's new boundary, but only if that leaves every commit of its history in reach."""
+        """Take a shallow clone's new boundary, but only if that parts no commit from its parents."""
         boundary, file = read_in(self.copy.folder, "shallow"), self.copy.common / "shallow"
         if boundary == self._shallow:
             return
@@ -126,9 +126,9 @@ class Publisher:
         with _locked(file) as lock, tempfile.NamedTemporaryFile(dir=self.copy.folder.parent) as trial:
             trial.write(boundary)
             trial.flush()
-            before = set(git(self._top, "rev-list", "--all").split())
+            before = git(self._top, "rev-list", "--all", "--parents", "--min-parents=1").splitlines()
             with_it = "--shallow-file", trial.name, "rev-list", "--all"
-            if not before <= set(git(self._top, *with_it).split()):
+            if not set(before) <= set(git(self._top, *with_it, "--parents").splitlines()):
                 raise GitError("the clone would lose part of its history. Fetch with --deepen")
             git(self._top, *with_it, "--objects", "--quiet", "--missing=allow-promisor")
             if not lock.write(boundary):
