@@ -23,6 +23,7 @@ from tuppence.core.text import counted, shortened, some_of
 from tuppence.settings.folders import AppDirs
 from tuppence.store.chat_info import ChatInfo
 from tuppence.store.locks import FileLock
+from tuppence.workspace.disk.pinning import temp_folder_of
 from tuppence.workspace.permissions.permissions import Use
 from tuppence.workspace.shell.running import Job
 
@@ -192,7 +193,11 @@ class UndoFeature(Feature):
                     progress, just_scanned=just_scanned, moves_head=moves_head
                 )
             )
-        elif paths := [os.fsencode(it.path) for it in prepared.accesses if it.use in _CHANGES]:
+        elif paths := [
+            os.fsencode(it.path)
+            for it in prepared.accesses
+            if it.use in _CHANGES and not temp_folder_of(it.path)
+        ]:
             # Chats take turns, or one could be blamed for what another's tool did to the same file.
             await self._undo.tool_turn.acquire()
             self._turn, deep = self._undo.tool_turn, call.name != "mkdir"

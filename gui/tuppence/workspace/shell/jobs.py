@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from tuppence.core.errors import ToolError
 from tuppence.core.listeners import Listeners
+from tuppence.core.messages import Notice
 from tuppence.core.secrets import Fingerprint, masked
 from tuppence.core.text import shortened, some_of, well_formed
 from tuppence.workspace.disk.paths import shown
@@ -47,7 +48,7 @@ class Shell:
         self.folder = Path(os.path.realpath(folder))
         self.temp = TempFolder(self.folder, self._made_temp)
         self.jobs: list[Job] = []  # still running after their command returned
-        self.news: list[str] = []  # what the sandbox did that the user has not been told yet
+        self.news: list[str | Notice] = []  # what the sandbox did that the user has not been told yet
         self.last_stop = ""  # why the sandbox stopped a job, until the next command
         self._hidden, self._secrets, self._saved_keys = hidden, secrets, saved_keys
         self._uncovered, self._on_set_aside, self._caches = uncovered, on_set_aside, caches
@@ -176,7 +177,9 @@ class Shell:
         unread = set(self._saved_keys()).difference(map(Fingerprint.of, secrets))
         path = launcher.scratch.next_output(in_use={job.output.path for job in self._running})
         soon = asyncio.get_running_loop().call_soon_threadsafe
-        self._inspector = self._inspector or Inspector(launcher, lambda it: soon(self._report_set_aside, it))
+        self._inspector = self._inspector or Inspector(
+            launcher, lambda it: soon(self._report_set_aside, it), lambda it: soon(self.news.append, it)
+        )
         inspect = self._inspector.inspect
         job = Job(masked(command, secrets), bool(policy), Capture(path, secrets, unread), inspect)
 

@@ -13,7 +13,7 @@ from tuppence.workspace.git.index import IndexEntry, is_blob
 from tuppence.workspace.undo.reading.branches import Branch, folders_of, staged_in
 from tuppence.workspace.undo.reading.copies import Copies
 from tuppence.workspace.undo.reading.states import PathKind, PathState, ancestors, is_open_folder, status_of
-from tuppence.workspace.undo.scanning.switches import SwitchSide, BranchSwitch
+from tuppence.workspace.undo.scanning.switches import BranchSwitch, SwitchSide
 from tuppence.workspace.undo.storage.journal import Doubt, Step
 from tuppence.workspace.undo.storage.listings import stamp_of
 from tuppence.workspace.undo.storage.store import Store
