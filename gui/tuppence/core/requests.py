@@ -22,6 +22,17 @@ class Approval(Struct, frozen=True):
     note: str = ""
     always: bool = False
     skipped: Skipped = frozenset()
+    start: str = ""  # the start of the command to allow from now on, if not the one on offer
+
+
+class CommandStart(Struct, frozen=True):
+    """The start of a command that a card offers to allow from now on. The user may choose another."""
+
+    offered: str
+    command: str  # the simple command that it is taken from
+
+    def fits(self, start: str) -> bool:
+        return f"{self.command} ".startswith(f"{start} ")
 
 
 class ApprovalRequest(Request[Approval], frozen=True):
@@ -32,6 +43,7 @@ class ApprovalRequest(Request[Approval], frozen=True):
     grant: str = ""  # what "allow in this chat" would cover, such as "edits"; empty when not on offer
     always: str = ""  # likewise for "always allow", which holds for the project
     command: str = ""
+    start: CommandStart | None = None
 
 
 class Cap(Struct, frozen=True):

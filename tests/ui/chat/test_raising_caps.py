@@ -63,3 +63,15 @@ async def test_a_service_tier_is_picked_in_settings(open_window, config, server,
     send(window, "Go")
     await see("Hello")
     assert server.requests[0].body["service_tier"] == "flex"
+
+
+async def test_an_ended_run_shows_the_cap_that_it_was_given(open_window, config, server):
+    set_budget(config, "run = 0.001")
+    server.script("Hello")
+    window = await open_window()
+    send(window, "Go")
+    await fill("New cap in dollars", "11")
+    await click("Raise and continue")
+    await idle(window)
+    window.metrics.refresh()
+    assert shown(" of $11")

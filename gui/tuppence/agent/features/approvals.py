@@ -2,13 +2,16 @@
 
 import asyncio
 
+from msgspec.structs import replace
+
 from tuppence.agent.pipeline import Feature
 from tuppence.core.actions import Label, Mode
 from tuppence.core.channel import Requests
 from tuppence.core.errors import ToolRefusedError
 from tuppence.core.messages import ToolCall
-from tuppence.core.requests import Approval, ApprovalRequest
+from tuppence.core.requests import Approval, ApprovalRequest, CommandStart
 from tuppence.tools.registry import PreparedCall
+from tuppence.workspace.permissions.commands import spelt
 from tuppence.workspace.permissions.grants import GrantScope
 from tuppence.workspace.permissions.permissions import Decision, Permissions, Verdict
 
@@ -34,6 +37,10 @@ class ApprovalFeature(Feature):
                 await prepared.leave_out(approval.skipped)
             self._judge(prepared)  # the mode may have changed while the request was open
             if grant := verdict.always if approval.always else approval.for_chat and verdict.for_chat:
+                if approval.start and grant == verdict.always and (start := _start(prepared, verdict)):
+                    if not start.fits(approval.start):
+                        return
+                    grant = replace(grant, subject=approval.start)
                 self._permissions.grants.give(grant, always=approval.always)
 
     def _judge(self, prepared: PreparedCall) -> Verdict:
@@ -56,7 +63,14 @@ class ApprovalFeature(Feature):
         for_chat = verdict.for_chat.as_seen_from(project) if verdict.for_chat else ""
         always = verdict.always.as_seen_from(project) if verdict.always else ""
         request = ApprovalRequest(
-            call.name, label, verdict.reason, prepared.diffs, for_chat, always, prepared.command
+            call.name,
+            label,
+            verdict.reason,
+            prepared.diffs,
+            for_chat,
+            always,
+            prepared.command,
+            start=_start(prepared, verdict),
         )
 
         def follow_mode() -> None:
@@ -69,3 +83,11 @@ class ApprovalFeature(Feature):
             return await requests.ask(request)
         finally:
             stop_listening()
+
+
+def _start(prepared: PreparedCall, verdict: Verdict) -> CommandStart | None:
+    if not (verdict.always and verdict.always.scope in (GrantScope.COMMAND, GrantScope.UNSANDBOXED)):
+        return None
+    parts = (spelt(words) for access in prepared.accesses for words in access.parts)
+    starts = (CommandStart(verdict.always.subject, part) for part in parts)
+    return next((it for it in starts if it.fits(it.offered)), None)

@@ -7,6 +7,7 @@ from tuppence.app.services.services import Services
 from tuppence.core.errors import TuppenceError
 from tuppence.core.ids import ChatId
 from tuppence.store.chat_info import ChatInfo
+from tuppence.ui.chat.job_chips import JobChips
 from tuppence.ui.kit.labels import home_relative
 from tuppence.ui.kit.layouts import STRETCH, row
 from tuppence.ui.kit.pickers import Menu, Picker
@@ -26,7 +27,9 @@ class ChatHeader(QFrame):
         self.title, self._folder = ElidedLabel(kind="strong"), ElidedLabel(tone="muted")
         self._back = button("‹ Back", self.go_back, "flat", "muted")
         more = Picker("This chat", self._fill_menu, choice="More")
-        self.row = row(self._back, self.title, self._folder, STRETCH, more, margins=(24, 0, 14, 0))
+        chips = JobChips(bridge)
+        chips.jobs.failed.connect(self.failed)
+        self.row = row(self._back, self.title, self._folder, chips, STRETCH, more, margins=(24, 0, 14, 0))
         self.setLayout(self.row)
         styled(self, "header").setMinimumHeight(45)
         for change in (bridge.switched, bridge.message_added, bridge.chat_changed):

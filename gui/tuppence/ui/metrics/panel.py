@@ -5,6 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QScrollArea
 
+from tuppence.app.runs.run import RAISED_CAP
 from tuppence.app.services.services import Services
 from tuppence.app.spending.caps import Allowance
 from tuppence.store.totals import Totals
@@ -28,7 +29,7 @@ class MetricsPanel(QScrollArea):
         self.run, self.chat = RunSection(bridge), ChatSection()
         self.context, self.caps = ContextSection(), CapsSection()
         self.changes = ChangesSection(services.undo, bridge)
-        self.jobs = JobsSection()
+        self.jobs = JobsSection(bridge)
         self.sections = column(
             self.run, self.jobs, self.chat, self.context, self.caps, self.changes, spacing=20
         )
@@ -64,13 +65,11 @@ class MetricsPanel(QScrollArea):
     def _show_run(self) -> None:
         chat = self._bridge.current.chat
         self.run.refresh()
-        self.jobs.show_chat(chat)
         self.context.show_call(chat.info.last_counted)
         cost = chat.info.last_run.cost if chat.info.last_run else None
-        next_run = replace(
-            Allowance.of(self._services.settings.config.budget.run), spent=(cost and cost.usd) or 0
-        )
-        allowance = chat.run.allowance if chat.run else next_run
+        raised = self._services.state.get(RAISED_CAP.of(chat.info.id)) or None
+        ended = Allowance.of(raised, self._services.settings.config.budget.run)
+        allowance = chat.run.allowance if chat.run else replace(ended, spent=(cost and cost.usd) or 0)
         shared = self._services.spending.shared_caps(chat.info.model, chat.project)
         self.caps.show_caps(allowance.cap(), shared, cost, bool(chat.run))
 

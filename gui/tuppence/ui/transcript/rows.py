@@ -139,6 +139,7 @@ class Question:
     request: ApprovalRequest
     note: str = ""
     rejecting: bool = False
+    start: str | None = None  # of the command to allow from now on, once the user has edited it
     skipped: Skipped = frozenset()
 
 

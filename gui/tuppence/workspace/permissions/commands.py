@@ -25,6 +25,12 @@ _RUNNERS = {
 }  # fmt: skip
 _RUNNING_OPTIONS = {"-exec", "-execdir", "-ok", "-okdir"}
 _LOOKING = {(it,) for it in ("blame", "diff", "log", "ls-files", "shortlog", "show", "status")}
+# They test or check what their arguments name, so their own name says what a command does.
+_CHECKERS = {
+    "ava", "bats", "behave", "black", "ctest", "eslint", "flake8", "gofmt", "isort", "jest", "ls", "mocha", "mypy",
+    "phpstan", "phpunit", "prettier", "py.test", "pylint", "pyright", "pytest", "rspec", "rubocop", "rustfmt",
+    "shellcheck", "stylelint", "tsc", "vitest", "wc",
+}  # fmt: skip
 _SINKS = {"/dev/null", "/dev/stdout", "/dev/stderr"}
 # tree-sitter and bash disagree on where words end around these.
 _DOUBTFUL = re.compile(r"[\0-\x08\x0b-\x1f\x7f]|\\\s|(?:^|\s)\\|&\s*-\S|[^\S \t\n]")
@@ -78,6 +84,8 @@ def only_looks(words: tuple[str, ...]) -> bool:
 
 def prefix(words: tuple[str, ...]) -> str:
     """The start that says what a command does, as in `git diff` or `python -m pytest`."""
+    if words[0].rpartition("/")[2] in _CHECKERS:
+        return spelt(words[:1])
     telling = (at for at, word in enumerate(words) if at and word[:1] != "-" and word not in ("run", "exec"))
     return spelt(words[: next(telling, len(words)) + 1])
 

@@ -8,8 +8,10 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
 
 from tuppence.core.errors import Remedy
-from tuppence.core.requests import Approval
+from tuppence.core.requests import Approval, CommandStart
+from tuppence.core.text import shortened
 from tuppence.ui.kit.escape import claims_escape
+from tuppence.ui.kit.widgets import literal
 from tuppence.ui.transcript.rows import Answers, Code, Fold, Remedies
 from tuppence.ui.transcript.widgets.base import MIDDLE_LEFT, PADDING, R, RowWidget, TextWidget
 from tuppence.ui.transcript.widgets.documents import GAP, indent
@@ -167,7 +169,7 @@ class AnswersWidget(_ButtonRow[Answers]):
         if request.grant:
             start = f"{verb}, and allow" if request.diffs else verb
             answers[f"{start} {request.grant} in this chat"] = Approval(True, for_chat=True, skipped=skipped)
-        if request.always:
+        if request.always and not request.start:
             caption = (
                 "Always in this project"
                 if request.always == request.grant
@@ -180,7 +182,35 @@ class AnswersWidget(_ButtonRow[Answers]):
                 Button(self, caption, partial(self.acted.emit, answer), "" if choices else "primary")
             )
             choices[-1].setEnabled(not skipped or len(skipped) < changes)
+        if request.start:
+            choices += self._start_controls(request.start)
         return [*choices, Button(self, "Reject…", lambda: self._set_rejecting(True))]
+
+    def _start_controls(self, start: CommandStart) -> list[QWidget]:
+        """The button that allows a start of the command for good, and the field that edits that start."""
+        question = self.row.question
+        field = QLineEdit(start.offered if question.start is None else question.start, self)
+        field.setAccessibleName("Start of the command to always allow")
+        field.setToolTip(
+            "Commands that start with these words will not ask. Use whole words from this command's start."
+        )
+
+        def chosen() -> str:
+            return field.text().strip()
+
+        def follow() -> None:
+            question.start = field.text()
+            always.setEnabled(fits := start.fits(chosen()))
+            what = question.request.always.replace(f"“{start.offered} ", f"“{shortened(chosen(), 60)} ")
+            caption = "Always in this project" if what == question.request.grant else f"Always allow {what}"
+            always.setText(literal(caption if fits else "Not a start of this command"))
+
+        always = Button(self, "", lambda: self.acted.emit(Approval(True, always=True, start=chosen())))
+        field.textChanged.connect(follow)
+        field.textChanged.connect(self._fit_again)
+        field.returnPressed.connect(always.click)
+        follow()
+        return [field, always]
 
     def _note_controls(self) -> list[QWidget]:
         question = self.row.question
@@ -196,9 +226,12 @@ class AnswersWidget(_ButtonRow[Answers]):
     def _set_rejecting(self, rejecting: bool) -> None:
         self.row.question.rejecting = rejecting
         self.fill()
+        self._fit_again()
+        self._controls[0 if rejecting else -1].setFocus()
+
+    def _fit_again(self) -> None:
         self.resize(self.width(), self.fit(self.width()))
         self.acted.emit(None)
-        self._controls[0 if rejecting else -1].setFocus()
 
     def event(self, event: QEvent) -> bool:
         is_rejecting = isinstance(event, QKeyEvent) and self.row.question.rejecting

@@ -1,0 +1,51 @@
+"""A chip for each port of the chat's jobs, and a menu of all its jobs."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from tuppence.core.text import counted, shortened
+from tuppence.ui.kit.layouts import clear, row
+from tuppence.ui.kit.pickers import Menu, beside
+from tuppence.ui.kit.widgets import button, named, tooltip
+from tuppence.ui.live.bridge import Bridge
+from tuppence.ui.live.live_jobs import LiveJobs
+
+_MOST_CHIPS = 2  # the menu has every port
+_NARROWEST_CHIP = 60
+
+
+class JobChips(QWidget):
+    """Hidden while the chat has no jobs."""
+
+    def __init__(self, bridge: Bridge) -> None:
+        super().__init__()
+        self.jobs = LiveJobs(bridge, self)
+        self._chips, self._all = row(spacing=6), button("", self._offer_all, "flat")
+        self.setLayout(row(self._chips, self._all, spacing=6))
+        self.jobs.changed.connect(self._show)
+        self.hide()
+
+    def _show(self) -> None:
+        running = self.jobs.running
+        clear(self._chips)
+        ports = [(job, port) for job in running for port in job.ports]
+        for job, port in ports[:_MOST_CHIPS]:
+            text = f"{shortened(job.command, 16)} · localhost:{port}"
+            chip = button(text, partial(self.jobs.open, job.number, port), "chip", "accent")
+            chip.setToolTip(tooltip(f"Open port {port} in your browser\n{job.command}"))
+            chip.setMinimumWidth(_NARROWEST_CHIP)
+            self._chips.addWidget(named(chip, f"Open {text}"))
+        self._all.setText(f"{counted(len(running), 'job')} ▾")
+        self.setVisible(bool(running))
+
+    def _offer_all(self) -> None:
+        menu = Menu(self)
+        for job in self.jobs.running:
+            menu.addSeparator()
+            for port in job.ports:
+                menu.add(f"Open localhost:{port}", partial(self.jobs.open, job.number, port))
+            menu.add(
+                f"Stop job {job.number}: {shortened(job.command, 50)}", partial(self.jobs.stop, job.number)
+            )
+        menu.popup(beside(self._all, menu.sizeHint()))
