@@ -99,8 +99,8 @@ class ProjectAsks(Request[WishReply], frozen=True):
     allows: str  # the rules that trusting the folder would put in force
 
 
-class Question(Request[str], frozen=True):
-    """The model's own. The reply is an option, any other text, or "" to skip it."""
+class ModelQuestion(Request[str], frozen=True):
+    """The reply is an option, any other text, or "" to skip it."""
 
     topic: ClassVar[str] = "question"
     text: str

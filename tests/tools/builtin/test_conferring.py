@@ -6,7 +6,7 @@ from tests.fakes.wire import Answer, call
 from tests.waiting import until
 from tuppence.core.actions import Mode
 from tuppence.core.messages import ToolResult, ToolStatus, checklist_in
-from tuppence.core.requests import Question
+from tuppence.core.requests import ModelQuestion
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ async def test_a_credential_in_an_answer_is_masked(lab, server):
     token = "ghp_" + "a1B2c3D4e5F6" * 3
     server.script(Answer(calls=[call("question", question="Which token?")]), "Done.")
     run = lab.send()
-    await until(lambda: lab.asked(Question))
+    await until(lambda: lab.asked(ModelQuestion))
     lab.answer(f"{'Take this one. ' * 4}{token}")
     await run
     assert token[:12] not in repr(lab.messages(ToolResult)) + server.requests[-1].content.decode()

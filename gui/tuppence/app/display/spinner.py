@@ -4,7 +4,7 @@ import math
 import time
 
 from tuppence.core.events import Delta, Event, RunEnded, RunStarted, Status, StatusChanged
-from tuppence.core.requests import Question
+from tuppence.core.requests import ModelQuestion
 
 FRAMES = "⣾⣽⣻⢿⡿⣟⣯⣷"
 _SECONDS_BETWEEN_DATA_FRAMES = 0.1
@@ -55,7 +55,7 @@ class Spinner:
     def label(self) -> str:
         if not self.status:
             return ""
-        if self.status.status is Status.AWAITING_APPROVAL and self.status.detail == Question.topic:
+        if self.status.status is Status.AWAITING_APPROVAL and self.status.detail == ModelQuestion.topic:
             return "waiting for your answer"
         left = math.ceil(self._status_since + self.status.wait_seconds - time.monotonic())
         return _LABELS[self.status.status].format(detail=self.status.detail, seconds=max(left, 0)).rstrip()

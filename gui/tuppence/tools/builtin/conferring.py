@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from tuppence.core.messages import Checklist, StepStatus
-from tuppence.core.requests import Question
+from tuppence.core.requests import ModelQuestion
 from tuppence.core.text import shortened, well_formed
 from tuppence.tools.tool import Context, LivePlan, Progress, Tool, ToolOutput, ToolPlan
 from tuppence.workspace.permissions.permissions import Access, Use
@@ -61,7 +61,9 @@ class AskUser(Tool, frozen=True):
             assert context.requests
             answer = None
             while answer is None:
-                answer = await context.requests.ask(Question(well_formed(self.question.strip()), options))
+                answer = await context.requests.ask(
+                    ModelQuestion(well_formed(self.question.strip()), options)
+                )
             if not answer:
                 return ToolOutput("The user skipped the question. Use your own judgement.", "skipped")
             answer = context.masker().masked(well_formed(answer))

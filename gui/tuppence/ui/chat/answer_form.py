@@ -6,7 +6,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QWidget
 
-from tuppence.core.requests import Question
+from tuppence.core.requests import ModelQuestion
 from tuppence.ui.kit.fitted_area import FittedArea
 from tuppence.ui.kit.layouts import Grow, column, row
 from tuppence.ui.kit.widgets import button, field, label, named
@@ -35,7 +35,7 @@ class _Option(QPushButton):
 
 
 class AnswerForm(QFrame):
-    def __init__(self, question: Question, answer: Callable[[str], None], stop: QWidget) -> None:
+    def __init__(self, question: ModelQuestion, answer: Callable[[str], None], stop: QWidget) -> None:
         super().__init__()
         self._options = [_Option(number, text) for number, text in enumerate(question.options, 1)]
         for option, text in zip(self._options, question.options, strict=True):

@@ -21,12 +21,10 @@ from tuppence.core.requests import Approval
 from tuppence.startup import import_in_thread
 from tuppence.ui.changes.set_aside_banner import SetAsideBanner
 from tuppence.ui.chat.branches import Branches
-from tuppence.ui.chat.build_bar import BuildBar
 from tuppence.ui.chat.greeting import Greeting
 from tuppence.ui.chat.header import ChatHeader
 from tuppence.ui.chat.question_card import QuestionCard
 from tuppence.ui.chat.queue_bar import QueueBar
-from tuppence.ui.chat.todo_panel import TodoPanel
 from tuppence.ui.composer import drafts
 from tuppence.ui.composer.composer import Composer
 from tuppence.ui.composer.editor import PAGE_KEYS
@@ -74,10 +72,10 @@ class ChatPage(QWidget):
         self.branches = Branches(services, bridge, self.composer, choice)
         self.branches.resume_wanted.connect(self._resume)
         set_aside = SetAsideBanner(services.set_aside, services.undo, bridge)
-        self._todo, self._build = TodoPanel(bridge), BuildBar(services, bridge, self.composer, self._start)
-        cards = self._todo, self.banner, set_aside, choice, self._card, self._build
-        above = *cards, self.status_line, self._queue, self._slash
-        bottom = centred(frame(column(*above, self.composer, spacing=4)), _COLUMN_WIDTH, (24, 0, 24, 18))
+        self._build: QWidget | None = None
+        above = self.banner, set_aside, choice, self._card, self.status_line, self._queue, self._slash
+        self._bottom = column(*above, self.composer, spacing=4)
+        bottom = centred(frame(self._bottom), _COLUMN_WIDTH, (24, 0, 24, 18))
         self.setLayout(column(self.header, Grow(self._body), bottom, spacing=0))
         self.composer.submitted.connect(self._send)
         self.composer.project_chosen.connect(self._move_to)
@@ -106,8 +104,6 @@ class ChatPage(QWidget):
         await import_in_thread("tuppence.ui.transcript.view")
         self._show_transcript()
         self._queue.refresh()
-        self._todo.load()
-        self._build.refresh()
         await self.library.load()
 
     def new_chat(self, project: Path | None = None) -> None:
@@ -129,7 +125,7 @@ class ChatPage(QWidget):
             self.transcript.show_message(position)
 
     def focus_card(self) -> None:
-        if card := next((it for it in (self._card, self._build) if it.isVisible()), None):
+        if card := next((it for it in (self._card, self._build) if it and it.isVisible()), None):
             card.setFocus(Qt.FocusReason.ShortcutFocusReason)
         elif self.transcript:
             self.transcript.focus_card()
@@ -196,8 +192,19 @@ class ChatPage(QWidget):
             self.transcript.subagent_chosen.connect(self.header.open_subagent)
             self.transcript.menu_opened.connect(self.branches.fill)
             self._body.addWidget(self.transcript)
+            self._add_planning()
         self.transcript.set_model(self._bridge.current.transcript)
         self._show_chat()
+
+    def _add_planning(self) -> None:
+        from tuppence.ui.chat.build_bar import BuildBar
+        from tuppence.ui.chat.todo_panel import TodoPanel
+
+        self._bottom.insertWidget(0, todo := TodoPanel(self._bridge))
+        self._build = build = BuildBar(self._services, self._bridge, self.composer, self._start)
+        self._bottom.insertWidget(self._bottom.indexOf(self.status_line), build)
+        todo.load()
+        build.refresh()
 
     def _show_chat(self) -> None:
         project, is_empty = self._chat.project, not self._chat.messages

@@ -21,10 +21,10 @@ from tuppence.core.requests import (
     CapReached,
     GoOnUnpriced,
     HostRequest,
+    ModelQuestion,
     NewRunCap,
     PriceUnknown,
     ProjectAsks,
-    Question,
     WishReply,
 )
 from tuppence.ui.kit.layouts import STRETCH, clear, column, row
@@ -66,7 +66,7 @@ class QuestionCard(QFrame):
 
                 self._content.addWidget(form := HostForm(request, answer))
                 self.setFocusProxy(form)
-            case Question() as request:
+            case ModelQuestion() as request:
                 self._pass_on(request, asked.id, answer, stop)
         self.show()
 
@@ -74,7 +74,9 @@ class QuestionCard(QFrame):
         for widget in (label(title, "strong", wrap=True), label(text, wrap=True), *controls):
             self._content.addWidget(widget)
 
-    def _pass_on(self, question: Question, id: int, answer: Callable[[str], None], stop: QWidget) -> None:
+    def _pass_on(
+        self, question: ModelQuestion, id: int, answer: Callable[[str], None], stop: QWidget
+    ) -> None:
         from tuppence.ui.chat.answer_form import AnswerForm
 
         def reply(text: str) -> None:
