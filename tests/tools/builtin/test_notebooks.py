@@ -121,3 +121,12 @@ async def test_write_takes_json_or_cells(project):
     assert path.read_text() == saved(code("a = 1"))
     await project.run("write", path="a.ipynb", content="# %%\na = 2\n")
     assert path.read_text() == saved(code("a = 2"))
+
+
+async def test_a_new_notebook_may_be_written_as_cells_but_not_with_outputs(project):
+    with pytest.raises(ToolError, match="Leave them out"):
+        await project.run("write", path="a.ipynb", content="# %%\nprint(1)\n\n[Output]\n1\n")
+    await project.run("write", path="a.ipynb", content="# %% [markdown]\n# Tea\n\n# %%\na = 1\n")
+    cells = json.loads(text := (project / "a.ipynb").read_text())["cells"]
+    assert [(it["cell_type"], it["source"]) for it in cells] == [("markdown", ["# Tea"]), ("code", ["a = 1"])]
+    assert text == saved(*cells)

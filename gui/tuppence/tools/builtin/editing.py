@@ -10,6 +10,7 @@ from tuppence.tools.builtin.changes import Change, current, matching, plan_of
 from tuppence.tools.masks import FileSecrets
 from tuppence.tools.tool import Context, Filled, Tool, ToolPlan
 from tuppence.workspace.content.edits import replaced, rewritten
+from tuppence.workspace.content.notebooks import for_new_file
 from tuppence.workspace.disk.threads import stop_if_cancelled
 from tuppence.workspace.permissions.access import access_to_overwrite
 from tuppence.workspace.permissions.permissions import Access
@@ -81,7 +82,7 @@ class Write(Tool, frozen=True):
 
     def change(self, context: Context, access: Access) -> Change:
         if not os.path.lexists(access.path):
-            return Change(access, None, self._unmasked(context, ""), "Created")
+            return Change(access, None, for_new_file(access.path, self._unmasked(context, "")), "Created")
         file = current(context, access, self.content)
         if file.text and (line := context.memory.first_unread_line(access.path)):
             unread = "it" if line == 1 else f"all of it (line {line} is the first unread)"

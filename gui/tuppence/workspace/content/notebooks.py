@@ -20,6 +20,7 @@ from tuppence.workspace.disk.textfile import TextFile, split_lines
 LARGEST_NOTEBOOK = 100_000_000
 OUTPUT_CHARACTERS = 1_200  # for each cell
 
+_OUTPUT = "[Output]\n"
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _Lines = str | list[str]
 
@@ -56,7 +57,7 @@ class _Cell(Struct):
         if (extra := len(text) - OUTPUT_CHARACTERS) > 0:
             half = OUTPUT_CHARACTERS // 2
             text = f"{text[:half]}\n[… {extra:,} characters left out]\n{text[-half:]}"
-        return f"[Output]\n{well_formed(text)}\n\n" if text.strip() else ""
+        return f"{_OUTPUT}{well_formed(text)}\n\n" if text.strip() else ""
 
 
 class _Document(Struct):
@@ -90,6 +91,8 @@ class Notebook(TextFile, frozen=True):
         return self.as_json.encode(spliced(whole, place, array))
 
     def _cells_in(self, text: str) -> list[_Cell]:
+        if text.count(f"\n{_OUTPUT}") > self.text.count(f"\n{_OUTPUT}"):
+            raise ToolError("Outputs are no part of a cell's source. Leave them out. Nothing was changed.")
         before, *parts = re.split(rf"(?m)^{self.marker}(?: \[(code|markdown|raw)\])?\r?(?:\n|\Z)", text)
         if before.strip() or any(_holds(source, self.marker) for source in parts[1::2]):
             raise ToolError(
@@ -146,6 +149,15 @@ def editable(path: Path, file: TextFile, replacement: str = "") -> TextFile:
     """The file as an edit sees it. A notebook is its cells, unless JSON is to replace the whole of it."""
     is_cells = is_notebook(path) and not replacement.lstrip().startswith("{")
     return (is_cells and as_notebook(file)) or file
+
+
+def for_new_file(path: Path, text: str) -> str:
+    """The text to save. A new notebook that is given as cells becomes JSON."""
+    if not (is_notebook(path) and text.lstrip().startswith("# %%")):
+        return text
+    empty = json.dumps({"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}, indent=1) + "\n"
+    notebook = Notebook(b"", "", "utf-8", TextFile.decode(empty.encode()), _Document([], 5), "# %%")
+    return notebook.encode(text).decode()
 
 
 def as_notebook(file: TextFile) -> Notebook | None:
