@@ -53,7 +53,16 @@ def test_what_tree_sitter_reads_unlike_bash_is_not_understood(command):
 
 @pytest.mark.parametrize(
     ("command", "start"),
-    [("git diff a", "git diff"), ("python -m pytest -q", "python -m pytest"), ("npm run b c", "npm run b")],
+    [
+        ("git diff a", "git diff"),
+        ("pytest tests/a.py", "pytest"),
+        (".venv/bin/pytest -k a", ".venv/bin/pytest"),
+        ("uv run pytest a.py", "uv run pytest"),
+        ("python a.py b", "python a.py"),
+        ("rm a b", "rm a"),
+        ("python -m pytest -q", "python -m pytest"),
+        ("npm run b c", "npm run b"),
+    ],
 )
 def test_a_prefix_says_what_the_command_does(command, start):
     assert prefix(parse(command).parts[0]) == start

@@ -10,6 +10,7 @@ from tuppence.core.errors import ToolError
 from tuppence.tools.tool import Context, Filled, Tool, ToolOutput, ToolPlan, explanation
 from tuppence.workspace.disk import files
 from tuppence.workspace.disk.paths import relative
+from tuppence.workspace.disk.pinning import pinned
 from tuppence.workspace.permissions.access import access_to, access_to_delete, access_to_tree
 from tuppence.workspace.permissions.permissions import Access, Use
 
@@ -35,7 +36,8 @@ class MakeFolder(Tool, frozen=True):
         def run() -> ToolOutput:
             if path.is_dir():
                 return ToolOutput(f"{context.shown(path)} already exists.", "already there")
-            path.mkdir(parents=True)
+            with pinned(path.parent, make=True) as folder:
+                (folder / path.name).mkdir()
             return ToolOutput(f"Created {context.shown(path)}.")
 
         return ToolPlan(run)

@@ -1,6 +1,7 @@
 """A chip for each port of the chat's jobs, and a menu of all its jobs."""
 
 from functools import partial
+from pathlib import PurePath
 
 from PySide6.QtWidgets import QWidget
 
@@ -12,7 +13,6 @@ from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.live.live_jobs import LiveJobs
 
 _MOST_CHIPS = 2  # the menu has every port
-_NARROWEST_CHIP = 60
 
 
 class JobChips(QWidget):
@@ -31,11 +31,12 @@ class JobChips(QWidget):
         clear(self._chips)
         ports = [(job, port) for job in running for port in job.ports]
         for job, port in ports[:_MOST_CHIPS]:
-            text = f"{shortened(job.command, 16)} · localhost:{port}"
+            program = PurePath(job.command.strip().partition(" ")[0]).name
+            # Several chips must still fit a narrow window.
+            text = f":{port}" if ports[1:] else f"{shortened(program, 10)} · localhost:{port}"
             chip = button(text, partial(self.jobs.open, job.number, port), "chip", "accent")
             chip.setToolTip(tooltip(f"Open port {port} in your browser\n{job.command}"))
-            chip.setMinimumWidth(_NARROWEST_CHIP)
-            self._chips.addWidget(named(chip, f"Open {text}"))
+            self._chips.addWidget(named(chip, f"Open port {port}"))
         self._all.setText(f"{counted(len(running), 'job')} ▾")
         self.setVisible(bool(running))
 

@@ -10,7 +10,7 @@ from tuppence.workspace.network.chat_network import ChatNetwork
 from tuppence.workspace.network.namespace import Listening, _listening_in
 from tuppence.workspace.shell.running import Job
 
-_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 1
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 2
 
 
 class PortWatch:
