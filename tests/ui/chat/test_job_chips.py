@@ -14,6 +14,7 @@ from tests.ui.chatting import idle, send
 from tests.ui.looking import click, see, shown
 from tests.waiting import until
 from tuppence.core.actions import Mode
+from tuppence.core.events import ToolProgress
 from tuppence.workspace.sandbox.choice import sandbox_problem
 
 pytestmark = pytest.mark.skipif(
@@ -115,13 +116,19 @@ async def test_an_unsandboxed_job_shows_only_its_own_port(serve, browser, port):
 
 
 async def test_polling_a_job_does_not_pause_the_run_and_undo_covers_it(open_window, config, server, project):
-    start = call("shell", command="until [ -e go ]; do sleep 0.02; done; echo new > a.txt", background=True)
+    start = call(
+        "shell", command="echo up; until [ -e go ]; do sleep 0.02; done; echo new > a.txt", background=True
+    )
     polls = [Answer(calls=[call("job", id=1, action="output")]) for _ in range(7)]
-    ending = [call("shell", command="touch go"), call("job", id=1, action="wait")]
+    ending = [call("job", id=1, action="wait")]
     server.script(Answer(calls=[start]), *polls, Answer(calls=ending), "All done.")
     before = (project / "a.txt").read_text()
     window = await open_window()
     window.bridge.current.chat.choose(mode=Mode.AUTO)
+    # Only a wait shows live output.
+    window.bridge.current.chat.listeners.listen(
+        lambda it: isinstance(it, ToolProgress) and (project / "go").touch()
+    )
     send(window, "Go")
     await see("All done.")
     await idle(window)

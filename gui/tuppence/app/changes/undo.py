@@ -318,4 +318,4 @@ def restore_notice(report: "RestoreReport", runs: Sequence["RecordedRun"]) -> No
 
 
 def _is_command(prepared: "PreparedCall") -> bool:
-    return any(access.use is Use.RUN for access in prepared.accesses)
+    return any(access.use is Use.RUN or access.awaits_job for access in prepared.accesses)

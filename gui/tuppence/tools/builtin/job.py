@@ -27,7 +27,8 @@ class ManageJob(Tool, frozen=True):
         return f"{self.id}: {self.action}"
 
     def accesses(self, context: Context) -> tuple[Access, ...]:
-        return (Access(context.permissions.folder, Use.INVOKE, subject=self.action),)
+        folder, awaits_job = context.permissions.folder, self.action == "wait"
+        return (Access(folder, Use.INVOKE, subject=self.action, awaits_job=awaits_job),)
 
     def plan(self, context: Context, accesses: tuple[Access, ...]) -> LivePlan:
         if self.action not in _ACTIONS:

@@ -27,6 +27,7 @@ class Access(Struct, frozen=True):
     cleared: bool = False  # an earlier verdict covers it: a host just allowed, a command's saved output
 
     command: str = ""
+    awaits_job: bool = False  # what changes meanwhile is then taken for the work of a command
     sandboxed: bool = False
     read_only: bool = False  # called in Plan mode, so it changes nothing even if the mode then changes
     no_sandbox: str = ""  # why this machine has none, and how to get one
