@@ -13,6 +13,13 @@ _ADVICE = {
     r"\.git/index\.lock'?: (Read-only file system|Operation not permitted)": (
         "This repository's .git is read-only in the sandbox, so changing it needs unsandboxed=true."
     ),
+    r"^(error|warning): unable to unlink .*: (Device or resource busy|Read-only file system)": (
+        "Git could not update that guarded file, so it still has its earlier content. Do not commit it: "
+        "run git restore on it with unsandboxed=true."
+    ),
+    r"would be overwritten by \w+:\n(\t.*\n)*\t(.*/)?\.env": (
+        "Git cannot change a secret file in the sandbox, so this needs unsandboxed=true."
+    ),
     r"unable to create temporary object directory": "Pushing to a folder needs unsandboxed=true.",
 }
 
