@@ -1,12 +1,15 @@
 """Undo around git, with a scripted model whose commands run in the sandbox."""
 
+import re
 import subprocess
 
 import pytest
 
+from tests.cli.running import tuppence
 from tests.fakes.wire import Answer, call
 from tuppence.core.actions import Mode
 from tuppence.core.messages import Notice, ToolResult
+from tuppence.workspace.sandbox.choice import sandbox_problem
 
 SETUP = """
 git init -qb main; git config user.name A; git config user.email a@b
@@ -172,3 +175,26 @@ async def test_staged_work_that_a_script_threw_away_comes_back(repo, script):
     await repo.run("sh tidy.sh")
     repo.user("git switch -q main")
     assert (await repo.undo(), repo.files["a.txt"]) == ({}, "mine")
+
+
+def test_the_terminal_speaks_of_dropped_work_commits_and_branches(config, project, server):
+    if problem := sandbox_problem():
+        pytest.skip(problem)
+    user = Repository(None, server, project).user
+    user(f"{SETUP}git branch topic")
+    server.script(
+        Answer(calls=[call("shell", command="echo 2 > b.txt; git commit -qam Fix; git branch -D topic")]),
+        "Done",
+    )
+    done = tuppence(project, "run", "--mode", "auto", "Go")
+    assert "A command dropped branch topic" in done.stderr
+    chat = re.search(r"chat (\w+)$", done.stderr)[1]
+    assert (
+        f"{user('git rev-parse HEAD')[:8]} stays"
+        in tuppence(project, "undo", "--chat", chat, "--dry-run").stderr
+    )
+    user("git switch -q other")
+    refused = tuppence(project, "undo", "--chat", chat)
+    assert (refused.returncode, "b.txt was changed on branch main" in refused.stderr) == (1, True)
+    user("git switch -q main")
+    assert "stays, so git shows" in tuppence(project, "undo", "--chat", chat).stderr
