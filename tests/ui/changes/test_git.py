@@ -43,7 +43,7 @@ async def test_a_dropped_branch_is_brought_back_from_its_line_in_the_chat(git, r
     await click("Show dropped work")
     await see("<b>Half done")
     await click("Bring back")
-    await see("It is back, as topic")
+    await see("Branch topic is back, as topic")
     assert git("git log -1 --format=%s topic; git for-each-ref refs/tuppence") == "<b>Half done"
 
 

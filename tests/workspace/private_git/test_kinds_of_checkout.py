@@ -81,7 +81,7 @@ def test_a_split_index_is_joined_as_git_joins_it(desk, git, seed):
     [
         ("git switch feature", "git push origin BRANCH"),
         ("git remote add up ./r.git", "git fetch URL"),
-        ("git config user.email x@y", "Ask the user"),
+        ("git config user.email x@y", "git -c user.name=NAME"),
         ("git config core.hooksPath .husky/_", "outside the sandbox"),
     ],
 )

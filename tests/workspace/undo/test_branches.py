@@ -1,6 +1,7 @@
 """Undo around git, with a scripted model whose commands run in the sandbox."""
 
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -198,3 +199,22 @@ def test_the_terminal_speaks_of_dropped_work_commits_and_branches(config, projec
     assert (refused.returncode, "b.txt was changed on branch main" in refused.stderr) == (1, True)
     user("git switch -q main")
     assert "stays, so git shows" in tuppence(project, "undo", "--chat", chat).stderr
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
+async def test_a_large_file_never_comes_back_as_its_pointer(repo):
+    repo.user("git lfs install --local; git lfs track '*.bin'; echo 1 > a.bin; git add .; git commit -qm L")
+    repo.user(
+        "git switch -qc large; echo 2 > a.bin; git commit -qam M; git switch -q main; echo mine > a.bin"
+    )
+    await repo.run("git switch -f large && echo 3 > a.bin")
+    assert "only git has its earlier version" in (await repo.undo())["a.bin"]
+    assert repo.files["a.bin"] == "3"
+    repo.user("git switch -qf main")
+    assert (await repo.undo(), repo.files["a.bin"]) == ({}, "mine")
+
+
+async def test_a_rebase_that_stops_at_a_conflict_stays_on_its_branch(repo):
+    await repo.run("echo edited > a.txt; git commit -qam Fix", "git rebase other || true")
+    await repo.run("git rebase --abort")
+    assert (await repo.undo(), await repo.undo(0), repo.files) == ({}, {}, MAIN)

@@ -63,16 +63,21 @@ class DroppedDialog(ListDialog):
         self._enable(True)
 
     async def _bring_back(self, work: DroppedWork) -> None:
-        self._outcome.say(f"It is back, as {await work.bring_back()}.", "good")
+        self._outcome.say(f"{_title(work)} is back, as {await work.bring_back()}.", "good")
 
     async def _forget_it(self, work: DroppedWork) -> None:
         await work.forget()
-        self._outcome.say(f"Forgotten. Until git cleans up, it still has the id {work.item.id[:12]}.")
+        self._outcome.say(
+            f"{_title(work)} is forgotten. Until git cleans up, it still has the id {work.item.id[:12]}."
+        )
 
     async def _load(self) -> None:
         found = await dropped_work(self._folder, self._undo)
         self._found = {it.item.ref: it for it in found[:MOST_ROWS]}
-        rows = [ListRow(key, _title(it), _time(it), _subject(it)) for key, it in self._found.items()]
+        rows = [
+            ListRow(key, _title(it), subtitle=f"{_time(it)} · {_subject(it)}")
+            for key, it in self._found.items()
+        ]
         self.choices.show_rows(with_rest(rows, len(found)), first := next(iter(self._found), ""))
         self._advice.say(_ADVICE if found else "")
         self._heading.setText("No dropped work is kept here")

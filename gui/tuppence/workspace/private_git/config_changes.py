@@ -13,7 +13,7 @@ _INCIDENTAL = re.compile(
 _ADVICE = {
     r"branch\..*": "Name the remote and branch each time, as in git push origin BRANCH",
     r"remote\..*": "Give the address in place of the remote's name, as in git fetch URL",
-    r"user\..*": "Ask the user who commits, and pass it on: git -c user.name=NAME -c user.email=EMAIL commit",
+    r"user\..*": "Give the real author each time: git -c user.name=NAME -c user.email=EMAIL commit",
     r"core\.hookspath|extensions\..*|submodule\..*|filter\..*": "Only a command outside the sandbox can set that up",
     r".*": "For one command, use git -c NAME=VALUE",
 }

@@ -24,5 +24,5 @@ def notices(dropped: list[Dropped], problems: list[str]) -> Iterator[Notice]:
         yield Notice(well_formed(" ".join(["Not all that a command did in git was kept.", *problems[:5]])))
     if dropped:
         names, them = some_of([*map(str, dropped)]), "it" if len(dropped) == 1 else "them"
-        text = f"A command dropped {names}. You can bring {them} back."
+        text = f"A command dropped {names}. You can bring {them} back from refs/tuppence/dropped."
         yield Notice(well_formed(text), remedies=(Remedy.SHOW_DROPPED_WORK,))

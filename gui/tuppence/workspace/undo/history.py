@@ -14,7 +14,7 @@ from tuppence.core.errors import SettingsError
 from tuppence.core.secrets import Masker
 from tuppence.core.text import some_of, well_formed
 from tuppence.workspace.undo import trimming
-from tuppence.workspace.undo.reading.states import PathKind, ancestors, is_open_folder
+from tuppence.workspace.undo.reading.states import PathKind, ancestors, is_history, is_open_folder
 from tuppence.workspace.undo.reports import Item, RecordedRun, RestoreReport, Review
 from tuppence.workspace.undo.restoring.by_branch import by_branch
 from tuppence.workspace.undo.restoring.plan import IN_BACKGROUND, PathChange, RestorePlan, all_changes
@@ -206,8 +206,7 @@ def _report(plan: RestorePlan, runs: Sequence[RecordedRun], redo: bool) -> Resto
             "The project held more than undo could copy. "
             "If you let a command change a file without a copy, that may be missing here."
         )
-    if plan.incidental:
-        names = some_of([shown(path, folder) for path in plan.incidental])
+    if names := some_of([shown(path, folder) for path in plan.incidental if not is_history(path)]):
         notes.append(f"What tools keep for themselves stays as it is now: {names}.")
     return RestoreReport(redo, changed, left, notes, _git_notes(plan, runs, redo))
 
