@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from hashlib import sha256
 from html import escape
 from typing import Any
@@ -23,6 +24,14 @@ MASK = r"\[hidden (?:key \.\.\.|secret )[^\]\n]{0,12}\]"
 
 _SALT = os.urandom(16)
 _LONGEST_WORD = 4_000
+
+# Never forgotten, and for every chat: a command that was shown a value may have copied it into any file.
+_shown_to_commands: set[str] = set()
+_any_of = lru_cache(maxsize=8)(any_of)
+
+
+def mask_from_now_on(values: Iterable[str]) -> None:
+    _shown_to_commands.update(values)
 
 
 def last_four(secret: str) -> str:
@@ -77,11 +86,12 @@ class Masker:
         self._unread = tuple(unread)
         self._values: set[str] = set()
         self._any_value: Any = None
+        self.hide(_shown_to_commands.copy())
 
     def hide(self, values: Iterable[str]) -> None:
         """Mask these too. There may be thousands."""
         self._values |= {it for value in values for line in _lines_of(value) for it in _spellings(line)}
-        self._any_value = any_of(self._values) if self._values else None
+        self._any_value = _any_of(frozenset(self._values)) if self._values else None
 
     def masked(self, text: str, before: str = "") -> str:
         """If `text` is a piece of something longer, `before` is what precedes it."""
@@ -89,7 +99,7 @@ class Masker:
         return self._with_masks(before + text, len(before), shapes=True)
 
     def without_keys(self, text: str) -> str:
-        """Mask known secrets only, not text that merely looks like a credential."""
+        """Mask keys only, not files' values or text that merely looks like a credential."""
         return self._with_masks(text, 0, shapes=False)
 
     def originals(self, text: str) -> dict[str, set[str]]:
@@ -128,7 +138,7 @@ class Masker:
             return
         keys = self._keys.union(filter(None, (it.found_in(text) for it in self._unread)))
         spans = [span for key in keys for it in _spellings(key) for span in _places(it, text)]
-        if self._any_value:
+        if self._any_value and shapes:
             spans += (found.span() for found in self._any_value.finditer(one_byte_each(text)))
         spans += credentials_in(text) if shapes else ()
         endings = Counter(map(last_four, keys)) if spans else Counter()

@@ -43,8 +43,8 @@ async def test_the_card_for_a_file_gives_its_short_name(start, project):
 
 
 async def test_a_commands_row_starts_with_what_is_unusual(start, project):
-    (project / ".env").write_text("A=1\n")
-    await start("cat .env")
+    (project / ".netrc").write_text("A=1\n")
+    await start("cat .netrc")
     await see("exit 1 · seems blocked · sandboxed")
 
 
@@ -72,3 +72,15 @@ async def test_settings_that_cannot_be_read_do_not_show_as_the_ones_before(start
     await click("opencode.json")
     await see("could not be used")
     assert not text.toPlainText()
+
+
+async def test_settings_show_the_size_of_the_caches_and_clear_them(start):
+    window = await start("head -c 2000000 /dev/zero >~/.cache/a")
+    await see("exit 0")
+    await idle(window)
+    window.open_settings(tab="Caches")
+    await see("2 MB")
+    await click("Clear this project")
+    await click("Clear")
+    await see("Cleared.")
+    assert not shown("2 MB")

@@ -146,3 +146,11 @@ async def test_only_what_a_lock_file_names_is_copied_and_never_through_a_link(de
     found = await works(desk, "cd ~/go/pkg/mod/cache/download; find . -type f")
     assert found == "./example.org/!plum/@v/v1.0.0.zip\n[Exit 0.]"
     assert os.listdir(desk.project) == ["api"]
+
+
+async def test_an_edit_to_a_package_does_not_reach_the_cache_either(desk):
+    cached = desk.add("../.cache/uv/b", "sound\n")
+    (installed := desk.project / "node_modules/b.txt").parent.mkdir()
+    os.link(cached, installed)
+    await (await desk.prepare("edit", path=str(installed), edits=[{"old": "sound", "new": "odd"}])).run(len)
+    assert (cached.read_text(), installed.read_text()) == ("sound\n", "odd\n")

@@ -148,7 +148,7 @@ async def test_a_session_bus_is_out_of_reach(desk):
 async def test_git_reads_though_it_tracks_a_secret_file(desk, index_version):
     desk.add("a.txt", "one\n")
     desk.add("tests/server.crt")
-    desk.add("tests/server.key")
+    desk.add("deploy/server.key")
     await desk.outside(f"touch -d '1 hour ago' tests/*; git init -q && git add . && {GIT} commit -qm First")
     await desk.outside(f"git update-index --index-version {index_version}")
     desk.add("a.txt", "second\n")
@@ -156,7 +156,7 @@ async def test_git_reads_though_it_tracks_a_secret_file(desk, index_version):
     text = await works(desk, "git status --short && git diff && git log --oneline")
     assert all(part in text for part in (" M a.txt", "+second", "First"))
     assert "server.key" not in text
-    await denied(desk, "cat tests/server.key", "Permission denied")
+    await denied(desk, "cat deploy/server.key", "Permission denied")
     await works(desk, f"{GIT} commit -qam Second")
 
 

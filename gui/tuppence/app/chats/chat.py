@@ -27,7 +27,6 @@ from tuppence.startup import import_in_thread
 from tuppence.store.chat_info import ChatInfo
 from tuppence.store.keys import StateKey
 from tuppence.store.messages import MessageLog
-from tuppence.workspace.sandbox.caches.store import CacheStore
 from tuppence.workspace.shell.jobs import Shell
 
 if TYPE_CHECKING:
@@ -101,7 +100,7 @@ class Chat:
             saved_keys=lambda: services.masking.fingerprints().values(),
             uncovered=partial(services.undo.uncovered, self.info.path),
             on_set_aside=services.set_aside.add,
-            caches=CacheStore(services.folders.data).folder_for(self.info.path),
+            caches=services.caches.folder_for(self.info.path),
         )
 
     @property

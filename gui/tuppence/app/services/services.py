@@ -26,6 +26,7 @@ from tuppence.store.database import Database
 from tuppence.store.ledger import Ledger
 from tuppence.store.reports import Reports
 from tuppence.store.state import StateStore
+from tuppence.workspace.sandbox.caches.store import CacheStore
 
 if TYPE_CHECKING:
     from tuppence.app.mcp.service import McpService
@@ -47,6 +48,7 @@ class Services:
         self.masking = Masking(self.credentials, self.state)
         self.log = LogFile(folders.data / "logs", self.credentials.known_secrets)
         self.connections = Connections(self.settings, self.credentials)
+        self.caches = CacheStore(folders.data)
         self.prices = PriceTable(folders.data)
         self.catalog = Catalog(self.settings, self.credentials, self.state, self.prices)
         self.ledger = Ledger(self.database)

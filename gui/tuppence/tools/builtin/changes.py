@@ -16,7 +16,9 @@ from tuppence.workspace.content.diffs import file_diff, masked_diff, without
 from tuppence.workspace.content.edits import NoMatchError
 from tuppence.workspace.content.nearest import nearest_lines
 from tuppence.workspace.content.notebooks import editable
+from tuppence.workspace.content.stand_ins import refuse_stand_ins
 from tuppence.workspace.content.syntax import new_flaw
+from tuppence.workspace.disk.protected import is_env_file
 from tuppence.workspace.disk.textfile import BinaryFileError, TextFile
 from tuppence.workspace.disk.together import Changes, all_or_nothing
 from tuppence.workspace.permissions.permissions import Access
@@ -85,6 +87,8 @@ class _Step:
 
     def __init__(self, context: Context, change: Change) -> None:
         self._context, self._change, self._path = context, change, change.access.path
+        if change.text and is_env_file((change.destination or self._path).name):
+            refuse_stand_ins(change.before.text if change.before else "", change.text)
         before, text = change.before, change.text
         self._old = before.text if before else ""
         self._content = None if text is None else before.encode(text) if before else text.encode()

@@ -15,7 +15,7 @@ from tuppence.core.errors import ToolError
 from tuppence.workspace.disk.accepted_settings import note_own_write
 from tuppence.workspace.disk.paths import is_real_folder
 from tuppence.workspace.disk.pinning import pinned, temp_folder_of
-from tuppence.workspace.disk.protected import KEY_HEADER_BYTES, is_private_key
+from tuppence.workspace.disk.protected import KEY_HEADER_BYTES, PACKAGE_FOLDERS, is_private_key
 
 # These mean another user's file, a read-only folder, or a file mounted on its own.
 _CANNOT_SWAP = (errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOTSUP, errno.EBUSY, errno.EROFS)
@@ -63,7 +63,7 @@ def create(path: Path, content: bytes) -> None:
 
 
 def overwrite(path: Path, old: bytes, new: bytes) -> None:
-    """Keeps the file's owner, mode, attributes and hard links."""
+    """Keeps the file's owner, mode, attributes and hard links, except an installed package's link to a cache."""
     note_own_write(path, new)
     with pinned(path) as place:
         status = place.stat()
@@ -71,7 +71,7 @@ def overwrite(path: Path, old: bytes, new: bytes) -> None:
         if not (status.st_mode & 0o222 and os.access(place, os.W_OK)):
             raise ToolError(f"{path} is read-only.")
         temp, mode = path.with_name(temp_name()), stat.S_IMODE(status.st_mode)
-        is_tied = status.st_nlink > 1 or place != path
+        is_tied = (status.st_nlink > 1 and PACKAGE_FOLDERS.isdisjoint(path.parts)) or place != path
         if is_tied or not swap(path, temp, mode, lambda file: file.write(new)):
             _write_in_place(place, status, old, new)
 

@@ -1,15 +1,22 @@
 """Which names hold secrets, and which decide what other programs run."""
 
+import re
 from collections.abc import Sequence
 
 VERSION_CONTROL = frozenset({".git", ".hg", ".jj", ".svn"})
+PACKAGE_FOLDERS = frozenset({"node_modules", "site-packages"})
 _SECRET_FOLDERS = frozenset({".ssh", ".gnupg", ".aws", ".azure", ".kube"})
 _SECRET_FILES = frozenset({
-    ".envrc", ".dev.vars", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials",
+    ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials",
     "credentials.json", ".credentials.json",
 })  # fmt: skip
-_SECRET_STARTS = (".env.", ".env-", ".env_", ".env~", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
-_SECRET_ENDS = (".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore")
+_ENV_STARTS = (".env.", ".env-", ".env_", ".env~")
+_KEY_STARTS = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
+_KEY_ENDS = (".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore")
+_PUBLIC_BLOCK = re.compile(
+    rb"-----BEGIN ((?:[A-Z0-9]+ )*(?:CERTIFICATE(?: REQUEST)?|PUBLIC KEY|CRL|PARAMETERS))-----"
+    rb"[\w+/=\s]*-----END \1-----"
+)
 _PUBLIC_ENDS = (".example", ".sample", ".template", ".dist", ".pub")
 _CONFIG = frozenset({
     *VERSION_CONTROL, ".tuppence",
@@ -29,10 +36,19 @@ def is_secret_folder(name: str) -> bool:
 
 
 def is_secret_file(name: str) -> bool:
+    return is_env_file(name) or is_key_file(name) or _plain(name) in _SECRET_FILES
+
+
+def is_env_file(name: str) -> bool:
     name = _plain(name)
-    if name.startswith(_SECRET_STARTS):
+    if name.startswith(_ENV_STARTS):
         return not name.endswith(_PUBLIC_ENDS)
-    return name.endswith(_SECRET_ENDS) or name in _SECRET_FILES
+    return name.endswith(".env") or name in (".envrc", ".dev.vars")
+
+
+def is_key_file(name: str) -> bool:
+    name = _plain(name)
+    return not name.endswith(_PUBLIC_ENDS) if name.startswith(_KEY_STARTS) else name.endswith(_KEY_ENDS)
 
 
 def is_secret_path(names: Sequence[str]) -> bool:
@@ -51,6 +67,12 @@ def is_config_path(names: Sequence[str]) -> bool:
 def is_private_key(content: bytes) -> bool:
     """Judged by contents, since keys often have names of the user's choosing, such as `deploy`."""
     return content.startswith(b"-----BEGIN ") and b"PRIVATE KEY" in content[:KEY_HEADER_BYTES]
+
+
+def is_certificate(content: bytes) -> bool:
+    """Whether it holds certificates or public keys, and no key beside them. Bundles have notes between them."""
+    rest, count = _PUBLIC_BLOCK.subn(b"", content)
+    return count > 0 and not re.search(rb"(?i)-----BEGIN|private[ -]key|(?m:^[\w+/=]{40})", rest)
 
 
 def _plain(name: str) -> str:

@@ -9,13 +9,13 @@ from functools import lru_cache
 from pathlib import Path
 
 from tuppence.workspace.disk.files import content_of
-from tuppence.workspace.disk.protected import is_secret_path
+from tuppence.workspace.disk.protected import is_certificate, is_secret_path
 from tuppence.workspace.git.config import git_folders
 from tuppence.workspace.git.dropped import NOT_DROPPED
 from tuppence.workspace.git.index import is_blob
 from tuppence.workspace.git.program import git_lines
 
-_UNCHECKED = "tuppence-unchecked"
+UNCHECKED = "tuppence-unchecked"
 _SEARCH_WAIT_SECONDS = 3
 _LARGEST_SECRET_FILE = 100_000
 _SHORTEST_VALUE = 8
@@ -74,10 +74,12 @@ class CommittedSecrets:
             blob, _, path = line.partition(b" ")
             if path and _is_secret(path) and blob not in self._blobs:
                 self._blobs.add(blob)
-                room = _LARGEST_SECRET_FILE
+                room, lines = _LARGEST_SECRET_FILE, []
                 for text in git_lines(self._top, "cat-file", "blob", blob.decode()):
                     if (room := room - len(text)) < 0:
                         break
+                    lines.append(text)
+                for text in () if is_certificate(b"\n".join(lines)) else lines:
                     self._values.update(values_in(text.decode("utf-8-sig", "replace")))
 
 
@@ -98,7 +100,7 @@ def values_in(line: str) -> list[str]:
 
 def is_checked_out(top: Path, file: Path) -> bool:
     """Whether the file holds what the index has for it. A command could have written a repository's first index."""
-    if (git_folders(top / ".git")[1] / _UNCHECKED).exists():
+    if (git_folders(top / ".git")[1] / UNCHECKED).exists():
         return holds_any(file, committed_versions(top, file))
     return holds_any(
         file, (line.split()[1] for line in git_lines(top, "ls-files", "--stage", "--", str(file)))
@@ -112,7 +114,7 @@ def holds_any(file: Path, blobs: Iterable[bytes]) -> bool:
 
 def committed_versions(top: Path, file: Path) -> Iterator[bytes]:
     """The file's blobs in the history, except in commits that a command could have made unchecked."""
-    unchecked = content_of(git_folders(top / ".git")[1] / _UNCHECKED).split()
+    unchecked = content_of(git_folders(top / ".git")[1] / UNCHECKED).split()
     commits = ("--ignore-missing", "--stdin", NOT_DROPPED, "--all")
     changes = ("-m", "--root", "--raw", "--no-abbrev", "--no-renames", "--diff-filter=AMT", "--format=")
     given = b"".join(b"^%s\n" % it for it in unchecked)
@@ -123,6 +125,6 @@ def committed_versions(top: Path, file: Path) -> Iterator[bytes]:
 def mark_as_unchecked(top: Path) -> None:
     """For a repository that a command made. Its commits so far could hold any settings."""
     tips = b"\n".join(git_lines(top, "rev-list", "--no-walk", "--all"))
-    (marks := git_folders(top / ".git")[1] / _UNCHECKED).unlink(missing_ok=True)
+    (marks := git_folders(top / ".git")[1] / UNCHECKED).unlink(missing_ok=True)
     with marks.open("xb") as file:  # which follows no link
         file.write(tips)

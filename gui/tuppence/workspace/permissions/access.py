@@ -17,6 +17,7 @@ from tuppence.workspace.disk.pinning import entries_of
 from tuppence.workspace.disk.protected import is_config
 from tuppence.workspace.disk.threads import stop_if_cancelled
 from tuppence.workspace.git.config import obeyed_paths, repository_top
+from tuppence.workspace.git.public_keys import is_public
 from tuppence.workspace.permissions import commands
 from tuppence.workspace.permissions.permissions import Access, Permissions, Use
 from tuppence.workspace.permissions.rules import Rule
@@ -43,7 +44,8 @@ def access_to(
     path, aliases = resolved(found, follow=follow), (Path(os.path.normpath(it)) for it in (named, found))
     related = tuple(it for it in dict.fromkeys(aliases) if it != path and relative(it, folder))
     is_git_setting = use.changes and _git_obeys(path, folder)
-    return Access(path, use, related, holds_private_key(path), is_git_setting)
+    is_open = is_public(str(path), folder)
+    return Access(path, use, related, holds_private_key(path) and not is_open, is_git_setting, is_open)
 
 
 def access_to_overwrite(permissions: Permissions, text: str) -> Access:

@@ -23,6 +23,7 @@ class GrantScope(StrEnum):
     NETWORK = auto()
     PRIVATE_NETWORK = auto()
     SIGN_IN = auto()
+    REAL_FILE = auto()
 
 
 _WORDS = {
@@ -38,6 +39,7 @@ _WORDS = {
     GrantScope.NETWORK: "commands to reach {}",
     GrantScope.PRIVATE_NETWORK: "commands to reach {} (private)",
     GrantScope.SIGN_IN: "commands to use your sign-in for {}",
+    GrantScope.REAL_FILE: "commands to read the real {}",
 }
 
 
@@ -51,7 +53,9 @@ class Grant(Struct, frozen=True):
 
     def as_seen_from(self, project: Path) -> str:
         """Like `str`, but a file in the project has its relative path."""
-        inner = self.scope is GrantScope.NO_UNDO and relative(Path(self.subject), project)
+        inner = self.scope in (GrantScope.NO_UNDO, GrantScope.REAL_FILE) and relative(
+            Path(self.subject), project
+        )
         return _WORDS[self.scope].format(inner or self.subject)
 
 

@@ -18,6 +18,7 @@ class Access(Struct, frozen=True):
     related: tuple[Path, ...] = ()
     is_private_key: bool = False
     is_git_setting: bool = False  # a hook or an included config that lies among the folder's files
+    is_public: bool = False  # a certificate or a committed test key, whatever its name says
     extent: str = ""  # what a delete takes, such as "3 files, 12 KB"
     stamp: int = 0  # differs once any of that has changed
     caution: str = ""  # why it must ask whatever the mode and the rules allow
@@ -35,6 +36,7 @@ class Access(Struct, frozen=True):
     redirections: tuple["Access", ...] = ()
     understood: bool = False  # the parts and redirections are all that the command does
     reads: tuple[Path, ...] = ()  # outside folders that it asks to see in the sandbox
+    real_files: tuple[Path, ...] = ()  # `.env` files that it asks to read without stand-ins
     writes: tuple[Path, ...] = ()  # paths that it asks to change although undo has no copy
 
     host: str = ""

@@ -13,7 +13,13 @@ from tuppence.core.listeners import Listeners
 from tuppence.core.text import well_formed
 from tuppence.workspace.disk.paths import moved, relative, shown
 from tuppence.workspace.disk.pinning import as_commands_see
-from tuppence.workspace.disk.protected import is_config_path, is_secret_file, is_secret_folder, is_secret_path
+from tuppence.workspace.disk.protected import (
+    is_config_path,
+    is_key_file,
+    is_secret_file,
+    is_secret_folder,
+    is_secret_path,
+)
 from tuppence.workspace.disk.temp_folder import TempFolder
 from tuppence.workspace.permissions.commands import only_looks, prefix, spelt
 from tuppence.workspace.permissions.grants import Grant, Grants, GrantScope
@@ -27,6 +33,10 @@ __all__ = ["Access", "Decision", "Permissions", "Use", "Verdict"]
 
 _LONGEST_PREFIX = 60
 _SHOWN = "The command could read that folder, except for secret files, but not change it."
+_REAL = (
+    "It asks to read the real {}, not stand-ins. The values are masked in output, "
+    "but the command can use them, and send them to any host that you allow."
+)
 _EDITS, _SANDBOXED = Grant(GrantScope.EDITS), Grant(GrantScope.SANDBOXED)
 
 Objections = Iterator[Verdict]  # none when the call may run
@@ -89,6 +99,10 @@ class Permissions:
         """
         other = copy.copy(self)
         other.rules = Rulebook(self.folder, self.project, layers)
+        for file in self._real_files():  # an earlier chat's commands may have copied its values
+            from tuppence.workspace.content.stand_ins import revealed
+
+            revealed(file)
         return other
 
     def tightened(self, *layers: Rules) -> "Permissions":
@@ -139,6 +153,7 @@ class Permissions:
             (*command.writes, *self._changeable_without_undo()),
             self.rules if self.rules.any_restrict else None,
             changes_nothing=command.read_only or self.mode is Mode.PLAN or _only_looks(command),
+            real_files=(*command.real_files, *self._real_files()),
         )
 
     def is_protected(self, path: Path) -> bool:
@@ -147,7 +162,14 @@ class Permissions:
 
     def reads_freely(self, access: Access) -> bool:
         """Whether the model may read the path without approval."""
-        reading = Access(access.path, Use.READ, access.related, access.is_private_key, tool="read")
+        reading = Access(
+            access.path,
+            Use.READ,
+            access.related,
+            access.is_private_key,
+            is_public=access.is_public,
+            tool="read",
+        )
         return access.cleared or not any(self._on_file(reading))
 
     def hides(self, name: str, path: str, *, is_folder: bool) -> bool:
@@ -156,6 +178,10 @@ class Permissions:
             return is_secret_folder(name) or (
                 name.casefold() in self._private_names and _folded(path) in self._private
             )
+        if is_key_file(name):
+            from tuppence.workspace.git.public_keys import is_public
+
+            return not is_public(path, self.folder)
         return is_secret_file(name)
 
     def _objections(self, access: Access) -> Objections:
@@ -205,6 +231,8 @@ class Permissions:
             if is_temp and tool != "move":  # only what is moved out of it can do harm
                 continue
             guard = Guard.SECRET if access.is_private_key else self._guard(path)
+            if guard is Guard.SECRET and access.is_public and path == access.path:
+                guard = None
             guard = guard or (Guard.CONFIG if access.is_git_setting else None)
             if guard and (changes or guard is not Guard.CONFIG) and not _lifts(rules, guard):
                 yield Verdict(Decision.ASK, f"{shown(path, self.folder)} {guard}.")
@@ -253,6 +281,18 @@ class Permissions:
                 yield replace(it, reason=f"{it.reason} {_SHOWN}") if it.decision is Decision.ASK else it
         for path in access.writes:
             yield from self._on_loss(path)
+        for path in access.real_files:
+            yield from self._on_real_file(path)
+
+    def _on_real_file(self, path: Path) -> Objections:
+        if self.rules.withholds(str(path)):
+            yield Verdict(Decision.DENY, f"A rule keeps commands from reading {shown(path, self.folder)}.")
+        elif path not in self._real_files():
+            grant = Grant(GrantScope.REAL_FILE, moved(str(path), self.folder, self.project))
+            yield Verdict(Decision.ASK, _REAL.format(shown(path, self.folder)), grant, grant)
+
+    def _real_files(self) -> list[Path]:
+        return [Path(moved(it, self.project, self.folder)) for it in self._granted(GrantScope.REAL_FILE)]
 
     def _on_folder(self, folder: Path) -> Objections:
         return self._on_file(Access(folder, Use.READ, tool="list"))

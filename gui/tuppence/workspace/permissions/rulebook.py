@@ -93,6 +93,7 @@ class SandboxPolicy(Struct, frozen=True):
     writable: tuple[Path, ...] = ()  # allowed although undo has no copy
     rules: Rulebook | None = None  # None unless one of them restricts
     changes_nothing: bool = False
+    real_files: tuple[Path, ...] = ()  # `.env` files that it reads without stand-ins
 
 
 def _keys(tool: str) -> tuple[str, ...]:

@@ -24,13 +24,12 @@ from tuppence.workspace.private_git.objects import take_objects
 from tuppence.workspace.private_git.split_index import joined
 from tuppence.workspace.private_git.state import STASH, GitState, Log, copy_state, real_log, target_of
 from tuppence.workspace.private_git.untrusted import read_in
-from tuppence.workspace.private_git.vetting import Vetting
+from tuppence.workspace.private_git.vetting import UNSEEN, Vetting
 
 # Others, such as refs/replace, change what git shows for the commits that exist.
 _ORDINARY_REF = re.compile(r"refs/(heads|tags|remotes|notes|bisect)/[^\0\s]+")
 _LOCK_SECONDS = 3
 _BOUNDARY = re.compile(rb"([0-9a-f]{40,64}\n)*")
-_UNSEEN = "git or an agent would obey that file, so the user has to accept it first"
 _ID = re.compile(rb"\b[0-9a-f]{7,64}\b")
 # With these, the user's `git rebase --continue` would run a program or write outside the project.
 _OBEYED_FILES = {"rebase-merge/strategy": b"recursive\n", "rebase-apply/apply-opt": b"\n"}
@@ -53,6 +52,7 @@ class Publisher:
         self._shallow = read_in(copy.folder, "shallow")
         self._top, self._known = copy.top, copy.known  # `known` follows what the real repository has taken
         self._objects: set[str] = set()
+        self.stand_ins: Collection[bytes] = ()  # what the command reads in place of `.env` files
         self._visited = {id for id, _ in copy.known.logs.get("HEAD", ())}
         self._log_length = len(copy.known.logs.get("HEAD", ()))
 
@@ -62,7 +62,7 @@ class Publisher:
 
     def publish(self, guarded: Collection[str], *, is_last: bool) -> Published:
         """`guarded` are the settings that the command could not change."""
-        self._result, self._vetting = Published(), Vetting(self._top, guarded)
+        self._result, self._vetting = Published(), Vetting(self._top, guarded, self.stand_ins)
         is_busy = not is_last and any(it.is_file() for it in self.copy.folder.glob("*.lock"))
         if not is_busy and (stamp := stamp_of(self.copy.folder)) != self.copy.stamp:
             try:
@@ -257,12 +257,11 @@ class Publisher:
         secrets = tuple(os.fsencode(f"{it}/") for it in self.copy.secrets)
         changed = {path for path in changed if not (path + b"/").startswith(secrets)}
         for (path, _), entry in new.items():
-            name = os.fsdecode(path) if path in changed else ""
-            if name and (
-                not staging.is_sound(path, entry) or self._vetting.is_unseen(name, entry.mode, entry.id.hex())
-            ):
-                changed.remove(path)
-                self._refuse(f"{name} was not staged: {_UNSEEN}")
+            if path in changed:
+                name, is_sound = os.fsdecode(path), staging.is_sound(path, entry)
+                if why := self._vetting.objection(name, entry.mode, entry.id.hex()) if is_sound else UNSEEN:
+                    changed.remove(path)
+                    self._refuse(f"{name} was not staged: {why}")
         if changed:
             merged = {key: it for key, it in real.items() if key[0] not in changed}
             merged |= {key: it for key, it in new.items() if key[0] in changed}
@@ -274,8 +273,8 @@ class Publisher:
         self._known.index = state.index
 
     def _vet(self, tips: Iterable[str]) -> None:
-        if path := self._vetting.unseen_in(tips):
-            raise GitError(f"a commit holds {path}, and {_UNSEEN}")
+        if why := self._vetting.objection_in(tips):
+            raise GitError(why)
 
     def _refuse(self, problem: str) -> None:
         if f"{problem}." not in self._result.problems:

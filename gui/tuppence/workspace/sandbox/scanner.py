@@ -7,14 +7,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from tuppence.workspace.disk.files import holds_private_key
-from tuppence.workspace.disk.protected import is_config, is_secret_file, is_secret_folder
+from tuppence.workspace.disk.protected import PACKAGE_FOLDERS, is_config, is_secret_file, is_secret_folder
 from tuppence.workspace.git.config import repository_top
 from tuppence.workspace.git.ignore import is_ignored
 from tuppence.workspace.permissions.rulebook import Rulebook
 from tuppence.workspace.sandbox.caches.seeding import LOCK_FILES
 
-# Installed packages are public, and programs need the certificates in them.
-_PACKAGES = ("node_modules", "site-packages")
 _USUAL_VENVS = (".venv", "venv")
 # A folder that changes twice within one tick of its file system's clock keeps its time.
 _TICK_NS = 2_000_000_000
@@ -97,13 +95,14 @@ class GuardedPathScanner:
                 found.settings.append(entry.path)
             if name in _USUAL_VENVS and entry.is_symlink():
                 found.venvs.append(entry.path)
+            # Installed packages are public, and programs need the keys in them.
             if (not in_packages and is_secret(entry)) or (self.rules and self.rules.withholds(entry.path)):
                 found.secret.append(entry.path)
                 continue
             if self.rules and self.rules.freezes(entry.path) and not self.rules.freezes(path):
                 found.frozen.append(entry.path)
             if name != ".git" and entry.is_dir(follow_symlinks=False):
-                (packages if name in _PACKAGES else children).append(entry.path)
+                (packages if name in PACKAGE_FOLDERS else children).append(entry.path)
         if not in_packages:
             found.packages, found.locks = packages, [f"{path}/{name}" for name in LOCK_FILES & names]
         return _Folder(stamp, children, packages, found if found != Findings() else None)

@@ -1,7 +1,7 @@
 """Turns a policy into the view of the disk that one command gets."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +11,7 @@ from msgspec import Struct
 from tuppence.core.errors import ToolError
 from tuppence.workspace.disk.files import version_of
 from tuppence.workspace.git.config import git_folders, obeyed_paths, repository_top
+from tuppence.workspace.git.public_keys import is_public
 from tuppence.workspace.permissions.rulebook import Rulebook, SandboxPolicy
 from tuppence.workspace.sandbox import system, toolchains
 from tuppence.workspace.sandbox.caches.hard_links import separate
@@ -19,6 +20,7 @@ from tuppence.workspace.sandbox.caches.seeding import Seeder
 from tuppence.workspace.sandbox.cleaning import cleaned_file
 from tuppence.workspace.sandbox.repositories import is_repository
 from tuppence.workspace.sandbox.scanner import Findings, GuardedPathScanner, TooLargeError, is_secret
+from tuppence.workspace.sandbox.secret_files import show_secret_files
 from tuppence.workspace.sandbox.view import Right, View
 
 # These stay hidden in a folder that the user allows. Profiles and histories are where people export keys.
@@ -48,6 +50,9 @@ class SandboxSetup(Struct, frozen=True):
     uncovered: dict[Path, str]  # read-only because undo has no copy, each with the reason
     checkouts_around: list[Path]  # the tops of those that hold the folder
     checkouts_inside: list[Path]
+    secret: list[str]  # the files whose real content it sees only if allowed
+    stand_ins: list[Path]
+    revealed: list[str]  # the values in those that are allowed
 
 
 class ViewBuilder:
@@ -82,7 +87,8 @@ class ViewBuilder:
         view.show(system.SYSTEM_FOLDERS)
         view.lower(system.projects_in_system(folder), Right.NONE)
         view.show([self._top(), *repositories, *roots, *folders])
-        view.lower(self._secrets([found, *folders.values()], roots), Right.NONE)
+        secret = self._secret_in(found)
+        view.lower([*secret, *self._secrets(folders.values(), roots)], Right.NONE)
         view.rights[str(folder)] = Right.READ if policy.changes_nothing else Right.WRITE
 
         kept = {it: why for it, why in uncovered.items() if not any(map(it.is_relative_to, policy.writable))}
@@ -94,6 +100,8 @@ class ViewBuilder:
         for git_folder in repositories:
             files += map(str, (git_folder / "config", *git_folder.glob("modules/*/config")))
         self._show_cleaned(view, files)
+        unruled = (it for it in secret if not self._is_withheld(it))
+        stand_ins, revealed = show_secret_files(view, unruled, policy.real_files)
         show_caches(view, caches, environment, [*roots, *files])
         self._seeder.seed(() if policy.changes_nothing else found.locks, caches, environment)
         writable = (it for it in found.packages if view.right_at(it) is Right.WRITE)
@@ -101,7 +109,7 @@ class ViewBuilder:
         guarded = [it for it in _markers(found) if str(it) in settings or not it.is_relative_to(folder)]
         around = [it.parent for it in guarded if it in above]
         inside = [it.parent for it in guarded if it not in above and it.is_relative_to(folder)]
-        return SandboxSetup(view, settings, kept, around, inside)
+        return SandboxSetup(view, settings, kept, around, inside, secret, stand_ins, revealed)
 
     def settings(self) -> list[str]:
         """What git or an agent would obey in the chat's folder now."""
@@ -140,11 +148,17 @@ class ViewBuilder:
                 ) from None
         return found
 
-    def _secrets(self, findings: list[Findings], roots: list[str]) -> Iterator[str | Path]:
+    def _secret_in(self, found: Findings) -> list[str]:
+        return [it for it in found.secret if self._is_withheld(it) or not is_public(it, self.folder)]
+
+    def _is_withheld(self, path: str) -> bool:
+        return bool(self._rules and self._rules.withholds(path))
+
+    def _secrets(self, findings: Iterable[Findings], roots: list[str]) -> Iterator[str | Path]:
         home = Path.home()
         yield from self._own_folders
         yield from (*system.system_secrets(), *(f"{home}/{it}" for it in _SECRET_IN_HOME))
-        yield from (path for found in findings for path in found.secret)
+        yield from (path for found in findings for path in self._secret_in(found))
         for root in roots:
             with suppress(OSError):
                 yield from _secrets_at_top(root, version_of(root))
@@ -155,7 +169,7 @@ class ViewBuilder:
         for file in files:
             real = os.path.realpath(file)
             # A file in the chat's folder that a command may write has to be the real one.
-            if view.right_at(real) is not Right.WRITE and not (self._rules and self._rules.withholds(real)):
+            if view.right_at(real) is not Right.WRITE and not self._is_withheld(real):
                 view.show([file])
                 if (cleaned := cleaned_file(real)) is not None:
                     view.replace(real, cleaned)

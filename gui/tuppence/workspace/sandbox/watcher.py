@@ -15,6 +15,7 @@ from tuppence.workspace.disk.modes import unlocked
 from tuppence.workspace.disk.protected import is_config
 from tuppence.workspace.git.config import git_folders, repository_top
 from tuppence.workspace.git.history import committed_versions, holds_any, is_checked_out, mark_as_unchecked
+from tuppence.workspace.git.public_keys import keep_secret
 from tuppence.workspace.sandbox import repositories, set_aside
 from tuppence.workspace.sandbox.view_builder import SandboxSetup
 
@@ -30,6 +31,7 @@ class SettingsWatcher:
         """`is_git_at_work` tells whether the command's git has made changes that the real index lacks."""
         self._folder, self._is_git_at_work = folder, is_git_at_work
         self._new: list[Path] = []
+        self._secret = setup.secret
         self._running.add(self)
         self._known = _targets(setup.settings)
         self._guards = {path: _inode(path) for path in setup.view.guards(folder)}
@@ -55,7 +57,9 @@ class SettingsWatcher:
         self._running.discard(self)
 
     def set_aside_new(self, find_settings: Callable[[], list[str]]) -> list[Path]:
-        """Returns the new paths of what was set aside."""
+        """Returns the new paths of what was set aside. A key that the command committed stays secret."""
+        with suppress(OSError):
+            keep_secret(self._secret, self._folder)
         with ExitStack() as stack:
             tried: set[Path] = set()
             while True:

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -28,12 +27,10 @@ class CacheStore:
         for folder in [self.folder_for(project)] if project else [*self._root.glob("*")]:
             if folder.exists():
                 # Moved first, so that a command that starts meanwhile gets no half of a package.
-                doomed = tempfile.mkdtemp(dir=self._root)
-                folder.rename(f"{doomed}/old")
-                _remove(doomed)
+                _remove(folder.rename(self._root / f"cleared-{os.urandom(8).hex()}"))
 
 
-def _remove(top: str) -> None:
+def _remove(top: Path) -> None:
     for folder, children, _ in os.walk(top):  # Go makes its folders read-only
         for child in (f"{folder}/{name}" for name in children):
             if not os.path.islink(child):
