@@ -1,6 +1,7 @@
 """Plan mode: its commands, and the agent's name that selects it."""
 
 import subprocess
+import sys
 
 import pytest
 
@@ -57,6 +58,20 @@ async def test_a_command_changes_nothing(lab, server, repository, project, comma
     assert ((await result_of(lab, server, shell(command))).status, state()) == (ToolStatus.FAILED, before)
     await result_of(lab, server, shell(command), Mode.AUTO)
     assert state() != before
+
+
+@sandboxed
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux gives a chat its own loopback.")
+async def test_a_command_cannot_reach_the_chats_own_server(lab, server):
+    await result_of(
+        lab, server, shell("python3 -m http.server 8123 -b 127.0.0.1", background=True), Mode.AUTO
+    )
+    connect = "echo >/dev/tcp/127.0.0.1/8123"
+    reached = await result_of(
+        lab, server, shell(f"until {connect}; do sleep 0.05; done", timeout=20), Mode.AUTO
+    )
+    assert reached.status is ToolStatus.DONE
+    assert (await result_of(lab, server, shell(connect))).status is ToolStatus.FAILED
 
 
 @sandboxed
