@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from tuppence.agent.pipeline import Feature
 from tuppence.core.actions import ToolSpec
 from tuppence.core.messages import AssistantMessage, Finish, Message, ToolCall, new_call_id
+from tuppence.tools.aliases import tool_named
 
 _OPENING = "<tool_call>"
 _FENCED = re.compile(r"```\w*\n(.*)\n```", re.S)
@@ -46,10 +47,13 @@ class TextCallsFeature(Feature):
         # Any of these means that the text is not a call.
         with suppress(ValueError, TypeError, LookupError, AttributeError, RecursionError):
             written = [it for part in parts for it in self._read(part)]
-            if all(name in self._tools and isinstance(arguments, dict) for name, arguments in written):
+            if all(self._is_tool(name) and isinstance(arguments, dict) for name, arguments in written):
                 encoded = ((name, msgspec.json.encode(arguments).decode()) for name, arguments in written)
                 return tuple(ToolCall(new_call_id(), name, arguments) for name, arguments in encoded)
         return ()
+
+    def _is_tool(self, name: str) -> bool:
+        return tool_named(name) in self._tools
 
     def _read(self, text: str) -> list[Written]:
         if function := _FUNCTION.fullmatch(text):

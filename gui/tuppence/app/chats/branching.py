@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from tuppence.app.chats.chat import Chat
 from tuppence.app.chats.registry import ChatRegistry
 from tuppence.app.projects.project import project_folder
-from tuppence.app.runs.run import RAISED_CAP
+from tuppence.app.runs.run import FACTS, RAISED_CAP
 from tuppence.app.services.services import Services
 from tuppence.core.errors import TuppenceError
 from tuppence.core.ids import ChatId
@@ -33,6 +33,7 @@ async def branch(services: Services, chats: ChatRegistry, chat: Chat, count: int
     services.state.set(_ORIGINS.of(info.id), inherited)
     if raised := services.state.get(RAISED_CAP.of(source.id)):
         services.state.set(RAISED_CAP.of(info.id), raised)
+    services.state.set(FACTS.of(info.id), services.state.get(FACTS.of(source.id)))
     await services.index.copy(source.id, info, count)
     copy = chats.open(info.id)
     copy.note(Notice(f"This fork begins here. The original is still in the list, as “{source.title}”."))

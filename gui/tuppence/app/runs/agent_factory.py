@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from tuppence.agent.features.adapting import AdaptingFeature, Refusals
 from tuppence.agent.features.approvals import ApprovalFeature
+from tuppence.agent.features.call_limit import CallLimitFeature
 from tuppence.agent.features.compaction import CompactionFeature
 from tuppence.agent.features.context_check import ContextCheckFeature
 from tuppence.agent.features.new_config import NewConfigWarningFeature
@@ -25,6 +26,7 @@ from tuppence.app.changes.undo import UndoFeature
 from tuppence.app.mcp.offers import McpOffers
 from tuppence.app.runs.blueprint import Blueprint, Part, Usual, model_for, read_blueprint
 from tuppence.app.runs.budget import BudgetFeature
+from tuppence.app.runs.facts import FactsFeature, facts_for
 from tuppence.app.runs.nested_instructions import NestedInstructionsFeature
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.runs.run import Run
@@ -41,9 +43,10 @@ from tuppence.definitions.sources import DefinitionScope
 from tuppence.llm import pricing
 from tuppence.llm.calls.prompt import Prompt
 from tuppence.llm.executor import PromptExecutor
+from tuppence.llm.models.families import writes_patches
 from tuppence.llm.models.model import Model
 from tuppence.store.chat_info import ChatInfo
-from tuppence.tools.registry import PreparedCall, ToolRegistry, write_lock
+from tuppence.tools.registry import PreparedCall, ToolRegistry, with_patches, write_lock
 from tuppence.tools.tool import (
     MOST_OUTPUT_BYTES,
     Context,
@@ -161,6 +164,7 @@ class AgentFactory:
             cache_key=self._chat.id,
             purpose=options.purpose,
         )
+        facts = await facts_for(services, run, blueprint.permissions) if tools else ""
         executor = PromptExecutor(partial(services.connections.client_for, project=self._project))
         compaction = CompactionFeature(executor, features, run.messages, lambda: run.info.last_counted)
         features.install(
@@ -170,6 +174,8 @@ class AgentFactory:
             NewConfigWarningFeature([] if self._parent else self._shell.news),  # the parent reports it
             RepetitionFeature(self._shell.jobs),
             compaction,
+            FactsFeature(features, facts),
+            CallLimitFeature(chosen.steps),
             ContextCheckFeature(compaction.counter),
             # The big providers' models make proper calls, so a call in their text is only an example.
             TextCallsFeature(() if model.provider.needs_key else tools),
@@ -229,6 +235,8 @@ class AgentFactory:
             await self._mcp.for_run(tell, is_only_chance) if has_tools else (),
         )
         tools = registry.specs if has_tools else ()
+        if model and writes_patches(model.id):
+            tools = with_patches(tools)
         parts = blueprint.parts({tool.name for tool in tools})
         return [replace(it, text=self._services.masking.clean(it.text)) for it in parts], tools, registry
 

@@ -33,6 +33,7 @@ _log = logging.getLogger(__name__)
 
 Work = Callable[["Run"], Awaitable[Outcome]]
 RAISED_CAP = StateKey("raised_cap", Decimal, Decimal(0))  # by chat; a new message resets it
+FACTS = StateKey("facts", str, "")  # by chat; see `facts.py`
 
 
 class Run:

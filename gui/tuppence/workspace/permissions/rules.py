@@ -13,7 +13,8 @@ from tuppence.workspace.permissions.tool_kinds import TOOL_KINDS
 ANY = "*"
 EXTERNAL = "external_directory"
 KEYS = (*TOOL_KINDS, EXTERNAL)
-ALIASES = {"bash": "shell", "webfetch": "fetch", "websearch": "web_search"}  # as other agents name them
+# As other agents name them.
+ALIASES = {"bash": "shell", "webfetch": "fetch", "websearch": "web_search", "apply_patch": "edit"}
 
 Matcher = Callable[[str], bool]  # whether a pattern covers the thing that is being judged
 

@@ -1,0 +1,77 @@
+"""Tells the model the date, the system and the state of the project, as they were when the chat began.
+
+They go with the first message and never change, so chats share a cached system prompt and each keeps its own cache.
+"""
+
+import asyncio
+import platform
+from contextlib import suppress
+from datetime import date
+
+from msgspec.structs import replace
+
+from tuppence.agent.pipeline import Feature, Pipeline
+from tuppence.app.runs.run import FACTS, Run
+from tuppence.app.services.services import Services
+from tuppence.core.messages import AssistantMessage, Message, UserMessage
+from tuppence.core.text import counted, shortened, well_formed
+from tuppence.llm.calls.prompt import Prompt
+from tuppence.workspace.disk.threads import in_background
+from tuppence.workspace.git.config import repository_top
+from tuppence.workspace.git.status import branch_of, uncommitted_in
+from tuppence.workspace.permissions.permissions import Access, Permissions
+
+_PATIENCE = 1.0  # seconds; in a larger repository the model can ask git itself
+_MOST_NAMES = 12
+
+
+class FactsFeature(Feature):
+    """Install it after compaction, since a summary becomes the first message."""
+
+    def __init__(self, pipeline: Pipeline, facts: str) -> None:
+        self._pipeline, self._facts = pipeline, facts
+        self._told: list[Message] | None = None
+        self._tell()
+
+    async def before_model_call(self, prompt: Prompt) -> Prompt:
+        self._tell()
+        return prompt
+
+    def _tell(self) -> None:
+        if self._facts and (history := self._pipeline.history) is not self._told:
+            self._told = history
+            for at, message in enumerate(history):
+                if isinstance(message, UserMessage):
+                    history[at] = replace(message, note=f"{self._facts}\n{message.note}".rstrip())
+                    break
+
+
+async def facts_for(services: Services, run: Run, permissions: Permissions) -> str:
+    """Once a model has answered, the start of the chat is cached and signed, so it stays as it is."""
+    key = FACTS.of(run.info.id)
+    if not any(isinstance(it, AssistantMessage) for it in run.features.history) and not services.state.get(
+        key
+    ):
+        facts = [f"{date.today():%Y-%m-%d}", platform.system().replace("Darwin", "macOS")]
+        with suppress(TimeoutError, OSError):
+            facts += await asyncio.wait_for(in_background(lambda: _of_git(permissions)), _PATIENCE)
+        services.state.set(key, services.masking.clean(well_formed(f"(At the start: {'; '.join(facts)}.)")))
+    return services.masking.clean(services.state.get(key))
+
+
+def _of_git(permissions: Permissions) -> list[str]:
+    folder = permissions.folder
+    if not (top := repository_top(folder)):
+        return ["no git repository"]
+    branch = f"git branch {shortened(name, 80)}" if (name := branch_of(top)) else "git HEAD is detached"
+    prefix = "" if top == folder else f"{folder.relative_to(top).as_posix()}/"
+    inside = [it.removeprefix(prefix) or "." for it in uncommitted_in(top) if it.startswith(prefix)]
+    return [branch, f"uncommitted: {_listed(inside, permissions)}" if inside else "nothing uncommitted"]
+
+
+def _listed(names: list[str], permissions: Permissions) -> str:
+    """A file that the model may not read freely is only counted."""
+    first = (it for it in names[:_MOST_NAMES] if permissions.reads_freely(Access(permissions.folder / it)))
+    shown = [shortened(it, 80) for it in first]
+    rest = len(names) - len(shown)
+    return ", ".join([*shown, counted(rest, "unnamed file")] if rest else shown)
