@@ -126,7 +126,7 @@ async def test_the_default_cap_is_five_dollars_and_raising_it_holds_for_one_run(
 
 
 async def test_an_answer_that_a_cap_cut_short_goes_on_once_it_is_raised(lab, server, config):
-    set_budget(config, "day = 0.02")
+    set_budget(config, "day = 0.025")
     server.script(Answer("First half", length=True, usage=(900, 1000)), "second half")
     run = lab.send()
     [asked] = await until(lambda: lab.chat.asked)

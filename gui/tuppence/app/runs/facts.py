@@ -23,6 +23,8 @@ from tuppence.workspace.permissions.permissions import Access, Permissions
 
 _PATIENCE = 1.0  # seconds; in a larger repository the model can ask git itself
 _MOST_NAMES = 12
+# Small models heed the end of a message far more than the system prompt.
+_NOTE = "(At the start: {}. You see the project's files only by calling tools, so call one first if you need them.)"
 
 
 class FactsFeature(Feature):
@@ -55,7 +57,7 @@ async def facts_for(services: Services, run: Run, permissions: Permissions) -> s
         facts = [f"{date.today():%Y-%m-%d}", platform.system().replace("Darwin", "macOS")]
         with suppress(TimeoutError, OSError):
             facts += await asyncio.wait_for(in_background(lambda: _of_git(permissions)), _PATIENCE)
-        services.state.set(key, services.masking.clean(well_formed(f"(At the start: {'; '.join(facts)}.)")))
+        services.state.set(key, services.masking.clean(well_formed(_NOTE.format("; ".join(facts)))))
     return services.masking.clean(services.state.get(key))
 
 
