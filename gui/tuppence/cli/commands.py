@@ -16,7 +16,7 @@ from tuppence.cli.run import run
 from tuppence.cli.terminal import printable, remark
 from tuppence.cli.undo import undo
 from tuppence.cli.usage import usage
-from tuppence.cli.values import between, day, dollars, name, pair
+from tuppence.cli.values import between, day, dollars, host, name, pair
 from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError, TuppenceError
 from tuppence.core.events import Outcome, RunEnded
@@ -139,6 +139,7 @@ def _run_options(command: argparse.ArgumentParser) -> None:
     add("--max-iterations", type=between(int, 1, 10**6), metavar="N", help="model calls (default 50)")
     add("--max-retries", type=between(int, 0, 100), default=4, metavar="N", help="for each call (default 4)")
     add("--max-cost", type=dollars, metavar="USD", help="this run's cap (default: the setting, else 5)")
+    add("--allow-host", type=host, action="append", metavar="HOST[:PORT]", help="for sandboxed commands")
     add("--no-stream", action="store_true", help="ask for each answer in one piece")
     add("--json", action="store_true", help="print events, one JSON object a line")
     add("--log-level", type=str.lower, choices=get_args(LogLevel), help="for the log file")

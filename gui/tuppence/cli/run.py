@@ -41,6 +41,7 @@ async def run(app: Application, options: argparse.Namespace) -> int:
         options.max_cost,
         not options.no_stream,
         can_ask=False,
+        allowed_hosts=tuple(options.allow_host or ()),
     )
     text, chat = _prompt(options), await _chat(app, options)
     await chat.warm_up()

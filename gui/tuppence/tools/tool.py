@@ -14,6 +14,7 @@ from tuppence.core.secrets import Masker
 from tuppence.workspace.content.memory import FileMemory
 from tuppence.workspace.disk.paths import shown
 from tuppence.workspace.disk.pinning import as_commands_see
+from tuppence.workspace.permissions.grants import RunAnswers
 from tuppence.workspace.permissions.permissions import Access, Permissions
 from tuppence.workspace.shell.jobs import Shell
 
@@ -83,6 +84,7 @@ class Context(Struct, frozen=True):
     delegate: RunSubagent | None = None
     search: Searcher | None = None
     requests: Requests | None = None  # to ask the user, from a `LivePlan`; None where nobody can be asked
+    answers: RunAnswers = field(default_factory=RunAnswers)
 
     def shown(self, path: Path) -> str:
         return as_commands_see(shown(path, self.permissions.folder))

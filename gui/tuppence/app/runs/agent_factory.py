@@ -152,6 +152,7 @@ class AgentFactory:
         )
         delegate = partial(self._delegate, run, model, for_subagent)
         search = searcher_for(services, run, top, model, lambda: self._refusals[model.ref].fields)
+        self._context = replace(self._context, answers=top.answers)
         parts, tools, registry = await self.offer(
             blueprint, model, features.add, not options.can_ask, delegate, run.requests, search
         )

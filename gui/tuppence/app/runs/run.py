@@ -28,6 +28,7 @@ from tuppence.llm.calls.failures import Failure, ModelError
 from tuppence.store.chat_info import ChatInfo
 from tuppence.store.keys import StateKey
 from tuppence.store.messages import MessageLog
+from tuppence.workspace.permissions.grants import RunAnswers
 
 _log = logging.getLogger(__name__)
 
@@ -55,6 +56,7 @@ class Run:
             options.max_cost, raised, services.settings.config.budget.run
         )
         self.requests = (options.requests or requests) if options.can_ask else None
+        self.answers = RunAnswers(options.allowed_hosts)
         self.started, self.is_over = time.monotonic(), False
         self.features = Pipeline(tell)
         self.features.install(

@@ -1,7 +1,9 @@
 """The shell tool."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -10,6 +12,9 @@ from tuppence.tools.builtin.shell_notes import described
 from tuppence.tools.tool import Context, Count, Filled, LivePlan, Progress, Tool, ToolOutput
 from tuppence.workspace.disk.paths import as_named, resolved
 from tuppence.workspace.permissions.permissions import Access, Permissions, Use
+
+if TYPE_CHECKING:
+    from tuppence.workspace.network.gate import HostGate
 
 USUAL_TIMEOUT = 120
 LONGEST_TIMEOUT = 3_600
@@ -23,7 +28,8 @@ class RunCommand(Tool, frozen=True):
     description = (
         "Run a bash command in the project folder. No stdin. timeout: seconds, default 120. "
         "background: start a job, such as a server. "
-        "The sandbox has no network and writes only to the project and its own /tmp. These ask the user: "
+        "The sandbox asks about each new host, and writes only to the project and its own /tmp. These ask the user: "
+        "hosts (ahead; localhost:PORT is the user's machine), "
         "reads (outside folders), writes (files that it said are read-only), unsandboxed."
     )
 
@@ -33,6 +39,7 @@ class RunCommand(Tool, frozen=True):
     writes: tuple[Filled, ...] = ()
     unsandboxed: bool = False
     background: bool = False
+    hosts: tuple[Filled, ...] = ()
 
     def subject(self) -> str:
         return self.command
@@ -58,9 +65,21 @@ class RunCommand(Tool, frozen=True):
                 f"timeout is in seconds, {LONGEST_TIMEOUT} at most. Run a longer command with background=true."
             )
         _check_paths(accesses[0], context.permissions)
-        return LivePlan(partial(self._run, context, accesses[0]))
+        from tuppence.workspace.network.gate import HostGate  # here, as it is off the event loop
+        from tuppence.workspace.network.hosts import named_hosts
 
-    async def _run(self, context: Context, access: Access, progress: Progress) -> ToolOutput:
+        hosts = named_hosts(self.hosts)
+        gate = partial(HostGate, context.permissions, context.answers, context.requests, self.command, hosts)
+        return LivePlan(partial(self._run, context, accesses[0], gate))
+
+    async def _run(
+        self, context: Context, access: Access, new_gate: Callable[[], "HostGate"], progress: Progress
+    ) -> ToolOutput:
+        policy, gate = context.permissions.sandbox_policy(access), None
+        if access.sandboxed and not policy.changes_nothing:
+            await (gate := new_gate()).ask_ahead()
+        elif access.sandboxed and self.hosts:
+            raise ToolError("A read-only command, as in Plan mode, has no network. Leave out hosts.")
         timeout, sandboxed, shell = self.timeout or USUAL_TIMEOUT, access.sandboxed, context.shell
         result = await shell.run(
             self.command,
@@ -68,7 +87,8 @@ class RunCommand(Tool, frozen=True):
             timeout=timeout,
             most_bytes=min(SHOWN_BYTES, context.output_bytes),
             progress=progress,
-            policy=context.permissions.sandbox_policy(access),
+            policy=policy,
+            gate=gate,
             background=self.background,
         )
         return described(result, shell, access.read_only)

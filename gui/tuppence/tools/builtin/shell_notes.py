@@ -65,9 +65,9 @@ def _on_the_output(result: CommandResult, shell: Shell, read_only: bool) -> Iter
             "secret files. To ask the user for another folder, call again with reads=[FOLDER].",
             "seems blocked",
         )
-    elif seems_blocked(result, shell.folder):
+    elif not result.findings.network and seems_blocked(result, shell.folder):
         yield Note(
-            "The sandbox may have blocked this: it has no network, and hides secret files "
+            "The sandbox may have blocked this: it hides secret files "
             "and other folders. To ask the user, call again with reads=[FOLDER] or unsandboxed=true.",
             "seems blocked",
         )
@@ -82,6 +82,7 @@ def _on_the_output(result: CommandResult, shell: Shell, read_only: bool) -> Iter
 
 
 def _on_findings(found: Findings, shell: Shell) -> Iterator[Note]:
+    yield from (Note(*it) for it in found.network)
     for guard in map(shell.shown, found.lost_guards):
         yield Note(
             f"It was stopped, as somebody replaced {guard}. Run it again.",

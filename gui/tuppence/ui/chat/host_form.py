@@ -43,7 +43,7 @@ class HostForm(QWidget):
                 label(shortened(request.command, 200), tone="muted", wrap=True),
                 lines,
                 hint(
-                    "Commands can then send it what they can read. Once lasts for this run and its jobs.",
+                    "An allowed host can be sent what commands can read. Once lasts for this run and its jobs.",
                     "small",
                 ),
                 FoldingRow(row(once, project), row(everywhere, STRETCH, refuse)),

@@ -18,7 +18,7 @@ from tuppence.workspace.processes.processes import SYSTEM_PATH
 from tuppence.workspace.sandbox import bubblewrap
 
 MOST_SOCKETS = 200  # the kernel passes 253 files in one message
-_FIRST_SOCKETS, _MORE_SOCKETS = 2, 32
+_BATCH = 24
 _START_SECONDS = 10
 _LISTENING = "0A"
 
@@ -41,6 +41,15 @@ def maker_files() -> list[str]:
     return [os.path.realpath(sys.executable), f"{sys.base_prefix}/lib", socket_maker.__file__]
 
 
+def users_ports() -> set[int]:
+    """Those that something listens on, outside the sandbox."""
+    ports: set[int] = set()
+    for name in ("tcp", "tcp6"):
+        with suppress(OSError), open(f"/proc/net/{name}", "rb") as table:
+            ports.update(port for port, _ in listening_in(table.fileno()))
+    return ports
+
+
 class Namespace:
     """It lasts until it is closed, or Tuppence dies, and its last command has ended. Any thread may use it."""
 
@@ -55,7 +64,7 @@ class Namespace:
         # With --dev, bubblewrap would make a second user namespace, which does not own the network.
         start = [_program("bwrap"), "--unshare-user", "--unshare-net", "--ro-bind", "/", "/"]
         try:
-            with _maker(start, _FIRST_SOCKETS) as channel:
+            with _maker(start, _BATCH) as channel:
                 namespace = cls(channel)
         except OSError:
             return None
@@ -86,7 +95,7 @@ class Namespace:
     def listening(self) -> dict[int, Listening]:
         """By port."""
         with self._lock:
-            return dict(it for table in reversed(self._handles[2:]) for it in _listening_in(table))
+            return dict(it for table in reversed(self._handles[2:]) for it in listening_in(table))
 
     def close(self) -> None:
         with self._lock:
@@ -102,7 +111,7 @@ class Namespace:
             if not self._handles:
                 raise ConnectionRefusedError("The chat is closed")
             if not self._sockets:
-                with _maker(self.entrance, _MORE_SOCKETS) as channel:
+                with _maker(self.entrance, _BATCH) as channel:
                     handles, self._sockets = _receive(channel)
                 for handle in handles:
                     os.close(handle)
@@ -150,7 +159,7 @@ def _maker(start: Sequence[str], count: int) -> Iterator[socket.socket]:
         with theirs:
             process = subprocess.Popen(
                 [*start, *maker_command(count)],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",
@@ -173,7 +182,7 @@ def _receive(channel: socket.socket) -> tuple[list[int], list[socket.socket]]:
     return numbers[:count], [socket.socket(fileno=it) for it in numbers[count:]]
 
 
-def _listening_in(table: int) -> Iterator[tuple[int, Listening]]:
+def listening_in(table: int) -> Iterator[tuple[int, Listening]]:
     with open(table, closefd=False) as file:
         file.seek(0)
         rows = [line.split() for line in file]

@@ -12,7 +12,8 @@ from tuppence.workspace.permissions.tool_kinds import TOOL_KINDS
 
 ANY = "*"
 EXTERNAL = "external_directory"
-KEYS = (*TOOL_KINDS, EXTERNAL)
+NETWORK = "network"  # what sandboxed commands may reach
+KEYS = (*TOOL_KINDS, EXTERNAL, NETWORK)
 # As other agents name them.
 ALIASES = {"bash": "shell", "webfetch": "fetch", "websearch": "web_search", "apply_patch": "edit"}
 

@@ -25,10 +25,11 @@ class Launch(Struct, frozen=True):
     folder: Path
     environment: Mapping[str, str]
     has_init: bool = False  # a process of the sandbox holds the pipe for as long as any other runs
+    input: int = subprocess.DEVNULL  # for a step that comes before the command
 
     def start(self, output: int, added: Mapping[str, str], **options: Any) -> subprocess.Popen[bytes]:
-        """Start it without input, and with the `added` variables."""
-        options |= {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        """Start it with the `added` variables."""
+        options |= {"stdin": self.input, "stdout": output, "stderr": output}
         return subprocess.Popen(self.arguments, cwd=self.folder, env={**self.environment, **added}, **options)
 
 

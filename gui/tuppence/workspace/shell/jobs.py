@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ from tuppence.workspace.shell.running import CommandResult, Job
 
 if TYPE_CHECKING:
     from tuppence.workspace.network.chat_network import ChatNetwork
+    from tuppence.workspace.network.gate import HostGate
     from tuppence.workspace.processes.processes import Launch
     from tuppence.workspace.shell.inspection import Inspector
     from tuppence.workspace.shell.launcher import Launcher
@@ -94,12 +96,13 @@ class Shell:
         progress: Callable[[str], None],
         policy: SandboxPolicy | None = None,
         background: bool = False,
+        gate: "HostGate | None" = None,
     ) -> CommandResult:
         """Returns when the command's shell exits or, with `background`, once it has started.
 
         Cancelling ends all that it started.
         """
-        job = self._start(command, (policy or SandboxPolicy()) if sandboxed else None)
+        job = self._start(command, (policy or SandboxPolicy()) if sandboxed else None, gate)
         try:
             if background:
                 await asyncio.wait([job.began, job.ended], return_when=asyncio.FIRST_COMPLETED)
@@ -108,6 +111,8 @@ class Shell:
                 if not job.exited.done():
                     await job.stop()
             runs_on = job.exited.done() and job.exited.result()[1]  # raises if it could not start
+            if gate and job.exited.done() and not runs_on:
+                await gate.outlast_questions()
         except BaseException:
             await job.stop()
             raise
@@ -166,7 +171,7 @@ class Shell:
             self._ports.follow_jobs()
         self._listeners.tell()
 
-    def _start(self, command: str, policy: SandboxPolicy | None) -> Job:
+    def _start(self, command: str, policy: SandboxPolicy | None, gate: "HostGate | None") -> Job:
         from tuppence.workspace.shell.inspection import Inspector
         from tuppence.workspace.shell.output import Capture
 
@@ -183,11 +188,19 @@ class Shell:
         inspect = self._inspector.inspect
         job = Job(masked(command, secrets), bool(policy), Capture(path, secrets, unread), inspect)
 
+        if gate:
+            job.gate = gate
+            gate.record_in(job.findings.network)
+
         def prepare() -> "Launch":
             # Check the jobs first, or their new settings would count as the user's own.
             for other in others:
                 inspect(other, False)
-            job.prepared = launcher.prepare(command, policy, secrets)
+            ending = ExitStack()
+            try:
+                job.prepared = launcher.prepare(command, policy, secrets, gate, ending)
+            finally:
+                job.execution.ended.add_done_callback(lambda _: ending.close())
             job.output.hide(job.prepared.secrets)
             job.findings.uncovered.extend(job.prepared.uncovered.items())
             return job.prepared.launch
@@ -211,6 +224,8 @@ class Shell:
         self._running.discard(job)
         if job in self.jobs:
             self.jobs.remove(job)
+            if job.gate:
+                job.gate.close()
             for guard in job.findings.lost_guards:
                 self.last_stop = (
                     f"“{shortened(job.command, 60)}” was stopped: {self.shown(guard)} was replaced, and "

@@ -5,6 +5,7 @@ import shutil
 import sys
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,6 +14,7 @@ from tuppence.core.errors import ToolError
 from tuppence.workspace.git.config import repository_top
 from tuppence.workspace.git.history import CommittedSecrets
 from tuppence.workspace.network.chat_network import ChatNetwork
+from tuppence.workspace.network.gate import HostGate
 from tuppence.workspace.permissions.rulebook import SandboxPolicy
 from tuppence.workspace.private_git.copies import GitCopies
 from tuppence.workspace.private_git.publishing import Published, Publisher
@@ -58,9 +60,16 @@ class Launcher:
         self._git = GitCopies(self.scratch.root)
         self._lock = threading.Lock()
 
-    def prepare(self, command: str, policy: SandboxPolicy | None, secrets: Collection[str]) -> Prepared:
-        """Without a policy, the command runs outside the sandbox."""
-        environment = child_environment(secrets) | _NO_EDITOR | {"PWD": str(self._folder)}
+    def prepare(
+        self,
+        command: str,
+        policy: SandboxPolicy | None,
+        secrets: Collection[str],
+        gate: HostGate | None,
+        ending: ExitStack,
+    ) -> Prepared:
+        """Without a policy, the command runs outside the sandbox. Close `ending` once it has ended."""
+        users = environment = child_environment(secrets) | _NO_EDITOR | {"PWD": str(self._folder)}
         top, runs_git = repository_top(self._folder), bool(_MENTIONS_GIT.search(command))
         committed = CommittedSecrets.of(top).values(whole_history=runs_git) if top else ()
         if sys.platform == "win32":
@@ -80,7 +89,8 @@ class Launcher:
             watcher = SettingsWatcher(self._folder, setup, lambda: any(it.is_behind for it in copies))
             launch = Launch(arguments, self._folder, environment)
             if not policy.changes_nothing:
-                launch = self.network.connect(launch, setup.view)
+                launch, lent = self.network.connect(launch, setup.view, gate, users, ending)
+                committed = {*committed, *lent}
             launch = confined(launch, setup.view, self.scratch)
             return Prepared(launch, committed, watcher, setup.uncovered, copies, setup.settings)
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from tuppence.core.errors import ToolError
 from tuppence.workspace.network.chat_network import ChatNetwork
-from tuppence.workspace.network.namespace import Listening, _listening_in
+from tuppence.workspace.network.namespace import Listening, listening_in
 from tuppence.workspace.shell.running import Job
 
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 2
@@ -101,7 +101,7 @@ class PortWatch:
 def _listening_outside() -> Iterator[tuple[int, Listening]]:
     for name in ("tcp6", "tcp"):
         with suppress(FileNotFoundError), open(f"/proc/self/net/{name}", "rb") as table:
-            yield from _listening_in(table.fileno())
+            yield from listening_in(table.fileno())
 
 
 def _open_files(job: Job) -> set[str]:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from tuppence.workspace.shell.findings import Findings
 
 if TYPE_CHECKING:
+    from tuppence.workspace.network.gate import HostGate
     from tuppence.workspace.shell.launcher import Prepared
     from tuppence.workspace.shell.output import Capture
 
@@ -62,6 +63,7 @@ class Job:
         self._was_stopped = self._is_status_told = False
         self.prepared: Prepared | None = None
         self.findings, self._reported = Findings(), Findings()
+        self.gate: HostGate | None = None
         self.is_inspected = False  # for the last time
         self.execution = Execution(output, partial(inspect, self))
         self.began = asyncio.wrap_future(self.execution.began)
@@ -71,6 +73,8 @@ class Job:
 
     async def stop(self) -> None:
         self._was_stopped |= not self.ended.done()
+        if self.gate:
+            self.gate.close()
         self.execution.stop()
         await asyncio.shield(self.ended)
 
@@ -78,8 +82,8 @@ class Job:
         self, goal: "asyncio.Future[Any]", timeout: float, progress: Callable[[str], None]
     ) -> None:
         """Pass its output to `progress` until `goal` is done or the time is up."""
-        deadline = time.monotonic() + timeout
-        while not goal.done() and time.monotonic() < deadline:
+        deadline = self._clock() + timeout
+        while not goal.done() and self._clock() < deadline:
             await asyncio.wait([goal], timeout=_PROGRESS_SECONDS)
             if news := self.output.news():
                 progress(news)
@@ -99,6 +103,10 @@ class Job:
             self.output.path if outcome is Outcome.RUNNING or not is_whole else None,
             self._reported.catch_up(self.findings),
         )
+
+    def _clock(self) -> float:
+        """It stands still while the user is asked about a host."""
+        return time.monotonic() - (self.gate.seconds_paused if self.gate else 0)
 
     def _state(self) -> tuple[Outcome, int | None]:
         if self._was_stopped and self.ended.done():
