@@ -17,7 +17,12 @@ analysis = Analysis(
     pathex=[str(root / "gui")],
     datas=[(str(root / "resources"), "tuppence/resources"), *copy_metadata("tuppence", recursive=True)],
     # These are imported by name, when first needed.
-    hiddenimports=[*collect_submodules("tuppence"), *collect_submodules("genai_prices"), "anyio._backends._asyncio"],
+    hiddenimports=[
+        *collect_submodules("tuppence"),
+        *collect_submodules("genai_prices"),
+        "anyio._backends._asyncio",
+        *(f"tree_sitter_{it}" for it in ("bash", "go", "javascript", "rust", "typescript")),
+    ],
     excludes=["tkinter"],
     module_collection_mode={"genai_prices": "py"},  # the date of its data file is looked at
 )
