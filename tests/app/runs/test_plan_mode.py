@@ -75,6 +75,19 @@ async def test_a_command_cannot_reach_the_chats_own_server(lab, server):
 
 
 @sandboxed
+async def test_a_host_is_refused_even_if_a_rule_allows_it(lab, server, config):
+    address = server.url.removeprefix("http://")
+    config.write_text(f'{config.read_text()}\n[permission]\nnetwork = {{ "{address}" = "allow" }}\n')
+    connect = f"echo >/dev/tcp/{address.replace(':', '/')}"
+    asking = shell("exit 0", hosts=[address])
+    assert "no network" in (await result_of(lab, server, asking)).output
+    assert (
+        await result_of(lab, server, shell(f"{connect} -n", hosts=[address]), Mode.AUTO)
+    ).status is ToolStatus.DONE
+    assert (await result_of(lab, server, shell(f"{connect} -n"))).status is ToolStatus.FAILED
+
+
+@sandboxed
 async def test_the_temp_folder_stays_writable(lab, server):
     result = await result_of(lab, server, shell("tr a-z A-Z <a.txt >$TMPDIR/b && cat $TMPDIR/b"))
     assert result.output.startswith("ALPHA")
