@@ -20,8 +20,10 @@ from tuppence.ui.kit.widgets import Remark, button, field, hint, label, named
 from tuppence.ui.settings.page import SettingsContext, SettingsPage
 from tuppence.workspace.permissions.rules import ANY, KEYS, Decision
 
-_SANDBOX = "Commands run in a sandbox: only hosts that you allow, no secret files, "
+_SANDBOX = (
+    "Commands run in a sandbox: only hosts that you allow, no secret files, "
     "no other projects, and writes only in this one."
+)
 _RULES = (
     "For every project. The last match wins, and a deny holds in every mode. * stands for any text. "
     "A rule on edit covers every change to a file, and one on read covers searches too."
