@@ -115,3 +115,8 @@ async def test_what_really_lies_under_tmp_keeps_working(desk):
         assert await decision(desk, "write", path=f"{real}/new.txt", content="") is Decision.ASK
         assert await decision(desk, "read", path=f"{real}/notes.txt") is Decision.ASK
         assert (await (await desk.prepare("read", path=f"{real}/notes.txt")).run()).text == "real\n"
+
+
+async def test_a_command_outside_the_sandbox_is_told_that_its_tmp_differs(desk):
+    await use(desk, "write", path="/tmp/t9.txt", content="one\n")
+    assert "/tmp is another folder" in (await desk.outside("cat /tmp/t9.txt")).text

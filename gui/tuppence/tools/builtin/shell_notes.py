@@ -59,6 +59,8 @@ def _on_the_outcome(result: CommandResult) -> Iterator[Note]:
 def _on_the_output(result: CommandResult, shell: Shell, read_only: bool) -> Iterator[Note]:
     if not result.sandboxed:
         yield Note("", "no sandbox")
+        if result.failed and "/tmp/" in result.text and not shell.sandbox_problem():
+            yield Note("Outside the sandbox, /tmp is another folder. Pass files through the project.")
     elif read_only and seems_blocked(result, shell.folder):
         yield Note(
             "Plan mode may have blocked this: commands are offline, write only to $TMPDIR, and see no "
