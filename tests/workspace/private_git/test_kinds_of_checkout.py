@@ -110,3 +110,32 @@ async def test_worktrees_and_submodules_are_made_outside_the_sandbox(desk, git, 
     git("git config --global protocol.file.allow always; git clone -q . o; git submodule -q add $PWD/o lib")
     git("git commit -qm Lib; git submodule -q deinit lib; rm -rf .git/modules")
     assert "unsandboxed" in (await denied(desk, command, "Read-only file system")).text
+
+
+@pytest.mark.parametrize(
+    ("setup", "advice"),
+    [
+        ("git config --global --remove-section user; git config user.useConfigOnly true", "Ask the user"),
+        ("git config commit.gpgSign true", "Do not turn signing off"),
+    ],
+)
+async def test_a_commit_that_needs_the_user_says_so(desk, git, setup, advice):
+    git(setup)
+    assert advice in (await desk.run("git commit --allow-empty -m X")).text
+
+
+async def test_without_binds_git_only_reads_and_the_model_is_told(desk, git, monkeypatch):
+    monkeypatch.setattr("tuppence.workspace.shell.launcher._HAS_BINDS", False)
+    assert "First" in await works(desk, "git log")
+    result = await denied(desk, "git commit --allow-empty -m X", "Read-only file system")
+    assert ".git is read-only in the sandbox" in result.text
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"), [(".env", "cannot change a secret file"), (".mcp.json", "run git restore on it")]
+)
+async def test_a_switch_that_meets_a_guarded_file_says_how_to_go_on(desk, git, name, advice):
+    git(f"echo TOKEN=first-value-1 > {name}; git add .; git commit -qm E; git switch -qc other")
+    git(f"echo TOKEN=second-value-22 > {name}; git commit -qam F; git switch -q main")
+    assert advice in (await desk.run("git switch other")).text
+    assert (desk.project / name).read_text() == "TOKEN=first-value-1\n"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from tuppence.core.text import some_of
+from tuppence.tools.builtin.git_advice import git_advice
 from tuppence.tools.builtin.shell_guesses import seems_blocked, wanted_input
 from tuppence.tools.tool import ToolOutput
 from tuppence.workspace.sandbox.set_aside import original
@@ -73,6 +74,8 @@ def _on_the_output(result: CommandResult, shell: Shell, read_only: bool) -> Iter
             "and other folders. To ask the user, call again with reads=[FOLDER] or unsandboxed=true.",
             "seems blocked",
         )
+    if result.sandboxed and not read_only:
+        yield from map(Note, git_advice(result.text))
     if wanted_input(result):
         yield Note("There is no terminal, editor or stdin. Give the input as flags (-m, --yes) or by a pipe.")
     if result.has_bad_bytes:
