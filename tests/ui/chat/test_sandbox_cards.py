@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 from tests.fakes.wire import Answer, call
 from tests.ui.chatting import idle, send
 from tests.ui.looking import click, find, see, shown
+from tests.ui.settings.visiting import back_to_chat
 from tests.waiting import until
 from tuppence.core.actions import Mode
 from tuppence.workspace.sandbox.choice import sandbox_problem
@@ -72,6 +73,25 @@ async def test_settings_that_cannot_be_read_do_not_show_as_the_ones_before(start
     await click("opencode.json")
     await see("could not be used")
     assert not text.toPlainText()
+
+
+async def test_the_real_env_file_is_allowed_on_a_card_and_revoked_in_settings(start, server, project):
+    (project / ".env").write_text("TOKEN=quince-jelly\n")
+    window = await start("grep -c quince .env && cp .env copy.txt", reads=[".env"])
+    await see("It asks to read the real .env")
+    await click("Always in this project")
+    await idle(window)
+    server.script(Answer(calls=[call("read", path="copy.txt")]), "Done.")
+    send(window, "Read it")
+    await until(lambda: b"TOKEN=[hidden secret" in server.requests[-1].content)
+    await idle(window)
+    assert b"jelly" not in server.requests[-1].content
+    window.open_settings(tab="Permissions")
+    await click(f"Revoke commands to read the real {project}/.env")
+    server.script(Answer(calls=[call("shell", command="cat .env")]), "Done.")
+    await back_to_chat(window)
+    send(window, "Again")
+    await see("stand-ins in .env")
 
 
 async def test_settings_show_the_size_of_the_caches_and_clear_them(start):

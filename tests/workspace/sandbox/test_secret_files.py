@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
-from tests.workspace.conftest import GIT, PYTHON, works
+from tests.workspace.conftest import GIT, PYTHON, denied, works
 from tuppence.core.errors import ToolError
 from tuppence.workspace.content.stand_ins import MARK
-from tuppence.workspace.permissions.rules import Decision
+from tuppence.workspace.permissions.rules import Decision, Rules
 
 pytestmark = [
     pytest.mark.usefixtures("sandbox"),
@@ -37,6 +37,7 @@ async def test_python_dotenv_loads_harmless_values_and_stand_ins_and_the_model_i
     assert (values["PORT"], values["TOKEN"]) == ("3000", MARK)
     assert values["DATABASE_URL"].endswith(f"@{MARK}.invalid:5432/{MARK}")
     assert "plum" not in text
+    assert "stand-ins" in text
     assert "stand-ins" not in await works(desk, "true")
 
 
@@ -84,6 +85,27 @@ async def test_git_takes_no_copy_of_the_stand_ins_under_another_name(desk):
     desk.add(".env", ENV)
     assert "stay out of git" in await works(desk, f"cp .env a.txt; git add -A; {GIT} commit -qm Copy")
     assert (await desk.outside("git log --format=%s; git ls-files")).text == "First\n[Exit 0.]"
+
+
+async def test_the_real_file_asks_and_its_values_are_then_masked(desk):
+    desk.add(".env", ENV)
+    verdict = await verdict_on(desk, "shell", command="true", reads=[".env"])
+    assert verdict.decision is Decision.ASK
+    desk.permissions.grants.give(verdict.always)
+    assert (await verdict_on(desk, "shell", command="true", reads=[".env"])).decision is Decision.ALLOW
+    text = await works(
+        desk, '. ./.env; test "$TOKEN" = plum-value && echo $PORT $TOKEN $DATABASE_URL | tee out'
+    )
+    assert text.startswith("3000 [hidden secret")
+    assert "plum" not in text + (await desk.outside("cat out")).text
+    assert (await verdict_on(desk, "read", path=".env")).decision is Decision.ASK
+
+
+async def test_a_rule_against_reading_holds(desk):
+    desk.add(".env", ENV)
+    desk.set_rules(Rules.parse({"read": {".env": "deny"}}))
+    assert (await verdict_on(desk, "shell", command="true", reads=[".env"])).decision is Decision.DENY
+    await denied(desk, "cat .env", "Permission denied")
 
 
 async def is_open(desk, name):

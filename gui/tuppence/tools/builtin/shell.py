@@ -11,6 +11,7 @@ from tuppence.core.errors import ToolError
 from tuppence.tools.builtin.shell_notes import described
 from tuppence.tools.tool import Context, Count, Filled, LivePlan, Progress, Tool, ToolOutput
 from tuppence.workspace.disk.paths import as_named, resolved
+from tuppence.workspace.disk.protected import is_env_file
 from tuppence.workspace.permissions.permissions import Access, Permissions, Use
 
 if TYPE_CHECKING:
@@ -50,10 +51,13 @@ class RunCommand(Tool, frozen=True):
         access = Access(folder, Use.RUN, command=self.command, sandboxed=sandboxed)
         if not sandboxed:
             return (access,)
-        reads = (resolved(as_named(folder, it)) for it in self.reads)
+        reads = [resolved(as_named(folder, it)) for it in self.reads]
+        real_files = tuple(
+            it for it in reads if it.is_relative_to(folder) and is_env_file(it.name) and it.is_file()
+        )
         folders = tuple(it if it.is_dir() else it.parent for it in reads if not it.is_relative_to(folder))
         writes = tuple(resolved(as_named(folder, it)) for it in self.writes)
-        return (replace(access, reads=folders, writes=writes),)
+        return (replace(access, reads=folders, real_files=real_files, writes=writes),)
 
     def plan(self, context: Context, accesses: tuple[Access, ...]) -> LivePlan:
         if "\0" in self.command:

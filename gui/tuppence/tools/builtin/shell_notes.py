@@ -103,6 +103,12 @@ def _on_findings(found: Findings, shell: Shell) -> Iterator[Note]:
             f"Dropped, and kept so that the user can bring it back: {kept}.",
             f"dropped {some_of([*map(str, found.dropped)], 2)}",
         )
+    if files := some_of([*map(shell.shown, found.stand_ins)]):
+        yield Note(
+            f"Commands see stand-ins for the secret values in {files}. Never copy those. "
+            "If the real ones are needed, pass reads=[FILE].",
+            f"stand-ins in {files}",
+        )
     if found.uncovered:
         reasons = some_of([f"{shell.shown(path)} {why}" for path, why in found.uncovered], 3)
         yield Note(

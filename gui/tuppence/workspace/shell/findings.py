@@ -16,6 +16,7 @@ class Findings(Struct, frozen=True):
     uncovered: list[tuple[Path, str]] = []  # read-only to it because undo has no copy, each with the reason
     lost_guards: list[Path] = []  # it was stopped because somebody replaced this file
     set_aside: list[Path] = []  # settings that it made, under their new names
+    stand_ins: list[Path] = []  # files that it read with stand-ins for their secrets
     git_problems: list[str] = []  # what git did that the real repository did not take
     dropped: list["Dropped"] = []
     network: list[tuple[str, str]] = []  # the proxy's record, each for the model and for the row

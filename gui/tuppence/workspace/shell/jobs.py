@@ -203,6 +203,7 @@ class Shell:
                 job.execution.ended.add_done_callback(lambda _: ending.close())
             job.output.hide(job.prepared.secrets)
             job.findings.uncovered.extend(job.prepared.uncovered.items())
+            job.findings.stand_ins.extend(job.prepared.stand_ins)
             return job.prepared.launch
 
         others, self.last_stop = list(self._running), ""

@@ -42,6 +42,7 @@ class Prepared(Struct, frozen=True):
     uncovered: Mapping[Path, str] = {}
     git_copies: Sequence[Publisher] = ()
     settings: Sequence[str] = ()  # those that it cannot change
+    stand_ins: Sequence[Path] = ()  # the files with stand-ins that the model is to be told of
 
 
 class Launcher:
@@ -57,6 +58,7 @@ class Launcher:
         self._folder, self._uncovered = folder, uncovered
         self._views = ViewBuilder(folder, hidden)
         self._caches = caches
+        self._told: set[Path] = set()
         self._git = GitCopies(self.scratch.root)
         self._lock = threading.Lock()
 
@@ -92,7 +94,10 @@ class Launcher:
                 launch, lent = self.network.connect(launch, setup.view, gate, users, ending)
                 committed = {*committed, *lent}
             launch = confined(launch, setup.view, self.scratch)
-            return Prepared(launch, committed, watcher, setup.uncovered, copies, setup.settings)
+            news = [it for it in setup.stand_ins if it not in self._told or it.name in command]
+            self._told.update(news)
+            masked = [*committed, *setup.revealed]
+            return Prepared(launch, masked, watcher, setup.uncovered, copies, setup.settings, news)
 
     def publish(self, prepared: Prepared, *, is_last: bool) -> list[Published]:
         """Take what the command did in git into the real repositories."""
