@@ -33,8 +33,8 @@ class View(Struct):
     open_ports: tuple[int, ...] = ()  # of this machine, where there is no private loopback
 
     def right_at(self, path: str) -> Right | None:
-        while (right := self.rights.get(path)) is None and (parent := os.path.dirname(path)) != path:
-            path = parent
+        while (right := self.rights.get(path)) is None and path != "/":
+            path = path.rpartition("/")[0] or "/"
         return right
 
     def show(self, paths: Iterable[str | Path]) -> None:
@@ -66,10 +66,11 @@ class View(Struct):
 
     def follow(self, path: str) -> str:
         """Like `realpath`, noting each link."""
-        real = "/"
+        real = ""
         for name in path.split("/"):
-            real = os.path.normpath(os.path.join(real, name))
-            if os.path.islink(real) and os.path.exists(real):
+            if name == "..":
+                real = real.rpartition("/")[0]
+            elif name not in ("", ".") and os.path.islink(real := f"{real}/{name}") and os.path.exists(real):
                 self.links[real] = target = os.readlink(real)
-                real = self.follow(os.path.join(os.path.dirname(real), target))
-        return real
+                real = self.follow(os.path.join(os.path.dirname(real), target)).rstrip("/")
+        return real or "/"
