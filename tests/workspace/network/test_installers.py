@@ -190,3 +190,13 @@ async def test_a_mirrors_sign_in_is_lent_by_the_users_leave_and_masked(desk, use
     assert "index.test" in shown
     assert PASSWORD not in shown
     assert "other" not in shown
+
+
+@needs("npm")
+async def test_a_proxy_in_an_installers_settings_is_gone_through(desk, user, index):
+    index.pages |= {f"{index.url}{path}": page for path, page in index.pages.items()}
+    desk.add("package.json", "{}")
+    desk.add("../.npmrc", f"registry={index.url}/\nproxy=http://127.0.0.1:{index.port}\n")
+    await works(desk, NPM[2])
+    assert index.seen[0][0].startswith(f"GET {index.url}/plum")
+    assert (user.cards()[0][0], index.looked_up) == (index.host, [])

@@ -234,3 +234,11 @@ async def test_the_macos_profile_opens_only_the_proxy_and_allowed_ports(desk, us
     assert [it for it in profile.splitlines() if "localhost" in it] == [
         f'(allow network-outbound (remote ip "localhost:{it}"))' for it in (port, 5432)
     ]
+
+
+async def test_the_users_proxy_may_speak_tls(desk, user, site, serve, monkeypatch):
+    onward, certificate = secure_server(desk.home)
+    monkeypatch.setenv("http_proxy", serve(onward).url)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    await works(desk, f"curl -sS -m 10 {site.url}/v1/models")
+    assert (len(onward.lookups), site.looked_up) == (1, [])

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from tuppence.workspace.network import sign_ins
 from tuppence.workspace.network.gate import HostGate
-from tuppence.workspace.network.installers import Installers
+from tuppence.workspace.network.installers import Installers, proxy_in_settings
 from tuppence.workspace.network.loopback import Loopback
 from tuppence.workspace.network.namespace import (
     MOST_SOCKETS,
@@ -27,7 +27,9 @@ from tuppence.workspace.sandbox.view import View
 
 HAS_NAMESPACES = sys.platform == "linux"
 _PORT_WHEN_ALONE = 61_080  # above those that Linux hands out
-_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "npm_config_proxy", "npm_config_https_proxy")
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
+# These outrank a proxy in the installers' settings. Pip's also hides its other variables, so they wait for a need.
+_OVER_SETTINGS = ("npm_config_proxy", "npm_config_https_proxy", "pip_proxy", "cargo_http_proxy")
 _DIRECT = "localhost,127.0.0.1,::1,0.0.0.0"
 
 
@@ -56,6 +58,8 @@ class ChatNetwork:
             view.entrance = shared.namespace.entrance
         if not gate:
             return launch, []
+        onward = proxy_in_settings(users)
+        users = {"ALL_PROXY": onward, **users}
         proxy = HttpProxy(gate, users, shared.connect_to_server if shared else lambda _: None)
         ports = gate.local_ports()
         # An index on this machine is listened for ahead, so that a connection to it can ask.
@@ -70,7 +74,7 @@ class ChatNetwork:
             listener = Listener(socket.create_server(("127.0.0.1", 0)), proxy.serve)
             ending.callback(listener.close)
             port, view.open_ports = listener.port, (listener.port, *sorted(ports))
-        environment = _through(port, launch.environment)
+        environment = _through(port, launch.environment, _PROXY_VARIABLES + _OVER_SETTINGS * bool(onward))
         secrets = sign_ins.lend(hosts, users, environment, view) if (hosts := gate.signed_in()) else []
         return replace(launch, environment=environment), secrets
 
@@ -136,8 +140,8 @@ def _alone(launch: Launch, view: View, proxy: HttpProxy, ports: Collection[int],
     )
 
 
-def _through(port: int, environment: Mapping[str, str]) -> dict[str, str]:
-    """Programs differ on the case of these names. npm's come before a proxy in its settings."""
-    ours = dict.fromkeys(_PROXY_VARIABLES, f"http://127.0.0.1:{port}") | {"no_proxy": _DIRECT}
+def _through(port: int, environment: Mapping[str, str], names: Collection[str]) -> dict[str, str]:
+    """Programs differ on the case of these names."""
+    ours = dict.fromkeys(names, f"http://127.0.0.1:{port}") | {"no_proxy": _DIRECT}
     kept = {name: value for name, value in environment.items() if name.lower() not in ours}
     return kept | ours | {name.upper(): value for name, value in ours.items()} | {"NODE_USE_ENV_PROXY": "1"}

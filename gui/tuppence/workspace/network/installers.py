@@ -43,6 +43,7 @@ _CRATES_NAME = (
     "/rust-lang/crates.io-index"  # a lock file's name for cargo's own registry, and never contacted
 )
 _NOT_A_SOURCE = re.compile(r"\s*([#;]|(https?[-_]?)?proxy\b)", re.IGNORECASE)
+_PROXY_SETTING = re.compile(r"(?mi)^[ \t]*(?:https?[-_]?)?proxy[ \t]*[=: ][ \t]*[\"']?([^\s\"']+:\d+)")
 _SOURCE_TABLE = re.compile(r"\[+tool\.(uv|poetry\.source|pdm\.source)\b")
 _THIS_MACHINE = re.compile(r"://(\S*@)?(localhost|127\.0\.0\.1|\[::1\])")
 
@@ -69,6 +70,12 @@ def users_settings(environment: Mapping[str, str]) -> list[str]:
         *("/etc/pip.conf", "/etc/uv/uv.toml", "/etc/npmrc", "/usr/local/etc/npmrc"),
     )
     return [it for it in dict.fromkeys(paths) if os.path.isabs(it) and os.path.isfile(it)]
+
+
+def proxy_in_settings(environment: Mapping[str, str]) -> str:
+    """The first proxy that the user's installers are told to use."""
+    found = (it for path in users_settings(environment) for it in _PROXY_SETTING.findall(text_of(path)))
+    return next(found, "")
 
 
 def source_variables(environment: Mapping[str, str]) -> dict[str, str]:

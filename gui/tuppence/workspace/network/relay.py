@@ -13,6 +13,7 @@ _log = logging.getLogger(__name__)
 MOST_CONNECTIONS = 128  # for each listener; more wait their turn
 _CHUNK = 1 << 18
 _RETRY_SECONDS = 0.1
+_IDLE_MILLISECONDS = 20
 
 Closing = Callable[[socket.socket], socket.socket]  # has the socket closed with its connection
 
@@ -91,21 +92,20 @@ def carry(source: socket.socket, target: socket.socket) -> None:
 
 if sys.platform == "linux":
     import fcntl
+    import select
 
     def _copy(source: socket.socket, target: socket.socket) -> None:
         """The bytes stay in the kernel. An idle connection holds no pipe, since open files are limited."""
+        arrivals = select.poll()
+        arrivals.register(source, select.POLLIN)
         while source.recv(1, socket.MSG_PEEK):
             reading, writing = os.pipe()
             try:
                 with suppress(OSError):
                     fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _CHUNK)
-                while True:
-                    left = os.splice(source.fileno(), writing, _CHUNK)
-                    is_busy = left >= _CHUNK // 8
+                while arrivals.poll(_IDLE_MILLISECONDS) and (left := os.splice(source.fileno(), writing, _CHUNK)):
                     while left:
                         left -= os.splice(reading, target.fileno(), left)
-                    if not is_busy:
-                        break
             finally:
                 os.close(reading)
                 os.close(writing)
