@@ -103,7 +103,9 @@ if sys.platform == "linux":
             try:
                 with suppress(OSError):
                     fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _CHUNK)
-                while arrivals.poll(_IDLE_MILLISECONDS) and (left := os.splice(source.fileno(), writing, _CHUNK)):
+                while arrivals.poll(_IDLE_MILLISECONDS) and (
+                    left := os.splice(source.fileno(), writing, _CHUNK)
+                ):
                     while left:
                         left -= os.splice(reading, target.fileno(), left)
             finally:
