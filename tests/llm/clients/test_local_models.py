@@ -100,6 +100,9 @@ async def test_a_local_chat_sends_nothing_to_the_cloud(lab, server, config):
         ),
         Answer(thinking=f"I should read it.\n<tool_call>{READ}</tool_call>"),
         Answer(f"<think>Hm</think>{READ}"),
+        Answer('{"name": "read_file", "arguments": {"file_path": "a.txt"}}'),
+        Answer(f"I will read it.\n\n{READ}"),
+        Answer(f"Try:\n```json\n{READ}\n```"),
     ],
 )
 async def test_a_call_written_as_text_is_recovered(lab, server, answer):
@@ -112,6 +115,7 @@ async def test_a_call_written_as_text_is_recovered(lab, server, answer):
     "text",
     [
         f"You could call {READ} next.",
+        'Like this:\n{"name": "delete", "arguments": {"paths": ["a.txt"]}}',
         f"{READ}\nis how a call looks.",
         f"For example:\n<tool_call>{READ}</tool_call>",
         f"<tool_call>{READ}</tool_call> is the format.",

@@ -12,16 +12,18 @@ from tuppence.agent.pipeline import Feature
 from tuppence.core.actions import ToolSpec
 from tuppence.core.messages import AssistantMessage, Finish, Message, ToolCall, new_call_id
 from tuppence.tools.aliases import tool_named
+from tuppence.workspace.permissions.tool_kinds import Use, kind_of
 
 _OPENING = "<tool_call>"
 _FENCED = re.compile(r"```\w*\n(.*)\n```", re.S)
+_CALL_LINE = re.compile(r'^(```\w*\n)?\{\s*"name"', re.M)
 _FUNCTION = re.compile(r"<function=([\w-]+)>(.*)</function>", re.S)
 
 Written = tuple[Any, Any]  # a name and arguments, not yet checked
 
 
 class TextCallsFeature(Feature):
-    """Only a reply that is nothing but calls counts, so an example quoted in prose never runs."""
+    """A call in prose may be an example. So it runs only if it ends the reply and just looks at files."""
 
     def __init__(self, tools: Collection[ToolSpec]) -> None:
         self._tools = {tool.name: tool for tool in tools}
@@ -36,7 +38,13 @@ class TextCallsFeature(Feature):
         # With no text at all, a model may have made its call at the end of its thinking.
         thought = message.thinking[max(message.thinking.find(_OPENING), 0) :]
         calls = self._calls((message.text.strip() or thought).strip())
-        return replace(message, text="", tool_calls=calls, native=None) if calls else message
+        if calls:
+            return replace(message, text="", tool_calls=calls, native=None)
+        last = max((it.start() for it in _CALL_LINE.finditer(message.text)), default=len(message.text))
+        calls = self._calls(message.text[last:].strip())
+        if calls and all(kind_of(tool_named(it.name)).use is Use.READ for it in calls):
+            return replace(message, text=message.text[:last].rstrip(), tool_calls=calls, native=None)
+        return message
 
     def _calls(self, text: str) -> tuple[ToolCall, ...]:
         if fenced := _FENCED.fullmatch(text):
