@@ -17,7 +17,7 @@ def test_files_are_sent_as_masked_text(config, project, server):
     (project / "a.pdf").write_bytes(pdf(f"Tea is 2\n{TOKEN}"))
     server.script("Done.")
     assert run(project, "a.pdf", "a.txt").stdout == "Done.\n"
-    sent = server.requests[0].body["messages"][1]["content"]
+    sent = server.requests[0].texts[1]
     assert '<attachment name="a.pdf">\n[Page 1 of 1]\nTea is 2\n' in sent
     assert ("alpha" in sent, TOKEN in sent) == (True, False)
 

@@ -62,7 +62,7 @@ def test_a_file_option_takes_a_default_pattern_and_paths_as_they_are_pasted(
     (config.parent / "commands/read.md").write_text(command)
     server.script("Done.")
     tuppence("run", "--command", "read", *(f"--option=page={it.format(project=project)}" for it in values))
-    assert [it.body["messages"][-1]["content"] for it in server.requests] == ["Read a.txt"]
+    assert [it.texts[-1] for it in server.requests] == ["Read a.txt"]
 
 
 def test_a_commands_snippet_needs_approval(tuppence, server, project):

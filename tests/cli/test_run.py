@@ -32,7 +32,7 @@ def test_the_answer_alone_goes_to_stdout(run, server):
     assert (done.returncode, done.stdout) == (0, "It says alpha.\n")
     assert "2 model calls · 1 tool call · 200 tokens in, 20 out · $0.0006" in done.stderr
     assert "\x1b" not in done.stderr
-    assert server.requests[0].body["messages"][1]["content"] == "What is in a.txt?"
+    assert server.requests[0].texts[1] == "What is in a.txt?"
 
 
 def test_json_prints_the_events_and_one_result(run, server):

@@ -1,6 +1,7 @@
 """A model server on loopback that follows a script and keeps what it was sent."""
 
 import json
+import re
 import socket
 import threading
 import time
@@ -25,6 +26,11 @@ class Request:
     @cached_property
     def body(self):
         return json.loads(self.content) if self.content else None
+
+    @property
+    def texts(self):
+        """Each message's text, without the facts that go with a chat's first."""
+        return [re.sub(r"\n\n\(At the start: .*", "", it["content"] or "") for it in self.body["messages"]]
 
 
 class FakeServer(ThreadingHTTPServer):

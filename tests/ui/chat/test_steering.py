@@ -90,7 +90,7 @@ async def test_an_answer_is_retried_on_another_model(open_window, server, config
     QTest.keyClick(await fill("Search models", "other"), Qt.Key.Key_Return)
     await until(lambda: len(server.requests) == 2)
     assert server.requests[1].body["model"] == "other"
-    assert server.requests[1].body["messages"][1:] == [{"role": "user", "content": "Hi"}]
+    assert server.requests[1].texts[1:] == ["Hi"]
 
 
 async def test_a_chat_is_forked_and_summarised_from_its_menu(open_window, server):

@@ -54,7 +54,7 @@ def model(server):
 
 
 def prompts(server):
-    return [request.body["messages"][1]["content"] for request in server.requests]
+    return [request.texts[1] for request in server.requests]
 
 
 def notes(project):

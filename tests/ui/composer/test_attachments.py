@@ -57,7 +57,7 @@ async def test_a_file_is_picked_by_a_few_letters_and_sent(open_window, server, p
     type_in(window, "", enter=True)
     type_in(window, "please", enter=True)  # before the file has been read
     await see("Seen.")
-    sent = server.requests[0].body["messages"][-1]["content"]
+    sent = server.requests[0].texts[-1]
     assert "TOTAL = 42" in sent
     assert sent.endswith("Explain @shopping_cart.py please")
     assert not names(window)

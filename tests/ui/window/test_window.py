@@ -45,7 +45,7 @@ async def test_shift_enter_breaks_the_line(open_window, config, server):
     QTest.keyClick(editor(window), Qt.Key.Key_Return, Qt.KeyboardModifier.ShiftModifier)
     send(window, "two")
     await idle(window)
-    assert server.requests[0].body["messages"][-1]["content"] == "one\ntwo"
+    assert server.requests[0].texts[-1] == "one\ntwo"
     assert editor(window).text == ""
 
 
@@ -223,7 +223,7 @@ async def test_a_message_changed_after_a_failure_replaces_the_first(open_window,
     send(window, "Delete dist")
     await see("is withdrawn")
     await idle(window)
-    assert [message["content"] for message in server.requests[1].body["messages"][1:]] == ["Delete dist"]
+    assert server.requests[1].texts[1:] == ["Delete dist"]
 
 
 async def test_a_draft_takes_its_mode_to_a_new_chat(open_window, config, server):
