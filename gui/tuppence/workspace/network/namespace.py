@@ -104,18 +104,24 @@ class Namespace:
             while self._sockets:
                 self._sockets.pop().close()
 
-    @contextmanager
-    def _socket(self, address: str) -> Iterator[tuple[socket.socket, str]]:
-        """A new socket, and the address as it must be told it. It is closed if its use fails."""
-        with self._lock:
-            if not self._handles:
-                raise ConnectionRefusedError("The chat is closed")
-            if not self._sockets:
+    def _restock(self) -> None:
+        with self._lock, suppress(OSError):
+            if self._handles and not self._sockets:
                 with _maker(self.entrance, _BATCH) as channel:
                     handles, self._sockets = _receive(channel)
                 for handle in handles:
                     os.close(handle)
+
+    @contextmanager
+    def _socket(self, address: str) -> Iterator[tuple[socket.socket, str]]:
+        """A new socket, and the address as it must be told it. It is closed if its use fails."""
+        with self._lock:
+            self._restock()
+            if not self._sockets:
+                raise ConnectionRefusedError("The sandbox's network is closed")
             made = self._sockets.pop()
+            if not self._sockets:  # ahead, so that the next command need not wait
+                threading.Thread(target=self._restock, name="socket maker", daemon=True).start()
         try:
             yield (
                 made,

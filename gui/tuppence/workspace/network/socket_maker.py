@@ -1,11 +1,11 @@
 """A program that runs for a moment in a network namespace, and passes out the means to use it.
 
 A socket stays in the namespace that it was made in, and an open file keeps a namespace alive. So no process has
-to stay. This runs without Tuppence's packages, and `_socket` loads in a fraction of the time of `socket`.
+to stay. This runs without Tuppence's packages.
 """
 
-import _socket
 import os
+import socket
 import sys
 
 HANDLES = ("ns/user", "ns/net", "net/tcp", "net/tcp6")
@@ -17,12 +17,11 @@ def _handle(name: str) -> int:
 
 
 def main(count: int) -> None:
-    family = _socket.AF_INET6 if os.path.exists("/proc/self/net/tcp6") else _socket.AF_INET
-    sockets = [_socket.socket(family) for _ in range(count)]
+    family = socket.AF_INET6 if os.path.exists("/proc/self/net/tcp6") else socket.AF_INET
+    sockets = [socket.socket(family) for _ in range(count)]
     numbers = [*map(_handle, HANDLES), *(it.fileno() for it in sockets)]
-    rights = b"".join(it.to_bytes(4, sys.byteorder) for it in numbers)
-    channel = _socket.socket(fileno=0)
-    channel.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, rights)])
+    channel = socket.socket(fileno=0)
+    socket.send_fds(channel, [b"."], numbers)
     channel.recv(1)  # until Tuppence is ready
 
 
