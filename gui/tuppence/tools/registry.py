@@ -2,6 +2,7 @@
 
 import pkgutil
 import threading
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
@@ -30,7 +31,7 @@ _BUILT_IN: dict[str, type[Tool]] = {
     name: pkgutil.resolve_name(f"tuppence.tools.builtin.{kind.code}") for name, kind in TOOL_KINDS.items()
 }
 # A patch is another way to write an edit, so it has no rules of its own, and is on offer when edit is.
-_ACCEPTED = _BUILT_IN | {ApplyPatch.name: ApplyPatch}
+_ACCEPTED = ChainMap(_BUILT_IN, {ApplyPatch.name: ApplyPatch})
 _LONGEST_SUBJECT = 300
 _LONGEST_ERROR = 4_000
 
@@ -111,7 +112,7 @@ class ToolRegistry:
         with _explained():
             call = self.meant(call)
             is_offered = self._offers("edit" if call.name == ApplyPatch.name else call.name)
-            if not is_offered or call.name not in (_ACCEPTED | self._mcp):
+            if not is_offered or call.name not in (*_ACCEPTED, *self._mcp):
                 known = ", ".join(spec.name for spec in self.specs)
                 raise ToolError(f"There is no tool {_one_line(call.name)!r}. The tools are: {known}.")
             if call.name in self._mcp or not _ACCEPTED[call.name].takes_masks:

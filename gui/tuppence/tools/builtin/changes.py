@@ -70,7 +70,7 @@ def plan_of(context: Context, changes: Sequence[Change], left_out: Sequence[str]
         return ToolOutput("\n".join([*(step.report for step in steps), *left_out]), diffs=diffs)
 
     def in_part(pairs: Skipped) -> ToolPlan:
-        room = context.output_bytes // 2 // len({file for file, _ in pairs})
+        room = context.output_bytes // 2 // max(len({file for file, _ in pairs}), 1)
         kept = [
             step.without(frozenset(hunk for file, hunk in pairs if file == index), room)
             for index, step in enumerate(steps)
