@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from tuppence.core.actions import DEFAULT_AGENT, names_plan
 from tuppence.core.errors import Remedy, SettingsError
 from tuppence.definitions.restrictions import Restrictions
-from tuppence.definitions.sources import DefinitionScope, Flavour, Source
+from tuppence.definitions.sources import DefinitionScope, DefinitionSource, Flavour
 
 MOST_PARALLEL = 32
 MOST_ITEMS = 10_000
@@ -19,7 +19,7 @@ MOST_ITEMS = 10_000
 class Definition(Struct, frozen=True, kw_only=True):
     id: str
     path: Path
-    source: Source
+    source: DefinitionSource
     description: str = ""
     body: str = ""
     problem: str = ""  # why it cannot be used

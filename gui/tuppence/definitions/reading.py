@@ -12,7 +12,7 @@ from tuppence.core.text import well_formed
 from tuppence.definitions import front_matter
 from tuppence.definitions.kinds import AgentDefinition, CommandDefinition, D, Skill
 from tuppence.definitions.restrictions import restrictions_in
-from tuppence.definitions.sources import DefinitionScope, Flavour, Source, repository_folders
+from tuppence.definitions.sources import DefinitionScope, DefinitionSource, Flavour, repository_folders
 
 MAX_BYTES = 256 * 1024
 DOCUMENTS = (".md", ".mdc", ".txt")
@@ -53,7 +53,7 @@ def repository_of(project: Path) -> Path:
     return next((it for it in folders if not Path.home().resolve().is_relative_to(it)), project)
 
 
-def read(kind: type[D], path: Path, source: Source) -> D:
+def read(kind: type[D], path: Path, source: DefinitionSource) -> D:
     is_skill_file = path.name.lower() == "skill.md"
     name = path.parent.name if is_skill_file else path.relative_to(source.folder).with_suffix("").as_posix()
     blank = kind(id=well_formed(name), path=path, source=source)

@@ -25,7 +25,7 @@ class DefinitionScope(StrEnum):
     PROJECT = "project"
 
 
-class Source(Struct, frozen=True):
+class DefinitionSource(Struct, frozen=True):
     folder: Path
     flavour: Flavour
     scope: DefinitionScope
@@ -38,7 +38,7 @@ _MOST_DEPTH = 6
 _MOST_FOLDERS = 5_000  # links can lead in circles, or to the whole disk
 
 
-def sources(kind: str, config_folder: Path, project: Path | None) -> list[Source]:
+def sources(kind: str, config_folder: Path, project: Path | None) -> list[DefinitionSource]:
     """The folders for "agents", "commands" or "skills". Files in later folders win."""
     home = Path.home()
     roots = [(resource(""), Flavour.TUPPENCE, DefinitionScope.BUNDLED)]
@@ -48,7 +48,7 @@ def sources(kind: str, config_folder: Path, project: Path | None) -> list[Source
         if folder != home:
             roots += [(folder / name, it, DefinitionScope.PROJECT) for name, it in _IN_PROJECT.items()]
     return [
-        Source(folder, flavour, scope)
+        DefinitionSource(folder, flavour, scope)
         for root, flavour, scope in roots
         if root.is_dir() and (root.name != ".agents" or kind == "skills")
         for folder in _folders(root, flavour, kind)

@@ -75,6 +75,7 @@ def trial_tools(monkeypatch):
     for tool, use in ((AskTwo, Use.INVOKE), (WriteTwo, Use.CHANGE)):
         monkeypatch.setitem(TOOL_KINDS, tool.name, ToolKind(use))
         monkeypatch.setitem(registry._BUILT_IN, tool.name, tool)
+        monkeypatch.setitem(registry._ACCEPTED, tool.name, tool)
 
 
 async def test_a_tool_has_two_requests_open_and_a_late_reply_is_ignored(lab, server):

@@ -9,7 +9,7 @@ from tuppence.app.projects.approvals import Approvals
 from tuppence.core.errors import SettingsError
 from tuppence.definitions.kinds import AgentDefinition
 from tuppence.definitions.saving import save_agent
-from tuppence.definitions.sources import DefinitionScope, Flavour, Source
+from tuppence.definitions.sources import DefinitionScope, DefinitionSource, Flavour
 
 
 class AgentFiles:
@@ -18,9 +18,11 @@ class AgentFiles:
 
     def new(self, name: str, in_project: bool, like: AgentDefinition | None = None) -> AgentDefinition:
         """An unsaved agent of the project or the user: blank, or a copy of `like`."""
-        source = Source(self._config_folder / "agents", Flavour.TUPPENCE, DefinitionScope.USER)
+        source = DefinitionSource(self._config_folder / "agents", Flavour.TUPPENCE, DefinitionScope.USER)
         if in_project and self._project:
-            source = Source(self._project / ".tuppence/agents", Flavour.TUPPENCE, DefinitionScope.PROJECT)
+            source = DefinitionSource(
+                self._project / ".tuppence/agents", Flavour.TUPPENCE, DefinitionScope.PROJECT
+            )
         path = source.folder.joinpath(*(part.strip(".") or "_" for part in f"{name}.md".split("/")))
         if like:
             return replace(like, path=path, source=source)

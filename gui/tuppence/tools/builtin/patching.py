@@ -14,7 +14,7 @@ from tuppence.tools.builtin.changes import Change, current, matching, plan_of
 from tuppence.tools.builtin.editing import Write
 from tuppence.tools.masks import FileSecrets, refuse_masks
 from tuppence.tools.tool import Context, Filled, Tool, ToolPlan
-from tuppence.workspace.content.patches import PatchHunk, Section, patched, sections_in
+from tuppence.workspace.content.patches import PatchHunk, PatchSection, patched, sections_in
 from tuppence.workspace.disk.paths import is_real_folder
 from tuppence.workspace.permissions.access import (
     access_to,
@@ -57,7 +57,7 @@ class ApplyPatch(Tool, frozen=True):
         return plan_of(context, changes)
 
 
-def _accesses(context: Context, section: Section) -> Iterator[Access]:
+def _accesses(context: Context, section: PatchSection) -> Iterator[Access]:
     permissions, path = context.permissions, section.path
     refuse_masks(f"{path} {section.destination}")
     if section.action == "Add":
@@ -71,7 +71,7 @@ def _accesses(context: Context, section: Section) -> Iterator[Access]:
         yield replace(access_to(permissions, section.destination, Use.CHANGE, follow=False), tool="move")
 
 
-def _change(context: Context, section: Section, *accesses: Access) -> Change:
+def _change(context: Context, section: PatchSection, *accesses: Access) -> Change:
     access = accesses[0]
     if section.action == "Add":
         return Write(section.path, section.content).change(context, access)
@@ -94,7 +94,7 @@ def _change(context: Context, section: Section, *accesses: Access) -> Change:
     return replace(change, done="Moved", destination=destination)
 
 
-def _edited(context: Context, section: Section, access: Access) -> Change:
+def _edited(context: Context, section: PatchSection, access: Access) -> Change:
     file = current(context, access)
     sent = [line for hunk in section.hunks for line in (*hunk.anchors, *hunk.lines)]
     secrets = FileSecrets(context.masker(), file.text, sent)

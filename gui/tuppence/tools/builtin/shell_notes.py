@@ -11,7 +11,7 @@ from tuppence.tools.tool import ToolOutput
 from tuppence.workspace.sandbox.set_aside import original
 from tuppence.workspace.shell.findings import Findings
 from tuppence.workspace.shell.jobs import Shell
-from tuppence.workspace.shell.running import CommandResult, Outcome
+from tuppence.workspace.shell.running import CommandResult, JobOutcome
 
 
 class Note(Struct, frozen=True):
@@ -42,18 +42,18 @@ def _on_the_outcome(result: CommandResult) -> Iterator[Note]:
     if result.status is not None:
         yield Note(f"Exit {result.status}.", f"exit {result.status}")
     match result.outcome:
-        case Outcome.TIMED_OUT:
+        case JobOutcome.TIMED_OUT:
             advice = "Raise timeout, or use background=true."
             yield Note(f"Timed out. It was ended after {result.seconds:.0f} s. {advice}", "timed out")
-        case Outcome.RUNNING:
+        case JobOutcome.RUNNING:
             advice = "Use the job tool to read its output, wait for it or stop it."
             yield Note(f"Job {job} is running. {advice}", f"job {job} running")
-        case Outcome.STOPPED:
+        case JobOutcome.STOPPED:
             yield Note(f"Job {job} was stopped.", f"job {job} stopped")
-        case Outcome.ENDED:
+        case JobOutcome.ENDED:
             advice = "For an exit status, start a job with background=true and no &."
             yield Note(f"Job {job} has ended. {advice}", f"job {job} ended")
-        case Outcome.EXITED if job:
+        case JobOutcome.EXITED if job:
             yield Note(f"Job {job} has ended.")
 
 

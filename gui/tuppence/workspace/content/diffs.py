@@ -19,7 +19,7 @@ _DEEPEST = 4
 _LINES_OF_A_KEY = 60
 
 
-class Change(NamedTuple):
+class LineSpan(NamedTuple):
     """`old[old_start:old_end]` became `new[new_start:new_end]`."""
 
     old_start: int
@@ -30,7 +30,7 @@ class Change(NamedTuple):
 
 def file_diff(path: str, before: str, after: str, context: int = 3) -> FileDiff:
     old, new = split_lines(before), split_lines(after)
-    groups: list[list[Change]] = []
+    groups: list[list[LineSpan]] = []
     for change in changes(old, new):
         if not groups or change.old_start - groups[-1][-1].old_end > 2 * context:
             groups.append([])
@@ -70,8 +70,8 @@ def _length(hunk: Hunk, side: str) -> int:
     return sum(line[0] in (" ", side) for line in hunk.lines)
 
 
-def changes(old: list[str], new: list[str]) -> Iterator[Change]:
-    return _changes(old, new, Change(0, len(old), 0, len(new)), _DEEPEST)
+def changes(old: list[str], new: list[str]) -> Iterator[LineSpan]:
+    return _changes(old, new, LineSpan(0, len(old), 0, len(new)), _DEEPEST)
 
 
 def origins(old: list[str], new: list[str]) -> list[int | None]:
@@ -85,7 +85,7 @@ def origins(old: list[str], new: list[str]) -> list[int | None]:
     return [*result, *range(position, len(old))]
 
 
-def _changes(old: list[str], new: list[str], span: Change, depth: int) -> Iterator[Change]:
+def _changes(old: list[str], new: list[str], span: LineSpan, depth: int) -> Iterator[LineSpan]:
     i, old_end, j, new_end = span
     while i < old_end and j < new_end and old[i] == new[j]:
         i, j = i + 1, j + 1
@@ -97,13 +97,13 @@ def _changes(old: list[str], new: list[str], span: Change, depth: int) -> Iterat
     if 1 < len(left) * len(right) <= _SMALL:
         for tag, a, b, c, d in SequenceMatcher(None, left, right, autojunk=False).get_opcodes():
             if tag != "equal":
-                yield Change(i + a, i + b, j + c, j + d)
+                yield LineSpan(i + a, i + b, j + c, j + d)
     elif depth and (anchors := _anchors(left, right)):
         for (a, c), (b, d) in pairwise([(-1, -1), *anchors, (len(left), len(right))]):
             if b - a > 1 or d - c > 1:
-                yield from _changes(old, new, Change(i + a + 1, i + b, j + c + 1, j + d), depth - 1)
+                yield from _changes(old, new, LineSpan(i + a + 1, i + b, j + c + 1, j + d), depth - 1)
     else:
-        yield Change(i, old_end, j, new_end)
+        yield LineSpan(i, old_end, j, new_end)
 
 
 def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
@@ -132,7 +132,7 @@ def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
     return [pair for pair in pairs if pair[1] in kept]
 
 
-def _hunk(old: list[str], new: list[str], group: list[Change], context: int) -> Hunk:
+def _hunk(old: list[str], new: list[str], group: list[LineSpan], context: int) -> Hunk:
     lead = min(context, group[0].old_start)
     position = group[0].old_start - lead
     lines = []

@@ -29,7 +29,7 @@ class PatchHunk(Struct):
     at_end: bool = False
 
 
-class Section(Struct):
+class PatchSection(Struct):
     action: str  # "Add", "Delete" or "Update"
     path: str
     destination: str = ""
@@ -41,17 +41,17 @@ class Section(Struct):
         return "".join(_side([line for hunk in self.hunks for line in hunk.lines], "+"))
 
 
-def sections_in(patch: str) -> list[Section]:
+def sections_in(patch: str) -> list[PatchSection]:
     lines = with_lf(patch).strip().split("\n")
     if lines[0].strip() != BEGIN or lines[-1].strip() != END:
         raise ToolError(f"The patch must start with {BEGIN} and end with {END}. {_SHAPE}")
-    sections: list[Section] = []
+    sections: list[PatchSection] = []
     blanks = 0  # an empty line is a kept one that lost its space, unless it ends a hunk
     for number, line in enumerate(lines[1:-1], 2):
         if header := _SECTION.fullmatch(line.rstrip()):
-            if header[1] == "Add" and sections[-1:] == [Section("Delete", header[2])]:
+            if header[1] == "Add" and sections[-1:] == [PatchSection("Delete", header[2])]:
                 sections.pop()  # together they replace the file
-            sections.append(Section(header[1], header[2]))
+            sections.append(PatchSection(header[1], header[2]))
         elif line and not (sections and _take(sections[-1], line, blanks)):
             raise ToolError(f"Line {number} of the patch is out of place: {shortened(line, 80)!r}. {_SHAPE}")
         blanks = 0 if line else blanks + 1
@@ -60,7 +60,7 @@ def sections_in(patch: str) -> list[Section]:
     return sections
 
 
-def _take(section: Section, line: str, blanks: int) -> bool:
+def _take(section: PatchSection, line: str, blanks: int) -> bool:
     """Add the line to the section. False if it cannot be there."""
     hunks, is_update = section.hunks, section.action == "Update"
     if is_update and (move := _MOVE.fullmatch(line.rstrip())) and not (hunks or section.destination):

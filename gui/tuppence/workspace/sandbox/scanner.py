@@ -22,7 +22,7 @@ class TooLargeError(Exception):
     pass
 
 
-class Findings(Struct):
+class GuardedPaths(Struct):
     secret: list[str] = []
     settings: list[str] = []  # what git or an agent would obey, repositories included
     frozen: list[str] = []  # a rule forbids changing them
@@ -35,7 +35,7 @@ class _Folder(Struct, frozen=True):
     stamp: tuple[int, int] | None
     children: list[str]
     packages: list[str]
-    findings: Findings | None
+    findings: GuardedPaths | None
 
 
 class GuardedPathScanner:
@@ -45,8 +45,8 @@ class GuardedPathScanner:
         self.rules, self._top = rules, str(top)
         self._folders: dict[str, _Folder] = {}
 
-    def scan(self, most_folders: float = float("inf")) -> Findings:
-        folders, found, pending = {}, Findings(), [(self._top, False)]
+    def scan(self, most_folders: float = float("inf")) -> GuardedPaths:
+        folders, found, pending = {}, GuardedPaths(), [(self._top, False)]
         while pending:
             path, in_packages = pending.pop()
             folders[path] = folder = self._folder(path, in_packages)
@@ -74,7 +74,7 @@ class GuardedPathScanner:
             if not os.access(path, os.R_OK | os.X_OK):
                 # A command could open it again with chmod, so it is hidden whole. Git could pass through it.
                 passable = [path] * os.access(path, os.X_OK)
-                return _Folder(None, [], [], Findings(secret=[path], settings=passable))
+                return _Folder(None, [], [], GuardedPaths(secret=[path], settings=passable))
             is_settled = time.time_ns() - status.st_ctime_ns > _TICK_NS
             return self._listed(path, stamp if is_settled else None, in_packages)
         except OSError:
@@ -86,7 +86,7 @@ class GuardedPathScanner:
         names, own_name = {entry.name for entry in entries}, os.path.basename(path)
         children: list[str] = []
         packages: list[str] = []
-        found = Findings(venvs=[path] * ("pyvenv.cfg" in names))
+        found = GuardedPaths(venvs=[path] * ("pyvenv.cfg" in names))
         if "HEAD" in names and ("commondir" in names or {"objects", "refs"} <= names):
             found.settings.append(path)  # git takes such a folder for a repository, whatever its name
         for entry in entries:
@@ -105,7 +105,7 @@ class GuardedPathScanner:
                 (packages if name in PACKAGE_FOLDERS else children).append(entry.path)
         if not in_packages:
             found.packages, found.locks = packages, [f"{path}/{name}" for name in LOCK_FILES & names]
-        return _Folder(stamp, children, packages, found if found != Findings() else None)
+        return _Folder(stamp, children, packages, found if found != GuardedPaths() else None)
 
 
 def is_secret(entry: os.DirEntry[str]) -> bool:

@@ -19,7 +19,7 @@ from tuppence.workspace.sandbox.caches.places import show_caches
 from tuppence.workspace.sandbox.caches.seeding import Seeder
 from tuppence.workspace.sandbox.cleaning import cleaned_file
 from tuppence.workspace.sandbox.repositories import is_repository
-from tuppence.workspace.sandbox.scanner import Findings, GuardedPathScanner, TooLargeError, is_secret
+from tuppence.workspace.sandbox.scanner import GuardedPaths, GuardedPathScanner, TooLargeError, is_secret
 from tuppence.workspace.sandbox.secret_files import show_secret_files
 from tuppence.workspace.sandbox.view import Right, View
 
@@ -120,17 +120,19 @@ class ViewBuilder:
         top = repository_top(self.folder)
         return top if top and not Path.home().resolve().is_relative_to(top) else self.folder
 
-    def _scan(self, top: Path, most_folders: float = float("inf")) -> Findings:
+    def _scan(self, top: Path, most_folders: float = float("inf")) -> GuardedPaths:
         if top not in self._scanners or self._scanners[top].rules is not self._rules:
             self._scanners[top] = GuardedPathScanner(top, self._rules)
         return self._scanners[top].scan(most_folders)
 
-    def _settings_among(self, found: Findings) -> list[str]:
+    def _settings_among(self, found: GuardedPaths) -> list[str]:
         obeyed = [os.path.normpath(it) for marker in _markers(found) for it in obeyed_paths(marker)]
         paths = found.settings + [it for it in obeyed if "/.git/" not in it and os.path.exists(it)]
         return [path for path in dict.fromkeys(paths) if f"{path}/".startswith(f"{self.folder}/")]
 
-    def _outside_folders(self, policy: SandboxPolicy, environment: Mapping[str, str]) -> dict[Path, Findings]:
+    def _outside_folders(
+        self, policy: SandboxPolicy, environment: Mapping[str, str]
+    ) -> dict[Path, GuardedPaths]:
         found = {}
         for folder in (*policy.standing_folders, *toolchains.library_folders(environment)):
             real = folder.resolve()
@@ -148,13 +150,13 @@ class ViewBuilder:
                 ) from None
         return found
 
-    def _secret_in(self, found: Findings) -> list[str]:
+    def _secret_in(self, found: GuardedPaths) -> list[str]:
         return [it for it in found.secret if self._is_withheld(it) or not is_public(it, self.folder)]
 
     def _is_withheld(self, path: str) -> bool:
         return bool(self._rules and self._rules.withholds(path))
 
-    def _secrets(self, findings: Iterable[Findings], roots: list[str]) -> Iterator[str | Path]:
+    def _secrets(self, findings: Iterable[GuardedPaths], roots: list[str]) -> Iterator[str | Path]:
         home = Path.home()
         yield from self._own_folders
         yield from (*system.system_secrets(), *(f"{home}/{it}" for it in _SECRET_IN_HOME))
@@ -175,7 +177,7 @@ class ViewBuilder:
                     view.replace(real, cleaned)
 
 
-def _markers(found: Findings) -> list[Path]:
+def _markers(found: GuardedPaths) -> list[Path]:
     return [Path(path) for path in found.settings if path.endswith("/.git")]
 
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _PROGRESS_SECONDS = 1 / 30
 
 
-class Outcome(Enum):
+class JobOutcome(Enum):
     EXITED = auto()
     TIMED_OUT = auto()
     RUNNING = auto()
@@ -32,7 +32,7 @@ class Outcome(Enum):
 class CommandResult(Struct, frozen=True):
     """What has happened since the last result of the same command."""
 
-    outcome: Outcome
+    outcome: JobOutcome
     status: int | None  # of its shell, if that has exited by itself and the model has yet to hear so
     job: int  # its number, or 0 if it never became a job
     sandboxed: bool
@@ -44,7 +44,7 @@ class CommandResult(Struct, frozen=True):
 
     @property
     def failed(self) -> bool:
-        return bool(self.status) or self.outcome is Outcome.TIMED_OUT
+        return bool(self.status) or self.outcome is JobOutcome.TIMED_OUT
 
 
 class Job:
@@ -100,7 +100,7 @@ class Job:
             (self._ended_at or time.monotonic()) - self.started,
             text,
             self.output.had_bad_bytes(),
-            self.output.path if outcome is Outcome.RUNNING or not is_whole else None,
+            self.output.path if outcome is JobOutcome.RUNNING or not is_whole else None,
             self._reported.catch_up(self.findings),
         )
 
@@ -108,13 +108,13 @@ class Job:
         """It stands still while the user is asked about a host."""
         return time.monotonic() - (self.gate.seconds_paused if self.gate else 0)
 
-    def _state(self) -> tuple[Outcome, int | None]:
+    def _state(self) -> tuple[JobOutcome, int | None]:
         if self._was_stopped and self.ended.done():
-            return Outcome.STOPPED if self.number else Outcome.TIMED_OUT, None
+            return JobOutcome.STOPPED if self.number else JobOutcome.TIMED_OUT, None
         if not self.exited.done():
-            return Outcome.RUNNING, None
+            return JobOutcome.RUNNING, None
         status, runs_on = self.exited.result()
         if not runs_on:
-            return Outcome.EXITED, status
+            return JobOutcome.EXITED, status
         is_known, self._is_status_told = self._is_status_told, True
-        return Outcome.ENDED if self.ended.done() else Outcome.RUNNING, None if is_known else status
+        return JobOutcome.ENDED if self.ended.done() else JobOutcome.RUNNING, None if is_known else status
