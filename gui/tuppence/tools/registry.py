@@ -31,7 +31,7 @@ _BUILT_IN: dict[str, type[Tool]] = {
     name: pkgutil.resolve_name(f"tuppence.tools.builtin.{kind.code}") for name, kind in TOOL_KINDS.items()
 }
 # A patch is another way to write an edit, so it has no rules of its own, and is on offer when edit is.
-_ACCEPTED = ChainMap(_BUILT_IN, {ApplyPatch.name: ApplyPatch})
+_ACCEPTED = ChainMap[str, type[Tool]](_BUILT_IN, {ApplyPatch.name: ApplyPatch})
 _LONGEST_SUBJECT = 300
 _LONGEST_ERROR = 4_000
 

@@ -64,7 +64,10 @@ def together(plans):
 
     def in_part(skipped):
         return together(
-            [plan.in_part({it for it in skipped if it[0] == file}) for file, plan in enumerate(plans)]
+            [
+                plan.in_part({(0, hunk) for at, hunk in skipped if at == file})
+                for file, plan in enumerate(plans)
+            ]
         )
 
     return ToolPlan(run, tuple(plan.diffs[0] for plan in plans), in_part)
