@@ -3,7 +3,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_submodules, copy_metadata
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
 from PySide6.QtGui import QImageReader
 
 packaging = Path(SPECPATH)
@@ -15,7 +15,11 @@ drawing.read().save(str(icon))
 analysis = Analysis(
     [str(packaging / "bundled.py")],
     pathex=[str(root / "gui")],
-    datas=[(str(root / "resources"), "tuppence/resources"), *copy_metadata("tuppence", recursive=True)],
+    datas=[
+        (str(root / "resources"), "tuppence/resources"),
+        *copy_metadata("tuppence", recursive=True),
+        *collect_data_files("lucide", includes=["data/*.db"]),
+    ],
     # These are imported by name, when first needed.
     hiddenimports=[
         *collect_submodules("tuppence"),
