@@ -25,6 +25,7 @@ NAMES = (
     "stop",
     "grep",
     "undo",
+    "command",
     "usage",
     "search",
     "picker",

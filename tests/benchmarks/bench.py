@@ -52,9 +52,10 @@ class Bench:
     def bare_window(self, scene):
         return self._inside("bare_window", scene)
 
-    def run(self, price_table=False):
+    def run(self, *options, price_table=False, folder=None):
         self._renew_home(price_table)
-        self._process(Path(sys.executable).with_name("tuppence"), "run", "--mode", "auto", "Go")
+        program = Path(sys.executable).with_name("tuppence")
+        self._process(program, "run", "--mode", "auto", *options, "Go", folder=folder)
 
     def bare_http(self, bodies, stop_after=0):
         """Post each body and read its answer; or give the time that stopping the first takes."""
@@ -84,11 +85,11 @@ class Bench:
             self._process(sys.executable, "-m", f"tests.benchmarks.inside.{module}", *arguments)
         )
 
-    def _process(self, *command):
+    def _process(self, *command, folder=None):
         self.started = time.perf_counter()
         done = subprocess.run(
             [*map(str, command)],
-            cwd=self.project,
+            cwd=folder or self.project,
             env=self._env,
             stdin=subprocess.DEVNULL,
             capture_output=True,
