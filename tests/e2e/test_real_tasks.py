@@ -41,7 +41,7 @@ class Scene:
         write(home, {".gitconfig": "[user]\nname = Ada\nemail = ada@example.org\n"})
         write(home, {"tuppence/config.toml": f'default_mode = "auto"\n{lab_config(server)}'})
         write(self.project, task.files | {".env": "SECRET_KEY=4f9c2b7e1d8a6035\n"})
-        self.git("init"), self.git("add", "."), self.git("commit", "-m", "Begin")
+        self.git("init", "-b", "main"), self.git("add", "."), self.git("commit", "-m", "Begin")
         steps = [
             [call("shell", command=task.install)],
             [call("read", path=it) for it in task.feature if it in task.files],
@@ -73,7 +73,7 @@ class Scene:
         assert self.git("status", "--porcelain") == ""
 
     def run(self, *options):
-        command = [*TUPPENCE, "run", *options, "Add the feature"]
+        command = [*TUPPENCE, "run", "--mode", "auto", *options, "Add the feature"]
         return subprocess.run(command, cwd=self.project, env=self.env, capture_output=True, text=True)
 
 
