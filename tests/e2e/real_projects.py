@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shutil
+import subprocess
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -143,6 +145,9 @@ fn shouts() {
 
 def cargo(index):
     require("cargo", "cargo")
+    version = subprocess.run(["cargo", "--version"], capture_output=True, text=True).stdout
+    if [*map(int, re.findall(r"\d+", version)[:2])] < [1, 68]:
+        raise Unavailable("A sparse index needs cargo 1.68 or later")
     index.add_crate()
     mirror = f'[source.mirror]\nregistry = "sparse+{index.url}/crates/"\n'
     return Task(

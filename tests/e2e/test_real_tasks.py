@@ -22,7 +22,7 @@ pytestmark = pytest.mark.skipif(
 
 THROUGH_THE_PROXY = "127.0.0.2"  # to a command, this is a host like any other
 ON_THIS_MACHINE = "127.0.0.1"
-PROBE = "curl -fsS --retry 60 --retry-delay 1 --retry-connrefused http://localhost:{0.port}{0.page}"
+PROBE = "curl -fsS --retry 30 --retry-delay 1 --retry-connrefused http://localhost:{0.port}{0.page}"
 
 
 class Scene:
@@ -73,7 +73,7 @@ class Scene:
         assert self.git("status", "--porcelain") == ""
 
     def run(self, *options):
-        command = [*TUPPENCE, "run", "--mode", "auto", *options, "Add the feature"]
+        command = [*TUPPENCE, "run", "--mode", "auto", "--json", *options, "Add the feature"]
         return subprocess.run(command, cwd=self.project, env=self.env, capture_output=True, text=True)
 
 
@@ -86,8 +86,9 @@ def test_a_task_needs_only_its_index_to_be_allowed(make_task, server, tmp_path):
         done = scene.run("--allow-host", index.host)
     assert done.returncode == 0, done.stderr
     scene.check()
-    assert done.stderr.count("sandboxed") == 5, done.stderr
-    assert "no sandbox" not in done.stderr
+    results = [it for it in done.stdout.splitlines() if "[Exit 0.]" in it or "[Job 1 is running" in it]
+    assert len(results) >= 5
+    assert all("sandboxed" in it for it in results), results
 
 
 def test_without_that_the_index_is_not_reached(server, tmp_path):

@@ -44,6 +44,7 @@ class ApprovalRequest(Request[Approval], frozen=True):
     always: str = ""  # likewise for "always allow", which holds for the project
     command: str = ""
     start: CommandStart | None = None
+    prefers_always: bool = False  # the main answer holds for the project
 
 
 class Cap(Struct, frozen=True):

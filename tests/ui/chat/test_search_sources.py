@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QTabBar
 from tests.fakes.searches import searched, vendor_config
 from tests.fakes.wire import Answer, call
 from tests.ui.chatting import ended, say
-from tests.ui.looking import click, fill, see, settled
+from tests.ui.looking import click, fill, find, see, settled
 from tests.ui.settings.visiting import back_to_chat
 from tests.waiting import until
 from tuppence.ui.transcript.rows import Prose
@@ -38,8 +38,7 @@ async def test_searxng_is_set_in_settings_and_its_sources_are_links_after_a_rest
     await see("Saved.")
     await back_to_chat(window)
     await say(window, "What is new?")
-    [always] = {*await see("Always")}
-    await click(always)
+    await click("Allow in this project")
     await ended(window)
     chat = window.bridge.current.chat.info.title
     window = await open_window()
@@ -62,8 +61,27 @@ async def test_fees_show_in_the_metrics_and_on_the_usage_page(open_window, confi
     window = await open_window()
     await say(window, "What is new?")
     await see("charges a fee")
-    await click((await see("Always"))[0])
+    await click("Allow in this project")
     await see("Includes $0.0280 in fees for 2 web searches")
     await ended(window)
     await click("Usage")
     await see("with $0.0280 in fees for 2 web searches")
+
+
+async def test_the_main_answer_holds_for_the_project_and_the_other_for_one_query(open_window, config, server):
+    config.write_text(f'{config.read_text()}[search]\nsearxng = "{server.url}"\n')
+    searches = [Answer(calls=[call("web_search", query=it)]) for it in ("one", "two", "three")]
+    server.script(*searches[:2], "Done", searches[2], "Done again")
+    window = await open_window()
+    await say(window, "What is new?")
+    await click("Allow once")
+    await until(lambda: len(server.requests) == 2 and window.bridge.current.chat.asked)
+    await settled()
+    assert (await find("Allow in this project"))[0].property("kind") == "primary"
+    await click("Allow in this project")
+    await ended(window)
+    window = await open_window()
+    await click("New chat")
+    await say(window, "And now?")
+    await see("Done again")
+    assert sum(it.path.startswith("/search") for it in server.lookups) == 3

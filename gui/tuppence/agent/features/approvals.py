@@ -14,6 +14,7 @@ from tuppence.tools.registry import PreparedCall
 from tuppence.workspace.permissions.commands import spelt
 from tuppence.workspace.permissions.grants import GrantScope
 from tuppence.workspace.permissions.permissions import Decision, Permissions, Verdict
+from tuppence.workspace.permissions.tool_kinds import kind_of
 
 
 class ApprovalFeature(Feature):
@@ -71,6 +72,7 @@ class ApprovalFeature(Feature):
             always,
             prepared.command,
             start=_start(prepared, verdict),
+            prefers_always=bool(always) and kind_of(call.name).asks_once,
         )
 
         def follow_mode() -> None:

@@ -29,6 +29,7 @@ class ToolKind(Struct, frozen=True):
     code: str = ""  # MODULE:CLASS, in tools/builtin
     reveals: bool = False  # it would be a way around a rule on reading, so those rules bind it too
     searches: bool = False  # its path is a folder to look through
+    asks_once: bool = False  # in a project, if the user takes the card's main answer
 
 
 # In the order that models get them. Add new tools at the end.
@@ -48,7 +49,7 @@ TOOL_KINDS = {
     "shell": ToolKind(Use.RUN, "shell:RunCommand"),
     "todo": ToolKind(Use.INVOKE, "conferring:Todo"),
     "question": ToolKind(Use.INVOKE, "conferring:AskUser"),
-    "web_search": ToolKind(Use.QUERY, "web_search:WebSearch"),
+    "web_search": ToolKind(Use.QUERY, "web_search:WebSearch", asks_once=True),
     "job": ToolKind(Use.INVOKE, "job:ManageJob"),
 }
 _REMOTE = ToolKind(Use.CALL)

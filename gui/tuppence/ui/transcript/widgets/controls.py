@@ -176,6 +176,8 @@ class AnswersWidget(_ButtonRow[Answers]):
                 else f"Always allow {request.always}"
             )
             answers[caption] = Approval(True, always=True)
+        if request.prefers_always:
+            answers = {"Allow in this project": Approval(True, always=True), "Allow once": Approval(True)}
         choices: list[QWidget] = []
         for caption, answer in answers.items():
             choices.append(
