@@ -9,7 +9,9 @@ EMPTY_BODY = b'{"stream": true, "messages": []}'
 class Exchange:
     """Scripts the server's next answers. It keeps the bodies of the requests numbered in `keep`."""
 
-    def __init__(self, server, answers, keep=()):
+    def __init__(self, server, answers, keep=(), thinking=0):
+        """`thinking` is the seconds before each answer."""
+        self._thinking = thinking
         self.received, self.bodies = [], []
         self._answered = []
         self._server, self._keep, self._expected = server, keep, len(answers)
@@ -28,6 +30,8 @@ class Exchange:
         # Hundreds of parsed histories would slow the server, and freeing one is not the client's time.
         self._server.requests.clear()
         request.body = {"stream": request.body["stream"]}
+        if self._thinking:
+            time.sleep(self._thinking)
         self._answered.append(time.perf_counter())
         return answer
 

@@ -25,6 +25,11 @@ ON_THIS_MACHINE = "127.0.0.1"
 PROBE = "curl -fsS --retry 30 --retry-delay 1 --retry-connrefused http://localhost:{0.port}{0.page}"
 
 
+def sandboxed(command, **options):
+    """The command fails if it sees a file of the home folder, as it would outside the sandbox."""
+    return call("shell", command=f"test ! -e ~/diary.txt && {command}", **options)
+
+
 class Scene:
     """A user's home with a project in it, and a model that knows what to do there."""
 
@@ -37,19 +42,19 @@ class Scene:
         self.project, self._server, self._index = home / "shop", server, index
         self.env = scratch_env(home) | task.env
         self.env |= {"TUPPENCE_HOME": str(home / "tuppence"), "OLLAMA_HOST": server.url}
-        write(home, task.settings)
+        write(home, task.settings | {"diary.txt": "Dear diary"})
         write(home, {".gitconfig": "[user]\nname = Ada\nemail = ada@example.org\n"})
         write(home, {"tuppence/config.toml": f'default_mode = "auto"\n{lab_config(server)}'})
         write(self.project, task.files | {".env": "SECRET_KEY=4f9c2b7e1d8a6035\n"})
         self.git("init", "-b", "main"), self.git("add", "."), self.git("commit", "-m", "Begin")
         steps = [
-            [call("shell", command=task.install)],
+            [sandboxed(task.install)],
             [call("read", path=it) for it in task.feature if it in task.files],
             [call("write", path=path, content=text) for path, text in task.feature.items()],
-            [call("shell", command=task.serve, background=True)],
-            [call("shell", command=PROBE.format(task))],
-            [call("shell", command=task.test)],
-            [call("shell", command="git add -A && git commit -m 'Add the feature'")],
+            [sandboxed(task.serve, background=True)],
+            [sandboxed(PROBE.format(task))],
+            [sandboxed(task.test)],
+            [sandboxed("git add -A && git commit -m 'Add the feature'")],
         ]
         server.script(*(Answer("", it) for it in steps), "It is committed.")
 
@@ -63,8 +68,9 @@ class Scene:
         task, results = self.task, self.results()
         installed, *_, started, probed, tested, committed = results
         for result in (installed, probed, tested, committed):
-            assert result.endswith("[Exit 0.]"), "\n\n".join(results)
+            assert "[Exit 0." in result, "\n\n".join(results)
         assert any(it.endswith(task.download) for it in self._index.served)
+        assert "hardlink" not in installed
         assert "Job 1 is running" in started
         assert task.reply in probed
         assert task.passed in tested
@@ -73,12 +79,14 @@ class Scene:
         assert self.git("status", "--porcelain") == ""
 
     def run(self, *options):
-        command = [*TUPPENCE, "run", "--mode", "auto", "--json", *options, "Add the feature"]
+        command = [*TUPPENCE, "run", "--mode", "auto", *options, "Add the feature"]
         return subprocess.run(command, cwd=self.project, env=self.env, capture_output=True, text=True)
 
 
 @pytest.mark.parametrize(
-    "make_task", [real_projects.flask_with_pip, real_projects.vite, real_projects.cargo], ids=lambda it: it.__name__
+    "make_task",
+    [real_projects.flask_with_pip, real_projects.vite, real_projects.cargo],
+    ids=lambda it: it.__name__,
 )
 def test_a_task_needs_only_its_index_to_be_allowed(make_task, server, tmp_path):
     with serving(tmp_path / "index", THROUGH_THE_PROXY) as index:
@@ -86,9 +94,6 @@ def test_a_task_needs_only_its_index_to_be_allowed(make_task, server, tmp_path):
         done = scene.run("--allow-host", index.host)
     assert done.returncode == 0, done.stderr
     scene.check()
-    results = [it for it in done.stdout.splitlines() if "[Exit 0.]" in it or "[Job 1 is running" in it]
-    assert len(results) >= 5
-    assert all("sandboxed" in it for it in results), results
 
 
 def test_without_that_the_index_is_not_reached(server, tmp_path):

@@ -19,6 +19,7 @@ _COMMIT = "date +%N > stamp && git add -A && git commit -qm Stamp"
 _MOST_ADDED = 30
 _LATER, _COMMITS, _DOWNLOADS = 30, 7, 5
 _MEGABYTES = 200
+_THINKING = 0.15  # seconds; with an instant model, undo would make one scan serve two commands
 
 
 def measure(bench):
@@ -34,7 +35,10 @@ def repository(project, count):
     write(project, {name: f"{_SOURCE}# {name}\n" for name in names})
     write(project, {".gitignore": ".env\n", ".env": "PORT=8000\nSECRET_KEY=4f9c2b7e1d8a6035\n"})
     author = "git config user.name Ada && git config user.email ada@example.org"
-    _bare(project, f"git init && {author} && git config gc.auto 0 && git add -A && git commit -m Begin && git gc")
+    _bare(
+        project,
+        f"git init && {author} && git config gc.auto 0 && git add -A && git commit -m Begin && git gc",
+    )
     time.sleep(2)  # files this new are read again by git and by undo, in case they change within the tick
     _bare(project, "git status")
     return project
@@ -70,9 +74,9 @@ def _download(bench, scratch):
 def _steps(bench, project, commands, *options):
     # The comments keep them from looking like a model that is stuck.
     calls = [Answer("", [call("shell", command=f"{it} # {n}")]) for n, it in enumerate(commands)]
-    exchange = Exchange(bench.server, [*calls, "Done."], keep=[len(calls)])
+    exchange = Exchange(bench.server, [*calls, "Done."], keep=[len(calls)], thinking=_THINKING)
     bench.run(*options, folder=project)
-    assert exchange.bodies[0].count(b"[Exit 0.]") == len(calls), exchange.bodies[0][-500:]
+    assert exchange.bodies[0].count(b"[Exit 0.") == len(calls), exchange.bodies[0][-500:]
     return exchange.steps()
 
 

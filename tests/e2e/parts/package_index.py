@@ -22,7 +22,12 @@ import platformdirs
 from tests.e2e.parts.processes import Unavailable, require
 
 CACHE = platformdirs.user_cache_path("tuppence-tests") / "index"
-WHEELS = ["flask==3.1.2", "python-slugify==8.0.4", "pytest==8.4.2", "colorama==0.4.6"]  # uv locks for Windows too
+WHEELS = [
+    "flask==3.1.2",
+    "python-slugify==8.0.4",
+    "pytest==8.4.2",
+    "colorama==0.4.6",
+]  # uv locks for Windows too
 NODE_PACKAGES = ["vite@6.3.5", "ms@2.1.3"]
 CRATE = {
     "Cargo.toml": '[package]\nname = "shout"\nversion = "1.0.0"\nedition = "2021"\n',
@@ -132,7 +137,9 @@ def _run(*command):
     try:
         subprocess.run(command, capture_output=True, text=True, timeout=100, check=True)
     except subprocess.SubprocessError as error:
-        raise Unavailable(f"The packages could not be fetched: {error} {(error.stderr or '')[-300:]}") from None
+        raise Unavailable(
+            f"The packages could not be fetched: {error} {(error.stderr or '')[-300:]}"
+        ) from None
 
 
 if __name__ == "__main__":

@@ -58,6 +58,8 @@ def show_caches(view: View, own: Path, environment: dict[str, str], tools: Itera
         for tool in map(os.path.realpath, tools):
             if tool.startswith(covered) and view.right_at(tool) is Right.READ:
                 view.rights[tool] = Right.READ
+    # No hard link can cross from a cache to the project, and uv would warn of that at each install.
+    environment.setdefault("UV_LINK_MODE", "copy")
     _point_pnpm(view, places.get("pnpm_config_store_dir", ""), environment)
 
 
