@@ -19,6 +19,7 @@ def write_two_files(open_window, config, server):
         calls = [call("write", path=path, content=f"import {path[-4]}\n") for path in ("b.py", "src/c.py")]
         server.script(Answer(calls=calls), last_answer)
         window = await open_window()
+        window.pane.choose("Changes")
         window.bridge.current.chat.choose(mode=Mode.AUTO)
         send(window, "Go")
         await see("CHANGED FILES")
@@ -59,6 +60,7 @@ async def test_a_run_that_has_changed_nothing_yet_lists_nothing(open_window, con
         held,
     )
     window = await open_window()
+    window.pane.choose("Changes")
     window.bridge.current.chat.choose(mode=Mode.AUTO)
     send(window, "Go")
     await see("Done.")
@@ -72,7 +74,7 @@ async def test_a_run_that_has_changed_nothing_yet_lists_nothing(open_window, con
 async def test_a_click_on_a_changed_file_opens_its_diff_in_colour(write_two_files):
     window = await write_two_files("Done.")
     await idle(window)
-    name = await until(lambda: [it for it in window.metrics.findChildren(QLabel) if it.text() == "src/c.py"])
+    name = await until(lambda: [it for it in window.changes.findChildren(QLabel) if it.text() == "src/c.py"])
     QTest.mouseClick(name[-1], Qt.MouseButton.LeftButton)
     await see("1 + import c")
     diff, _ = await find("Combined diff", QTextEdit)

@@ -9,7 +9,6 @@ from tuppence.app.runs.run import RAISED_CAP
 from tuppence.app.services.services import Services
 from tuppence.app.spending.caps import Allowance
 from tuppence.store.totals import Totals
-from tuppence.ui.changes.section import ChangesSection
 from tuppence.ui.kit.layouts import STRETCH, column, frame
 from tuppence.ui.kit.tasks import Latest, Timer
 from tuppence.ui.kit.theme import styled
@@ -28,15 +27,12 @@ class MetricsPanel(QScrollArea):
         self._is_stale = False
         self.run, self.chat = RunSection(bridge), ChatSection()
         self.context, self.caps = ContextSection(), CapsSection()
-        self.changes = ChangesSection(services.undo, bridge)
         self.jobs = JobsSection(bridge)
-        self.sections = column(
-            self.run, self.jobs, self.chat, self.context, self.caps, self.changes, spacing=20
-        )
+        self.sections = column(self.run, self.jobs, self.chat, self.context, self.caps, spacing=20)
         self.setWidget(frame(column(self.sections, STRETCH, margins=(18, 16, 18, 16)), "panel"))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setAccessibleName("Metrics panel")
-        styled(self, "metrics")
+        styled(self, "bare")
         # A fast run changes its figures many times a frame.
         self._redraw = Timer(self, 50, self.refresh)
         bridge.metrics_changed.connect(self._schedule)
@@ -46,7 +42,7 @@ class MetricsPanel(QScrollArea):
         self._show_run()
 
     def refresh(self) -> None:
-        self._is_stale = self.isHidden()
+        self._is_stale = not self.isVisible()
         if self._is_stale:
             return
         self._show_run()
@@ -57,7 +53,7 @@ class MetricsPanel(QScrollArea):
             self.refresh()
 
     def _schedule(self) -> None:
-        if self.isHidden():
+        if not self.isVisible():
             self._is_stale = True
         else:
             self._redraw.schedule()

@@ -18,13 +18,14 @@ from tuppence.ui.kit.file_dialogs import open_folder
 from tuppence.ui.kit.labels import day_text
 from tuppence.ui.kit.menus import Groups, MenuAction, MenuBar
 from tuppence.ui.live.bridge import Bridge
-from tuppence.ui.metrics.panel import MetricsPanel
+from tuppence.ui.pane.pane import Pane
 from tuppence.ui.sidebar.chat_actions import FORMATS
 from tuppence.ui.sidebar.chat_search import ChatSearch
 from tuppence.ui.sidebar.sidebar import Sidebar
 from tuppence.ui.window.arrangement import Arrangement
 
 if TYPE_CHECKING:
+    from tuppence.ui.changes.tab import ChangesTab
     from tuppence.ui.usage.page import UsagePage
 
 _Key = QKeySequence.StandardKey
@@ -38,9 +39,12 @@ class MainWindow(Protocol):
     sidebar: Sidebar
     search: ChatSearch
     chat_page: ChatPage
-    metrics: MetricsPanel
+    pane: Pane
     starter: CommandStarter
     arrangement: Arrangement
+
+    @property
+    def changes(self) -> "ChangesTab": ...
 
     @property
     def app(self) -> Services: ...
@@ -140,7 +144,7 @@ def _view(main: MainWindow) -> Groups:
                 arrangement.toggle_metrics,
                 ["Ctrl+Shift+B"],
                 main.chat_page.isVisible,
-                main.metrics.isVisible,
+                main.pane.isVisible,
             ),
         ],
         [
@@ -205,8 +209,8 @@ def _chat(main: MainWindow) -> Groups:
         ],
         [at_last_message(text) for text in (EDIT, RETRY, FORK)],
         [
-            MenuAction("Review changed files…", main.metrics.changes.open_review, (), has_run),
-            MenuAction("Undo a run…", main.metrics.changes.open_undo, (), has_run),
+            MenuAction("Review changed files…", lambda: main.changes.open_review(), (), has_run),
+            MenuAction("Undo a run…", lambda: main.changes.open_undo(), (), has_run),
             MenuAction(
                 "Bring back dropped work…", page.show_dropped_work, (), lambda: bridge.current.chat.folder
             ),

@@ -11,16 +11,19 @@ from tuppence.app.services.services import Services
 from tuppence.store.keys import StateKey
 from tuppence.ui.kit.layouts import TITLE_BAR
 from tuppence.ui.kit.theme import apply_theme, set_zoom, zoomed
+from tuppence.ui.pane.pane import Pane
 
 _ZOOMS = (80, 90, 100, 110, 125, 150, 175, 200)
 _SIDEBAR_WIDTH, _METRICS_WIDTH = 240, 272
 _ROOM_FOR_SIDEBAR, _ROOM_FOR_BOTH = 720, 1040
+_ROOM_FOR_CHAT = 480
 
 
 class Layout(Struct, frozen=True):
     geometry: bytes = b""
     sidebar: bool = True  # shown if the window is wide enough
-    metrics: bool = True
+    metrics: bool = True  # the right pane, whichever tab it shows
+    wide_share: float = 0.42  # of the window's width, for the pane's wide tabs
     zoom: Annotated[int, Meta(ge=_ZOOMS[0], le=_ZOOMS[-1])] = 100
 
 
@@ -32,15 +35,17 @@ def saved_layout(services: Services) -> Layout:
 
 
 class Arrangement:
-    def __init__(self, services: Services, window: QWidget, sidebar: QWidget, metrics: QWidget) -> None:
-        self._services, self._window = services, window
-        self._panels = {"sidebar": sidebar, "metrics": metrics}
+    def __init__(self, services: Services, window: QWidget, sidebar: QWidget, pane: Pane) -> None:
+        self._services, self._window, self._pane = services, window, pane
+        self._panels = {"sidebar": sidebar, "metrics": pane}
         self._layout = saved_layout(services)
         self._shows_chat = True
         self._squeezed_in = ""  # a panel that the user opened although the window is too narrow
         window.setMinimumSize(760, 520)
         if not window.restoreGeometry(self._layout.geometry):  # which moves it off a screen that is gone
             window.resize(QSize(1360, 860).boundedTo(window.screen().availableSize() - TITLE_BAR))
+        pane.tab_changed.connect(self.fit)
+        pane.width_wanted.connect(self._widen_pane)
         self.fit()
 
     def follow_page(self, is_chat: bool) -> None:
@@ -55,10 +60,23 @@ class Arrangement:
             "sidebar": width >= zoomed(_ROOM_FOR_SIDEBAR),
             "metrics": width >= zoomed(_ROOM_FOR_BOTH) and self._shows_chat,
         }
-        for (name, panel), full in zip(self._panels.items(), (_SIDEBAR_WIDTH, _METRICS_WIDTH), strict=True):
+        for name, panel in self._panels.items():
             is_wanted = getattr(self._layout, name) and has_room[name]
-            panel.setFixedWidth(zoomed(full))
             panel.setHidden(name != self._squeezed_in if self._squeezed_in else not is_wanted)
+        sidebar = self._panels["sidebar"]
+        sidebar.setFixedWidth(zoomed(_SIDEBAR_WIDTH))
+        room = width - zoomed(_ROOM_FOR_CHAT) - (0 if sidebar.isHidden() else sidebar.width())
+        wide = min(round(width * self._layout.wide_share), room) if self._pane.is_wide else 0
+        self._pane.setFixedWidth(max(zoomed(_METRICS_WIDTH), wide))
+
+    def show_tab(self, name: str) -> None:
+        self._pane.choose(name)
+        if self._pane.isHidden():
+            self._toggle("metrics")
+
+    def _widen_pane(self, width: int) -> None:
+        self._layout = replace(self._layout, wide_share=width / self._window.width())
+        self.fit()
 
     def toggle_sidebar(self) -> None:
         self._toggle("sidebar")

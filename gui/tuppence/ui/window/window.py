@@ -1,6 +1,7 @@
 """The main window: chats on the left, the current one in the middle, its figures on the right."""
 
 import asyncio
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, Signal
@@ -32,12 +33,15 @@ from tuppence.ui.kit.theme import apply_theme
 from tuppence.ui.kit.widgets import button
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.metrics.panel import MetricsPanel
+from tuppence.ui.pane.change_count import ChangeCount
+from tuppence.ui.pane.pane import CHANGES, METRICS, Pane
 from tuppence.ui.sidebar.chat_search import ChatSearch
 from tuppence.ui.sidebar.sidebar import Sidebar
 from tuppence.ui.window.arrangement import Arrangement
 from tuppence.ui.window.config_banner import ConfigBanner
 
 if TYPE_CHECKING:
+    from tuppence.ui.changes.tab import ChangesTab
     from tuppence.ui.settings.dialog import SettingsDialog
     from tuppence.ui.usage.page import UsagePage
 
@@ -45,6 +49,7 @@ if TYPE_CHECKING:
 class Window(QWidget):
     settings_closed = Signal()
     settings_changed = Signal()
+    figures_stale = Signal()
 
     def __init__(self, app: Application, chat: Chat) -> None:
         super().__init__()
@@ -57,16 +62,16 @@ class Window(QWidget):
         self.bridge = Bridge(app.chats, app.batches, chat)
         self.sidebar = Sidebar(app, app.housekeeping, self.bridge)
         self.chat_page = ChatPage(app, self.bridge, self.sidebar.projects)
-        self.metrics = MetricsPanel(app, self.bridge)
+        self.pane = Pane(app, {METRICS: lambda: self.metrics, CHANGES: lambda: self.changes})
         self.starter = CommandStarter(app, self.bridge, self.chat_page)
         self.search = ChatSearch(app, self.bridge, self.sidebar, self.chat_page)
         self.pages = QStackedWidget()
         self.pages.addWidget(self.chat_page)
-        panels = row(self.sidebar, self.pages, self.metrics, spacing=0)
+        panels = row(self.sidebar, self.pages, self.pane, spacing=0)
         layout = column(self.config_banner, Grow(panels), spacing=0)
         layout.setMenuBar(self.menu_bar)
         self.setLayout(layout)
-        self.arrangement = Arrangement(app, self, self.sidebar, self.metrics)
+        self.arrangement = Arrangement(app, self, self.sidebar, self.pane)
         self.chat_page.header.row.addWidget(
             button("Metrics", self.arrangement.toggle_metrics, "flat", "muted")
         )
@@ -84,9 +89,9 @@ class Window(QWidget):
         self.chat_page.composer.agents_wanted.connect(lambda: self.open_settings(tab="Agents"))
         self.chat_page.composer.welcome_wanted.connect(self.welcome)
         self.sidebar.usage_wanted.connect(self.open_usage)
-        self.metrics.run.price_wanted.connect(self._set_price)
-        self.metrics.chat.message_wanted.connect(self.chat_page.show_message)
-        self.metrics.caps.change_wanted.connect(lambda: self.open_settings(tab="Spending"))
+        ChangeCount(app.undo, self.bridge, self).counted.connect(
+            lambda count: self.pane.show_count(CHANGES, count)
+        )
         app.settings.listeners.listen(self.settings_changed.emit)
         self.settings_changed.connect(app.chats.follow_settings)
         self.settings_changed.connect(self._figures_changed)
@@ -102,6 +107,26 @@ class Window(QWidget):
         self._note_chat()
         self.chat_page.setFocus()
 
+    @cached_property
+    def metrics(self) -> MetricsPanel:
+        metrics = MetricsPanel(self.app, self.bridge)
+        metrics.run.price_wanted.connect(self._set_price)
+        metrics.chat.message_wanted.connect(self.chat_page.show_message)
+        metrics.caps.change_wanted.connect(lambda: self.open_settings(tab="Spending"))
+        self.figures_stale.connect(metrics.refresh)
+        self.pane.adopt(metrics)
+        if self.painted.is_set():
+            metrics.refresh()
+        return metrics
+
+    @cached_property
+    def changes(self) -> "ChangesTab":
+        from tuppence.ui.changes.tab import ChangesTab
+
+        changes = ChangesTab(self.app.undo, self.bridge)
+        self.pane.adopt(changes)
+        return changes
+
     async def load(self) -> None:
         """Load everything that can wait until the first paint."""
         await self.painted.wait()
@@ -111,7 +136,7 @@ class Window(QWidget):
         FocusKeeper(self)
         self.menu_bar.fill(menu_contents(self))
         await asyncio.gather(self.sidebar.load(), self.chat_page.load())
-        self.metrics.refresh()
+        self.figures_stale.emit()
         self.sidebar.chat_actions.clear_traces()  # finish deletions that a crash interrupted
         self.setWindowIcon(QIcon(str(resource("icons/tuppence.svg"))))
 
@@ -177,7 +202,7 @@ class Window(QWidget):
         dialog.open()
 
     def _figures_changed(self) -> None:
-        self.metrics.refresh()
+        self.figures_stale.emit()
         spawn(self, self.sidebar.load(), self.chat_page.complain)
         if self.usage and self.usage.isVisible():
             self.usage.refresh()
