@@ -28,6 +28,7 @@ def run(open_window, config, server):
     async def run(*commands):
         server.script(*(Answer(calls=[call("shell", command=it)]) for it in commands), "Done.")
         window = await open_window()
+        window.pane.choose("Changes")
         window.bridge.current.chat.choose(mode=Mode.AUTO)
         send(window, "Go")
         await see("Done.")

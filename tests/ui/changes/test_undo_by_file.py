@@ -26,6 +26,7 @@ def names(project):
 
 async def in_auto(open_window):
     window = await open_window()
+    window.pane.choose("Changes")
     window.bridge.current.chat.choose(mode=Mode.AUTO)
     return window
 

@@ -124,6 +124,7 @@ async def test_polling_a_job_does_not_pause_the_run_and_undo_covers_it(open_wind
     server.script(Answer(calls=[start]), *polls, Answer(calls=ending), "All done.")
     before = (project / "a.txt").read_text()
     window = await open_window()
+    window.pane.choose("Changes")
     window.bridge.current.chat.choose(mode=Mode.AUTO)
     # Only a wait shows live output.
     window.bridge.current.chat.listeners.listen(

@@ -53,6 +53,7 @@ async def test_the_banner_names_several_and_goes_when_undo_removes_them(open_win
     command = "echo '{}' >.mcp.json; mkdir .claude; echo '{}' >.claude/settings.json"
     server.script(Answer(calls=[call("shell", command=command)]), "Done.")
     window = await open_window()
+    window.pane.choose("Changes")
     window.bridge.current.chat.choose(mode=Mode.AUTO)
     send(window, "Go")
     await see("Nothing obeys them until you accept them")

@@ -107,6 +107,7 @@ def test_the_command_undoes_the_last_run_and_names_what_it_left(config, project,
 
 async def test_review_undo_redo_and_clear_by_mouse(open_window, config, project, server):  # noqa: F811
     before, window = tree(project), await open_window()
+    window.pane.choose("Changes")
     script_work(server)
     chat = window.bridge.current.chat
     chat.choose(mode=Mode.AUTO)
