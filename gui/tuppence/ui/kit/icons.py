@@ -22,9 +22,8 @@ _CHANGES_OF_LOOK = (QEvent.Type.PaletteChange, QEvent.Type.FontChange, QEvent.Ty
 @cache
 def _drawings() -> sqlite3.Connection:
     """Open the package's file without importing the package, which would slow the launch."""
-    package = find_spec("lucide")
-    assert package and package.submodule_search_locations
-    path = Path(package.submodule_search_locations[0], "data", "lucide-icons.db")
+    folders = getattr(find_spec("lucide"), "submodule_search_locations", [])
+    path = Path(folders[0], "data", "lucide-icons.db")
     return sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)
 
 
