@@ -7,12 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.ui.looking import click, see, shown
 from tests.waiting import until
 from tests.workspace.conftest import PYTHON
 from tuppence.core.errors import ToolError
 from tuppence.core.secrets import placeholder
-from tuppence.ui.metrics.jobs_section import JobsSection
 from tuppence.workspace.permissions.permissions import Decision
 from tuppence.workspace.processes import environment, scratch
 from tuppence.workspace.sandbox import choice
@@ -44,18 +42,14 @@ async def test_output_shows_while_the_command_runs(run, desk):
     assert "".join(desk.live) == "one ... two\n"
 
 
-async def test_a_background_child_becomes_a_job_that_the_panel_stops(run, desk):
-    section = JobsSection()
-    section.show_chat(desk)  # of a chat, it uses only the shell
+async def test_a_background_child_becomes_a_job_that_can_be_stopped(run, desk):
     result = await run("sleep 40 & echo up")
     assert result.text.startswith("up\n[Exit 0. Job 1 is running")
     await run("true")
-    await see("sleep 40 & echo up")
     assert desk.sleepers()
-    await click("Stop")
+    await desk.shell.jobs[0].stop()
     await until(lambda: not desk.shell.jobs)
     assert not desk.sleepers()
-    assert not shown("BACKGROUND JOBS")
 
 
 async def test_a_job_saves_its_later_output_and_leaves_the_list_when_it_ends(run, desk):

@@ -1,5 +1,6 @@
 """Puts a command's result into words, for the model and for the call's row."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -60,7 +61,8 @@ def _on_the_outcome(result: CommandResult) -> Iterator[Note]:
 def _on_the_output(result: CommandResult, shell: Shell, read_only: bool) -> Iterator[Note]:
     if not result.sandboxed:
         yield Note("", "no sandbox")
-        if result.failed and "/tmp/" in result.text and not shell.sandbox_problem():
+        names_temp = re.search(r"(?<![\w.])/tmp/", result.text.replace(str(shell.folder), "."))
+        if result.failed and names_temp and not shell.sandbox_problem():
             yield Note("Outside the sandbox, /tmp is another folder. Pass files through the project.")
     elif read_only and seems_blocked(result, shell.folder):
         yield Note(
