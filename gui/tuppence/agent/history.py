@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 
-from tuppence.core.messages import Message, Notice, UserMessage
+from msgspec.structs import replace
+
+from tuppence.agent.briefing import fitted
+from tuppence.core.messages import Attachment, Message, Notice, ToolResult, UserMessage
+
+_MOST_DIRECT_BYTES = 24_000  # with one message, which a summary cannot shorten until it is answered
 
 
 def for_the_model(messages: Sequence[Message]) -> list[Message]:
-    return summarised(without_withdrawn(messages))
+    return summarised(_with_commands_attached(without_withdrawn(messages)))
 
 
 def without_withdrawn(messages: Sequence[Message]) -> list[Message]:
@@ -14,6 +19,23 @@ def without_withdrawn(messages: Sequence[Message]) -> list[Message]:
     for message in messages:
         if isinstance(message, Notice) and message.withdraws is not None:
             history[message.withdraws] = message
+    return history
+
+
+def _with_commands_attached(history: list[Message]) -> list[Message]:
+    """The user's own commands go with their next message, so turns alternate and no result lacks a call."""
+    waiting: list[str] = []
+    for position, message in enumerate(history):
+        match message:
+            case UserMessage(is_direct=True):
+                waiting.append(f"$ {message.text[1:].strip()}")
+                history[position] = Notice("")
+            case ToolResult(is_direct=True):
+                waiting.append(message.output)
+                history[position] = Notice("")
+            case UserMessage() if waiting:
+                ran = Attachment("commands that the user ran", fitted(waiting, _MOST_DIRECT_BYTES))
+                history[position], waiting = replace(message, attachments=(ran, *message.attachments)), []
     return history
 
 

@@ -27,10 +27,22 @@ class Attachment(Struct, frozen=True, omit_defaults=True):
     height: int = 0
 
 
+def shell_command(typed: str) -> str:
+    """The command after a "!" at the very start, or ""."""
+    return typed[1:].strip() if typed.startswith("!") else ""
+
+
 class UserMessage(_Entry, frozen=True, tag="user"):
     text: str
     note: str = ""  # for the model only, such as a change of mode
     attachments: tuple[Attachment, ...] = ()
+    is_direct: bool = False  # the text is "!" and a shell command, which ran without a model
+    slash: str = ""  # the slash command that the text came from, with its arguments
+
+    @property
+    def as_typed(self) -> str:
+        """What to type to send it again. A space keeps a message that starts with "!" from being run."""
+        return self.slash or " " * (not self.is_direct and bool(shell_command(self.text))) + self.text
 
     @property
     def content(self) -> str:
@@ -140,6 +152,7 @@ class ToolResult(_Entry, frozen=True, tag="tool"):
     more_diffs: tuple[FileDiff, ...] = ()
     attachments: tuple[Attachment, ...] = ()  # other than images; shown to the user only
     detail: Detail | None = None
+    is_direct: bool = False  # of the user's own command, so no model's call comes before it
 
     @classmethod
     def interrupted(cls, call: ToolCall) -> "ToolResult":
@@ -176,6 +189,10 @@ class Notice(_Entry, frozen=True, tag="notice"):
 
 
 Message = UserMessage | AssistantMessage | ToolResult | Notice
+
+
+def is_direct(message: Message) -> bool:
+    return isinstance(message, UserMessage | ToolResult) and message.is_direct
 
 
 def checklist_in(message: Message) -> Checklist | None:

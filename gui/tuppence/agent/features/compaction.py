@@ -113,7 +113,8 @@ class CompactionFeature(Feature):
         # A summary that was cut short misses the latest work, so the list of steps is added.
         is_whole = summary and answer and answer.finish is Finish.COMPLETE
         steps = "" if is_whole else briefing.log(earlier, room // 4, with_output=False)
-        said = (it for it in without_withdrawn(self._whole_chat)[:upto] if isinstance(it, UserMessage))
+        kept = without_withdrawn(self._whole_chat)[:upto]
+        said = (it for it in kept if isinstance(it, UserMessage) and not it.is_direct)
         to_do = next(filter(None, map(checklist_in, reversed(self._whole_chat))), None)
         text = briefing.briefing(said, f"{summary}\n\n{steps}", room, to_do)
         how = "summarised" if summary else "cut down to a list of steps, since the model gave no summary"

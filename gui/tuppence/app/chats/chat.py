@@ -20,8 +20,16 @@ from tuppence.core.channel import Requests
 from tuppence.core.errors import SettingsError, StoreError, TuppenceError
 from tuppence.core.events import Asked, Event, MessageAdded, Outcome, RunEnded, RunStarted, ToolProgress
 from tuppence.core.listeners import Listeners
-from tuppence.core.messages import Attachment, Invocation, Message, Notice, ToolCall, UserMessage
-from tuppence.core.text import shortened
+from tuppence.core.messages import (
+    Attachment,
+    Invocation,
+    Message,
+    Notice,
+    ToolCall,
+    UserMessage,
+    shell_command,
+)
+from tuppence.core.text import shortened, well_formed
 from tuppence.llm import pricing
 from tuppence.startup import import_in_thread
 from tuppence.store.chat_info import ChatInfo
@@ -150,12 +158,24 @@ class Chat:
         self, invocation: Invocation, options: RunOptions, attachments: tuple[Attachment, ...] = ()
     ) -> asyncio.Task[RunEnded]:
         """Run a command. Its agent, rules and tools hold until the next message."""
-        message = UserMessage(turns.checked(invocation.text), attachments=attachments)
+        slash = f"/{invocation.command}" if invocation.values else well_formed(invocation.title)
+        message = UserMessage(turns.checked(invocation.text), attachments=attachments, slash=slash)
         self._take_lock()
         self.info.command = invocation.command
         self._title_once(invocation.title)
         opening = turns.to_send(self.messages, message, self.info.mode, replacing=False)
         return self.begin(opening, partial(self._respond, first_calls=invocation.calls), options)
+
+    def run_command(self, typed: str, options: RunOptions) -> asyncio.Task[RunEnded]:
+        """Run the shell command after "!". The model gets its output with the next message."""
+        message = UserMessage(turns.checked(typed), is_direct=True)
+        self._take_lock()
+        return self.begin([message], partial(self._run_command, shell_command(message.text)), options)
+
+    async def earlier_prompts(self) -> list[str]:
+        from tuppence.store.prompts import earlier_prompts
+
+        return await earlier_prompts(self._services.database, self.info)
 
     def resume(self, options: RunOptions, after: Notice | None = None) -> asyncio.Task[RunEnded]:
         """Go on after a failure, a limit or a Stop."""
@@ -223,6 +243,10 @@ class Chat:
             steering = SteeringFeature(self.queue, lambda: turns.note(self.messages, self.info.mode))
             run.features.install(steering)
         return await agent.run(first_calls)
+
+    async def _run_command(self, command: str, run: Run) -> Outcome:
+        await (await self.factory()).run_command(run, command)
+        return Outcome.DONE
 
     async def _summarise(self, run: Run) -> Outcome:
         await (await self.factory()).compact(run)

@@ -22,7 +22,7 @@ from tuppence.core.errors import TuppenceError
 from tuppence.core.events import Asked, Event, Outcome, RunEnded, StatusChanged
 from tuppence.core.ids import ChatId
 from tuppence.core.listeners import Listeners
-from tuppence.core.messages import Invocation
+from tuppence.core.messages import Attachment, Invocation
 from tuppence.core.requests import ApprovalRequest
 from tuppence.core.usage import Purpose
 from tuppence.store.chat_info import ChatInfo
@@ -40,6 +40,7 @@ class BatchPlan(Struct, frozen=True):
     items: tuple[Invocation, ...] = ()
     parallel: int = 1
     cap: Decimal | None = None
+    attachments: tuple[Attachment, ...] = ()  # every item gets them
 
 
 class _Failures(Struct, frozen=True):
@@ -194,7 +195,8 @@ class Batch:
         unfollow = chat.listeners.listen(partial(self._follow, index))
         try:
             self.on_begin.tell(index, chat)
-            await (chat.resume(options) if chat.messages else chat.invoke(self.plan.items[index], options))
+            item, attachments = self.plan.items[index], self.plan.attachments
+            await (chat.resume(options) if chat.messages else chat.invoke(item, options, attachments))
         except TuppenceError as error:
             self.problems[index] = self._services.masking.clean(str(error))
         finally:

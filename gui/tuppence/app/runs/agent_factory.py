@@ -26,6 +26,7 @@ from tuppence.app.changes.undo import UndoFeature
 from tuppence.app.mcp.offers import McpOffers
 from tuppence.app.runs.blueprint import Blueprint, Part, Usual, model_for, read_blueprint
 from tuppence.app.runs.budget import BudgetFeature
+from tuppence.app.runs.direct import DirectApprovalFeature, run_directly
 from tuppence.app.runs.facts import FactsFeature, facts_for
 from tuppence.app.runs.nested_instructions import NestedInstructionsFeature
 from tuppence.app.runs.options import RunOptions
@@ -130,6 +131,17 @@ class AgentFactory:
         agent, compaction = await self._assemble(run)
         await compaction.compact_now(agent.prompt)
 
+    async def run_command(self, run: Run, command: str) -> None:
+        """Run the user's own shell command. The rules of an earlier slash command do not bind it."""
+        services, permissions = self._services, (await self.read(with_command=False)).permissions
+        run.features.install(
+            DirectApprovalFeature(permissions, run.requests),
+            UndoFeature(services.undo, run.info, run.messages, write_lock, self._shell.jobs),
+            NewConfigWarningFeature(self._shell.news),
+        )
+        context = replace(self._context, permissions=permissions, answers=run.answers, requests=run.requests)
+        await run_directly(command, ToolRegistry(context), run.features, services.masking.clean)
+
     async def _assemble(self, run: Run) -> tuple[Agent, CompactionFeature]:
         services, features, options = self._services, run.features, run.options
         stored, masker = await run.messages.load(), services.masking.masker()
@@ -186,15 +198,16 @@ class AgentFactory:
         )
         return Agent(executor, prompt, registry, chosen.steps, features), compaction
 
-    async def read(self) -> Blueprint:
+    async def read(self, with_command: bool = True) -> Blueprint:
         """Load the agent, its instructions and its rules from the files as they are now."""
         services, parent = self._services, self._parent.blueprint if self._parent else None
         services.approvals.refresh()
         trusted = services.approvals.trusts(self._project)
         library, folder = await services.library.load(self._project), services.folders.config
+        chat = self._chat if with_command else replace(self._chat, command="")
         return await asyncio.to_thread(
             lambda: read_blueprint(
-                self._chat, library, services.settings.load(), folder, trusted, self.permissions, parent
+                chat, library, services.settings.load(), folder, trusted, self.permissions, parent
             )
         )
 

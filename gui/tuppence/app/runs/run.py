@@ -21,7 +21,7 @@ from tuppence.app.spending.caps import Allowance
 from tuppence.core.channel import Requests
 from tuppence.core.errors import BudgetError, Remedy, StoreError, TuppenceError
 from tuppence.core.events import Event, Outcome, RunEnded, RunEnding, RunStarted
-from tuppence.core.messages import Message, Notice
+from tuppence.core.messages import Message, Notice, is_direct
 from tuppence.core.requests import CapReached
 from tuppence.core.text import well_formed
 from tuppence.llm.calls.failures import Failure, ModelError
@@ -71,6 +71,7 @@ class Run:
         self._stop_listening = (options.requests or requests).listeners.listen(self.features.emit)
 
     def start(self, opening: list[Message], work: Work) -> None:
+        self._is_direct = any(map(is_direct, opening))
         self._work = asyncio.ensure_future(work(self))
         self.task = asyncio.create_task(self._finish(len(self.messages)))
         self.features.emit(RunStarted())
@@ -101,7 +102,7 @@ class Run:
         with self._noting_faults():
             if (call := self.info.last_counted) and call is not earlier_call:
                 self._services.checks.note_acceptance(call, Path(self.info.project))
-            if self._work.cancelled():
+            if self._work.cancelled() and not self._is_direct:
                 self.features.add(Notice("Stopped.", remedies=(Remedy.CONTINUE,)))
         error = None
         if not self._work.cancelled() and (cause := self._work.exception()):
@@ -146,5 +147,6 @@ class Run:
         with self._noting_faults():
             if isinstance(error, ModelError) and error.failure is Failure.BAD_KEY:
                 self._services.checks.note_rejection(error, Path(self.info.project))
-            self.features.add(Notice(well_formed(str(error)), is_error=True, remedies=error.remedies))
+            remedies = () if self._is_direct else error.remedies  # Retry would call the model
+            self.features.add(Notice(well_formed(str(error)), is_error=True, remedies=remedies))
         return error

@@ -15,6 +15,7 @@ from tuppence.core.messages import (
     Notice,
     ToolResult,
     UserMessage,
+    is_direct,
 )
 from tuppence.core.text import well_formed
 
@@ -45,7 +46,8 @@ def to_send(messages: Sequence[Message], message: UserMessage, mode: Mode, repla
     position, message = _last_turn(messages), replace(message, note=note(messages, mode))
     if position is None or not isinstance(last := messages[position], UserMessage):
         return [message]
-    if replace(last, note=message.note) == message and message.note in ("", last.note):
+    is_same = replace(last, note=message.note) == message and message.note in ("", last.note)
+    if is_same and not _ran_commands(messages, position):
         return []
     withdrawal = Notice(
         "The unanswered message above is withdrawn, and the next takes its place.", withdraws=position
@@ -57,7 +59,7 @@ def to_resume(messages: Sequence[Message], mode: Mode) -> list[Message]:
     """Add "Continue." where needed: providers refuse a chat that ends with the model's message."""
     position = _last_turn(messages)
     is_users_turn = position is None or isinstance(messages[position], AssistantMessage)
-    has_news = bool(_news(messages[position or 0 :]))
+    has_news = bool(_news(messages[position or 0 :])) or _ran_commands(messages, position or 0)
     return [UserMessage("Continue.", note(messages, mode))] if is_users_turn or has_news else []
 
 
@@ -66,7 +68,8 @@ def failed_unanswered(messages: Sequence[Message]) -> UserMessage | None:
     position = _last_turn(messages)
     if position is None or not (isinstance(end := messages[-1], Notice) and end.is_error):
         return None
-    return last if isinstance(last := messages[position], UserMessage) else None
+    last = messages[position]
+    return last if isinstance(last, UserMessage) and not _ran_commands(messages, position) else None
 
 
 def owes_summary(messages: Sequence[Message], asked_at: int) -> bool:
@@ -99,7 +102,7 @@ def answered_last(messages: Sequence[Message]) -> UserMessage | None:
         return None
     if last.tool_calls or last.finish is not Finish.COMPLETE:
         return None
-    return next((it for it in reversed(messages) if isinstance(it, UserMessage)), None)
+    return _last_said(messages)
 
 
 def is_in_plan(message: UserMessage) -> bool:
@@ -111,9 +114,18 @@ def _last_turn(messages: Sequence[Message]) -> int | None:
     for position in reversed(range(len(messages))):
         message = messages[position]
         is_empty = isinstance(message, AssistantMessage) and not (message.text.strip() or message.tool_calls)
-        if not (is_empty or isinstance(message, Notice)):
+        if not (is_empty or isinstance(message, Notice) or is_direct(message)):
             return position
     return None
+
+
+def _last_said(messages: Sequence[Message]) -> UserMessage | None:
+    return next((it for it in reversed(messages) if isinstance(it, UserMessage) and not it.is_direct), None)
+
+
+def _ran_commands(messages: Sequence[Message], since: int) -> bool:
+    """Whether the user has run a command, whose output needs a later message to carry it."""
+    return any(map(is_direct, messages[since:]))
 
 
 def note(messages: Sequence[Message], mode: Mode) -> str:
@@ -129,5 +141,5 @@ def _news(messages: Sequence[Message]) -> list[str]:
 def _mode_note(messages: Sequence[Message], mode: Mode) -> str:
     if mode is Mode.PLAN:
         return _PLAN_ON
-    last = next((message for message in reversed(messages) if isinstance(message, UserMessage)), None)
+    last = _last_said(messages)
     return _PLAN_OFF if last and is_in_plan(last) else ""
