@@ -46,14 +46,25 @@ def repository(project, count):
 
 def _commands(bench, project, count):
     size = f"{count:,} files"
-    first, *steps = _steps(bench, project, ["true"] * (1 + _LATER) + [_COMMIT] * _COMMITS)
-    assert _output(project, "git rev-list --count HEAD") == f"{1 + _COMMITS}\n"
+    first, *later = _steps(bench, project, ["true"] * (1 + _LATER))
     bash = median(_bare(project, "true") for _ in range(_LATER))
-    yield Figure(f"A chat's first command, {size}", first, bash)
-    most = round(bash + _MOST_ADDED) if count == 1_000 else None
-    yield Figure(f"A later command, {size}", median(steps[:_LATER]), bash, at_most=most)
+    yield Figure(f"A step with a chat's first command, {size}", first, bash)
+    yield Figure(f"A step with a later command, {size}", median(later), bash)
+    added = median(later) - bash - median(_plain_steps(bench, project))
+    most = _MOST_ADDED if count == 1_000 else None
+    yield Figure(f"Of that, the sandbox and undo, {size}", added, 0, at_most=most)
+    commits = _steps(bench, project, [_COMMIT] * (1 + _COMMITS))[1:]
+    assert _output(project, "git rev-list --count HEAD") == f"{2 + _COMMITS}\n"
     commit = median(_bare(project, _COMMIT) for _ in range(_COMMITS))
-    yield Figure(f"`git add` and `commit`, {size}", median(steps[_LATER:]), commit)
+    yield Figure(f"A step with `git add` and `commit`, {size}", median(commits), commit)
+
+
+def _plain_steps(bench, project):
+    """What any step costs: saving the messages, and the next request."""
+    calls = [Answer("", [call("read", path=".gitignore", limit=1 + n)]) for n in range(_LATER)]
+    exchange = Exchange(bench.server, [*calls, "Done."], thinking=_THINKING)
+    bench.run(folder=project)
+    return exchange.steps()
 
 
 def _download(bench, scratch):

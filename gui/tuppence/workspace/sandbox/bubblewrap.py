@@ -3,8 +3,9 @@
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -48,16 +49,15 @@ def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
             "Open a smaller folder, or call again with unsandboxed=true."
         )
 
-    _clear_way(home := os.path.realpath(Path.home()), scratch)
+    home = os.path.realpath(Path.home())
+    links = [it for it in view.links if view.right_at(it) is None and not it.startswith(("/dev/", "/proc/"))]
+    _clear_ways([home, *mounts, *links], scratch)
     start = (*view.entrance, program, *_BASE, "--share-net") if view.entrance else (program, *_BASE)
     arguments = [*start, *_DEVICES, "--bind", str(scratch.temp), "/tmp", "--dir", home]
     for path in sorted(mounts):  # a folder before what is in it
-        _clear_way(path, scratch)
         arguments += (*mounts[path], path)
-    for link, target in view.links.items():
-        if view.right_at(link) is None and not link.startswith(("/dev/", "/proc/")):
-            _clear_way(link, scratch)
-            arguments += ("--symlink", target, link)
+    for link in links:
+        arguments += ("--symlink", view.links[link], link)
     # Without --remount-ro, a write outside the chat's folder would seem to work and then vanish.
     arguments += ("--remount-ro", "/", "--chdir", str(folder), "--", *launch.arguments)
     return replace(launch, arguments=arguments, has_init=True)
@@ -78,15 +78,15 @@ def _mount_caches(view: View, mounts: dict[str, tuple[str, ...]]) -> None:
                 point.unlink()  # a link or a file that is in the way
 
 
-def _clear_way(path: str, scratch: Scratch) -> None:
-    """Remove links on the way to a mount in /tmp. Bubblewrap before 0.12 follows them out of the sandbox."""
-    if path.startswith("/tmp/"):
-        place = scratch.temp
-        for name in path.split("/")[2:]:
-            if (place := place / name).is_symlink():
-                place.unlink()
-            if not os.path.lexists(place):
-                scratch.mount_ways.add(place)
+def _clear_ways(paths: Iterable[str], scratch: Scratch) -> None:
+    """Remove links on the way to mounts in /tmp. Bubblewrap before 0.12 follows them out of the sandbox."""
+    inside = (it.split("/")[2:] for it in paths if it.startswith("/tmp/"))
+    ways = {way for names in inside for way in accumulate(names, "{}/{}".format, initial=str(scratch.temp))}
+    for place in sorted(ways)[1:]:  # a folder before what is in it; the first is the temp folder itself
+        if os.path.islink(place):
+            os.unlink(place)
+        if not os.path.lexists(place):
+            scratch.mount_ways.add(Path(place))
 
 
 def _host_sockets() -> Iterator[str]:
