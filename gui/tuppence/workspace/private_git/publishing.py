@@ -252,7 +252,8 @@ class Publisher:
             return
         size, file = self.copy.hash_size, self.copy.own / "index"
         indexes = self._known.index, state.index, joined(content_of(file), self.copy.own, size)
-        old, new, real = (staging.read(it, size) for it in indexes)
+        entries = {it: staging.read(it, size) for it in set(indexes)}  # the real one is usually the old one
+        old, new, real = (entries[it] for it in indexes)
         changed = {key[0] for key in old.keys() | new.keys() if old.get(key) != new.get(key)}
         secrets = tuple(os.fsencode(f"{it}/") for it in self.copy.secrets)
         changed = {path for path in changed if not (path + b"/").startswith(secrets)}

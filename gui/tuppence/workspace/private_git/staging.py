@@ -68,8 +68,10 @@ def written(entries: dict[Key, Staged], hash_size: int) -> bytes:
 
 def passing_over(index: bytes, hash_size: int, paths: Collection[bytes]) -> bytes:
     """The index, changed so that git neither reads nor writes these files and folders."""
-    entries = read(index, hash_size)
     starts = tuple(it + b"/" for it in paths)
+    if not any((path + b"/").startswith(starts) for _, path in entry_offsets(index, hash_size)):
+        return index  # the usual case, as secret files are seldom tracked
+    entries = read(index, hash_size)
     for (path, _), entry in entries.items():
         if (path + b"/").startswith(starts):
             entry.more_flags |= _SKIP_WORKTREE
