@@ -93,7 +93,7 @@ async def test_the_chip_opens_the_port_on_loopback_and_goes_with_the_job(serve, 
     assert await until(lambda: browser) == [f"http://127.0.0.1:{port}/"]
     await talk_to(browser[0])
     assert (is_free(port), is_free(port, "127.0.0.2")) == (False, True)
-    await click("1 job ▾")
+    await click("1 job")
     await click((await see("Stop job 1"))[0])
     await until(lambda: not shown("localhost:") and is_free(port))
     await until(lambda: not [it for it in asyncio.all_tasks() if "PortWatch" in repr(it)])

@@ -55,7 +55,7 @@ async def test_a_service_tier_is_picked_in_settings(open_window, config, server,
     server.script("Hello")
     window = await open_window()
     await click("Settings")
-    await click("Address, streaming and model overrides ▾")
+    await click("Address, streaming and model overrides")
     await click("Service tier: default")
     await click("flex")
     await see("Saved.")

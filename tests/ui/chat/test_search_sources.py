@@ -81,7 +81,7 @@ async def test_the_main_answer_holds_for_the_project_and_the_other_for_one_query
     await click("Allow in this project")
     await ended(window)
     window = await open_window()
-    await click("+ New chat")
+    await click("New chat")
     await say(window, "And now?")
     await see("Done again")
     assert sum(it.path.startswith("/search") for it in server.lookups) == 3

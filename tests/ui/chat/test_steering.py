@@ -62,7 +62,7 @@ async def test_editing_a_message_can_undo_its_files_and_keeps_the_old_branch(ope
     for text in ("Hi", "Write a"):
         await say(window, text)
         await ended(window)
-    await click("More ▾")
+    await click("More actions")
     await click("Edit my message")
     await see("Later runs changed 1 file: new.txt")
     await click("Undo the changes too")
@@ -99,10 +99,10 @@ async def test_a_chat_is_forked_and_summarised_from_its_menu(open_window, server
     await say(window, "Hi")
     await ended(window)
     old = window.bridge.current.chat
-    await click("More ▾")
+    await click("More actions")
     await click("Fork from here")
     await until(lambda: window.bridge.current.chat is not old)
-    await click("More ▾")
+    await click("More actions")
     await click("Summarise earlier messages")
     await ended(window)
     assert "In short" in window.bridge.current.chat.messages[-1].summary.text

@@ -241,7 +241,7 @@ async def test_an_item_retried_in_its_own_chat_counts_as_done(open_window, defin
     await click("Retry")
     await see("Noted ann.")
     await idle(window)
-    await click("‹ Back")
+    await click("Back")
     await see("2 of 2 done")
     assert not shown("Retry unfinished")
 
@@ -327,12 +327,12 @@ async def test_an_approval_is_for_one_item_or_for_all_that_wait(open_window, def
     await see("2 waiting for you")
     await click("ann")
     await click("Apply")
-    await click("‹ Back")
+    await click("Back")
     await see("1 of 4 done · 2 waiting for you")
     assert notes(project) == ["ann"]
     await click("bob")
     await click("Apply, and allow edits in this chat")
-    await click("‹ Back")
+    await click("Back")
     await see("4 of 4 done")
 
 

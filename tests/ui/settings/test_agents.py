@@ -38,7 +38,7 @@ async def test_an_agent_made_in_the_form_is_markdown_and_answers_as_set(open_win
     )
     window = await open_window()
     await open_form()
-    await click("+ New agent")
+    await click("New agent")
     for name, text in (("Agent's name", "tester"), ("Description", "Tests: all"), ("Temperature", "0,5")):
         await fill(name, text)
     await fill("Model", "lab/other")
@@ -87,7 +87,7 @@ async def test_saving_a_bundled_agent_makes_a_copy_and_deleting_it_brings_it_bac
 async def test_a_mistake_is_named_and_keeps_what_was_typed(open_window, agents):
     await open_window()
     await open_form()
-    await click("+ New agent")
+    await click("New agent")
     name = await fill("Agent's name", "Review")
     await click("Save agent")
     await see("that no other agent has")
@@ -96,7 +96,7 @@ async def test_a_mistake_is_named_and_keeps_what_was_typed(open_window, agents):
     await click("Save agent")
     await see("A temperature must be from 0 to 2")
     await click("review")
-    await click("+ New agent")
+    await click("New agent")
     assert (name.isVisible(), name.text(), list(agents.iterdir())) == (True, "hot", [])
 
 
@@ -166,7 +166,7 @@ async def test_the_dialog_shows_exactly_what_is_sent(open_window, config, server
     window = await open_window()
     send(window, "Go")
     await see("Hi.")
-    await click("This chat: More")
+    await click("More actions")
     await click("What this chat sends…")
     await click("AGENTS.md")
     await see("tokens in every request to m")
@@ -194,6 +194,6 @@ async def test_a_sub_agents_transcript_opens_and_leads_back(open_window, config,
     await click("Show its transcript")
     await see("There is one.")
     assert (window.chat_page.composer.isVisible(), shown("Just one.")) == (False, [])
-    await click("‹ Back")
+    await click("Back")
     await see("Just one.")
     assert window.chat_page.composer.isVisible()

@@ -37,7 +37,7 @@ async def test_a_server_is_added_used_switched_off_and_removed(
 ):
     window = await open_tab(open_window)
     await fill("Command or address", shlex.join(fake.command()))
-    await click("+ Add a variable or header")
+    await click("Add a variable or header")
     await fill("Variable or header", "TOKEN")
     await fill("Value", f" {TOKEN}\n")
     await fill("Name", "my tools")
@@ -114,7 +114,7 @@ async def test_several_pasted_servers_are_all_added(open_window, config):
     add_server(config, "mine", command=["no-such-program"])
     await open_tab(open_window)
     await see("was not found")
-    await click("+ Add a server")
+    await click("Add a server")
     await fill("Command or address", '"a": {"command": "no-such-a"}, "b": {"command": "no-such-b -v"},')
     await click("Add server")
     await find("b")

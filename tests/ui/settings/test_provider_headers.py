@@ -19,7 +19,7 @@ def headers_form(window):
 
 
 async def add_header(window, name, value):
-    await click("+ Add a header")
+    await click("Add a header")
     row = headers_form(window).rows[-1]
     row.name.setText(name)
     row.value.setText(value)

@@ -132,7 +132,7 @@ async def test_locked_differs_from_missing(open_window, with_saved_key, server, 
 async def test_a_server_is_added_with_its_address_and_a_price(open_window, config, server):
     window = await open_window()
     await click("Settings")
-    await click("+ Add a server")
+    await click("Add a server")
     await fill("Name", "My box")
     await fill("Address", "ftp://127.0.0.1")
     await click("Add server")
@@ -320,7 +320,7 @@ async def test_the_first_start_leads_to_a_providers_keys_and_does_not_blame_an_a
     await see("Not running")
     await click("Provider: Provider")
     await click("Mistral")
-    await click("Get a key ↗")
+    await click("Get a key")
     assert [url.toString() for url in opened] == [window.app.catalog.providers()["mistral"].key_page]
     await click("Settings")
     await see("not running")

@@ -97,7 +97,7 @@ async def test_a_batch_calls_as_one(open_window, bus, config, server):
     window.chat_page.new_chat()
     await until(lambda: desktop.shown[1:])
     assert desktop.shown == [("The batch", "Waiting for you"), ("The batch", "Ended: 2 of 2 done")]
-    assert window.sidebar.list.rows[1].dot == "blue"
+    assert window.sidebar.list.rows[1].icon == "circle-check"
 
 
 @pytest.mark.parametrize("lack", ["service", "bus", "address"])
@@ -114,6 +114,6 @@ async def test_a_desktop_without_notifications_is_no_error(
     window = await open_window()
     start(window, "Go")
     window.chat_page.new_chat()
-    await until(lambda: any(row.dot == "blue" for row in window.sidebar.list.rows))
+    await until(lambda: any(row.icon == "circle-check" for row in window.sidebar.list.rows))
     await until(lambda: not any(task.get_coro().__name__ == "show" for task in asyncio.all_tasks()))
     assert faults == []

@@ -1,6 +1,5 @@
 import pytest
 from PySide6.QtCore import QPoint, QRect, QSize
-from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QAbstractButton, QTextEdit
 
 from tests.fakes.wire import Answer
@@ -9,7 +8,7 @@ from tests.ui.looking import click, find, see, settled
 from tests.ui.pressing import choose, press
 from tests.waiting import until
 from tuppence.app.application import Application
-from tuppence.ui.kit.theme import colors, set_zoom
+from tuppence.ui.kit.theme import set_zoom
 from tuppence.ui.window.launch import close_window, show_window
 
 
@@ -48,7 +47,7 @@ async def test_zoom_reaches_the_transcript_and_outlasts_a_restart(open_window, c
 
 async def test_a_closed_panel_stays_closed(open_window, config):
     window = await open_window()
-    await click("Metrics")
+    await click("Right pane")
     window.open_usage()
     press("Ctrl+L")
     assert panels(window) == (True, False)
@@ -71,9 +70,9 @@ async def test_a_narrow_window_shows_one_panel_at_a_time(open_window, config):
     window = await open_window()
     window.resize(800, 600)
     assert panels(window) == (True, False)
-    await click("Metrics")
+    await click("Right pane")
     assert panels(window) == (False, True)
-    await click("Metrics")
+    await click("Right pane")
     assert panels(window) == (True, False)
     window.resize(1360, 860)
     assert panels(window) == (True, True)
@@ -98,27 +97,29 @@ async def test_a_closed_metrics_panel_rests_and_is_up_to_date_once_opened(open_w
     server.script("Hello")
     window = await open_window()
     calls = window.metrics.run.values["Model calls"]
-    await click("Metrics")
+    await click("Right pane")
     send(window, "Go")
     await see("Hello")
     await idle(window)
     window.metrics.refresh()
     assert calls.text() == "0"
-    await click("Metrics")
+    await click("Right pane")
     await until(lambda: calls.text() == "1")
 
 
-async def test_a_chats_dot_grows_with_the_zoom(open_window, config, server):
-    def dot_area():
-        image, green = window.sidebar.list.grab().toImage(), QColor(colors().good)
-        return sum(image.pixelColor(x, y) == green for x in range(60) for y in range(150))
+async def test_a_chats_icon_grows_with_the_zoom(open_window, config, server):
+    def icon_area():
+        image = window.sidebar.list.grab().toImage()
+        return sum(
+            (it := image.pixelColor(x, y)).blue() > it.red() + 40 for x in range(45) for y in range(150)
+        )
 
     server.script(Answer(["Hello", "never"], hold_after=1))
     window = await open_window()
     send(window, "Hi")
-    usual = await until(dot_area)
+    usual = await until(icon_area)
     window.arrangement.zoom_to(175)
-    await until(lambda: dot_area() > 2.5 * usual)
+    await until(lambda: icon_area() > 2 * usual)
 
 
 async def test_the_project_picker_makes_room_in_a_narrow_window(open_window, config):

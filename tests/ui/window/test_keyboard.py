@@ -49,7 +49,7 @@ async def test_tab_visits_named_controls_in_reading_order(open_window, config, s
     assert walk("Shift+Backtab") == stops[::-1]
     first = next(at for at, stop in enumerate(stops) if window.sidebar.isAncestorOf(stop))
     stops = stops[first:] + stops[:first]
-    landmarks = ["Chats", "Settings", "Metrics", "Transcript", "Message", "Send", "Change"]
+    landmarks = ["Chats", "Settings", "Right pane", "Transcript", "Message", "Send", "Change"]
     assert [name for name in map(spoken, stops) if name in landmarks] == landmarks
     for before, after in pairwise(stops):
         is_onward = box(after).top() >= box(before).bottom() or box(after).left() >= box(before).right()

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
 
 from tests.fakes.wire import Answer, Raw, call
 from tests.ui.chatting import editor, idle, send
-from tests.ui.looking import click, fill, see, settled, shown
+from tests.ui.looking import click, fill, see, settled, shown, sights
 from tests.waiting import until
 from tuppence.app.chats.registry import LAST_CHAT
 from tuppence.app.display.spinner import FRAMES
@@ -120,10 +120,10 @@ async def test_each_chat_keeps_its_draft_and_runs_out_of_sight(open_window, conf
     send(window, "One")
     await see("First")
     QTest.keyClicks(editor(window), "draft of one")
-    await click("+ New chat")
+    await click("New chat")
     QTest.keyClicks(editor(window), "new draft")
     held.release.set()
-    await until(lambda: window.sidebar.list.rows[1:] and window.sidebar.list.rows[1].dot == "blue")
+    await until(lambda: window.sidebar.list.rows[1:] and window.sidebar.list.rows[1].icon == "circle-check")
     await click("One")
     await see("First answer")
     assert editor(window).text == "draft of one"
@@ -231,11 +231,19 @@ async def test_a_draft_takes_its_mode_to_a_new_chat(open_window, config, server)
     window = await open_window()
     window.bridge.current.chat.choose(mode=Mode.PLAN)
     send(window, "Think")
-    await click("New chat")
+    await idle(window)
+    remedies = await until(
+        lambda: [
+            it
+            for text, it, _ in sights()
+            if text == "New chat" and window.chat_page.transcript.isAncestorOf(it)
+        ]
+    )
+    remedies[0].click()
     chat = window.bridge.current.chat
     assert (editor(window).text, chat.info.mode, len(chat.messages)) == ("Think", Mode.PLAN, 0)
     await click("Think")
-    await click("+ New chat")
+    await click("New chat")
     assert window.bridge.current.chat is chat
 
 

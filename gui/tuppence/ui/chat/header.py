@@ -8,11 +8,12 @@ from tuppence.core.errors import TuppenceError
 from tuppence.core.ids import ChatId
 from tuppence.store.chat_info import ChatInfo
 from tuppence.ui.chat.job_chips import JobChips
+from tuppence.ui.kit.icons import icon_button, icon_text_button
 from tuppence.ui.kit.labels import home_relative
 from tuppence.ui.kit.layouts import STRETCH, row
-from tuppence.ui.kit.pickers import Menu, Picker
+from tuppence.ui.kit.pickers import Menu, open_menu
 from tuppence.ui.kit.theme import styled
-from tuppence.ui.kit.widgets import ElidedLabel, button
+from tuppence.ui.kit.widgets import ElidedLabel
 from tuppence.ui.live.bridge import Bridge
 
 
@@ -25,11 +26,13 @@ class ChatHeader(QFrame):
         super().__init__()
         self._services, self._bridge = services, bridge
         self.title, self._folder = ElidedLabel(kind="strong"), ElidedLabel(tone="muted")
-        self._back = button("‹ Back", self.go_back, "flat", "muted")
-        more = Picker("This chat", self._fill_menu, choice="More")
+        self._back = icon_text_button("chevron-left", "Back", self.go_back, "flat", "muted")
+        self._more = icon_button("ellipsis", "More actions", lambda: open_menu(self._more, self._fill_menu))
         chips = JobChips(bridge)
         chips.jobs.failed.connect(self.failed)
-        self.row = row(self._back, self.title, self._folder, chips, STRETCH, more, margins=(24, 0, 14, 0))
+        self.row = row(
+            self._back, self.title, self._folder, chips, STRETCH, self._more, margins=(18, 0, 12, 0)
+        )
         self.setLayout(self.row)
         styled(self, "header").setMinimumHeight(45)
         for change in (bridge.switched, bridge.message_added, bridge.chat_changed):

@@ -6,9 +6,10 @@ from pathlib import PurePath
 from PySide6.QtWidgets import QWidget
 
 from tuppence.core.text import counted, shortened
+from tuppence.ui.kit.icons import IconButton
 from tuppence.ui.kit.layouts import clear, row
-from tuppence.ui.kit.pickers import Menu, beside
-from tuppence.ui.kit.widgets import button, named, tooltip
+from tuppence.ui.kit.pickers import Menu, Picker
+from tuppence.ui.kit.widgets import named, tooltip
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.live.live_jobs import LiveJobs
 
@@ -21,7 +22,7 @@ class JobChips(QWidget):
     def __init__(self, bridge: Bridge) -> None:
         super().__init__()
         self.jobs = LiveJobs(bridge, self)
-        self._chips, self._all = row(spacing=6), button("", self._offer_all, "flat")
+        self._chips, self._all = row(spacing=6), Picker("Jobs", self._offer_all)
         self.setLayout(row(self._chips, self._all, spacing=6))
         self.jobs.changed.connect(self._show)
         self.hide()
@@ -34,14 +35,13 @@ class JobChips(QWidget):
             program = PurePath(job.command.strip().partition(" ")[0]).name
             # Several chips must still fit a narrow window.
             text = f":{port}" if ports[1:] else f"{shortened(program, 10)} · localhost:{port}"
-            chip = button(text, partial(self.jobs.open, job.number, port), "chip", "accent")
+            chip = IconButton("circle-play", text, partial(self.jobs.open, job.number, port), "chip", "blue")
             chip.setToolTip(tooltip(f"Open port {port} in your browser\n{job.command}"))
             self._chips.addWidget(named(chip, f"Open port {port}"))
-        self._all.setText(f"{counted(len(running), 'job')} ▾")
+        self._all.show_choice(counted(len(running), "job"))
         self.setVisible(bool(running))
 
-    def _offer_all(self) -> None:
-        menu = Menu(self)
+    def _offer_all(self, menu: Menu) -> None:
         for job in self.jobs.running:
             menu.addSeparator()
             for port in job.ports:
@@ -49,4 +49,3 @@ class JobChips(QWidget):
             menu.add(
                 f"Stop job {job.number}: {shortened(job.command, 50)}", partial(self.jobs.stop, job.number)
             )
-        menu.popup(beside(self._all, menu.sizeHint()))

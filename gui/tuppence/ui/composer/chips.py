@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from tuppence.core.messages import Attachment
 from tuppence.core.text import counted
+from tuppence.ui.kit.icons import icon_button
 from tuppence.ui.kit.layouts import row
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import styled
@@ -36,7 +37,7 @@ class _Chip(QFrame):
         text = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, _WIDEST_NAME)
         self._open = named(button(text, show, "flat"), f"Open {attachment.name}")
         self._open.setToolTip(tooltip(attachment.name))
-        cross = named(button("×", remove, "flat", "muted"), f"Remove {attachment.name}")
+        cross = icon_button("x", f"Remove {attachment.name}", remove)
         cross.setToolTip("Remove")
         self.buttons = self._open, cross
         size = label(extent(attachment), "small", "muted")

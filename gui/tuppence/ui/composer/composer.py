@@ -20,14 +20,15 @@ from tuppence.ui.composer.editor import Editor
 from tuppence.ui.composer.estimate import Estimate
 from tuppence.ui.composer.file_picker import FilePicker
 from tuppence.ui.composer.mode_picker import ModePicker
+from tuppence.ui.composer.send_button import SendButton
 from tuppence.ui.composer.tray import Tray
 from tuppence.ui.kit.file_dialogs import ask_for_folder
+from tuppence.ui.kit.icons import icon_button
 from tuppence.ui.kit.labels import home_relative
 from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.pickers import Menu, Picker, open_menu
 from tuppence.ui.kit.tasks import spawn
 from tuppence.ui.kit.theme import styled, zoomed
-from tuppence.ui.kit.widgets import button, named
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.live.live_library import LiveLibrary
 
@@ -55,10 +56,12 @@ class Composer(QFrame):
         self._library = library
         self._recent_projects = recent_projects
         self.editor = Editor()
-        self.editor.setPlaceholderText("Describe a task. @ attaches a file, / runs a command")
+        self.editor.setPlaceholderText(
+            "Describe a task. @ attaches a file, / lists commands, ! runs in the shell"
+        )
         self.tray = Tray(services, bridge, self.editor)
         self.files = FilePicker(FileFinder(services.folders), bridge, self.editor)
-        self.attach = named(button("+", lambda: open_menu(self.attach, self._attachables), "flat"), "Attach")
+        self.attach = icon_button("paperclip", "Attach", lambda: open_menu(self.attach, self._attachables))
         self.attach.setToolTip("Attach files or images. You can also drop or paste them.")
         self._waiting: Chat | None = None  # its message is sent once its attachments are read
         self.project = Picker("Project", self._projects)
@@ -69,10 +72,9 @@ class Composer(QFrame):
         self.mode.chosen.connect(self._choose_mode)
         self._shown_model = ""
         self.estimate = Estimate(services, bridge, self.editor, self.tray.draft, lambda: self.model_ref)
-        self.send = named(button("↑", self._submit, "primary"), "Send")
-        self.send.setToolTip("Send (Enter). Shift+Enter breaks the line.")
+        self.send = SendButton(bridge, self._submit)
         pickers = self.project, self.agent, self.model, self.effort, self.mode
-        bar = row(self.attach, *pickers, STRETCH, self.estimate, 8, self.send, spacing=4)
+        bar = row(self.attach, *pickers, STRETCH, self.estimate, 8, self.send, spacing=2)
         self.setLayout(column(self.files, self.tray, self.editor, bar, margins=(10, 10, 12, 8), spacing=4))
         self.setFocusProxy(self.editor)
         styled(self, "composer")
@@ -219,7 +221,7 @@ class Composer(QFrame):
             self.choices_changed.emit()
 
     def _enable_send(self) -> None:
-        self.send.setEnabled(bool(self.attachments) or not self.editor.document().isEmpty())
+        self.send.follow_draft(bool(self.attachments) or not self.editor.document().isEmpty())
 
     def _projects(self, menu: Menu) -> None:
         for folder in map(Path, list(self._recent_projects())[:12]):

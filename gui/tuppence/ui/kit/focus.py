@@ -99,7 +99,7 @@ class FocusKeeper(QObject):
 
 def _is_filled(widget: QWidget) -> bool:
     """Whether the widget has the outline's colour, so that the outline must be drawn inside it."""
-    return bool(widget.property("kind") == "primary")
+    return bool(widget.property("kind") in ("primary", "send"))
 
 
 def _marks_itself(widget: QWidget) -> bool:

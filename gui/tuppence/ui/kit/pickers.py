@@ -4,16 +4,18 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TypeVar
 
-from PySide6.QtCore import QPoint, QSize, Qt
-from PySide6.QtGui import QAction, QResizeEvent
+from PySide6.QtCore import QPoint, QRect, QSize, Qt
+from PySide6.QtGui import QAction, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
 from tuppence.core.text import clipped
+from tuppence.ui.kit.icons import draw_icon
 from tuppence.ui.kit.theme import styled, zoomed
 from tuppence.ui.kit.widgets import LONGEST_CAPTION, literal, tooltip
 
 T = TypeVar("T")
 _WIDEST_CHOICE = 260
+_CHEVRON = 14
 
 
 class Menu(QMenu):
@@ -101,19 +103,26 @@ class Picker(QPushButton):
     def sizeHint(self) -> QSize:
         """The size for the whole choice, even while it is elided."""
         measure = self.fontMetrics().horizontalAdvance
-        wanted = min(measure(f"{self.choice} ▾"), zoomed(_WIDEST_CHOICE))
+        wanted = min(measure(self.choice), zoomed(_WIDEST_CHOICE)) + zoomed(_CHEVRON)
         return super().sizeHint() + QSize(wanted - measure(self.text()) if self.choice else 0, 0)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_text()
 
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        side, margin = zoomed(_CHEVRON), 3 if self.property("kind") == "flat" else 7
+        with QPainter(self) as painter:
+            box = QRect(self.width() - side - margin, 1, side, self.height())
+            draw_icon(painter, box, "chevron-down", size=_CHEVRON)
+
     def _fit_text(self) -> None:
         if self.choice:
             metrics = self.fontMetrics()
             room = self.width() - super().sizeHint().width() + metrics.horizontalAdvance(self.text())
-            room -= metrics.horizontalAdvance(" ▾")
+            room -= zoomed(_CHEVRON)
             fitted = metrics.elidedText(self.choice, Qt.TextElideMode.ElideMiddle, room + 2)
-            self.setText(f"{literal(fitted)} ▾")
+            self.setText(literal(fitted))
 
     def _open(self) -> None:
         assert self._fill

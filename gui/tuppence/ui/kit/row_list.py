@@ -18,6 +18,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QKeyEvent, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
+from tuppence.ui.kit.icons import ICON_SIZE, draw_icon
 from tuppence.ui.kit.theme import colors, styled, zoomed
 from tuppence.ui.kit.widgets import LONGEST_CAPTION, tooltip
 
@@ -25,7 +26,8 @@ Index = QModelIndex | QPersistentModelIndex
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-_DOTS_WIDTH = 26
+_BUTTON_WIDTH = 28
+_FOLDING_KEYS = (Qt.Key.Key_Left, False), (Qt.Key.Key_Right, True)
 _TICK = (0.25, 0.52), (0.43, 0.7), (0.76, 0.32)
 
 
@@ -35,6 +37,9 @@ class ListRow(Struct, frozen=True):
     detail: str = ""
     subtitle: str = ""
     dot: str = ""  # the name of a theme colour
+    icon: str = ""  # drawn in place of the dot, in its colour
+    state: str = ""  # what the icon means, for screen readers
+    folded: bool | None = None  # None unless the row heads a group, which has a + button
     tip: str = ""
     quiet: bool = False
     has_menu: bool = False
@@ -53,7 +58,8 @@ class _Model(QAbstractListModel):
             return row.title
         if role == Qt.ItemDataRole.AccessibleDescriptionRole:
             tick = {True: ", ticked", False: ", not ticked", None: ""}[row.ticked]
-            return f"{row.detail} {row.subtitle}{tick}"
+            fold = {True: ", folded", False: ", unfolded", None: ""}[row.folded]
+            return f"{row.state} {row.detail} {row.subtitle}{tick}{fold}".strip()
         return tooltip(row.tip) if role == Qt.ItemDataRole.ToolTipRole else None
 
     def flags(self, index: Index) -> Qt.ItemFlag:
@@ -69,10 +75,11 @@ class _Delegate(QStyledItemDelegate):
         self._two_lines = two_lines
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        return QSize(0, self._view.fontMetrics().height() * (2 if self._two_lines else 1) + 18)
+        line = self._view.fontMetrics().height()
+        return QSize(0, 2 * line + 18 if self._two_lines else line + 15)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        row, theme, box = self._view.rows[index.row()], colors(), option.rect.adjusted(0, 2, 0, -2)
+        row, theme, box = self._view.rows[index.row()], colors(), option.rect.adjusted(0, 1, 0, -1)
         small = QFont(option.font)
         small.setPointSizeF(small.pointSizeF() * 0.88)
         painter.save()
@@ -90,35 +97,41 @@ class _Delegate(QStyledItemDelegate):
             fill.setAlphaF(1 if option.state & QStyle.StateFlag.State_Selected else 0.5)
             painter.setBrush(fill)
             painter.drawRoundedRect(box, 6, 6)
-        if row.dot:
+        is_group, font = row.folded is not None, QFont(option.font)
+        lead = QRect(box.left() + 8, box.top(), zoomed(ICON_SIZE), box.height())
+        if is_group:
+            font.setWeight(QFont.Weight.DemiBold)
+            draw_icon(painter, lead, "chevron-right" if row.folded else "chevron-down", size=14)
+        elif row.icon:
+            draw_icon(painter, lead, row.icon, row.dot)
+        elif row.dot:
             painter.setBrush(QColor(getattr(theme, row.dot)))
-            _draw_dot(painter, box.left() + zoomed(12), box, 7)
-        text = box.adjusted(10 if self._two_lines else zoomed(23), 0, -8, 0)
+            painter.drawEllipse(QRectF(lead).center(), zoomed(7) / 2, zoomed(7) / 2)
+        has_lead = row.dot or not self._two_lines
+        text = box.adjusted(12 + zoomed(ICON_SIZE + 4) if has_lead else 10, 0, -8, 0)
         if row.ticked is not None:
             square = QRectF(text.left(), box.center().y() - zoomed(6), zoomed(14), zoomed(14))
             _draw_box(painter, square, row.ticked)
             text.setLeft(text.left() + zoomed(24))
-        if row.has_menu and is_lit:
-            painter.setBrush(QColor(theme.text))
-            for offset in (-5, 0, 5):
-                _draw_dot(painter, _dots(box).center().x() + zoomed(offset), box, 3)
-            text.setRight(_dots(box).left() - 2)
+        is_pointed_at = option.state & (QStyle.StateFlag.State_MouseOver | QStyle.StateFlag.State_HasFocus)
+        if row.folded is False or (is_pointed_at and (is_group or row.has_menu)):
+            draw_icon(painter, _end_button(box), "plus" if is_group else "ellipsis")
+            text.setRight(_end_button(box).left() - 2)
         if row.subtitle:
             _write(painter, text.adjusted(0, text.height() // 2, 0, -3), row.subtitle, small, theme.muted)
             text.adjust(0, 3, 0, -text.height() // 2)
         if row.detail:
             text.adjust(0, 0, -_write(painter, text, row.detail, small, theme.muted, _RIGHT) - 8, 0)
-        _write(painter, text, row.title, option.font, theme.muted if row.quiet else theme.text)
+        if is_group and row.icon:
+            lead.moveRight(text.right())
+            draw_icon(painter, lead, row.icon, row.dot)
+            text.setRight(lead.left() - 4)
+        _write(painter, text, row.title, font, theme.muted if row.quiet else theme.text)
         painter.restore()
 
 
-def _dots(row: QRect) -> QRect:
-    return row.adjusted(row.width() - zoomed(_DOTS_WIDTH), 0, 0, 0)
-
-
-def _draw_dot(painter: QPainter, x: int, row: QRect, size: int) -> None:
-    radius = zoomed(size) / 2
-    painter.drawEllipse(QPointF(x, row.center().y() + 1), radius, radius)
+def _end_button(row: QRect) -> QRect:
+    return row.adjusted(row.width() - zoomed(_BUTTON_WIDTH), 0, 0, 0)
 
 
 def _draw_box(painter: QPainter, box: QRectF, ticked: bool) -> None:
@@ -144,6 +157,7 @@ def _write(
 
 class RowList(QListView):
     chosen = Signal(str)  # a row's key, by click or Enter
+    add_wanted = Signal(str)  # a group's key, by its + button
     menu_wanted = Signal(str, QPoint)  # a row's key, and where on the screen
 
     def __init__(self, name: str, two_lines: bool = False) -> None:
@@ -185,13 +199,13 @@ class RowList(QListView):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         point = event.position().toPoint()
         index = self.indexAt(point)
-        if not self._has_menu(index):
+        end, is_left = _end_button(self.visualRect(index)), event.button() == Qt.MouseButton.LeftButton
+        if not self._has_menu(index) or (is_left and not end.contains(point)):
             super().mousePressEvent(event)
-        elif event.button() == Qt.MouseButton.LeftButton:
-            if _dots(self.visualRect(index)).contains(point):
-                self._ask_for_menu(index, _dots(self.visualRect(index)).bottomLeft())
-            else:
-                super().mousePressEvent(event)
+        elif is_left and self.rows[index.row()].has_menu:
+            self._ask_for_menu(index, end.bottomLeft())
+        elif is_left:
+            self.add_wanted.emit(self._key(index))
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         if event.reason() == QContextMenuEvent.Reason.Mouse:
@@ -200,8 +214,11 @@ class RowList(QListView):
             self._ask_for_menu(self.currentIndex(), self.visualRect(self.currentIndex()).center())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
+        index = self.currentIndex()
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
             self._choose(self.currentIndex())
+        elif index.isValid() and (event.key(), self.rows[index.row()].folded) in _FOLDING_KEYS:
+            self._choose(index)
         elif event.key() == Qt.Key.Key_F10 and event.modifiers() == Qt.KeyboardModifier.ShiftModifier:
             self._ask_for_menu(self.currentIndex(), self.visualRect(self.currentIndex()).center())
         else:
@@ -211,7 +228,8 @@ class RowList(QListView):
         return self.rows[index.row()].key if index.isValid() else ""
 
     def _has_menu(self, index: QModelIndex) -> bool:
-        return index.isValid() and self.rows[index.row()].has_menu
+        row = self.rows[index.row()] if index.isValid() else None
+        return bool(row and (row.has_menu or row.folded is not None))
 
     def _ask_for_menu(self, index: QModelIndex, point: QPoint) -> None:
         if self._has_menu(index):

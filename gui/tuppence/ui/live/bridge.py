@@ -22,7 +22,7 @@ _IDLE_CHATS_KEPT = 6
 
 
 class OpenChat:
-    """A chat with its state in the window: spinner, transcript and unseen outcome."""
+    """A chat with its state in the window: its spinner and transcript."""
 
     def __init__(self, chat: Chat) -> None:
         self.chat = chat
@@ -31,7 +31,6 @@ class OpenChat:
             self.spinner.follow(event)
         if chat.run:
             self.spinner.started = chat.run.started
-        self.unseen_outcome: events.Outcome | None = None
 
     @cached_property
     def transcript(self) -> "TranscriptModel":
@@ -70,13 +69,8 @@ class Bridge(QObject):
 
     def switch_to(self, chat: Chat) -> None:
         self.current = self._opened(chat)
-        self.current.unseen_outcome = None
         chat.sync()
-        idle = [
-            other
-            for other in self.open.values()
-            if not (other.chat.run or other.unseen_outcome or other.chat.shell.jobs)
-        ]
+        idle = [other for other in self.open.values() if not (other.chat.run or other.chat.shell.jobs)]
         for other in idle[:-_IDLE_CHATS_KEPT]:
             self.close(other)
         self.switched.emit()
@@ -133,8 +127,7 @@ class Bridge(QObject):
                 self.chat_changed.emit(source)
             case events.RunStarted():
                 self.chat_changed.emit(source)
-            case events.RunEnded(outcome):
-                source.unseen_outcome = None if is_current else outcome
+            case events.RunEnded():
                 self.chat_changed.emit(source)
                 self.metrics_changed.emit()
                 self.run_ended.emit(source, event)

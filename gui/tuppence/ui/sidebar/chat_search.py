@@ -4,6 +4,7 @@ import asyncio
 import time
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
 
@@ -12,9 +13,12 @@ from tuppence.core.errors import TuppenceError
 from tuppence.store.chat_info import ChatInfo
 from tuppence.ui.chat.page import ChatPage
 from tuppence.ui.kit.escape import claims_escape
+from tuppence.ui.kit.icons import ICON_SIZE, Icon
 from tuppence.ui.kit.labels import day_text
+from tuppence.ui.kit.layouts import STRETCH, row
 from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import Latest, Timer, spawn
+from tuppence.ui.kit.theme import follow_zoom, styled, zoomed
 from tuppence.ui.kit.widgets import field, label
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.sidebar.sidebar import Sidebar
@@ -37,7 +41,9 @@ class ChatSearch(QObject):
         self._is_behind = False
         self._searching = Latest(self, self._complain)
         self._indexing: asyncio.Task[None] | None = None
-        self.box = field("Search all chats")
+        self.box = styled(field("Search all chats", placeholder="Search"), "flat")
+        self.box.setLayout(row(Icon("search", "text"), STRETCH, margins=(8, 0, 0, 0)))
+        follow_zoom(self.box, lambda: self.box.setTextMargins(zoomed(ICON_SIZE + 4) + 4, 0, 0, 0))
         self.box.setClearButtonEnabled(True)
         self.status = label(kind="small", tone="muted", wrap=True)
         self.results = RowList("Search results", two_lines=True)
@@ -144,5 +150,8 @@ class ChatSearch(QObject):
 
 
 def _row(key: str, chat: ChatInfo, excerpt: str) -> ListRow:
-    title = "↳ " * bool(chat.parent) + (chat.title or "Untitled")
-    return ListRow(key, title, day_text(chat.updated), excerpt, tip=f"{title}\n{chat.project}\n\n{excerpt}")
+    title = chat.title or "Untitled"
+    made = ListRow(key, title, day_text(chat.updated), excerpt, tip=f"{title}\n{chat.project}\n\n{excerpt}")
+    return (
+        replace(made, icon="corner-down-right", dot="muted", state="Within a chat") if chat.parent else made
+    )

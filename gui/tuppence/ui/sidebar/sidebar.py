@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFrame
@@ -18,7 +19,9 @@ from tuppence.app.services.services import Services
 from tuppence.core.events import Outcome
 from tuppence.core.ids import ChatId
 from tuppence.store.chat_info import ChatInfo
+from tuppence.store.keys import StateKey
 from tuppence.store.totals import Totals
+from tuppence.ui.kit.icons import icon_text_button
 from tuppence.ui.kit.labels import day_text
 from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.menus import key_text
@@ -26,17 +29,21 @@ from tuppence.ui.kit.pickers import Menu
 from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import Timer, spawn
 from tuppence.ui.kit.theme import styled
-from tuppence.ui.kit.widgets import button, label
+from tuppence.ui.kit.widgets import label
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.sidebar.chat_actions import ChatActions
-from tuppence.ui.sidebar.notifier import WAITING, Notifier
+from tuppence.ui.sidebar.marks import Mark, Marks
+from tuppence.ui.sidebar.notifier import Notifier
 
 _SHOWN_PER_PROJECT = 8
-_MORE, _LOCATE = "more:", "locate:"
+_MORE_AT_ONCE = 200  # every listed row is made anew at each change
+_MORE, _LOCATE, _PROJECT = "more:", "locate:", "project:"
+_FOLDED = StateKey("folded-projects", dict[str, bool | None], {})  # merging None removes an entry
 
 
 class Sidebar(QFrame):
     new_chat_wanted = Signal()
+    new_chat_wanted_in = Signal(Path)
     chat_wanted = Signal(ChatInfo)
     commands_wanted = Signal()
     usage_wanted = Signal()
@@ -47,28 +54,29 @@ class Sidebar(QFrame):
         self._services, self._bridge = services, bridge
         self._chats: dict[str, ChatInfo] = {}
         self._costs: dict[str, Totals] = {}
-        self._expanded: set[str] = set()
+        self._limits: dict[str, int] = {}  # for projects that show more chats than usual
+        self._folded = {project for project, is_folded in services.state.get(_FOLDED).items() if is_folded}
         self._missing: set[str] = set()  # projects whose folder is gone
-        self._unseen_batches: dict[str, Outcome] = {}
+        self._marks = Marks(services, bridge)
         self._edits = 0
         self._selected = bridge.current.chat.info.top
         self.chat_actions = ChatActions(services, housekeeping, bridge, self)
         self.list = RowList("Chats")
         self.list.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        new = button("+ New chat", self.new_chat_wanted.emit, "wide")
-        new.setLayout(row(STRETCH, label(key_text("Ctrl+N"), tone="muted"), margins=(0, 0, 12, 0)))
+        new = icon_text_button("square-pen", "New chat", self.new_chat_wanted.emit, "flat")
+        new.setLayout(row(STRETCH, label(key_text("Ctrl+N"), tone="muted"), margins=(0, 0, 8, 0)))
         self._today = label(tone="muted")
-        usage = button("Usage", self.usage_wanted.emit, "flat")
+        usage = icon_text_button("chart-column", "Usage", self.usage_wanted.emit, "flat")
         usage.setLayout(row(STRETCH, self._today, margins=(0, 0, 8, 0)))
         self.footer = column(
-            button("Commands", self.commands_wanted.emit, "flat"),
+            icon_text_button("square-slash", "Commands", self.commands_wanted.emit, "flat"),
             usage,
-            button("Settings", self.settings_wanted.emit, "flat"),
-            spacing=4,
+            icon_text_button("settings", "Settings", self.settings_wanted.emit, "flat"),
+            spacing=3,
         )
         self.header = column()
-        parts = new, self.header, self.list, self.chat_actions.remark, self.footer
-        self.setLayout(column(*parts, margins=(12, 14, 12, 14)))
+        parts = column(new, self.header, spacing=3), self.list, self.chat_actions.remark, self.footer
+        self.setLayout(column(*parts, margins=(10, 12, 10, 12)))
         styled(self, "sidebar")
         # A fast run changes its row many times a frame.
         self._redraw = Timer(self, 30, self._show)
@@ -80,6 +88,8 @@ class Sidebar(QFrame):
         bridge.switched.connect(lambda: self.select(bridge.current.chat.info.top))
         bridge.chat_changed.connect(lambda source: self._changed(source.chat.info))
         bridge.batch_changed.connect(self._batch_changed)
+        bridge.run_ended.connect(lambda source, ended: self._ended(source.chat.info, ended.outcome))
+        self.list.add_wanted.connect(self._add_chat)
         self.list.menu_wanted.connect(self._open_menu)
         self.chat_actions.changed.connect(self._edited)
         self.chat_actions.removed.connect(partial(self._edited, is_gone=True))
@@ -103,6 +113,8 @@ class Sidebar(QFrame):
             if latest := stored.get(info.id):  # another window may have changed these
                 info.title, info.pinned = latest.title or info.title, latest.pinned
         self._chats = stored | {info.id: info for info in opened if not info.parent}
+        self._marks.load()
+        self._marks.note_read(self._selected)
         await self._services.ledger.record_crashed_calls()
         await self._count(date.min)
         projects = {info.project for info in self._chats.values()}
@@ -125,7 +137,7 @@ class Sidebar(QFrame):
 
     def select(self, id: ChatId) -> None:
         self._selected = id
-        self._unseen_batches.pop(id, None)
+        self._marks.note_read(id)
         self.list.show_rows(self._rows(), id)
 
     def _add_keys(self, keys: list[str], act: Callable[[ChatInfo], object]) -> None:
@@ -136,10 +148,24 @@ class Sidebar(QFrame):
         shortcut.activated.connect(lambda: (info := self._chats.get(self.list.current_key)) and act(info))
 
     def _open_menu(self, id: str, point: QPoint) -> None:
+        menu = Menu(self)
         if info := self._chats.get(id):
-            menu = Menu(self)
             self.fill_chat_menu(menu, info)
-            menu.popup(point)
+        else:
+            menu.add("New chat in this project", partial(self._add_chat, id))
+        menu.popup(point)
+
+    def _add_chat(self, key: str) -> None:
+        project = key.removeprefix(_PROJECT)
+        self._fold(project, False)
+        if project not in self._missing:  # or else unfolding has shown what to do
+            self.new_chat_wanted_in.emit(Path(project))
+
+    def _fold(self, project: str, folded: bool) -> None:
+        (self._folded.add if folded else self._folded.discard)(project)
+        self._services.state.merge(_FOLDED, {project: folded or None})
+        self._limits.pop(project, None)
+        self._show()
 
     def _is_shown(self, info: ChatInfo) -> bool:
         return info.top == self._selected and (info.is_batch or info.id == self._bridge.current.chat.info.id)
@@ -160,14 +186,19 @@ class Sidebar(QFrame):
                 neighbours = keys[at + 1 :] or keys[:at][::-1] or [""]
                 self.list.setCurrentIndex(self.list.index_of(neighbours[0]))
             self._chats.pop(info.id, None)
+            self._marks.note_read(info.id)
         else:
             self._chats[info.id] = info
         self._show()
 
+    def _ended(self, info: ChatInfo, outcome: Outcome) -> None:
+        if not info.parent and info.id != self._selected:
+            self._marks.note_unread(info.id, outcome)
+
     def _batch_changed(self, batch: Batch) -> None:
-        if not batch.run and batch.info.id != self._selected:
+        if not batch.run:
             failed = Outcome.FAILED in map(batch.outcome, batch.unfinished())
-            self._unseen_batches[batch.info.id] = Outcome.FAILED if failed else Outcome.DONE
+            self._ended(batch.info, Outcome.FAILED if failed else Outcome.DONE)
         self._changed(batch.info)
         self._bridge.spending_changed.emit()
 
@@ -178,8 +209,12 @@ class Sidebar(QFrame):
 
     def _choose(self, key: str) -> None:
         if key.startswith(_MORE):
-            self._expanded.add(key.removeprefix(_MORE))
+            project = key.removeprefix(_MORE)
+            self._limits[project] = self._limits.get(project, _SHOWN_PER_PROJECT) + _MORE_AT_ONCE
             self._show()
+        elif key.startswith(_PROJECT):
+            project = key.removeprefix(_PROJECT)
+            self._fold(project, project not in self._folded)
         elif key.startswith(_LOCATE):
             self.chat_actions.locate(key.removeprefix(_LOCATE))
         elif not (info := self._bridge.batches.info_of(ChatId(key))):  # another window deleted it
@@ -194,37 +229,36 @@ class Sidebar(QFrame):
         self.list.show_rows(rows, key if stays else self._selected)
 
     def _rows(self) -> list[ListRow]:
+        marks = self._marks.current()
         pinned = sorted((info for info in self._chats.values() if info.pinned), key=lambda info: info.pinned)
-        rows = [ListRow("", "Pinned"), *map(self._row, pinned)] if pinned else []
-        for project, all_chats in self.projects().items():
-            chats, everything = [info for info in all_chats if not info.pinned], project in self._expanded
-            shown = [
-                info
-                for rank, info in enumerate(chats)
-                if everything or rank < _SHOWN_PER_PROJECT or info.id in self._bridge.open
-            ]
-            if chats or project in self._missing:
-                rows.append(ListRow("", Path(project).name or project, tip=project))
-            if project in self._missing:
-                tip = f"{project} was moved, renamed or deleted."
-                rows.append(ListRow(_LOCATE + project, "Locate folder…", "missing", dot="bad", tip=tip))
-            rows += map(self._row, shown)
-            if len(shown) < len(chats):
-                rows.append(ListRow(_MORE + project, f"Show {len(chats) - len(shown):,} more", quiet=True))
+        rows = [ListRow("", "Pinned"), *(self._row(it, marks) for it in pinned)] if pinned else []
+        for project, chats in self.projects().items():
+            rows += self._project_rows(project, [info for info in chats if not info.pinned], marks)
         return rows
 
-    def _row(self, info: ChatInfo) -> ListRow:
-        dot, state = self._state(info.id)
+    def _project_rows(self, project: str, chats: list[ChatInfo], marks: dict[str, Mark]) -> list[ListRow]:
+        if not chats and project not in self._missing:
+            return []
+        heading = ListRow(_PROJECT + project, Path(project).name or project, tip=project, folded=False)
+        if project in self._folded:
+            _, icon, tone, words = max((marks[it.id] for it in chats if it.id in marks), default=Mark())
+            return [replace(heading, detail=f"{len(chats):,}", folded=True, icon=icon, dot=tone, state=words)]
+        rows = [heading]
+        if project in self._missing:
+            tip = f"{project} was moved, renamed or deleted."
+            rows.append(
+                ListRow(_LOCATE + project, "Locate folder…", "missing", dot="bad", icon="folder-x", tip=tip)
+            )
+        limit = self._limits.get(project, _SHOWN_PER_PROJECT)
+        shown = chats[:limit] + [it for it in chats[limit:] if it.id in self._bridge.open or it.id in marks]
+        rows += (self._row(it, marks) for it in shown)
+        if hidden := len(chats) - len(shown):
+            rows.append(ListRow(_MORE + project, f"Show {min(hidden, _MORE_AT_ONCE):,} more", quiet=True))
+        return rows
+
+    def _row(self, info: ChatInfo, marks: dict[str, Mark]) -> ListRow:
+        _, icon, tone, words = marks.get(info.id, Mark())
         used = f"Last used {day_text(info.updated)}" if info.updated else ""
         cost = cost_text(self._costs.get(info.id, Totals()).cost, 2).replace("price unknown", "$?")
-        tip = "\n".join(filter(None, (info.title, info.project if info.pinned else "", state or used)))
-        return ListRow(info.id, info.title, cost, dot=dot, tip=tip, has_menu=True)
-
-    def _state(self, id: ChatId) -> tuple[str, str]:
-        batch, opened = self._bridge.batches.get(id), self._bridge.open.get(id)
-        is_busy = opened and (opened.chat.run or opened.is_waiting)
-        if busy := batch if batch and batch.run else opened if is_busy else None:
-            return ("accent", WAITING) if busy.is_waiting else ("good", "Working")
-        if outcome := opened.unseen_outcome if opened else self._unseen_batches.get(id):
-            return ("bad", "Failed") if outcome is Outcome.FAILED else ("blue", "Ended")
-        return "", ""
+        tip = "\n".join(filter(None, (info.title, info.project if info.pinned else "", words or used)))
+        return ListRow(info.id, info.title, cost, dot=tone, icon=icon, state=words, tip=tip, has_menu=True)

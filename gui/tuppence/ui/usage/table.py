@@ -19,7 +19,7 @@ from tuppence.ui.kit.widgets import tooltip
 
 PAGE = 50
 _INPUT, _CACHED, _OUTPUT, _COST = 2, 3, 4, 5
-_ROOM_NEEDED = {_CACHED: 700, _OUTPUT: 620, _INPUT: 540}  # a narrower table hides the column
+_ROOM_NEEDED = {_CACHED: 760, _OUTPUT: 660, _INPUT: 560}  # a narrower table hides the column
 _ORDERS: tuple[Callable[[Totals], Any], ...] = (
     lambda it: it.name,
     lambda it: it.calls,
@@ -61,6 +61,7 @@ class UsageTable(QTreeWidget):
         header.setStretchLastSection(False)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         header.setSectionsClickable(True)
+        header.setSortIndicatorShown(True)
         header.setSortIndicator(_COST, Qt.SortOrder.DescendingOrder)
         header.sortIndicatorChanged.connect(self._sort)
         self.setAccessibleName("Usage")
@@ -78,7 +79,7 @@ class UsageTable(QTreeWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         for column in range(1, self.columnCount()):
             self.setColumnHidden(column, self.width() < zoomed(_ROOM_NEEDED.get(column, 0)))
-            self.setColumnWidth(column, zoomed(130 if column == _COST else 88))
+            self.setColumnWidth(column, zoomed(130 if column == _COST else 104))
         super().resizeEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -90,8 +91,7 @@ class UsageTable(QTreeWidget):
     def _sort(self) -> None:
         column = self.header().sortIndicatorSection()
         is_falling = self.header().sortIndicatorOrder().value == 1
-        for index, heading in enumerate(self._headings):
-            self.headerItem().setText(index, heading + (" ▾" if is_falling else " ▴") * (index == column))
+        self.setHeaderLabels(self._headings)
         order = _ORDERS[column] if column else lambda it: self._name_of(it.name).casefold()
         self._groups.sort(key=order, reverse=is_falling)
         self.clear()

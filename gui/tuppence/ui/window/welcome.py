@@ -12,6 +12,7 @@ from tuppence.core.text import counted
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.api_keys import Key, KeySource
 from tuppence.ui.kit.forms import scrolled
+from tuppence.ui.kit.icons import icon_text_button
 from tuppence.ui.kit.layouts import STRETCH, centred, clear, column, frame, row
 from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.tasks import spawn, spawned
@@ -35,7 +36,7 @@ class Welcome(QWidget):
         other = button(
             "Use LM Studio, llama.cpp or a gateway…", partial(self.settings_wanted.emit, "+"), "link"
         )
-        self._key_page = button("Get a key ↗", self._open_key_page, "link")
+        self._key_page = icon_text_button("external-link", "Get a key", self._open_key_page, "link")
         self._key_page.hide()
         coin = label()
         coin.setPixmap(QIcon(str(resource("icons/tuppence.svg"))).pixmap(zoomed(48)))

@@ -25,12 +25,12 @@ from tuppence.store.chat_info import ChatInfo
 from tuppence.store.entries import LedgerEntry
 from tuppence.ui.chat.page import ChatPage
 from tuppence.ui.commands.starter import CommandStarter
+from tuppence.ui.kit.icons import icon_button
 from tuppence.ui.kit.layouts import Grow, column, row
 from tuppence.ui.kit.menus import MenuBar
 from tuppence.ui.kit.pickers import Menu
 from tuppence.ui.kit.tasks import Latest, spawn
 from tuppence.ui.kit.theme import apply_theme
-from tuppence.ui.kit.widgets import button
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.metrics.panel import MetricsPanel
 from tuppence.ui.pane.change_count import ChangeCount
@@ -72,14 +72,15 @@ class Window(QWidget):
         layout.setMenuBar(self.menu_bar)
         self.setLayout(layout)
         self.arrangement = Arrangement(app, self, self.sidebar, self.pane)
-        self.chat_page.header.row.addWidget(
-            button("Metrics", self.arrangement.toggle_metrics, "flat", "muted")
-        )
+        toggle = icon_button("panel-right", "Right pane", self.arrangement.toggle_metrics)
+        toggle.setToolTip("Show or hide Metrics, Changes and Files")
+        self.chat_page.header.row.addWidget(toggle)
         self.pages.currentChanged.connect(
             lambda: self.arrangement.follow_page(self.pages.currentWidget() is self.chat_page)
         )
         self.config_banner.reloaded.connect(self._follow_config)
         self.sidebar.new_chat_wanted.connect(self.chat_page.new_chat)
+        self.sidebar.new_chat_wanted_in.connect(self.chat_page.new_chat)
         self.sidebar.commands_wanted.connect(self.starter.launch)
         self.sidebar.chat_actions.changed.connect(self.starter.follow_title)
         self.sidebar.chat_wanted.connect(self.open_chat)

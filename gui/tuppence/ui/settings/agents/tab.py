@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from tuppence.core.actions import DEFAULT_AGENT
 from tuppence.ui.kit.forms import scrolled
+from tuppence.ui.kit.icons import icon_text_button
 from tuppence.ui.kit.labels import row_for
 from tuppence.ui.kit.layouts import STRETCH, column, row, split
 from tuppence.ui.kit.row_list import RowList
@@ -24,7 +25,7 @@ class AgentsTab(SettingsPage):
 
     async def _load(self, first: str) -> None:
         await self._library.load()
-        add = button("+ New agent", lambda: self._choose(""), "wide")
+        add = icon_text_button("plus", "New agent", lambda: self._choose(""), "wide")
         buttons = row(self.remark, STRETCH, button("Save agent", lambda: self.form.save(), "primary"))
         buttons.setStretch(0, 100)
         self.setLayout(split(column(self.list, add), column(self._area, self.footer(buttons), spacing=0)))

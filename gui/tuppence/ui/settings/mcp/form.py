@@ -13,10 +13,11 @@ from tuppence.settings.schema import CALL_SECONDS
 from tuppence.tools.mcp import notation
 from tuppence.tools.mcp.recipe import Recipe
 from tuppence.ui.kit.forms import form, keyring_advice, number_in
+from tuppence.ui.kit.icons import icon_button, icon_text_button
 from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.kit.widgets import Remark, button, field, hint, label, named
+from tuppence.ui.kit.widgets import Remark, button, field, hint, label
 
 _LONGEST_TEXT = 1_000_000
 _KEYRING = "Environment variables for a command, headers for an address. Values go into your system keyring."
@@ -29,7 +30,7 @@ class _Variable(QWidget):
         self.name = field("Variable or header", name, "Name")
         self.value = field("Value", value, "Kept as it is" if is_stored else "")
         self.value.setEchoMode(QLineEdit.EchoMode.Password)
-        remove = named(button("✕", self.hide, "flat"), "Remove variable")
+        remove = icon_button("x", "Remove variable", self.hide)
         self.setLayout(row(self.name, self.value, remove))
 
 
@@ -49,7 +50,9 @@ class McpForm(QWidget):
         self.seconds.setFixedWidth(zoomed(80))
         self._variables: list[_Variable] = []
         self._rows, self.remark = column(), Remark()
-        add = button("+ Add a variable or header", lambda: self._add("", "").name.setFocus(), "link")
+        add = icon_text_button(
+            "plus", "Add a variable or header", lambda: self._add("", "").name.setFocus(), "link"
+        )
         lines = form(
             ("Server", self.line),
             *([] if entry else [("Name", self.name)]),

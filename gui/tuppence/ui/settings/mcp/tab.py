@@ -6,10 +6,11 @@ from PySide6.QtWidgets import QWidget
 from tuppence.app.mcp.service import ServerEntry
 from tuppence.tools.mcp.remote import ServerState
 from tuppence.ui.kit.forms import scrolled
+from tuppence.ui.kit.icons import icon_text_button
 from tuppence.ui.kit.layouts import STRETCH, column, frame, split
 from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import on_destroyed, spawn
-from tuppence.ui.kit.widgets import Remark, button, hint, label
+from tuppence.ui.kit.widgets import Remark, hint, label
 from tuppence.ui.settings.mcp.form import McpForm
 from tuppence.ui.settings.mcp.page import McpPage, state_text
 from tuppence.ui.settings.page import MARGINS, SettingsContext, SettingsPage
@@ -26,7 +27,7 @@ class McpTab(SettingsPage):
         self._entries: dict[str, ServerEntry] = {}
         self._current: str | None = None  # "" for the form that adds one
         self.list = RowList("MCP server list")
-        add = button("+ Add a server", lambda: self._show(""), "wide")
+        add = icon_text_button("plus", "Add a server", lambda: self._show(""), "wide")
         self.area = scrolled(QWidget())
         self._problems = Remark("banner")
         self.setLayout(

@@ -9,9 +9,10 @@ from tuppence.app.providers.editor import HeaderLine, ProviderEditor
 from tuppence.core.errors import SettingsError
 from tuppence.settings.headers import needs_keyring
 from tuppence.ui.kit.forms import keyring_advice
+from tuppence.ui.kit.icons import icon_button, icon_text_button
 from tuppence.ui.kit.layouts import STRETCH, clear, column, row
 from tuppence.ui.kit.tasks import Latest
-from tuppence.ui.kit.widgets import Remark, button, checkbox, field, hint, label, named
+from tuppence.ui.kit.widgets import Remark, button, checkbox, field, hint, label
 
 _ABOUT = "Sent with every request to this provider. A secret value is kept in your keyring; ${NAME} reads a variable."
 
@@ -25,7 +26,7 @@ class HeaderRow(QWidget):
         self.value = field("Header's value", line.value or "", placeholder)
         self.secret = checkbox("Secret", line.is_secret)
         self._is_ticked_by_user = line.is_secret
-        self.remove = named(button("✕", self.hide, "flat"), "Remove header")
+        self.remove = icon_button("x", "Remove header", self.hide)
         self.setLayout(row(self.name, self.value, self.secret, self.remove))
         for box in (self.name, self.value):
             box.textChanged.connect(self._show_secrecy)
@@ -70,7 +71,9 @@ class HeadersForm(QWidget):
         self.rows: list[HeaderRow] = []
         self._lines, self.remark = column(), Remark()
         self._about = hint(_ABOUT)
-        self.add = button("+ Add a header", lambda: self._add(HeaderLine("", "")).name.setFocus(), "link")
+        self.add = icon_text_button(
+            "plus", "Add a header", lambda: self._add(HeaderLine("", "")).name.setFocus(), "link"
+        )
         self.save = button("Save headers", self._submit)
         buttons = row(self.add, STRETCH, self.save)
         self.setLayout(column(label("HEADERS", "heading"), self._about, self._lines, buttons, self.remark))

@@ -14,9 +14,9 @@ from tuppence.core.text import counted
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.api_keys import Key, KeySource
 from tuppence.settings.schema import Changes
+from tuppence.ui.kit.icons import icon_button
 from tuppence.ui.kit.layouts import STRETCH, Grow, column, row
-from tuppence.ui.kit.pickers import Menu, Picker
-from tuppence.ui.kit.theme import zoomed
+from tuppence.ui.kit.pickers import Menu, open_menu
 from tuppence.ui.kit.widgets import ElidedLabel, button, label, tooltip
 
 _SOURCES = {
@@ -63,9 +63,9 @@ class KeyRow(QFrame):
             check and time.strftime("tested %d %b, %H:%M", time.localtime(check.when)),
             self._projects and "used for " + ", ".join(Path(project).name for project in self._projects),
         )
-        self.menu = Picker(f"More for {key.name}", self._fill_menu, "")
-        self.menu.setText("···")
-        self.menu.setFixedWidth(zoomed(40))
+        self.menu = icon_button(
+            "ellipsis", f"More for {key.name}", lambda: open_menu(self.menu, self._fill_menu)
+        )
         ending = label("••••" + services.checks.last_four(provider, key), tone="muted")
         about = column(
             row(ElidedLabel(key.name, "strong"), ending, result, STRETCH),

@@ -11,6 +11,7 @@ from tuppence.app.chats.chat import Chat
 from tuppence.app.services.services import Services
 from tuppence.llm.models.providers import BUILT_IN, Protocol, Provider
 from tuppence.settings.api_keys import Key
+from tuppence.ui.kit.icons import icon_text_button
 from tuppence.ui.kit.layouts import STRETCH, clear, column, frame, row
 from tuppence.ui.kit.tasks import spawned
 from tuppence.ui.kit.theme import styled, zoomed
@@ -45,11 +46,18 @@ class ProviderPage(QWidget):
         self.server = ServerForm(services, provider)
         self.models = ModelForm(services, provider, chat.info.model)
         self._advanced = frame(column(self.server, 12, self.models))
-        self._disclosure = button("", lambda: self._disclose(self._advanced.isHidden()), "link")
+        self._disclosure = icon_text_button(
+            "chevron-right", _ADVANCED, lambda: self._disclose(self._advanced.isHidden()), "link"
+        )
         title = row(ElidedLabel(provider.name, "title"), STRETCH)
         if provider.key_page:
             title.addWidget(
-                button("Get a key ↗", lambda: QDesktopServices.openUrl(QUrl(provider.key_page)), "link")
+                icon_text_button(
+                    "external-link",
+                    "Get a key",
+                    lambda: QDesktopServices.openUrl(QUrl(provider.key_page)),
+                    "link",
+                )
             )
         need = "" if provider.needs_key else "Not every server needs a key. "
         self.setLayout(
@@ -144,4 +152,4 @@ class ProviderPage(QWidget):
 
     def _disclose(self, shown: bool) -> None:
         self._advanced.setVisible(shown)
-        self._disclosure.setText(f"{_ADVANCED} {'▴' if shown else '▾'}")
+        self._disclosure.show_icon("chevron-down" if shown else "chevron-right")

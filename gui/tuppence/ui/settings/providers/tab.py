@@ -6,9 +6,10 @@ from tuppence.core.text import counted
 from tuppence.llm.models.providers import Provider
 from tuppence.settings.api_keys import KeySource
 from tuppence.ui.kit.forms import scrolled
+from tuppence.ui.kit.icons import icon_text_button
 from tuppence.ui.kit.layouts import STRETCH, column, frame, split
 from tuppence.ui.kit.row_list import ListRow, RowList
-from tuppence.ui.kit.widgets import button, hint, label
+from tuppence.ui.kit.widgets import hint, label
 from tuppence.ui.settings.page import MARGINS, SettingsContext, SettingsPage
 from tuppence.ui.settings.providers.key_row import verdict
 from tuppence.ui.settings.providers.page import ProviderPage
@@ -22,7 +23,7 @@ class ProvidersTab(SettingsPage):
         super().__init__()
         self._services, self._chat = context.services, context.chat
         self.list = RowList("Providers")
-        add = button("+ Add a server", lambda: self.show_provider(NEW_SERVER), "wide")
+        add = icon_text_button("plus", "Add a server", lambda: self.show_provider(NEW_SERVER), "wide")
         self.area = scrolled(QWidget())
         self.setLayout(split(column(self.list, add), column(self.area, self.footer(STRETCH), spacing=0)))
         self.list.chosen.connect(self.show_provider)

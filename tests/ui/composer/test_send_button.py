@@ -1,0 +1,28 @@
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from tests.fakes.wire import Answer
+from tests.ui.chatting import editor, say
+from tests.ui.looking import click, find, see
+
+
+async def test_send_becomes_stop_while_there_is_nothing_to_send(open_window, config, server):
+    server.script(Answer(["Hello", "never"], hold_after=1))
+    window = await open_window()
+    await say(window, "Hi")
+    stop, _ = await find("Stop the run")
+    editor(window).text = "And this"
+    assert stop.accessibleName() == "Send"
+    editor(window).text = ""
+    await click("Stop the run")
+    await see("Stopped.")
+    assert (stop.accessibleName(), stop.isEnabled()) == ("Send", False)
+
+
+async def test_a_double_click_sends_and_does_not_stop(open_window, config, server):
+    server.script("Hello.")
+    window = await open_window()
+    await say(window, "Hi")
+    send = window.chat_page.composer.send
+    QTest.mouseDClick(send, Qt.MouseButton.LeftButton)
+    await see("Hello.")
