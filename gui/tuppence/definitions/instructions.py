@@ -31,7 +31,8 @@ def instructions_for(permissions: Permissions, config_folder: Path) -> list[Inst
     """The user's own file, then the project's from the repository's root down."""
     found = []
     for path in _named(config_folder, "agents.md"):
-        found += _with_imports(path, partial(_is_document_in, path.resolve().parent))
+        target = path.resolve()
+        found += _with_imports(path, target, partial(_is_document_in, target.parent))
     for folder in repository_folders(permissions.folder):
         found += instructions_in(folder, permissions)
     return list({it.path.resolve(): it for it in found}.values())
@@ -43,7 +44,8 @@ def instructions_in(folder: Path, permissions: Permissions) -> list[Instructions
         folder / ".claude", "claude.md"
     )
     may_send = partial(_may_send, permissions)
-    return [it for path in paths if stays_in(path, folder) for it in _with_imports(path, may_send)]
+    inside = [(path, target) for path in paths if stays_in(target := path.resolve(), folder)]
+    return [it for path, target in inside for it in _with_imports(path, target, may_send)]
 
 
 def _named(folder: Path, name: str) -> list[Path]:
@@ -51,12 +53,12 @@ def _named(folder: Path, name: str) -> list[Path]:
     return [path for path in sorted(folder.glob(any_case)) if path.is_file()]
 
 
-def _with_imports(path: Path, may_send: Callable[[Path], bool]) -> list[Instructions]:
+def _with_imports(path: Path, real: Path, may_send: Callable[[Path], bool]) -> list[Instructions]:
     try:
-        found = [Instructions(path, read_text(path).strip())]
+        found = [Instructions(path, read_text(real).strip())]
     except DefinitionError as error:
         raise TuppenceError(f"{path} cannot be used. {error}", Remedy.RETRY) from None
-    seen, room = {path.resolve()}, MAX_BYTES
+    seen, room = {real}, MAX_BYTES
     pending = deque([(found[0], 1)])
     while pending:
         importer, hop = pending.popleft()

@@ -1,5 +1,6 @@
 """Turns one file into a definition. A faulty file gives a definition with `problem` set."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from tuppence.definitions import front_matter
 from tuppence.definitions.kinds import AgentDefinition, CommandDefinition, D, Skill
 from tuppence.definitions.restrictions import restrictions_in
 from tuppence.definitions.sources import DefinitionScope, DefinitionSource, Flavour, repository_folders
+from tuppence.workspace.disk.pinning import open_unlinked
 
 MAX_BYTES = 256 * 1024
 DOCUMENTS = (".md", ".mdc", ".txt")
@@ -29,21 +31,22 @@ _EXAMPLES = {
 
 
 def read_text(path: Path) -> str:
+    """For a resolved path."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise DefinitionError(
                 f"It is larger than {MAX_BYTES // 1024} KiB. Shorten it, since every request carries it."
             )
-        return path.read_text("utf-8-sig")
+        with open(path, encoding="utf-8-sig", opener=open_unlinked) as file:
+            return file.read()
     except UnicodeDecodeError:
         raise DefinitionError("It is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise DefinitionError(f"It cannot be read: {error.strerror}.") from None
 
 
-def stays_in(path: Path, project: Path) -> bool:
+def stays_in(target: Path, project: Path) -> bool:
     """A cloned repository could link a prompt to a private file, which would go to the provider."""
-    target = path.resolve()
     return target.is_relative_to(repository_of(project)) and target.suffix.lower() in DOCUMENTS
 
 
@@ -59,9 +62,10 @@ def read(kind: type[D], path: Path, source: DefinitionSource) -> D:
     blank = kind(id=well_formed(name), path=path, source=source)
     try:
         project = source.folder.parent.parent
-        if source.scope is DefinitionScope.PROJECT and not stays_in(path, project):
+        target = Path(os.path.realpath(path))
+        if source.scope is DefinitionScope.PROJECT and not stays_in(target, project):
             raise DefinitionError("It links to a file outside the project, or to one that is no document.")
-        head, body = front_matter.split(read_text(path))
+        head, body = front_matter.split(read_text(target))
         fields = front_matter.fields(head)
         if _is_on(fields, "disable"):
             return replace(blank, problem=DISABLED)

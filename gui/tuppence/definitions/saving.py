@@ -22,9 +22,9 @@ def save_agent(agent: AgentDefinition, as_opened: AgentDefinition | None) -> Non
         raise SettingsError("A temperature must be from 0 to 2, and a context length above 0.")
     try:
         if as_opened is None:
-            files.create(agent.path, as_markdown(agent).encode())
+            files.create(agent.path.parent.resolve() / agent.path.name, as_markdown(agent).encode())
         elif read(AgentDefinition, agent.path, agent.source) == replace(as_opened, hides=None):
-            files.save(agent.path, as_markdown(agent, read_text(agent.path)).encode())
+            files.save(agent.path, as_markdown(agent, read_text(agent.path.resolve())).encode())
         else:
             raise SettingsError(
                 f"{agent.path} has changed on disk. Copy what you want to keep, and open it again."

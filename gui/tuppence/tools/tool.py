@@ -13,7 +13,7 @@ from tuppence.core.messages import Attachment, Detail
 from tuppence.core.secrets import Masker
 from tuppence.workspace.content.memory import FileMemory
 from tuppence.workspace.disk.paths import shown
-from tuppence.workspace.disk.pinning import as_commands_see
+from tuppence.workspace.disk.temp_folder import as_commands_see
 from tuppence.workspace.permissions.grants import RunAnswers
 from tuppence.workspace.permissions.permissions import Access, Permissions
 from tuppence.workspace.shell.jobs import Shell

@@ -9,7 +9,7 @@ from PIL import Image
 from tests.pictures import picture
 from tuppence.core.errors import ToolError
 from tuppence.core.secrets import Masker
-from tuppence.workspace.content.attaching import LONGEST_TEXT, attached_file, attached_text, may_be_secret
+from tuppence.workspace.content.attaching import LONGEST_TEXT, attached_file, attached_text
 from tuppence.workspace.content.images import MOST_BYTES, fitted_image
 from tuppence.workspace.search.file_index import FileIndex
 
@@ -74,7 +74,7 @@ def test_what_cannot_be_attached_is_refused_by_name(project, name, content, why)
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_text_file_reads_alike_however_it_was_saved(project, encoding):
     (project / "a.txt").write_bytes("café\r\n".encode(encoding))
-    assert attached_file(project / "a.txt", project, Masker()) == attached_text("a.txt", "café\n")
+    assert attached_file(project / "a.txt", project, Masker())[0] == attached_text("a.txt", "café\n")
 
 
 def test_secrets_are_known_by_name_by_link_and_by_content(project):
@@ -82,7 +82,7 @@ def test_secrets_are_known_by_name_by_link_and_by_content(project):
     (project / "notes").symlink_to(".env")
     (project / "deploy").write_text("-----BEGIN OPENSSH PRIVATE KEY-----\n" + "b3Bl" * 17)
     (project / "keys.py").write_text('HEAD = "-----BEGIN PRIVATE KEY-----"')
-    secret = {it.name for it in project.iterdir() if may_be_secret(attached_file(it, project, Masker()), it)}
+    secret = {it.name for it in project.iterdir() if attached_file(it, project, Masker())[1]}
     assert secret == {".env", "notes", "deploy"}
 
 

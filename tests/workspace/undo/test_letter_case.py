@@ -23,9 +23,26 @@ def ignores_case(project, monkeypatch):
         return os.path.join(folder, next((it for it in names if it.lower() == name.lower()), name))
 
     def ignoring_case(function):
-        return lambda path, *rest, **options: function(on_disk(path), *rest, **options)
+        def call(path, *rest, **options):
+            if (folder := options.get("dir_fd", options.get("src_dir_fd"))) is None:
+                return function(on_disk(path), *rest, **options)
+            whole = os.path.join(os.readlink(f"/proc/self/fd/{folder}"), path)
+            return function(os.path.basename(on_disk(whole)), *rest, **options)
 
-    for name in ("access", "chmod", "listdir", "lstat", "mkdir", "open", "rename", "rmdir", "stat", "unlink"):
+        return call
+
+    for name in (
+        "access",
+        "chmod",
+        "listdir",
+        "lstat",
+        "mkdir",
+        "open",
+        "replace",
+        "rmdir",
+        "stat",
+        "unlink",
+    ):
         monkeypatch.setattr(os, name, ignoring_case(getattr(os, name)))
     for module in (builtins, io):
         monkeypatch.setattr(module, "open", ignoring_case(module.open))

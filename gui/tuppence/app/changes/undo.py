@@ -23,7 +23,7 @@ from tuppence.core.text import counted, shortened, some_of
 from tuppence.settings.folders import AppDirs
 from tuppence.store.chat_info import ChatInfo
 from tuppence.store.locks import FileLock
-from tuppence.workspace.disk.pinning import temp_folder_of
+from tuppence.workspace.disk.temp_folder import temp_folder_of
 from tuppence.workspace.permissions.permissions import Use
 from tuppence.workspace.shell.running import Job
 
@@ -37,7 +37,7 @@ T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
 
-_QUICK_ENTRIES = 10_000  # in a larger folder, the scan after a command overlaps the next model call
+_QUICK_ENTRIES = 500  # in a larger folder, the scan after a command overlaps the next model call
 _PROGRESS_SECONDS = 0.2
 _MOST_TOLD = 40
 _CHANGES = Use.CHANGE, Use.DELETE

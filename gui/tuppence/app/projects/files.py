@@ -48,9 +48,9 @@ def read_attachment(
     from tuppence.workspace.content.images import fitted_image
 
     if isinstance(source, Path):
-        return (attachment := attached_file(source, folder, masker)), may_be_secret(attachment, source)
+        return attached_file(source, folder, masker)
     attachment = attached_text(name, source) if isinstance(source, str) else fitted_image(name, source)
-    return attachment, may_be_secret(attachment, None)
+    return attachment, may_be_secret(attachment)
 
 
 async def sandbox_problem(folder: Path) -> str:

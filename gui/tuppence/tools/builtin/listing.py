@@ -11,7 +11,8 @@ from stat import filemode
 from tuppence.core.text import counted, size_in_words
 from tuppence.tools.tool import Context, Count, Tool, ToolOutput, ToolPlan
 from tuppence.workspace.disk.paths import is_real_folder
-from tuppence.workspace.disk.pinning import as_commands_see, link_target, status_of
+from tuppence.workspace.disk.pinning import link_target, status_of
+from tuppence.workspace.disk.temp_folder import as_commands_see
 from tuppence.workspace.permissions.access import access_to
 from tuppence.workspace.permissions.permissions import Access, Use
 from tuppence.workspace.search.walk import EntryKind, Listing, Walk

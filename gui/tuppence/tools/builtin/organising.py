@@ -10,7 +10,7 @@ from tuppence.core.errors import ToolError
 from tuppence.tools.tool import Context, Filled, Tool, ToolOutput, ToolPlan, explanation
 from tuppence.workspace.disk import files
 from tuppence.workspace.disk.paths import relative
-from tuppence.workspace.disk.pinning import pinned
+from tuppence.workspace.disk.pinning import make_folder
 from tuppence.workspace.permissions.access import access_to, access_to_delete, access_to_tree
 from tuppence.workspace.permissions.permissions import Access, Use
 
@@ -36,8 +36,7 @@ class MakeFolder(Tool, frozen=True):
         def run() -> ToolOutput:
             if path.is_dir():
                 return ToolOutput(f"{context.shown(path)} already exists.", "already there")
-            with pinned(path.parent, make=True) as folder:
-                (folder / path.name).mkdir()
+            make_folder(path)
             return ToolOutput(f"Created {context.shown(path)}.")
 
         return ToolPlan(run)

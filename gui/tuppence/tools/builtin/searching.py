@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from io import BytesIO
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from tuppence.workspace.content.documents import document_at
 from tuppence.workspace.content.notebooks import is_notebook
 from tuppence.workspace.disk.files import open_regular
 from tuppence.workspace.disk.patterns import Globs, line_pattern
-from tuppence.workspace.disk.pinning import open_unlinked
+from tuppence.workspace.disk.pinning import open_in, pinned
 from tuppence.workspace.disk.protected import is_private_key
 from tuppence.workspace.disk.textfile import BinaryFileError, TextFile, blocks, check_encoding
 from tuppence.workspace.disk.threads import stop_if_cancelled
@@ -32,7 +33,6 @@ MOST_CONTEXT = 50
 
 _LEADING_FOLDERS = re.compile(r"(?!!)[^*?\[{\\]*/")
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]|\\[px]")
-_OPEN_FLAGS = sum(getattr(os, flag, 0) for flag in ("O_RDONLY", "O_BINARY", "O_NOFOLLOW", "O_NONBLOCK"))
 
 
 class Glob(Tool, frozen=True):
@@ -131,24 +131,37 @@ class _Search:
             yield from self._matches(name, self._document(path, name) or self._blocks(str(path), file.read))
 
     def in_folder(self, walk: Walk, prefix: str, globs: Globs | None) -> Iterator[str]:
-        for name, entry in _named_files(walk):
-            stop_if_cancelled()
-            if not entry.is_file(follow_symlinks=False) or (globs and not globs.match(prefix + name)):
-                continue
-            if name.lower().endswith(".pdf"):  # each takes a process, so it is searched only when named
-                continue
+        wanted = (
+            (name, entry)
+            for name, entry in _named_files(walk)
+            if entry.is_file(follow_symlinks=False)
+            and (not globs or globs.match(prefix + name))
+            and not name.lower().endswith(".pdf")  # each takes a process, so it is searched only when named
+        )
+        # A folder is reached once for all its files, which keeps a large search quick.
+        for _, group in groupby(wanted, lambda it: it[0].rpartition("/")[0]):
+            files = list(group)
             try:
-                descriptor = open_unlinked(entry.path, _OPEN_FLAGS)
-                try:
-                    cells = self._document(Path(entry.path), name) if is_notebook(name) else None
-                    content = cells or self._blocks(entry.path, partial(os.read, descriptor))
-                    yield from self._matches(prefix + name, _unless_key(content, walk))
-                finally:
-                    os.close(descriptor)
-            except BinaryFileError:
-                continue
+                with pinned(files[0][1].path) as (folder, _):
+                    for name, entry in files:
+                        yield from self._in_entry(walk, folder, entry, prefix + name)
             except OSError:
-                walk.unreadable += 1
+                walk.unreadable += len(files)
+
+    def _in_entry(self, walk: Walk, folder: int | None, entry: os.DirEntry[str], name: str) -> Iterator[str]:
+        stop_if_cancelled()
+        try:
+            descriptor = open_in(folder, entry.path if folder is None else entry.name, os.O_RDONLY)
+            try:
+                cells = self._document(Path(entry.path), name) if is_notebook(name) else None
+                content = cells or self._blocks(entry.path, partial(os.read, descriptor))
+                yield from self._matches(name, _unless_key(content, walk))
+            finally:
+                os.close(descriptor)
+        except BinaryFileError:
+            pass
+        except OSError:
+            walk.unreadable += 1
 
     def _document(self, path: Path, name: str) -> Iterator[bytes] | None:
         document = document_at(path, name, self._masker)

@@ -22,10 +22,18 @@ LONGEST_TEXT = 2_000_000
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----[\s\S]{0,200}?[A-Za-z0-9+/]{40}")
 
 
-def attached_file(path: Path, folder: Path | None, masker: Masker) -> Attachment:
-    """`masker` is for the outputs of a notebook, which are masked before they are shortened."""
-    name = well_formed(shown(path, folder) if folder else str(path))
-    with open_regular(Path(os.path.realpath(path))) as file:
+def attached_file(path: Path, folder: Path | None, masker: Masker) -> tuple[Attachment, bool]:
+    """With whether it may hold a secret. A link counts under its own name and under that of its target.
+
+    `masker` is for the outputs of a notebook, which are masked before they are shortened.
+    """
+    name, target = well_formed(shown(path, folder) if folder else str(path)), Path(os.path.realpath(path))
+    attachment = _read(target, name, masker)
+    return attachment, may_be_secret(attachment, path, target)
+
+
+def _read(path: Path, name: str, masker: Masker) -> Attachment:
+    with open_regular(path) as file:
         if is_image(path):
             return fitted_image(name, BufferedReader(file))
         if document := document_at(path, name, masker):
@@ -44,9 +52,7 @@ def attached_text(name: str, text: str) -> Attachment:
     return Attachment(name, with_lf(well_formed(text)))
 
 
-def may_be_secret(attachment: Attachment, path: Path | None) -> bool:
-    """A link counts under its own name and under that of its target."""
-    paths = (path, Path(os.path.realpath(path))) if path else ()
+def may_be_secret(attachment: Attachment, *paths: Path) -> bool:
     return any(is_secret_path(it.parts) for it in paths) or bool(_PRIVATE_KEY.search(attachment.text))
 
 

@@ -6,7 +6,7 @@ from tuppence.core.secrets import Masker
 from tuppence.workspace.content.edits import with_lf
 from tuppence.workspace.content.notebooks import LARGEST_NOTEBOOK, as_notebook, is_notebook
 from tuppence.workspace.content.pdfs import is_pdf, pdf_text
-from tuppence.workspace.disk.files import content_of
+from tuppence.workspace.disk.files import open_regular
 from tuppence.workspace.disk.textfile import TextFile
 
 
@@ -19,6 +19,7 @@ def document_at(path: Path, name: str, masker: Masker) -> TextFile | None:
     if is_pdf(path):
         return TextFile(b"", pdf_text(path, name), "")
     if is_notebook(path) and path.stat().st_size <= LARGEST_NOTEBOOK:
-        notebook = as_notebook(TextFile.decode(content_of(path)))
+        with open_regular(path) as file:
+            notebook = as_notebook(TextFile.decode(file.readall()))
         return notebook and TextFile(notebook.content, with_lf(notebook.shown(masker)), notebook.encoding)
     return None

@@ -1,4 +1,7 @@
-"""Opens, saves, moves and removes files so that a failure loses nothing."""
+"""Opens, saves, moves and removes files so that a failure loses nothing.
+
+Only `content_of`, `version_of` and `save` follow links. The rest take resolved paths.
+"""
 
 import errno
 import os
@@ -7,14 +10,16 @@ import stat
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from io import BufferedReader, FileIO
+from functools import partial
+from io import FileIO
 from pathlib import Path
 from typing import BinaryIO
 
 from tuppence.core.errors import ToolError
+from tuppence.workspace.disk import pinning
 from tuppence.workspace.disk.accepted_settings import note_own_write
 from tuppence.workspace.disk.paths import is_real_folder
-from tuppence.workspace.disk.pinning import pinned, temp_folder_of
+from tuppence.workspace.disk.pinning import open_in, open_unlinked, pinned
 from tuppence.workspace.disk.protected import KEY_HEADER_BYTES, PACKAGE_FOLDERS, is_private_key
 
 # These mean another user's file, a read-only folder, or a file mounted on its own.
@@ -23,20 +28,29 @@ _CANNOT_SWAP = (errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOTSUP, errno.EB
 
 def open_regular(path: Path) -> FileIO:
     """Refuses pipes and devices, which can block for ever or never end."""
-    with pinned(path) as place:
-        mode = place.stat().st_mode
+    with pinned(path) as (folder, name):
+        mode = os.lstat(name, dir_fd=folder).st_mode
         if stat.S_ISDIR(mode):
             raise ToolError(f"{path} is a folder. Use list to see what is in it.")
-        if not stat.S_ISREG(mode):
+        if not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)):  # opening refuses a link, with the reason
             raise ToolError(f"{path} is a pipe, socket or device, not a file.")
-        return FileIO(place)
+        return FileIO(name, opener=partial(open_in, folder))
 
 
 def content_of(path: Path, most: int = sys.maxsize) -> bytes:
-    """Up to `most` bytes of a file. Empty if it cannot be read, or is not a regular file."""
-    with suppress(OSError, ValueError, ToolError), BufferedReader(open_regular(path)) as file:
-        return file.read(min(most, os.fstat(file.fileno()).st_size))
+    """Up to `most` bytes of a file. Empty if it cannot be read, or is not a regular file.
+
+    It follows links, so what goes to a model is read with `open_regular`.
+    """
+    with suppress(OSError, ValueError):
+        if path.is_file():
+            with open(path, "rb", opener=_open_at_once) as file:
+                return file.read(min(most, os.fstat(file.fileno()).st_size))
     return b""
+
+
+def _open_at_once(path: str, flags: int) -> int:
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
 
 
 def version_of(path: Path | str) -> tuple[int, int, int] | None:
@@ -53,27 +67,29 @@ def holds_private_key(path: Path) -> bool:
 
 def create(path: Path, content: bytes) -> None:
     note_own_write(path, content)
-    with pinned(path.parent, make=True) as folder, FileIO(folder / path.name, "x") as file:
+    with (
+        pinned(path, make=True) as (folder, name),
+        FileIO(name, "x", opener=partial(open_in, folder)) as file,
+    ):
         try:
             _write(file, content)
         except OSError:
             file.close()
-            (folder / path.name).unlink()
+            os.unlink(name, dir_fd=folder)
             raise
 
 
 def overwrite(path: Path, old: bytes, new: bytes) -> None:
     """Keeps the file's owner, mode, attributes and hard links, except an installed package's link to a cache."""
     note_own_write(path, new)
-    with pinned(path) as place:
-        status = place.stat()
-        # Check the permission here, since replacing a file would bypass it.
-        if not (status.st_mode & 0o222 and os.access(place, os.W_OK)):
-            raise ToolError(f"{path} is read-only.")
-        temp, mode = path.with_name(temp_name()), stat.S_IMODE(status.st_mode)
-        is_tied = (status.st_nlink > 1 and PACKAGE_FOLDERS.isdisjoint(path.parts)) or place != path
-        if is_tied or not swap(path, temp, mode, lambda file: file.write(new)):
-            _write_in_place(place, status, old, new)
+    status = pinning.status_of(path)
+    # Check the permission here, since replacing a file would bypass it.
+    if not (status.st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise ToolError(f"{path} is read-only.")
+    temp, mode = path.with_name(temp_name()), stat.S_IMODE(status.st_mode)
+    is_tied = status.st_nlink > 1 and PACKAGE_FOLDERS.isdisjoint(path.parts)
+    if is_tied or not swap(path, temp, mode, lambda file: file.write(new)):
+        _write_in_place(path, status, old, new)
 
 
 def save(path: Path, content: bytes) -> None:
@@ -89,35 +105,57 @@ def save(path: Path, content: bytes) -> None:
 
 
 def move(source: Path, destination: Path) -> None:
-    with pinned(source.parent) as old, pinned(destination.parent, make=True) as new:
-        start, end = old / source.name, new / destination.name
-        if not (temp := temp_folder_of(source) or temp_folder_of(destination)):
-            _rename_or_copy(start, end)
-            return
-        # A copy between disks would follow a link that a job lays meanwhile, so copy where no job can reach.
-        _rename_or_copy(start, stop := Path(temp).with_name(temp_name()))
-        try:
-            _rename_or_copy(stop, end)
-        except OSError:
-            _rename_or_copy(stop, start)
-            raise
-
-
-def _rename_or_copy(source: Path, destination: Path) -> None:
     try:
-        source.rename(destination)
+        pinning.rename(source, destination)
     except OSError as error:
         if error.errno != errno.EXDEV:
             raise
+        _move_between_disks(source, destination)
+
+
+def _move_between_disks(source: Path, destination: Path) -> None:
+    if sys.platform == "win32":
         shutil.move(source, destination)
+        return
+    copy = destination.with_name(temp_name())
+    try:
+        _copy(source, copy)
+        pinning.rename(copy, destination)
+    except OSError:
+        with suppress(OSError):
+            remove(copy)
+        raise
+    remove(source)
+
+
+def _copy(source: Path, copy: Path) -> None:
+    """`shutil` would follow a link that a job lays meanwhile."""
+    status = pinning.status_of(source)
+    if stat.S_ISLNK(status.st_mode):
+        pinning.make_link(copy, pinning.link_target(source))
+        return
+    if stat.S_ISDIR(status.st_mode):
+        pinning.make_folder(copy, 0o700)
+        for entry in pinning.entries_of(str(source)):
+            _copy(source / entry.name, copy / entry.name)
+    elif stat.S_ISREG(status.st_mode):
+        with open(source, "rb", opener=open_unlinked) as original, create_private(copy) as file:
+            shutil.copyfileobj(original, file)
+            with suppress(OSError):  # the other disk may not take them
+                _copy_attributes(original.fileno(), file.fileno())
+    else:
+        raise OSError(errno.ENOTSUP, "A pipe, socket or device cannot move to another disk", str(source))
+    with pinned(copy) as (folder, name):
+        os.utime(name, ns=(status.st_atime_ns, status.st_mtime_ns), dir_fd=folder, follow_symlinks=False)
+    pinning.set_mode(copy, stat.S_IMODE(status.st_mode))
 
 
 def remove(path: Path) -> None:
-    with pinned(path.parent) as folder:
-        if is_real_folder(place := folder / path.name):
-            shutil.rmtree(place)
+    with pinned(path) as (folder, name):
+        if is_real_folder(path):
+            shutil.rmtree(name, dir_fd=folder)
         else:
-            place.unlink()
+            os.unlink(name, dir_fd=folder)
 
 
 def temp_name() -> str:
@@ -126,38 +164,43 @@ def temp_name() -> str:
 
 
 def create_private(path: Path) -> BinaryIO:
-    return open(path, "x+b", opener=lambda name, flags: os.open(name, flags, 0o600))
+    return open(path, "x+b", opener=partial(open_unlinked, mode=0o600))
 
 
 def swap(path: Path, temp: Path, mode: int, fill: Callable[[BinaryIO], object]) -> bool:
     """Replace the file in one step, which survives a crash. False if a copy cannot stand in for it."""
     if sys.platform == "linux":
-        status = path.stat()
         try:
-            with create_private(temp) as file:
+            with FileIO(path, opener=open_unlinked) as original, create_private(temp) as file:
                 fill(file)
                 file.flush()
                 os.fsync(file.fileno())
-            os.chown(temp, status.st_uid, status.st_gid)
-            attributes = os.listxattr(path)
-            for inherited in set(os.listxattr(temp)).difference(attributes):
-                os.removexattr(temp, inherited)
-            for name in attributes:
-                os.setxattr(temp, name, os.getxattr(path, name))
-            temp.chmod(mode)
-            temp.replace(path)
+                status = os.fstat(original.fileno())
+                os.fchown(file.fileno(), status.st_uid, status.st_gid)
+                _copy_attributes(original.fileno(), file.fileno())
+                os.fchmod(file.fileno(), mode)
+            pinning.rename(temp, path)
             return True
         except OSError as error:
             with suppress(OSError):
-                temp.unlink()
+                pinning.unlink(temp)
             if error.errno not in _CANNOT_SWAP:
                 raise
     # Elsewhere Python cannot copy access lists and attributes.
     return False
 
 
+def _copy_attributes(original: int, copy: int) -> None:
+    if sys.platform == "linux":
+        attributes = os.listxattr(original)
+        for inherited in set(os.listxattr(copy)).difference(attributes):
+            os.removexattr(copy, inherited)
+        for name in attributes:
+            os.setxattr(copy, name, os.getxattr(original, name))
+
+
 def _write_in_place(path: Path, status: os.stat_result, old: bytes, new: bytes) -> None:
-    with FileIO(path, "r+") as file:
+    with FileIO(path, "r+", opener=open_unlinked) as file:
         try:
             # Growing comes first, so that a full disk shows before any old byte is touched.
             if len(new) > len(old):
@@ -173,7 +216,7 @@ def _write_in_place(path: Path, status: os.stat_result, old: bytes, new: bytes) 
             raise
     if status.st_mode & (stat.S_ISUID | stat.S_ISGID):  # a write clears these bits
         with suppress(PermissionError):
-            path.chmod(stat.S_IMODE(status.st_mode))
+            pinning.set_mode(path, stat.S_IMODE(status.st_mode))
 
 
 def _write(file: FileIO, content: bytes) -> None:

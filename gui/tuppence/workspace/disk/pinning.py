@@ -1,104 +1,176 @@
-"""Reaches files in a chat's temp folder without following links, which a running job can lay at any moment."""
+"""Reaches a resolved path without following any link, since a running job can lay one at any moment.
 
+Windows has no sandbox for a job to get out of, so there paths are used as they are.
+"""
+
+import errno
 import os
 import stat
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import cast
 
-# Those that commands see as /tmp, each with what the sandbox made in it to show real folders there.
-TEMP_FOLDERS: dict[str, set[Path]] = {}
+AnyPath = Path | str | bytes
 
-
-def temp_folder_of(path: Path | str) -> str | None:
-    return next((it for it in tuple(TEMP_FOLDERS) if f"{path}/".startswith(f"{it}/")), None)
-
-
-def as_commands_see(text: str) -> str:
-    """`text` with /tmp in place of each temp folder's real path."""
-    for folder in tuple(TEMP_FOLDERS):
-        text = text.replace(folder, "/tmp")
-    return text
+_PLAINLY = sum(getattr(os, flag, 0) for flag in ("O_BINARY", "O_NOFOLLOW", "O_NONBLOCK"))
+_FOLDER = sum(getattr(os, flag, 0) for flag in ("O_PATH", "O_DIRECTORY"))
 
 
 @contextmanager
-def pinned(path: Path, *, make: bool = False) -> Iterator[Path]:
-    """A name for what is at this resolved path now, whatever replaces it later. `make` creates it as a folder.
-
-    Outside the temp folders, it is `path` itself.
-    """
-    if sys.platform != "linux" or not (root := temp_folder_of(path)):
+def pinned(path: AnyPath, *, make: bool = False) -> Iterator[tuple[int | None, str]]:
+    """A `dir_fd` and a name for the path. The name itself may be a link. `make` creates the folders above it."""
+    text = os.fsdecode(path)
+    folder, name = os.path.split(text)
+    if sys.platform == "win32":
         if make:
-            path.mkdir(parents=True, exist_ok=True)
-        yield path
+            os.makedirs(folder, exist_ok=True)
+        yield None, text
         return
-    with ExitStack() as handles:
-        place = Path(root)
+    try:
+        handle = _made_folder(folder) if make else _open_folder(folder)
         try:
-            for name in path.relative_to(root).parts:
-                if make:
-                    with suppress(FileExistsError):
-                        (place / name).mkdir()
-                handle = os.open(place / name, os.O_PATH | os.O_NOFOLLOW)
-                handles.callback(os.close, handle)
-                if stat.S_ISLNK(os.fstat(handle).st_mode):
-                    raise OSError(0, "A link has just appeared on the way to this path", str(path))
-                place = Path(f"/proc/self/fd/{handle}")
-            yield place
-        except OSError as error:
-            if str(error.filename).startswith("/proc/self/fd/"):
-                error.filename = str(path)
-            raise
+            yield handle, name or "."
+        finally:
+            os.close(handle)
+    except OSError as error:
+        if error.errno in (errno.ELOOP, errno.ENOTDIR) and os.path.realpath(text) != text:
+            raise _link_error(text) from None
+        if error.filename is not None and not os.path.isabs(str(error.filename)):
+            error.filename = text
+        raise
 
 
-def status_of(path: Path) -> os.stat_result:
-    with pinned(path) as place:
-        return place.stat()
+def _open_folder(folder: str) -> int:
+    if sys.platform == "darwin":
+        return os.open(folder, _FOLDER | os.O_NOFOLLOW_ANY)
+    handle = os.open("/" if folder.startswith("/") else ".", _FOLDER)
+    for name in filter(None, folder.split("/")):
+        try:
+            inner = os.open(name, _FOLDER | _PLAINLY, dir_fd=handle)
+        finally:
+            os.close(handle)
+        handle = inner
+    return handle
 
 
-def link_target(path: str) -> str:
-    folder, name = os.path.split(path)
-    with pinned(Path(folder)) as place:
-        return os.readlink(place / name)
+def _made_folder(folder: str) -> int:
+    with suppress(FileNotFoundError):
+        return _open_folder(folder)
+    with suppress(FileExistsError):
+        make_folder(folder)
+    return _open_folder(folder)
 
 
-def open_unlinked(path: str, flags: int) -> int:
-    """`os.open`, for flags that include O_NOFOLLOW."""
-    if not temp_folder_of(path):
-        return os.open(path, flags)
-    folder, name = os.path.split(path)
-    with pinned(Path(folder)) as place:
-        return os.open(place / name, flags)
+def _link_error(path: AnyPath) -> OSError:
+    return OSError(errno.ELOOP, "A link has just appeared on the way to this path", os.fsdecode(path))
+
+
+def open_in(folder: int | None, name: str, flags: int, mode: int = 0o666) -> int:
+    """For what `pinned` gives. It does not wait on a pipe."""
+    return os.open(name, flags | _PLAINLY, mode, dir_fd=folder)
+
+
+def open_unlinked(path: AnyPath, flags: int, mode: int = 0o666) -> int:
+    with pinned(path) as (folder, name):
+        return open_in(folder, name, flags, mode)
+
+
+def status_of(path: AnyPath) -> os.stat_result:
+    with pinned(path) as (folder, name):
+        return os.lstat(name, dir_fd=folder)
+
+
+def link_target(path: AnyPath) -> str:
+    with pinned(path) as (folder, name):
+        return os.readlink(name, dir_fd=folder)
+
+
+def make_folder(path: AnyPath, mode: int = 0o777) -> None:
+    with pinned(path, make=True) as (folder, name):
+        os.mkdir(name, mode, dir_fd=folder)
+
+
+def make_link(path: AnyPath, target: str | bytes) -> None:
+    with pinned(path) as (folder, name):
+        os.symlink(os.fsdecode(target), name, dir_fd=folder)
+
+
+def unlink(path: AnyPath) -> None:
+    with pinned(path) as (folder, name):
+        os.unlink(name, dir_fd=folder)
+
+
+def remove_empty_folder(path: AnyPath) -> None:
+    with pinned(path) as (folder, name):
+        os.rmdir(name, dir_fd=folder)
+
+
+def rename(source: AnyPath, destination: AnyPath) -> None:
+    """Creates the destination's folders, and replaces a file that is there."""
+    with pinned(destination, make=True) as (new, new_name), pinned(source) as (old, old_name):
+        os.replace(old_name, new_name, src_dir_fd=old, dst_dir_fd=new)
+
+
+def set_mode(path: AnyPath, mode: int) -> None:
+    if sys.platform == "linux":  # whose own chmod always follows a link
+        handle = open_unlinked(path, os.O_PATH)
+        try:
+            if stat.S_ISLNK(os.fstat(handle).st_mode):
+                raise _link_error(path)
+            os.chmod(f"/proc/self/fd/{handle}", mode)
+        finally:
+            os.close(handle)
+    else:
+        with pinned(path) as (folder, name):
+            os.chmod(name, mode, dir_fd=folder, follow_symlinks=folder is None)
+
+
+@contextmanager
+def _listable(folder: AnyPath) -> Iterator[int | str]:
+    if sys.platform == "win32":
+        yield os.fsdecode(folder)
+        return
+    handle = open_unlinked(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        yield handle
+    finally:
+        os.close(handle)
+
+
+def names_in(folder: bytes) -> list[bytes]:
+    with _listable(folder) as place:
+        return list(map(os.fsencode, os.listdir(place)))
 
 
 def entries_of(folder: str) -> list[os.DirEntry[str]]:
-    if not temp_folder_of(folder):
-        with os.scandir(folder) as entries:
+    with _listable(folder) as place, os.scandir(place) as entries:
+        if isinstance(place, str):
             return list(entries)
-    found = []
-    with pinned(Path(folder)) as place:
-        for name in os.listdir(place):
-            with suppress(FileNotFoundError):
-                found.append(_Entry(folder, name, os.lstat(place / name)))
-    return cast(list[os.DirEntry[str]], found)
+        start = os.path.join(folder, "")
+        return cast(list[os.DirEntry[str]], [_Entry(start, entry) for entry in entries])
 
 
 class _Entry:
-    """Like `os.DirEntry`, but it never goes back to the disk, and so never follows a link."""
+    """Like `os.DirEntry`, but it outlasts its folder's handle, and never follows a link."""
 
-    def __init__(self, folder: str, name: str, status: os.stat_result) -> None:
-        self.name, self.path, self._status = name, os.path.join(folder, name), status
+    __slots__ = ("_is_file", "_is_folder", "_is_link", "name", "path")
+
+    def __init__(self, start: str, entry: os.DirEntry[str]) -> None:
+        self.name, self.path = entry.name, start + entry.name
+        self._is_link = entry.is_symlink()
+        self._is_file = not self._is_link and entry.is_file(follow_symlinks=False)
+        self._is_folder = not self._is_file and entry.is_dir(follow_symlinks=False)
 
     def stat(self, *, follow_symlinks: bool = False) -> os.stat_result:
-        return self._status
+        return status_of(self.path)
 
     def is_dir(self, *, follow_symlinks: bool = False) -> bool:
-        return stat.S_ISDIR(self._status.st_mode)
+        return self._is_folder
 
     def is_file(self, *, follow_symlinks: bool = False) -> bool:
-        return stat.S_ISREG(self._status.st_mode)
+        return self._is_file
 
     def is_symlink(self) -> bool:
-        return stat.S_ISLNK(self._status.st_mode)
+        return self._is_link

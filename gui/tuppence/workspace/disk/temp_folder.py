@@ -8,10 +8,24 @@ from pathlib import Path
 
 from tuppence.core.errors import ToolError
 from tuppence.workspace.disk.paths import relative
-from tuppence.workspace.disk.pinning import TEMP_FOLDERS, link_target
+from tuppence.workspace.disk.pinning import link_target
 
 _TMP = Path("/tmp")
 _MOST_LINKS = 40
+
+# Those that commands see as /tmp, each with what the sandbox made in it to show real folders there.
+TEMP_FOLDERS: dict[str, set[Path]] = {}
+
+
+def temp_folder_of(path: Path | str) -> str | None:
+    return next((it for it in tuple(TEMP_FOLDERS) if f"{path}/".startswith(f"{it}/")), None)
+
+
+def as_commands_see(text: str) -> str:
+    """`text` with /tmp in place of each temp folder's real path."""
+    for folder in tuple(TEMP_FOLDERS):
+        text = text.replace(folder, "/tmp")
+    return text
 
 
 class TempFolder:

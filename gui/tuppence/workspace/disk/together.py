@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from tuppence.workspace.disk import files
+from tuppence.workspace.disk import files, pinning
 
 
 class Changes:
@@ -16,7 +16,7 @@ class Changes:
     def create(self, path: Path, content: bytes) -> None:
         self._note_new_folders(path)
         files.create(path, content)
-        self._on_failure.callback(path.unlink)
+        self._on_failure.callback(pinning.unlink, path)
 
     def overwrite(self, path: Path, old: bytes, new: bytes) -> None:
         files.overwrite(path, old, new)
@@ -44,9 +44,9 @@ def all_or_nothing() -> Iterator[Changes]:
         yield (changes := Changes(on_failure))
         on_failure.pop_all()
     for path in changes.removed:
-        path.unlink()
+        pinning.unlink(path)
 
 
 def _remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
-        folder.rmdir()
+        pinning.remove_empty_folder(folder)

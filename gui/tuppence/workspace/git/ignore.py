@@ -45,7 +45,7 @@ class IgnoreRules(Struct, frozen=True):
         if ".git" in names:
             chosen = values_of("core.ignorecase", repository_settings(Path(folder, ".git")))
             ignores_case = bool(chosen) and chosen[-1].lower() in ("true", "yes", "on", "1")
-            text = _text(git_folders(Path(folder, ".git"))[1] / "info" / "exclude")
+            text = _text(Path(os.path.realpath(git_folders(Path(folder, ".git"))[1] / "info" / "exclude")))
             layers = ((start, _globs(text, ignores_case)),) if re.search(r"(?m)^[^#\n]", text) else ()
         if ".gitignore" in names and not (file := Path(folder, ".gitignore")).is_symlink():
             layers = ((start, _globs(_text(file), ignores_case)), *layers)

@@ -12,7 +12,6 @@ from tuppence.core.actions import Mode
 from tuppence.core.listeners import Listeners
 from tuppence.core.text import well_formed
 from tuppence.workspace.disk.paths import moved, relative, shown
-from tuppence.workspace.disk.pinning import as_commands_see
 from tuppence.workspace.disk.protected import (
     is_config_path,
     is_key_file,
@@ -20,7 +19,7 @@ from tuppence.workspace.disk.protected import (
     is_secret_folder,
     is_secret_path,
 )
-from tuppence.workspace.disk.temp_folder import TempFolder
+from tuppence.workspace.disk.temp_folder import TempFolder, as_commands_see
 from tuppence.workspace.permissions.commands import only_looks, prefix, spelt
 from tuppence.workspace.permissions.grants import Grant, Grants, GrantScope
 from tuppence.workspace.permissions.intents import Access, Outlook, Verdict

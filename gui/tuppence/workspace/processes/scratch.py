@@ -9,7 +9,7 @@ from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
-from tuppence.workspace.disk.pinning import TEMP_FOLDERS
+from tuppence.workspace.disk.temp_folder import TEMP_FOLDERS
 from tuppence.workspace.processes.processes import ExitCleanup
 
 OUTPUTS_KEPT = 30

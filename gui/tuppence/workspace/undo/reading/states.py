@@ -9,6 +9,7 @@ from typing import BinaryIO, Literal
 
 from msgspec import Struct
 
+from tuppence.workspace.disk.pinning import link_target, open_unlinked
 from tuppence.workspace.disk.protected import VERSION_CONTROL
 from tuppence.workspace.undo.reading.copies import Copies, NoRoomError, digest_of
 
@@ -139,7 +140,7 @@ def read_state(path: bytes, status: os.stat_result, gap: Gap, keep: Copies | Non
         return PathState(kind, mode)
     try:
         if kind is PathKind.LINK:
-            return PathState(kind, key=os.readlink(path))
+            return PathState(kind, key=os.fsencode(link_target(path)))
         with open_plainly(path) as file:
             return PathState(kind, mode, *(keep.add if keep else digest_of)(file, status.st_size))
     except OSError:
@@ -157,5 +158,4 @@ def state_at(path: bytes, like: PathState | None = None) -> PathState | None:
 
 def open_plainly(path: bytes, mode: Literal["rb", "r+b"] = "rb") -> BinaryIO:
     """Open without following a link or waiting on a pipe, which a command may have put there."""
-    plainly = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
-    return open(path, mode, opener=lambda name, flags: os.open(name, flags | plainly))
+    return open(path, mode, opener=open_unlinked)

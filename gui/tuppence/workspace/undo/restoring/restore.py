@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tuppence.core.errors import ToolError
-from tuppence.workspace.disk import files
+from tuppence.workspace.disk import files, pinning
 from tuppence.workspace.disk.accepted_settings import note_own_write
 from tuppence.workspace.disk.protected import is_config_path
 from tuppence.workspace.undo.reading.copies import copy_into
@@ -55,7 +55,7 @@ def clear_temp_files(store: Store, folder: bytes) -> None:
     """Delete an undo's temporary files. Needs the folder's lock."""
     for (path,) in store.sql("SELECT path FROM twins WHERE project = ?", folder).fetchall():
         with suppress(OSError):
-            os.unlink(path)
+            pinning.unlink(path)
     store.sql("DELETE FROM twins WHERE project = ?", folder)
 
 
@@ -68,8 +68,8 @@ def _writable_folders(plan: RestorePlan) -> Iterator[None]:
             with suppress(OSError):  # the changes in the folder then report the error
                 mode = stat.S_IMODE(os.lstat(folder).st_mode)
                 if not mode & stat.S_IWUSR and is_plain_folder(folder):
-                    os.chmod(folder, mode | stat.S_IWUSR)
-                    stack.callback(os.chmod, folder, mode)
+                    pinning.set_mode(folder, mode | stat.S_IWUSR)
+                    stack.callback(pinning.set_mode, folder, mode)
         yield
 
 
@@ -113,7 +113,7 @@ def _ensure_copy(store: Store, run: int, change: PathChange) -> None:
     if old.gap and state_at(change.path, old) != old:
         raise _LeftError(CHANGED_SINCE)
     if old.gap is Gap.UNREADABLE:
-        os.chmod(change.path, old.mode | stat.S_IRUSR)
+        pinning.set_mode(change.path, old.mode | stat.S_IRUSR)
         status = os.lstat(change.path)
     copies = store.copies()
     kept = read_state(change.path, status, Gap.NONE, copies)
@@ -132,7 +132,7 @@ def _ensure_copy(store: Store, run: int, change: PathChange) -> None:
 
 def _unlock(change: PathChange) -> None:
     if change.old and change.old.mode & stat.S_IRWXU != stat.S_IRWXU:
-        os.chmod(change.path, change.old.mode | stat.S_IRWXU)
+        pinning.set_mode(change.path, change.old.mode | stat.S_IRWXU)
 
 
 def _remove(change: PathChange) -> None:
@@ -140,9 +140,9 @@ def _remove(change: PathChange) -> None:
         return
     _check_way(change.path)
     if is_open_folder(change.old):
-        os.rmdir(change.path)
+        pinning.remove_empty_folder(change.path)
     elif state_at(change.path) == change.old:
-        os.unlink(change.path)
+        pinning.unlink(change.path)
     else:
         raise _LeftError(CHANGED_SINCE)
 
@@ -151,19 +151,19 @@ def _make_folder(change: PathChange) -> None:
     _make_way(change.path)
     if not is_plain_folder(change.path):
         assert change.new
-        os.mkdir(change.path, change.new.mode | stat.S_IRWXU)
+        pinning.make_folder(change.path, change.new.mode | stat.S_IRWXU)
 
 
 def _set_mode(change: PathChange) -> None:
     assert change.new
-    os.chmod(change.path, change.new.mode)
+    pinning.set_mode(change.path, change.new.mode)
 
 
 def _move(change: PathChange) -> None:
     _make_way(change.path)
     if os.path.lexists(change.path):
         raise _LeftError(CHANGED_SINCE)
-    os.rename(change.source, change.path)
+    pinning.rename(change.source, change.path)
 
 
 def _put(store: Store, temp_name: bytes, change: PathChange) -> None:
@@ -182,22 +182,23 @@ def _put(store: Store, temp_name: bytes, change: PathChange) -> None:
     try:
         if not now or now.kind is not PathKind.FILE or (is_linked and change.relinked):
             _create(temp, new, store)
-            temp.replace(file)
+            pinning.rename(temp, file)
         elif now.key == new.key:
             _set_mode(change)
         elif is_linked or not files.swap(file, temp, new.mode, partial(_fill, store, new)):
             _write_in_place(path, now, new, store)
     finally:
-        temp.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            pinning.unlink(temp)
 
 
 def _create(path: Path, state: PathState, store: Store) -> None:
     if state.kind is PathKind.LINK:
-        os.symlink(state.key, os.fsencode(path))
+        pinning.make_link(path, state.key)
         return
     with files.create_private(path) as file:
         _fill(store, state, file)
-    path.chmod(state.mode)
+    pinning.set_mode(path, state.mode)
 
 
 def _write_in_place(path: bytes, old: PathState, new: PathState, store: Store) -> None:
@@ -209,7 +210,7 @@ def _write_in_place(path: bytes, old: PathState, new: PathState, store: Store) -
             _fill(store, state, file)
 
     if old.mode != (meanwhile := old.mode & new.mode | stat.S_IRUSR | stat.S_IWUSR):
-        os.chmod(path, meanwhile)
+        pinning.set_mode(path, meanwhile)
     mode = old.mode
     try:
         write(new)
@@ -219,7 +220,7 @@ def _write_in_place(path: bytes, old: PathState, new: PathState, store: Store) -
         raise
     finally:
         if stat.S_IMODE(os.stat(path).st_mode) != mode:
-            os.chmod(path, mode)
+            pinning.set_mode(path, mode)
 
 
 def _fill(store: Store, state: PathState, file: BinaryIO) -> None:
@@ -230,7 +231,8 @@ def _fill(store: Store, state: PathState, file: BinaryIO) -> None:
 
 def _make_way(path: bytes) -> None:
     _check_way(path)
-    os.makedirs(os.path.dirname(path), exist_ok=True)
+    if not os.path.isdir(folder := os.path.dirname(path)):
+        pinning.make_folder(folder)
 
 
 def _check_way(path: bytes) -> None:

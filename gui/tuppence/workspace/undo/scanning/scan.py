@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tuppence.workspace.disk.modes import unlocked
+from tuppence.workspace.disk.pinning import names_in
 from tuppence.workspace.undo.reading import ages, databases
 from tuppence.workspace.undo.reading.states import (
     Gap,
@@ -134,7 +135,7 @@ class Scan:
         if not status or stamp_of(status) != stamp:
             stamp = sure_stamp(status) if status else UNSURE
             try:
-                names = sorted(os.listdir(folder)) if status and kind_of(status) is PathKind.FOLDER else []
+                names = sorted(names_in(folder)) if status and kind_of(status) is PathKind.FOLDER else []
             except OSError:
                 return inherited
         if b".git" in names:

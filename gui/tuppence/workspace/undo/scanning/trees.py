@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+from tuppence.workspace.disk.pinning import names_in
 from tuppence.workspace.undo.reading.copies import LARGE, Copies
 from tuppence.workspace.undo.reading.states import (
     Gap,
@@ -39,7 +40,7 @@ class Tree:
                 self.in_memory += size if size <= LARGE else 0
                 if deep and kind is PathKind.FOLDER and not gap:
                     with suppress(OSError):
-                        pending += (os.path.join(path, name) for name in os.listdir(path))
+                        pending += (os.path.join(path, name) for name in names_in(path))
 
     def is_within_limits(self, besides: int = 0) -> bool:
         return len(self.entries) <= MOST_ENTRIES and self.in_memory + besides <= MOST_BYTES
