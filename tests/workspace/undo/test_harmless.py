@@ -212,7 +212,7 @@ def test_a_killed_undo_leaves_no_temporary_file_and_can_be_finished(desk, script
     before = tree(desk.project)
     desk.commands(script)
     after = tree(desk.project)
-    assert elsewhere(desk, "Path.replace = lambda *_: os.kill(os.getpid(), 9)\ndesk.undo()").wait() == -9
+    assert elsewhere(desk, "os.replace = lambda *_, **__: os.kill(os.getpid(), 9)\ndesk.undo()").wait() == -9
     assert tree(desk.project) != after
     desk.history.runs("a")
     assert tree(desk.project) == after

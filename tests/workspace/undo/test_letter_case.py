@@ -38,6 +38,7 @@ def ignores_case(project, monkeypatch):
         "lstat",
         "mkdir",
         "open",
+        "rename",
         "replace",
         "rmdir",
         "stat",
