@@ -22,14 +22,14 @@ _FOLDER = sum(getattr(os, flag, 0) for flag in ("O_PATH", "O_DIRECTORY"))
 def pinned(path: AnyPath, *, make: bool = False) -> Iterator[tuple[int | None, str]]:
     """A `dir_fd` and a name for the path. The name itself may be a link. `make` creates the folders above it."""
     text = os.fsdecode(path)
-    folder, name = os.path.split(text)
     if sys.platform == "win32":
         if make:
-            os.makedirs(folder, exist_ok=True)
+            os.makedirs(os.path.dirname(text), exist_ok=True)
         yield None, text
         return
+    folder, slash, name = text.rpartition("/")
     try:
-        handle = _made_folder(folder) if make else _open_folder(folder)
+        handle = (_made_folder if make else _open_folder)(folder or slash)
         try:
             yield handle, name or "."
         finally:
@@ -37,7 +37,9 @@ def pinned(path: AnyPath, *, make: bool = False) -> Iterator[tuple[int | None, s
     except OSError as error:
         if error.errno in (errno.ELOOP, errno.ENOTDIR) and os.path.realpath(text) != text:
             raise _link_error(text) from None
-        if error.filename is not None and not os.path.isabs(str(error.filename)):
+        if error.filename is not None and (
+            error.filename == folder or not os.path.isabs(str(error.filename))
+        ):
             error.filename = text
         raise
 
@@ -45,6 +47,15 @@ def pinned(path: AnyPath, *, make: bool = False) -> Iterator[tuple[int | None, s
 def _open_folder(folder: str) -> int:
     if sys.platform == "darwin":
         return os.open(folder, _FOLDER | os.O_NOFOLLOW_ANY)
+    # Asking where a handle leads is much quicker than going step by step.
+    handle = os.open(folder or ".", _FOLDER)
+    try:
+        if os.readlink(f"/proc/self/fd/{handle}") == folder:
+            return handle
+    except OSError:
+        pass
+    os.close(handle)
+    # There is a link, or only another spelling on a disk that ignores letter case.
     handle = os.open("/" if folder.startswith("/") else ".", _FOLDER)
     for name in filter(None, folder.split("/")):
         try:
@@ -127,29 +138,18 @@ def set_mode(path: AnyPath, mode: int) -> None:
             os.chmod(name, mode, dir_fd=folder, follow_symlinks=folder is None)
 
 
-@contextmanager
-def _listable(folder: AnyPath) -> Iterator[int | str]:
-    if sys.platform == "win32":
-        yield os.fsdecode(folder)
-        return
-    handle = open_unlinked(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        yield handle
-    finally:
-        os.close(handle)
-
-
 def names_in(folder: bytes) -> list[bytes]:
-    with _listable(folder) as place:
-        return list(map(os.fsencode, os.listdir(place)))
+    return [os.fsencode(entry.name) for entry in entries_of(os.fsdecode(folder))]
 
 
 def entries_of(folder: str) -> list[os.DirEntry[str]]:
-    with _listable(folder) as place, os.scandir(place) as entries:
-        if isinstance(place, str):
-            return list(entries)
-        start = os.path.join(folder, "")
-        return cast(list[os.DirEntry[str]], [_Entry(start, entry) for entry in entries])
+    if sys.platform == "win32":
+        return list(os.scandir(folder))
+    handle, start = open_unlinked(folder, os.O_RDONLY | os.O_DIRECTORY), folder.rstrip("/") + "/"
+    try:
+        return cast(list[os.DirEntry[str]], [_Entry(start, entry) for entry in os.scandir(handle)])
+    finally:
+        os.close(handle)
 
 
 class _Entry:
