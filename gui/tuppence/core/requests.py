@@ -45,6 +45,7 @@ class ApprovalRequest(Request[Approval], frozen=True):
     command: str = ""
     start: CommandStart | None = None
     prefers_always: bool = False  # the main answer holds for the project
+    unsandboxed: bool = False  # the command leaves the sandbox, or there is none
 
 
 class Cap(Struct, frozen=True):

@@ -23,8 +23,7 @@ class Chat:
         layout = QVBoxLayout(self.window)
         layout.addWidget(self.view)
         layout.addWidget(self.composer)
-        self.answers, self.remedies = [], []
-        self.view.approval_answered.connect(lambda *answer: self.answers.append(answer))
+        self.remedies = []
         self.view.remedy_chosen.connect(self.remedies.append)
         self.view.set_model(self.model)
         qtbot.addWidget(self.window)

@@ -8,7 +8,7 @@ from tests.ui.chatting import send
 from tests.ui.looking import click, find, see, settled
 from tests.ui.settings.visiting import use
 from tests.waiting import until
-from tuppence.ui.chat.question_card import QuestionCard
+from tuppence.ui.chat.dock.dock import Dock
 from tuppence.ui.kit.theme import set_zoom
 from tuppence.ui.kit.widgets import ElidedLabel
 
@@ -80,7 +80,7 @@ async def test_a_card_keeps_its_buttons_whole_beside_a_panel_that_was_squeezed_i
     send(window, "Go")
     await see(title)
     await settled()
-    buttons = visible(window.chat_page.findChild(QuestionCard), QAbstractButton)
+    buttons = visible(window.chat_page.findChild(Dock), QAbstractButton)
     assert buttons
     assert [it.text() for it in buttons if it.size().expandedTo(it.sizeHint()) != it.size()] == []
 

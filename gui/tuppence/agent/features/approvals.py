@@ -13,7 +13,7 @@ from tuppence.core.requests import Approval, ApprovalRequest, CommandStart
 from tuppence.tools.registry import PreparedCall
 from tuppence.workspace.permissions.commands import spelt
 from tuppence.workspace.permissions.grants import GrantScope
-from tuppence.workspace.permissions.permissions import Decision, Permissions, Verdict
+from tuppence.workspace.permissions.permissions import Decision, Permissions, Use, Verdict
 from tuppence.workspace.permissions.tool_kinds import kind_of
 
 
@@ -73,6 +73,7 @@ class ApprovalFeature(Feature):
             prepared.command,
             start=_start(prepared, verdict),
             prefers_always=bool(always) and kind_of(call.name).asks_once,
+            unsandboxed=any(it.use is Use.RUN and not it.sandboxed for it in prepared.accesses),
         )
 
         def follow_mode() -> None:

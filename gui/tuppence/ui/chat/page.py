@@ -17,13 +17,12 @@ from tuppence.app.runs.options import RunOptions
 from tuppence.app.services.services import Services
 from tuppence.core.errors import Remedy, TuppenceError
 from tuppence.core.messages import Invocation, Notice, UserMessage
-from tuppence.core.requests import Approval
 from tuppence.startup import import_in_thread
 from tuppence.ui.changes.set_aside_banner import SetAsideBanner
 from tuppence.ui.chat.branches import Branches
+from tuppence.ui.chat.dock.dock import Dock
 from tuppence.ui.chat.greeting import Greeting
 from tuppence.ui.chat.header import ChatHeader
-from tuppence.ui.chat.question_card import QuestionCard
 from tuppence.ui.chat.queue_bar import QueueBar
 from tuppence.ui.composer import drafts
 from tuppence.ui.composer.composer import Composer
@@ -65,7 +64,7 @@ class ChatPage(QWidget):
         self.status_line = StatusLine(bridge)
         self.composer = Composer(services, bridge, self.library, recent_projects)
         self._slash = SlashMenu(self.composer.editor, self.library)
-        self._card = QuestionCard(services, bridge.chats)
+        self._dock = Dock(services, bridge.chats, self)
         self.drafts = drafts.Drafts(services, bridge, self.composer.editor, self.composer.tray.draft)
         self.composer.tray.take_drops_on(self)
         self._queue, choice = QueueBar(bridge, self.composer, self.drafts), Remark("question")
@@ -73,7 +72,7 @@ class ChatPage(QWidget):
         self.branches.resume_wanted.connect(self._resume)
         set_aside = SetAsideBanner(services.set_aside, services.undo, bridge)
         self._build: QWidget | None = None
-        above = self.banner, set_aside, choice, self._card, self.status_line, self._queue, self._slash
+        above = self.banner, set_aside, choice, self._queue, self._dock, self.status_line, self._slash
         self._bottom = column(*above, self.composer, spacing=4)
         bottom = centred(frame(self._bottom), _COLUMN_WIDTH, (24, 0, 24, 18))
         self.setLayout(column(self.header, Grow(self._body), bottom, spacing=0))
@@ -88,7 +87,7 @@ class ChatPage(QWidget):
         self._greeting.command_wanted.connect(lambda key: self.command_wanted.emit(key, "", True))
         self._slash.command_chosen.connect(lambda key: self.command_wanted.emit(key, "", True))
         for change in (bridge.requests_changed, bridge.switched):
-            change.connect(lambda: self._card.show_request(self._chat))
+            change.connect(lambda: self._dock.show_requests(self._chat))
         bridge.switched.connect(self._switch)
         bridge.message_added.connect(self._show_chat)
         self.header.menu_opened.connect(self._fill_menu)
@@ -125,10 +124,10 @@ class ChatPage(QWidget):
             self.transcript.show_message(position)
 
     def focus_card(self) -> None:
-        if card := next((it for it in (self._card, self._build) if it and it.isVisible()), None):
-            card.setFocus(Qt.FocusReason.ShortcutFocusReason)
-        elif self.transcript:
-            self.transcript.focus_card()
+        if self._dock.isVisible():
+            self._dock.focus_card()
+        elif self._build and self._build.isVisible():
+            self._build.setFocus(Qt.FocusReason.ShortcutFocusReason)
 
     def show_dropped_work(self) -> None:
         from tuppence.ui.changes.dropped_dialog import DroppedDialog
@@ -187,7 +186,6 @@ class ChatPage(QWidget):
             from tuppence.ui.transcript.view import Transcript
 
             self.transcript = Transcript()
-            self.transcript.approval_answered.connect(self._answer)
             self.transcript.remedy_chosen.connect(self._apply)
             self.transcript.subagent_chosen.connect(self.header.open_subagent)
             self.transcript.menu_opened.connect(self.branches.fill)
@@ -202,7 +200,7 @@ class ChatPage(QWidget):
 
         self._bottom.insertWidget(0, todo := TodoPanel(self._bridge))
         self._build = build = BuildBar(self._services, self._bridge, self.composer, self._start)
-        self._bottom.insertWidget(self._bottom.indexOf(self.status_line), build)
+        self._bottom.insertWidget(self._bottom.indexOf(self._dock), build)
         todo.load()
         build.refresh()
 
@@ -287,10 +285,6 @@ class ChatPage(QWidget):
         await self._services.catalog.halve_context(self.composer.model_ref)
         if chat is self._chat:
             self._resume()
-
-    def _answer(self, id: int, approval: Approval) -> None:
-        self._chat.answer(id, approval)
-        self.setFocus()
 
     def _apply(self, remedy: Remedy) -> None:
         match remedy:

@@ -5,7 +5,7 @@ from collections import Counter
 from decimal import Decimal
 from functools import reduce
 
-from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtCore import QPoint, Signal
 from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QProgressBar, QWidget
 
@@ -20,7 +20,7 @@ from tuppence.core.ids import ChatId
 from tuppence.core.text import shortened
 from tuppence.core.usage import Cost, added
 from tuppence.store.totals import Totals
-from tuppence.ui.chat.question_card import QuestionCard
+from tuppence.ui.chat.dock.dock import Dock
 from tuppence.ui.composer.mode_picker import ModePicker
 from tuppence.ui.kit.layouts import STRETCH, column, page_header
 from tuppence.ui.kit.pickers import Menu
@@ -64,7 +64,7 @@ class BatchPage(QWidget):
         self.bar, self.summary = QProgressBar(textVisible=False, maximum=len(self._rows)), label(wrap=True)
         self.bar.setAccessibleName("Progress")
         self.list = styled(RowList("Items"), "sheet")
-        self.remark, self._card = Remark("card"), QuestionCard(services, chats)
+        self.remark, self._dock = Remark("card"), Dock(services, chats, self)
         self._stop = button("Stop", batch.stop)
         self._retry = button("Retry unfinished", self._retry_all)
         self._undo = button("Undo all…", lambda: self._offer_undo(sorted(batch.items)))
@@ -73,12 +73,11 @@ class BatchPage(QWidget):
         self.title = ElidedLabel(batch.info.title, "strong")
         header = page_header(self.title, STRETCH, modes, self._undo, self._retry, self._stop)
         advice = hint("Click an item to read or answer it. Its menu undoes it.", "small")
-        parts = self.bar, self.summary, self._card, self.remark, self.list, advice
+        parts = self.bar, self.summary, self.remark, self.list, advice, self._dock
         body = column(*parts, margins=(24, 20, 24, 16), spacing=12)
         self.setLayout(column(header, body, spacing=0))
         self.setFocusProxy(self.list)
-        reason = Qt.FocusReason.ShortcutFocusReason
-        QShortcut("Ctrl+R", self, lambda: self._card.isVisible() and self._card.setFocus(reason))
+        QShortcut("Ctrl+R", self, self._dock.focus_card)
         self._show_buttons()
         self.list.setLayoutMode(RowList.LayoutMode.Batched)
         self.list.setBatchSize(_ROWS_AT_ONCE)
@@ -128,7 +127,7 @@ class BatchPage(QWidget):
         self.summary.setText(" · ".join(facts))
         self.bar.setValue(sum(states[it] for it in (_STATES[Outcome.DONE], _STATES[Outcome.FAILED], _UNDONE)))
         self._show_buttons()
-        self._card.show_request(batch)
+        self._dock.show_requests(batch)
 
     def _show_buttons(self) -> None:
         self._stop.setVisible(bool(self.batch.run))

@@ -12,7 +12,7 @@ from tuppence.core.actions import Label
 from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult, UserMessage
 from tuppence.core.requests import ApprovalRequest
 from tuppence.ui.transcript import sections
-from tuppence.ui.transcript.rows import QUOTE, Code, Fold, Place, Question, Row
+from tuppence.ui.transcript.rows import QUOTE, Code, Fold, Place, Row
 from tuppence.ui.transcript.sections import HEAD, NOTHING, TAIL, MarkdownSection, Section, Sections
 
 _CACHED_ENTRIES = 256
@@ -56,7 +56,7 @@ class _Reply:
 
 
 class TranscriptModel(QObject):
-    """Its entries are the stored messages, then the streamed reply, running tools and the open approval.
+    """Its entries are the stored messages, then the streamed reply, running tools and waiting ones.
 
     A live entry has the index that its message will get, so the view and the selection carry over.
     """
@@ -68,7 +68,7 @@ class TranscriptModel(QObject):
         self.messages = messages
         self.anchor: Anchor | None = None  # None follows the end
         self.selection: tuple[Point, Point] | None = None  # where it began, and where it reaches
-        self._questions: dict[int, Question] = {}  # the open approvals, by id
+        self._waiting: dict[int, Label] = {}  # the calls that need approval, by request
         self._count = len(messages)
         self._running = False
         self._reply: _Reply | None = None
@@ -76,13 +76,8 @@ class TranscriptModel(QObject):
         self._opened: defaultdict[int, set[int]] = defaultdict(set)
         self._cache: OrderedDict[int, Sections] = OrderedDict()
 
-    @property
-    def question(self) -> Question | None:
-        """The approval that is shown: the oldest that is open."""
-        return next(iter(self._questions.values()), None)
-
     def __len__(self) -> int:
-        return self._count + (self._reply is not None) + len(self._tools) + (self.question is not None)
+        return self._count + (self._reply is not None) + len(self._tools) + len(self._waiting)
 
     def apply(self, event: events.Event) -> None:
         match event:
@@ -111,9 +106,10 @@ class TranscriptModel(QObject):
                 self._tools[call_id] = label, (output + text)[-_LIVE_CHARACTERS:]
                 self._renew(self._count + (self._reply is not None) + list(self._tools).index(call_id))
             case events.Answered(id):
-                self.close_question(id)
+                self._waiting.pop(id, None)
+                self._renew_from(self._count)
             case events.Asked(id, ApprovalRequest() as request):
-                self._questions[id] = Question(id, request)
+                self._waiting[id] = request.label
                 self._renew_from(self._count)
             case events.RunStarted() | events.RunEnded():
                 self._running = isinstance(event, events.RunStarted)
@@ -123,10 +119,6 @@ class TranscriptModel(QObject):
             case _:
                 return
         self.changed.emit()
-
-    def close_question(self, id: int) -> None:
-        self._questions.pop(id, None)
-        self._renew_from(self._count)
 
     def toggle(self, place: Place) -> None:
         self._opened[place.entry] ^= {place.section}
@@ -156,10 +148,11 @@ class TranscriptModel(QObject):
             live = index - self._count
             if self._reply and live == 0:
                 return self._reply.sections(opened)
-            tools = list(self._tools.values())[live - (self._reply is not None) :]
-            if tools:
+            live -= self._reply is not None
+            if tools := list(self._tools.values())[live:]:
                 return sections.running_tool(*tools[0])
-            return sections.approval(self.question) if self.question else (NOTHING, NOTHING, NOTHING)
+            waiting = list(self._waiting.values())[live - len(self._tools) :]
+            return sections.waiting_tool(waiting[0]) if waiting else (NOTHING, NOTHING, NOTHING)
         match message := self.messages[index]:
             case UserMessage():
                 return sections.user(message, opened)

@@ -11,7 +11,6 @@ from msgspec import Struct
 from tuppence.core.actions import Hunk, Label, Skipped
 from tuppence.core.errors import Remedy
 from tuppence.core.messages import Attachment
-from tuppence.core.requests import ApprovalRequest
 from tuppence.core.text import break_point
 
 ROW_LINES = 32
@@ -80,7 +79,6 @@ class Look(Enum):
     BUBBLE = auto()
     NOTICE = auto()
     ERROR = auto()
-    APPROVAL = auto()
     COMMAND = auto()  # on a card
     OUTPUT = auto()  # of a running tool
     RECEIPT = auto()
@@ -117,34 +115,19 @@ class Fold(Row, frozen=True):
     on_right: bool
 
 
-class CardHead(Slice, frozen=True):
-    label: Label
-    counts: tuple[int, int] | None
-
-
 class Diff(Slice, frozen=True):
     hunk: Hunk
     path: str
     digits: int
     heading: str
-    asking: bool
-    tick: "tuple[Question, tuple[int, int]] | None" = None  # the (file, hunk) that its checkbox stands for
+    tick: "tuple[Ticks, tuple[int, int]] | None" = None  # the (file, hunk) that its checkbox stands for
 
 
 @dataclass(eq=False)
-class Question:
-    """An open approval. It outlives its widget, so that scrolling away keeps the note."""
+class Ticks:
+    """The changes that are unticked on a card. It outlives the widgets, which go when they scroll away."""
 
-    id: int
-    request: ApprovalRequest
-    note: str = ""
-    rejecting: bool = False
-    start: str | None = None  # of the command to allow from now on, once the user has edited it
     skipped: Skipped = frozenset()
-
-
-class Answers(Row, frozen=True):
-    question: Question
 
 
 class Remedies(Row, frozen=True):

@@ -26,8 +26,6 @@ from tuppence.ui.transcript.rows import (
     QUOTE,
     ROW_CHARS,
     ROW_LINES,
-    Answers,
-    CardHead,
     Code,
     Diff,
     Disclosure,
@@ -38,9 +36,9 @@ from tuppence.ui.transcript.rows import (
     Picture,
     Plain,
     Prose,
-    Question,
     Remedies,
     Row,
+    Ticks,
     chunks,
 )
 
@@ -166,7 +164,7 @@ def _attached(it: Attachment, is_toggled: bool) -> Sections:
     """An image starts open, and a text closed."""
     is_open = is_toggled != bool(it.image)
     size = f"{it.width} × {it.height}" if it.image else counted(it.text.rstrip().count("\n") + 1, "line")
-    body = [Picture(it)] if it.image else _sliced(it.text.rstrip(), lambda text: Code(text, "text"))
+    body = [Picture(it)] if it.image else sliced(it.text.rstrip(), lambda text: Code(text, "text"))
     head = Disclosure(_brief(Label("Attached", it.name)), size, is_open=is_open)
     return Section([head]), Section(body) if is_open else NOTHING
 
@@ -220,7 +218,7 @@ def tool_result(result: ToolResult, opened: Container[int]) -> Sections:
     head = Disclosure(_brief(result.label), "" if counts else summary, tone, counts, is_open=HEAD in opened)
     body: Iterable[Row] = ()
     if HEAD in opened and (needs_titles(result.diffs) or any(diff.hunks for diff in result.diffs)):
-        body = _diffs(result.diffs, None)
+        body = diff_rows(result.diffs)
     elif HEAD in opened:
         body = _folded(result.shown, BODY in opened, lambda text: Code(text, OUTPUT), on_right=False)
         body = chain(body, map(Picture, result.images))
@@ -247,31 +245,15 @@ def notice(message: Notice, opened: Container[int], with_remedies: bool) -> Sect
     look = Look.ERROR if message.is_error else Look.NOTICE
     with_remedies |= Remedy.SHOW_DROPPED_WORK in message.remedies  # it stays useful as the chat goes on
     tail = Section([Remedies(message.remedies)]) if with_remedies and message.remedies else NOTHING
-    rows = _sliced(message.text, lambda text: Plain(text, look))
+    rows = sliced(message.text, lambda text: Plain(text, look))
     if not message.summary:
         return NOTHING, Section(rows), tail
     head = Section([*rows, Disclosure(Label("Summary"), quiet=True, is_open=HEAD in opened)])
     return head, MarkdownSection(message.summary.text, QUOTE) if HEAD in opened else NOTHING, tail
 
 
-def approval(question: Question) -> Sections:
-    return NOTHING, Section(_card(question)), NOTHING
-
-
-def _card(question: Question) -> Iterator[Row]:
-    request = question.request
-    label = Label(request.label.verb) if request.command else request.label
-    fits = len(label.subject) <= _MAX_SUBJECT
-    verb = shortened(label.verb, _MAX_SUBJECT)
-    head = Label(verb, label.subject if fits else "")
-    yield CardHead(head, _counts(request.diffs), last=False, lead="\n\n")
-    for lead, piece, _ in chunks(request.command) if request.command else ():
-        yield Plain(piece, Look.COMMAND, first=False, last=False, lead=lead)
-    for text in filter(None, ("" if fits else label.subject, request.reason)):
-        for lead, piece, _ in chunks(text):
-            yield Plain(piece, Look.APPROVAL, first=False, last=False, lead=lead)
-    yield from _diffs(request.diffs, question)
-    yield Answers(question)
+def waiting_tool(label: Label) -> Sections:
+    return Section([Disclosure(_brief(label), "waiting for you", "accent")]), NOTHING, NOTHING
 
 
 def _brief(label: Label) -> Label:
@@ -282,7 +264,7 @@ def _counts(diffs: tuple[FileDiff, ...]) -> tuple[int, int] | None:
     return (sum(it.added for it in diffs), sum(it.removed for it in diffs)) if diffs else None
 
 
-def _sliced(text: str, make: Callable[[str], Plain | Code]) -> Iterator[Row]:
+def sliced(text: str, make: Callable[[str], Plain | Code]) -> Iterator[Row]:
     for index, (lead, piece, end) in enumerate(chunks(text)):
         yield replace(make(piece), first=index == 0, last=end == len(text), lead=lead if index else "\n\n")
 
@@ -291,30 +273,28 @@ def _folded(text: str, is_open: bool, make: Callable[[str], Plain | Code], on_ri
     text = text.rstrip("\r\n")
     lines = text.count("\n") + 1
     if lines <= ROW_LINES and len(text) <= 2 * ROW_CHARS:
-        yield from _sliced(text, make)
+        yield from sliced(text, make)
     elif is_open:
-        yield from _sliced(text, make)
+        yield from sliced(text, make)
         yield Fold("Show less", "", on_right, lead="")
     else:
         start = "\n".join(text[: ROW_CHARS // 2].split("\n")[:_FOLDED_LINES])
         size = counted(lines, "line") if lines > _FOLDED_LINES else counted(len(text), "character")
-        yield from _sliced(start, make)
+        yield from sliced(start, make)
         yield Fold(f"Show all {size}", text[len(start) :], on_right, lead="")
 
 
-def _diffs(diffs: tuple[FileDiff, ...], question: Question | None) -> Iterator[Row]:
+def diff_rows(diffs: tuple[FileDiff, ...], ticks: Ticks | None = None) -> Iterator[Row]:
     """Changes are numbered across all files."""
     total, has_titles = sum(len(diff.hunks) for diff in diffs), needs_titles(diffs)
     headings = (f"Change {number:,} of {total:,}" if total > 1 else "" for number in count(1))
     for file, diff in enumerate(diffs):
         if has_titles:
-            look = Look.APPROVAL if question else Look.NOTICE
-            yield Plain(diff.title, look, first=not question, last=not question, lead="\n")
-        yield from _diff(diff, file, headings, question)
+            yield Plain(diff.title, Look.NOTICE, lead="\n")
+        yield from _diff(diff, file, headings, ticks)
 
 
-def _diff(diff: FileDiff, file: int, headings: Iterator[str], question: Question | None) -> Iterator[Row]:
-    asking = question is not None
+def _diff(diff: FileDiff, file: int, headings: Iterator[str], ticks: Ticks | None) -> Iterator[Row]:
     highest = max((max(h.old_start, h.new_start) + len(h.lines) for h in diff.hunks[-1:]), default=0)
     for number, hunk in enumerate(diff.hunks, 1):
         heading = next(headings)
@@ -324,10 +304,9 @@ def _diff(diff: FileDiff, file: int, headings: Iterator[str], question: Question
                 diff.path,
                 len(str(highest)),
                 "" if index else heading,
-                asking,
-                (question, (file, number - 1)) if question and heading and not index else None,
-                first=not asking and number == 1 and index == 0,
-                last=not asking and number == len(diff.hunks) and is_last,
+                (ticks, (file, number - 1)) if ticks and heading and not index else None,
+                first=number == 1 and index == 0,
+                last=number == len(diff.hunks) and is_last,
                 lead=lead,
             )
 

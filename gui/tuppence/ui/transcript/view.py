@@ -1,4 +1,4 @@
-"""The transcript's widget: selecting, copying, links and answers."""
+"""The transcript's widget: selecting, copying, links and remedies."""
 
 import html
 import time
@@ -20,16 +20,14 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QApplication, QMenu, QToolTip, QWidget
 
 from tuppence.core.errors import Remedy
-from tuppence.core.requests import Approval
 from tuppence.core.text import shortened
 from tuppence.ui.kit.pickers import Menu
 from tuppence.ui.kit.tasks import Timer
 from tuppence.ui.transcript.file_viewer import FileViewer
 from tuppence.ui.transcript.finding.finder import Finder
 from tuppence.ui.transcript.model import Anchor, Point
-from tuppence.ui.transcript.rows import Answers, Code, Diff, Disclosure, Fold, Place
+from tuppence.ui.transcript.rows import Code, Disclosure, Fold, Place
 from tuppence.ui.transcript.scrolling.copying import selected_text
-from tuppence.ui.transcript.sections import BODY
 from tuppence.ui.transcript.widgets.base import END, TextWidget
 from tuppence.ui.transcript.widgets.files import FileLink, locate
 
@@ -37,7 +35,6 @@ _Unit = QTextCursor.SelectionType
 
 
 class Transcript(Finder):
-    approval_answered = Signal(int, object)  # the call's id and an Approval
     remedy_chosen = Signal(object)
     menu_opened = Signal(QMenu, int)  # over the message at this position
     subagent_chosen = Signal(int)  # the position of its report
@@ -58,53 +55,9 @@ class Transcript(Finder):
         """The folder whose files the chat's paths open."""
         self._column.folder = folder
 
-    def focus_card(self) -> bool:
-        """Move the focus to the open card's first button. False when there is no card."""
-        if stops := self._card_stops():
-            self._focus(stops[-1])
-        return bool(stops)
-
-    def _card_stops(self) -> list[Place]:
-        """The card's rows that have controls."""
-        if not self._model.question:
-            return []
-        entry = len(self._model) - 1
-        section = self._model.entry(entry)[BODY]
-        while section.loading:
-            section.step()
-        return [
-            Place(entry, BODY, index)
-            for index, row in enumerate(section.rows)
-            if isinstance(row, Answers) or (isinstance(row, Diff) and row.tick)
-        ]
-
-    def _focus(self, place: Place) -> None:
-        self._refresh()
-        widget, height = self._column.shown.get(place), self.viewport().height()
-        if not (widget and 0 <= widget.y() < height - 3 * self._column.theme.line):
-            self._go(Anchor(place, height // 4))
-        if widget := self._column.shown.get(place):
-            next(it for it in widget.controls() if it.isEnabled()).setFocus(Qt.FocusReason.TabFocusReason)
-
-    def focusNextPrevChild(self, next: bool) -> bool:
-        """Rows out of sight have no widgets, so Tab has to bring the card's next one in."""
-        stops = self._card_stops()
-        for place, widget in self._column.shown.items():
-            controls = [control for control in widget.controls() if control.isEnabled()]
-            if place in stops and controls[-1 if next else 0].hasFocus():
-                if 0 <= (index := stops.index(place) + (1 if next else -1)) < len(stops):
-                    self._focus(stops[index])
-                    return True
-                break
-        return super().focusNextPrevChild(next)
-
     def _act(self, place: Place, value: object) -> None:
         model, widget = self._model, self._column.shown[place]
         match widget.row, value:
-            case Answers(question), Approval() if question is model.question:
-                model.close_question(question.id)
-                self._refresh()
-                self.approval_answered.emit(question.id, value)
             case _, Remedy.SHOW_ITS_TRANSCRIPT:
                 self.subagent_chosen.emit(place.entry)
             case _, Remedy():

@@ -44,20 +44,18 @@ def price_in(boxes: dict[str, QLineEdit]) -> Price | None:
 class PriceForm(QWidget):
     saved = Signal()
 
-    def __init__(
-        self, spending: SpendingService, chats: ChatRegistry, model: ModelRef, verb: str, *others: QWidget
-    ) -> None:
+    def __init__(self, spending: SpendingService, chats: ChatRegistry, model: ModelRef, verb: str) -> None:
+        """The owner places `save` and `remark`."""
         super().__init__()
         self._spending, self._chats, self._model = spending, chats, model
         self._rates = rate_boxes()
         self._past = checkbox("Also for earlier unpriced calls", True)
         self.remark = Remark()
-        save = button(verb, self._save, "primary")
+        self.save = button(verb, self._save, "primary")
         unit = hint("US dollars per million tokens.", "small")
-        buttons = FoldingRow(row(save), row(*others, STRETCH))
-        self.setLayout(column(captioned(self._rates), unit, self._past, self.remark, buttons))
+        self.setLayout(column(captioned(self._rates), unit, self._past))
         for box in self._rates.values():
-            box.returnPressed.connect(save.click)
+            box.returnPressed.connect(self.save.click)
 
     @spawned
     async def _save(self) -> None:
@@ -76,7 +74,9 @@ class PriceDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Set a price")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        form = PriceForm(spending, chats, model, "Save price", button("Cancel", self.reject))
+        form = PriceForm(spending, chats, model, "Save price")
         form.saved.connect(self.accept)
-        self.setLayout(column(label(model, "title", wrap=True), form, margins=(24, 20, 24, 20), spacing=12))
+        buttons = FoldingRow(row(form.save), row(button("Cancel", self.reject), STRETCH))
+        title = label(model, "title", wrap=True)
+        self.setLayout(column(title, form, form.remark, buttons, margins=(24, 20, 24, 20), spacing=12))
         self.setMinimumWidth(min(zoomed(520), self.screen().availableSize().width()))

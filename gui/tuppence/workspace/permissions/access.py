@@ -73,7 +73,10 @@ def access_to_command(permissions: Permissions, access: Access, no_sandbox: str)
     """`access` with all that its command does. `no_sandbox` says why there is none, if so."""
     if not access.sandboxed:
         why = no_sandbox or "The model asks to leave the sandbox for it."
-        note = f"Not sandboxed: this command can reach all your files and the network. {why}"
+        note = (
+            "Not sandboxed: this command can read, change or delete any of your files, use your keys "
+            f"and sign-ins, and reach any host. Undo covers only the project. {why}"
+        )
         access = replace(access, note=note, no_sandbox=no_sandbox)
     elif permissions.mode is Mode.PLAN:
         access = replace(access, read_only=True)

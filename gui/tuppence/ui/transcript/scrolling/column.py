@@ -18,8 +18,7 @@ from tuppence.ui.transcript.widgets.base import RowWidget
 from tuppence.ui.transcript.widgets.documents import RowTheme
 from tuppence.ui.transcript.widgets.files import locate
 
-BOTTOM_MARGIN = 14
-
+_BOTTOM_MARGIN = 14
 _MAX_WIDTH = 760
 _SIDE_MARGIN = 24
 _WIDGETS: dict[type[Row], type[RowWidget[Any]]] = {
@@ -27,7 +26,6 @@ _WIDGETS: dict[type[Row], type[RowWidget[Any]]] = {
     rows.Divider: content.DividerWidget,
     rows.Table: content.TableWidget,
     rows.Plain: content.PlainWidget,
-    rows.CardHead: content.CardHeadWidget,
     rows.Diff: content.DiffWidget,
     rows.Loading: content.LoadingWidget,
     rows.Picture: pictures.PictureWidget,
@@ -35,7 +33,6 @@ _WIDGETS: dict[type[Row], type[RowWidget[Any]]] = {
     rows.Disclosure: disclosure.DisclosureWidget,
     rows.Fold: controls.FoldWidget,
     rows.Remedies: controls.RemediesWidget,
-    rows.Answers: controls.AnswersWidget,
 }
 
 
@@ -45,6 +42,7 @@ class Column:
         self.shown: dict[Place, RowWidget[Any]] = {}  # in reading order
         self.folder: Path | None = None
         self.at_start = self.at_end = True
+        self.is_flush = False  # the rows fill the view, with no margins
         self._area = area
         self._viewport = viewport
         self._on_action = on_action
@@ -54,7 +52,13 @@ class Column:
 
     @property
     def width(self) -> int:
+        if self.is_flush:
+            return max(120, self._viewport.width())
         return max(120, min(zoomed(_MAX_WIDTH), self._area.width() - 2 * _SIDE_MARGIN))
+
+    @property
+    def bottom_margin(self) -> int:
+        return 0 if self.is_flush else _BOTTOM_MARGIN
 
     def top(self) -> Anchor | None:
         """The view's position, anchored to the first row that is not a loading placeholder."""
@@ -83,7 +87,7 @@ class Column:
             self._release(place)
         reordered = list(self.shown.values()) != [self._held[place] for place in tops]
         self.shown = {place: self._held[place] for place in tops}
-        x = (self._area.width() - self.width) // 2
+        x = 0 if self.is_flush else (self._area.width() - self.width) // 2
         for place, widget in self.shown.items():
             widget.move(x, tops[place])
             widget.show()
@@ -102,7 +106,7 @@ class Column:
 
     def _tops(self, model: TranscriptModel, anchor: Anchor | None) -> dict[Place, int]:
         """Add rows above and below the anchor until they fill the view, with no gap at either end."""
-        height = self._viewport.height()
+        height, margin = self._viewport.height(), self.bottom_margin
         start = model.nearest(anchor.place) if anchor else model.last()
         self.at_start = self.at_end = True
         if start is None:
@@ -112,7 +116,7 @@ class Column:
             return self.widget(model, place).height()
 
         places = deque([start])
-        top = round(anchor.y) if anchor else height - BOTTOM_MARGIN - size(start)
+        top = round(anchor.y) if anchor else height - margin - size(start)
         bottom = top + size(start)
         while True:
             if top > 0 and (place := model.before(places[0])):
@@ -123,12 +127,12 @@ class Column:
             elif bottom < height and (place := model.after(places[-1])):
                 places.append(place)
                 bottom += size(place)
-            elif (gap := height - BOTTOM_MARGIN - bottom) > 0 and (top < 0 or model.before(places[0])):
+            elif (gap := height - margin - bottom) > 0 and (top < 0 or model.before(places[0])):
                 top, bottom = top + gap, bottom + gap
             else:
                 break
         self.at_start = top == 0 and model.before(places[0]) is None
-        self.at_end = bottom <= height - BOTTOM_MARGIN and model.after(places[-1]) is None
+        self.at_end = bottom <= height - margin and model.after(places[-1]) is None
         tops = {}
         for place in places:
             bottom = top + self._held[place].height()
@@ -147,7 +151,7 @@ class Column:
 
     def _release(self, place: Place) -> None:
         if widget := self._held.pop(place, None):
-            # Left alone, Qt would pass the focus to the next button, which may be Apply.
+            # Left alone, Qt would pass the focus to the next button, whatever that does.
             if (focused := QApplication.focusWidget()) and widget.isAncestorOf(focused):
                 self._area.setFocus()
             widget.hide()

@@ -8,8 +8,8 @@ from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QApplication, QFrame, QWidget
 
 from tuppence.ui.transcript.model import Anchor, TranscriptModel
-from tuppence.ui.transcript.rows import Answers, Place
-from tuppence.ui.transcript.scrolling.column import BOTTOM_MARGIN, Column
+from tuppence.ui.transcript.rows import Place
+from tuppence.ui.transcript.scrolling.column import Column
 from tuppence.ui.transcript.scrolling.copying import span_in
 from tuppence.ui.transcript.scrolling.scale import Scale
 from tuppence.ui.transcript.sections import Section
@@ -35,7 +35,7 @@ class Scroller(QAbstractScrollArea):
         self._timer = QTimer(self, singleShot=True)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
-        self._jump = Button(self, "", lambda: self._go(None))
+        self._jump = Button(self, "↓  Jump to latest", lambda: self._go(None))
         self._jump.hide()
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -110,20 +110,9 @@ class Scroller(QAbstractScrollArea):
             widget.select(span_in(place, *sorted(ends)) if ends else None)
 
     def _sync_jump(self) -> None:
-        in_sight = any(
-            isinstance(widget.row, Answers) and widget.geometry().center().y() < self.viewport().height()
-            for widget in self._column.shown.values()
-        )
-        waiting = self._model.question is not None and not in_sight
-        caption = "↓  Waiting for your approval" if waiting else "↓  Jump to latest"
-        if caption != self._jump.text():
-            self._jump.setText(caption)
-            self._jump.setProperty("kind", "primary" if waiting else "")
-            self._jump.style().unpolish(self._jump)
-            self._jump.style().polish(self._jump)
         self._jump.adjustSize()
         self._jump.move((self.width() - self._jump.width()) // 2, self.height() - self._jump.height() - 10)
-        wanted = not self._column.at_end and not in_sight
+        wanted = not self._column.at_end
         if not wanted and self._jump.hasFocus():
             self.setFocus()
         self._jump.setVisible(wanted)
@@ -147,7 +136,7 @@ class Scroller(QAbstractScrollArea):
         top, height = column.top(), self.viewport().height()
         value = 0 if column.at_start or top is None else max(1, self._scale.position(top))
         self._syncing = True
-        end = value if column.at_end else max(value + 1, self._scale.total() + BOTTOM_MARGIN - height)
+        end = value if column.at_end else max(value + 1, self._scale.total() + column.bottom_margin - height)
         bar.setRange(0, end)
         bar.setPageStep(height)
         bar.setSingleStep(column.theme.line)

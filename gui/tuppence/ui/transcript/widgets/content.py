@@ -8,24 +8,15 @@ from PySide6.QtCore import QMargins, QPointF, QRectF, Qt
 from PySide6.QtGui import QFontMetrics, QPainter
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from tuppence.ui.transcript.rows import CardHead, Diff, Divider, Loading, Look, Plain, Prose, Table
-from tuppence.ui.transcript.widgets.base import (
-    MIDDLE_LEFT,
-    PADDING,
-    R,
-    RowWidget,
-    TextWidget,
-    counts_width,
-    draw_counts,
-)
+from tuppence.ui.transcript.rows import Diff, Divider, Loading, Look, Plain, Prose, Table
+from tuppence.ui.transcript.widgets.base import MIDDLE_LEFT, PADDING, R, RowWidget, TextWidget
 from tuppence.ui.transcript.widgets.documents import CELL_PADDING, GAP, gap_above, indent
 
 _BOXES = {  # fill and edge
     Look.BUBBLE: ("tint", "tint"),
     Look.NOTICE: ("tint", "border"),
     Look.ERROR: ("removed", "removed"),
-    Look.APPROVAL: ("background", "accent"),
-    Look.COMMAND: ("background", "accent"),
+    Look.COMMAND: ("background", "border"),
     Look.OUTPUT: ("tint", "border"),
 }
 
@@ -123,8 +114,6 @@ class PlainWidget(TextWidget[Plain]):
         row = self.row
         if row.look is Look.RECEIPT:
             return QMargins(0, 6, 0, 2)
-        if row.look in (Look.APPROVAL, Look.COMMAND):
-            return QMargins(PADDING, 8, PADDING, 8)
         left, gap = PADDING, self._gap()
         if row.look is Look.BUBBLE:
             left += width // 7
@@ -135,7 +124,7 @@ class PlainWidget(TextWidget[Plain]):
         return QMargins(left, gap + 9 if row.first else 0, PADDING, 9 + 4 if row.last else 0)
 
     def _gap(self) -> int:
-        return 2 * GAP if self.row.look is Look.BUBBLE else GAP
+        return {Look.BUBBLE: 2 * GAP, Look.COMMAND: 0}.get(self.row.look, GAP)
 
     def paint(self, painter: QPainter) -> None:
         row = self.row
@@ -144,19 +133,6 @@ class PlainWidget(TextWidget[Plain]):
         )
         if row.look in _BOXES:
             self.draw_box(painter, box, *_BOXES[row.look], row.first, row.last)
-
-
-class CardHeadWidget(TextWidget[CardHead]):
-    def margins(self, width: int) -> QMargins:
-        counts = counts_width(self.theme, self.row.counts) + PADDING if self.row.counts else 0
-        return QMargins(PADDING, GAP + 8, PADDING + counts, 9)
-
-    def paint(self, painter: QPainter) -> None:
-        self.draw_box(painter, QRectF(self.rect()).adjusted(0, GAP, 0, 0), "raised", "accent", True, False)
-        painter.fillRect(1, self.height() - 1, self.width() - 2, 1, self.theme.color("border"))
-        if self.row.counts:
-            area = QRectF(0, self.browser.y(), self.width() - PADDING, self.theme.line)
-            draw_counts(painter, self.theme, area, self.row.counts)
 
 
 class DiffWidget(TextWidget[Diff]):
@@ -169,8 +145,8 @@ class DiffWidget(TextWidget[Diff]):
 
     def _ticked(self) -> None:
         if self.row.tick:
-            question, index = self.row.tick
-            question.skipped ^= {index}
+            ticks, index = self.row.tick
+            ticks.skipped ^= {index}
             self.update()
             self.acted.emit(None)
 
@@ -187,7 +163,7 @@ class DiffWidget(TextWidget[Diff]):
         self._box.setVisible(self.row.tick is not None)
 
     def fit(self, width: int) -> int:
-        self._box.setGeometry(PADDING, 0, self._box.sizeHint().width(), self._head())
+        self._box.setGeometry(PADDING, 8 * self.row.first, self._box.sizeHint().width(), self._head())
         return super().fit(width)
 
     def controls(self) -> list[QWidget]:
@@ -207,7 +183,7 @@ class DiffWidget(TextWidget[Diff]):
     def paint(self, painter: QPainter) -> None:
         row, theme = self.row, self.theme
         box = QRectF(self.rect()).adjusted(0, 4 * row.first, 0, -4 * row.last)
-        self.draw_box(painter, box, "background", "accent" if row.asking else "border", row.first, row.last)
+        self.draw_box(painter, box, "background", "border", row.first, row.last)
         painter.setFont(theme.mono)
         painter.setPen(theme.color("muted"))
         height, y = theme.mono_line, self.browser.y()

@@ -3,17 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QEvent, QMargins, QRectF, Qt, QTimer
+from PySide6.QtCore import QMargins, QRectF, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
-from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
+from PySide6.QtWidgets import QPushButton, QWidget
 
 from tuppence.core.errors import Remedy
-from tuppence.core.requests import Approval, CommandStart
-from tuppence.core.text import shortened
-from tuppence.ui.kit.escape import claims_escape
-from tuppence.ui.kit.widgets import literal
-from tuppence.ui.transcript.rows import Answers, Code, Fold, Remedies
-from tuppence.ui.transcript.widgets.base import MIDDLE_LEFT, PADDING, R, RowWidget, TextWidget
+from tuppence.ui.transcript.rows import Code, Fold, Remedies
+from tuppence.ui.transcript.widgets.base import MIDDLE_LEFT, PADDING, RowWidget, TextWidget
 from tuppence.ui.transcript.widgets.documents import GAP, indent
 
 SPACING = 8
@@ -37,7 +33,7 @@ class Button(QPushButton):
             super().keyPressEvent(event)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        """The second click must not answer a card that has just taken the place of the first."""
+        """The second click must not press a button that has just taken the place of the first."""
 
 
 class CodeWidget(TextWidget[Code]):
@@ -101,7 +97,7 @@ class FoldWidget(RowWidget[Fold]):
         return [self._button]
 
 
-class _ButtonRow(RowWidget[R]):
+class RemediesWidget(RowWidget[Remedies]):
     """Makes new buttons for each row, so that no focus or half-made click passes from one to the next."""
 
     def __init__(self, parent: QWidget) -> None:
@@ -121,20 +117,18 @@ class _ButtonRow(RowWidget[R]):
         for control in controls:
             control.show()
 
-    def _flow(self, width: int, margin: int, top: int) -> int:
-        """Set the controls side by side, wrapping where they do not fit. Returns their bottom."""
-        x, y = margin, top
+    def fit(self, width: int) -> int:
+        """Set the buttons side by side, wrapping where they do not fit."""
+        x, y = 0, 4
         height = max(control.sizeHint().height() for control in self._controls)
         for control in self._controls:
-            wide = min(control.sizeHint().width(), width - 2 * margin)
-            if x + wide > width - margin:
-                x, y = margin, y + height + SPACING
+            wide = min(control.sizeHint().width(), width)
+            if x + wide > width:
+                x, y = 0, y + height + SPACING
             control.setGeometry(x, y, wide, height)
             x += wide + SPACING
         return y + height
 
-
-class RemediesWidget(_ButtonRow[Remedies]):
     def fill(self) -> None:
         self._replace(
             [
@@ -147,114 +141,3 @@ class RemediesWidget(_ButtonRow[Remedies]):
                 for index, remedy in enumerate(self.row.remedies)
             ]
         )
-
-    def fit(self, width: int) -> int:
-        return self._flow(width, 0, 4)
-
-
-class AnswersWidget(_ButtonRow[Answers]):
-    def is_stale(self) -> bool:
-        return self._skipped != self.row.question.skipped
-
-    def fill(self) -> None:
-        self._skipped = self.row.question.skipped
-        self._replace(self._note_controls() if self.row.question.rejecting else self._choices())
-
-    def _choices(self) -> list[QWidget]:
-        request = self.row.question.request
-        verb = "Apply" if request.diffs else "Allow"
-        skipped, changes = self._skipped, sum(len(diff.hunks) for diff in request.diffs)
-        first = f"{verb} {changes - len(skipped):,} of {changes:,}" if skipped else verb
-        answers = {first: Approval(True, skipped=skipped)}
-        if request.grant:
-            start = f"{verb}, and allow" if request.diffs else verb
-            answers[f"{start} {request.grant} in this chat"] = Approval(True, for_chat=True, skipped=skipped)
-        if request.always and not request.start:
-            caption = (
-                "Always in this project"
-                if request.always == request.grant
-                else f"Always allow {request.always}"
-            )
-            answers[caption] = Approval(True, always=True)
-        if request.prefers_always:
-            answers = {"Allow in this project": Approval(True, always=True), "Allow once": Approval(True)}
-        choices: list[QWidget] = []
-        for caption, answer in answers.items():
-            choices.append(
-                Button(self, caption, partial(self.acted.emit, answer), "" if choices else "primary")
-            )
-            choices[-1].setEnabled(not skipped or len(skipped) < changes)
-        if request.start:
-            choices += self._start_controls(request.start)
-        return [*choices, Button(self, "Reject…", lambda: self._set_rejecting(True))]
-
-    def _start_controls(self, start: CommandStart) -> list[QWidget]:
-        """The button that allows a start of the command for good, and the field that edits that start."""
-        question = self.row.question
-        field = QLineEdit(start.offered if question.start is None else question.start, self)
-        field.setAccessibleName("Start of the command to always allow")
-        field.setToolTip(
-            "Commands that start with these words will not ask. Use whole words from this command's start."
-        )
-
-        def chosen() -> str:
-            return field.text().strip()
-
-        def follow() -> None:
-            question.start = field.text()
-            always.setEnabled(fits := start.fits(chosen()))
-            what = question.request.always.replace(f"“{start.offered} ", f"“{shortened(chosen(), 60)} ")
-            caption = "Always in this project" if what == question.request.grant else f"Always allow {what}"
-            always.setText(literal(caption if fits else "Not a start of this command"))
-
-        always = Button(self, "", lambda: self.acted.emit(Approval(True, always=True, start=chosen())))
-        field.textChanged.connect(follow)
-        field.textChanged.connect(self._fit_again)
-        field.returnPressed.connect(always.click)
-        follow()
-        return [field, always]
-
-    def _note_controls(self) -> list[QWidget]:
-        question = self.row.question
-        note = QLineEdit(question.note, self, placeholderText="What should it do instead? (optional)")
-        note.setAccessibleName("Note for the model")
-        note.textChanged.connect(lambda text: setattr(question, "note", text))
-        reject = Button(
-            self, "Reject", lambda: self.acted.emit(Approval(False, note=note.text().strip())), "primary"
-        )
-        note.returnPressed.connect(reject.click)
-        return [note, Button(self, "Cancel", lambda: self._set_rejecting(False)), reject]
-
-    def _set_rejecting(self, rejecting: bool) -> None:
-        self.row.question.rejecting = rejecting
-        self.fill()
-        self._fit_again()
-        self._controls[0 if rejecting else -1].setFocus()
-
-    def _fit_again(self) -> None:
-        self.resize(self.width(), self.fit(self.width()))
-        self.acted.emit(None)
-
-    def event(self, event: QEvent) -> bool:
-        is_rejecting = isinstance(event, QKeyEvent) and self.row.question.rejecting
-        if is_rejecting and claims_escape(event, lambda: self._set_rejecting(False)):
-            return True
-        return super().event(event)
-
-    def fit(self, width: int) -> int:
-        bottom = self._flow(width, PADDING, 9)
-        first, *_, last = self._controls
-        slack = width - PADDING - last.geometry().right() - 1
-        if not self.row.question.rejecting:
-            last.move(last.x() + slack, last.y())
-        elif first.y() == last.y():
-            first.resize(first.width() + slack, first.height())
-            for control in self._controls[1:]:
-                control.move(control.x() + slack, control.y())
-        return bottom + 9
-
-    def paint(self, painter: QPainter) -> None:
-        self.draw_box(painter, QRectF(self.rect()), "raised", "accent", False, True)
-        request = self.row.question.request
-        if request.diffs or request.reason or request.command:
-            painter.fillRect(1, 0, self.width() - 2, 1, self.theme.color("border"))

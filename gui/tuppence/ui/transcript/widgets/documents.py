@@ -28,7 +28,6 @@ from tuppence.ui.transcript.markup.inline import Style, fragments_in
 from tuppence.ui.transcript.rows import (
     LIST,
     QUOTE,
-    CardHead,
     Code,
     Colouring,
     Diff,
@@ -189,10 +188,6 @@ class Writer:
             case Plain(text):
                 cursor.setBlockFormat(_lines(theme.line))
                 cursor.insertText(visible(_unix(text)), _format(theme, "text", Style()))
-            case CardHead(label):
-                cursor.setBlockFormat(_lines(theme.line))
-                cursor.insertText(visible(label.verb) + "  ", _format(theme, "text", Style(strong=True)))
-                cursor.insertText(visible(label.subject), _format(theme, "text", Style(code=True)))
         self._make_room_for_chips(document)
         cursor.endEditBlock()
 

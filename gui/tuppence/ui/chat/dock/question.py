@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QPushButton, QSizePolicy
 
 from tuppence.core.requests import ModelQuestion
-from tuppence.ui.kit.fitted_area import FittedArea
-from tuppence.ui.kit.layouts import Grow, column, row
+from tuppence.ui.chat.dock.card import Card
+from tuppence.ui.kit.layouts import Grow, row
 from tuppence.ui.kit.widgets import button, field, label, named
 
 _LONGEST_ANSWER = 1_000_000  # Qt's own limit would cut a long paste short without a word
@@ -34,9 +34,11 @@ class _Option(QPushButton):
         return self._row.minimumSize()
 
 
-class AnswerForm(QFrame):
-    def __init__(self, question: ModelQuestion, answer: Callable[[str], None], stop: QWidget) -> None:
-        super().__init__()
+class QuestionCard(Card):
+    def __init__(
+        self, question: ModelQuestion, answer: Callable[[str], None], stop: Callable[[], object]
+    ) -> None:
+        super().__init__("message-circle-question-mark", question.text)
         self._options = [_Option(number, text) for number, text in enumerate(question.options, 1)]
         for option, text in zip(self._options, question.options, strict=True):
             option.clicked.connect(lambda _=False, text=text: answer(text))
@@ -46,11 +48,10 @@ class AnswerForm(QFrame):
         send.setEnabled(False)
         self.typed.textChanged.connect(lambda text: send.setEnabled(bool(text.strip())))
         self.typed.returnPressed.connect(send.click)
-        title = label(question.text, "strong", wrap=True)
-        title.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self._area = FittedArea(column(title, 2, *self._options, spacing=4), share=0.4)
-        skip = button("Skip", lambda: answer(""))
-        self.setLayout(column(self._area, row(Grow(self.typed), send, skip, stop)))
+        if self._options:
+            self.add_controls(*self._options)
+        self.add_above_answers(self.typed)
+        self.answers.offer(send, button("Skip", lambda: answer("")), button("Stop", stop))
         self.setFocusProxy(self._options[0] if self._options else self.typed)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

@@ -1,25 +1,25 @@
-"""The part of a card that asks which hosts a sandboxed command may reach."""
+"""The card that asks which hosts a sandboxed command may reach."""
 
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QCheckBox
 
 from tuppence.core.requests import HostChoice, HostReply, HostRequest, WantedHost
 from tuppence.core.text import shortened, some_of
-from tuppence.ui.kit.folding_row import FoldingRow
-from tuppence.ui.kit.layouts import STRETCH, Grow, column, row
-from tuppence.ui.kit.widgets import button, checkbox, hint, label, named
+from tuppence.ui.chat.dock.card import Card, words
+from tuppence.ui.kit.layouts import Grow, column, row
+from tuppence.ui.kit.theme import code_font
+from tuppence.ui.kit.widgets import button, checkbox, label, named
 
 
-class HostForm(QWidget):
+class HostCard(Card):
     def __init__(self, request: HostRequest, answer: Callable[[HostReply], None]) -> None:
-        super().__init__()
+        first, *others = request.hosts
+        super().__init__("globe", f"Let a command reach {'these hosts' if others else first.name}?")
         self._answer = answer
         self._hosts: dict[str, QCheckBox] = {}
         self._sign_ins: dict[str, QCheckBox] = {}
-        first, *others = request.hosts
-        title = f"Let a command reach {'these hosts' if others else first.name}?"
         lines = column(spacing=4)
         for host in request.hosts:
             if others:
@@ -37,17 +37,13 @@ class HostForm(QWidget):
         everywhere = button("Always everywhere", partial(self._choose, HostChoice.EVERYWHERE))
         refuse = button("Refuse", partial(self._choose, HostChoice.REFUSE))
         self.setFocusProxy(once)
-        self.setLayout(
-            column(
-                label(title, "strong", wrap=True),
-                label(shortened(request.command, 200), tone="muted", wrap=True),
-                lines,
-                hint(
-                    "An allowed host can be sent what commands can read. Once lasts for this run and its jobs.",
-                    "small",
-                ),
-                FoldingRow(row(once, project), row(everywhere, STRETCH, refuse)),
-            )
+        self.answers.offer(once, project, everywhere, refuse)
+        self.add(command := words(shortened(request.command, 200)))
+        command.setFont(code_font())
+        if lines.count():
+            self.add_controls(lines)
+        self.add(
+            words("An allowed host can be sent what commands can read. Once lasts for this run and its jobs.")
         )
 
     def _choose(self, choice: HostChoice) -> None:

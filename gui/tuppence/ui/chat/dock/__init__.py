@@ -1,0 +1,1 @@
+"""The dock above the composer, and a card for each kind of request."""

@@ -1,0 +1,60 @@
+"""The shape that all cards share: an icon, a title, words that scroll, and answers along the bottom."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QLabel, QWidget
+
+from tuppence.ui.chat.dock.answers import Answers
+from tuppence.ui.kit.fitted_area import FittedArea
+from tuppence.ui.kit.icons import Icon
+from tuppence.ui.kit.layouts import Grow, Item, column, frame, row
+from tuppence.ui.kit.theme import styled
+from tuppence.ui.kit.widgets import label, named
+
+_TOP = Qt.AlignmentFlag.AlignTop
+
+
+def words(text: str, kind: str = "", tone: str = "muted") -> QLabel:
+    made = label(text, kind, tone, wrap=True)
+    made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return made
+
+
+class Card(QFrame):
+    def __init__(self, icon: str, title: str, is_risky: bool = False) -> None:
+        super().__init__()
+        self.answers = Answers()
+        self._count = label(tone="accent")
+        self._head = row(Grow(words(title, "strong", "bad" if is_risky else "")), self._count, spacing=12)
+        self._head.setAlignment(self._count, _TOP)
+        self._text = column(self._head, spacing=4)
+        self._body = column(FittedArea(self._text, share=0.4), self.answers, spacing=10)
+        self._held: list[QWidget] = [self.answers]
+        mark = Icon(icon, "bad" if is_risky else "accent", 18)
+        layout = row(mark, Grow(self._body), margins=(14, 12, 14, 12))
+        layout.setAlignment(mark, _TOP)
+        self.setLayout(layout)
+        named(styled(self, "risk" if is_risky else "question"), title)
+
+    def add(self, *items: Item) -> None:
+        """Put words below the title."""
+        self._text.addLayout(column(*items, spacing=4))
+
+    def add_controls(self, *items: Item) -> None:
+        """Like `add`, for what can be pressed or typed in."""
+        self._held.append(controls := frame(column(*items, margins=(0, 2, 0, 0), spacing=4)))
+        self._text.addWidget(controls)
+
+    def add_beside_title(self, *items: Item) -> None:
+        self._head.insertLayout(1, column(row(*items, spacing=6), None, spacing=0))
+
+    def add_above_answers(self, widget: QWidget) -> None:
+        """For what must not scroll with the words."""
+        self._body.insertWidget(self._body.count() - 1, widget)
+
+    def hold(self, is_held: bool) -> None:
+        for part in self._held:
+            part.setEnabled(not is_held)
+
+    def show_count(self, waiting: int) -> None:
+        self._count.setText(f"{waiting - 1:,} more waiting")
+        self._count.setVisible(waiting > 1)
