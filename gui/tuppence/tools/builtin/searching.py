@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from io import BytesIO
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -131,37 +130,41 @@ class _Search:
             yield from self._matches(name, self._document(path, name) or self._blocks(str(path), file.read))
 
     def in_folder(self, walk: Walk, prefix: str, globs: Globs | None) -> Iterator[str]:
-        wanted = (
-            (name, entry)
-            for name, entry in _named_files(walk)
-            if entry.is_file(follow_symlinks=False)
-            and (not globs or globs.match(prefix + name))
-            and not name.lower().endswith(".pdf")  # each takes a process, so it is searched only when named
-        )
-        # A folder is reached once for all its files, which keeps a large search quick.
-        for _, group in groupby(wanted, lambda it: it[0].rpartition("/")[0]):
-            files = list(group)
+        start = len(os.path.join(walk.root, ""))
+        for entries in walk.files_by_folder():
+            inner = prefix + entries[0].path[start : -len(entries[0].name)].replace(os.sep, "/")
+            wanted = [
+                it
+                for it in entries
+                if it.is_file(follow_symlinks=False)
+                and (not globs or globs.match(inner + it.name))
+                and not it.name.lower().endswith(
+                    ".pdf"
+                )  # each takes a process, so only a named one is searched
+            ]
             try:
-                with pinned(files[0][1].path) as (folder, _):
-                    for name, entry in files:
-                        yield from self._in_entry(walk, folder, entry, prefix + name)
+                yield from self._in_entries(walk, wanted, inner) if wanted else ()
             except OSError:
-                walk.unreadable += len(files)
+                walk.unreadable += len(wanted)
 
-    def _in_entry(self, walk: Walk, folder: int | None, entry: os.DirEntry[str], name: str) -> Iterator[str]:
-        stop_if_cancelled()
-        try:
-            descriptor = open_in(folder, entry.path if folder is None else entry.name, os.O_RDONLY)
-            try:
-                cells = self._document(Path(entry.path), name) if is_notebook(name) else None
-                content = cells or self._blocks(entry.path, partial(os.read, descriptor))
-                yield from self._matches(name, _unless_key(content, walk))
-            finally:
-                os.close(descriptor)
-        except BinaryFileError:
-            pass
-        except OSError:
-            walk.unreadable += 1
+    def _in_entries(self, walk: Walk, entries: list[os.DirEntry[str]], prefix: str) -> Iterator[str]:
+        """Their folder is reached once for them all, which keeps a large search quick."""
+        with pinned(entries[0].path) as (folder, _):
+            for entry in entries:
+                stop_if_cancelled()
+                name = prefix + entry.name
+                try:
+                    descriptor = open_in(folder, entry.path if folder is None else entry.name, os.O_RDONLY)
+                    try:
+                        cells = self._document(Path(entry.path), name) if is_notebook(name) else None
+                        content = cells or self._blocks(entry.path, partial(os.read, descriptor))
+                        yield from self._matches(name, _unless_key(content, walk))
+                    finally:
+                        os.close(descriptor)
+                except BinaryFileError:
+                    continue
+                except OSError:
+                    walk.unreadable += 1
 
     def _document(self, path: Path, name: str) -> Iterator[bytes] | None:
         document = document_at(path, name, self._masker)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Set
 from enum import Enum, auto
 from functools import cache, partial
+from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 
@@ -53,7 +54,10 @@ class Walk:
         return [(entry, self._kind(folder, entry, rules)) for entry in entries], rules
 
     def files(self) -> Iterator[os.DirEntry[str]]:
-        """Each folder's own files, then those of its folders."""
+        return chain.from_iterable(self.files_by_folder())
+
+    def files_by_folder(self) -> Iterator[list[os.DirEntry[str]]]:
+        """Each folder's own files, if it has any, then those of its folders."""
         pending = [(self.root, self.inherited)]
         while pending:
             folder, inherited = pending.pop()
@@ -64,7 +68,8 @@ class Walk:
                     raise
                 self.unreadable += 1
                 continue
-            yield from (entry for entry, kind in listing if kind is EntryKind.FILE)
+            if files := [entry for entry, kind in listing if kind is EntryKind.FILE]:
+                yield files
             pending += ((entry.path, rules) for entry, kind in reversed(listing) if kind is EntryKind.FOLDER)
 
     def _kind(self, folder: str, entry: os.DirEntry[str], rules: IgnoreRules) -> EntryKind:
