@@ -66,6 +66,13 @@ def colors() -> Colors:
 def code_font() -> QFont:
     font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
     font.setPointSizeF(QGuiApplication.font().pointSizeF() * 0.92)
+    return without_ligatures(font)
+
+
+def without_ligatures(font: QFont) -> QFont:
+    """Some fonts would draw `!=` or `->` as one sign. Ligatures that a script requires stay on."""
+    for feature in ("liga", "clig", "calt"):
+        font.setFeature(QFont.Tag(feature), 0)
     return font
 
 

@@ -16,7 +16,7 @@ from tuppence.app.projects.project import project_folder
 from tuppence.core.errors import TuppenceError
 from tuppence.ui.kit import tasks
 from tuppence.ui.kit.tasks import spawn
-from tuppence.ui.kit.theme import apply_theme, set_zoom
+from tuppence.ui.kit.theme import apply_theme, set_zoom, without_ligatures
 from tuppence.ui.window.arrangement import saved_layout
 from tuppence.ui.window.event_loop import collect_garbage_on_this_thread, run_with_qt
 from tuppence.ui.window.faults import reporting_faults
@@ -51,7 +51,7 @@ def prepare_qt() -> QApplication:
     qt.setQuitOnLastWindowClosed(False)
     font = qt.font()
     font.setPointSizeF(max(font.pointSizeF(), 10))
-    qt.setFont(font)
+    qt.setFont(without_ligatures(font))  # prompts and messages hold code too
     return qt
 
 

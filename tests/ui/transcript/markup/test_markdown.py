@@ -33,6 +33,14 @@ FRAGMENTS = [
     "| a | b |\n|---|--:|\n",
     "| 1 | 2 |\n",
     "[1]: https://example.com\n",
+    "```md\n",
+    "- [x] done\n",
+    "  - [ ] to do\n",
+    "| `x|y` | z |\n",
+    "$$\n",
+    "\\[\n",
+    "\\]\n",
+    "so $$ a\n",
 ]
 LONG_FRAGMENTS = [
     "".join(f"x = {n}\n" for n in range(140)),
@@ -43,6 +51,7 @@ LONG_FRAGMENTS = [
     "1. again\n" * 50,
     "word " * 900,
     "z" * 19_000,
+    "text\n```sh\nls\npwd\n```\n" * 40,
 ]
 
 
@@ -88,8 +97,10 @@ def test_streamed_rows_are_those_of_a_single_parse(text, random):
         "| a | b |\n|---|---|\n" + "".join(f"| {n} | x |\n" for n in range(500)),
         "1. same number\n" * 500,
         "- top\n" + "".join(f"  {n}. inner\n" for n in range(1, 500)),
+        "```md\n" + "".join("text\n```sh\n" + "ls\n" * n + "```\n" for n in range(70)) + "```\nafter\n",
+        "$$\n" + "- x\n" * 500 + "$$\nafter\n",
     ],
-    ids=["code", "code in a list", "table", "list", "nested list"],
+    ids=["code", "code in a list", "table", "list", "nested list", "nested fences", "formula"],
 )
 def test_a_long_block_is_right_although_only_its_tail_is_ever_parsed(text, monkeypatch):
     parsed = []
@@ -137,3 +148,77 @@ def test_a_bare_address_is_a_link_without_the_punctuation_after_it():
         "https://example.com/a_(b)",
         "http://example.org",
     ]
+
+
+def outline(text):
+    rows = flattened(rendered(text))
+    assert flattened(rendered(*text)) == rows
+    return [
+        row.text
+        if isinstance(row, Code)
+        else row.cells
+        if isinstance(row, Table)
+        else (row.marker, row.source)
+        for row in rows
+    ]
+
+
+def test_tasks_have_boxes():
+    assert outline("- [ ] one\n  - [x] two\n\n    more\n- [link](a)\n\n1. [X] three\n") == [
+        ("☐", "one"),
+        ("☑", "two"),
+        ("", "more"),
+        ("•", "[link](a)"),
+        ("1. ☑", "three"),
+    ]
+
+
+@pytest.mark.parametrize("opening", ["```md", "```markdown", "``` Markdown title"])
+@pytest.mark.parametrize(
+    "inner",
+    [
+        "# Use\n```sh\nls\n```\nthen\n```py\nx\n```",
+        "1. Run\n   ```sh\n   ls\n   ```",
+        "```md\n```sh\nls\n```\n```",
+        "````text\n```\n````",
+        "~~~sh\nls",
+    ],
+)
+def test_a_markdown_block_holds_other_blocks(opening, inner):
+    text = f"{opening}\n{inner}\n```\nAfter"
+    assert outline(text) == [inner, ("", "After")]
+    assert outline("> " + text.replace("\n", "\n> ")) == [inner, ("", "After")]
+
+
+@pytest.mark.parametrize(("opening", "end"), [("```text", "```"), ("```", "```"), ("````md", "````")])
+def test_other_fences_end_as_in_commonmark(opening, end):
+    assert outline(f"{opening}\n```sh\nls\n{end}\nAfter") == ["```sh\nls", ("", "After")]
+
+
+@pytest.mark.parametrize("formula", ["$$\na\n=\n- b\n> c\n$$", "\\[\n+ a \\\\\n# b\n\\]", "$$ a = b\n- c $$"])
+def test_a_formula_on_its_own_lines_keeps_every_character(formula):
+    assert outline(f"So:\n{formula}\nAfter") == [("", "So:"), formula, ("", "After")]
+
+
+@pytest.mark.parametrize("text", ["$$ is the shell's id\nand more", "So $$\na\n$$\nmore", "$$a$$ and\nmore"])
+def test_other_dollar_signs_start_no_block(text):
+    assert outline(text) == [("", text)]
+
+
+@pytest.mark.parametrize(
+    ("row", "cells"),
+    [
+        ("| `x|y` | z |", ("`x|y`", "z")),
+        ("`a || b` | ``c`|d``", ("`a || b`", "``c`|d``")),
+        (r"| `x\|y` | a\|b |", ("`x|y`", "a|b")),
+        (r"| $|x|$ | \(\|y\|\) |", ("$|x|$", r"\(\|y\|\)")),
+        ("| ` | a tick, ` |", ("`", "a tick, `")),
+        ("| $5 | $10 |", ("$5", "$10")),
+    ],
+)
+def test_a_pipe_inside_a_cell_does_not_split_it(row, cells):
+    assert outline(f"Before\n{row}\n|---|---|\n{row}\n") == [("", "Before"), (cells, cells)]
+
+
+def test_surplus_cells_join_the_last():
+    assert outline("|a|b|\n|-|-|\n| 1 | 2 | 3 |\n") == [(("a", "b"), ("1", "2 | 3"))]

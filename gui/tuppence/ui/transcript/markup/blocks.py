@@ -1,7 +1,7 @@
 """Markdown's block structure, flattened into rows that remember their source lines."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 from msgspec.structs import replace
 
+from tuppence.ui.transcript.markup.fences import fence, formula
+from tuppence.ui.transcript.markup.tables import PIPE, table
 from tuppence.ui.transcript.rows import (
     LIST,
     QUOTE,
@@ -29,10 +31,10 @@ CONTINUED = "\ufdd2"
 _SEAM = re.compile(rf"(?:\n|^)[ \t>]*{CONTINUED}")
 
 _TABLE_ROWS = 8
-_MAX_COLUMNS = 24
 _MAX_LEVEL = 24
 _MAX_PARAGRAPH = 4000
 _BULLETS = "•◦▪"
+_BOXES = "☐☑"
 
 _BlockRule = Callable[[StateBlock, int, int, bool], bool]
 
@@ -44,14 +46,11 @@ def _shallow(rule: _BlockRule) -> _BlockRule:
     )
 
 
-def _narrow_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    bars = state.src.count("|", state.bMarks[start], state.eMarks[start])
-    return bars <= _MAX_COLUMNS + 1 and rules_block.table(state, start, end, silent)
-
-
 # Link definitions stay text, since they could change rows that are already final.
-_PARSER = MarkdownIt("js-default").disable(["inline", "text_join", "reference"])
-_PARSER.block.ruler.at("table", _narrow_table, {"alt": ["paragraph"]})
+_PARSER = MarkdownIt("js-default", {"tasklists": True}).disable(["inline", "text_join", "reference"])
+_PARSER.block.ruler.at("table", table, {"alt": ["paragraph"]})
+_PARSER.block.ruler.at("fence", fence, {"alt": ["paragraph", "blockquote", "list"]})
+_PARSER.block.ruler.after("fence", "formula", formula, {"alt": ["paragraph", "blockquote"]})
 _PARSER.block.ruler.at("list", _shallow(rules_block.list_block), {"alt": ["paragraph", "blockquote"]})
 _PARSER.block.ruler.at(
     "blockquote", _shallow(rules_block.blockquote), {"alt": ["paragraph", "blockquote", "list"]}
@@ -63,7 +62,7 @@ class Leaf(NamedTuple):
     line: int
     openers: tuple[int, ...]  # the first lines of its containers and, last, of its own block
     number: int | None  # of its top-level list item
-    spare: range = range(0)  # its source lines, if removing them leaves the rest parsed the same
+    spare: range = range(0)  # source lines up to its end whose removal leaves the rest parsed the same
 
 
 def leaves(source: str, nest: str, first_number: int | None) -> Iterator[Leaf]:
@@ -96,6 +95,9 @@ def leaves(source: str, nest: str, first_number: int | None) -> Iterator[Leaf]:
                 else:
                     numbers[-1] = number + 1
                     marker = f"{number + 1}."
+                if "checked" in token.meta:
+                    box = _BOXES[token.meta["checked"]]
+                    marker = box if number is None else f"{marker} {box}"
                 nest += LIST
                 openers.append(start)
             case "blockquote_open":
@@ -116,10 +118,27 @@ def leaves(source: str, nest: str, first_number: int | None) -> Iterator[Leaf]:
             case "fence" | "code_block" | "table_open":
                 slices = _table(tokens, nest) if kind == "table_open" else _code(token, nest)
                 body = start + (kind != "code_block")
-                for row, span in slices:
-                    lines = range(body + span.start, body + span.stop)
-                    line = start if row.first else lines.start
-                    yield leaf(row, start, line, range(0) if row.first or row.last else lines)
+                for row, offset, spare in _with_spare_lines(slices, token.meta.get("open")):
+                    line = start if row.first else body + offset
+                    yield leaf(row, start, line, range(body + spare.start, body + spare.stop))
+
+
+def _with_spare_lines(
+    slices: Iterable[tuple[Code | Table, range]], fences: Sequence[object] | None
+) -> Iterator[tuple[Code | Table, int, range]]:
+    """Rows in the middle of a block are spare if the same `fences` are open before and after them."""
+    kept: list[tuple[object, int]] = []  # the open fences and the line, after each row that is not spare
+    for row, span in slices:
+        spare = range(0)
+        if not row.last:
+            after = fences and fences[span.stop]
+            same = next((index for index, (before, _) in enumerate(kept) if before == after), None)
+            if same is None:
+                kept.append((after, span.stop))
+            else:
+                spare = range(kept[same][1], span.stop)
+                del kept[same + 1 :]
+        yield row, span.start, spare
 
 
 def _prose(paragraph: Paragraph) -> Prose:
@@ -170,7 +189,7 @@ def _table(tokens: Iterator[Token], nest: str) -> Iterator[tuple[Table, range]]:
         elif token.type == "th_open":
             alignments.append(str(token.attrs.get("style", "left")).removeprefix("text-align:"))
         elif token.type == "inline":
-            lines[-1].append(_mended(token.content))
+            lines[-1].append(_mended(token.content).replace(PIPE, "|"))
     weights: tuple[int, ...] = ()
     for span in _spans([sum(map(len, line)) for line in lines], _TABLE_ROWS):
         cells = tuple(map(tuple, lines[span.start : span.stop]))

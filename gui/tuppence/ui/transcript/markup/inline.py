@@ -6,7 +6,13 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
+from tuppence.ui.transcript.markup import verbatim
+from tuppence.ui.transcript.markup.emphasis import emphasis
+
 _PARSER = MarkdownIt("js-default", {"maxNesting": 4})
+_PARSER.inline.ruler.before("escape", "math", verbatim.math)
+_PARSER.inline.ruler.before("escape", "path_separator", verbatim.path_separator)
+_PARSER.inline.ruler.at("emphasis", emphasis)
 _WEB_ADDRESS = re.compile(r"https?://[^\s/]", re.IGNORECASE)
 _BARE_ADDRESS = re.compile(r"(\bhttps?://(?:[^\s<>()\"]|\([^\s()]*\))+(?<![.,;:!?'\]*]))")
 _MARKUP = re.compile(r"[*_~`\[<&\\]")

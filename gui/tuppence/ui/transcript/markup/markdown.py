@@ -4,6 +4,7 @@ import re
 
 from tuppence.core.text import break_point
 from tuppence.ui.transcript.markup.blocks import CONTINUED, Leaf, leaves
+from tuppence.ui.transcript.markup.tables import PIPE
 from tuppence.ui.transcript.rows import ROW_CHARS, Prose, Row
 
 _MAX_LINE = 2000
@@ -55,7 +56,7 @@ class MarkdownStream:
         partial = "" if self.busy else self._unread[self._offset :].removesuffix("\r")
         if _ONLY_MARKUP.fullmatch(partial):
             partial = ""
-        source = "".join(self._tail) + (partial and self._indent + partial.replace(CONTINUED, "\ufffd"))
+        source = "".join(self._tail) + (partial and self._indent + _without_marks(partial))
         found = list(leaves(source, self._nest, self._number))
         fresh = [leaf for leaf in found if leaf.line >= self._done]
         finished = self._ended and not self.busy
@@ -86,7 +87,7 @@ class MarkdownStream:
                 end = self._offset = len(text)
             else:
                 return False
-            self._tail.append(self._indent + text[start:end].replace(CONTINUED, "\ufffd") + "\n")
+            self._tail.append(self._indent + _without_marks(text[start:end]) + "\n")
             if end < self._offset:
                 self._indent = ""
             elif not self._indent and (indent := _INDENT.match(text, start)):
@@ -123,6 +124,10 @@ class MarkdownStream:
     def _settle_all(self, fresh: list[Leaf]) -> int:
         self._tail, self._done, self._number = [], 0, None
         return len(fresh)
+
+
+def _without_marks(text: str) -> str:
+    return text.replace(CONTINUED, "\ufffd").replace(PIPE, "\ufffd")
 
 
 def _merged(rows: list[Row], more: list[Leaf]) -> list[Row]:
