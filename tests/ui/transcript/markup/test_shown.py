@@ -1,5 +1,6 @@
 """What the window draws and copies for an answer."""
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QTextCursor
 
@@ -24,3 +25,13 @@ def test_code_and_the_composer_have_no_ligatures(open_chat):
         for tag in map(QFont.Tag, ("liga", "clig", "calt")):
             assert font.isFeatureSet(tag)
             assert font.featureValue(tag) == 0
+
+
+@pytest.mark.parametrize("word", ["שלום", "مرحبا"])
+@pytest.mark.parametrize(("opening", "marker"), [("1.", "1."), ("-", "•"), ("- [ ]", "☐")])
+def test_a_right_to_left_list_indents_from_the_right(open_chat, word, opening, marker):
+    chat = open_chat([AssistantMessage("m", f"{opening} {word} one\n   - {word} two")])
+    [browser] = [each for each in chat.browsers() if word in each.toPlainText()]
+    edge = browser.mapTo(chat.view, browser.rect().topRight()).x()
+    outer, inner = (chat.point(each).x() for each in (marker, "◦"))
+    assert edge - 60 < inner < outer - 10 < edge - 9

@@ -47,7 +47,9 @@ def _shallow(rule: _BlockRule) -> _BlockRule:
 
 
 # Link definitions stay text, since they could change rows that are already final.
-_PARSER = MarkdownIt("js-default", {"tasklists": True}).disable(["inline", "text_join", "reference"])
+_PARSER = MarkdownIt("js-default", {"tasklists": True}).disable(
+    ["inline", "text_join", "reference", "html_block"]
+)
 _PARSER.block.ruler.at("table", table, {"alt": ["paragraph"]})
 _PARSER.block.ruler.at("fence", fence, {"alt": ["paragraph", "blockquote", "list"]})
 _PARSER.block.ruler.after("fence", "formula", formula, {"alt": ["paragraph", "blockquote"]})

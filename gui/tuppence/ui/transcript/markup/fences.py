@@ -46,9 +46,10 @@ def fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 def formula(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Shown as code, since its lines may start with `-`, `+`, `>` or `=`. As in TeX, a blank line ends it."""
-    if not _FORMULA.match(opening := line_text(state, start)) or state.is_code_block(start):
+    opening = _FORMULA.match(state.src, state.bMarks[start] + state.tShift[start], state.eMarks[start])
+    if not opening or state.is_code_block(start):
         return False
-    closer = "$$" if opening.startswith("$") else "\\]"
+    closer = "$$" if opening[0].startswith("$") else "\\]"
     if silent:  # `$$` may instead end a formula that began within the paragraph
         return (
             state.src.count(closer, state.bMarks[state.line], state.bMarks[start]) % 2 == 0 or closer != "$$"

@@ -9,13 +9,14 @@ from markdown_it import MarkdownIt
 from tuppence.ui.transcript.markup import verbatim
 from tuppence.ui.transcript.markup.emphasis import emphasis
 
-_PARSER = MarkdownIt("js-default", {"maxNesting": 4})
+_PARSER = MarkdownIt("js-default", {"maxNesting": 4}).disable(["linkify", "html_inline"])
 _PARSER.inline.ruler.before("escape", "math", verbatim.math)
 _PARSER.inline.ruler.before("escape", "path_separator", verbatim.path_separator)
 _PARSER.inline.ruler.at("emphasis", emphasis)
 _WEB_ADDRESS = re.compile(r"https?://[^\s/]", re.IGNORECASE)
 _BARE_ADDRESS = re.compile(r"(\bhttps?://(?:[^\s<>()\"]|\([^\s()]*\))+(?<![.,;:!?'\]*]))")
 _MARKUP = re.compile(r"[*_~`\[<&\\]")
+_SYNTAX = re.compile(rf"{_MARKUP.pattern}|\n|://")  # text without any needs no parser
 # Text with more markup than this is slow to parse and is not prose, so it stays plain.
 _MAX_MARKUP = 500
 _MAX_BRACKETS = 80
@@ -32,6 +33,8 @@ class Style(NamedTuple):
 
 @lru_cache(maxsize=256)
 def fragments_in(source: str) -> tuple[tuple[str, Style], ...]:
+    if not _SYNTAX.search(source):
+        return ((source, Style()),)
     if len(_MARKUP.findall(source)) > _MAX_MARKUP or source.count("[") > _MAX_BRACKETS:
         return ((source, Style()),)
     fragments: list[tuple[str, Style]] = []

@@ -216,6 +216,11 @@ class Writer:
         self._cursor.insertText(marker, marker_format)
         fragments = _fragments(paragraph)
         self._inline(fragments, "muted" if QUOTE in paragraph.nest else "text", paragraph.heading > 0, scale)
+        if LIST in paragraph.nest and self._cursor.block().textDirection() == Qt.LayoutDirection.RightToLeft:
+            # Qt hangs the marker on the side where the text starts, but does not swap the margins.
+            block.setRightMargin(block.leftMargin())
+            block.setLeftMargin(indent(paragraph.nest.rstrip(LIST)))  # clear of any quote's bar
+            self._cursor.setBlockFormat(block)
 
     def _inline(
         self, fragments: tuple[tuple[str, Style], ...], colour: str, strong: bool, scale: float = 1
