@@ -10,6 +10,7 @@ from tuppence.core.events import Outcome, RunEnded
 from tuppence.core.messages import UserMessage
 from tuppence.ui.composer.draft_attachments import DraftAttachments
 from tuppence.ui.composer.editor import Editor
+from tuppence.ui.composer.recall import Recall
 from tuppence.ui.kit.tasks import Timer
 from tuppence.ui.live.bridge import Bridge, OpenChat
 
@@ -38,7 +39,7 @@ class Drafts(QObject):
         super().__init__(editor)
         self._attached = attached
         self._state, self._bridge, self._editor = services.state, bridge, editor
-        self._masking = services.masking
+        self._masking, self._recall = services.masking, Recall(bridge, editor)
         self._own: dict[str, str] = {}  # this window's part of each draft, as stored
         self._owner, self._is_typed_here = "", False
         self._show(bridge.current.chat)
@@ -51,14 +52,14 @@ class Drafts(QObject):
         self._pause.stop()
         try:
             if not self._chat.is_deleted:
-                self._keep(self._owner, self._editor.text)
+                self._keep(self._owner, self._recall.unsent)
         except StoreError:  # queue the write, so that quitting offers to export the draft
-            self._state.set(DRAFT_TEXT.of(self._owner), self._editor.text)
+            self._state.set(DRAFT_TEXT.of(self._owner), self._recall.unsent)
 
     def sent(self, keeping: bool = False) -> None:
         """Forget the draft that was sent. With `keeping`, the editor holds other text, which stays."""
         if not keeping:
-            self._editor.clear()
+            self._editor.text = self._recall.end()
         self._keep(self._owner, "")
         self._owner = self._bridge.current.chat.draft_owner
         self.save()
@@ -68,6 +69,7 @@ class Drafts(QObject):
         self._show(self._bridge.current.chat)
 
     def _show(self, chat: Chat) -> None:
+        self._recall.end()
         self._chat, self._owner, self._is_typed_here = chat, chat.draft_owner, False
         self._own[self._owner] = self._editor.text = self._stored(self._owner)
 

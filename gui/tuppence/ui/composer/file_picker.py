@@ -49,6 +49,8 @@ class FilePicker(Suggestions):
         return cursor.selectedText()
 
     def _mention(self) -> str | None:
+        if self._editor.is_recalled or self._editor.is_shell_command:
+            return None
         found = _MENTION.search(self._before_cursor())
         return found[1] if found else None
 
