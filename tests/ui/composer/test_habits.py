@@ -79,7 +79,7 @@ async def test_this_chat_comes_first_then_its_project_but_no_deleted_chat(chatte
     gone = window.bridge.current.chat
     window.bridge.switch_to(mine)
     assert await mine.earlier_prompts() == ["mine", "gone", "sibling"]
-    window.app.index.erase([gone.info.id])
+    await window.app.index.erase(gone.info.id)
     assert await mine.earlier_prompts() == ["mine", "sibling"]
 
 

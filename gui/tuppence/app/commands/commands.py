@@ -47,9 +47,9 @@ def invocations(
     return made
 
 
-def likely_cost(model: Model, runs: list[Invocation]) -> Cost:
+def likely_cost(model: Model, runs: list[Invocation], attached: int = 0) -> Cost:
     """A rough estimate: it assumes a few calls per run, each with the prompt and its files."""
-    length = sum(len(run.text) + run.attached_bytes for run in runs) // len(runs)
+    length = sum(len(run.text) + run.attached_bytes for run in runs) // len(runs) + attached
     call = next_call(model, None, length)
     return Cost(None if call.usd is None else call.usd * Decimal(_CALLS_PER_RUN * len(runs)), call.basis)
 

@@ -14,10 +14,11 @@ from tuppence.app.services.services import Services
 from tuppence.app.spending.caps import Allowance
 from tuppence.core.actions import Mode
 from tuppence.core.errors import SettingsError
-from tuppence.core.messages import Invocation
-from tuppence.core.text import counted, shortened
+from tuppence.core.messages import Attachment, Invocation
+from tuppence.core.text import counted, shortened, some_of
 from tuppence.definitions.kinds import MOST_PARALLEL, CommandDefinition, Library
 from tuppence.llm import pricing
+from tuppence.llm.calls import sizes
 from tuppence.store.chat_info import ChatInfo
 from tuppence.ui.commands.option_fields import field_for
 from tuppence.ui.composer.mode_picker import ModePicker
@@ -33,10 +34,11 @@ class CommandForm(QWidget):
     run_wanted = Signal(BatchPlan, Mode)
 
     def __init__(
-        self, services: Services, library: Library, command: CommandDefinition, chat: ChatInfo, arguments: str
+        self, services: Services, library: Library, command: CommandDefinition, chat: ChatInfo, arguments: str, attachments: tuple[Attachment, ...],
     ) -> None:
         super().__init__()
         self._services, self._library, self._command, self._chat = services, library, command, chat
+        self._attachments = attachments
         self._counted = 0  # the number of runs that the summary shows
         self._starting = Latest(self, lambda error: self.summary.complain(error))
         self._counting = Latest(self, lambda error: self.summary.say(str(error)))
@@ -53,6 +55,7 @@ class CommandForm(QWidget):
         self._lines = lines = form(
             *((name.capitalize(), self._described(name)) for name in self._fields),
             ("Instructions", self._arguments),
+            *([("Attached", hint(some_of([it.name for it in attachments])))] if attachments else []),
             ("Mode", row(self._modes, STRETCH)),
             ("Batch", self._batch),
         )
@@ -99,7 +102,7 @@ class CommandForm(QWidget):
             await self._services.prices.load()
         self._counted = len(runs)
         self._lines.setRowVisible(self._batch, len(runs) > 1)
-        cost = cost_text(likely_cost(model, runs), 2)
+        cost = cost_text(likely_cost(model, runs, sizes.weight(self._attachments)), 2)
         self.summary.say(f"{counted(len(runs), 'run')} on {model.id} · {cost}\n{news}".strip(), "")
 
     def _start(self) -> None:
@@ -114,4 +117,4 @@ class CommandForm(QWidget):
             await self._count()
             return
         limit = Decimal("inf" if cap is None else str(cap))
-        self.run_wanted.emit(BatchPlan(tuple(runs), parallel, limit), self._modes.mode)
+        self.run_wanted.emit(BatchPlan(tuple(runs), parallel, limit, self._attachments), self._modes.mode)

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QWidget
 from tuppence.app.commands.batch import BatchPlan
 from tuppence.app.services.services import Services
 from tuppence.core.actions import Mode
+from tuppence.core.messages import Attachment
 from tuppence.definitions.kinds import CommandDefinition, Definition
 from tuppence.ui.commands.form import CommandForm
 from tuppence.ui.kit.file_dialogs import folder_link
@@ -26,7 +27,8 @@ class Gallery(QWidget):
         self._services, self._bridge, self._library = services, bridge, library
         self._chosen = ""
         self._shown: Definition | None = None
-        self._made_for: tuple[str, ...] = ()
+        self._made_for: tuple[object, ...] = ()
+        self.attachments: tuple[Attachment, ...] = ()  # the composer's, which go with the command
         self.search, self.list = field("Search commands"), RowList("Commands", two_lines=True)
         self._area = scrolled(QWidget())
         own = folder_link(services.folders.config / "commands", "My commands")
@@ -41,7 +43,7 @@ class Gallery(QWidget):
         first = next((id for id, it in library.commands.items() if not it.problem), "")
         self._chosen = key or self._chosen or first
         command, info = library.commands.get(self._chosen), self._bridge.current.chat.info
-        made_for = info.id, info.model, info.agent, info.mode
+        made_for = info.id, info.model, info.agent, info.mode, self.attachments
         if arguments or (command, made_for) != (self._shown, self._made_for):  # otherwise keep the form
             self._shown, self._made_for = command, made_for
             self._area.setWidget(self._page_for(command, arguments))
@@ -53,7 +55,7 @@ class Gallery(QWidget):
         if not command or command.problem:
             return _without_form(command)
         info = self._bridge.current.chat.info
-        form = CommandForm(self._services, self._library.current, command, info, arguments)
+        form = CommandForm(self._services, self._library.current, command, info, arguments, self.attachments)
         form.run_wanted.connect(self.run_wanted)
         return form
 

@@ -70,6 +70,7 @@ class CommandStarter(QObject):
             self.gallery = Gallery(self._services, self._bridge, self._page.library)
             self.gallery.run_wanted.connect(self._run)
         self.page_wanted.emit(self.gallery)
+        self.gallery.attachments = self._page.command_attachments
         self.gallery.choose(key, arguments)
         await chat.warm_up()
 
@@ -81,10 +82,11 @@ class CommandStarter(QObject):
             command = library.commands.get(plan.items[0].command.lower())
             batch.info.mode = Mode.PLAN if command and library.means_plan(command.agent) else mode
             batch.start(RunOptions())
+            self._page.command_sent()
             self._show(batch)
             return
         if chat.run or chat.info.parent:
-            self._page.carry_over(None, with_draft=False)
+            self._page.carry_over(None, with_draft=not self._page.has_other_draft)
             chat = self._bridge.current.chat
         chat.choose(mode=mode)
         self._bridge.switch_to(chat)
