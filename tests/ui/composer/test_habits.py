@@ -149,7 +149,7 @@ async def test_undo_takes_back_a_command(chatted, project):
     window = await chatted("!rm a.txt")
     assert not (project / "a.txt").exists()
     send(window, "/undo")
-    dialog = await until(lambda: window.chat_page.findChild(UndoDialog))
+    dialog = await until(lambda: window.findChild(UndoDialog))
     await until(dialog._go.isEnabled)
     dialog._go.click()
     await until((project / "a.txt").exists)

@@ -16,7 +16,7 @@ from tuppence.app.chats.drafts import joined
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.services.services import Services
 from tuppence.core.errors import Remedy, TuppenceError
-from tuppence.core.messages import Invocation, Notice, UserMessage
+from tuppence.core.messages import Attachment, Invocation, Notice, UserMessage, shell_command
 from tuppence.startup import import_in_thread
 from tuppence.ui.changes.set_aside_banner import SetAsideBanner
 from tuppence.ui.chat.branches import Branches
@@ -27,7 +27,8 @@ from tuppence.ui.chat.queue_bar import QueueBar
 from tuppence.ui.composer import drafts
 from tuppence.ui.composer.composer import Composer
 from tuppence.ui.composer.editor import PAGE_KEYS
-from tuppence.ui.composer.slash_menu import SlashMenu
+from tuppence.ui.composer.shell_hint import ShellHint
+from tuppence.ui.composer.slash_menu import BUILT_IN, SlashMenu
 from tuppence.ui.composer.status_line import StatusLine
 from tuppence.ui.kit.layouts import Grow, centred, column, frame
 from tuppence.ui.kit.pickers import Menu
@@ -73,7 +74,7 @@ class ChatPage(QWidget):
         set_aside = SetAsideBanner(services.set_aside, services.undo, bridge)
         self._build: QWidget | None = None
         above = self.banner, set_aside, choice, self._queue, self._dock, self.status_line, self._slash
-        self._bottom = column(*above, self.composer, spacing=4)
+        self._bottom = column(*above, ShellHint(bridge, self.composer), self.composer, spacing=4)
         bottom = centred(frame(self._bottom), _COLUMN_WIDTH, (24, 0, 24, 18))
         self.setLayout(column(self.header, Grow(self._body), bottom, spacing=0))
         self.composer.submitted.connect(self._send)
@@ -85,6 +86,7 @@ class ChatPage(QWidget):
         self.status_line.answer_wanted.connect(self.focus_card)
         QShortcut("Ctrl+R", self, self.focus_card)
         self._greeting.command_wanted.connect(lambda key: self.command_wanted.emit(key, "", True))
+        self._slash.built_in_chosen.connect(self._send)
         self._slash.command_chosen.connect(lambda key: self.command_wanted.emit(key, "", True))
         for change in (bridge.requests_changed, bridge.switched):
             change.connect(lambda: self._dock.show_requests(self._chat))
@@ -138,8 +140,8 @@ class ChatPage(QWidget):
     def complain(self, error: TuppenceError) -> None:
         self.banner.say(str(error), "bad", {"Dismiss": self.banner.hide})
 
-    def compact(self) -> None:
-        self._start(lambda: self._chat.compact(RunOptions()))
+    def compact(self) -> bool:
+        return self._start(lambda: self._chat.compact(RunOptions()))
 
     def is_ready(self, then: Callable[[], object]) -> bool:
         """Whether the chat has a model and a project. If not, ask the user for the missing one."""
@@ -149,14 +151,24 @@ class ChatPage(QWidget):
             self.composer.pick_project(then)
         return bool(self.composer.model_ref and self._chat.project)
 
+    @property
+    def has_other_draft(self) -> bool:
+        """Whether the box holds text that has nothing to do with a slash command."""
+        return bool(self.composer.editor.text.strip()) and not self._typed_command()
+
+    @property
+    def command_attachments(self) -> tuple[Attachment, ...]:
+        return () if self.has_other_draft else self.composer.attachments
+
     def invoke(self, chat: Chat, invocation: Invocation) -> None:
-        """Run a command with the composer's attachments, unless they belong to an unrelated draft."""
-        is_other_draft = bool(self.composer.editor.text.strip()) and not self._typed_command()
-        attachments = self.composer.attachments if chat is self._chat and not is_other_draft else ()
+        attachments = self.command_attachments if chat is self._chat else ()
         if self._start(lambda: chat.invoke(invocation, RunOptions(), attachments)) and chat is self._chat:
-            if attachments:
-                self.composer.clear_attachments()
-            self.drafts.sent(keeping=is_other_draft)
+            self.command_sent()
+
+    def command_sent(self) -> None:
+        if self.command_attachments:
+            self.composer.clear_attachments()
+        self.drafts.sent(keeping=self.has_other_draft)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if self.transcript and event.key() in PAGE_KEYS:
@@ -167,7 +179,8 @@ class ChatPage(QWidget):
     def _typed_command(self) -> tuple[str, str] | None:
         """Other text that begins with a slash, such as a path, is a plain message."""
         typed = re.fullmatch(r"/(\S+)\s*(.*)", self.composer.editor.text.strip(), re.DOTALL)
-        if typed and self.library.loaded.is_set() and typed[1].lower() in self.library.current.commands:
+        known = (*BUILT_IN, *self.library.current.commands) if self.library.loaded.is_set() else ()
+        if typed and typed[1].lower() in known:
             return typed[1].lower(), typed[2]
         return None
 
@@ -239,9 +252,15 @@ class ChatPage(QWidget):
 
     def _send(self) -> None:
         chat, text, attachments = self._chat, self.composer.editor.text, self.composer.attachments
+        if self.composer.editor.is_shell_command:
+            self._run_command(text)
+            return
+        if (command := self._typed_command()) and command[0] not in self.library.current.commands:
+            self._do_built_in(*command)
+            return
         if not (text.strip() or attachments) or not self.is_ready(then=self._send):
             return
-        if command := self._typed_command():
+        if command:
             self.command_wanted.emit(*command, False)
             return
         queue = partial(chat.queue.add, UserMessage(text, attachments=attachments))
@@ -251,6 +270,38 @@ class ChatPage(QWidget):
             self.composer.clear_attachments()
             self.drafts.sent()
             self._queue.refresh()
+
+    def _run_command(self, typed: str) -> None:
+        """It needs no model, and leaves the attachments for the next message."""
+        if not shell_command(typed):
+            self.complain(TuppenceError("Type a command after the !, or put a space before it to send it."))
+        elif not self._chat.project:
+            self.composer.pick_project(self._send)
+        elif self._start(lambda: self._chat.run_command(typed, RunOptions())):
+            self.composer.set_attachments(self.composer.attachments)  # a new chat takes over its draft
+            self.drafts.sent()
+
+    def _do_built_in(self, name: str, arguments: str) -> None:
+        self.banner.hide()
+        if name == "model":
+            from tuppence.ui.composer.model_picker import ModelPicker
+
+            self.drafts.sent()
+            self.composer.pick_model()
+            self.composer.findChildren(ModelPicker)[-1].search.setText(arguments)
+        elif arguments:
+            self.complain(
+                TuppenceError(f"/{name} takes nothing after it. Remove the rest, and send it again.")
+            )
+        elif name == "undo":
+            from tuppence.ui.changes.undo_dialog import UndoDialog
+
+            self.drafts.sent()
+            UndoDialog(self._services.undo, self._chat, self).open()
+        elif not self._chat.messages:
+            self.complain(TuppenceError("There is nothing to summarise yet. Send a message first."))
+        elif self.is_ready(then=self._send) and self.compact():
+            self.drafts.sent()
 
     def _resume(self, after: Notice | None = None) -> None:
         given_back, composer = self._chat.unanswered, self.composer

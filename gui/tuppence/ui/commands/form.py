@@ -34,7 +34,13 @@ class CommandForm(QWidget):
     run_wanted = Signal(BatchPlan, Mode)
 
     def __init__(
-        self, services: Services, library: Library, command: CommandDefinition, chat: ChatInfo, arguments: str, attachments: tuple[Attachment, ...],
+        self,
+        services: Services,
+        library: Library,
+        command: CommandDefinition,
+        chat: ChatInfo,
+        arguments: str,
+        attachments: tuple[Attachment, ...],
     ) -> None:
         super().__init__()
         self._services, self._library, self._command, self._chat = services, library, command, chat

@@ -76,7 +76,7 @@ class Tray(QWidget):
             self.attach_files(files)
         elif _is_picture(data):
             self._start(QImage(data.imageData()))
-        elif _is_long(text := data.text()) and not self._editor.text.startswith("/"):  # a command's arguments
+        elif _is_long(text := data.text()) and not self._editor.text.startswith(("/", "!")):  # not a command
             self._start(text)
         else:
             return False
