@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from tuppence.agent.briefing import fitted
 from tuppence.core.messages import Attachment, Message, Notice, ToolResult, UserMessage
+from tuppence.core.text import clipped
 
-_MOST_DIRECT_BYTES = 24_000  # with one message, which a summary cannot shorten until it is answered
+_LONGEST_DIRECT = 24_000  # with one message, which a summary cannot shorten until it is answered
 
 
 def for_the_model(messages: Sequence[Message]) -> list[Message]:
@@ -34,7 +34,7 @@ def _with_commands_attached(history: list[Message]) -> list[Message]:
                 waiting.append(message.output)
                 history[position] = Notice("")
             case UserMessage() if waiting:
-                ran = Attachment("commands that the user ran", fitted(waiting, _MOST_DIRECT_BYTES))
+                ran = Attachment("commands that the user ran", clipped("\n".join(waiting), _LONGEST_DIRECT))
                 history[position], waiting = replace(message, attachments=(ran, *message.attachments)), []
     return history
 

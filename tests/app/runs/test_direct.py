@@ -39,7 +39,8 @@ async def test_the_output_goes_once_with_the_next_message(lab, server, config, p
     await lab.send("Third")
     first, second, third = map(turns, server.requests)
     assert [it.get("role") == "user" for it in third] == [True, False, True, False, True]
-    assert len(first) == 1 and "$ cat a.txt\\nalpha" in str(first)
+    assert len(first) == 1
+    assert "$ cat a.txt\\nalpha" in str(first)
     assert all(it in str(second[2]) for it in ("42x", "Exit 3", "Second"))
     assert str(third).count("42x") == 1
 
@@ -47,7 +48,8 @@ async def test_the_output_goes_once_with_the_next_message(lab, server, config, p
 async def test_it_asks_nothing_in_ask_mode_and_can_be_undone(lab, project):
     lab.chat.choose(mode=Mode.ASK)
     await run(lab, "!rm a.txt")
-    assert not (project / "a.txt").exists() and not lab.asked()
+    assert not (project / "a.txt").exists()
+    assert not lab.asked()
     [recorded] = await lab.app.undo.runs(lab.chat.info.id)
     assert recorded.title == "!rm a.txt"
     await lab.chat.restore([recorded])
@@ -58,7 +60,8 @@ async def test_plan_mode_keeps_it_read_only(lab, project, server):
     server.script("A plan.", "Built.")
     await lab.send(mode=Mode.PLAN)
     await run(lab, "!cat a.txt; rm a.txt")
-    assert (project / "a.txt").exists() and "alpha" in lab.messages(ToolResult)[0].output
+    assert (project / "a.txt").exists()
+    assert "alpha" in lab.messages(ToolResult)[0].output
     await lab.send("Build")
     assert b"Plan mode is over" in server.requests[1].content
 
@@ -102,4 +105,5 @@ async def test_many_outputs_stay_bounded_and_survive_a_summary(lab, server):
     await lab.chat.compact(RunOptions())
     await lab.chat.resume(RunOptions())
     last = str(turns(server.requests[-1])[-1])
-    assert "100000" in last and len(last) < 32_000
+    assert "100000" in last
+    assert len(last) < 32_000
