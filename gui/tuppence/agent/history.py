@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from tuppence.core.messages import Attachment, Message, Notice, ToolResult, UserMessage
-from tuppence.core.text import clipped
 
 _LONGEST_DIRECT = 24_000  # with one message, which a summary cannot shorten until it is answered
 
@@ -34,9 +33,15 @@ def _with_commands_attached(history: list[Message]) -> list[Message]:
                 waiting.append(message.output)
                 history[position] = Notice("")
             case UserMessage() if waiting:
-                ran = Attachment("commands that the user ran", clipped("\n".join(waiting), _LONGEST_DIRECT))
+                ran = Attachment("commands that the user ran", _latest("\n".join(waiting)))
                 history[position], waiting = replace(message, attachments=(ran, *message.attachments)), []
     return history
+
+
+def _latest(text: str) -> str:
+    return (
+        text if len(text) <= _LONGEST_DIRECT else f"[Earlier output is left out.]\n{text[-_LONGEST_DIRECT:]}"
+    )
 
 
 def summarised(messages: list[Message]) -> list[Message]:

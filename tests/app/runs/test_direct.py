@@ -105,5 +105,5 @@ async def test_many_outputs_stay_bounded_and_survive_a_summary(lab, server):
     await lab.chat.compact(RunOptions())
     await lab.chat.resume(RunOptions())
     last = str(turns(server.requests[-1])[-1])
-    assert "100000" in last
+    assert lab.messages(ToolResult)[-1].output in turns(server.requests[-1])[-1]["content"]
     assert len(last) < 32_000
