@@ -88,5 +88,7 @@ def _start(arguments: list[str], environment: dict[str, str]) -> None:
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
     except OSError as error:
-        raise EditorError(f"The editor did not start: {error.strerror}. Choose another in Settings.") from None
+        raise EditorError(
+            f"The editor did not start: {error.strerror}. Choose another in Settings."
+        ) from None
     threading.Thread(target=process.wait, name="editor", daemon=True).start()

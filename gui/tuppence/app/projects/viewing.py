@@ -48,9 +48,11 @@ class ViewedFile:
                 size = os.fstat(file.fileno()).st_size
                 if size > LARGEST_SHOWN:
                     most = size_in_words(LARGEST_SHOWN)
-                    return f"This file is {size_in_words(size)}, and up to {most} is shown. Use another program."
+                    return (
+                        f"This file is {size_in_words(size)}, and up to {most} is shown. Use another program."
+                    )
                 if is_image(path):
-                    return fitted_image(path.name, file).image
+                    return fitted_image(path.name, file, shortest_edge=1).image
                 if is_secret_path(path.parts) or is_secret_path(self.path.parts):
                     masker.hide(withheld_values(content_of(path, _LARGEST_SECRET_FILE)))
                 return PagedText(_masked_lines(file, masker))

@@ -104,9 +104,9 @@ class Browser(QWidget):
 
     def event(self, event: QEvent) -> bool:
         is_key = isinstance(event, QKeyEvent)
-        return bool(is_key and self.filter.text() and claims_escape(event, self.filter.clear)) or super().event(
-            event
-        )
+        return bool(
+            is_key and self.filter.text() and claims_escape(event, self.filter.clear)
+        ) or super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Down:

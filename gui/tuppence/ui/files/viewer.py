@@ -54,7 +54,9 @@ class Viewer(QWidget):
         actions = row(
             self._back, Grow(self.title), self._find, self._edit, self._more, margins=(6, 4, 6, 5), spacing=2
         )
-        self.setLayout(column(frame(actions, "tabs"), self.remark, self.find_bar, Grow(self._pages), spacing=0))
+        self.setLayout(
+            column(frame(actions, "tabs"), self.remark, self.find_bar, Grow(self._pages), spacing=0)
+        )
 
     def show_file(self, file: ViewedFile | None, name: str = "", line: int = 0) -> None:
         self.file = file
@@ -109,7 +111,7 @@ class Viewer(QWidget):
     async def _launch(self) -> None:
         assert self.file
         self.remark.hide()
-        untrusted = self.file.folder, Path(self._bridge.current.chat.info.project)
+        untrusted = self.file.folder, self._bridge.current.chat.project or self.file.folder
         command, secrets = self._services.settings.config.editor, self._services.credentials.known_secrets()
         await asyncio.to_thread(open_in_editor, command, self.file.path, self.text.line, untrusted, secrets)
 
