@@ -43,7 +43,7 @@ def open_in_editor(
 
     def is_trusted(path: str) -> bool:
         places = Path(path), Path(os.path.realpath(path))
-        roots = (*untrusted, *map(os.path.realpath, untrusted))
+        roots = [*untrusted, *(Path(os.path.realpath(it)) for it in untrusted)]
         return os.path.isabs(path) and not any(it.is_relative_to(root) for it in places for root in roots)
 
     environment = child_environment(secrets)

@@ -5,6 +5,7 @@ from array import array
 from collections.abc import Iterator
 from io import BufferedReader
 from pathlib import Path
+from typing import BinaryIO
 
 from tuppence.app.projects.paged_text import PagedText
 from tuppence.app.projects.tree import stamp_of
@@ -70,7 +71,7 @@ async def matches_in(text: PagedText, wanted: str) -> "array[int]":
     return await in_background(lambda: text.find(wanted))
 
 
-def _masked_lines(file: BufferedReader, masker: Masker) -> Iterator[str]:
+def _masked_lines(file: BinaryIO, masker: Masker) -> Iterator[str]:
     before = ""
     for block in _whole_lines(file):
         text = TextFile.decode(block).text
@@ -78,7 +79,7 @@ def _masked_lines(file: BufferedReader, masker: Masker) -> Iterator[str]:
         before = text
 
 
-def _whole_lines(file: BufferedReader) -> Iterator[bytes]:
+def _whole_lines(file: BinaryIO) -> Iterator[bytes]:
     """A cut within a line could split a secret, and its first half would then be shown."""
     parts: list[bytes] = []
     for block in blocks(file.read):

@@ -40,7 +40,8 @@ class Browser(QWidget):
         self.view.chosen.connect(self._choose)
 
     def set_folder(self, folder: Path | None) -> None:
-        self._tree, self._opened, self._fresh_until = folder and FolderTree(folder), frozenset(), 0
+        self._tree = FolderTree(folder) if folder else None
+        self._opened, self._fresh_until = frozenset(), 0
         self._listing.cancel()
         self.view.show_rows([], self._opened)
         self.filter.clear()

@@ -95,6 +95,6 @@ class SelectableText(TextView):
             "EndOfDocument": self.text.length,
         }
         for name, offset in places.items():
-            if event.matches(_Key[f"MoveTo{name}"]) or event.matches(_Key[f"Select{name}"]):
+            if any(event.matches(getattr(_Key, verb + name)) for verb in ("MoveTo", "Select")):
                 return offset
         return None

@@ -3,6 +3,7 @@
 import asyncio
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 from PySide6.QtCore import QPoint, QPointF, QRect, Qt
 from PySide6.QtGui import (
@@ -156,7 +157,8 @@ class TextView(QAbstractScrollArea):
         yield _range(row, min(self.anchor, self.caret), max(self.anchor, self.caret), selection)
 
     def _x(self, layout: QTextLayout, row: Row, offset: int) -> int:
-        return round(layout.lineAt(0).cursorToX(_units(row, offset))[0])  # type: ignore[index]
+        x, _ = cast(tuple[float, int], layout.lineAt(0).cursorToX(_units(row, offset)))
+        return round(x)
 
     async def _colour(self, page: Page, in_sight: set[Page]) -> None:
         rows = [row.text for row in self.text.rows_of(page)]

@@ -65,7 +65,9 @@ class TreeView(QTableView):
     chosen = Signal(object)  # an `Entry`
 
     def __init__(self) -> None:
-        super().__init__(showGrid=False, tabKeyNavigation=False, mouseTracking=True)
+        super().__init__(showGrid=False)
+        self.setTabKeyNavigation(False)
+        self.setMouseTracking(True)
         self._model = _Model(self)
         self.setModel(self._model)
         self.setItemDelegate(_Delegate(self._model))
