@@ -120,6 +120,7 @@ class Config(_Table, frozen=True):
     temperature: Temperature | None = None
     max_iterations: Positive = 50
     theme: Theme = "system"
+    editor: str = ""  # a command, with {file} and {line}
     log_level: LogLevel = "info"
     log_content: bool = False  # prompts, answers and tool calls in full
     undo_megabytes: Annotated[int, Meta(ge=10)] = 1000

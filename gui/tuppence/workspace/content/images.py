@@ -21,7 +21,7 @@ def is_image(path: PurePath) -> bool:
     return path.suffix.lower() in _SUFFIXES
 
 
-def fitted_image(name: str, file: BinaryIO) -> Attachment:
+def fitted_image(name: str, file: BinaryIO, shortest_edge: int = SHORTEST_EDGE) -> Attachment:
     """Only its pixels are kept, so a photo's place and time stay on this computer."""
     from PIL import Image, ImageOps
 
@@ -31,7 +31,7 @@ def fitted_image(name: str, file: BinaryIO) -> Attachment:
         if source.width * source.height > _MOST_PIXELS:
             raise too_large
         source.draft(None, (LONGEST_EDGE, LONGEST_EDGE))  # a JPEG then decodes several times faster
-        picture = _resized(ImageOps.exif_transpose(source))
+        picture = _resized(ImageOps.exif_transpose(source), shortest_edge)
     except Image.DecompressionBombError:
         raise too_large from None
     except (OSError, ValueError, SyntaxError, EOFError):
@@ -46,14 +46,14 @@ def fitted_image(name: str, file: BinaryIO) -> Attachment:
     return Attachment(name, "", jpeg, "image/jpeg", *opaque.size)
 
 
-def _resized(picture: "Image") -> "Image":
+def _resized(picture: "Image", shortest_edge: int) -> "Image":
     from PIL import Image
 
     if picture.mode.startswith("I;16"):  # a plain conversion would clip this to white
         picture = picture.convert("I").point(lambda level: level / 256)
     picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
     picture.thumbnail((LONGEST_EDGE, LONGEST_EDGE), Image.Resampling.LANCZOS)
-    size = max(picture.width, SHORTEST_EDGE), max(picture.height, SHORTEST_EDGE)
+    size = max(picture.width, shortest_edge), max(picture.height, shortest_edge)
     canvas = Image.new(picture.mode, size, "white")
     canvas.paste(picture)
     return canvas
