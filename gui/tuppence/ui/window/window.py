@@ -2,6 +2,7 @@
 
 import asyncio
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, Signal
@@ -34,7 +35,7 @@ from tuppence.ui.kit.theme import apply_theme
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.metrics.panel import MetricsPanel
 from tuppence.ui.pane.change_count import ChangeCount
-from tuppence.ui.pane.pane import CHANGES, METRICS, Pane
+from tuppence.ui.pane.pane import CHANGES, FILES, METRICS, Pane
 from tuppence.ui.sidebar.chat_search import ChatSearch
 from tuppence.ui.sidebar.sidebar import Sidebar
 from tuppence.ui.window.arrangement import Arrangement
@@ -42,6 +43,7 @@ from tuppence.ui.window.config_banner import ConfigBanner
 
 if TYPE_CHECKING:
     from tuppence.ui.changes.tab import ChangesTab
+    from tuppence.ui.files.tab import FilesTab
     from tuppence.ui.settings.dialog import SettingsDialog
     from tuppence.ui.usage.page import UsagePage
 
@@ -62,7 +64,9 @@ class Window(QWidget):
         self.bridge = Bridge(app.chats, app.batches, chat)
         self.sidebar = Sidebar(app, app.housekeeping, self.bridge)
         self.chat_page = ChatPage(app, self.bridge, self.sidebar.projects)
-        self.pane = Pane(app, {METRICS: lambda: self.metrics, CHANGES: lambda: self.changes})
+        self.pane = Pane(
+            app, {METRICS: lambda: self.metrics, CHANGES: lambda: self.changes, FILES: lambda: self.files}
+        )
         self.starter = CommandStarter(app, self.bridge, self.chat_page)
         self.search = ChatSearch(app, self.bridge, self.sidebar, self.chat_page)
         self.pages = QStackedWidget()
@@ -127,6 +131,19 @@ class Window(QWidget):
         changes = ChangesTab(self.app.undo, self.bridge)
         self.pane.adopt(changes)
         return changes
+
+    @cached_property
+    def files(self) -> "FilesTab":
+        from tuppence.ui.files.tab import FilesTab
+
+        files = FilesTab(self.app, self.bridge)
+        files.viewer.settings_wanted.connect(lambda: self.open_settings(tab="General"))
+        self.pane.adopt(files)
+        return files
+
+    def open_file(self, path: Path, line: int = 0) -> None:
+        self.arrangement.show_tab(FILES)
+        self.files.open_file(path, line)
 
     async def load(self) -> None:
         """Load everything that can wait until the first paint."""
