@@ -75,7 +75,7 @@ async def test_a_card_keeps_its_buttons_whole_beside_a_panel_that_was_squeezed_i
     window = await open_window()
     window.arrangement.zoom_to(200)
     window.resize(1100, 900)
-    await until(window.metrics.isHidden)
+    await until(window.pane.isHidden)
     window.arrangement.toggle_metrics()
     send(window, "Go")
     await see(title)

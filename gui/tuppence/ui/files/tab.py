@@ -45,6 +45,12 @@ class FilesTab(QWidget):
             self._arrange()
             self.viewer.take_focus()
 
+    def browse(self) -> None:
+        if self.browser.isHidden():
+            self._close_file()
+        self.browser.filter.selectAll()
+        self.browser.filter.setFocus()
+
     def _choose(self, path: Path) -> None:
         self.open_file(path)
         if self.browser.isVisible():

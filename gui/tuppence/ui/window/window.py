@@ -141,6 +141,10 @@ class Window(QWidget):
         self.pane.adopt(files)
         return files
 
+    def browse_files(self) -> None:
+        self.arrangement.show_tab(FILES)
+        self.files.browse()
+
     def open_file(self, path: Path, line: int = 0) -> None:
         self.arrangement.show_tab(FILES)
         self.files.open_file(path, line)
