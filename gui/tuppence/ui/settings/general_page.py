@@ -1,16 +1,18 @@
 """Settings that belong to no provider."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import get_args
 
 from PySide6.QtWidgets import QLineEdit
 
+from tuppence.app.projects.editors import EDITORS
 from tuppence.settings.schema import LogLevel
 from tuppence.ui.kit.file_dialogs import folder_link
 from tuppence.ui.kit.forms import Number, form, number_in, number_text, on_edited
 from tuppence.ui.kit.labels import MODES
-from tuppence.ui.kit.layouts import STRETCH, row
-from tuppence.ui.kit.pickers import Picker
+from tuppence.ui.kit.layouts import STRETCH, Grow, row
+from tuppence.ui.kit.pickers import Menu, Picker
 from tuppence.ui.kit.tasks import spawned
 from tuppence.ui.kit.theme import apply_theme, zoomed
 from tuppence.ui.kit.widgets import Remark, checkbox, field, label
@@ -34,6 +36,9 @@ class GeneralPage(SettingsPage):
         content.toggled.connect(lambda checked: self._set("log_content", lambda: checked))
         self.searxng = field("SearXNG address", config.search.searxng, "None: the chat's provider searches")
         on_edited(self.searxng, self._set_searxng)
+        self.editor = field("Editor's command", config.editor, "The first that is found")
+        on_edited(self.editor, lambda: self._set_editor(self.editor.text().strip()))
+        editors = Picker("Choose an editor", self._offer_editors, "", "Choose")
         self.remark = Remark()
         self.lines = form(
             ("Theme", row(self.theme, STRETCH)),
@@ -41,6 +46,7 @@ class GeneralPage(SettingsPage):
             ("Temperature", row(self.temperature, label("0 to 2", tone="muted"), STRETCH)),
             ("Model calls per run", row(self.iterations, then, STRETCH)),
             ("Web search with SearXNG", self.searxng),
+            ("Editor", row(Grow(self.editor), editors)),
             ("Log", row(level, content, STRETCH)),
             ("Settings and AGENTS.md", row(folder_link(services.folders.config), STRETCH)),
             ("Chats and logs", row(folder_link(services.folders.data), STRETCH)),
@@ -58,6 +64,14 @@ class GeneralPage(SettingsPage):
         return Picker.among(
             title, choices, chosen, lambda it: self._set(name, lambda: it), choices.__getitem__
         )
+
+    def _offer_editors(self, menu: Menu) -> None:
+        for name, command in {"The first that is found": "", **EDITORS}.items():
+            menu.add(name, partial(self._set_editor, command), command == self.editor.text())
+
+    def _set_editor(self, command: str) -> None:
+        self.editor.setText(command)
+        self._set("editor", lambda: command)
 
     @spawned
     async def _set_searxng(self) -> None:
