@@ -4,15 +4,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import get_args
 
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from tuppence.app.projects.editors import EDITORS
 from tuppence.settings.schema import LogLevel
 from tuppence.ui.kit.file_dialogs import folder_link
 from tuppence.ui.kit.forms import Number, form, number_in, number_text, on_edited
+from tuppence.ui.kit.icons import icon_button
 from tuppence.ui.kit.labels import MODES
 from tuppence.ui.kit.layouts import STRETCH, Grow, row
-from tuppence.ui.kit.pickers import Menu, Picker
+from tuppence.ui.kit.pickers import Menu, Picker, open_menu
 from tuppence.ui.kit.tasks import spawned
 from tuppence.ui.kit.theme import apply_theme, zoomed
 from tuppence.ui.kit.widgets import Remark, checkbox, field, label
@@ -38,7 +39,9 @@ class GeneralPage(SettingsPage):
         on_edited(self.searxng, self._set_searxng)
         self.editor = field("Editor's command", config.editor, "The first that is found")
         on_edited(self.editor, lambda: self._set_editor(self.editor.text().strip()))
-        editors = Picker("Choose an editor", self._offer_editors, "", "Choose")
+        editors: QWidget = icon_button(
+            "chevron-down", "Choose an editor", lambda: open_menu(editors, self._offer_editors)
+        )
         self.remark = Remark()
         self.lines = form(
             ("Theme", row(self.theme, STRETCH)),
