@@ -83,6 +83,7 @@ def test_they_do_not_pair_up_with_each_other(texts):
             '__two words__ (*aside*) *"so"* *Done.*',
             '<b>two words</b> (<i>aside</i>) <i>"so"</i> <i>Done.</i>',
         ),
+        ("__Name__: __File__", "<b>Name</b>: <b>File</b>"),
         ("**S**ingle un**believ**able", "<b>S</b>ingle un<b>believ</b>able"),
         (
             "**.env** **src/** **/api/users** **--force**",

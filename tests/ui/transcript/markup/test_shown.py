@@ -27,7 +27,7 @@ def test_code_and_the_composer_have_no_ligatures(open_chat):
             assert font.featureValue(tag) == 0
 
 
-@pytest.mark.parametrize("word", ["שלום", "مرحبا"])
+@pytest.mark.parametrize("word", ["שלום", "مرحبا", "API חדש לגמרי מוכן כאן"])
 @pytest.mark.parametrize(("opening", "marker"), [("1.", "1."), ("-", "•"), ("- [ ]", "☐")])
 def test_a_right_to_left_list_indents_from_the_right(open_chat, word, opening, marker):
     chat = open_chat([AssistantMessage("m", f"{opening} {word} one\n   - {word} two")])

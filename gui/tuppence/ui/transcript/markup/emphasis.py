@@ -24,6 +24,7 @@ _SPECIAL_NAMES = {
         for name in names.split()
     ),
 }
+_SPECIAL_NAMES |= {name.upper() for name in _SPECIAL_NAMES}
 _GLOB_REACH = 8  # how many underscores may lie between two asterisks of a glob
 _WORD = re.compile(r"[!-~]+")
 _UNDERSCORED = re.compile(r"(?<!\w)_\w*+(?<=_)", re.ASCII)
@@ -65,7 +66,7 @@ def emphasis(state: StateInline, silent: bool) -> bool:
     if silent or source[start] not in "*_":
         return False
     name = _UNDERSCORED.match(source, start, state.posMax)
-    if name and (name[0].lower() in _SPECIAL_NAMES or _NAME_IN_CODE.match(source, start)):
+    if name and (name[0] in _SPECIAL_NAMES or _NAME_IN_CODE.match(source, start)):
         return take(state, silent, name.end())
 
     rules_inline.emphasis.tokenize(state, silent)

@@ -23,6 +23,7 @@ from PySide6.QtGui import (
 )
 
 from tuppence.ui.kit.theme import Colors, code_font, colors
+from tuppence.ui.transcript.markup.direction import reads_right_to_left
 from tuppence.ui.transcript.markup.highlight import file_kind, row_colouring
 from tuppence.ui.transcript.markup.inline import Style, fragments_in
 from tuppence.ui.transcript.rows import (
@@ -132,7 +133,9 @@ def row_text(row: Row) -> str:
 def _format(theme: RowTheme, colour: str, style: Style, scale: float = 1) -> QTextCharFormat:
     font = QFont(theme.mono if style.code else theme.font)
     font.setPointSizeF(font.pointSizeF() * scale)
-    font.setWeight(QFont.Weight.DemiBold if style.strong else QFont.Weight.Normal)
+    font.setBold(
+        style.strong
+    )  # Qt thickens a font with one weight, as many CJK fonts are, only for full bold
     font.setItalic(style.em)
     font.setStrikeOut(style.s)
     font.setUnderline(bool(style.link))
@@ -208,19 +211,21 @@ class Writer:
         hang = QFontMetricsF(marker_format.font()).horizontalAdvance(marker)
         block.setLeftMargin(max(indent(paragraph.nest), hang))
         block.setTextIndent(-hang)
+        fragments = _fragments(paragraph)
+        if LIST in paragraph.nest and reads_right_to_left(fragments):
+            # Qt hangs the marker on the side where the text starts, but does not swap the margins.
+            block.setProperty(QTextFormat.Property.LayoutDirection, Qt.LayoutDirection.RightToLeft.value)
+            block.setRightMargin(block.leftMargin())
+            block.setLeftMargin(indent(paragraph.nest.rstrip(LIST)))  # clear of any quote's bar
+        elif LIST in paragraph.nest:
+            block.setProperty(QTextFormat.Property.LayoutDirection, Qt.LayoutDirection.LeftToRight.value)
         if is_first:
             self._cursor.setBlockFormat(block)
         else:
             block.setTopMargin(gap_above(paragraph))
             self._cursor.insertBlock(block)
         self._cursor.insertText(marker, marker_format)
-        fragments = _fragments(paragraph)
         self._inline(fragments, "muted" if QUOTE in paragraph.nest else "text", paragraph.heading > 0, scale)
-        if LIST in paragraph.nest and self._cursor.block().textDirection() == Qt.LayoutDirection.RightToLeft:
-            # Qt hangs the marker on the side where the text starts, but does not swap the margins.
-            block.setRightMargin(block.leftMargin())
-            block.setLeftMargin(indent(paragraph.nest.rstrip(LIST)))  # clear of any quote's bar
-            self._cursor.setBlockFormat(block)
 
     def _inline(
         self, fragments: tuple[tuple[str, Style], ...], colour: str, strong: bool, scale: float = 1
