@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QPushButton
+from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QPushButton
 
 from tests.fakes.wire import Answer, call
 from tests.ui.chatting import editor, idle, send
@@ -219,6 +219,19 @@ async def test_a_long_subject_and_a_long_reason_are_shown_whole(start):
     text = await copied(window)
     assert subject in text
     assert reason in text
+
+
+async def test_the_end_of_a_long_address_is_not_cut_off(start):
+    window = await start()
+    window.resize(800, 600)
+    ask(window, ApprovalRequest("fetch", Label("Fetch", "a" * 80), f"In full: https://a.test/{'b' * 300}"))
+    await see("In full")
+    await settled()
+    assert all(
+        box(it).right() < box(card(window)).right()
+        for it in card(window).findChildren(QLabel)
+        if it.isVisible()
+    )
 
 
 async def test_an_edited_start_is_allowed_with_enter(start):

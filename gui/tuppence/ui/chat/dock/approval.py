@@ -13,12 +13,13 @@ from tuppence.core.text import counted, shortened
 from tuppence.ui.chat.dock.card import Card, words
 from tuppence.ui.chat.dock.preview import Preview
 from tuppence.ui.kit.escape import claims_escape
-from tuppence.ui.kit.widgets import LONGEST_CAPTION, button, field, label, literal
+from tuppence.ui.kit.widgets import button, field, label, literal
 from tuppence.ui.transcript import sections
 from tuppence.ui.transcript.rows import Look, Plain, Row, Ticks
 from tuppence.ui.transcript.widgets.documents import visible
 
 _LONGEST_SUBJECT = 80  # in the title. A longer one is shown whole below it.
+_LONGEST_REASON = 1000  # likewise, since a label cuts long text short
 
 
 class ApprovalCard(Card):
@@ -29,7 +30,7 @@ class ApprovalCard(Card):
         super().__init__(_icon(request), _title(request), is_risky=request.unsandboxed)
         self._request, self._answer, self._ticks = request, answer, Ticks()
         self._verb = "Apply" if request.diffs else "Allow"
-        if 0 < len(request.reason) <= LONGEST_CAPTION:
+        if 0 < len(request.reason) <= _LONGEST_REASON:
             self.add(words(visible(request.reason), tone="" if request.unsandboxed else "muted"))
         self._add_size()
         self._preview: Preview | None = None
@@ -73,7 +74,7 @@ class ApprovalCard(Card):
             yield from sections.sliced(request.command, lambda text: Plain(text, Look.COMMAND))
         elif len(request.label.subject) > _LONGEST_SUBJECT:
             yield from sections.sliced(request.label.subject, lambda text: Plain(text, Look.NOTICE))
-        if len(request.reason) > LONGEST_CAPTION:
+        if len(request.reason) > _LONGEST_REASON:
             yield from sections.sliced(request.reason, lambda text: Plain(text, Look.NOTICE))
         yield from sections.diff_rows(request.diffs, self._ticks)
 

@@ -1,5 +1,8 @@
 """The shape that all cards share: an icon, a title, words that scroll, and answers along the bottom."""
 
+import re
+from textwrap import wrap
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QLabel, QWidget
 
@@ -11,11 +14,15 @@ from tuppence.ui.kit.theme import styled
 from tuppence.ui.kit.widgets import label, named
 
 _TOP = Qt.AlignmentFlag.AlignTop
+_LONG_WORD = re.compile(r"[!-~]{32,}")
 
 
 def words(text: str, kind: str = "", tone: str = "muted") -> QLabel:
-    made = label(text, kind, tone, wrap=True)
-    made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    """A label wraps only between words, so a long path or address gets unseen places to break."""
+    breakable = _LONG_WORD.sub(lambda word: "\u200b".join(wrap(word[0], 8, break_on_hyphens=False)), text)
+    made = label(breakable, kind, tone, wrap=True)
+    if breakable == text:  # or a copy would hold the marks
+        made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     return made
 
 
@@ -27,7 +34,9 @@ class Card(QFrame):
         self._head = row(Grow(words(title, "strong", "bad" if is_risky else "")), self._count, spacing=12)
         self._head.setAlignment(self._count, _TOP)
         self._text = column(self._head, spacing=4)
-        self._body = column(FittedArea(self._text, share=0.4), self.answers, spacing=10)
+        area = named(FittedArea(self._text, share=0.4), "The card's text")
+        area.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._body = column(area, self.answers, spacing=10)
         self._held: list[QWidget] = [self.answers]
         mark = Icon(icon, "bad" if is_risky else "accent", 18)
         layout = row(mark, Grow(self._body), margins=(14, 12, 14, 12))

@@ -10,7 +10,7 @@ from tuppence.core.text import shortened, some_of
 from tuppence.ui.chat.dock.card import Card, words
 from tuppence.ui.kit.layouts import Grow, column, row
 from tuppence.ui.kit.theme import code_font
-from tuppence.ui.kit.widgets import button, checkbox, label, named
+from tuppence.ui.kit.widgets import button, checkbox, named
 
 
 class HostCard(Card):
@@ -25,13 +25,13 @@ class HostCard(Card):
             if others:
                 self._hosts[host.name] = box = named(checkbox("", checked=True), host.name)
                 text = " · ".join(filter(None, (host.name, _about(host))))
-                lines.addLayout(row(box, Grow(label(text, wrap=True))))
+                lines.addLayout(row(box, Grow(words(text, tone=""))))
             elif about := _about(host):
-                lines.addWidget(label(about[0].upper() + about[1:], wrap=True))
+                lines.addWidget(words(about[0].upper() + about[1:], tone=""))
             if host.sign_in:
                 text = f"Let commands use your sign-in for {host.name}, from {host.sign_in}. It is masked."
                 self._sign_ins[host.name] = box = named(checkbox(""), text)
-                lines.addLayout(row(box, Grow(label(text, wrap=True)), margins=(24 * bool(others), 0, 0, 0)))
+                lines.addLayout(row(box, Grow(words(text, tone="")), margins=(24 * bool(others), 0, 0, 0)))
         once = button("Allow once", partial(self._choose, HostChoice.ONCE), "primary")
         project = button("Always in this project", partial(self._choose, HostChoice.PROJECT))
         everywhere = button("Always everywhere", partial(self._choose, HostChoice.EVERYWHERE))

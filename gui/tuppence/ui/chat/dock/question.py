@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QPushButton, QSizePolicy
 
 from tuppence.core.requests import ModelQuestion
-from tuppence.ui.chat.dock.card import Card
+from tuppence.ui.chat.dock.card import Card, words
 from tuppence.ui.kit.layouts import Grow, row
 from tuppence.ui.kit.widgets import button, field, label, named
 
@@ -19,8 +19,9 @@ class _Option(QPushButton):
 
     def __init__(self, number: int, text: str) -> None:
         super().__init__(autoDefault=False)
-        words = label(str(number), tone="muted"), Grow(label(text, wrap=True))
-        self._row = row(*words, margins=(12, 6, 12, 6), spacing=10)
+        parts = label(str(number), tone="muted"), Grow(caption := words(text, tone=""))
+        caption.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)  # a click is the button's
+        self._row = row(*parts, margins=(12, 6, 12, 6), spacing=10)
         self.setLayout(self._row)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
