@@ -84,6 +84,7 @@ def test_they_do_not_pair_up_with_each_other(texts):
             '<b>two words</b> (<i>aside</i>) <i>"so"</i> <i>Done.</i>',
         ),
         ("__Name__: __File__", "<b>Name</b>: <b>File</b>"),
+        ("*...and so on*", "<i>...and so on</i>"),
         ("**S**ingle un**believ**able", "<b>S</b>ingle un<b>believ</b>able"),
         (
             "**.env** **src/** **/api/users** **--force**",

@@ -36,7 +36,7 @@ _NAME_IN_CODE = re.compile(
 _OPERAND = "A-Za-z0-9Α-ω"
 _CANNOT_OPEN = re.compile(
     rf"""
-      \* [./\\_,;)\]{{?-]                                # *.py  COUNT(*)
+      \* (?!\.\.\.) [./\\_,;)\]{{?-]                     # *.py  COUNT(*)
     | (?<=[{_OPERAND})\]\\._]) \* [!-)+-~Α-ω]           # a*b  .*x
     | \* \w++ \* \. [a-z]                               # *test*.py
     | (?<=/) (?<!\w\*/) \* (?!\*)                        # src/*x, but not *this*/*that*
