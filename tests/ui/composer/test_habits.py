@@ -1,5 +1,7 @@
 """Earlier prompts, "!" commands and the built-in slash commands."""
 
+import sys
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
@@ -176,3 +178,12 @@ async def test_a_form_and_a_batch_take_the_attachments(chatted, home, server, na
     await until(lambda: len(server.requests) == len(names))
     assert all(b"it broke" in it.content for it in server.requests)
     assert not window.chat_page.composer.attachments
+
+
+@sandboxed
+@pytest.mark.skipif(sys.platform != "linux", reason="It needs bubblewrap.")
+async def test_a_command_asks_about_a_new_host(chatted):
+    send(await chatted(), "!curl -fsS https://a.test")
+    await see("Let a command reach a.test?")
+    await click("Refuse")
+    await see("refused a.test")

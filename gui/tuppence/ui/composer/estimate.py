@@ -50,6 +50,9 @@ class Estimate(ElidedLabel):
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, text)
 
     async def _show(self) -> None:
+        if self._editor.is_shell_command:
+            self.setText("no model call")
+            return
         chat, length = self._bridge.current.chat, self._editor.document().characterCount() - 1
         length += sizes.weight(self._attached.current)
         model = self._services.catalog.model(self._model_ref())

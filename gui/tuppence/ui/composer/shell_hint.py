@@ -27,7 +27,7 @@ class ShellHint(QFrame):
             if not self.layout():
                 self._lay_out()
             plans = self._bridge.current.chat.info.mode is Mode.PLAN
-            self._words.setText("Enter runs it" + " read-only" * plans + ", with no model call")
+            self._words.setText("Enter runs it" + " read-only" * plans)
         self.setVisible(self._editor.is_shell_command)
 
     def _lay_out(self) -> None:
