@@ -2,7 +2,6 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QTabBar
 
 from tests.ui.looking import click
 from tests.waiting import until
@@ -13,7 +12,7 @@ KEY = "sk-test-0123456789abcd"
 async def open_tab(open_window):
     window = await open_window()
     await click("Settings")
-    tabs = await until(lambda: window.findChild(QTabBar))
+    tabs = await until(lambda: window.settings and window.settings.tabs)
     [index] = [at for at in range(tabs.count()) if tabs.tabText(at) == "MCP servers"]
     QTest.mouseClick(tabs, Qt.MouseButton.LeftButton, pos=tabs.tabRect(index).center())
     return window

@@ -22,12 +22,13 @@ from tuppence.core.usage import Cost, added
 from tuppence.store.totals import Totals
 from tuppence.ui.chat.dock.dock import Dock
 from tuppence.ui.composer.mode_picker import ModePicker
+from tuppence.ui.kit.icons import icon_text_button
 from tuppence.ui.kit.layouts import STRETCH, column, page_header
 from tuppence.ui.kit.pickers import Menu
 from tuppence.ui.kit.row_list import ListRow, RowList
 from tuppence.ui.kit.tasks import Timer, on_destroyed, spawn, spawned
 from tuppence.ui.kit.theme import styled
-from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, hint, label
+from tuppence.ui.kit.widgets import ElidedLabel, Remark, hint, label
 from tuppence.workspace.undo.reports import RecordedRun, RestoreReport
 
 _STATES = {
@@ -65,9 +66,9 @@ class BatchPage(QWidget):
         self.bar.setAccessibleName("Progress")
         self.list = styled(RowList("Items"), "sheet")
         self.remark, self._dock = Remark("card"), Dock(services, chats, self)
-        self._stop = button("Stop", batch.stop)
-        self._retry = button("Retry unfinished", self._retry_all)
-        self._undo = button("Undo all…", lambda: self._offer_undo(sorted(batch.items)))
+        self._stop = icon_text_button("circle-stop", "Stop", batch.stop)
+        self._retry = icon_text_button("rotate-cw", "Retry unfinished", self._retry_all)
+        self._undo = icon_text_button("undo-2", "Undo all…", lambda: self._offer_undo(sorted(batch.items)))
         modes = ModePicker(batch.info.mode, "flat")
         modes.chosen.connect(batch.choose_mode)
         self.title = ElidedLabel(batch.info.title, "strong")

@@ -33,6 +33,8 @@ from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.live.live_library import LiveLibrary
 
 _ROOM_FOR_PROJECT = 560
+_DESCRIBE = "Describe a task. @ attaches a file, / lists commands, ! runs in the shell"
+_STEER = "Steer the task, or add to it. @ attaches a file"
 
 
 class Composer(QFrame):
@@ -56,9 +58,6 @@ class Composer(QFrame):
         self._library = library
         self._recent_projects = recent_projects
         self.editor = Editor()
-        self.editor.setPlaceholderText(
-            "Describe a task. @ attaches a file, / lists commands, ! runs in the shell"
-        )
         self.tray = Tray(services, bridge, self.editor)
         self.files = FilePicker(FileFinder(services.folders), bridge, self.editor)
         self.attach = icon_button("paperclip", "Attach", lambda: open_menu(self.attach, self._attachables))
@@ -88,6 +87,7 @@ class Composer(QFrame):
         self.files.file_chosen.connect(lambda path: self.tray.attach_files([path]))
         bridge.switched.connect(self.show_choices)
         bridge.message_added.connect(self._follow_model)
+        bridge.status_changed.connect(self._invite)
         library.changed.connect(self.show_choices)
         self.show_choices()
 
@@ -144,6 +144,7 @@ class Composer(QFrame):
         self.effort.setVisible(bool(levels))
         self._fit()
         self._enable_send()
+        self._invite()
         self.estimate.renew()
 
     def pick_model(self) -> None:
@@ -219,6 +220,11 @@ class Composer(QFrame):
         planning.follow_names(chat, await self._services.library.load(chat.project))
         if chat.info.mode is Mode.PLAN:
             self.choices_changed.emit()
+
+    def _invite(self) -> None:
+        text = _STEER if self._bridge.current.spinner.status else _DESCRIBE
+        if text != self.editor.placeholderText():
+            self.editor.setPlaceholderText(text)
 
     def _enable_send(self) -> None:
         self.send.follow_draft(bool(self.attachments) or not self.editor.document().isEmpty())

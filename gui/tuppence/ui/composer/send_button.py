@@ -28,7 +28,7 @@ class SendButton(IconButton):
     def _show(self) -> None:
         self._stops = bool(self._bridge.current.spinner.status) and not self._has_draft
         icon, name, keys = (
-            ("square", "Stop the run", "(Esc)")
+            ("square-filled", "Stop the run", "(Esc)")
             if self._stops
             else ("arrow-up", "Send", "(Enter). Shift+Enter breaks the line.")
         )

@@ -23,7 +23,7 @@ class StatusLine(QWidget):
     def __init__(self, bridge: Bridge) -> None:
         super().__init__()
         self._bridge = bridge
-        self.frame = label(kind="spinner", tone="accent")
+        self.frame = label(tone="accent")
         self.status = ElidedLabel()
         self.elapsed = label(tone="muted")
         self._retry = button("Retry", self.retry_wanted.emit, "flat", "accent")

@@ -1,4 +1,7 @@
-"""Lucide's icons (https://lucide.dev/icons) by name. A `tone` is the name of one of the theme's colours."""
+"""Lucide's icons (https://lucide.dev/icons) by name.
+
+A name may end in "-filled". A `tone` is the name of one of the theme's colours.
+"""
 
 import sqlite3
 from collections.abc import Callable
@@ -29,16 +32,18 @@ def _drawings() -> sqlite3.Connection:
 
 @lru_cache(maxsize=512)
 def _pixmap(name: str, color: str, side: int, scale: float, gap: int = 0) -> QPixmap:
-    found = _drawings().execute("SELECT svg FROM icons WHERE name = ?", (name,)).fetchone()
+    outline = name.removesuffix("-filled")
+    found = _drawings().execute("SELECT svg FROM icons WHERE name = ?", (outline,)).fetchone()
     if not found:
         raise LookupError(f"Lucide has no icon named {name!r}.")
+    drawing = found[0].replace("currentColor", color)
+    if name != outline:
+        drawing = drawing.replace('fill="none"', f'fill="{color}"')
     pixels = round(side * scale)
     pixmap = QPixmap(round((side + gap) * scale), pixels)
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:
-        QSvgRenderer(found[0].replace("currentColor", color).encode()).render(
-            painter, QRectF(0, 0, pixels, pixels)
-        )
+        QSvgRenderer(drawing.encode()).render(painter, QRectF(0, 0, pixels, pixels))
     pixmap.setDevicePixelRatio(scale)
     return pixmap
 

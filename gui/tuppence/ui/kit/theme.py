@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from tuppence.core.resources import resource
 
 W = TypeVar("W", bound=QWidget)
-_SIZES = (82, 125, 160, 220)
+_SIZES = (82, 92, 125, 160, 220)
 _PALETTE_ROLES = {
     "background": (QPalette.ColorRole.Window, QPalette.ColorRole.Base),
     "raised": (QPalette.ColorRole.Button, QPalette.ColorRole.AlternateBase, QPalette.ColorRole.ToolTipBase),

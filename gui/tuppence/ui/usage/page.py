@@ -21,12 +21,13 @@ from tuppence.store.totals import Grouping, Period, UsageReport
 from tuppence.ui.kit.charts import Bar, BarChart, Legend
 from tuppence.ui.kit.file_dialogs import ask_where_to_save, open_folder
 from tuppence.ui.kit.forms import scrolled
+from tuppence.ui.kit.icons import icon_text_button
 from tuppence.ui.kit.labels import home_relative
 from tuppence.ui.kit.layouts import STRETCH, Grow, column, frame, page_header, row
 from tuppence.ui.kit.pickers import Picker
 from tuppence.ui.kit.tasks import Latest, spawned
 from tuppence.ui.kit.theme import follow_zoom, styled, zoomed
-from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, hint, label
+from tuppence.ui.kit.widgets import ElidedLabel, Remark, hint, label
 from tuppence.ui.usage.period_picker import PeriodPicker
 from tuppence.ui.usage.table import UsageTable
 
@@ -64,7 +65,7 @@ class UsagePage(QWidget):
         self.table = UsageTable(
             self._name, lambda *which: services.reports.calls_in(self.period.period, self._grouping, *which)
         )
-        self._export_button = button("Export CSV", self.export)
+        self._export_button = icon_text_button("download", "Export CSV", self.export)
         header = page_header(label("Usage", "strong"), STRETCH, self.period, self._by, self._export_button)
         heading = row(label("Cost per day", "strong"), STRETCH, self._legend)
         chart = column(heading, Grow(self.chart), margins=(18, 16, 18, 12))
