@@ -9,8 +9,9 @@ from tuppence.llm.models.providers import BUILT_IN, USUAL_CACHE_SECONDS
 _SMALLEST_CACHED = 2048  # shorter prompts go uncached
 
 
-def is_warm(previous: ModelCall, model: str, now: float) -> bool:
-    return previous.ref == model and _uses_cache(previous) and not _has_expired(previous, now)
+def warm_seconds(previous: ModelCall, model: str, now: float) -> float:
+    """How much longer the provider keeps that call's prompt for this model. 0 if it does not."""
+    return max(_expiry(previous) - now, 0) if previous.ref == model and _uses_cache(previous) else 0
 
 
 def cache_miss(previous: ModelCall | None, call: ModelCall) -> CacheMiss | None:
@@ -40,5 +41,9 @@ def _uses_cache(call: ModelCall) -> bool:
 
 
 def _has_expired(call: ModelCall, now: float) -> bool:
+    return now > _expiry(call)
+
+
+def _expiry(call: ModelCall) -> float:
     provider = BUILT_IN.get(call.provider)
-    return now - call.started > (provider.cache_seconds if provider else USUAL_CACHE_SECONDS)
+    return call.started + (provider.cache_seconds if provider else USUAL_CACHE_SECONDS)

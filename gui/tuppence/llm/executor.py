@@ -65,8 +65,10 @@ class PromptExecutor:
 def _speed(reply: Reply, started: float) -> float | None:
     if not (reply.usage and reply.usage.output and reply.finish):
         return None
-    now = time.monotonic()
-    streaming = now - (reply.first_token_at or started)
-    # If the answer came in one piece, the start of its writing is unknown, so the whole call is timed.
-    seconds = reply.writing_seconds or (streaming if streaming > 0.05 else now - started)
-    return reply.usage.output / (seconds or 1)
+    output, reasoning = reply.usage.output, reply.usage.reasoning
+    if reply.writing_seconds:
+        return output / reply.writing_seconds
+    # Reasoning that is counted apart is mostly hidden or summarised, so its time is not known.
+    pace = reply.pace_after_thinking if reasoning else reply.pace
+    # An answer that came in one piece is timed with the whole call.
+    return pace.per_second(output - reasoning) or output / (time.monotonic() - started or 1)

@@ -86,6 +86,7 @@ async def test_the_panel_the_composer_and_the_picker_show_their_figures(open_win
     for text in "ab":
         send(window, text)
         await idle(window)
+    await click("More figures")
     for text in (
         "Caching saved $0.0144",
         "10,500 of 100,000",
@@ -228,6 +229,7 @@ async def test_the_panel_tells_the_context_from_the_tokens_sent(open_window, con
     send(window, "Go")
     await idle(window)
     await until(lambda: window.metrics.chat.figures.values["Tokens sent"].text() == "1,000,000")
+    await click("More figures")
     for text in ("Tokens sent", "CONTEXT", "50,000 of 200,000"):
         await see(text)
 
@@ -253,7 +255,7 @@ async def test_a_run_whose_cap_was_raised_is_not_shown_as_over_it(open_window, c
     await fill("New cap in dollars", "2")
     await click("Raise and continue")
     await idle(window)
-    await see("up to $0.001")
+    await see("of $2")
     assert not shown("of $0.001") + shown("once you send")
 
 

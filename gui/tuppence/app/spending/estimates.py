@@ -6,6 +6,7 @@ from decimal import Decimal
 from tuppence.core.usage import Cost, CostBasis, ModelCall, Usage
 from tuppence.llm import caching, pricing
 from tuppence.llm.models.model import Model
+from tuppence.store.chat_info import ChatInfo
 
 _FIRST_PROMPT, _USUAL_ANSWER = 1000, 400  # tokens
 _CHARACTERS_PER_TOKEN = 4
@@ -17,7 +18,7 @@ def next_call(model: Model, previous: ModelCall | None, draft_length: int) -> Co
         return Cost(Decimal(0), CostBasis.LOCAL)
     now, last = time.time(), previous.usage if previous and previous.usage else None
     tokens = (last.input + last.output if last else _FIRST_PROMPT) + draft_length // _CHARACTERS_PER_TOKEN
-    cached = last.input if last and previous and caching.is_warm(previous, model.ref, now) else 0
+    cached = last.input if last and previous and caching.warm_seconds(previous, model.ref, now) else 0
     written = tokens - cached  # costs extra only if the price has a rate for cache writes
     terms = previous.terms if previous and previous.ref == model.ref else None
     if terms and terms.tier_sent != model.provider.tier_to_send:
@@ -25,3 +26,9 @@ def next_call(model: Model, previous: ModelCall | None, draft_length: int) -> Co
     price = pricing.price_for(model, now, tokens, terms=terms)
     usage = Usage(tokens, cached, written, _USUAL_ANSWER)
     return Cost(price.of(usage), CostBasis.ESTIMATED) if price else Cost(None, CostBasis.UNKNOWN)
+
+
+def cache_expiry(chat: ChatInfo) -> float:
+    """When the provider drops the chat from its cache, in Unix time. Now, if the next call will not find it."""
+    now = time.time()
+    return now + (caching.warm_seconds(chat.last_counted, chat.model, now) if chat.last_counted else 0)

@@ -15,6 +15,7 @@ from tuppence.core.ids import CallId
 from tuppence.core.messages import AssistantMessage, Finish, ToolCall, new_call_id
 from tuppence.core.text import well_formed
 from tuppence.core.usage import Usage
+from tuppence.llm.calls.pace import Pace
 from tuppence.llm.calls.prompt import Prompt
 from tuppence.llm.calls.think_tags import ThinkTags, split_at_lone_tag
 from tuppence.llm.models.providers import Protocol
@@ -67,6 +68,8 @@ class Reply:
         self._thinking_seconds = 0.0
         self._text, self._thinking = _Text(), _Text()
         self._calls_grew = False
+        self._new_arguments = 0  # characters
+        self.pace, self.pace_after_thinking = Pace(), Pace()
         self._publishing: asyncio.Handle | None = None
         self.add_thinking = self._thinking.pieces.append
         self._tags = ThinkTags(self.add_thinking, self._text.pieces.append)
@@ -88,6 +91,7 @@ class Reply:
         """A piece of JSON text, or all the arguments as an object."""
         text = arguments if isinstance(arguments, str) else msgspec.json.encode(arguments).decode()
         call.arguments.append(text)
+        self._new_arguments += len(text)
         self._calls_grew = True
 
     def publish_soon(self) -> None:
@@ -101,6 +105,9 @@ class Reply:
             return
         now = time.monotonic()
         self.first_token_at = self.first_token_at or now
+        written, self._new_arguments = len(text) + self._new_arguments, 0
+        self.pace.add(len(thinking) + written, now)
+        self.pace_after_thinking.add(written, now)
         if thinking:
             self._thinking_seconds = now - self.first_token_at
             self.emit(ThinkingDelta(thinking))

@@ -10,13 +10,13 @@ from tuppence.app.changes.undo import UndoService
 from tuppence.ui.kit.layouts import STRETCH, clear, column, row
 from tuppence.ui.kit.tasks import Latest, Timer
 from tuppence.ui.kit.theme import code_font
-from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, label, tooltip
+from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, hint, label, tooltip
 from tuppence.ui.live.bridge import Bridge
 
 if TYPE_CHECKING:
     from tuppence.workspace.undo.reports import Review
 
-_MOST_LISTED = 8
+_MOST_LISTED = 30
 _MOST_LINES = 20_000
 
 
@@ -31,7 +31,8 @@ class ChangesSection(QWidget):
         self._review = button("Review", self.open_review)
         self._undo_button = button("Undo…", self.open_undo)
         buttons = row(self._review, self._undo_button, STRETCH)
-        self.setLayout(column(label("CHANGED FILES", "heading"), self._files, self._remark, buttons))
+        self.setLayout(column(buttons, 6, label("CHANGED FILES", "heading"), self._files, self._remark))
+        self.placeholder = hint("Files that this chat changes show here, to review or undo.")
         self.hide()
         self._timer = Timer(self, 250, self._refresh)
         self._timer.start()
@@ -44,6 +45,7 @@ class ChangesSection(QWidget):
         self._undo_button.setEnabled(not is_running)
         self._undo_button.setToolTip("Stop the run, or let it end, to undo" if is_running else "")
         self.setVisible(self._has_runs and (self._review.isEnabled() or not is_running))
+        self.placeholder.setVisible(self.isHidden())
 
     def _switch(self) -> None:
         self._has_runs = False
@@ -87,6 +89,7 @@ class ChangesSection(QWidget):
         self._remark.complain(error)
         self._has_runs = True
         self.show()
+        self.placeholder.hide()
 
     def open_review(self, first: str = "") -> None:
         from tuppence.ui.changes.review_dialog import ReviewDialog

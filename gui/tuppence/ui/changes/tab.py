@@ -16,6 +16,8 @@ class ChangesTab(QScrollArea):
         super().__init__(widgetResizable=True)
         self.section = ChangesSection(undo, bridge)
         self.open_review, self.open_undo = self.section.open_review, self.section.open_undo
-        self.setWidget(frame(column(self.section, STRETCH, margins=(18, 16, 18, 16)), "panel"))
+        self.setWidget(
+            frame(column(self.section, self.section.placeholder, STRETCH, margins=(18, 16, 18, 16)), "panel")
+        )
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         named(styled(self, "bare"), "Changed files")

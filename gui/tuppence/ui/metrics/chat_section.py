@@ -27,8 +27,8 @@ class ChatSection(QWidget):
         self.chart.chosen.connect(lambda index: self.message_wanted.emit(self._calls[index].position))
         self._heading, legend = label(kind="heading"), Legend()
         legend.show_names(("cached", "input", "output"), _TONES)
-        self._charted = frame(column(12, self._heading, self.chart, row(legend, STRETCH)))
-        self.setLayout(column(label("THIS CHAT", "heading"), self.figures, self._charted))
+        self.totals = frame(column(label("THIS CHAT", "heading"), self.figures))  # shown under the run's More
+        self.setLayout(column(self._heading, self.chart, row(legend, STRETCH)))
 
     def show_chat(self, totals: Totals, calls: list[ModelCall]) -> None:
         missing = NOT_REPORTED if totals.calls else "–"
@@ -38,8 +38,7 @@ class ChatSection(QWidget):
         in_dollars = any(call.cost and call.cost.usd for call in self._calls)
         self._heading.setText("COST PER CALL" if in_dollars else "TOKENS PER CALL")
         self.chart.show_bars([Bar(_parts(call, in_dollars), _tip(call)) for call in self._calls], _TONES)
-        self._charted.setVisible(bool(self._calls))
-        self.setVisible(bool(totals.calls))
+        self.setVisible(bool(self._calls))
 
 
 def _parts(call: ModelCall, in_dollars: bool) -> tuple[float, ...]:

@@ -1,16 +1,21 @@
 """How near the chat is to its model's context, and to the spending caps."""
 
+import math
+import time
 from decimal import Decimal
 
 from msgspec.structs import astuple, replace
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.display.figures import cap_text, dollars
 from tuppence.core.requests import Cap
 from tuppence.core.usage import Cost, CostBasis, ModelCall
 from tuppence.ui.kit.figures import Figures, Gauge
-from tuppence.ui.kit.layouts import STRETCH, column, row
+from tuppence.ui.kit.icons import Icon
+from tuppence.ui.kit.layouts import STRETCH, column, frame, row
+from tuppence.ui.kit.tasks import Timer
 from tuppence.ui.kit.widgets import button, label
 
 _CONTENTS = ("Instructions", "Tools", "Your messages", "Answers", "Thinking", "Tool results")
@@ -27,12 +32,27 @@ class ContextSection(QWidget):
         details = button(
             "What fills it", lambda: self._contents.setVisible(self._contents.isHidden()), "link"
         )
-        self.setLayout(
-            column(row(label("CONTEXT", "heading"), STRETCH, details), self.gauge, self._contents, spacing=6)
-        )
+        self._warmth = label(kind="small", tone="muted")
+        self._cache = frame(row(Icon("timer", size=14), self._warmth, STRETCH, spacing=6))
+        self._cache.setToolTip("Until then the provider keeps the chat so far, and the next call costs less")
+        self._cold_at, self._countdown = 0.0, Timer(self, 1000, self._show_cache)
+        heading = row(label("CONTEXT", "heading"), STRETCH, details)
+        self.setLayout(column(heading, self.gauge, self._cache, self._contents, spacing=6))
 
-    def show_call(self, call: ModelCall | None) -> None:
+    def showEvent(self, event: QShowEvent) -> None:
+        self._show_cache()
+
+    def _show_cache(self) -> None:
+        left = math.ceil(self._cold_at - time.time())
+        self._cache.setVisible(left > 0)
+        self._warmth.setText(f"Cache warm for {left // 60}:{left % 60:02}")
+        if left > 0 and self.isVisible():
+            self._countdown.schedule()
+
+    def show_call(self, call: ModelCall | None, cold_at: float) -> None:
         self.setVisible(bool(call and call.usage))
+        self._cold_at = cold_at
+        self._show_cache()
         if call and call.usage:
             used, window = call.usage.input + call.usage.output, call.context_window
             share = used / window if window else None

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QScrollArea
 from tuppence.app.runs.run import RAISED_CAP
 from tuppence.app.services.services import Services
 from tuppence.app.spending.caps import Allowance
+from tuppence.app.spending.estimates import cache_expiry
 from tuppence.store.totals import Totals
 from tuppence.ui.kit.layouts import STRETCH, column, frame
 from tuppence.ui.kit.tasks import Latest, Timer
@@ -25,7 +26,8 @@ class MetricsPanel(QScrollArea):
         self._services, self._bridge = services, bridge
         self._loading = Latest(self, lambda _: None)  # a run reports a broken store
         self._is_stale = False
-        self.run, self.chat = RunSection(bridge), ChatSection()
+        self.chat = ChatSection()
+        self.run = RunSection(bridge, self.chat.totals)
         self.context, self.caps = ContextSection(), CapsSection()
         self.jobs = JobsSection(bridge)
         self.sections = column(self.run, self.jobs, self.chat, self.context, self.caps, spacing=20)
@@ -61,7 +63,7 @@ class MetricsPanel(QScrollArea):
     def _show_run(self) -> None:
         chat = self._bridge.current.chat
         self.run.refresh()
-        self.context.show_call(chat.info.last_counted)
+        self.context.show_call(chat.info.last_counted, cache_expiry(chat.info))
         cost = chat.info.last_run.cost if chat.info.last_run else None
         raised = self._services.state.get(RAISED_CAP.of(chat.info.id)) or None
         ended = Allowance.of(raised, self._services.settings.config.budget.run)
