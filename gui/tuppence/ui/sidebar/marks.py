@@ -36,11 +36,14 @@ class Marks:
 
     def note_unread(self, id: str, outcome: Outcome) -> None:
         self._unread[id] = outcome
-        self._state.merge(_UNREAD, {id: outcome})
+        self._store({id: outcome})
 
     def note_read(self, id: str) -> None:
         if self._unread.pop(id, None):
-            self._state.merge(_UNREAD, {id: None})
+            self._store({id: None})
+
+    def _store(self, change: dict[str, Outcome | None]) -> None:
+        self._state.merge(_UNREAD, change)
 
     def current(self) -> dict[str, Mark]:
         """The mark of each chat and batch that has one."""

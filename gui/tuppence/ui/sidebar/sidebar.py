@@ -163,7 +163,8 @@ class Sidebar(QFrame):
 
     def _fold(self, project: str, folded: bool) -> None:
         (self._folded.add if folded else self._folded.discard)(project)
-        self._services.state.merge(_FOLDED, {project: folded or None})
+        change: dict[str, bool | None] = {project: folded or None}
+        self._services.state.merge(_FOLDED, change)
         self._limits.pop(project, None)
         self._show()
 
