@@ -91,7 +91,7 @@ def copied(window):
     return until(QApplication.clipboard().text)
 
 
-@pytest.mark.parametrize(("size", "zoom"), [((800, 600), 100), ((2560, 1400), 100), ((1100, 1100), 200)])
+@pytest.mark.parametrize(("size", "zoom"), [((800, 600), 100), ((2560, 1400), 100), ((800, 600), 200)])
 async def test_every_kind_of_card_fits_and_has_its_buttons_in_the_same_place(start, size, zoom):
     window = await start()
     window.arrangement.zoom_to(zoom)
@@ -232,6 +232,18 @@ async def test_the_end_of_a_long_address_is_not_cut_off(start):
         for it in card(window).findChildren(QLabel)
         if it.isVisible()
     )
+
+
+async def test_a_low_window_keeps_the_grants_behind_a_button(start):
+    window = await start()
+    window.arrangement.zoom_to(200)
+    window.resize(800, 600)
+    reply = ask(window, command())
+    await see("More…")
+    assert not shown("Always allow")
+    await click("More…")
+    await click("Always allow “uv run …”")
+    assert await reply == Approval(True, always=True, start="uv run")
 
 
 async def test_an_edited_start_is_allowed_with_enter(start):

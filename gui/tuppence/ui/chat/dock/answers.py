@@ -4,15 +4,24 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QLineEdit, QSizePolicy, QWidget
 
+from tuppence.ui.kit.widgets import button
+
 _GAP = 8
+_MOST_ABOVE = 1 / 8  # of the window's height
 
 
 class Answers(QWidget):
-    """The others stand between those two. Those that do not fit there go in lines above."""
+    """The others stand between those two. Those that do not fit there go in lines above.
+
+    In a low window, where those lines would crowd out what is asked, they wait behind a button.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self._controls: tuple[QWidget, ...] = ()
+        self._more = button("More…", self._arrange)
+        self._more.setParent(self)
+        self._more.setCheckable(True)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     def offer(self, *controls: QWidget, focus: QWidget | None = None) -> None:
@@ -35,8 +44,16 @@ class Answers(QWidget):
     def _arrange(self) -> None:
         if not self._controls:
             return
-        lines = self._lines()
         height = max(it.sizeHint().height() for it in self._controls)
+        first, *between, last = self._controls
+        lines = self._lines(first, between, last)
+        is_crowded = (len(lines) - 1) * (height + _GAP) > self.window().height() * _MOST_ABOVE
+        if is_crowded and self._more.isChecked():
+            lines = self._lines(first, [self._more, *between], last)
+        elif is_crowded and not any(it.hasFocus() for it in between):
+            lines = self._lines(first, [self._more], last)
+        for control in (*self._controls, self._more):
+            control.setVisible(any(control in line for line in lines))
         for number, line in enumerate(lines):
             x, slack = 0, self.width() - self._width_of(line)
             for control in line:
@@ -50,9 +67,8 @@ class Answers(QWidget):
                 x += width + _GAP
         self.setFixedHeight(len(lines) * (height + _GAP) - _GAP)
 
-    def _lines(self) -> list[list[QWidget]]:
-        first, *between, last = self._controls
-        bottom = [first]
+    def _lines(self, first: QWidget, between: list[QWidget], last: QWidget) -> list[list[QWidget]]:
+        bottom, between = [first], list(between)
         while between and self._width_of([*bottom, between[0], last]) <= self.width():
             if isinstance(between[0], QLineEdit) and self._width_of([*bottom, *between, last]) > self.width():
                 break  # a field stays beside the button that follows it

@@ -38,7 +38,7 @@ class ApprovalCard(Card):
             self._preview = Preview(self._rows())
             self._preview.set_folder(folder)
             self._preview.ticked.connect(self._follow_ticks)
-            self.add_above_answers(self._preview)
+            self.add_above_answers(self._preview, gives_way=True)
         self._allowing = [self._allow(*it) for it in self._offers().items()]
         self._reject = button("Reject…", self._ask_for_note, "primary" if request.unsandboxed else "")
         start = self._start_controls(request.start) if request.start else []

@@ -56,9 +56,9 @@ class Card(QFrame):
     def add_beside_title(self, *items: Item) -> None:
         self._head.insertLayout(1, column(row(*items, spacing=6), None, spacing=0))
 
-    def add_above_answers(self, widget: QWidget) -> None:
-        """For what must not scroll with the words."""
-        self._body.insertWidget(self._body.count() - 1, widget)
+    def add_above_answers(self, widget: QWidget, gives_way: bool = False) -> None:
+        """For what must not scroll with the words. With `gives_way`, it shrinks before they do."""
+        self._body.insertWidget(self._body.count() - 1, widget, stretch=gives_way)
 
     def hold(self, is_held: bool) -> None:
         for part in self._held:

@@ -12,6 +12,7 @@ from tuppence.ui.transcript.rows import Diff, Place, Row
 from tuppence.ui.transcript.sections import BODY, NOTHING, Section, Sections
 from tuppence.ui.transcript.view import Transcript
 
+_LEAST_HEIGHT = 48
 _ROOM_FOR_THE_REST = 440  # of the card and the window, with a few lines of the transcript
 
 
@@ -51,7 +52,7 @@ class Preview(Transcript):
         return QSize(0, most if self._section.loading else min(height, most))
 
     def minimumSizeHint(self) -> QSize:
-        return self.sizeHint().boundedTo(QSize(0, zoomed(40)))
+        return self.sizeHint().boundedTo(QSize(0, _LEAST_HEIGHT))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
