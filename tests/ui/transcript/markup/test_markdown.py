@@ -222,3 +222,10 @@ def test_a_pipe_inside_a_cell_does_not_split_it(row, cells):
 
 def test_surplus_cells_join_the_last():
     assert outline("|a|b|\n|-|-|\n| 1 | 2 | 3 |\n") == [(("a", "b"), ("1", "2 | 3"))]
+
+
+@pytest.mark.parametrize(
+    ("text", "level"), [("a\nb\n===", 1), ("> a\n> -- ", 2), ("- a\n  =", 1), ("a\n\n=", 0)]
+)
+def test_an_underline_makes_a_heading(text, level):
+    assert flattened(rendered(text))[0].heading == level

@@ -29,6 +29,7 @@ from tuppence.ui.transcript.rows import (
 # A noncharacter that starts each further piece of a line too long to parse at once.
 CONTINUED = "\ufdd2"
 _SEAM = re.compile(rf"(?:\n|^)[ \t>]*{CONTINUED}")
+_UNDERLINE_OR_BLANK = re.compile(r"\n[ \t>]*+([-=]*+)[ \t]*+$", re.MULTILINE)
 
 _TABLE_ROWS = 8
 _MAX_LEVEL = 24
@@ -46,11 +47,18 @@ def _shallow(rule: _BlockRule) -> _BlockRule:
     )
 
 
+def _underlined_heading(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """The parser's rule reads each paragraph a second time, so it runs only if an underline may follow."""
+    found = _UNDERLINE_OR_BLANK.search(state.src, state.eMarks[start])
+    return bool(found and found[1]) and rules_block.lheading(state, start, end, silent)
+
+
 # Link definitions stay text, since they could change rows that are already final.
 _PARSER = MarkdownIt("js-default", {"tasklists": True}).disable(
     ["inline", "text_join", "reference", "html_block"]
 )
 _PARSER.block.ruler.at("table", table, {"alt": ["paragraph"]})
+_PARSER.block.ruler.at("lheading", _underlined_heading)
 _PARSER.block.ruler.at("fence", fence, {"alt": ["paragraph", "blockquote", "list"]})
 _PARSER.block.ruler.after("fence", "formula", formula, {"alt": ["paragraph", "blockquote"]})
 _PARSER.block.ruler.at("list", _shallow(rules_block.list_block), {"alt": ["paragraph", "blockquote"]})
