@@ -128,6 +128,10 @@ async def test_a_changed_file_is_reloaded_in_place(view, project):
     (project / "b.txt").write_text("newer\n" * 500)
     await until(lambda: "newer" in whole(viewer))
     assert (viewer.text.line, viewer.text.verticalScrollBar().value()) == (300, top)
+    viewer.text.select(6, 11)
+    (project / "b.txt").write_text("newer\n" * 500 + "last")
+    await until(lambda: "last" in whole(viewer))
+    assert (viewer.text.anchor, viewer.text.caret) == (6, 11)
     (project / "b.txt").unlink()
     await see("moved or deleted")
 

@@ -16,7 +16,7 @@ from PySide6.QtGui import (
     QTextLayout,
     QTextOption,
 )
-from PySide6.QtWidgets import QAbstractScrollArea
+from PySide6.QtWidgets import QAbstractScrollArea, QWidget
 
 from tuppence.app.projects.paged_text import Page, PagedText, Row
 from tuppence.ui.kit.tasks import Latest
@@ -39,6 +39,7 @@ class TextView(QAbstractScrollArea):
         self._colourings: dict[Page, Colourings] = {}
         self._colouring = Latest(self)
         styled(self, "bare")
+        self.setCornerWidget(QWidget())  # Qt would draw a frame there
         self.viewport().setCursor(Qt.CursorShape.IBeamCursor)
         follow_zoom(self, self._fit_font)
 
@@ -52,9 +53,10 @@ class TextView(QAbstractScrollArea):
 
     def show_text(self, text: PagedText, language: str) -> None:
         """The view keeps its place, so that a changed file does not jump."""
-        row = self.text.row(self.text.row_at(self.caret))
+        ends = sorted((self.anchor, self.caret))
+        if self.anchor == self.caret or text.between(*ends) != self.text.between(*ends):
+            self.anchor = self.caret = text.start_of(self.line)
         self.text, self._language, self._matches = text, language, ()
-        self.anchor = self.caret = text.start_of(row.line)
         self._colouring.cancel()
         self._colourings = {page: it for page, it in self._colourings.items() if page in text.pages}
         self._fit_bars()
@@ -150,7 +152,9 @@ class TextView(QAbstractScrollArea):
         tint = QColor(colors().accent)
         tint.setAlphaF(0.25)
         match.setBackground(tint)
-        selection.setBackground(QColor(colors().selection))
+        selection.setBackground(QColor(colors().accent if self._matches else colors().selection))
+        if self._matches:  # the usual colour is too like theirs
+            selection.setForeground(QColor(colors().on_accent))
         first = bisect_left(self._matches, row.start - self._match_length + 1)
         for start in self._matches[first : bisect_left(self._matches, row.end)]:
             yield _range(row, start, start + self._match_length, match)

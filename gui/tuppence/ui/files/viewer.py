@@ -52,7 +52,14 @@ class Viewer(QWidget):
         self._back = icon_button("arrow-left", "Back to the files", self.closed.emit)
         self._edit = button("Open in editor", lambda: self._launching.start_if_idle(self._launch), "flat")
         actions = row(
-            self._back, Grow(self.title), self._find, self._edit, self._more, margins=(6, 4, 6, 5), spacing=2
+            self._back,
+            4,
+            Grow(self.title),
+            self._find,
+            self._edit,
+            self._more,
+            margins=(6, 4, 6, 5),
+            spacing=2,
         )
         self.setLayout(
             column(frame(actions, "tabs"), self.remark, self.find_bar, Grow(self._pages), spacing=0)
