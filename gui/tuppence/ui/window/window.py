@@ -119,6 +119,7 @@ class Window(QWidget):
         metrics.chat.message_wanted.connect(self.chat_page.show_message)
         metrics.caps.change_wanted.connect(lambda: self.open_settings(tab="Spending"))
         self.figures_stale.connect(metrics.refresh)
+        self.chat_page.composer.choices_changed.connect(metrics.refresh)
         self.pane.adopt(metrics)
         if self.painted.is_set():
             metrics.refresh()
