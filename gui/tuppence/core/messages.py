@@ -186,6 +186,7 @@ class Notice(_Entry, frozen=True, tag="notice"):
     resets_reasoning: bool = False  # signed reasoning from before it is no longer sent
     summary: Summary | None = None
     drops_images: bool = False  # images from before it are no longer sent
+    receipt: Receipt | None = None  # if it ends a run that was left without an answer
 
 
 Message = UserMessage | AssistantMessage | ToolResult | Notice

@@ -207,12 +207,14 @@ class Metrics(Struct, frozen=True):
 
 
 class Receipt(Struct, frozen=True, omit_defaults=True):
-    """The cost and time from the user's message to the answer."""
+    """What a run had cost and done by its answer, or by the notice that ended it."""
 
     model: str
     cost: Cost | None
     seconds: float
     cache_miss: CacheMiss | None = None
+    start: int | None = None  # the position of the first message that it covers, if that was recorded
+    has_acted: bool = False  # a tool ran that can change something
 
 
 _Sum = TypeVar("_Sum", Usage, Cost)

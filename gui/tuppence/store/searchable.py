@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tuppence.core.actions import needs_titles
 from tuppence.core.ids import ChatId
 from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult, UserMessage
+from tuppence.core.verbs import ended
 
 
 def folded(text: str) -> str:
@@ -29,7 +30,7 @@ def searchable(message: Message) -> str:
             parts = [*_read_and_written(message.text), *_read_and_written(message.thinking)]
         case ToolResult():
             changes = [line[1:] for diff in message.diffs for hunk in diff.hunks for line in hunk.lines]
-            parts = [f"{message.label.verb} {message.label.subject}", *(changes or [message.shown])]
+            parts = [f"{ended(message).verb} {message.label.subject}", *(changes or [message.shown])]
             parts += [diff.title for diff in message.diffs if needs_titles(message.diffs)]
         case Notice():
             parts = [message.text, *_read_and_written(message.summary.text if message.summary else "")]

@@ -63,7 +63,7 @@ class Run:
             SecretsFeature(services.masking.clean, services.credentials.known_secrets),
             SavingFeature(services, info, messages),
             StatusFeature(),
-            MetricsFeature(info.last_counted),
+            MetricsFeature(info.last_counted, messages),
             LoggingFeature(info.id, services.settings.config.log_content),
         )
         self._services = services

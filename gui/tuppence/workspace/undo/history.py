@@ -14,9 +14,10 @@ from tuppence.core.errors import SettingsError
 from tuppence.core.secrets import Masker
 from tuppence.core.text import some_of, well_formed
 from tuppence.workspace.undo import trimming
-from tuppence.workspace.undo.reading.states import PathKind, ancestors, is_history, is_open_folder
+from tuppence.workspace.undo.reading.states import PathKind, ancestors, is_history
 from tuppence.workspace.undo.reports import Item, RecordedRun, RestoreReport, Review
 from tuppence.workspace.undo.restoring.by_branch import by_branch
+from tuppence.workspace.undo.restoring.listing import is_only_folder, without_output
 from tuppence.workspace.undo.restoring.plan import IN_BACKGROUND, PathChange, RestorePlan, all_changes
 from tuppence.workspace.undo.restoring.restore import carry_out
 from tuppence.workspace.undo.restoring.review import review
@@ -74,8 +75,8 @@ class History:
         parents = {os.path.dirname(change.path) for change in changes}
         return [
             ChangedFile(_name(change, runs[0].folder), change)
-            for change in changes
-            if not change.is_incidental and not (change.path in parents and _is_only_folder(change))
+            for change in without_output(changes)
+            if not change.is_incidental and not (change.path in parents and is_only_folder(change))
         ]
 
     def reviews(
@@ -196,7 +197,7 @@ def _note_restored(store: Store, run: RecordedRun, plan: RestorePlan, redo: bool
 
 def _report(plan: RestorePlan, runs: Sequence[RecordedRun], redo: bool) -> RestoreReport:
     folder = runs[0].folder
-    changed = [Item(_name(it, folder), _action_words(it, folder)) for it in plan.todo.values()]
+    changed = [Item(_name(it, folder), _action_words(it, folder)) for it in without_output(plan.todo.values())]
     left = [Item(shown(path, folder), why, why == IN_BACKGROUND) for path, why in sorted(plan.left.items())]
     notes = []
     if any(run.ran_commands for run in runs):
@@ -234,10 +235,6 @@ def _action_words(change: PathChange, folder: bytes) -> str:
 def _name(change: PathChange, folder: bytes) -> str:
     state = change.new or change.old
     return shown(change.path, folder) + ("/" if state and state.kind is PathKind.FOLDER else "")
-
-
-def _is_only_folder(change: PathChange) -> bool:
-    return all(state is None or is_open_folder(state) for state in (change.old, change.new))
 
 
 def _real(path: Path | bytes) -> bytes:
