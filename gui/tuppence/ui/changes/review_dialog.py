@@ -26,8 +26,10 @@ _TITLE = "title"
 
 
 class ReviewDialog(ListDialog):
-    def __init__(self, undo: UndoService, chat: Chat, parent: QWidget, first: str = "") -> None:
-        """`first` names the file to begin with."""
+    def __init__(
+        self, undo: UndoService, chat: Chat, parent: QWidget, first: str = "", span: range | None = None
+    ) -> None:
+        """`first` names the file to begin with. `span` keeps to the run of these messages."""
         super().__init__("Changed files", "Changed files", parent)
         self._undo = undo
         self._text = QTextEdit(
@@ -41,10 +43,11 @@ class ReviewDialog(ListDialog):
         )
         self.choices.chosen.connect(self._choose)
         self._work = Latest(self, self._remark.complain)
-        self._work.start(self._load(chat, first))
+        self._work.start(self._load(chat, first, span))
 
-    async def _load(self, chat: Chat, first: str) -> None:
-        self._files = await self._undo.changed_files(await self._undo.runs(chat.info.id))
+    async def _load(self, chat: Chat, first: str, span: range | None) -> None:
+        runs = [it for it in await self._undo.runs(chat.info.id) if not span or it.position in span]
+        self._files = await self._undo.changed_files(runs)
         rows = [_row(at, file.name) for at, file in enumerate(self._files[:MOST_ROWS])]
         start = next((at for at, it in enumerate(rows) if it.tip == first), 0)
         self.choices.show_rows(with_rest(rows, len(self._files)), str(start))

@@ -19,13 +19,16 @@ from tuppence.ui.kit.theme import styled
 from tuppence.ui.kit.widgets import Remark, button, label
 from tuppence.workspace.undo.reports import Item, RecordedRun
 
+_ASKED_FOR = "asked for"
+
 
 class UndoDialog(ListDialog):
-    def __init__(self, undo: UndoService, chat: Chat, parent: QWidget) -> None:
+    def __init__(self, undo: UndoService, chat: Chat, parent: QWidget, span: range = range(0)) -> None:
+        """It begins with the run of the messages in `span`. A run that was steered has several records."""
         super().__init__("Undo a run", "Runs", parent)
-        self._undo, self._chat = undo, chat
-        self._runs: dict[str, RecordedRun] = {}
-        self._chosen, self._redo = "", False
+        self._undo, self._chat, self._span = undo, chat, span
+        self._runs: dict[str, list[RecordedRun]] = {}
+        self._chosen, self._redo = _ASKED_FOR, False
         self._items: list[Item] = []  # the files and folders that can be ticked
         self._left: list[Item] = []
         self._unticked: set[str] = set()
@@ -68,10 +71,12 @@ class UndoDialog(ListDialog):
             )
             await asyncio.wait([under_way.task])
         self._notes.hide()
-        self._runs = {str(run.id): run for run in reversed(await self._undo.runs(self._chat.info.id))}
+        self._runs = {}
+        for run in await self._undo.runs(self._chat.info.id):
+            self._runs.setdefault(_ASKED_FOR if run.position in self._span else str(run.id), []).append(run)
         rows = [
             ListRow(key, run.title, subtitle=describe(run), tip=run.title, quiet=run.undone or run.expired)
-            for key, run in self._runs.items()
+            for key, (run, *_) in reversed(self._runs.items())
         ]
         if not rows:
             self._heading.setText("This chat has changed no files")
@@ -79,7 +84,7 @@ class UndoDialog(ListDialog):
         if self._chosen not in self._runs:
             self._chosen = next((it for it in rows if not it.quiet), rows[0]).key
         self.choices.show_rows(rows, self._chosen)
-        await self._preview(self._runs[self._chosen].undone)
+        await self._preview(all(run.undone for run in self._runs[self._chosen]))
 
     async def _preview(self, redo: bool) -> None:
         self._redo = redo
@@ -87,7 +92,7 @@ class UndoDialog(ListDialog):
         self._go.setText("Redo" if redo else "Undo")
         self._files.show_rows([])
         self._notes.hide()
-        preview = partial(self._undo.preview, [self._runs[self._chosen]])
+        preview = partial(self._undo.preview, self._runs[self._chosen])
         report = await preview(redo=redo)
         on_request = [it for it in report.left if it.on_request]
         self._items, self._left = on_request + report.changed, [it for it in report.left if not it.on_request]
@@ -150,7 +155,7 @@ class UndoDialog(ListDialog):
 
     async def _restore(self) -> None:
         self._heading.setText("Restoring files…")
-        report = await self._chat.restore([self._runs[self._chosen]], redo=self._redo, paths=self._paths())
+        report = await self._chat.restore(self._runs[self._chosen], redo=self._redo, paths=self._paths())
         left = "".join(f"\n{item.name} {item.words}" for item in report.left[:5])
         self._outcome.say(summary(report) + left, "bad" if left else "good")
         # The button is about to switch between Undo and Redo, so wait out a double click.

@@ -12,7 +12,7 @@ from tuppence.app.chats.branching import branch, runs_after, splits_a_run, undo
 from tuppence.app.chats.chat import Chat
 from tuppence.app.services.services import Services
 from tuppence.core.ids import ChatId
-from tuppence.core.messages import AssistantMessage, UserMessage
+from tuppence.core.messages import AssistantMessage, UserMessage, is_direct
 from tuppence.core.text import some_of
 from tuppence.ui.composer.composer import Composer
 from tuppence.ui.kit.tasks import spawn
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from tuppence.workspace.undo.reports import RecordedRun, RestoreReport
 
 EDIT, RETRY, FORK = "Edit my message", "Retry on another model…", "Fork from here"
+_ICONS = {EDIT: "pencil", RETRY: "refresh-cw", FORK: "git-fork"}
 _SPLIT_RUN = (
     "This fork begins within a run, and the files keep what that run changed later. "
     "You can undo the whole run in the chat that made it."
@@ -48,7 +49,13 @@ class Branches(QObject):
         if chat.run:
             return {FORK: fork}
         edit, retry = partial(self._edit, chat, asked), partial(self._pick_model, chat, asked)
+        if is_direct(chat.messages[asked]):  # no model answered it
+            return {EDIT: edit, FORK: fork}
         return {EDIT: edit, RETRY: retry, FORK: fork}
+
+    def buttons(self, position: int) -> dict[tuple[str, str], Callable[[], object]]:
+        """The same choices, by icon and label."""
+        return {(_ICONS[text], text): action for text, action in self.choices(position).items()}
 
     def fill(self, menu: QMenu, position: int) -> None:
         if choices := self.choices(position):
@@ -59,7 +66,7 @@ class Branches(QObject):
     def _edit(self, chat: Chat, position: int) -> None:
         def into_box() -> None:
             if isinstance(message := chat.messages[position], UserMessage):
-                self._composer.editor.text = message.text
+                self._composer.editor.text = message.as_typed
                 self._composer.set_attachments(message.attachments)
 
         self._begin(chat, position, position, into_box)

@@ -45,6 +45,7 @@ _COLUMN_WIDTH = 760
 
 class ChatPage(QWidget):
     settings_wanted = Signal()
+    file_wanted = Signal(object, int)  # a path, and a line or 0
     command_wanted = Signal(str, str, bool)  # its key, its arguments, and whether to show its form
 
     def __init__(
@@ -102,7 +103,7 @@ class ChatPage(QWidget):
 
     async def load(self) -> None:
         """Markdown and highlighting take a while to import, so they follow the first paint."""
-        await import_in_thread("tuppence.ui.transcript.view")
+        await import_in_thread("tuppence.ui.changes.endings")  # and with it the transcript
         self._show_transcript()
         self._queue.refresh()
         await self.library.load()
@@ -196,9 +197,15 @@ class ChatPage(QWidget):
 
     def _show_transcript(self) -> None:
         if self.transcript is None:
+            from tuppence.ui.changes.endings import Endings
             from tuppence.ui.transcript.view import Transcript
 
             self.transcript = Transcript()
+            Endings(self._services.undo, self._bridge, self.transcript)
+            self.transcript.choices_for = self.branches.buttons
+            self._bridge.chat_changed.connect(self.transcript.renew_message_bar)
+            self.transcript.file_chosen.connect(self.file_wanted)
+            self.file_wanted.connect(self._view_file)
             self.transcript.remedy_chosen.connect(self._apply)
             self.transcript.subagent_chosen.connect(self.header.open_subagent)
             self.transcript.menu_opened.connect(self.branches.fill)
@@ -206,6 +213,12 @@ class ChatPage(QWidget):
             self._add_planning()
         self.transcript.set_model(self._bridge.current.transcript)
         self._show_chat()
+
+    def _view_file(self, path: Path, line: int) -> None:
+        from tuppence.ui.transcript.file_viewer import FileViewer
+        from tuppence.ui.transcript.widgets.files import FileLink
+
+        FileViewer(FileLink(path, line), self).show()
 
     def _add_planning(self) -> None:
         from tuppence.ui.chat.build_bar import BuildBar

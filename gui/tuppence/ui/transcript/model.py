@@ -12,11 +12,21 @@ from tuppence.core.actions import Label
 from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult, UserMessage
 from tuppence.core.requests import ApprovalRequest
 from tuppence.ui.transcript import sections
-from tuppence.ui.transcript.rows import QUOTE, Code, Fold, Place, Row
-from tuppence.ui.transcript.sections import HEAD, NOTHING, TAIL, MarkdownSection, Section, Sections
+from tuppence.ui.transcript.explorations import Exploration, Explorations
+from tuppence.ui.transcript.rows import QUOTE, Code, Ending, Fold, Place, Row
+from tuppence.ui.transcript.sections import (
+    EVERYTHING,
+    HEAD,
+    NOTHING,
+    TAIL,
+    MarkdownSection,
+    Section,
+    Sections,
+)
 
 _CACHED_ENTRIES = 256
 _LIVE_CHARACTERS = 4_000
+_NO_ROWS = NOTHING, NOTHING, NOTHING
 
 
 class Anchor(NamedTuple):
@@ -75,6 +85,9 @@ class TranscriptModel(QObject):
         self._tools: dict[str, tuple[Label, str]] = {}  # each with the end of its output
         self._opened: defaultdict[int, set[int]] = defaultdict(set)
         self._cache: OrderedDict[int, Sections] = OrderedDict()
+        self._explorations = Explorations(messages)
+        self._unfolded: set[int] = set()  # the first entries of the explorations that are open
+        self._endings: dict[int, Ending] = {}
 
     def __len__(self) -> int:
         return self._count + (self._reply is not None) + len(self._tools) + len(self._waiting)
@@ -126,14 +139,30 @@ class TranscriptModel(QObject):
         head, body, _, *rest = self.build(place.entry)
         self._cache[place.entry] = head, body, kept, *rest
 
+    def toggle_exploration(self, entry: int) -> None:
+        if exploration := self._explorations.at(entry):
+            self._unfolded ^= {exploration.entries.start}
+            self._renew(exploration.entries.start)
+
+    def show_ending(self, ending: Ending) -> None:
+        index = ending.span[-1]
+        self._endings[index] = ending
+        if index in self._cache and isinstance(message := self.messages[index], AssistantMessage | Notice):
+            self._cache[index] = *self._cache[index][: TAIL + 1], self._ending(message, index)
+        self.changed.emit()
+
     def reveal(self, place: Place) -> None:
         """Open the sections that hide a row, and finish loading it."""
+        if self._folded_in(place.entry):
+            self.toggle_exploration(place.entry)
         for section in sections.openers(place.section) - self._opened[place.entry]:
             self.toggle(place._replace(section=section))
         while (rows := self.section(place)).loading:
             rows.step()
 
     def entry(self, index: int) -> Sections:
+        if (folded := self._folded_in(index)) and index != folded.entries.start:
+            return _NO_ROWS
         if index not in self._cache:
             self._cache[index] = self.build(index)
             if len(self._cache) > _CACHED_ENTRIES:
@@ -143,6 +172,8 @@ class TranscriptModel(QObject):
 
     def build(self, index: int, opened: Container[int] = ()) -> Sections:
         """An entry's rows, made afresh: as the user left them, or with these sections open."""
+        if index < self._count and isinstance(it := self.messages[index], ToolResult) and it.is_direct:
+            self._opened.setdefault(index, {HEAD})  # the user ran it to see its output
         opened = opened or self._opened.get(index, ())
         if index >= self._count:
             live = index - self._count
@@ -152,16 +183,33 @@ class TranscriptModel(QObject):
             if tools := list(self._tools.values())[live:]:
                 return sections.running_tool(*tools[0])
             waiting = list(self._waiting.values())[live - len(self._tools) :]
-            return sections.waiting_tool(waiting[0]) if waiting else (NOTHING, NOTHING, NOTHING)
+            return sections.waiting_tool(waiting[0]) if waiting else _NO_ROWS
+        if not (exploration := self._explorations.at(index)):
+            return self._stored(index, opened)
+        is_open = opened is EVERYTHING or exploration.entries.start in self._unfolded
+        own = self._stored(index, opened) if is_open or index in exploration.failures else _NO_ROWS
+        return sections.explored(exploration, index, is_open, own)
+
+    def _folded_in(self, index: int) -> Exploration | None:
+        """The closed exploration that hides this entry's own rows."""
+        found = self._explorations.at(index) if index < self._count else None
+        is_shown = not found or found.entries.start in self._unfolded or index in found.failures
+        return None if is_shown else found
+
+    def _ending(self, message: AssistantMessage | Notice, index: int) -> Section:
+        return sections.ending(message, index, self._endings.get(index))
+
+    def _stored(self, index: int, opened: Container[int]) -> Sections:
         match message := self.messages[index]:
             case UserMessage():
                 return sections.user(message, opened)
             case AssistantMessage():
-                return sections.reply(message, opened)
+                return sections.reply(message, opened, self._ending(message, index))
             case ToolResult():
                 return sections.tool_result(message, opened)
             case Notice():
-                return sections.notice(message, opened, index == self._count - 1 and not self._running)
+                is_last = index == self._count - 1 and not self._running
+                return *sections.notice(message, opened, is_last), self._ending(message, index)
 
     def section(self, place: Place) -> Section:
         return self.entry(place.entry)[place.section]
@@ -240,6 +288,9 @@ class TranscriptModel(QObject):
             self.anchor = None
         elif isinstance(message, ToolResult):
             self._tools.pop(message.call_id, None)
+            self._explorations.scan(self._count - 1)
+            if exploration := self._explorations.at(self._count - 1):
+                self._renew_from(exploration.entries.start)
         elif isinstance(message, AssistantMessage) and (reply := self._reply):
             self._reply = None
             if reply.became(message):  # keep its rows, which a long reply could not remake in one frame
@@ -247,7 +298,7 @@ class TranscriptModel(QObject):
                 reply.thinking.stream.end()
                 reply.seconds = message.thinking_seconds or reply.seconds or 0
                 kept = reply.sections(self._opened.get(self._count - 1, set()))
-                self._cache[self._count - 1] = *kept, sections.receipt(message)
+                self._cache[self._count - 1] = *kept, self._ending(message, self._count - 1)
 
     def _renew(self, index: int) -> None:
         self._cache.pop(index, None)

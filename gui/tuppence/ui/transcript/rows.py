@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -98,11 +98,35 @@ class Disclosure(Row, frozen=True):
     counts: tuple[int, int] | None = None
     quiet: bool = False
     is_open: bool | None = None  # None while a tool runs
+    icon: str = ""
+    is_nested: bool = False  # within an exploration
 
     @property
     def text(self) -> str:
         counts = "+{} −{}".format(*self.counts) if self.counts else ""
         return " ".join(filter(None, (self.label.verb, self.label.subject, self.summary, counts)))
+
+
+class Explored(Disclosure, frozen=True):
+    """Opens into the reads and searches that it stands for."""
+
+
+class EndingChoice(StrEnum):
+    REVIEW = "Review"
+    UNDO = "Undo"
+    REDO = "Redo"
+
+
+class Ending(Row, frozen=True):
+    """What a run changed."""
+
+    span: range  # the positions of its messages
+    words: str = ""  # empty until undo's records have been read
+    icon: str = ""
+    added: int = 0
+    removed: int = 0
+    choices: tuple[EndingChoice, ...] = ()
+    has_acted: bool = True
 
 
 class Picture(Row, frozen=True):

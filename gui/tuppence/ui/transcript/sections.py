@@ -7,6 +7,7 @@ from itertools import chain, count, islice
 from msgspec.structs import replace
 
 from tuppence.app.display.figures import receipt_text
+from tuppence.core import verbs
 from tuppence.core.actions import DELEGATE, FileDiff, Hunk, Label, needs_titles
 from tuppence.core.errors import Remedy
 from tuppence.core.messages import (
@@ -19,6 +20,7 @@ from tuppence.core.messages import (
     UserMessage,
 )
 from tuppence.core.text import counted, shortened
+from tuppence.ui.transcript.explorations import Exploration
 from tuppence.ui.transcript.markup.highlight import block_colourings
 from tuppence.ui.transcript.markup.markdown import MarkdownStream
 from tuppence.ui.transcript.rows import (
@@ -29,6 +31,8 @@ from tuppence.ui.transcript.rows import (
     Code,
     Diff,
     Disclosure,
+    Ending,
+    Explored,
     Fold,
     Loading,
     Look,
@@ -54,6 +58,27 @@ _LIVE_COLUMNS = 200
 _MAX_LEXED_ROWS = 200
 _MAX_SUBJECT = 300
 _STEP_ROWS = 50
+_ICONS = {  # by a call's verb
+    "Ask": "message-circle-question-mark",
+    "Create folder": "folder-plus",
+    "Created": "file-plus",
+    DELEGATE: "bot",
+    "Delete": "trash",
+    "Edit": "pencil",
+    "Fetch": "globe",
+    "Find": "search",
+    "Job": "circle-play",
+    "List": "folder-open",
+    "Move": "folder-input",
+    "Read": "file-text",
+    "Run": "terminal",
+    "Search": "search",
+    "Search the web": "globe",
+    "Started": "circle-play",
+    "To do": "list-checks",
+    "Use skill": "book-open",
+    "Write": "pencil",
+}
 
 
 class Section:
@@ -165,7 +190,7 @@ def _attached(it: Attachment, is_toggled: bool) -> Sections:
     is_open = is_toggled != bool(it.image)
     size = f"{it.width} × {it.height}" if it.image else counted(it.text.rstrip().count("\n") + 1, "line")
     body = [Picture(it)] if it.image else sliced(it.text.rstrip(), lambda text: Code(text, "text"))
-    head = Disclosure(_brief(Label("Attached", it.name)), size, is_open=is_open)
+    head = Disclosure(_brief(Label("Attached", it.name)), size, is_open=is_open, icon="paperclip")
     return Section([head]), Section(body) if is_open else NOTHING
 
 
@@ -176,18 +201,24 @@ def openers(section: int) -> set[int]:
     return {section - 1} if section > TAIL and (section - TAIL) % 2 == 0 else set()
 
 
-def reply(message: AssistantMessage, opened: Container[int]) -> Sections:
+def reply(message: AssistantMessage, opened: Container[int], end: Section) -> Sections:
     text = MarkdownSection(message.text) if message.text else NOTHING
     if not message.thinking.strip():
-        return NOTHING, NOTHING, text, receipt(message)
+        return NOTHING, NOTHING, text, end
     body = MarkdownSection(message.thinking, QUOTE) if HEAD in opened else NOTHING
-    return thinking_head(message.thinking_seconds, opened), body, text, receipt(message)
+    return thinking_head(message.thinking_seconds, opened), body, text, end
 
 
-def receipt(message: AssistantMessage) -> Section:
-    if not message.receipt:
+def ending(message: AssistantMessage | Notice, index: int, known: Ending | None) -> Section:
+    """Whether a run did anything comes from its record, never from the answer's words."""
+    if not (receipt := message.receipt):
         return NOTHING
-    return Section([Plain(shortened(receipt_text(message.receipt), ROW_CHARS), Look.RECEIPT)])
+    cost = Plain(shortened(receipt_text(receipt), ROW_CHARS), Look.RECEIPT)
+    if receipt.start is None:
+        return Section([cost])
+    span = range(receipt.start, index + 1)
+    idle = Ending(span, "Changed nothing and ran nothing", "minus", has_acted=False)
+    return Section([known or (Ending(span) if receipt.has_acted else idle), cost])
 
 
 def thinking_head(seconds: float | None, opened: Container[int]) -> Section:
@@ -198,14 +229,14 @@ def thinking_head(seconds: float | None, opened: Container[int]) -> Section:
         title = f"Thought for {minutes} min {rest} s" if minutes else f"Thought for {rest} s"
     else:
         title = "Thought"
-    return Section([Disclosure(Label(title), quiet=True, is_open=HEAD in opened)])
+    return Section([Disclosure(Label(title), quiet=True, icon="lightbulb", is_open=HEAD in opened)])
 
 
 def running_tool(label: Label, output: str) -> Sections:
     lines = (line.rstrip("\r").rpartition("\r")[2] for line in output.rstrip().split("\n")[-_LIVE_LINES:])
     text = "\n".join(line[:_LIVE_COLUMNS] for line in lines)
     body = Section([Plain(text, Look.OUTPUT)]) if text else NOTHING
-    return Section([Disclosure(_brief(label), "running…")]), body, _steps(label)
+    return Section([Disclosure(_brief(verbs.under_way(label)), icon=_icon(label))]), body, _steps(label)
 
 
 def tool_result(result: ToolResult, opened: Container[int]) -> Sections:
@@ -215,7 +246,11 @@ def tool_result(result: ToolResult, opened: Container[int]) -> Sections:
     if result.status is not ToolStatus.DONE and not says_so:
         summary = f"{result.status} · {summary}" if summary else result.status
     tone = "bad" if result.status is ToolStatus.FAILED else "muted"
-    head = Disclosure(_brief(result.label), "" if counts else summary, tone, counts, is_open=HEAD in opened)
+    label = verbs.ended(result)
+    icon = _ICONS.get(label.verb) or _icon(result.label)
+    head = Disclosure(
+        _brief(label), "" if counts else summary, tone, counts, is_open=HEAD in opened, icon=icon
+    )
     body: Iterable[Row] = ()
     if HEAD in opened and (needs_titles(result.diffs) or any(diff.hunks for diff in result.diffs)):
         body = diff_rows(result.diffs)
@@ -228,6 +263,18 @@ def tool_result(result: ToolResult, opened: Container[int]) -> Sections:
         _links(result.detail) if isinstance(result.detail, Links) else _steps(result.label),
     ]
     return _with_attachments(made, result.attachments, opened)
+
+
+def _icon(label: Label) -> str:
+    return _ICONS.get(label.verb, "plug")
+
+
+def explored(exploration: Exploration, index: int, is_open: bool, own: Sections) -> Sections:
+    """An entry of an exploration. The first one also holds the row that opens it."""
+    heads = [replace(it, is_nested=True) for it in own[HEAD].rows if isinstance(it, Disclosure)]
+    if index == exploration.entries.start:
+        heads.insert(0, Explored(Label(exploration.title), quiet=True, is_open=is_open, icon="telescope"))
+    return Section(heads), *own[BODY:]
 
 
 def _links(links: Links) -> Section:
@@ -248,12 +295,18 @@ def notice(message: Notice, opened: Container[int], with_remedies: bool) -> Sect
     rows = sliced(message.text, lambda text: Plain(text, look))
     if not message.summary:
         return NOTHING, Section(rows), tail
-    head = Section([*rows, Disclosure(Label("Summary"), quiet=True, is_open=HEAD in opened)])
+    head = Section(
+        [*rows, Disclosure(Label("Summary"), quiet=True, icon="list-collapse", is_open=HEAD in opened)]
+    )
     return head, MarkdownSection(message.summary.text, QUOTE) if HEAD in opened else NOTHING, tail
 
 
 def waiting_tool(label: Label) -> Sections:
-    return Section([Disclosure(_brief(label), "waiting for you", "accent")]), NOTHING, NOTHING
+    return (
+        Section([Disclosure(_brief(label), "waiting for you", "accent", icon=_icon(label))]),
+        NOTHING,
+        NOTHING,
+    )
 
 
 def _brief(label: Label) -> Label:

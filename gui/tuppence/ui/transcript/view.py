@@ -23,21 +23,23 @@ from tuppence.core.errors import Remedy
 from tuppence.core.text import shortened
 from tuppence.ui.kit.pickers import Menu
 from tuppence.ui.kit.tasks import Timer
-from tuppence.ui.transcript.file_viewer import FileViewer
-from tuppence.ui.transcript.finding.finder import Finder
+from tuppence.ui.transcript.message_bar import MessageActions
 from tuppence.ui.transcript.model import Anchor, Point
-from tuppence.ui.transcript.rows import Code, Disclosure, Fold, Place
+from tuppence.ui.transcript.rows import Code, Disclosure, Ending, Explored, Fold, Place
 from tuppence.ui.transcript.scrolling.copying import selected_text
 from tuppence.ui.transcript.widgets.base import END, TextWidget
-from tuppence.ui.transcript.widgets.files import FileLink, locate
+from tuppence.ui.transcript.widgets.files import FileLink, KnownFiles, locate
 
 _Unit = QTextCursor.SelectionType
 
 
-class Transcript(Finder):
+class Transcript(MessageActions):
     remedy_chosen = Signal(object)
     menu_opened = Signal(QMenu, int)  # over the message at this position
     subagent_chosen = Signal(int)  # the position of its report
+    file_chosen = Signal(object, int)  # a path, and a line or 0
+    endings_shown = Signal()
+    ending_chosen = Signal(object, object)  # an EndingChoice, and the positions of the run's messages
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -53,7 +55,19 @@ class Transcript(Finder):
 
     def set_folder(self, folder: Path | None) -> None:
         """The folder whose files the chat's paths open."""
-        self._column.folder = folder
+        if folder != self._column.files.folder:
+            self._column.files = KnownFiles(folder)
+        self.look_for_files()
+
+    def look_for_files(self) -> None:
+        """Files may have come or gone."""
+        self._column.files.look_again()
+        self._schedule()
+
+    def _refresh(self) -> None:
+        super()._refresh()
+        if any(isinstance(row, Ending) for row in self.rows_in_sight()):
+            self.endings_shown.emit()
 
     def _act(self, place: Place, value: object) -> None:
         model, widget = self._model, self._column.shown[place]
@@ -62,6 +76,11 @@ class Transcript(Finder):
                 self.subagent_chosen.emit(place.entry)
             case _, Remedy():
                 self.remedy_chosen.emit(value)
+            case Ending(span), _:
+                self.ending_chosen.emit(value, span)
+            case Explored(), _:
+                model.toggle_exploration(place.entry)
+                self._go(self._column.top())
             case Code(), _:
                 QApplication.clipboard().setText(model.code_block(place))
             case Fold(hidden=""), _:
@@ -113,12 +132,16 @@ class Transcript(Finder):
         widget = self._text_at(position)
         return widget.link_at(position - widget.pos()) if widget else ""
 
-    def _file_at(self, position: QPoint) -> FileLink | None:
+    def _names_at(self, position: QPoint) -> list[str]:
         place = self._column.nearest(position)
         if place is None or self._link_at(position):
-            return None
+            return []
         widget = self._column.shown[place]
-        links = (locate(self._column.folder, name) for name in widget.names_at(position - widget.pos()))
+        return widget.names_at(position - widget.pos())
+
+    def _file_at(self, position: QPoint) -> FileLink | None:
+        """This reads the disk, so it is for clicks only."""
+        links = (locate(self._column.files.folder, name) for name in self._names_at(position))
         return next(filter(None, links), None)
 
     def _begin_selecting(self, event: QMouseEvent, unit: _Unit | None) -> None:
@@ -169,7 +192,7 @@ class Transcript(Finder):
             self._extend_selection()
             if self._overshoot():
                 self._edge_timer.schedule()
-        elif self._link_at(self._pointer) or self._file_at(self._pointer):
+        elif self._link_at(self._pointer) or self._column.files.among(self._names_at(self._pointer)):
             self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         else:
             on_text = self._text_at(self._pointer)
@@ -186,7 +209,7 @@ class Transcript(Finder):
             if link := self._link_at(self._pressed):
                 QDesktopServices.openUrl(QUrl(link))
             elif self._unit is None and (file := self._file_at(self._pressed)):
-                FileViewer(file, self).show()
+                self.file_chosen.emit(*file)
             if self._was_following:
                 self._model.anchor = None
         self._refresh()
@@ -200,8 +223,8 @@ class Transcript(Finder):
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
             # Encoded, so that a look-alike host shows as what it is.
             address = QUrl(self._link_at(event.pos())).toEncoded().toStdString()
-            if file := self._file_at(event.pos()):
-                address = f"Open {file.path}"
+            if names := self._column.files.among(self._names_at(event.pos())):
+                address = f"Open {max(names, key=len)}"
             tip = address and f"<p style='white-space:pre'>{html.escape(shortened(address, 160))}</p>"
             QToolTip.showText(event.globalPos(), tip, self)
             return True
@@ -225,7 +248,7 @@ class Transcript(Finder):
         if link:
             menu.add("Copy link", lambda: clipboard.setText(link))
         if file := self._file_at(position):
-            menu.add("Open file", lambda: FileViewer(file, self).show())
+            menu.add("Open file", lambda: self.file_chosen.emit(*file))
         menu.add("Select all", self._select_all).setEnabled(bool(place))
         if place:
             self.menu_opened.emit(menu, place.entry)

@@ -169,6 +169,13 @@ def _chat(main: MainWindow) -> Groups:
     def has_run() -> bool:
         return page.isVisible() and bool(bridge.current.chat.messages)
 
+    def to_message(text: str, step: int, keys: str) -> MenuAction:
+        def go() -> None:
+            if page.transcript:
+                page.transcript.step_to_message(step)
+
+        return MenuAction(text, go, [keys], partial(_shows_transcript, main))
+
     def at_last_message(text: str) -> MenuAction:
         def choice() -> Callable[[], None] | None:
             return page.branches.choices(len(bridge.current.chat.messages) - 1).get(text)
@@ -209,7 +216,11 @@ def _chat(main: MainWindow) -> Groups:
                 is_available=lambda: page.isVisible() and bridge.current.chat.project,
             ),
         ],
-        [at_last_message(text) for text in (EDIT, RETRY, FORK)],
+        [
+            to_message("Go to the previous message", -1, "Alt+Up"),
+            to_message("Go to the next message", 1, "Alt+Down"),
+            *(at_last_message(text) for text in (EDIT, RETRY, FORK)),
+        ],
         [
             MenuAction("Review changed files…", lambda: main.changes.open_review(), (), has_run),
             MenuAction("Undo a run…", lambda: main.changes.open_undo(), (), has_run),

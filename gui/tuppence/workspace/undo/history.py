@@ -197,7 +197,9 @@ def _note_restored(store: Store, run: RecordedRun, plan: RestorePlan, redo: bool
 
 def _report(plan: RestorePlan, runs: Sequence[RecordedRun], redo: bool) -> RestoreReport:
     folder = runs[0].folder
-    changed = [Item(_name(it, folder), _action_words(it, folder)) for it in without_output(plan.todo.values())]
+    changed = [
+        Item(_name(it, folder), _action_words(it, folder)) for it in without_output(plan.todo.values())
+    ]
     left = [Item(shown(path, folder), why, why == IN_BACKGROUND) for path, why in sorted(plan.left.items())]
     notes = []
     if any(run.ran_commands for run in runs):

@@ -26,7 +26,7 @@ def test_a_running_tool_shows_its_last_lines_and_then_its_summary(open_chat):
     chat.apply(*(ToolProgress("c1", f"line {n}\n") for n in range(100)), ToolProgress("c1", "1%\r2%"))
     assert chat.browsers()[-1].toPlainText().split("\n") == [*(f"line {n}" for n in range(89, 100)), "2%"]
     chat.add(ToolResult("c1", "shell", "…", label, ToolStatus.FAILED, "exit 1 · sandboxed · 0.8 s"))
-    assert "Run make exit 1 · sandboxed · 0.8 s" in chat.buttons()
+    assert "Ran make exit 1 · sandboxed · 0.8 s" in chat.buttons()
     assert "line 99" not in chat.text()
 
 

@@ -120,10 +120,10 @@ def test_thinking_opens_and_stays_open_as_it_becomes_a_message(open_chat):
 def test_tools_run_side_by_side_and_end_in_order(open_chat):
     chat = open_chat([AssistantMessage("m", tool_calls=(ToolCall("a", "read", ""),))])
     chat.apply(*(ToolStarted(ToolCall(name, "read", ""), Label("Read", name)) for name in "ac"))
-    assert list(chat.buttons()) == ["Read a running…", "Read c running…"]
+    assert list(chat.buttons()) == ["Reading a", "Reading c"]
     chat.add(ToolResult("a", "read", "the text", Label("Read", "a"), summary="1 line"))
     chat.add(ToolResult("b", "read", "no", Label("Read", "b"), ToolStatus.REFUSED))
-    assert list(chat.buttons()) == ["Read a 1 line", "Read b refused", "Read c running…"]
+    assert list(chat.buttons()) == ["Read a 1 line", "Read b refused", "Reading c"]
     chat.click("Read a 1 line")
     assert chat.text() == "the text"
 

@@ -11,6 +11,7 @@ from tuppence.core.messages import AssistantMessage, ToolResult
 from tuppence.ui.transcript.file_viewer import FileViewer
 from tuppence.ui.transcript.model import TranscriptModel
 from tuppence.ui.transcript.view import Transcript
+from tuppence.ui.transcript.widgets.files import FileLink
 
 
 @pytest.fixture
@@ -29,6 +30,7 @@ def press(qtbot, project):
         view = Transcript()
         qtbot.addWidget(view)
         view.set_folder(project)
+        view.file_chosen.connect(lambda *file: FileViewer(FileLink(*file), view).show())
         view.set_model(TranscriptModel([message]))
         view.resize(900, 600)
         view.show()

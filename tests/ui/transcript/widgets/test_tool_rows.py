@@ -28,7 +28,7 @@ def test_a_name_cannot_reorder_itself_to_pass_for_another(words_for):
     assert words_for("a\u202etxt.exe")[-1].text.text() == "a\ufffdtxt.exe"
 
 
-def test_the_room_for_the_arrow_grows_with_the_zoom(words_for):
+def test_the_room_for_the_icon_grows_with_the_zoom(words_for):
     usual = words_for("a.py")[0].box.left()
     set_zoom(200)
     assert words_for("a.py")[0].box.left() == 2 * usual

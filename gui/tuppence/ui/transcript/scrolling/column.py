@@ -3,7 +3,6 @@
 from collections import defaultdict, deque
 from collections.abc import Callable
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QPoint
@@ -13,10 +12,10 @@ from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.transcript import rows
 from tuppence.ui.transcript.model import Anchor, TranscriptModel
 from tuppence.ui.transcript.rows import Loading, Place, Row
-from tuppence.ui.transcript.widgets import content, controls, disclosure, pictures
+from tuppence.ui.transcript.widgets import content, controls, disclosure, ending, pictures
 from tuppence.ui.transcript.widgets.base import RowWidget
 from tuppence.ui.transcript.widgets.documents import RowTheme
-from tuppence.ui.transcript.widgets.files import locate
+from tuppence.ui.transcript.widgets.files import KnownFiles
 
 _BOTTOM_MARGIN = 14
 _MAX_WIDTH = 760
@@ -31,6 +30,8 @@ _WIDGETS: dict[type[Row], type[RowWidget[Any]]] = {
     rows.Picture: pictures.PictureWidget,
     rows.Code: controls.CodeWidget,
     rows.Disclosure: disclosure.DisclosureWidget,
+    rows.Explored: disclosure.DisclosureWidget,
+    rows.Ending: ending.EndingWidget,
     rows.Fold: controls.FoldWidget,
     rows.Remedies: controls.RemediesWidget,
 }
@@ -40,7 +41,7 @@ class Column:
     def __init__(self, area: QWidget, viewport: QWidget, on_action: Callable[[Place, object], None]) -> None:
         self.theme = RowTheme.current()
         self.shown: dict[Place, RowWidget[Any]] = {}  # in reading order
-        self.folder: Path | None = None
+        self.files = KnownFiles()
         self.at_start = self.at_end = True
         self.is_flush = False  # the rows fill the view, with no margins
         self._area = area
@@ -77,6 +78,7 @@ class Column:
         if widget is None or type(widget.row) is not type(row):
             self._release(place)
             widget = self._held[place] = self._take(type(row))
+        widget.files = self.files
         widget.present(row, self.theme, self.width)
         model.section(place).heights[place.row] = widget.height()
         return widget
@@ -145,7 +147,6 @@ class Column:
         if self._spare[kind]:
             return self._spare[kind].pop()
         widget = _WIDGETS[kind](self._viewport)
-        widget.is_file = lambda name: locate(self.folder, name) is not None
         widget.acted.connect(lambda value: self._acted(widget, value))
         return widget
 

@@ -1,6 +1,6 @@
 """What the widgets of all rows share. The transcript handles the mouse for their text."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QMargins, QPoint, QPointF, QRectF, Qt, Signal
@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QTextBrowser, QTextEdit, QWidget
 
 from tuppence.ui.transcript.rows import QUOTE, Row
 from tuppence.ui.transcript.widgets.documents import RowTheme, Writer, indent
-from tuppence.ui.transcript.widgets.files import names_at
+from tuppence.ui.transcript.widgets.files import KnownFiles, names_at
 
 R = TypeVar("R", bound=Row)
 
@@ -27,7 +27,7 @@ class RowWidget(QWidget, Generic[R]):
     acted = Signal(object)
     row: R
     theme: RowTheme
-    is_file: Callable[[str], bool]
+    files: KnownFiles
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)

@@ -5,12 +5,13 @@ from itertools import accumulate
 from typing import Any
 
 from PySide6.QtCore import QMargins, QPointF, QRectF, Qt
-from PySide6.QtGui import QFontMetrics, QPainter
+from PySide6.QtGui import QFontMetrics, QPainter, QTextCharFormat
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from tuppence.ui.transcript.rows import Diff, Divider, Loading, Look, Plain, Prose, Table
 from tuppence.ui.transcript.widgets.base import MIDDLE_LEFT, PADDING, R, RowWidget, TextWidget
 from tuppence.ui.transcript.widgets.documents import CELL_PADDING, GAP, gap_above, indent
+from tuppence.ui.transcript.widgets.files import path_spans
 
 _BOXES = {  # fill and edge
     Look.BUBBLE: ("tint", "tint"),
@@ -39,7 +40,26 @@ class LoadingWidget(RowWidget[Loading]):
 
 
 class _MarkdownWidget(TextWidget[R]):
-    """Text with a rounded background (a chip) behind its inline code."""
+    """Text with a rounded background (a chip) behind its inline code, and with the paths of files as links."""
+
+    def fill(self) -> None:
+        super().fill()
+        self._paths = list(path_spans(self.row))
+        self._linked = self._known_files()
+        look = QTextCharFormat()
+        look.setForeground(self.theme.color("blue"))
+        for name, start, end in self._paths:
+            if name in self._linked:
+                self._cursor(start, end).mergeCharFormat(look)
+
+    def _known_files(self) -> frozenset[str]:
+        return self.files.among(name for name, *_ in self._paths)
+
+    def is_stale(self) -> bool:
+        return super().is_stale() or self._linked != self._known_files()
+
+    def is_waiting(self) -> bool:
+        return self.files.is_looking or self.is_stale() or super().is_waiting()
 
     def fit(self, width: int) -> int:
         self._chips: list[QRectF] | None = None  # measured once, as each scroll paints them again

@@ -3,15 +3,19 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
-from PySide6.QtGui import QFont, QFontMetrics, QKeyEvent, QPainter, QPaintEvent, QPen, QStaticText
+from PySide6.QtCore import QPoint, QRectF, Qt
+from PySide6.QtGui import QFont, QFontMetrics, QKeyEvent, QPainter, QPaintEvent, QStaticText
 from PySide6.QtWidgets import QAbstractButton, QWidget
 
+from tuppence.ui.kit.icons import ICON_SIZE, draw_icon
 from tuppence.ui.kit.theme import zoomed
-from tuppence.ui.transcript.rows import Disclosure
+from tuppence.ui.transcript.rows import Disclosure, Explored
 from tuppence.ui.transcript.widgets.base import RowWidget
 from tuppence.ui.transcript.widgets.controls import ENTER, SPACING
 from tuppence.ui.transcript.widgets.documents import RowTheme, visible
+from tuppence.ui.transcript.widgets.files import locate
+
+_ICON_ROOM = ICON_SIZE + 7
 
 
 class _Words(NamedTuple):
@@ -41,16 +45,26 @@ def _words_of(row: Disclosure, theme: RowTheme, area: QRectF) -> Iterator[_Words
         return _Words(shaped, box, font, colour)
 
     if row.counts:
-        yield place(f"−{row.counts[1]:,}", theme.font, "bad", 1)
-        yield place(f"+{row.counts[0]:,}", theme.font, "good", 1)
+        added, removed = row.counts
+        if removed:
+            yield place(f"−{removed:,}", theme.font, "bad", 1)
+        if added or not removed:
+            yield place(f"+{added:,}", theme.font, "good", 1)
         area.adjust(0, 0, -SPACING, 0)
-    yield place(row.label.verb, theme.font, "" if row.quiet else "text", 0.6, on_left=True)
+    yield place(
+        row.label.verb,
+        theme.font,
+        "" if row.quiet and not isinstance(row, Explored) else "text",
+        0.6,
+        on_left=True,
+    )
     # Only the start of a summary has its tone, as in "exit 1 · sandboxed · 0.8 s".
     gist, dot, details = row.summary.partition(" · ")
     if details:
         yield place(dot.lstrip() + details, theme.font, "muted", 0.4)
     if gist:
         yield place(gist, theme.font, row.tone, 0.5)
+    area.adjust(0, 0, -zoomed(ICON_SIZE), 0)  # for the arrow
     yield place(row.label.subject, theme.mono, "", 1, on_left=True)
 
 
@@ -77,7 +91,8 @@ class _DisclosureButton(QAbstractButton):
 
     def hitButton(self, pos: QPoint) -> bool:
         """A click on a file's path is left to the transcript."""
-        on_path = self.subject_box.contains(pos) and self._owner.is_file(self._owner.row.label.subject)
+        owner = self._owner
+        on_path = self.subject_box.contains(pos) and locate(owner.files.folder, owner.row.label.subject)
         return not on_path and super().hitButton(pos)
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -90,28 +105,25 @@ class _DisclosureButton(QAbstractButton):
                 painter.setPen(theme.color("accent") if is_outlined else Qt.PenStyle.NoPen)
                 painter.setBrush(theme.color("selection") if self.is_selected else Qt.BrushStyle.NoBrush)
                 painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 2.5, -0.5, -2.5), 4, 4)
-            self._draw_mark(painter, lit)
+            self._draw_icons(painter, lit, is_pointed_at or is_outlined)
             for words in self.words:
                 painter.setFont(words.font)
                 painter.setPen(theme.color(words.colour or lit))
                 painter.drawStaticText(words.box.topLeft(), words.text)
-            if is_pointed_at and self._owner.is_file(row.label.subject):
+            if is_pointed_at and self._owner.files.among([row.label.subject]):
                 painter.fillRect(
                     self.subject_box.adjusted(0, self.subject_box.height() - 1, 0, 0), theme.color(lit)
                 )
 
-    def _draw_mark(self, painter: QPainter, colour: str) -> None:
-        row, theme = self._owner.row, self._owner.theme
-        scale = zoomed(100) / 100
-        centre = QPointF(4.5 * scale, self.height() / 2 + 0.5)
-        if row.is_open is None:
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(theme.color("accent"))
-            painter.drawEllipse(centre, 3 * scale, 3 * scale)
-            return
-        painter.setPen(QPen(theme.color(colour), 1.2 * scale))
-        corners = ((-3, -1.5), (0, 1.5), (3, -1.5)) if row.is_open else ((-1.5, -3), (1.5, 0), (-1.5, 3))
-        painter.drawPolyline([centre + QPointF(*corner) * scale for corner in corners])
+    def _draw_icons(self, painter: QPainter, lit: str, is_singled_out: bool) -> None:
+        """A row with a subject shows its arrow only when it matters, which keeps a list of them calm."""
+        row = self._owner.row
+        box = QRectF(zoomed(_ICON_ROOM) * row.is_nested, 0, zoomed(ICON_SIZE), self.height())
+        tone = "accent" if row.is_open is None else "bad" if row.tone == "bad" else lit
+        draw_icon(painter, box, row.icon or "dot", tone)
+        if row.is_open is not None and (row.is_open or is_singled_out or not row.label.subject):
+            box.moveLeft(self.subject_box.right() + zoomed(4) * bool(row.label.subject))
+            draw_icon(painter, box, "chevron-down" if row.is_open else "chevron-right", lit, 13)
 
 
 class DisclosureWidget(RowWidget[Disclosure]):
@@ -121,13 +133,15 @@ class DisclosureWidget(RowWidget[Disclosure]):
         self._button.clicked.connect(lambda: self.acted.emit(None))
 
     def fill(self) -> None:
+        self.files.among([self.row.label.subject])  # so that the answer is there before the pointer
         self._button.setAccessibleName(self.row.text)
         self._button.setEnabled(self.row.is_open is not None)
         self._button.setChecked(bool(self.row.is_open))
 
     def fit(self, width: int) -> int:
         self._button.setGeometry(0, 4, width, self.theme.line + 4)
-        area = QRectF(self._button.rect()).adjusted(zoomed(14), 0, -4, 0)  # clear of mark and outline
+        left = zoomed(_ICON_ROOM) * (1 + self.row.is_nested)
+        area = QRectF(self._button.rect()).adjusted(left, 0, -4, 0)  # clear of icon and outline
         self._button.words = list(_words_of(self.row, self.theme, area))
         return self.theme.line + 8
 

@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Collection
+from pathlib import Path
 
+from tuppence.workspace.git.config import repository_top
 from tuppence.workspace.git.index import tracked_in
 from tuppence.workspace.undo.reading.states import Gap, ancestors, is_open_folder
 from tuppence.workspace.undo.restoring.plan import PathChange
-from tuppence.workspace.undo.scanning.ignores import repository_above
 
 _BYTECODE = re.compile(rb"(.+)[/\\]__pycache__[/\\]([^./\\]+)\.[^/\\]+\.pyc|(.+)[/\\]([^/\\]+)\.pyc")
 
@@ -41,4 +42,5 @@ def _has_source(path: bytes) -> bool:
 
 def _is_tracked(path: bytes) -> bool:
     folder, name = os.path.split(path)
-    return bool((top := repository_above(path)) and name in tracked_in(top).get(folder, ()))
+    top = repository_top(Path(os.fsdecode(folder)))
+    return bool(top and name in tracked_in(os.fsencode(top)).get(folder, ()))
