@@ -1,7 +1,6 @@
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QTabBar
 
 from tests.fakes.searches import searched, vendor_config
 from tests.fakes.wire import Answer, call
@@ -31,7 +30,7 @@ async def test_searxng_is_set_in_settings_and_its_sources_are_links_after_a_rest
     server.script(Answer(calls=[call("web_search", query="flask")]), "Done")
     window = await open_window()
     await click("Settings")
-    tabs = await until(lambda: window.findChild(QTabBar))
+    tabs = await until(lambda: window.settings and window.settings.tabs)
     [index] = [at for at in range(tabs.count()) if tabs.tabText(at) == "General"]
     QTest.mouseClick(tabs, Qt.MouseButton.LeftButton, pos=tabs.tabRect(index).center())
     QTest.keyClick(await fill("SearXNG address", server.url), Qt.Key.Key_Return)
