@@ -16,7 +16,7 @@ _SEAM = re.compile(r"\n\n(?=\S)")
 _ROW = re.compile(r".{0,500}\n|.{1,500}")  # a longer line takes several rows
 
 
-class Row(NamedTuple):
+class TextRow(NamedTuple):
     start: int  # in the whole text
     text: str  # without its line end
     line: int  # from 1
@@ -27,7 +27,7 @@ class Row(NamedTuple):
         return self.start + len(self.text)
 
 
-class Page(NamedTuple):
+class TextPage(NamedTuple):
     text: str
     start: int
     first_row: int
@@ -37,21 +37,21 @@ class Page(NamedTuple):
 
 class PagedText:
     def __init__(self, pieces: Iterable[str] = ()) -> None:
-        self.pages: list[Page] = []
+        self.pages: list[TextPage] = []
         self.length = self.row_count = 0
         line, continues = 1, False
         for text in _pages(pieces):
-            self.pages.append(Page(text, self.length, self.row_count, line, continues))
+            self.pages.append(TextPage(text, self.length, self.row_count, line, continues))
             self.length += len(text)
             self.row_count += len(_ROW.findall(text)) or 1
             line, continues = line + text.count("\n"), not text.endswith("\n")
         self.line_count = line if continues else line - 1
         self.rows_of = lru_cache(maxsize=4)(_rows_of)
 
-    def page_of(self, row: int) -> Page:
+    def page_of(self, row: int) -> TextPage:
         return self._page("first_row", row)
 
-    def row(self, number: int) -> Row:
+    def row(self, number: int) -> TextRow:
         page = self.page_of(number)
         return self.rows_of(page)[number - page.first_row]
 
@@ -82,14 +82,14 @@ class PagedText:
                     return found
         return found
 
-    def _page(self, field: str, value: int) -> Page:
+    def _page(self, field: str, value: int) -> TextPage:
         return self.pages[bisect_right(self.pages, value, key=attrgetter(field)) - 1]
 
 
-def _rows_of(page: Page) -> list[Row]:
+def _rows_of(page: TextPage) -> list[TextRow]:
     rows, start, line, continues = [], page.start, page.first_line, page.continues
     for text in _ROW.findall(page.text) or [""]:
-        rows.append(Row(start, text.removesuffix("\n"), line, continues))
+        rows.append(TextRow(start, text.removesuffix("\n"), line, continues))
         start, continues = start + len(text), not text.endswith("\n")
         line += not continues
     return rows

@@ -17,7 +17,7 @@ from tuppence.ui.kit.theme import styled
 from tuppence.ui.kit.widgets import field, label
 
 
-class FindBar(QFrame):
+class FileFindBar(QFrame):
     def __init__(self, view: TextView) -> None:
         super().__init__()
         self._view, self._finding = view, Latest(self)

@@ -18,7 +18,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QAbstractScrollArea, QWidget
 
-from tuppence.app.projects.paged_text import Page, PagedText, Row
+from tuppence.app.projects.paged_text import PagedText, TextPage, TextRow
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.theme import code_font, colors, follow_zoom, styled
 from tuppence.ui.transcript.markup.highlight import Colourings, block_colourings
@@ -36,7 +36,7 @@ class TextView(QAbstractScrollArea):
         self._language = ""
         self._matches: Sequence[int] = ()
         self._match_length = self._widest = 0
-        self._colourings: dict[Page, Colourings] = {}
+        self._colourings: dict[TextPage, Colourings] = {}
         self._colouring = Latest(self)
         styled(self, "bare")
         self.setCornerWidget(QWidget())  # Qt would draw a frame there
@@ -137,7 +137,7 @@ class TextView(QAbstractScrollArea):
         layout.endLayout()
         return layout
 
-    def _formats(self, number: int, row: Row) -> Iterator[QTextLayout.FormatRange]:
+    def _formats(self, number: int, row: TextRow) -> Iterator[QTextLayout.FormatRange]:
         page, start, theme = self.text.page_of(number), row.start, colors()
         known = self._colourings.get(page, ())
         for length, tone in known[at] if (at := number - page.first_row) < len(known) else ():
@@ -147,7 +147,7 @@ class TextView(QAbstractScrollArea):
                 yield _range(row, start, start + length, look)
             start += length
 
-    def _marks(self, row: Row) -> Iterator[QTextLayout.FormatRange]:
+    def _marks(self, row: TextRow) -> Iterator[QTextLayout.FormatRange]:
         match, selection = QTextCharFormat(), QTextCharFormat()
         tint = QColor(colors().accent)
         tint.setAlphaF(0.25)
@@ -160,11 +160,11 @@ class TextView(QAbstractScrollArea):
             yield _range(row, start, start + self._match_length, match)
         yield _range(row, min(self.anchor, self.caret), max(self.anchor, self.caret), selection)
 
-    def _x(self, layout: QTextLayout, row: Row, offset: int) -> int:
+    def _x(self, layout: QTextLayout, row: TextRow, offset: int) -> int:
         x, _ = cast(tuple[float, int], layout.lineAt(0).cursorToX(_units(row, offset)))
         return round(x)
 
-    async def _colour(self, page: Page, in_sight: set[Page]) -> None:
+    async def _colour(self, page: TextPage, in_sight: set[TextPage]) -> None:
         rows = [row.text for row in self.text.rows_of(page)]
         found = await asyncio.wrap_future(block_colourings(self._language, rows))
         self._colourings = {it: self._colourings[it] for it in in_sight & self._colourings.keys()}
@@ -205,12 +205,12 @@ class TextView(QAbstractScrollArea):
         self._fit_bars()
 
 
-def _units(row: Row, offset: int) -> int:
+def _units(row: TextRow, offset: int) -> int:
     """Qt counts in UTF-16."""
     return len(row.text[: max(0, offset - row.start)].encode("utf-16-le")) // 2
 
 
-def _range(row: Row, start: int, end: int, look: QTextCharFormat) -> QTextLayout.FormatRange:
+def _range(row: TextRow, start: int, end: int, look: QTextCharFormat) -> QTextLayout.FormatRange:
     made = QTextLayout.FormatRange()
     made.start, made.format = _units(row, start), look
     made.length = _units(row, end) - made.start

@@ -13,7 +13,7 @@ from tuppence.app.projects.paged_text import PagedText
 from tuppence.app.projects.viewing import ViewedFile
 from tuppence.app.services.services import Services
 from tuppence.core.text import well_formed
-from tuppence.ui.files.find_bar import FindBar
+from tuppence.ui.files.find_bar import FileFindBar
 from tuppence.ui.files.image_view import ImageView
 from tuppence.ui.files.other_programs import is_inert, is_plain_folder
 from tuppence.ui.files.selecting import SelectableText
@@ -39,7 +39,7 @@ class Viewer(QWidget):
         self.file: ViewedFile | None = None
         self._loading, self._launching = Latest(self), Latest(self, self._complain_of_editor)
         self.text, self.picture = named(SelectableText(), "The file's text"), named(ImageView(), "The image")
-        self.note, self.remark, self.find_bar = hint(), Remark("banner"), FindBar(self.text)
+        self.note, self.remark, self.find_bar = hint(), Remark("banner"), FileFindBar(self.text)
         self.note.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.note.setMargin(18)
         self._pages = QStackedWidget()
