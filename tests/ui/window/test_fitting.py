@@ -1,7 +1,7 @@
 """Nothing is cut off in a small window, or at a large zoom."""
 
 import pytest
-from PySide6.QtWidgets import QAbstractButton, QDateEdit, QFileDialog, QLineEdit, QScrollArea, QTreeView
+from PySide6.QtWidgets import QAbstractButton, QDateEdit, QFileDialog, QLabel, QScrollArea, QTreeView
 
 from tests.app.money import cached, set_budget
 from tests.ui.chatting import send
@@ -38,7 +38,7 @@ async def test_no_tab_of_settings_scrolls_sideways(open_window, config, size, zo
     settings.resize(*size)
     for index in range(settings.tabs.count()):
         settings.tabs.setCurrentIndex(index)
-        await until(lambda: visible(settings, QLineEdit))
+        await until(lambda: visible(settings, QLabel))
         await settled()
         assert (settings.width(), scrolls_sideways(settings)) == (size[0], False), settings.tabs.tabText(
             index

@@ -35,7 +35,7 @@ class _Listing(NamedTuple):
 
 
 def stamp_of(path: Path) -> object:
-    """Differs after any change. Two changes within a tick of the disk's clock get one time, so a new time is not trusted."""
+    """Differs after any change. A very recent time is not trusted, since the disk's clock moves in ticks."""
     version = version_of(path)
     return object() if version and abs(time.time_ns() - version[2]) < _CLOCK_TICK_NS else version
 
