@@ -184,7 +184,7 @@ class Composer(QFrame):
     def _submit(self) -> None:
         if self.tray.reading:
             self._waiting = self._chat
-        elif any(it.image for it in self.attachments) and not self._model_sees():
+        elif self._sends_images and not self._model_sees():
             why = f"{self.model_ref} cannot see images. Choose a model with vision, or remove the images."
             self.tray.refuse(why, {"Choose another model": self.pick_model})
         else:
@@ -195,6 +195,11 @@ class Composer(QFrame):
         waiting, self._waiting = self._waiting, None
         if all_attached and waiting is self._chat:
             self._submit()
+
+    @property
+    def _sends_images(self) -> bool:
+        is_for_model = not (self.editor.is_shell_command or self.editor.text.strip() == "/model")
+        return is_for_model and any(it.image for it in self.attachments)
 
     def _model_sees(self) -> bool:
         try:
