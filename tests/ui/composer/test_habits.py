@@ -187,3 +187,10 @@ async def test_a_command_asks_about_a_new_host(chatted):
     await see("Let a command reach a.test?")
     await click("Refuse")
     await see("refused a.test")
+
+
+@sandboxed
+async def test_a_finished_command_shows_its_output(chatted):
+    await chatted("!cat a.txt")
+    await see("exit 0")
+    assert shown("alpha")
