@@ -9,7 +9,6 @@ from tests.waiting import until
 from tuppence.core.messages import AssistantMessage, UserMessage
 from tuppence.store.chat_info import ChatInfo
 from tuppence.store.messages import MessageLog
-from tuppence.ui.transcript.file_viewer import FileViewer
 
 
 @pytest.fixture
@@ -70,7 +69,8 @@ async def test_the_keyboard_alone_searches_and_a_path_opens(config, open_window,
     await see("1 of 1")
     *_, row = window.chat_page.transcript._column.shown.values()
     QTest.mouseClick(row, Qt.MouseButton.LeftButton, pos=QPoint(20, row.height() - 10))
-    assert await until(window.findChild(FileViewer).text.toPlainText) == "alpha\n"
+    viewer = window.files.viewer.text
+    await until(lambda: viewer.isVisible() and viewer.accessibleDescription() == "Line 1: alpha")
 
 
 async def test_the_index_catches_up_after_a_run_and_then_rests(config, open_window, server, monkeypatch):

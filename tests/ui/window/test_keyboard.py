@@ -12,7 +12,6 @@ from tests.ui.looking import find, see, settled, shown
 from tests.ui.pressing import press
 from tests.waiting import until
 from tuppence.ui.kit.theme import colors
-from tuppence.ui.transcript.file_viewer import FileViewer
 
 
 def spoken(widget):
@@ -157,7 +156,8 @@ async def test_a_named_file_opens_by_keys(open_window, config, server):
     rows = QApplication.activePopupWidget().list.rows
     assert [it.title for it in rows] == ["Files", "a.txt:1", "Links", "https://xn--exmple-cua.invalid/x"]
     press("Return")
-    assert await until(window.findChild(FileViewer).text.toPlainText) == "alpha\n"
+    viewer = window.files.viewer.text
+    await until(lambda: viewer.isVisible() and viewer.accessibleDescription() == "Line 1: alpha")
 
 
 async def test_escape_leaves_the_usage_page(open_window, config):

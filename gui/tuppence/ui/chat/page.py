@@ -205,7 +205,6 @@ class ChatPage(QWidget):
             self.transcript.choices_for = self.branches.buttons
             self._bridge.chat_changed.connect(self.transcript.renew_message_bar)
             self.transcript.file_chosen.connect(self.file_wanted)
-            self.file_wanted.connect(self._view_file)
             self.transcript.remedy_chosen.connect(self._apply)
             self.transcript.subagent_chosen.connect(self.header.open_subagent)
             self.transcript.menu_opened.connect(self.branches.fill)
@@ -213,12 +212,6 @@ class ChatPage(QWidget):
             self._add_planning()
         self.transcript.set_model(self._bridge.current.transcript)
         self._show_chat()
-
-    def _view_file(self, path: Path, line: int) -> None:
-        from tuppence.ui.transcript.file_viewer import FileViewer
-        from tuppence.ui.transcript.widgets.files import FileLink
-
-        FileViewer(FileLink(path, line), self).show()
 
     def _add_planning(self) -> None:
         from tuppence.ui.chat.build_bar import BuildBar

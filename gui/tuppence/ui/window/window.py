@@ -103,6 +103,7 @@ class Window(QWidget):
         self.settings_changed.connect(self.chat_page.composer.show_choices)
         self.sidebar.settings_wanted.connect(self.open_settings)
         self.chat_page.settings_wanted.connect(self.open_settings)
+        self.chat_page.file_wanted.connect(self.open_file)
         self.settings_closed.connect(self.chat_page.composer.show_choices)
         self.bridge.switched.connect(self.show_chat_page)
         self.bridge.switched.connect(self._note_chat)
