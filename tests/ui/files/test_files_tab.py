@@ -5,6 +5,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QColor, QDesktopServices, QGuiApplication, QImage
 from PySide6.QtTest import QTest
 
+from tests.ui.chatting import send
 from tests.ui.looking import click, fill, see, shown
 from tests.waiting import until
 
@@ -56,6 +57,31 @@ async def test_the_tab_is_remembered_and_only_its_page_is_built(open_window, con
     window = await open_window()
     assert {"metrics", "changes", "files"} & vars(window).keys() == {"files"}
     assert window.pane.width() > 1.5 * narrow
+
+
+async def test_a_drag_widens_the_pane_but_leaves_room_for_the_chat(open_files):
+    window = (await open_files()).window()
+    grip, before = window.pane.grip, window.pane.width()
+    QTest.mousePress(grip, Qt.MouseButton.LeftButton, pos=QPoint(0, 99))
+    QTest.mouseMove(grip, QPoint(-900, 99))
+    QTest.mouseRelease(grip, Qt.MouseButton.LeftButton)
+    assert before < window.pane.width() == window.width() - window.sidebar.width() - 480
+
+
+async def test_a_link_in_the_transcript_shows_the_hidden_pane_at_its_line(
+    open_window, config, server, project
+):
+    (project / "b.txt").write_text("text\n" * 900)
+    server.script("See b.txt:700")
+    window = await open_window()
+    window.arrangement.toggle_metrics()
+    send(window, "Where?")
+    await see("See b.txt")
+    QTest.keyClick(window.windowHandle(), Qt.Key.Key_O, _CTRL | _SHIFT)
+    await click("b.txt:700")
+    text = window.files.viewer.text
+    await until(lambda: text.isVisible() and text.line == 700)
+    assert 0 < 700 - text.verticalScrollBar().value() < text.rows_in_sight
 
 
 async def test_the_tree_opens_folders_dims_what_is_ignored_and_follows_the_disk(open_files, project):

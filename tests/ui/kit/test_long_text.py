@@ -76,9 +76,8 @@ def test_pasting_copying_and_undoing_treat_a_long_line_as_one(qapp, text, pastes
     assert box.toPlainText() == text
 
 
-def test_a_read_only_box_counts_and_copies_lines_as_the_file_has_them(qapp):
+def test_a_read_only_box_copies_lines_as_the_file_has_them(qapp):
     box = TextBox(f"{WORD}\r\nsecond\r\nthird", read_only=True)
-    assert (box.line(1).text(), box.line(3).isValid()) == ("second", False)
     box.selectAll()
     box.copy()
     assert QApplication.clipboard().text() == f"{WORD}\nsecond\nthird"

@@ -49,13 +49,6 @@ class TextBox(QPlainTextEdit):
         self._insert(cursor := self.textCursor(), self._packed(text))
         self.setTextCursor(cursor)
 
-    def line(self, number: int) -> QTextBlock:
-        """The first block of a line, counted from 0. The block is invalid if there is no such line."""
-        if not self._has_long_lines:
-            return self.document().findBlockByNumber(number)
-        starts = (block for block in self._blocks(0) if not _continues(block))
-        return next((block for at, block in enumerate(starts) if at == number), QTextBlock())
-
     def insertFromMimeData(self, source: QMimeData) -> None:
         if source.hasText() and not self.isReadOnly():
             self.insertPlainText(source.text())
