@@ -237,6 +237,7 @@ class ChatPage(QWidget):
         if not self._is_warm and not self.composer.editor.document().isEmpty():
             self._is_warm = True
             spawn(self, self._chat.warm_up())
+            spawn(self, import_in_thread("tuppence.ui.chat.dock.approval"))
 
     def _move_to(self, project: Path) -> None:
         if project != self._chat.project:  # a chat keeps its project

@@ -19,7 +19,7 @@ from tuppence.core.events import TextDelta
 from tuppence.core.requests import Approval, ApprovalRequest, CommandStart
 from tuppence.ui.chat.dock.card import Card
 from tuppence.ui.chat.dock.dock import Dock
-from tuppence.ui.chat.dock.preview import Preview
+from tuppence.ui.chat.dock.preview import CallPreview
 from tuppence.ui.kit.theme import set_zoom
 from tuppence.workspace.sandbox.choice import sandbox_problem
 
@@ -84,7 +84,7 @@ def corners(window):
 
 
 def copied(window):
-    card(window).findChild(Preview).setFocus()
+    card(window).findChild(CallPreview).setFocus()
     QApplication.clipboard().clear()
     press("Ctrl+A")
     press("Ctrl+C")

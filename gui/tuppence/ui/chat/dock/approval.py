@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QPushButton, QWidget
 from tuppence.core.requests import Approval, ApprovalRequest, CommandStart
 from tuppence.core.text import counted, shortened
 from tuppence.ui.chat.dock.card import Card, words
-from tuppence.ui.chat.dock.preview import Preview
+from tuppence.ui.chat.dock.preview import CallPreview
 from tuppence.ui.kit.escape import claims_escape
 from tuppence.ui.kit.widgets import button, field, label, literal
 from tuppence.ui.transcript import sections
@@ -33,9 +33,9 @@ class ApprovalCard(Card):
         if 0 < len(request.reason) <= _LONGEST_REASON:
             self.add(words(visible(request.reason), tone="" if request.unsandboxed else "muted"))
         self._add_size()
-        self._preview: Preview | None = None
+        self._preview: CallPreview | None = None
         if next(self._rows(), None):
-            self._preview = Preview(self._rows())
+            self._preview = CallPreview(self._rows())
             self._preview.set_folder(folder)
             self._preview.ticked.connect(self._follow_ticks)
             self.add_above_answers(self._preview, gives_way=True)

@@ -29,7 +29,7 @@ class _OneEntry(TranscriptModel):
         return NOTHING, self._section, NOTHING
 
 
-class Preview(Transcript):
+class CallPreview(Transcript):
     ticked = Signal()
 
     def __init__(self, rows: Iterable[Row]) -> None:
