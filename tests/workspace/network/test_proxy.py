@@ -242,3 +242,12 @@ async def test_the_users_proxy_may_speak_tls(desk, user, site, serve, monkeypatc
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     await works(desk, f"curl -sS -m 10 {site.url}/v1/models")
     assert (len(onward.lookups), site.looked_up) == (1, [])
+
+
+async def test_a_host_that_is_refused_to_a_job_is_named_once_with_its_output(desk, user, site):
+    user.reply = REFUSE
+    await desk.run(f"until test -e go; do sleep 0.01; done; curl -s {site.url}/a >/dev/null", background=True)
+    desk.add("go")
+    for action, times in (("wait", 1), ("output", 0)):
+        result = await (await desk.prepare("job", id=1, action=action)).run(len)
+        assert result.text.count(f"The user refused {site.host}.") == times

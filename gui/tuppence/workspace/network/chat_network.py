@@ -6,9 +6,11 @@ import sys
 import threading
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from msgspec.structs import replace
 
+from tuppence.workspace.git.config import repository_settings, repository_top, values_of
 from tuppence.workspace.network import sign_ins
 from tuppence.workspace.network.gate import HostGate
 from tuppence.workspace.network.installers import Installers, proxy_in_settings
@@ -58,7 +60,8 @@ class ChatNetwork:
             view.entrance = shared.namespace.entrance
         if not gate:
             return launch, []
-        onward = proxy_in_settings(users)
+        for_git = _proxies_for_git(launch.folder)
+        onward = proxy_in_settings(users) or "".join(for_git[-1:])
         users = {"ALL_PROXY": onward, **users}
         proxy = HttpProxy(gate, users, shared.connect_to_server if shared else lambda _: None)
         ports = gate.local_ports()
@@ -75,6 +78,8 @@ class ChatNetwork:
             ending.callback(listener.close)
             port, view.open_ports = listener.port, (listener.port, *sorted(ports))
         environment = _through(port, launch.environment, _PROXY_VARIABLES + _OVER_SETTINGS * bool(onward))
+        if for_git:  # this setting outranks the proxy variables
+            environment |= _git_setting("http.proxy", environment["http_proxy"], environment)
         secrets = sign_ins.lend(hosts, users, environment, view) if (hosts := gate.signed_in()) else []
         return replace(launch, environment=environment), secrets
 
@@ -138,6 +143,21 @@ def _alone(launch: Launch, view: View, proxy: HttpProxy, ports: Collection[int],
     return replace(
         launch, arguments=["/bin/sh", "-c", script, "sh", *launch.arguments], input=theirs.fileno()
     )
+
+
+def _proxies_for_git(folder: Path) -> list[str]:
+    """The values of `http.proxy`. The last one counts."""
+    return values_of("http.proxy", repository_settings((repository_top(folder) or folder) / ".git"))
+
+
+def _git_setting(key: str, value: str, environment: Mapping[str, str]) -> dict[str, str]:
+    """The variables that add a setting to those that the environment already gives git."""
+    count = int(given) if (given := environment.get("GIT_CONFIG_COUNT", "")).isdecimal() else 0
+    return {
+        f"GIT_CONFIG_KEY_{count}": key,
+        f"GIT_CONFIG_VALUE_{count}": value,
+        "GIT_CONFIG_COUNT": str(count + 1),
+    }
 
 
 def _through(port: int, environment: Mapping[str, str], names: Collection[str]) -> dict[str, str]:
