@@ -3,14 +3,19 @@
 import json
 import os
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
+from tests.e2e.parts.package_index import serving, write
 from tests.e2e.parts.processes import running, scratch_env, wait_for
 from tests.e2e.user import tuppence
+from tests.fakes.pdfs import pdf
 from tests.fakes.tls import secure_server
 from tests.fakes.wire import Answer, call
 from tests.harness import lab_config
+from tuppence.workspace.sandbox.choice import sandbox_problem
 
 PROGRAM = os.environ.get("TUPPENCE_PROGRAM")
 pytestmark = pytest.mark.skipif(
@@ -99,3 +104,54 @@ def test_its_commands_get_the_users_environment_and_not_the_bundles(tmp_path, se
         "LD_LIBRARY_PATH=/opt/mine"
     ]
     assert (project / "worked").exists()
+
+
+def results_of(calls, home, server, project, *options):
+    """What the model is told of each call."""
+    (home / "config.toml").write_text(lab_config(server))
+    server.script(*(Answer(calls=[it]) for it in calls), "Done.")
+    env = scratch_env(home) | {"TUPPENCE_HOME": str(home), "OLLAMA_HOST": server.url}
+    subprocess.run([PROGRAM, "run", "--mode", "auto", *options, "Go"], env=env, cwd=project, check=True)
+    return [it["content"] for it in server.requests[-1].body["messages"] if it["role"] == "tool"]
+
+
+@pytest.mark.skipif(sys.platform != "linux" or bool(sandbox_problem()), reason="It needs Linux's sandbox.")
+def test_its_commands_share_a_loopback_pass_the_proxy_and_commit(tmp_path, server, project):
+    def git(*arguments):
+        return subprocess.check_output(["git", *arguments], cwd=project, env=scratch_env(tmp_path), text=True)
+
+    git("init")
+    write(project, {".env": "PORT=8123\nTOKEN=plum-value\n"})
+    write(tmp_path, {"site/b.txt": "bravo", ".gitconfig": "[user]\nname = Ada\nemail = ada@example.org\n"})
+    with serving(tmp_path / "site", "127.0.0.2") as site:
+        calls = [
+            call("shell", command=f"curl -fsSO {site.url}/b.txt && cat .env"),
+            call("shell", command="/usr/bin/python3 -m http.server -b 127.0.0.1 8123", background=True),
+            call(
+                "shell",
+                command="curl -fsS --retry 20 --retry-delay 1 --retry-connrefused 127.0.0.1:8123/b.txt",
+            ),
+            call("shell", command="git add -A && git commit -m Fetch"),
+        ]
+        fetched, _, probed, _ = results_of(calls, tmp_path, server, project, "--allow-host", site.host)
+    assert "PORT=8123\nTOKEN=tuppencestandin" in fetched
+    assert "bravo" in probed
+    assert git("log", "--format=%s", "--name-only").split() == ["Fetch", "a.txt", "b.txt"]
+
+
+def test_it_reads_a_pdf_and_finds_syntax_errors(tmp_path, server, project):
+    write(project, {"terms.pdf": pdf("Payment is due in May")})
+    names = "a.py", "a.js", "a.ts", "a.tsx", "a.go", "a.rs", "a.sh", "a.json", "a.toml"
+    calls = [
+        call("read", path="terms.pdf"),
+        *(call("write", path=it, content="x = f(1, {\n") for it in names),
+    ]
+    read, *written = results_of(calls, tmp_path, server, project)
+    assert "Payment is due in May" in read
+    assert [name for name, it in zip(names, written, strict=True) if "syntax error" not in it] == []
+
+
+def test_a_bundle_takes_less_than_450_mib():
+    if not ((folder := Path(PROGRAM).parent) / "_internal").is_dir():
+        pytest.skip("It is not a bundle.")
+    assert sum(it.lstat().st_size for it in folder.rglob("*")) < 450 * 2**20
