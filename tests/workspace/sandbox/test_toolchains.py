@@ -47,6 +47,21 @@ async def test_pytest_works_from_pyenv(desk, monkeypatch):
     await rest_is_hidden(desk)
 
 
+@pytest.mark.skipif(not shutil.which("pyenv"), reason="pyenv is not installed.")
+async def test_an_install_through_pyenvs_pip_succeeds(desk, monkeypatch):
+    real, root = Path(shutil.which("pyenv")).resolve().parents[1], desk.home / ".pyenv"
+    for part in ("libexec", "pyenv.d"):
+        shutil.copytree(real / part, root / part)
+    program(root / "versions/3/bin/pip", "echo Installed")
+    shim = program(root / "shims/pip", f'exec {root}/libexec/pyenv exec pip "$@"')
+    monkeypatch.setenv("PYENV_ROOT", str(root))
+    monkeypatch.setenv("PYENV_VERSION", "3")
+    monkeypatch.setenv("PYENV_DIR", str(desk.home / "Documents"))  # as when a shim has started Tuppence
+    on_path(monkeypatch, shim.parent)
+    assert await works(desk, "pip install --target vendor plum") == "Installed\n[Exit 0.]"
+    await denied(desk, "touch ~/.pyenv/shims/python", "Read-only")
+
+
 @pytest.mark.skipif(not shutil.which("rustup"), reason="rustup is not installed.")
 async def test_cargo_test_works_from_rustup(desk, monkeypatch):
     found = subprocess.run(["rustc", "--print", "sysroot"], capture_output=True, text=True, check=True)

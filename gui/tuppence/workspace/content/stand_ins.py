@@ -9,7 +9,7 @@ from tuppence.core.errors import ToolError
 from tuppence.core.secret_names import is_secret_name
 from tuppence.core.secret_shapes import holds_credential
 from tuppence.core.secrets import mask_from_now_on
-from tuppence.workspace.disk.files import content_of
+from tuppence.workspace.disk.files import own_content
 
 LARGEST_FILE = 1_000_000
 MARK = "tuppencestandin"  # fits in a host name, a password and base64
@@ -54,7 +54,7 @@ def holds_stand_in(content: bytes) -> bool:
 
 def revealed(file: Path) -> bytes:
     """The real content, for a command. Its values are masked from now on."""
-    mask_from_now_on(withheld_values(content := content_of(file, LARGEST_FILE)))
+    mask_from_now_on(withheld_values(content := own_content(file, LARGEST_FILE)))
     return content
 
 

@@ -40,12 +40,19 @@ def open_regular(path: Path) -> FileIO:
 def content_of(path: Path, most: int = sys.maxsize) -> bytes:
     """Up to `most` bytes of a file. Empty if it cannot be read, or is not a regular file.
 
-    It follows links, so what goes to a model is read with `open_regular`.
+    It follows links, so what goes to a model or a command is read with `open_regular` or `own_content`.
     """
     with suppress(OSError, ValueError):
         if path.is_file():
             with open(path, "rb", opener=_open_at_once) as file:
                 return file.read(min(most, os.fstat(file.fileno()).st_size))
+    return b""
+
+
+def own_content(path: Path, most: int) -> bytes:
+    """Like `content_of`, but also empty if a link lies on the way."""
+    with suppress(OSError, ValueError, ToolError), open_regular(path) as file:
+        return file.read(min(most, os.fstat(file.fileno()).st_size))
     return b""
 
 

@@ -19,7 +19,7 @@ LOGIN_SECONDS = 5.0
 
 _KEY = re.compile(r".*_API_KEY|ANTHROPIC_AUTH_TOKEN", re.IGNORECASE)
 _OF_THE_BUNDLE = re.compile(r"_PYI_.*|_MEIPASS2|APPDIR|APPIMAGE|ARGV0|OWD")
-_OF_ONE_SHELL = ("PWD", "OLDPWD", "SHLVL", "_")
+_OF_ONE_SHELL = ("PWD", "OLDPWD", "SHLVL", "_", "PYENV_DIR")  # the last is the folder where a shim was run
 _LOADER_PATHS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 _MARK = "TUPPENCE_ENVIRONMENT_FOLLOWS"
 _PRINT = f"echo {_MARK}; /usr/bin/env -0\n"

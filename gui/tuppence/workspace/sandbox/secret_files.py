@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from tuppence.workspace.content.stand_ins import LARGEST_FILE, revealed, with_stand_ins, withheld_values
-from tuppence.workspace.disk.files import content_of, version_of
+from tuppence.workspace.disk.files import own_content, version_of
 from tuppence.workspace.disk.protected import is_env_file
 from tuppence.workspace.sandbox.cleaning import cleaned
 from tuppence.workspace.sandbox.view import Right, View
@@ -41,7 +41,7 @@ def show_secret_files(
 @lru_cache(maxsize=1024)
 def _harmless_form(file: str, _version: object) -> tuple[bytes | None, bool]:
     """The content to show, if any, and whether it holds stand-ins."""
-    name, content = os.path.basename(file), content_of(Path(file), LARGEST_FILE)
+    name, content = os.path.basename(file), own_content(Path(file), LARGEST_FILE)
     if name == ".npmrc" and os.path.isfile(file):
         return cleaned(re.sub(rb"(?m)^[ \t]*[#;].*", b"", content)), False
     if is_env_file(name) and os.path.isfile(file):

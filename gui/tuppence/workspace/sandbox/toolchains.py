@@ -69,24 +69,25 @@ def toolchains(environment: Mapping[str, str], folder: Path, venvs: Iterable[str
         found += (f"{environment.get(name) or home / usual}/{part}" for part in parts)
     if conda := environment.get("CONDA_EXE"):
         found += _installation_of(os.path.dirname(conda))
-    for place in filter(os.path.isabs, environment.get("PATH", "").split(os.pathsep)):
-        # A command can put links in the project, so those are not followed.
-        if not f"{place}/".startswith(f"{folder}/") and place not in _SYSTEM_PROGRAMS:
+    found = _outside(folder, found)
+    for place in _outside(folder, environment.get("PATH", "").split(os.pathsep)):
+        if place not in _SYSTEM_PROGRAMS:
             with suppress(OSError):
                 found += _installations_behind(place, version_of(place))
+    venvs = (*venvs, *filter(None, [environment.get("VIRTUAL_ENV")]))
     found += (it for it in venvs if os.path.isfile(f"{it}/pyvenv.cfg") and not is_project(it))
     found = [path for path in dict.fromkeys(found) if os.path.isabs(path) and os.path.exists(path)]
     found += [python for place in found for python in _python_of(place)]
     return [path for path in found if os.path.realpath(path) not in _too_wide(home, folder)]
 
 
-def library_folders(environment: Mapping[str, str]) -> list[Path]:
+def library_folders(environment: Mapping[str, str], folder: Path) -> list[Path]:
     """Where the user has told compilers and interpreters to look."""
     named = (it for name in _SEARCH_PATHS for it in environment.get(name, "").split(os.pathsep))
-    return [Path(it) for it in named if os.path.isabs(it) and not it.startswith(SYSTEM_FOLDERS)]
+    return [Path(it) for it in _outside(folder, named) if not it.startswith(SYSTEM_FOLDERS)]
 
 
-def settings_files(environment: Mapping[str, str], roots: Iterable[str]) -> list[str]:
+def settings_files(environment: Mapping[str, str], folder: Path) -> list[str]:
     """The settings files of git and the package managers, which may hold credentials."""
     home = Path.home()
     config = environment.get("XDG_CONFIG_HOME") or f"{home}/.config"
@@ -101,11 +102,36 @@ def settings_files(environment: Mapping[str, str], roots: Iterable[str]) -> list
         f"{cargo}/config",
         *(f"{home}/{name}" for name in _SETTINGS_IN_HOME),
         *(f"{config}/{name}" for name in _SETTINGS_IN_CONFIG),
-        *(f"{root}/{name}" for root in roots for name in _SETTINGS_IN_TOOLCHAIN),
         *glob.glob(f"{glob.escape(nvm)}/versions/node/*/etc/npmrc"),
         *_SYSTEM_SETTINGS,
     )
-    return [path for path in found if os.path.isabs(path) and os.path.isfile(path)]
+    return _outside(folder, filter(os.path.isfile, found))
+
+
+def settings_in(roots: Iterable[str]) -> list[str]:
+    """The toolchains' own settings files, which may hold credentials too."""
+    return [it for root in roots for name in _SETTINGS_IN_TOOLCHAIN if os.path.isfile(it := f"{root}/{name}")]
+
+
+def rehash_hooks(roots: Iterable[str]) -> list[str]:
+    """With this, pyenv's `pip` rewrites the shims after an install, and fails since they are read-only."""
+    return [it for root in roots if os.path.isfile(it := f"{root}/pyenv.d/exec/pip-rehash.bash")]
+
+
+def _outside(folder: Path, paths: Iterable[str]) -> list[str]:
+    """Those that exist and do not pass through the chat's folder, where a command can lay a link to anywhere."""
+    own = os.stat(folder)
+
+    def is_outside(path: str) -> bool:
+        try:
+            while not os.path.samestat(os.stat(path), own):
+                if path == (path := os.path.dirname(path)):
+                    return True
+        except OSError:
+            pass
+        return False
+
+    return [it for it in paths if os.path.isabs(it) and is_outside(it)]
 
 
 @lru_cache(maxsize=64)

@@ -1,6 +1,7 @@
 """Turns a policy into the view of the disk that one command gets."""
 
 import os
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -96,10 +97,17 @@ class ViewBuilder:
         targets = [it for marker in markers for it in git_folders(marker) if it != marker.parent]
         view.lower([*settings, *targets, *found.frozen, *_merged_into_folders(kept)], Right.READ)
 
-        files = toolchains.settings_files(environment, roots)
+        files = toolchains.settings_files(environment, folder)
         for git_folder in repositories:
             files += map(str, (git_folder / "config", *git_folder.glob("modules/*/config")))
+        # A toolchain can lie in the chat's folder, so a link in it brings nothing new into view.
+        files += (
+            it for it in toolchains.settings_in(roots) if view.right_at(os.path.realpath(it)) is Right.READ
+        )
         self._show_cleaned(view, files)
+        for hook in map(os.path.realpath, toolchains.rehash_hooks(roots)):
+            if view.right_at(hook) is Right.READ and sys.platform == "linux":
+                view.replace(hook, b"")
         unruled = (it for it in secret if not self._is_withheld(it))
         stand_ins, revealed = show_secret_files(view, unruled, policy.real_files)
         show_caches(view, caches, environment, [*roots, *files])
@@ -134,7 +142,7 @@ class ViewBuilder:
         self, policy: SandboxPolicy, environment: Mapping[str, str]
     ) -> dict[Path, GuardedPaths]:
         found = {}
-        for folder in (*policy.standing_folders, *toolchains.library_folders(environment)):
+        for folder in (*policy.standing_folders, *toolchains.library_folders(environment, self.folder)):
             real = folder.resolve()
             if folder not in self._too_large and not Path.home().resolve().is_relative_to(real):
                 try:

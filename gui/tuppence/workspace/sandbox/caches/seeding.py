@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from tuppence.workspace.disk.files import content_of, version_of
+from tuppence.workspace.disk.files import own_content, version_of
 from tuppence.workspace.sandbox.caches.places import usual_places
 
 _LARGEST_LOCK = 50_000_000
@@ -63,7 +63,7 @@ class Seeder:
             watched = (lock, str(caches), *glob.glob(f"{glob.escape(users)}/{changing}"))
             if (stamp := [*map(version_of, watched)]) != self._seeded.get(lock):
                 self._seeded[lock] = stamp
-                for file in needed(content_of(Path(lock), _LARGEST_LOCK).decode(errors="replace"), users):
+                for file in needed(own_content(Path(lock), _LARGEST_LOCK).decode(errors="replace"), users):
                     if os.path.isfile(f"{users}/{file}") and not os.path.lexists(f"{own}/{file}"):
                         with suppress(OSError):  # the tool then downloads it
                             _copy(f"{users}/{file}", own, file)
