@@ -196,6 +196,14 @@ class TranscriptModel(QObject):
         is_shown = not found or found.entries.start in self._unfolded or index in found.failures
         return None if is_shown else found
 
+    def _beside(self, entry: int, step: int) -> int:
+        """The next entry or the one before. What an exploration hides is skipped in one go."""
+        near = entry + step
+        if not (folded := self._folded_in(near)):
+            return near
+        shown = (folded.entries.start, *folded.failures, folded.entries.stop)
+        return min(it for it in shown if it >= near) if step > 0 else max(it for it in shown if it <= near)
+
     def _ending(self, message: AssistantMessage | Notice, index: int) -> Section:
         return sections.ending(message, index, self._endings.get(index))
 
@@ -223,7 +231,7 @@ class TranscriptModel(QObject):
             if row < len(self.entry(entry)[section].rows):
                 return Place(entry, section, row)
             is_last = section == len(self.entry(entry)) - 1
-            entry, section, row = (entry + 1, HEAD, 0) if is_last else (entry, section + 1, 0)
+            entry, section, row = (self._beside(entry, 1), HEAD, 0) if is_last else (entry, section + 1, 0)
         return None
 
     def before(self, place: Place) -> Place | None:
@@ -232,9 +240,10 @@ class TranscriptModel(QObject):
         if limit and (count := len(self.entry(entry)[section].rows)):
             return Place(entry, section, min(limit, count) - 1)
         while (entry, section) > (0, HEAD):
-            entry, section = (
-                (entry - 1, len(self.entry(entry - 1)) - 1) if section == HEAD else (entry, section - 1)
-            )
+            if section == HEAD:
+                entry = self._beside(entry, -1)
+                section = len(self.entry(entry))
+            section -= 1
             if count := len(self.entry(entry)[section].rows):
                 return Place(entry, section, count - 1)
         return None

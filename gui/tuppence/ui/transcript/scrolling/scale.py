@@ -55,7 +55,8 @@ class Scale:
         if len(self._known) > _MAX_KNOWN:
             self._known.clear()
         if entries := [place.entry for place in places]:
-            for index in range(entries[0], entries[-1] + 1):
+            self._known |= dict.fromkeys(range(entries[0], entries[-1]), 0)  # some have no rows
+            for index in set(entries):
                 self._known[index] = sum(sum(_heights(section)) for section in self._model.entry(index))
 
     def total(self) -> int:
