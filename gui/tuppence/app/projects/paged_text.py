@@ -11,9 +11,10 @@ from typing import NamedTuple
 from tuppence.workspace.disk.threads import stop_if_cancelled
 
 MOST_MATCHES = 100_000
+ROW_LENGTH = 500  # a longer line takes several rows
 _PAGE_CHARACTERS, _PAGE_LINES = 100_000, re.compile(r"(?:.*+\n){2500}")
 _SEAM = re.compile(r"\n\n(?=\S)")
-_ROW = re.compile(r".{0,500}\n|.{1,500}")  # a longer line takes several rows
+_ROW = re.compile(rf".{{0,{ROW_LENGTH}}}\n|.{{1,{ROW_LENGTH}}}")
 
 
 class TextRow(NamedTuple):

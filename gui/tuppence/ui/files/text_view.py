@@ -18,7 +18,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QAbstractScrollArea, QWidget
 
-from tuppence.app.projects.paged_text import PagedText, TextPage, TextRow
+from tuppence.app.projects.paged_text import ROW_LENGTH, PagedText, TextPage, TextRow
 from tuppence.ui.kit.tasks import Latest
 from tuppence.ui.kit.theme import code_font, colors, follow_zoom, styled
 from tuppence.ui.transcript.markup.highlight import Colourings, block_colourings
@@ -165,7 +165,10 @@ class TextView(QAbstractScrollArea):
         return round(x)
 
     async def _colour(self, page: TextPage, in_sight: set[TextPage]) -> None:
-        rows = [row.text for row in self.text.rows_of(page)]
+        # Very long lines are data, and their many colours would be slow to paint.
+        rows = [
+            "" if it.continues or len(it.text) == ROW_LENGTH else it.text for it in self.text.rows_of(page)
+        ]
         found = await asyncio.wrap_future(block_colourings(self._language, rows))
         self._colourings = {it: self._colourings[it] for it in in_sight & self._colourings.keys()}
         self._colourings[page] = found
