@@ -43,6 +43,7 @@ async def test_the_choice_becomes_part_of_the_run(open_window, config, server, p
     chat.choose(mode=Mode.AUTO)
     send(window, "Go")
     await idle(window)
+    window.pane.choose("Changes")
     await see(".claude.set-aside/hook")
     await click("Review…")
     await see("Accept it only if")
