@@ -52,6 +52,23 @@ def test_its_window_completes_a_task_with_a_stored_key_and_a_listed_price(
     assert {it["cost_basis"] for it in calls()} == {"priced"}
 
 
+def test_it_draws_an_icon_as_the_checkout_does(screen, tmp_path, server, project):
+    (tmp_path / "config.toml").write_text(lab_config(server))
+    env = scratch_env(tmp_path) | screen.env | {"TUPPENCE_HOME": str(tmp_path), "OLLAMA_HOST": server.url}
+    with tuppence(screen, tmp_path, env, project) as user:
+
+        def drawn():
+            _, x, y = user.see("Right pane")[0]
+            place = x - user.window.x, y - user.window.y
+            pixels = screen.pixels_around(user.window, *place)
+            return len(set(pixels)) > 2 and (place, pixels)
+
+        place, icon = wait_for(drawn, "the checkout's icon")
+        user.quit()
+    with running([PROGRAM, project], env=env, cwd=project):
+        wait_for(lambda: screen.pixels_around(screen.window("Tuppence"), *place) == icon, "the same icon")
+
+
 def test_in_a_terminal_it_edits_runs_a_command_and_undoes_both(tmp_path, server, project):
     config = lab_config(server).replace("lab/m", "lab/gpt-4.1")
     (tmp_path / "config.toml").write_text(f'{config}\n[permission]\nshell = "allow"\nedit = "allow"\n')

@@ -2,10 +2,18 @@
 
 import contextlib
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from tests.e2e.parts.processes import require, running, scratch_env, wait_for
+
+_GRAB = """
+import sys
+from PySide6.QtGui import QGuiApplication
+image = QGuiApplication([]).primaryScreen().grabWindow(0, *map(int, sys.argv[1:])).toImage()
+print(*(image.pixel(x, y) for y in range(image.height()) for x in range(image.width())))
+"""
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,11 @@ class Screen:
     def press(self, *keys):
         """Keys have their X names: "Return", "Escape", "shift+Return", "ctrl+q"."""
         self._xdotool("key", *keys)
+
+    def pixels_around(self, window, x, y, side=16):
+        x, y = window.x + x, window.y + y
+        command = [sys.executable, "-c", _GRAB, *map(str, (x - side // 2, y - side // 2, side, side))]
+        return subprocess.check_output(command, env=scratch_env(self.home) | self.env).split()
 
     def _xdotool(self, *arguments, check=True):
         command = ["xdotool", *map(str, arguments)]
