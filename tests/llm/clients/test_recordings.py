@@ -73,8 +73,10 @@ async def test_a_recording_reads_as_the_official_sdk_reads_it(server, path, tmp_
             except ModelError as failure:
                 error = failure
             message = reply.message()
-            assert message.text == expected["text"]
-            assert squeezed(message.thinking) == squeezed(expected["reasoning"])
+            # The SDKs leave thinking that ends in a lone tag in the text.
+            thinking, _, text = expected["text"].rpartition("\n</think>\n\n")
+            assert message.text == text
+            assert squeezed(message.thinking) == squeezed(expected["reasoning"] or thinking)
             calls = [(call.name, arguments_of(call)) for call in message.tool_calls]
             assert calls == [(call["name"], call["arguments"]) for call in expected["tool_calls"]]
             usage = reply.usage and {

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from tuppence.workspace.processes.processes import Launch, ProcessTree
 from tuppence.workspace.shell.output import Capture
@@ -27,6 +27,7 @@ class Execution:
         self.began: Future[None] = Future()  # never set if it could not start
         self.ended: Future[None] = Future()
         self._output, self._inspect = output, inspect
+        self.held = ExitStack()  # what the command needs while it runs, such as its proxy
         self._is_over = threading.Event()
         self._mark = os.urandom(16)
         self._drained, self._closed, self._stopping, self._woken = (threading.Event() for _ in range(4))
@@ -34,7 +35,11 @@ class Execution:
         self._tree: ProcessTree | None = None
 
     def start(self, prepare: Callable[[], Launch]) -> None:
-        threading.Thread(target=self._run, args=(prepare,), name="command", daemon=True).start()
+        def run() -> None:
+            with self.held:
+                self._run(prepare)
+
+        threading.Thread(target=run, name="command", daemon=True).start()
 
     def stop(self) -> None:
         """Returns at once; `ended` tells when it is done."""
@@ -112,6 +117,7 @@ class Execution:
             tree.end()
         self._closed.wait(_STRAGGLER_SECONDS)
         self._output.finish()
+        self.held.close()  # before the next command can start, which must not get what this one was allowed
         self._inspect(True)
         if not self.exited.done():
             self.exited.set_result((status, False))

@@ -5,7 +5,6 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -196,11 +195,7 @@ class Shell:
             # Check the jobs first, or their new settings would count as the user's own.
             for other in others:
                 inspect(other, False)
-            ending = ExitStack()
-            try:
-                job.prepared = launcher.prepare(command, policy, secrets, gate, ending)
-            finally:
-                job.execution.ended.add_done_callback(lambda _: ending.close())
+            job.prepared = launcher.prepare(command, policy, secrets, gate, job.execution.held)
             job.output.hide(job.prepared.secrets)
             job.findings.uncovered.extend(job.prepared.uncovered.items())
             job.findings.stand_ins.extend(job.prepared.stand_ins)
