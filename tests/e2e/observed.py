@@ -5,7 +5,7 @@ import sys
 
 from PySide6.QtCore import QTimer
 
-from tests.ui.looking import sights
+from tests.ui.looking import is_card_too_new, sights
 from tuppence.__main__ import main
 from tuppence.ui.window import launch
 
@@ -15,7 +15,7 @@ def show_and_observe(app, project, show=launch.show_window):
 
     def report():
         seen = [(text, *widget.mapToGlobal(point).toTuple()) for text, widget, point in sights()]
-        if seen != last:
+        if seen != last and not is_card_too_new():
             last[:] = seen
             print(json.dumps(seen), flush=True)
 

@@ -57,13 +57,13 @@ async def settled():
     await until(lambda: pictures.append(picture()) or pictures[-3:] == [pictures[-1]] * 3)
 
 
-def _is_card_too_new():
+def is_card_too_new():
     """A person takes longer to read a new card than the dock takes to release it."""
     return any(dock.is_holding for top in QApplication.topLevelWidgets() for dock in top.findChildren(Dock))
 
 
 async def see(part):
-    return await until(lambda: not _is_card_too_new() and shown(part))
+    return await until(lambda: not is_card_too_new() and shown(part))
 
 
 async def find(name, kind=QWidget):
@@ -74,7 +74,7 @@ async def find(name, kind=QWidget):
             if it[0] == name and isinstance(it[1], kind) and not isinstance(it[1], QLabel)
         ]
 
-    return (await until(lambda: not _is_card_too_new() and matches()))[0][1:]
+    return (await until(lambda: not is_card_too_new() and matches()))[0][1:]
 
 
 async def click(name):
