@@ -177,6 +177,8 @@ def _maker(start: Sequence[str], count: int) -> Iterator[socket.socket]:
 
 
 def _receive(channel: socket.socket) -> tuple[list[int], list[socket.socket]]:
+    if sys.platform == "win32":
+        raise NotImplementedError
     count = len(socket_maker.HANDLES)
     numbers = socket.recv_fds(channel, 1, count + MOST_SOCKETS)[1]
     for number in numbers:

@@ -17,6 +17,8 @@ def _handle(name: str) -> int:
 
 
 def main(count: int) -> None:
+    if sys.platform == "win32":
+        raise NotImplementedError
     family = socket.AF_INET6 if os.path.exists("/proc/self/net/tcp6") else socket.AF_INET
     sockets = [socket.socket(family) for _ in range(count)]
     numbers = [*map(_handle, HANDLES), *(it.fileno() for it in sockets)]

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,8 @@ _LARGEST = 10_000_000
 
 def files_in(top: Path, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, BinaryIO]]:
     """Each file's path below `top`, with the file opened. `is_wanted` gets a folder's path with a final slash."""
+    if sys.platform == "win32":
+        raise NotImplementedError
     for folder, folders, names, descriptor in os.fwalk(top):
         start = os.path.join(folder, "")[len(str(top)) + 1 :]
         folders[:] = [it for it in folders if is_wanted(f"{start}{it}/")]

@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -36,6 +37,8 @@ def separate(folders: Iterable[str], own: Path) -> list[str]:
 
 
 def _separate_all(top: str) -> None:
+    if sys.platform == "win32":
+        raise NotImplementedError
     for _, _, files, folder in os.fwalk(top):
         for name in files:
             with suppress(FileNotFoundError):
@@ -45,6 +48,8 @@ def _separate_all(top: str) -> None:
 
 
 def _replace_by_copy(name: str, folder: int, status: os.stat_result) -> None:
+    if sys.platform == "win32":
+        raise NotImplementedError
     partial = f".{os.urandom(8).hex()}"
     with open(os.open(name, os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb") as original:
         created = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, dir_fd=folder)
