@@ -1,17 +1,34 @@
 from itertools import pairwise
 
 import pytest
-from PySide6.QtCore import QPoint, QRect
+from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtGui import QAccessible, QColor
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSpinBox,
+    QApplication,
+    QComboBox,
+    QHeaderView,
+    QLineEdit,
+    QPlainTextEdit,
+    QTabBar,
+    QTextEdit,
+    QWidget,
+)
 
 from tests.app.money import set_budget
 from tests.fakes.wire import Answer, call
 from tests.ui.chatting import come_back, editor, idle, palette, send
-from tests.ui.looking import find, see, settled, shown
+from tests.ui.looking import click, find, see, settled, shown
 from tests.ui.pressing import press
 from tests.waiting import until
+from tuppence.ui.changes.review_dialog import ReviewDialog
 from tuppence.ui.kit.theme import colors
+
+_BOXES = QLineEdit | QPlainTextEdit | QTextEdit | QAbstractSpinBox | QComboBox
+_CONTROLS = _BOXES | QAbstractButton | QAbstractItemView | QTabBar
+_INVITING_CURSORS = (Qt.CursorShape.PointingHandCursor, Qt.CursorShape.SplitHCursor)
 
 
 def spoken(widget):
@@ -31,6 +48,27 @@ def walk(key="Tab"):
 
 def nameless(stops):
     return [stop for stop in stops if not any(map(str.isalnum, spoken(stop)))]
+
+
+def is_control(widget):
+    """Whether the mouse can work it. What lies within a box, such as its Clear button, is part of the box."""
+    if widget.testAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents):
+        return False
+    if isinstance(widget, QHeaderView) or isinstance(widget.parent(), _BOXES):
+        return False
+    has_own_cursor = widget.testAttribute(Qt.WidgetAttribute.WA_SetCursor)
+    return isinstance(widget, _CONTROLS) or (has_own_cursor and widget.cursor().shape() in _INVITING_CURSORS)
+
+
+async def out_of_reach(window):
+    """The controls in sight that have no name, or that Tab passes over."""
+    await settled()
+    usable = [it for it in window.findChildren(QWidget) if it.isVisible() and it.isEnabled()]
+    controls = [it for it in usable if it.window() is window and is_control(it)]
+    assert controls
+    stops = walk()
+    missed = [it for it in controls if (it.focusProxy() or it) not in stops]
+    return [(type(it).__name__, spoken(it)) for it in missed + nameless(stops + controls)]
 
 
 def box(widget):
@@ -53,6 +91,62 @@ async def test_tab_visits_named_controls_in_reading_order(open_window, config, s
     for before, after in pairwise(stops):
         is_onward = box(after).top() >= box(before).bottom() or box(after).left() >= box(before).right()
         assert is_onward or before.isAncestorOf(after), (spoken(before), spoken(after))
+
+
+@pytest.mark.parametrize("tab", ["Metrics", "Changes", "Files"])
+async def test_every_control_is_named_and_reached_with_a_card_and_after_the_run(
+    open_window, config, server, project, tab
+):
+    server.script(
+        Answer(calls=[call("read", path="a.txt")]),
+        Answer(calls=[call("write", path="b.txt", content="new")]),
+        "See a.txt:1.\n\n```python\nprint(1)\n```",
+    )
+    window = await open_window()
+    window.pane.choose(tab)
+    send(window, "Write it")
+    await see("Apply")
+    assert await out_of_reach(window) == []
+    await click("Apply")
+    await idle(window)
+    await until(lambda: window.pane.tabs.tabText(1) == "Changes 1")
+    if tab == "Changes":
+        await find("Review b.txt")
+    assert await out_of_reach(window) == []
+    editor(window).setFocus()
+    press("Alt+Up")
+    assert window.chat_page.transcript.isAncestorOf(window.focusWidget())
+    assert nameless(walk()) == []
+
+
+async def test_every_control_of_an_open_file_is_named_and_reached(open_window, config, project):
+    window = await open_window()
+    window.open_file(project / "a.txt")
+    await until(window.files.viewer.text.isVisible)
+    window.files.viewer.text.setFocus()
+    press("Ctrl+F")
+    assert window.files.isAncestorOf(window.focusWidget())
+    assert await out_of_reach(window) == []
+
+
+async def test_the_pane_is_widened_and_a_changed_file_reviewed_by_keys(open_window, config, server):
+    server.script(Answer(calls=[call("write", path="b.txt", content="new")]), "Done.")
+    window = await open_window()
+    window.pane.choose("Changes")
+    send(window, "Write it")
+    await click("Apply")
+    await idle(window)
+    line, _ = await find("Review b.txt")
+    line.setFocus()
+    press("Tab")
+    width = window.pane.width()
+    press("Left")
+    assert window.pane.width() > width
+    press("Right")
+    assert window.pane.width() == width
+    press("Shift+Backtab")
+    press("Return")
+    await until(lambda: window.findChild(ReviewDialog))
 
 
 async def test_a_change_is_approved_by_keys_alone(open_window, config, server, project):
@@ -86,8 +180,8 @@ async def test_each_settings_page_names_its_controls_and_ends_with_close(open_wi
     await settled()
     window.settings.tabs.setFocus()
     stops = walk()
-    assert nameless(stops) == []
     assert list(map(spoken, stops[-2:])) == ["Close", tab]
+    assert await out_of_reach(window.settings) == []
 
 
 def pixels_of(color, widget):

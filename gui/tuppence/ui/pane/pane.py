@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QMouseEvent, QResizeEvent, QShowEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QStackedWidget, QTabBar, QWidget
 
 from tuppence.app.services.services import Services
@@ -15,6 +15,7 @@ from tuppence.ui.kit.widgets import named
 METRICS, CHANGES, FILES = "Metrics", "Changes", "Files"
 _TAB = StateKey("pane_tab", str, METRICS)
 _GRIP_WIDTH = 5
+_KEY_STEPS: dict[int, int] = {Qt.Key.Key_Left: 40, Qt.Key.Key_Right: -40}
 
 
 class Pane(QFrame):
@@ -75,12 +76,20 @@ class Pane(QFrame):
 
 
 class _Grip(QWidget):
-    """The pane's left edge, which can be dragged."""
+    """The pane's left edge, which can be dragged or moved with the arrow keys."""
 
     def __init__(self, pane: Pane) -> None:
         super().__init__(pane)
         self._pane = pane
         self.setCursor(Qt.CursorShape.SplitHCursor)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setAccessibleName("Edge of the right pane")
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if step := _KEY_STEPS.get(event.key()):
+            self._pane.width_wanted.emit(self._pane.width() + step)
+        else:
+            event.ignore()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         event.accept()
