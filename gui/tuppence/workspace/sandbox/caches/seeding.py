@@ -4,6 +4,7 @@ import glob
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -71,6 +72,8 @@ class Seeder:
 
 def _copy(source: str, cache: Path, file: str) -> None:
     """Commands write the cache, so no link in it is followed."""
+    if sys.platform == "win32":
+        raise NotImplementedError
     *folders, name = file.split("/")
     with ExitStack() as stack:
         stack.callback(os.close, at := os.open(cache, os.O_DIRECTORY))
