@@ -56,6 +56,17 @@ def test_only_what_happened_is_in_the_past_tense(open_chat, message, text):
     assert list(chat.buttons()) == [text, "Running make"]
 
 
+@pytest.mark.parametrize("paragraphs", [0, 2000])
+def test_words_show_even_if_their_call_ends_before_the_next_frame(open_chat, paragraphs):
+    chat, text = open_chat(), "Filler.\n\n" * paragraphs + "Now the edit."
+    chat.model.apply(events.TextDelta(text))
+    for message in (AssistantMessage("m", text=text, tool_calls=CALLING.tool_calls), result("Edit", "a")):
+        chat.messages.append(message)
+        chat.model.apply(events.MessageAdded(message))
+    chat.settle()
+    assert "Now the edit." in chat.text()
+
+
 def test_reads_and_searches_fold_into_a_row_that_opens_and_a_failure_stays(open_chat):
     failure = result("Read", "gone", ToolStatus.FAILED, "failed")
     chat = open_chat([CALLING, result("Read", "a"), failure, CALLING, result("Search", "x")])

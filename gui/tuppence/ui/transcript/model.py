@@ -303,8 +303,8 @@ class TranscriptModel(QObject):
         elif isinstance(message, AssistantMessage) and (reply := self._reply):
             self._reply = None
             if reply.became(message):  # keep its rows, which a long reply could not remake in one frame
-                reply.text.stream.end()
-                reply.thinking.stream.end()
+                reply.text.end()
+                reply.thinking.end()
                 reply.seconds = message.thinking_seconds or reply.seconds or 0
                 kept = reply.sections(self._opened.get(self._count - 1, set()))
                 self._cache[self._count - 1] = *kept, self._ending(message, self._count - 1)

@@ -123,10 +123,16 @@ class MarkdownSection(Section):
         self._checked = 0  # rows before this are coloured, or need not be
         self._block: list[Code] = []
         self._colouring: Iterator[bool] | None = None
-        self.loading = text is not None
+        self.loading = False
         if text is not None:
             self.stream.feed(text)
-            self.stream.end()
+            self.end()
+
+    def end(self) -> None:
+        """All the text has been fed. A section without a row is never in sight, so it must get one now."""
+        self.stream.end()
+        if not self._rows:
+            self.loading = True
             self._start()
 
     @property
