@@ -61,11 +61,22 @@ async def test_one_list_follows_the_work_and_outlasts_a_summary_and_a_restart(op
     assert listed(window) == []
 
 
+async def test_in_a_short_window_the_list_folds_while_a_card_waits(open_window, server):
+    server.script(todo("doing", "pending"), Answer(calls=[call("write", path="b.txt", content="b")]), "Done.")
+    window = await open_window()
+    window.resize(800, 640)
+    await say(window, "Go")
+    await find("Reject…")
+    assert "<b>Step 1" not in listed(window)
+    window.bridge.current.chat.stop()
+    await until(lambda: "<b>Step 1" in listed(window))
+
+
 async def test_a_finished_list_goes_with_the_next_message(open_window, server):
     server.script(todo("done"), "Done.", "Welcome.")
     window = await open_window()
     await talk(window)
-    assert "1 of 1" in listed(window)
+    assert sorted(listed(window)) == ["1 of 1", "To do"]
     await talk(window, "Thanks")
     assert listed(window) == []
 

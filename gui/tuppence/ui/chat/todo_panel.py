@@ -13,7 +13,7 @@ from tuppence.ui.kit.widgets import ElidedLabel, button, label, named
 from tuppence.ui.live.bridge import Bridge
 
 _NO_STEPS = Checklist(())
-_SHORT_WINDOW = 620
+_SHORT_WINDOW, _SHORT_WITH_CARD = 620, 820
 _LOOKS = {StepStatus.PENDING: ("", ""), StepStatus.DOING: ("strong", ""), StepStatus.DONE: ("", "muted")}
 
 
@@ -54,6 +54,7 @@ class TodoPanel(QFrame):
         styled(self, "card").hide()
         bridge.switched.connect(self.load)
         bridge.message_added.connect(self._follow)
+        bridge.requests_changed.connect(self._fit)
 
     def load(self) -> None:
         self._show(_NO_STEPS)
@@ -121,9 +122,11 @@ class TodoPanel(QFrame):
 
     @property
     def _is_open(self) -> bool:
-        """In a short window the list would crowd out the chat, so it starts folded there."""
-        has_room = self.window().height() >= zoomed(_SHORT_WINDOW)
-        return has_room if self._is_wanted is None else self._is_wanted
+        """The list folds by itself once it is finished, and where it would crowd out the chat."""
+        if self._is_wanted is not None:
+            return self._is_wanted
+        needed = _SHORT_WITH_CARD if self._bridge.current.is_waiting else _SHORT_WINDOW
+        return self.window().height() >= zoomed(needed) and not _is_finished(self._steps)
 
     def _fit(self) -> None:
         if self._area:
