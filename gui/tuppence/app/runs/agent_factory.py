@@ -15,6 +15,7 @@ from tuppence.agent.features.call_limit import CallLimitFeature
 from tuppence.agent.features.compaction import CompactionFeature
 from tuppence.agent.features.context_check import ContextCheckFeature
 from tuppence.agent.features.new_config import NewConfigWarningFeature
+from tuppence.agent.features.reminding import RemindingFeature
 from tuppence.agent.features.repetition import RepetitionFeature
 from tuppence.agent.features.retry import RetryFeature
 from tuppence.agent.features.secrets import masked_history
@@ -192,6 +193,7 @@ class AgentFactory:
             ContextCheckFeature(compaction.counter),
             # The big providers' models make proper calls, so a call in their text is only an example.
             TextCallsFeature(() if model.provider.needs_key else tools),
+            RemindingFeature(tools if model.is_local else ()),
             AdaptingFeature(self._refusals[model.ref]),
             RetryFeature(options.max_retries),
             BudgetFeature(services, run.info, top),

@@ -71,6 +71,8 @@ class EncodedHistory:
                 count = min(self._yet_to_leave_out, len(images_in(message)))
                 message = without_first_images(message, count)
                 self._yet_to_leave_out -= count
+            if isinstance(message, Notice) and message.reminder:
+                message = UserMessage(message.reminder)
             if isinstance(message, ToolResult):
                 results.setdefault(message.call_id, message)
             elif not isinstance(message, Notice):

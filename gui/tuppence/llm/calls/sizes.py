@@ -123,7 +123,7 @@ def _texts(message: Message) -> tuple[str, ...]:
             return (message.output,)
         case AssistantMessage():
             return (message.text, *(call.arguments for call in message.tool_calls))
-    return ()
+    return (message.reminder,)
 
 
 def _split(size: PromptSize, previous: ModelCall | None) -> tuple[Usage, int]:
