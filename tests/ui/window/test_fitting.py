@@ -4,11 +4,13 @@ import pytest
 from PySide6.QtWidgets import QAbstractButton, QDateEdit, QFileDialog, QLabel, QScrollArea, QTreeView
 
 from tests.app.money import cached, set_budget
-from tests.ui.chatting import send
+from tests.fakes.wire import Answer, call
+from tests.ui.chatting import ended, send
 from tests.ui.looking import click, find, see, settled
 from tests.ui.settings.visiting import use
 from tests.waiting import until
 from tuppence.ui.chat.dock.dock import Dock
+from tuppence.ui.files.tree_view import TreeView
 from tuppence.ui.kit.theme import set_zoom
 from tuppence.ui.kit.widgets import ElidedLabel
 
@@ -112,3 +114,23 @@ async def test_the_folder_dialog_shows_no_columns_that_it_would_cut_short(open_w
     dialog = window.findChild(QFileDialog)
     assert dialog.isVisible()
     assert not visible(dialog, QTreeView)
+
+
+async def test_the_panes_lists_follow_the_zoom_there_and_back(open_window, config, server):
+    server.script(Answer(calls=[call("write", path="b.txt", content="b")]), "Done.")
+    window = await open_window()
+    send(window, "Go")
+    await click("Apply")
+    await ended(window)
+    window.pane.choose("Changes")
+    (path,) = await until(lambda: visible(window.changes, ElidedLabel))
+    window.browse_files()
+    tree = window.files.findChild(TreeView)
+    await until(lambda: tree.rows)
+    sizes = []
+    for zoom in (100, 200, 100):
+        window.arrangement.zoom_to(zoom)
+        await settled()
+        sizes.append((path.font().pointSizeF(), tree.rowHeight(0)))
+    assert sizes[1] == pytest.approx([2 * size for size in sizes[0]])
+    assert sizes[2] == sizes[0]

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from tuppence.app.changes.undo import UndoService
 from tuppence.ui.kit.layouts import STRETCH, clear, column, row
 from tuppence.ui.kit.tasks import Latest, Timer
-from tuppence.ui.kit.theme import code_font, follow_zoom
+from tuppence.ui.kit.theme import code_font
 from tuppence.ui.kit.widgets import ElidedLabel, Remark, button, hint, label, tooltip
 from tuppence.ui.live.bridge import Bridge
 
@@ -108,9 +108,9 @@ class _Line(QWidget):
     def __init__(self, review: "Review") -> None:
         super().__init__()
         diff = review.diff
-        self._name = name = ElidedLabel(diff.path)
+        self._name = name = ElidedLabel(diff.path, "code")
         name.elision = Qt.TextElideMode.ElideLeft
-        follow_zoom(self, lambda: name.setFont(code_font()))
+        name.setFont(code_font())
         name.setToolTip(tooltip(diff.path))
         counts = [
             label(f"{sign}{count:,}", tone=tone)

@@ -1,6 +1,6 @@
 """The current chat's title and menu, and navigation to its parent and its sub-agents."""
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame
 
 from tuppence.app.services.services import Services
@@ -12,9 +12,11 @@ from tuppence.ui.kit.icons import icon_button, icon_text_button
 from tuppence.ui.kit.labels import home_relative
 from tuppence.ui.kit.layouts import STRETCH, row
 from tuppence.ui.kit.pickers import Menu, open_menu
-from tuppence.ui.kit.theme import styled
+from tuppence.ui.kit.theme import follow_zoom, styled, zoomed
 from tuppence.ui.kit.widgets import ElidedLabel
 from tuppence.ui.live.bridge import Bridge
+
+_ROOM_FOR_FOLDER = 96
 
 
 class ChatHeader(QFrame):
@@ -26,6 +28,7 @@ class ChatHeader(QFrame):
         super().__init__()
         self._services, self._bridge = services, bridge
         self.title, self._folder = ElidedLabel(kind="strong"), ElidedLabel(tone="muted")
+        self._folder.elision = Qt.TextElideMode.ElideLeft  # a path's end names the project
         self._back = icon_text_button("chevron-left", "Back", self.go_back, "flat", "muted")
         self._more = icon_button("ellipsis", "More actions", lambda: open_menu(self._more, self._fill_menu))
         chips = JobChips(bridge)
@@ -37,7 +40,7 @@ class ChatHeader(QFrame):
         styled(self, "header").setMinimumHeight(45)
         for change in (bridge.switched, bridge.message_added, bridge.chat_changed):
             change.connect(self._show)
-        self._show()
+        follow_zoom(self, self._show)
 
     def open_subagent(self, position: int) -> None:
         try:
@@ -51,6 +54,8 @@ class ChatHeader(QFrame):
         chat = self._bridge.current.chat
         self.title.setText(chat.info.title or "New chat")
         self._folder.setText(home_relative(chat.project) if chat.project else "")
+        whole = self.fontMetrics().horizontalAdvance(self._folder.text())
+        self._folder.setMinimumWidth(min(whole, zoomed(_ROOM_FOR_FOLDER)))
         self._back.setVisible(bool(chat.info.parent))
 
     def _fill_menu(self, menu: Menu) -> None:

@@ -29,7 +29,8 @@ class Gallery(QWidget):
         self._shown: Definition | None = None
         self._made_for: tuple[object, ...] = ()
         self.attachments: tuple[Attachment, ...] = ()  # the composer's, which go with the command
-        self.search, self.list = field("Search commands"), RowList("Commands", two_lines=True)
+        self.search = field("Search commands", placeholder="Search")
+        self.list = RowList("Commands", two_lines=True)
         self._area = scrolled(QWidget())
         own = folder_link(services.folders.config / "commands", "My commands")
         panes = split(column(self.search, self.list, row(own, STRETCH)), column(self._area), "list")

@@ -10,7 +10,7 @@ from tuppence.ui.kit.file_dialogs import ask_for_files, ask_for_folder
 from tuppence.ui.kit.layouts import STRETCH, column, row
 from tuppence.ui.kit.pickers import Picker
 from tuppence.ui.kit.text_box import TextBox
-from tuppence.ui.kit.theme import styled
+from tuppence.ui.kit.theme import follow_zoom, styled
 from tuppence.ui.kit.widgets import button, checkbox, field, named
 
 
@@ -58,7 +58,7 @@ class _Typed(OptionField):
         self._lines.setPlaceholderText(
             "One on each line" + (", or a pattern such as src/**/*.py" if option.type == "file" else "")
         )
-        self._lines.setFixedHeight(4 * self.fontMetrics().lineSpacing() + 16)
+        follow_zoom(self, lambda: self._lines.setFixedHeight(4 * self.fontMetrics().lineSpacing() + 16))
         box = styled(self._lines, "field") if option.multiple else self._line
         box.textChanged.connect(self.changed)
         layout = column(box, spacing=6) if option.multiple else row(box)

@@ -76,6 +76,7 @@ class TreeView(QTableView):
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.horizontalHeader().hide()
         self.verticalHeader().hide()
+        self.verticalHeader().setMinimumSectionSize(1)  # Qt's own minimum lags behind a change of zoom
         follow_zoom(self, lambda: self.verticalHeader().setDefaultSectionSize(zoomed(26)))
         named(styled(self, "bare"), "Files in the project")
         self.clicked.connect(self.choose_current)

@@ -35,7 +35,6 @@ class MessageBar(QWidget):
         self.setLayout(row(*self.buttons, spacing=0, margins=(1, 1, 1, 1)))
         self.setCursor(Qt.CursorShape.ArrowCursor)
         self.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
-        self.adjustSize()
 
     def _copy_text(self) -> None:
         QApplication.clipboard().setText(self._text)
@@ -125,6 +124,7 @@ class MessageActions(Finder):
         last = next(
             (it for it in reversed(own) if not isinstance(it.row, Disclosure | Ending | Fold)), own[-1]
         )
+        bar.adjustSize()  # the zoom may have changed
         bottom = min(last.geometry().bottom() + _overhang(last), self.viewport().height())
         bar.move(max(0, _right_edge(last) - bar.width()), bottom - bar.height())
         bar.raise_()

@@ -9,7 +9,7 @@ from tuppence.core.requests import HostChoice, HostReply, HostRequest, WantedHos
 from tuppence.core.text import shortened, some_of
 from tuppence.ui.chat.dock.card import Card, words
 from tuppence.ui.kit.layouts import Grow, column, row
-from tuppence.ui.kit.theme import code_font, follow_zoom
+from tuppence.ui.kit.theme import code_font
 from tuppence.ui.kit.widgets import button, checkbox, named
 
 
@@ -38,8 +38,8 @@ class HostCard(Card):
         refuse = button("Refuse", partial(self._choose, HostChoice.REFUSE))
         self.setFocusProxy(once)
         self.answers.offer(once, project, everywhere, refuse)
-        self.add(command := words(shortened(request.command, 200)))
-        follow_zoom(self, lambda: command.setFont(code_font()))
+        self.add(command := words(shortened(request.command, 200), "code"))
+        command.setFont(code_font())
         if lines.count():
             self.add_controls(lines)
         self.add(
