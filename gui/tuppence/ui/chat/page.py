@@ -27,7 +27,6 @@ from tuppence.ui.chat.queue_bar import QueueBar
 from tuppence.ui.composer import drafts
 from tuppence.ui.composer.composer import Composer
 from tuppence.ui.composer.editor import PAGE_KEYS
-from tuppence.ui.composer.shell_hint import ShellHint
 from tuppence.ui.composer.slash_menu import BUILT_IN, SlashMenu
 from tuppence.ui.composer.status_line import StatusLine
 from tuppence.ui.kit.layouts import Grow, centred, column, frame
@@ -75,7 +74,7 @@ class ChatPage(QWidget):
         set_aside = SetAsideBanner(services.set_aside, services.undo, bridge)
         self._build: QWidget | None = None
         above = self.banner, set_aside, choice, self._queue, self._dock, self.status_line, self._slash
-        self._bottom = column(*above, ShellHint(bridge, self.composer), self.composer, spacing=4)
+        self._bottom = column(*above, self.composer, spacing=4)
         bottom = centred(frame(self._bottom), _COLUMN_WIDTH, (24, 0, 24, 18))
         self.setLayout(column(self.header, Grow(self._body), bottom, spacing=0))
         self.composer.submitted.connect(self._send)
@@ -103,6 +102,9 @@ class ChatPage(QWidget):
 
     async def load(self) -> None:
         """Markdown and highlighting take a while to import, so they follow the first paint."""
+        from tuppence.ui.composer.shell_hint import ShellHint
+
+        self._bottom.insertWidget(self._bottom.indexOf(self.composer), ShellHint(self._bridge, self.composer))
         await import_in_thread("tuppence.ui.changes.endings")  # and with it the transcript
         self._show_transcript()
         self._queue.refresh()

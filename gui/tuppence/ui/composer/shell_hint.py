@@ -14,7 +14,7 @@ from tuppence.ui.live.bridge import Bridge
 
 class ShellHint(QFrame):
     def __init__(self, bridge: Bridge, composer: Composer) -> None:
-        super().__init__()
+        super().__init__(composer.parentWidget())
         self._bridge, self._editor = bridge, composer.editor
         self._words = ElidedLabel(tone="muted")
         styled(self, "card").hide()

@@ -34,7 +34,6 @@ from tuppence.ui.kit.tasks import Latest, spawn
 from tuppence.ui.kit.theme import apply_theme
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.metrics.panel import MetricsPanel
-from tuppence.ui.pane.change_count import ChangeCount
 from tuppence.ui.pane.pane import CHANGES, FILES, METRICS, Pane
 from tuppence.ui.sidebar.chat_search import ChatSearch
 from tuppence.ui.sidebar.sidebar import Sidebar
@@ -94,9 +93,6 @@ class Window(QWidget):
         self.chat_page.composer.agents_wanted.connect(lambda: self.open_settings(tab="Agents"))
         self.chat_page.composer.welcome_wanted.connect(self.welcome)
         self.sidebar.usage_wanted.connect(self.open_usage)
-        ChangeCount(app.undo, self.bridge, self).counted.connect(
-            lambda count: self.pane.show_count(CHANGES, count)
-        )
         app.settings.listeners.listen(self.settings_changed.emit)
         self.settings_changed.connect(app.chats.follow_settings)
         self.settings_changed.connect(self._figures_changed)
@@ -155,9 +151,13 @@ class Window(QWidget):
         """Load everything that can wait until the first paint."""
         await self.painted.wait()
         from tuppence.ui.kit.focus import FocusKeeper
+        from tuppence.ui.pane.change_count import ChangeCount
         from tuppence.ui.window.actions import menu_contents
 
         FocusKeeper(self)
+        ChangeCount(self.app.undo, self.bridge, self).counted.connect(
+            lambda count: self.pane.show_count(CHANGES, count)
+        )
         self.menu_bar.fill(menu_contents(self))
         await asyncio.gather(self.sidebar.load(), self.chat_page.load())
         self.figures_stale.emit()
