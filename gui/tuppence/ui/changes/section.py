@@ -27,7 +27,7 @@ class ChangesSection(QWidget):
         self._loading = Latest(self, self._complain)
         self._shown: object = None
         self._has_runs = False
-        self._files, self._remark = column(spacing=6), Remark()
+        self._files, self._remark = column(spacing=0), Remark()
         self._review = button("Review", self.open_review)
         self._undo_button = button("Undo…", self.open_undo)
         buttons = row(self._review, self._undo_button, STRETCH)
@@ -117,7 +117,8 @@ class _Line(QWidget):
             for sign, count, tone in (("+", diff.added, "good"), ("−", diff.removed, "bad"))
             if count
         ]
-        self.setLayout(row(name, STRETCH, *(counts or [label(review.remark, tone="muted")]), spacing=6))
+        notes = counts or [label(review.remark, tone="muted")]
+        self.setLayout(row(name, STRETCH, *notes, spacing=6, margins=(4, 3, 4, 3)))
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setAccessibleName(f"Review {diff.path}")
