@@ -34,8 +34,9 @@ def prepare_system(front: str = "window", *, to_bundle: bool = False) -> None:
 
 def install_python_packages(*options: str) -> None:
     """Install what uv.lock lists into .venv, and leave whatever else is there."""
-    os.environ["UV_PROJECT_ENVIRONMENT"] = str(VENV)
-    if not succeeds([uv(), "sync", "--project", str(ROOT), "--frozen", "--inexact", *options]):
+    # Only for this command. If Tuppence inherited the variable, uv in a user's project would install here.
+    sync = [uv(), "sync", "--project", str(ROOT), "--frozen", "--inexact", *options]
+    if not succeeds(sync, UV_PROJECT_ENVIRONMENT=str(VENV)):
         sys.exit("Tuppence's Python packages could not be installed. Mend the error above and try again.")
 
 
@@ -72,9 +73,11 @@ def install_system_packages(missing: dict[str, Package]) -> None:
     sys.exit(advice(missing))
 
 
-def succeeds(command: list[str]) -> bool:
+def succeeds(command: list[str], **variables: str) -> bool:
     """Standard input and output stay untouched: they belong to `tuppence run`."""
-    return subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode == 0
+    environment = {**os.environ, **variables}
+    done = subprocess.run(command, cwd=ROOT, env=environment, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+    return done.returncode == 0
 
 
 def say(message: str) -> None:
