@@ -50,5 +50,5 @@ def send(window, text):
 
 
 async def idle(window):
-    await until(lambda: not window.bridge.current.chat.run)
+    await ended(window)
     window.metrics.refresh()

@@ -7,27 +7,14 @@ import pytest
 
 from tests.cli.running import tuppence
 from tests.fakes.wire import Answer, call
-from tests.ui.chatting import idle, send
+from tests.ui.chatting import idle
 from tests.ui.looking import click, see
 from tests.waiting import until
-from tuppence.core.actions import Mode
 from tuppence.workspace.sandbox.choice import sandbox_problem
 
 pytestmark = pytest.mark.skipif(
     bool(sandbox_problem()) or sys.platform != "linux", reason="It needs bubblewrap."
 )
-
-
-@pytest.fixture
-def start(open_window, config, server):
-    async def start(command, **wishes):
-        server.script(Answer(calls=[call("shell", command=command, **wishes)]), "Done.")
-        window = await open_window()
-        window.bridge.current.chat.choose(mode=Mode.AUTO)
-        send(window, "Go")
-        return window
-
-    return start
 
 
 async def test_hosts_are_answered_together_and_can_be_revoked(start, project):

@@ -14,18 +14,6 @@ from tuppence.workspace.sandbox.choice import sandbox_problem
 pytestmark = pytest.mark.skipif(bool(sandbox_problem()), reason="There is no sandbox.")
 
 
-@pytest.fixture
-def start(open_window, config, server):
-    async def start(command, **wishes):
-        server.script(Answer(calls=[call("shell", command=command, **wishes)]), "Done.")
-        window = await open_window()
-        window.bridge.current.chat.choose(mode=Mode.AUTO)
-        send(window, "Go")
-        return window
-
-    return start
-
-
 async def test_the_card_for_a_folder_says_what_allowing_it_gives(start, server, tmp_path):
     (tmp_path / "notes").mkdir()
     (tmp_path / "notes/a.txt").write_text("marmalade")

@@ -50,6 +50,16 @@ class Desk:
         self.sh(script)
         run.after_call()
 
+    def play(self, calls, chat):
+        """One run of the calls that a property test drew."""
+        with self.run(chat) as run:
+            self.command(run, "true")
+            for is_tool, script, *values in calls:
+                if is_tool:
+                    self.tool(run, script.format(*values), *{path[0] for path in values[:2]})
+                else:
+                    self.command(run, script.format(*values))
+
     def commands(self, *scripts, chat="a"):
         with self.run(chat) as run:
             for script in scripts:

@@ -50,13 +50,7 @@ def test_with_ignored_large_nested_and_damaged_files_each_is_restored_or_left(ru
         seen = [tree(project)]
         for number, (is_inner, calls) in enumerate(runs):
             desk = inner if is_inner else outer
-            with desk.run(str(number)) as run:
-                desk.command(run, "true")
-                for is_tool, script, *values in calls:
-                    if is_tool:
-                        desk.tool(run, script.format(*values), *{path[0] for path in values[:2]})
-                    else:
-                        desk.command(run, script.format(*values))
+            desk.play(calls, chat=str(number))
             seen.append(tree(project))
         damage(outer, lambda digests: [it for at, it in enumerate(digests) if at in damaged])
         is_whole = True

@@ -20,13 +20,7 @@ def test_any_runs_undone_give_back_each_earlier_tree_and_redone_each_later(runs)
         desk.sh("mkdir -p d/d; echo 1 > a; echo 2 > d/a; echo 3 > d/d/b; ln -s nowhere b")
         seen = [tree(project)]
         for number, calls in enumerate(runs):
-            with desk.run(str(number)) as run:
-                desk.command(run, "true")
-                for is_tool, script, *values in calls:
-                    if is_tool:
-                        desk.tool(run, script.format(*values), *{path[0] for path in values[:2]})
-                    else:
-                        desk.command(run, script.format(*values))
+            desk.play(calls, chat=str(number))
             seen.append(tree(project))
         for number in reversed(range(len(runs))):
             assert (desk.undo(str(number)), tree(project)) == ({}, seen[number])

@@ -17,7 +17,7 @@ from tuppence.workspace.git.config import git_folders
 
 Tracked = Mapping[bytes, set[bytes]]  # by folder, the tracked files and the folders that hold some
 
-_HEADER, _STATUS = 12, 40  # bytes
+_HEADER, STATUS_BYTES = 12, 40  # bytes
 _FIELDS = struct.Struct(">4I4x2I8xI")  # of the status, without the device, the owner and the group
 _EXTENDED = 0x40
 
@@ -59,7 +59,9 @@ def entries_in(index: bytes, hash_size: int) -> Iterator[IndexEntry]:
         for start, path in entry_offsets(index, hash_size):
             changed, changed_ns, modified, modified_ns, inode, mode, size = _FIELDS.unpack_from(index, start)
             status = changed * 10**9 + changed_ns, modified * 10**9 + modified_ns, size, inode
-            yield IndexEntry(path, index[start + _STATUS : start + _STATUS + hash_size], mode, status)
+            yield IndexEntry(
+                path, index[start + STATUS_BYTES : start + STATUS_BYTES + hash_size], mode, status
+            )
 
 
 def is_blob(id: bytes, content: bytes) -> bool:
@@ -72,7 +74,7 @@ def entry_offsets(index: bytes, hash_size: int) -> Iterator[tuple[int, bytes]]:
     """Each entry's offset and path. Reads versions 2 to 4 of gitformat-index(5)."""
     is_compressed, start, path = index[7] == 4, _HEADER, b""
     for _ in range(int.from_bytes(index[8:_HEADER])):
-        flags = start + _STATUS + hash_size
+        flags = start + STATUS_BYTES + hash_size
         at, kept = flags + (4 if index[flags] & _EXTENDED else 2), b""
         if is_compressed:  # the number of bytes to drop from the previous path comes first
             dropped = index[at] & 0x7F

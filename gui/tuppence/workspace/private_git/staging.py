@@ -4,11 +4,10 @@ import hashlib
 import re
 from collections.abc import Collection, Iterator
 
-from tuppence.workspace.git.index import entry_offsets
+from tuppence.workspace.git.index import STATUS_BYTES, entry_offsets
 
 Key = tuple[bytes, int]  # a path and its stage, which is 0 unless there is a conflict
 
-_STATUS_BYTES = 40
 _EXTENDED, _SKIP_WORKTREE = 0x4000, 0x4000
 _FILE_MODES = (0o100644, 0o100755, 0o120000, 0o160000)
 _FOLDER_MODE = 0o40000
@@ -41,7 +40,7 @@ def read(index: bytes, hash_size: int) -> dict[Key, Staged]:
 
 def listed(index: bytes, hash_size: int) -> Iterator[tuple[Key, Staged]]:
     for start, path in entry_offsets(index, hash_size) if index else ():
-        at = (id_at := start + _STATUS_BYTES) + hash_size
+        at = (id_at := start + STATUS_BYTES) + hash_size
         flags = int.from_bytes(index[at : at + 2])
         more_flags = int.from_bytes(index[at + 2 : at + 4]) if flags & _EXTENDED else 0
         yield (path, flags >> 12 & 3), Staged(index[start:id_at], index[id_at:at], flags, more_flags)

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from tuppence.workspace.disk.pinning import open_in
+
 _LARGEST = 10_000_000
 
 
@@ -19,11 +21,9 @@ def files_in(top: Path, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str,
         start = os.path.join(folder, "")[len(str(top)) + 1 :]
         folders[:] = [it for it in folders if is_wanted(f"{start}{it}/")]
         for name in (it for it in names if is_wanted(start + it)):
-            with suppress(OSError):
-                flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-                with open(os.open(name, flags, dir_fd=descriptor), "rb") as file:
-                    if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-                        yield start + name, file
+            with suppress(OSError), open(open_in(descriptor, name, os.O_RDONLY), "rb") as file:
+                if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                    yield start + name, file
 
 
 def read_in(top: Path, name: str) -> bytes:

@@ -11,6 +11,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from tuppence.workspace.disk.files import content_of, version_of
+from tuppence.workspace.disk.pinning import open_in
 
 # An install changes the folder of packages or one of these in it.
 _WITNESSES = ("", ".pnpm", ".bun", ".modules.yaml")
@@ -51,7 +52,7 @@ def _replace_by_copy(name: str, folder: int, status: os.stat_result) -> None:
     if sys.platform == "win32":
         raise NotImplementedError
     partial = f".{os.urandom(8).hex()}"
-    with open(os.open(name, os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb") as original:
+    with open(open_in(folder, name, os.O_RDONLY), "rb") as original:
         created = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, dir_fd=folder)
         try:
             with open(created, "wb") as copy:
