@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 _log = logging.getLogger(__name__)
 
 MOST_CONNECTIONS = 128  # for each listener; more wait their turn
-_CHUNK = 1 << 18
+_CHUNK = 1 << 19
 _RETRY_SECONDS = 0.1
 _IDLE_MILLISECONDS = 20
 
@@ -25,6 +25,10 @@ class Listener:
         self._open: set[socket.socket] = set()
         self._room = threading.Semaphore(MOST_CONNECTIONS)
         self._closed = threading.Event()
+        if sys.platform == "linux":
+            # Every listener is on loopback, where the pacing of the system's choice, often BBR, only slows.
+            with suppress(OSError):
+                listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"reno")
         in_thread(self._accept)
 
     def close(self) -> None:
