@@ -6,8 +6,10 @@ from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tuppence.workspace.disk.files import holds_private_key
+from tuppence.workspace.disk.folder_watch import ChangeFeed, FolderEvent
 from tuppence.workspace.disk.protected import PACKAGE_FOLDERS, is_config, is_secret_file, is_secret_folder
 from tuppence.workspace.git.config import repository_top
 from tuppence.workspace.git.ignore import is_ignored
@@ -31,6 +33,7 @@ class GuardedPaths(Struct):
     packages: list[str] = []  # the outermost folders of installed packages
     locks: list[str] = []
     folders: Collection[str] = ()  # all that were looked into
+    unwatched: Collection[str] = ()  # those of them that send no events
 
 
 class _Folder(Struct, frozen=True):
@@ -38,26 +41,41 @@ class _Folder(Struct, frozen=True):
     children: list[str]
     packages: list[str]
     findings: GuardedPaths | None
+    is_listed: bool = False
 
 
 class GuardedPathScanner:
-    """Lists a folder again only when it has changed, so that a scan costs one `stat` a folder."""
+    """Lists a folder again only when it has changed, which its events tell, or else one `stat`."""
 
-    def __init__(self, top: Path, rules: Rulebook | None) -> None:
-        self.rules, self._top = rules, str(top)
+    def __init__(self, top: Path, rules: Rulebook | None, changes: ChangeFeed) -> None:
+        self.rules, self._top, self._changes = rules, str(top), changes
+        self._quiet: set[str] = set()  # followed, and without an event since they were listed
         self.latest = GuardedPaths()
         self._folders: dict[str, _Folder] = {}
 
     def scan(self, most_folders: float = float("inf")) -> GuardedPaths:
+        self._hear()
         folders, found, pending = {}, GuardedPaths(), [(self._top, False)]
+        # A folder that may prove too large takes no watches until it has been seen whole.
+        may_follow = most_folders == float("inf") or bool(self._folders)
+        followed: list[str] = []
+        unwatched: list[str] = []
         while pending:
             path, in_packages = pending.pop()
-            folders[path] = folder = self._folder(path, in_packages)
+            if path in self._quiet:
+                folder = self._folders[path]
+            else:
+                is_followed = may_follow and self._changes.follow(path)
+                folder = self._folder(path, in_packages)
+                (followed if is_followed and folder.is_listed else unwatched).append(path)
+            folders[path] = folder
             if len(folders) > most_folders:
                 raise TooLargeError
-            pending += ((child, in_packages) for child in folder.children)
+            if folder.children:
+                pending += [(child, in_packages) for child in folder.children]
             # Git obeys a repository among packages only if it is staged, so ignored ones are skipped.
-            pending += ((it, True) for it in folder.packages if in_packages or _may_be_staged(Path(it)))
+            if folder.packages:
+                pending += [(it, True) for it in folder.packages if in_packages or _may_be_staged(Path(it))]
             if here := folder.findings:
                 found.secret += here.secret
                 found.settings += here.settings
@@ -66,8 +84,18 @@ class GuardedPathScanner:
                 found.packages += here.packages
                 found.locks += here.locks
         self._folders = found.folders = folders
-        self.latest = found
+        self._quiet = {*filter(folders.__contains__, self._quiet), *followed}
+        self.latest, found.unwatched = found, unwatched
         return found
+
+    def _hear(self) -> None:
+        if (changes := self._changes.take()) is None:
+            self._quiet.clear()
+        for path, events in (changes or {}).items():
+            if any(map(_may_matter, events, events.values())):
+                self._quiet.discard(path)
+                if path in self._folders:
+                    self._folders[path] = replace(self._folders[path], stamp=None)
 
     def _folder(self, path: str, in_packages: bool) -> _Folder:
         try:
@@ -109,7 +137,7 @@ class GuardedPathScanner:
                 (packages if name in PACKAGE_FOLDERS else children).append(entry.path)
         if not in_packages:
             found.packages, found.locks = packages, [f"{path}/{name}" for name in LOCK_FILES & names]
-        return _Folder(stamp, children, packages, found if found != GuardedPaths() else None)
+        return _Folder(stamp, children, packages, found if found != GuardedPaths() else None, is_listed=True)
 
 
 def is_secret(entry: os.DirEntry[str]) -> bool:
@@ -119,6 +147,11 @@ def is_secret(entry: os.DirEntry[str]) -> bool:
     # Only a file without an extension is checked for a key. Opening all others too would slow every command.
     is_bare = not os.path.splitext(entry.name)[1] and entry.is_file(follow_symlinks=False)
     return is_bare and holds_private_key(Path(entry.path))
+
+
+def _may_matter(name: str, event: FolderEvent) -> bool:
+    """Of a file that stays in place, only one without an extension is judged by what it holds."""
+    return event not in (FolderEvent.WRITTEN, FolderEvent.TOUCHED) or not os.path.splitext(name)[1]
 
 
 def _may_be_staged(folder: Path) -> bool:

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from tuppence.core.errors import ToolError
 from tuppence.workspace.disk.files import version_of
+from tuppence.workspace.disk.folder_watch import ChangeFeed
 from tuppence.workspace.git.config import git_folders, obeyed_paths, repository_top
 from tuppence.workspace.git.public_keys import is_public
 from tuppence.workspace.permissions.rulebook import Rulebook, SandboxPolicy
@@ -59,6 +60,8 @@ class SandboxSetup(Struct, frozen=True):
     began_ns: int
     folders: list[str]  # that were searched for secret files
     packages: list[str]
+    changes: ChangeFeed  # since before that search, for one reader
+    unwatched: list[str]  # those of `folders` that it does not follow
 
 
 class ViewBuilder:
@@ -81,7 +84,8 @@ class ViewBuilder:
     ) -> SandboxSetup:
         """`is_open` tells the repositories that a running command can write. They stay writable, and watched."""
         folder, self._rules = self.folder, policy.rules
-        began_ns, found = time.time_ns(), self._scan(top := self._top())
+        began_ns, changes = time.time_ns(), ChangeFeed(folder)
+        found = self._scan(top := self._top())
         scanner = self._scanners[top]
         settings = [it for it in self._settings_among(found) if not (it.endswith("/.git") and is_open(it))]
         # The `.git` of the folder's checkout and of the checkouts that contain it.
@@ -124,7 +128,8 @@ class ViewBuilder:
         around = [it.parent for it in guarded if it in above]
         inside = [it.parent for it in guarded if it not in above and it.is_relative_to(folder)]
         searched = [it for each in (found, *folders.values()) for it in each.folders]
-        watched = scanner, began_ns, searched, found.packages
+        unwatched = [it for each in (found, *folders.values()) for it in each.unwatched]
+        watched = scanner, began_ns, searched, found.packages, changes, unwatched
         return SandboxSetup(view, settings, kept, around, inside, secret, stand_ins, revealed, *watched)
 
     def settings(self) -> list[str]:
@@ -138,7 +143,7 @@ class ViewBuilder:
 
     def _scan(self, top: Path, most_folders: float = float("inf")) -> GuardedPaths:
         if top not in self._scanners or self._scanners[top].rules is not self._rules:
-            self._scanners[top] = GuardedPathScanner(top, self._rules)
+            self._scanners[top] = GuardedPathScanner(top, self._rules, ChangeFeed(self.folder))
         return self._scanners[top].scan(most_folders)
 
     def _settings_among(self, found: GuardedPaths) -> list[str]:
