@@ -112,6 +112,8 @@ def apply_theme(choice: str = "system") -> None:
     for name, roles in _PALETTE_ROLES.items():
         for role in roles:
             palette.setColor(role, QColor(values[name]))
+    # Qt restyles from a list of bare pointers, and crashes if a thread lets go of a parentless widget meanwhile.
+    _kept_alive = app.topLevelWidgets()
     app.setPalette(palette)
     sizes = {f"size{percent}": f"{app.font().pointSizeF() * percent / 100:.1f}pt" for percent in _SIZES}
     sheet = Template(re.sub(r"padding[^;}]*", _spaced_rule, resource("themes/style.qss").read_text("utf-8")))
