@@ -4,13 +4,17 @@ import os
 
 import keyring
 import pytest
+import shiboken6
 from hypothesis import settings
+from PySide6.QtWidgets import QApplication
 
+from tests.e2e.parts.processes import reserved_port
 from tests.fakes import agent_logs
 from tests.fakes.clouds import signed_in
 from tests.fakes.keyrings import MemoryKeyring
 from tests.fakes.server import FakeServer
 from tests.harness import Harness, lab_config
+from tests.waiting import PATIENCE
 from tuppence import startup
 from tuppence.agent.features import retry
 from tuppence.settings import found_keys
@@ -42,7 +46,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """Named files run in this process. Tests often wait, so folders get more workers than there are cores."""
+    if all(it.partition("::")[0].endswith(".py") for it in config.args):
+        return 0
+    return min((os.cpu_count() or 1) + 2, 12)
+
+
 def pytest_collection_modifyitems(items):
+    items.sort(key=lambda it: not it.nodeid.startswith("tests/e2e/"))  # the longest must not be left to last
     for item in items:
         if inspect.iscoroutinefunction(item.function) and "qapp" not in item.fixturenames:
             item.fixturenames.insert(0, "qapp")
@@ -73,6 +86,36 @@ def pytest_pyfunc_call(pyfuncitem):
 @pytest.fixture(scope="session")
 def qapp():
     return prepare_qt()
+
+
+@pytest.fixture(autouse=True)
+def no_widgets_left():
+    """Each later change of theme would restyle them, and they would be freed at no set time."""
+    yield
+    for widget in QApplication.topLevelWidgets():
+        if shiboken6.isValid(widget) and shiboken6.ownedByPython(widget):
+            shiboken6.delete(widget)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def patient_product():
+    """After these waits Tuppence goes on without something. A busy machine must not change what a test sees."""
+    with pytest.MonkeyPatch.context() as patch:
+        for wait in (
+            "app.mcp.service.BRIEF_WAIT",
+            "app.runs.facts._PATIENCE",
+            "workspace.content.syntax._SECONDS",
+            "workspace.git.history._SEARCH_WAIT_SECONDS",
+            "workspace.processes.environment.LOGIN_SECONDS",
+        ):
+            patch.setattr(f"tuppence.{wait}", PATIENCE)
+        yield
+
+
+@pytest.fixture
+def port():
+    with reserved_port() as port:
+        yield port
 
 
 @pytest.fixture

@@ -2,14 +2,22 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
+# Seconds to wait for something that must happen. Only a failing test waits so long, so it suits the slowest machine.
+PATIENCE = 60
 
-async def until(condition, seconds=10):
+
+async def until(condition, seconds=PATIENCE):
     """Let the loop run until `condition()` holds. `qtbot.waitUntil` would hang a coroutine test."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        await asyncio.sleep(0.005)
+        assert time.monotonic() < began + seconds, "the condition never held"
+        await asyncio.sleep(pause_since(began))
     return value
+
+
+def pause_since(began):
+    """Checks grow rarer, so that a long wait leaves the processor to the work that it waits for."""
+    return min(0.005 + (time.monotonic() - began) / 8, 0.05)
 
 
 @asynccontextmanager

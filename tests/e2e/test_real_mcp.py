@@ -1,7 +1,7 @@
 import pytest
 from jsonschema import Draft202012Validator
 
-from tests.e2e.parts.mcp_servers import free_port, over_http
+from tests.e2e.parts.mcp_servers import over_http
 from tests.fakes.mcp import add_server, offered, use
 from tuppence.app.mcp import service as mcp
 from tuppence.core.actions import Mode
@@ -46,9 +46,9 @@ async def test_the_everything_server_gives_every_kind_of_result(mcp_servers, lab
 
 
 async def test_a_server_over_http_is_found_again_after_it_was_down(
-    mcp_servers, lab, config, server, tmp_path
+    mcp_servers, lab, config, server, tmp_path, port
 ):
-    port, echo = free_port(), ("web__echo", {"message": "hi"})
+    echo = "web__echo", {"message": "hi"}
     with over_http(mcp_servers, tmp_path, port) as url:
         add_server(config, "web", url=url)
         assert (await use(lab, server, *echo)).output == "Echo: hi"
@@ -60,8 +60,9 @@ async def test_a_server_over_http_is_found_again_after_it_was_down(
     assert offered(server.requests[0]) == offered(server.requests[-1])
 
 
-async def test_a_server_over_sse_is_recognised_and_found_again(mcp_servers, lab, config, server, tmp_path):
-    port = free_port()
+async def test_a_server_over_sse_is_recognised_and_found_again(
+    mcp_servers, lab, config, server, tmp_path, port
+):
     add_server(config, "web", url=f"http://127.0.0.1:{port}/sse")
     for _ in range(2):
         with over_http(mcp_servers, tmp_path, port, is_sse=True):

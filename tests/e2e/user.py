@@ -8,6 +8,7 @@ import threading
 from pathlib import Path
 
 from tests.e2e.parts.processes import running, scratch_env, wait_for
+from tests.waiting import PATIENCE
 
 
 class User:
@@ -20,7 +21,7 @@ class User:
         self.window = screen.window("Tuppence")
         screen.focus(self.window)
 
-    def see(self, part, seconds=30):
+    def see(self, part, seconds=PATIENCE):
         return wait_for(
             lambda: [it for it in self.history[-1] if part in it[0]], f"{part!r} to show", seconds
         )
@@ -49,7 +50,7 @@ class User:
 
     def quit(self):
         self.screen.press("ctrl+q")
-        assert self.process.wait(10) == 0
+        assert self.process.wait(PATIENCE) == 0
 
 
 @contextlib.contextmanager

@@ -9,11 +9,9 @@ import socket
 import subprocess
 from dataclasses import dataclass
 
-import platformdirs
+from tests.e2e.parts.fetching import cached, run_fetcher
+from tests.e2e.parts.processes import require, running, scratch_env, wait_for
 
-from tests.e2e.parts.processes import Unavailable, require, running, scratch_env, wait_for
-
-CACHE = platformdirs.user_cache_path("tuppence-tests") / "mcp"
 PACKAGES = [f"@modelcontextprotocol/server-{name}@2026.8.31" for name in ("everything", "filesystem")]
 
 
@@ -24,34 +22,20 @@ class Servers:
 
 
 def prepare():
-    require("node", "nodejs")
-    programs = [CACHE / f"node_modules/.bin/mcp-server-{name}" for name in ("everything", "filesystem")]
-    if not all(program.exists() for program in programs):
+    def fetch(_, into):
         require("npm", "npm")
-        CACHE.mkdir(parents=True, exist_ok=True)
-        command = [
-            shutil.which("npm"),
-            "install",
-            "--ignore-scripts",
-            "--no-audit",
-            "--prefix",
-            CACHE,
-            *PACKAGES,
-        ]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=100)
-        if done.returncode:
-            raise Unavailable(f"npm could not fetch the reference servers: {done.stderr[-300:]}")
-    return Servers(*map(str, programs))
+        run_fetcher(
+            shutil.which("npm"), "install", "--ignore-scripts", "--no-audit", "--prefix", into, *PACKAGES
+        )
+
+    require("node", "nodejs")
+    programs = cached("mcp", PACKAGES, fetch) / "node_modules/.bin"
+    return Servers(*(str(programs / f"mcp-server-{name}") for name in ("everything", "filesystem")))
 
 
 @contextlib.contextmanager
 def start(home):
     yield prepare()
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @contextlib.contextmanager

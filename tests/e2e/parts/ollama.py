@@ -9,7 +9,6 @@ import contextlib
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -17,12 +16,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
-import platformdirs
 
-from tests.e2e.parts.processes import Unavailable, running, scratch_env, wait_for
+from tests.e2e.parts.fetching import CACHE
+from tests.e2e.parts.processes import Unavailable, reserved_port, running, scratch_env, wait_for
 
 WEIGHTS = "HuggingFaceTB/SmolLM2-360M-Instruct"
-CACHE = platformdirs.user_cache_path("tuppence-tests")
 CONDA_PREFIX = CACHE / "ollama"
 STORE = CACHE / "models"
 PREPARE = "run `.venv/bin/python -m tests.e2e.parts.ollama prepare` once (it downloads 720 MB)"
@@ -64,9 +62,12 @@ def start(home):
 
 @contextlib.contextmanager
 def serving(home):
-    with socket.create_server(("127.0.0.1", 0)) as placeholder:
-        host, port = placeholder.getsockname()
-    ollama = Ollama(f"http://{host}:{port}")
+    with reserved_port() as port, _serving_at(Ollama(f"http://127.0.0.1:{port}"), home) as ollama:
+        yield ollama
+
+
+@contextlib.contextmanager
+def _serving_at(ollama, home):
     env = scratch_env(home) | {
         "OLLAMA_HOST": ollama.url,
         "OLLAMA_MODELS": str(home / "models"),

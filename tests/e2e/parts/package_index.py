@@ -8,20 +8,15 @@ import contextlib
 import hashlib
 import json
 import shutil
-import subprocess
 import sys
 import tarfile
-import tempfile
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
-import platformdirs
+from tests.e2e.parts.fetching import cached, run_fetcher
+from tests.e2e.parts.processes import require
 
-from tests.e2e.parts.processes import Unavailable, require
-
-CACHE = platformdirs.user_cache_path("tuppence-tests") / "index"
 WHEELS = [
     "flask==3.1.2",
     "python-slugify==8.0.4",
@@ -100,15 +95,15 @@ def write(folder, files):
 
 def wheels():
     def fetch(scratch, into):
-        _run(sys.executable, "-m", "venv", scratch)
-        _run(scratch / "bin/pip", "download", "--only-binary", ":all:", "--dest", into, *WHEELS)
+        run_fetcher(sys.executable, "-m", "venv", scratch)
+        run_fetcher(scratch / "bin/pip", "download", "--only-binary", ":all:", "--dest", into, *WHEELS)
 
-    return _cached([sys.implementation.cache_tag, *WHEELS], fetch)
+    return cached("index", [sys.implementation.cache_tag, *WHEELS], fetch)
 
 
 def node_packages():
     def fetch(scratch, into):
-        _run("npm", "install", "--ignore-scripts", "--no-audit", "--prefix", scratch, *NODE_PACKAGES)
+        run_fetcher("npm", "install", "--ignore-scripts", "--no-audit", "--prefix", scratch, *NODE_PACKAGES)
         names = json.loads((scratch / "package-lock.json").read_bytes())["packages"]
         # The lock file also names the builds for other systems, which are not installed.
         for number, folder in enumerate(scratch / it for it in names if it and (scratch / it).is_dir()):
@@ -117,29 +112,7 @@ def node_packages():
                 tar.add(folder, "package")
 
     require("npm", "npm")
-    return _cached(NODE_PACKAGES, fetch)
-
-
-def _cached(wanted, fetch):
-    """The folder gets its name only when it is whole."""
-    folder = CACHE / hashlib.sha256(" ".join(wanted).encode()).hexdigest()[:12]
-    if not folder.exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-            (into := Path(scratch, "fetched")).mkdir()
-            fetch(Path(scratch, "work"), into)
-            with contextlib.suppress(OSError):  # another test was quicker
-                into.rename(folder)
-    return folder
-
-
-def _run(*command):
-    try:
-        subprocess.run(command, capture_output=True, text=True, timeout=100, check=True)
-    except subprocess.SubprocessError as error:
-        raise Unavailable(
-            f"The packages could not be fetched: {error} {(error.stderr or '')[-300:]}"
-        ) from None
+    return cached("index", NODE_PACKAGES, fetch)
 
 
 if __name__ == "__main__":

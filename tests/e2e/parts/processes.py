@@ -3,8 +3,12 @@
 import contextlib
 import os
 import shutil
+import socket
 import subprocess
+import sys
 import time
+
+from tests.waiting import PATIENCE
 
 
 class Unavailable(Exception):
@@ -37,7 +41,19 @@ def running(command, **options):
             process.kill()
 
 
-def wait_for(condition, what, seconds=30):
+@contextlib.contextmanager
+def reserved_port():
+    """A port for a server that must be told one. Nothing listens there, and the system gives it to nobody else."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        port = holder.getsockname()[1]
+        if sys.platform != "linux":  # only there can the server bind a port that is held so
+            holder.close()
+        yield port
+
+
+def wait_for(condition, what, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"waited {seconds} s for {what}"

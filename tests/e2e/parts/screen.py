@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.e2e.parts.processes import require, running, scratch_env, wait_for
+from tests.waiting import PATIENCE
 
 _GRAB = """
 import sys
@@ -30,7 +31,7 @@ class Screen:
     env: dict
     home: Path
 
-    def window(self, title, seconds=30):
+    def window(self, title, seconds=PATIENCE):
         """Wait for a visible window whose title matches the regular expression `title`."""
         search = ("search", "--onlyvisible", "--name", title, "getwindowgeometry", "--shell")
         found = wait_for(lambda: self._xdotool(*search, check=False), f"a window titled {title!r}", seconds)
@@ -61,7 +62,7 @@ class Screen:
         command = ["xdotool", *map(str, arguments)]
         env = scratch_env(self.home) | self.env
         return subprocess.run(
-            command, env=env, check=check, stdout=subprocess.PIPE, text=True, timeout=30
+            command, env=env, check=check, stdout=subprocess.PIPE, text=True, timeout=PATIENCE
         ).stdout
 
 

@@ -35,12 +35,6 @@ while True:
 
 
 @pytest.fixture
-def port():
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        return spare.getsockname()[1]
-
-
-@pytest.fixture
 def browser(monkeypatch):
     urls = []
     monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: urls.append(url.toString()) or True)
