@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from tuppence import startup
 from tuppence.core.errors import Remedy, SettingsError
 from tuppence.llm.calls.failures import ModelError
 from tuppence.llm.models.destination import Destination, public_address
@@ -127,5 +126,4 @@ def _open_pool() -> "httpx.AsyncClient":
     """Importing httpx takes several frames, so it happens here, in a thread."""
     from tuppence.llm.clients.connect import open_pool
 
-    startup.load_anyio_backend()
     return open_pool()

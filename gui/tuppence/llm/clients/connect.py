@@ -1,16 +1,19 @@
 """Opens the shared HTTP pool, and makes a provider's client."""
 
 import pkgutil
-import ssl
+from urllib.request import getproxies
 
 import httpx
-import truststore
 
+from tuppence import startup
 from tuppence.core.errors import SettingsError
 from tuppence.llm.auth.auth import KeyAuth
 from tuppence.llm.clients.base import Client
 from tuppence.llm.models.destination import Destination
 from tuppence.llm.models.providers import Protocol, Provider
+from tuppence.llm.wire.transport import CONNECT_SECONDS, IDLE_SECONDS, DirectTransport, system_certificates
+
+_HEADERS = {"user-agent": "tuppence", "accept-encoding": "gzip"}
 
 
 def client_class(protocol: Protocol) -> type[Client]:
@@ -28,15 +31,20 @@ def client_with_key(
 
 
 def open_pool() -> httpx.AsyncClient:
+    """Call it in a thread. httpx's own transport, which speaks to proxies, is loaded only if one is set."""
+    direct = DirectTransport()
+    if getproxies().keys().isdisjoint(("http", "https", "all")):
+        return httpx.AsyncClient(transport=direct, headers=_HEADERS)
+    startup.load_anyio_backend()
     try:
         return httpx.AsyncClient(
-            verify=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            verify=system_certificates(),
             # No read timeout: it would leave a timer behind for every read. `Watchdog` does that job.
-            timeout=httpx.Timeout(None, connect=10),
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=60),
+            timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=IDLE_SECONDS),
             # A proxy cannot reach this machine's own servers.
-            mounts={f"all://{host}": None for host in ("localhost", "127.0.0.1", "[::1]")},
-            headers={"user-agent": "tuppence", "accept-encoding": "gzip"},
+            mounts={f"all://{host}": direct for host in ("localhost", "127.0.0.1", "[::1]")},
+            headers=_HEADERS,
         )
     except (ValueError, httpx.InvalidURL):
         raise SettingsError(

@@ -29,9 +29,11 @@ class ChatReader(Reader):
 
     def event(self, data: Json) -> bool:
         reply = self.reply
-        reply.answered_by = as_name(data.get("model")) or reply.answered_by
-        reply.service_tier = as_name(data.get("service_tier")) or reply.service_tier
-        if usage := as_object(data.get("usage")):
+        if (model := data.get("model")) != reply.answered_by:
+            reply.answered_by = as_name(model) or reply.answered_by
+        if (tier := data.get("service_tier")) != reply.service_tier:
+            reply.service_tier = as_name(tier) or reply.service_tier
+        if usage := data.get("usage") and as_object(data["usage"]):
             self._usage(usage)
         if not (choices := data.get("choices")):
             return bool(usage)

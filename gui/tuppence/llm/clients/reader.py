@@ -18,6 +18,7 @@ from tuppence.llm.wire.framing import Lines, ServerSentEvents
 from tuppence.llm.wire.limits import check_count, check_size
 
 _TURN_SECONDS = 0.004
+_EVENTS_AT_A_TIME = 64
 
 
 class Reader(ABC):
@@ -52,30 +53,32 @@ class Reader(ABC):
         async for data in pieces_of(response):
             payloads = framing.feed(data)
             stream_limits.add(len(data), len(payloads))
-            for payload in payloads or (b"",):
-                is_past_the_end = reply.ended
-                if payload and self._read_event(endpoint, payload) and not is_past_the_end:
+            for start in range(0, len(payloads) or 1, _EVENTS_AT_A_TIME):
+                if self._read_events(endpoint, payloads[start : start + _EVENTS_AT_A_TIME]):
                     on_progress()
                 reply.publish_soon()
                 # Buffered events arrive without a pause, so the window needs to be given its turn.
                 if time.monotonic() > turn_ends:
                     await asyncio.sleep(0)
                     turn_ends = time.monotonic() + _TURN_SECONDS
-        for last in filter(_is_whole, framing.close()):
-            self._read_event(endpoint, last)
+        self._read_events(endpoint, [*filter(_is_whole, framing.close())])
         if framing.stray and not reply.ended:
             self._read_whole(endpoint, framing.stray)
 
-    def _read_event(self, endpoint: Endpoint, payload: bytes) -> bool:
-        if payload == b"[DONE]":
-            self.reply.ended = True
-            return False
-        data = endpoint.decode(payload)
-        if self._search:
-            self._search.read(data)
-        is_progress = self.event(data)  # before the error, whose event can carry usage
-        endpoint.raise_error_in(data)
-        check_count(len(self.reply.calls), limits.MOST_TOOL_CALLS, "tool calls")
+    def _read_events(self, endpoint: Endpoint, payloads: list[bytes]) -> bool:
+        """Returns whether they brought the answer any further."""
+        reply, is_progress = self.reply, False
+        for payload in payloads:
+            if payload == b"[DONE]":
+                reply.ended = True
+                continue
+            data, is_past_the_end = endpoint.decode(payload), reply.ended
+            if self._search:
+                self._search.read(data)
+            if self.event(data) and not is_past_the_end:  # before the error, whose event can carry usage
+                is_progress = True
+            endpoint.raise_error_in(data)
+        check_count(len(reply.calls), limits.MOST_TOOL_CALLS, "tool calls")
         return is_progress
 
     def _read_whole(self, endpoint: Endpoint, body: bytes) -> None:

@@ -16,6 +16,7 @@ from tuppence.llm.wire.limits import ExcessError, check_count, check_size
 
 _UNPACKED_PIECE = 2**16
 _DOWNLOAD_SECONDS = 60
+_parse = msgspec.json.Decoder().decode
 
 
 def pieces_of(response: httpx.Response) -> AsyncIterable[bytes]:
@@ -77,20 +78,17 @@ async def download(pool: httpx.AsyncClient, url: str) -> bytes:
 
 def decoded(payload: bytes) -> Any:
     """Raises `ValueError` for what is not JSON."""
-    # Brackets within texts count too, which errs on the safe side. Few brackets mean no depth check.
+    # Brackets within texts count too, which errs on the safe side.
     brackets = payload.count(b"{") + payload.count(b"[")
-    check_count(brackets, limits.MOST_CONTAINERS, "objects and lists in one piece of JSON")
+    if may_be_deep := brackets > limits.MOST_DEPTH:
+        check_count(brackets, limits.MOST_CONTAINERS, "objects and lists in one piece of JSON")
     try:
-        value = _parsed(payload)
-        if brackets <= limits.MOST_DEPTH or not limits.is_too_deep(value):
+        try:
+            value = _parse(payload)
+        except ValueError:  # msgspec refuses half a surrogate pair, which one delta can hold
+            value = json.loads(well_formed(json.dumps(json.loads(payload), ensure_ascii=False)))
+        if not (may_be_deep and limits.is_too_deep(value)):
             return value
     except RecursionError:
         pass
     raise ExcessError(f"its JSON is nested more than {limits.MOST_DEPTH} deep")
-
-
-def _parsed(payload: bytes) -> Any:
-    try:
-        return msgspec.json.decode(payload)
-    except ValueError:  # msgspec refuses half a surrogate pair, which one delta can hold
-        return json.loads(well_formed(json.dumps(json.loads(payload), ensure_ascii=False)))

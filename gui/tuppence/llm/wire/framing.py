@@ -1,13 +1,10 @@
 """Cut a response's bytes into its JSON payloads, wherever the network sliced them."""
 
 import codecs
-import re
 
 from tuppence.llm.wire import limits
 
-_CR = ord("\r")
 _DATA = (b"data:", codecs.BOM_UTF8 + b"data:")
-_ONE_EVENT = re.compile(rb"(?:event:.*\n)?data: (\{.*\})\n\n").fullmatch
 
 
 class Lines:
@@ -44,23 +41,27 @@ class ServerSentEvents(Lines):
 
     def __init__(self) -> None:
         super().__init__()
-        self._data = bytearray()
+        self._data = bytearray()  # of an event that began in an earlier piece
         self._stray = bytearray()
 
     def feed(self, data: bytes) -> list[bytes]:
-        is_between_events = not (self._unfinished or self._data or self._after_cr)
-        if is_between_events and (event := _ONE_EVENT(data)) and _CR not in data:
-            return [event[1]]  # what servers usually send, worth a short cut
-        payloads = []
+        payloads: list[bytes] = []
+        parts: list[bytes] = []
         for line in self._lines(data):
-            if line.startswith(_DATA):
-                _extend(self._data, line.partition(b":")[2] + b"\n", "one event")
-            elif not line:
-                if payload := bytes(self._data).strip():
+            if not line:
+                event = b"\n".join(parts)
+                if self._data:
+                    _extend(self._data, event, "one event")
+                    event, self._data = bytes(self._data), bytearray()
+                if payload := event.strip():
                     payloads.append(payload)
-                self._data.clear()
+                parts = []
+            elif line.startswith(_DATA):
+                parts.append(line.partition(b":")[2])
             elif not line.startswith((b":", b"event:", b"id:", b"retry:")):
                 _extend(self._stray, line + b"\n", "the text outside its events")
+        if parts:
+            _extend(self._data, b"\n".join(parts) + b"\n", "one event")
         return payloads
 
     def close(self) -> list[bytes]:
