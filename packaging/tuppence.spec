@@ -1,4 +1,5 @@
 # PyInstaller's recipe. packaging/bundle runs it.
+import runpy
 import shutil
 import sys
 from pathlib import Path
@@ -30,14 +31,7 @@ analysis = Analysis(
     excludes=["tkinter"],
     module_collection_mode={"genai_prices": "py"},  # the date of its data file is looked at
 )
-
-
-def is_needed(name):
-    """botocore describes hundreds of services, and Tuppence calls only those that sign in."""
-    parts = Path(name).parts
-    return parts[:2] != ("botocore", "data") or len(parts) == 3 or parts[2] in ("signin", "sso", "sso-oidc", "sts")
-
-
+is_needed = runpy.run_path(str(packaging / "carried.py"))["is_needed"]
 analysis.datas = [it for it in analysis.datas if is_needed(it[0])]
 modules = PYZ(analysis.pure)
 

@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 
 from tests.e2e.parts.package_index import serving, write
-from tests.e2e.parts.processes import running, scratch_env, wait_for
+from tests.e2e.parts.processes import Unavailable, running, scratch_env, wait_for
+from tests.e2e.real_projects import flask_with_pip
 from tests.e2e.user import tuppence
+from tests.fakes.clouds import MODELS, set_up
 from tests.fakes.pdfs import pdf
 from tests.fakes.tls import secure_server
 from tests.fakes.wire import Answer, call
@@ -21,6 +23,10 @@ PROGRAM = os.environ.get("TUPPENCE_PROGRAM")
 pytestmark = pytest.mark.skipif(
     not PROGRAM, reason="set TUPPENCE_PROGRAM to an installed or bundled tuppence"
 )
+needs_linux_sandbox = pytest.mark.skipif(
+    sys.platform != "linux" or bool(sandbox_problem()), reason="It needs Linux's sandbox."
+)
+IDENTITY = "[user]\nname = Ada\nemail = ada@example.org\n"
 
 
 def test_its_window_completes_a_task_with_a_stored_key_and_a_listed_price(
@@ -132,14 +138,47 @@ def results_of(calls, home, server, project, *options):
     return [it["content"] for it in server.requests[-1].body["messages"] if it["role"] == "tool"]
 
 
-@pytest.mark.skipif(sys.platform != "linux" or bool(sandbox_problem()), reason="It needs Linux's sandbox.")
+@needs_linux_sandbox
+def test_it_installs_a_package_passes_a_check_and_commits(tmp_path, server):
+    home = tmp_path / "home"
+    with serving(tmp_path / "index", "127.0.0.2") as index:
+        try:
+            task = flask_with_pip(index)
+        except Unavailable as reason:
+            pytest.skip(str(reason))
+        write(home, task.settings | {".gitconfig": IDENTITY, "diary.txt": "Dear diary"})
+        write(home, {"tuppence/config.toml": lab_config(server)})
+        write(project := home / "shop", task.files | {"test_app.py": task.feature["test_app.py"]})
+        env = scratch_env(home) | task.env | {"TUPPENCE_HOME": str(home / "tuppence")}
+
+        def run(*command):
+            return subprocess.check_output(command, cwd=project, env=env, text=True)
+
+        run("sh", "-c", "git init -b main && git add . && git commit -m Begin")
+        steps = [
+            [call("shell", command=f"test ! -e ~/diary.txt && {task.install}")],
+            [call("read", path="app.py")],
+            [call("write", path="app.py", content=task.feature["app.py"])],
+            [call("shell", command="git add -A && git commit -m 'Add a slug'")],
+        ]
+        server.script(*(Answer("", it) for it in steps), "It is committed.")
+        options = "--json", "--mode", "auto", "--allow-host", index.host, "--check", task.test
+        result = json.loads(run(PROGRAM, "run", *options, "Add a slug").splitlines()[-1])
+    assert any(it.endswith(task.download) for it in index.served)
+    assert (result["outcome"], result["check"]) == ("done", "passed")
+    assert run("git", "log", "--format=%an: %s") == "Ada: Add a slug\nAda: Begin\n"
+    assert set(run("git", "diff", "--name-only", "HEAD~").split()) == {"app.py", *task.committed}
+    assert run("git", "status", "--porcelain") == ""
+
+
+@needs_linux_sandbox
 def test_its_commands_share_a_loopback_pass_the_proxy_and_commit(tmp_path, server, project):
     def git(*arguments):
         return subprocess.check_output(["git", *arguments], cwd=project, env=scratch_env(tmp_path), text=True)
 
     git("init")
     write(project, {".env": "PORT=8123\nTOKEN=plum-value\n"})
-    write(tmp_path, {"site/b.txt": "bravo", ".gitconfig": "[user]\nname = Ada\nemail = ada@example.org\n"})
+    write(tmp_path, {"site/b.txt": "bravo", ".gitconfig": IDENTITY})
     with serving(tmp_path / "site", "127.0.0.2") as site:
         calls = [
             call("shell", command=f"curl -fsSO {site.url}/b.txt && cat .env"),
@@ -168,7 +207,20 @@ def test_it_reads_a_pdf_and_finds_syntax_errors(tmp_path, server, project):
     assert [name for name, it in zip(names, written, strict=True) if "syntax error" not in it] == []
 
 
-def test_a_bundle_takes_less_than_450_mib():
-    if not ((folder := Path(PROGRAM).parent) / "_internal").is_dir():
-        pytest.skip("It is not a bundle.")
-    assert sum(it.lstat().st_size for it in folder.rglob("*")) < 450 * 2**20
+def test_it_signs_in_to_each_cloud(config, server, sign_ins, project):
+    for cloud, model in MODELS.items():
+        set_up(config, server, cloud)
+        server.script("Hello")
+        said = subprocess.check_output([PROGRAM, "run", "--model", model, "Hi"], cwd=project, text=True)
+        assert (said, sign_ins.number_in(server.requests[-1])) == ("Hello\n", sign_ins.issued)
+
+
+def test_it_takes_less_than_450_mib_outside_the_checkout():
+    beside = Path(PROGRAM).resolve().parent
+    folder = beside if (beside / "_internal").is_dir() else beside.parent
+    assert list(folder.rglob("tuppence.svg")), "The program runs from a checkout."
+    # As `du` counts it, in whole blocks.
+    statuses = (it.lstat() for it in folder.rglob("*"))
+    mib = sum(max(it.st_size, getattr(it, "st_blocks", 0) * 512) for it in statuses) / 2**20
+    print(f"{mib:.0f} MiB")
+    assert mib < 450

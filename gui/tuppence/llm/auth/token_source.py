@@ -12,6 +12,7 @@ import sys
 import time
 from contextlib import redirect_stdout
 from datetime import UTC, timedelta
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -22,11 +23,13 @@ from tuppence.core.secrets import masked
 from tuppence.llm.auth.sign_in import Fetched, NoToken, Token
 
 _HOUR = 3600
+_CARRIED = Path(__file__).parents[2] / "carried"  # in a wheel, AWS's libraries are here
 # The libraries share no base class for these, and each wraps the other's.
 _OFFLINE = {"ConnectionError", "ReadTimeoutError", "TransportError", "ServiceRequestError"}
 
 
 def _from_aws(region: str, profile: str) -> Token:
+    sys.path.insert(0, str(_CARRIED))
     from aws_bedrock_token_generator import provide_token
     from botocore.session import Session
 
