@@ -142,7 +142,7 @@ async def test_the_diff_of_a_secret_file_holds_only_the_changed_lines(project):
 
 
 async def test_searches_pass_over_secrets_and_links(project):
-    assert await project.run("grep", pattern="hunter2") == "No matches found.\n[Skipped 6 secret paths.]"
+    assert await project.run("grep", pattern="hunter2") == "No matches found.\n[Skipped 5 secret paths.]"
     assert "hunter2" not in await project.run("grep", pattern="hunter", include=".env")
     names = (await project.run("glob", pattern="**/*")).splitlines()
     assert "src/b.py" in names

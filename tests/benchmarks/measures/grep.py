@@ -18,11 +18,15 @@ def measure(bench):
     if not shutil.which("rg"):
         raise Unavailable("The grep measure needs ripgrep as its floor. Install it, or name other measures.")
     tree = samples.large_tree(bench.project / "large")
+    time.sleep(2)  # a folder's listing is not kept until it is that old
     for name, pattern in _PATTERNS.items():
-        floor = median(_ripgrep(tree, pattern) for _ in range(3))
-        exchange = Exchange(bench.server, [Answer(calls=[call("grep", pattern=pattern)])] * 3 + ["Done."])
+        floors = [_ripgrep(tree, pattern) for _ in range(3)]
+        exchange = Exchange(bench.server, [Answer(calls=[call("grep", pattern=pattern)])] * 6 + ["Done."])
         stall = bench.window("grep.longest_stall")
-        yield Figure(f"grep for {name} in 30,000 files", median(exchange.steps()), floor, times=4)
+        floor = median(floors + [_ripgrep(tree, pattern) for _ in range(3)])
+        first, *later = exchange.steps()
+        yield Figure(f"grep for {name} in 30,000 files, first after launch", first, floor)
+        yield Figure(f"grep for {name} in 30,000 files", median(later), floor, times=1.2)
         yield Figure(f"Longest stall in the grep for {name}", stall, 0, at_most=33)
     shutil.rmtree(tree)
 

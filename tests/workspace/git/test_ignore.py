@@ -59,7 +59,7 @@ def git(folder, *arguments):
 
 def found(folder):
     walk = Walk(folder, Permissions(folder, Mode.PLAN))
-    return {Path(entry.path).relative_to(folder).as_posix() for entry in walk.files()}
+    return set(walk.files())
 
 
 def write(root, files):

@@ -69,8 +69,7 @@ def _found(values: list[str], folder: Path) -> list[str]:
             globs = Globs.from_model(value.removeprefix(f"{folder}{os.sep}")) if "*" in value else None
         except ToolError as error:
             raise SettingsError(str(error)) from None
-        files = Walk(folder, Permissions(folder, Mode.PLAN)).files() if globs else ()
-        names = (Path(entry.path).relative_to(folder).as_posix() for entry in files)
+        names = Walk(folder, Permissions(folder, Mode.PLAN)).files() if globs else ()
         if not (matches := [name for name in names if globs and globs.match(name)]):
             raise SettingsError(f"Nothing in {folder.name} matches “{value}”. Check the name.")
         found += matches

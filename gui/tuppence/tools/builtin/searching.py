@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from io import BytesIO
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from tuppence.workspace.disk.textfile import BinaryFileError, TextFile, blocks, 
 from tuppence.workspace.disk.threads import stop_if_cancelled
 from tuppence.workspace.permissions.access import access_to
 from tuppence.workspace.permissions.permissions import Access, Use
-from tuppence.workspace.search.walk import Walk
+from tuppence.workspace.search.walk import EntryKind, Folder, Walk
 
 MOST_FILES = 500
 MOST_MATCHES = 200
@@ -60,7 +61,7 @@ class Glob(Tool, frozen=True):
     def _run(self, context: Context, root: Path, globs: Globs) -> ToolOutput:
         walk = Walk(root, context.permissions, self.name)
         prefix = _prefix(context, root)
-        found = (prefix + name for name, _ in _named_files(walk) if globs.match(name))
+        found = (prefix + name for name in walk.files() if globs.match(name))
         return report(context, found, MOST_FILES, ("file", "files"), walk)
 
 
@@ -117,6 +118,7 @@ class _Search:
     def __init__(self, call: Grep, context: Context, regex: Any) -> None:
         self._call, self._regex, self._masker = call, regex, context.masker()
         self._code_pages = {str(path): name for path, name in dict(context.memory.code_pages).items()}
+        self._project = context.permissions.folder
         self._needs_decoding = bool(_BEYOND_ASCII.search(call.pattern))
         self.not_utf8: dict[str, None] = {}
 
@@ -125,37 +127,46 @@ class _Search:
             yield from self._matches(name, self._document(path, name) or self._blocks(str(path), file.read))
 
     def in_folder(self, walk: Walk, prefix: str, globs: Globs | None) -> Iterator[str]:
-        start = len(os.path.join(walk.root, ""))
-        for entries in walk.files_by_folder():
-            inner = prefix + entries[0].path[start : -len(entries[0].name)].replace(os.sep, "/")
+        for folder, names in self._candidates(walk):
+            inner = prefix + walk.prefix(folder) if names else ""
             wanted = [
                 it
-                for it in entries
-                if it.is_file(follow_symlinks=False)
-                and (not globs or globs.match(inner + it.name))
-                and not it.name.lower().endswith(
-                    ".pdf"
-                )  # each takes a process, so only a named one is searched
+                for it in names
+                if it not in folder.irregular
+                and (not globs or globs.match(inner + it))
+                and not it.lower().endswith(".pdf")  # each takes a process, so only a named one is searched
             ]
             try:
-                yield from self._in_entries(walk, wanted, inner) if wanted else ()
+                yield from self._in_files(walk, folder.path, wanted, inner) if wanted else ()
             except OSError:
                 walk.unreadable += len(wanted)
 
-    def _in_entries(self, walk: Walk, entries: list[os.DirEntry[str]], prefix: str) -> Iterator[str]:
+    def _candidates(self, walk: Walk) -> Iterator[tuple[Folder, list[str]]]:
+        from tuppence.workspace.search.ripgrep import Ripgrep
+
+        is_plain = not self._call.encoding and Path(walk.root).is_relative_to(self._project)
+        if is_plain and (ripgrep := Ripgrep.able_to_find(self._call.pattern, self._project)):
+            decoded = {os.path.dirname(it) for it in self._code_pages}
+            return ripgrep.narrowed(
+                walk.folders(), lambda it: it.path in decoded or ".ipynb" in it.names.lower()
+            )
+        return ((it, it.files()) for it in walk.folders())
+
+    def _in_files(self, walk: Walk, folder: str, names: list[str], prefix: str) -> Iterator[str]:
         """Their folder is reached once for them all, which keeps a large search quick."""
         from tuppence.workspace.content.notebooks import is_notebook
 
-        with pinned(entries[0].path) as (folder, _):
-            for entry in entries:
+        start = os.path.join(folder, "")
+        with pinned(start + names[0]) as (handle, _):
+            for name in names:
                 stop_if_cancelled()
-                name = prefix + entry.name
+                path, shown = start + name, prefix + name
                 try:
-                    descriptor = open_in(folder, entry.path if folder is None else entry.name, os.O_RDONLY)
+                    descriptor = open_in(handle, path if handle is None else name, os.O_RDONLY)
                     try:
-                        cells = self._document(Path(entry.path), name) if is_notebook(name) else None
-                        content = cells or self._blocks(entry.path, partial(os.read, descriptor))
-                        yield from self._matches(name, _unless_key(content, walk))
+                        cells = self._document(Path(path), shown) if is_notebook(name) else None
+                        content = cells or self._blocks(path, partial(os.read, descriptor))
+                        yield from self._matches(shown, _unless_key(content))
                     finally:
                         os.close(descriptor)
                 except BinaryFileError:
@@ -212,17 +223,9 @@ def _prefix(context: Context, root: Path) -> str:
     return "" if root == context.permissions.folder else context.shown(root).rstrip("/") + "/"
 
 
-def _named_files(walk: Walk) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    start = len(os.path.join(walk.root, ""))
-    return ((entry.path[start:].replace(os.sep, "/"), entry) for entry in walk.files())
-
-
-def _unless_key(content: Iterator[bytes], walk: Walk) -> Iterator[bytes]:
-    for block in content:
-        if is_private_key(block):
-            walk.secret += 1
-            return
-        yield block
+def _unless_key(content: Iterator[bytes]) -> Iterator[bytes]:
+    """A key is not counted as skipped. Only files that match are read, so the count would spell it out."""
+    return takewhile(lambda block: not is_private_key(block), content)
 
 
 def report(
@@ -245,12 +248,16 @@ def report(
     summary = counted(len(lines), *nouns)
     if not lines:
         lines.append(f"No {nouns[1]} found.")
-        if walk and walk.ignored:
+        if walk and walk.skipped[EntryKind.IGNORED]:
             lines.append(
                 "[What git ignores was skipped. Give an ignored folder or file as the path to search it.]"
             )
-    if walk and (walk.secret or walk.restricted or walk.unreadable):
-        counts = {"secret": walk.secret, "restricted": walk.restricted, "unreadable": walk.unreadable}
-        skipped = " and ".join(counted(count, f"{kind} path") for kind, count in counts.items() if count)
+    if walk and (skipped := _skipped(walk)):
         lines.append(f"[Skipped {skipped}.]")
     return ToolOutput("\n".join(lines), summary)
+
+
+def _skipped(walk: Walk) -> str:
+    secret, restricted = walk.skipped[EntryKind.SECRET], walk.skipped[EntryKind.RESTRICTED]
+    counts = {"secret": secret, "restricted": restricted, "unreadable": walk.unreadable}
+    return " and ".join(counted(count, f"{kind} path") for kind, count in counts.items() if count)

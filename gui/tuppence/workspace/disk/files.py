@@ -64,7 +64,10 @@ def version_of(path: Path | str) -> tuple[int, int, int] | None:
     """A cache key that changes whenever the file or folder does. None if it is missing."""
     with suppress(OSError, ValueError):
         status = os.stat(path)
-        return status.st_ino, status.st_size, status.st_ctime_ns
+        changed = (
+            status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns
+        )  # there, when it was made
+        return status.st_ino, status.st_size, changed
     return None
 
 

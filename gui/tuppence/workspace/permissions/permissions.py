@@ -171,6 +171,10 @@ class Permissions:
         )
         return access.cleared or not any(self._on_file(reading))
 
+    def viewpoint(self) -> object:
+        """Equal for two that hide and restrict the same paths."""
+        return self.folder, self.project, self.rules.layers, tuple(self._private)
+
     def hides(self, name: str, path: str, *, is_folder: bool) -> bool:
         """Whether this entry of a folder that may be read is a secret."""
         if is_folder:

@@ -1,6 +1,5 @@
 """Finds a folder's files from a few letters of their paths."""
 
-import os
 import re
 from array import array
 from bisect import bisect_right
@@ -50,9 +49,7 @@ class FileIndex:
     def of(cls, folder: Path, private: tuple[Path, ...]) -> "FileIndex":
         """Index the files that are neither ignored nor secret. It reads the disk, so call it from a thread."""
         permissions = Permissions(folder, Mode.PLAN, private)
-        start = len(os.path.join(permissions.folder, ""))
-        files = islice(Walk(permissions.folder, permissions).files(), MOST_FILES)
-        paths = (entry.path[start:].replace(os.sep, "/") for entry in files)
+        paths = islice(Walk(permissions.folder, permissions).files(), MOST_FILES)
         return cls(path for path in paths if "\n" not in path and well_formed(path) == path)
 
     def find(self, typed: str, most: int) -> list[str]:
