@@ -16,6 +16,7 @@ from tuppence.app.chats.drafts import DRAFT_ATTACHMENTS, DRAFT_TEXT
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.events import Outcome
 from tuppence.core.messages import Attachment, Notice, UserMessage
+from tuppence.store.messages import Landmark
 from tuppence.store.search import SearchIndex
 from tuppence.store.totals import Grouping, Period
 
@@ -93,3 +94,18 @@ async def test_drafts_are_kept(lab):
     assert lab.app.state.get(DRAFT_TEXT.of(WRITTEN_IN)) == "A new idea"
     [attached] = lab.app.state.get(DRAFT_ATTACHMENTS.of(EDITING))
     assert attached.text == "Unsent paste"
+
+
+@pytest.mark.parametrize("kind", Landmark)
+async def test_the_upgrade_indexes_what_is_looked_for_from_a_chats_end(lab, kind, monkeypatch):
+    database, plans = lab.app.database, []
+    messages, read = lab.app.chats.open(FORK).messages, database.read
+
+    def explained(sql, *values):
+        plans.extend(step[-1] for step in read(f"EXPLAIN QUERY PLAN {sql}", *values) if "GLOB" in sql)
+        return read(sql, *values)
+
+    monkeypatch.setattr(database, "read", explained)
+    assert [position for position, _ in messages.landmarks(kind)] == [8] * (kind is Landmark.SUMMARY)
+    assert plans
+    assert not [it for it in plans if "autoindex" in it]

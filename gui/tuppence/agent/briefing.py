@@ -55,6 +55,11 @@ def briefing(
     )
 
 
+def without_summary(text: str) -> str:
+    """The part of a briefing that the next one repeats."""
+    return text.rpartition(_SUMMARY_HEADING)[0] or text
+
+
 def log(messages: Sequence[Message], room: int, with_output: bool = True) -> str:
     """The messages as plain text. Without output, it replaces a summary that the model did not give."""
     return fitted(list(_entries(messages, with_output)), room)

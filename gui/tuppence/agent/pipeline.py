@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar, cast
 
+from tuppence.agent.history import History
 from tuppence.core.actions import Label
 from tuppence.core.events import Event, MessageAdded
 from tuppence.core.messages import AssistantMessage, Message, ToolCall
@@ -69,7 +70,7 @@ class Feature:
 
 class Pipeline:
     def __init__(self, listener: Listener) -> None:
-        self.history: list[Message] = []
+        self.history = History()
         self.fault: Exception | None = None  # the first error from a feature's `on_event`
         self._listener = listener
         self._features: list[Feature] = []

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from tuppence.agent import briefing
-from tuppence.agent.history import without_withdrawn
 from tuppence.core.messages import AssistantMessage, Message, Notice, ToolResult, UserMessage, checklist_in
 from tuppence.core.usage import PromptSize
 from tuppence.llm.calls.sizes import bytes_in
@@ -64,8 +63,7 @@ class SummaryPlan(Struct, frozen=True):
 
     def briefing(self, whole_chat: Sequence[Message], upto: int, tail: Sequence[Message], work: str) -> str:
         room = max(self._kept - sum(map(bytes_in, tail)), self._kept * 3 // 5)
-        earlier = without_withdrawn(whole_chat)[:upto]
-        said = (it for it in earlier if isinstance(it, UserMessage) and not it.is_direct)
+        said = (it for it in whole_chat[:upto] if isinstance(it, UserMessage) and not it.is_direct)
         to_do = next(filter(None, map(checklist_in, reversed(whole_chat))), None)
         return briefing.briefing(said, work, room, to_do)
 
@@ -89,7 +87,7 @@ class SummaryPlan(Struct, frozen=True):
 
 
 def cut(history: Sequence[Message], kept: int = 0, least: int = 1, keeps_briefing: bool = False) -> int:
-    """Where the summary ends, or 0 if it would replace fewer than `least` bytes.
+    """The index at which the summary ends, or 0 if it would replace fewer than `least` bytes.
 
     After it come the user's unanswered messages, or as many whole steps as fit in `kept` bytes.
     """
@@ -97,7 +95,7 @@ def cut(history: Sequence[Message], kept: int = 0, least: int = 1, keeps_briefin
     answered = (at for at, it in enumerate(history) if isinstance(it, AssistantMessage | ToolResult))
     upto = max(answered, default=-1) + 1
     if not upto and not keeps_briefing:  # a briefing alone can be too long for a smaller context
-        upto = next((it.summary.upto for it in reversed(history) if isinstance(it, Notice) and it.summary), 0)
+        upto = int(any(isinstance(it, Notice) and it.summary for it in history))
     tail = sum(sizes[upto:])
     for position in reversed(range(upto)):
         if (tail := tail + sizes[position]) > kept:

@@ -88,6 +88,14 @@ class Masker:
         self._any_value: Any = None
         self.hide(_shown_to_commands.copy())
 
+    def __eq__(self, other: object) -> bool:
+        """Whether both hide the same."""
+        return isinstance(other, Masker) and self._secrets == other._secrets
+
+    @property
+    def _secrets(self) -> tuple[object, ...]:
+        return self._keys, self._unread, self._values
+
     def hide(self, values: Iterable[str]) -> None:
         """Mask these too. There may be thousands."""
         self._values |= {it for value in values for line in _lines_of(value) for it in _spellings(line)}

@@ -199,17 +199,17 @@ class Database:
 
     async def query(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Run a large read in a thread, on a snapshot that includes earlier writes. It blocks no writer."""
-
-        def read() -> T:
-            try:
-                with closing(self._connect()) as connection:
-                    connection.execute("BEGIN")
-                    return work(connection)
-            except sqlite3.Error as error:
-                raise self._unreadable(error) from None
-
         await self.why_unsaved()  # a failed save is reported by the code that wrote
-        return await asyncio.to_thread(read)
+        return await asyncio.to_thread(self.read_apart, work)
+
+    def read_apart(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Read what is saved through a connection of its own, which any thread may do."""
+        try:
+            with closing(self._connect()) as connection:
+                connection.execute("BEGIN")
+                return work(connection)
+        except sqlite3.Error as error:
+            raise self._unreadable(error) from None
 
     async def in_background(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Run `work` on the writer's thread, after the commits that were requested earlier."""

@@ -2,7 +2,8 @@
 
 import asyncio
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import Enum
 from functools import lru_cache
 from typing import overload
 
@@ -15,15 +16,30 @@ from tuppence.store.database import Database
 from tuppence.store.locks import FileLock
 
 _PAGE = 16
+_KEPT = 256  # saved messages that stay in memory
 _SELECT = (
     "SELECT position, CAST(body AS BLOB) FROM messages WHERE chat_id = ? AND position >= ? AND position < ?"
 )
-_WITH_CHECKLIST = f"""{_SELECT} AND instr(body, '"kind":"checklist"') ORDER BY position DESC"""
 _DAMAGED = Notice(
     "One message here is damaged and cannot be shown. The rest of the chat is intact.", is_error=True
 )
 
 _decoder: "msgspec.json.Decoder[Message]" = msgspec.json.Decoder(Message)
+
+
+class Landmark(Enum):
+    """Kinds of message that are looked for from a chat's end. Each value is the pattern of an index."""
+
+    SUMMARY = '{"role":"notice"*"summary":*'
+    CHECKLIST = '{"role":"tool"*"checklist"*'
+    CHECK = '{"role":"notice"*"command":*'  # a check's run, or its verdict
+
+    def fits(self, message: Message) -> bool:
+        if self is Landmark.CHECKLIST:
+            return bool(checklist_in(message))
+        if not isinstance(message, Notice):
+            return False
+        return bool(message.summary if self is Landmark.SUMMARY else message.check or message.verdict)
 
 
 class MessageLog(Sequence[Message]):
@@ -63,7 +79,10 @@ class MessageLog(Sequence[Message]):
     async def save_and_unlock(self, hurry: asyncio.Event | None = None) -> None:
         """The lock is released only once the messages are saved, even if that takes a later retry."""
         self._database.after_saving(self.lock.deferred_release())
-        await self._database.committed(hurry)
+        saved = len(self)
+        if await self._database.committed(hurry) and (surplus := saved - self._unloaded - _KEPT) > 0:
+            self._loaded, self._unloaded = self._loaded[surplus:], self._unloaded + surplus
+            self._page.cache_clear()  # the last page may have been read before it was full
 
     @property
     def is_behind(self) -> bool:
@@ -72,28 +91,34 @@ class MessageLog(Sequence[Message]):
     def added_elsewhere(self) -> list[Message]:
         return self._between(self._database.read, len(self), self._stored_count())
 
-    async def load(self) -> list[Message]:
-        """The whole chat, as a model needs it."""
-        if count := self._unloaded:
+    async def load(self, start: int = 0) -> list[Message]:
+        """The messages from `start` on. Those that are read for this do not stay in memory."""
+        unloaded, loaded = self._unloaded, self._loaded[max(start - self._unloaded, 0) :]
+        return await asyncio.to_thread(self._stored, start, unloaded) + loaded if start < unloaded else loaded
 
-            def read(connection: sqlite3.Connection) -> list[Message]:
-                return self._between(lambda sql, *values: connection.execute(sql, values), 0, count)
+    def read(self) -> list[Message]:
+        """The whole chat, for a thread that works during a run."""
+        return self._stored(0, self._unloaded) + self._loaded
 
-            self._loaded[:0], self._unloaded = await self._database.query(read), 0
-        return self._loaded
+    def landmarks(self, kind: Landmark) -> Iterator[tuple[int, Message]]:
+        """Each message of that kind with its position, the latest first. No other part of the chat is read."""
+        before: int | None = self._unloaded
+        for position in reversed(range(self._unloaded, len(self))):
+            if kind.fits(message := self._loaded[position - self._unloaded]):
+                yield position, message
+        sql = f"SELECT max(position) FROM messages WHERE chat_id = ? AND position < ? AND body GLOB '{kind.value}'"
+        while before and (before := self._database.read(sql, self._chat_id, before)[0][0]) is not None:
+            if kind.fits(message := self[before]):
+                yield before, message
 
-    async def latest_checklist(self) -> int | None:
-        """The position of the latest message that holds a to-do list. The chat need not be loaded."""
-        unloaded = self._unloaded
-        for position in reversed(range(unloaded, len(self))):
-            if checklist_in(self[position]):
-                return position
+    def latest_checklist(self) -> int | None:
+        return next((position for position, _ in self.landmarks(Landmark.CHECKLIST)), None)
 
-        def find(connection: sqlite3.Connection) -> int | None:
-            rows = connection.execute(_WITH_CHECKLIST, (self._chat_id, 0, unloaded))
-            return next((position for position, body in rows if checklist_in(decode(body))), None)
+    def _stored(self, start: int, stop: int) -> list[Message]:
+        def read(connection: sqlite3.Connection) -> list[Message]:
+            return self._between(lambda sql, *values: connection.execute(sql, values), start, stop)
 
-        return await self._database.query(find) if unloaded else None
+        return self._database.read_apart(read)
 
     def _stored_count(self) -> int:
         [(last,)] = self._database.read("SELECT max(position) FROM messages WHERE chat_id = ?", self._chat_id)

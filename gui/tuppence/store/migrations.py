@@ -108,4 +108,11 @@ _CACHE_MISSES = (
     ) WITHOUT ROWID""",
 )
 
-MIGRATIONS = (_CHATS, _LEDGER, _SEARCHES, _CHECKS, _CACHE_MISSES)
+# `Landmark` repeats each condition, since SQLite uses a partial index only for a query that has the same one.
+_LANDMARKS = (
+    """CREATE INDEX summaries ON messages (chat_id, position) WHERE body GLOB '{"role":"notice"*"summary":*'""",
+    """CREATE INDEX checklists ON messages (chat_id, position) WHERE body GLOB '{"role":"tool"*"checklist"*'""",
+    """CREATE INDEX checks ON messages (chat_id, position) WHERE body GLOB '{"role":"notice"*"command":*'""",
+)
+
+MIGRATIONS = (_CHATS, _LEDGER, _SEARCHES, _CHECKS, _CACHE_MISSES, _LANDMARKS)

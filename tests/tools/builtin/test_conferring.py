@@ -43,7 +43,7 @@ async def test_a_wrong_call_is_explained_and_leaves_the_list_as_it_was(lab, serv
     assert [it.status for it in lab.messages(ToolResult)] == [ToolStatus.DONE, ToolStatus.FAILED]
     await lab.restart()
     messages = lab.chat.messages
-    assert checklist_in(messages[await messages.latest_checklist()]).text == "[pending] A b"
+    assert checklist_in(messages[messages.latest_checklist()]).text == "[pending] A b"
 
 
 async def test_a_credential_in_an_answer_is_masked(lab, server):

@@ -1,12 +1,13 @@
 """Keeps a long chat cheap and within the model's context, by summarising its earlier part."""
 
+import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from msgspec.structs import replace
 
 from tuppence.agent import briefing
-from tuppence.agent.history import summarised
+from tuppence.agent.history import summarised, without_withdrawn
 from tuppence.agent.model_caller import ModelCaller
 from tuppence.agent.pipeline import Feature, Pipeline
 from tuppence.agent.summary_plan import SummaryPlan, cut
@@ -17,7 +18,7 @@ from tuppence.core.usage import ModelCall, Purpose
 from tuppence.llm import pricing
 from tuppence.llm.calls.failures import Failure, ModelError
 from tuppence.llm.calls.prompt import Prompt
-from tuppence.llm.calls.sizes import SizeCounter, likely_tokens
+from tuppence.llm.calls.sizes import likely_tokens
 from tuppence.llm.executor import PromptExecutor
 from tuppence.llm.models.model import THINKING_BUDGETS
 
@@ -36,7 +37,7 @@ class CompactionFeature(Feature):
         self,
         executor: PromptExecutor,
         pipeline: Pipeline,
-        whole_chat: Sequence[Message],
+        whole_chat: Callable[[], Awaitable[Sequence[Message]]],
         last_counted: Callable[[], ModelCall | None],
         as_cached: Callable[[Prompt], Prompt | None],
         summarise_at: int,
@@ -44,7 +45,6 @@ class CompactionFeature(Feature):
         self._caller, self._pipeline = ModelCaller(executor, pipeline), pipeline
         self._whole_chat, self._last_counted = whole_chat, last_counted
         self._as_cached, self._summarise_at = as_cached, summarise_at
-        self.counter = SizeCounter()
         self._tokens = 0
         self._is_free: bool | None = None
         self._found_window: int | None = None  # learned from an overflow
@@ -59,12 +59,12 @@ class CompactionFeature(Feature):
     async def before_model_call(self, prompt: Prompt) -> Prompt:
         if self._is_summarising:
             return prompt
-        prompt = replace(prompt, messages=self._pipeline.history)
+        prompt = self._pipeline.history.on(prompt)
         plan = await self._plan(prompt)
         is_due = plan.is_due and self._compactions <= self._overflows
         if is_due and (upto := plan.cut(prompt.messages, bool(self._overflows))):
             await self._compact(prompt, upto, plan, _TOLERATED_FAILURES)
-        return replace(prompt, messages=self._pipeline.history)
+        return self._pipeline.history.on(prompt)
 
     async def after_model_failure(self, error: ModelError) -> bool:
         may_shrink = not self._is_summarising and self._overflows < _MOST_OVERFLOWS
@@ -77,12 +77,13 @@ class CompactionFeature(Feature):
     async def compact_now(self, prompt: Prompt) -> None:
         if not (upto := cut(self._pipeline.history, keeps_briefing=True)):
             raise TuppenceError("There is nothing new to summarise.")
+        prompt = self._pipeline.history.on(prompt)
         await self._compact(prompt, upto, await self._plan(prompt), ())
 
     async def _plan(self, prompt: Prompt) -> SummaryPlan:
-        prompt = self._as_cached(prompt) or prompt
-        await self.counter.catch_up(prompt)
-        size = self.counter.measure(prompt)
+        prompt, counter = self._as_cached(prompt) or prompt, self._pipeline.history.counter
+        await counter.catch_up(prompt)
+        size = counter.measure(prompt)
         self._tokens = likely_tokens(size, self._last_counted())
         window = min(filter(None, (self._found_window, pricing.context_window(prompt.model))), default=None)
         if self._is_free is None:  # an early summary only saves money
@@ -94,13 +95,17 @@ class CompactionFeature(Feature):
     ) -> None:
         self._compactions += 1
         earlier, tail = self._pipeline.history[:upto], self._pipeline.history[upto:]
+        # The briefing quotes all that the user has said. Read it now, so that a Stop loses no paid summary.
+        chat = await asyncio.to_thread(without_withdrawn, await self._whole_chat())
         answer = await self._from_the_cache(prompt, plan)
         answer = answer or await self._from_a_log(prompt, plan, earlier, tolerated)
         # A summary that was cut short misses the latest work, so the list of steps is added.
         steps = "" if answer and answer.finish is Finish.COMPLETE else plan.steps(earlier)
-        text = plan.briefing(
-            self._whole_chat, upto, tail, f"{answer.text.strip() if answer else ''}\n\n{steps}"
+        work, upto = (
+            f"{answer.text.strip() if answer else ''}\n\n{steps}",
+            self._pipeline.history.start + upto,
         )
+        text = plan.briefing(chat, upto, tail, work)
         how = "summarised" if answer else "cut down to a list of steps, since the model gave no summary"
         notice = Notice(
             f"To save room, the model now gets the earlier messages {how}. They all stay here.",
@@ -125,15 +130,11 @@ class CompactionFeature(Feature):
     async def _from_a_log(
         self, prompt: Prompt, plan: SummaryPlan, earlier: Sequence[Message], tolerated: Sequence[Failure]
     ) -> AssistantMessage | None:
-        # The ledger takes a call's position from the number of messages, so pad with empty notices.
-        messages: list[Message] = [
-            *[Notice("")] * len(self._pipeline.history),
-            UserMessage(plan.log(earlier)),
-        ]
         request = Prompt(
             prompt.model,
             briefing.summariser(plan.most_words),
-            messages,
+            [UserMessage(plan.log(earlier))],
+            start=self._pipeline.history.end,
             max_output=min(plan.longest_summary, prompt.model.output_limit),
             omitted=frozenset({"cache_control"}),  # no later call would read it
         )

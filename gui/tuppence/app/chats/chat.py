@@ -272,6 +272,14 @@ class Chat:
         """Load the code and prices that a run needs, ahead of it. This makes no request."""
         await asyncio.gather(self._load_prices(), self._load_code())
 
+    async def prepare(self) -> None:
+        """Read the history while the user types, so that sending need not. This makes no request."""
+        if self.messages and self.info.project:
+            factory = await self.factory()
+            if not self.run:
+                with suppress(TuppenceError):  # the run will report it
+                    await factory.history.prepare(self.messages)
+
     async def factory(self) -> "AgentFactory":
         if self._factory is None:
             factory = await self.new_factory()
@@ -295,11 +303,14 @@ class Chat:
             await self._services.connections.pool()
 
     async def _respond(self, run: "Run", first_calls: tuple[ToolCall, ...] = ()) -> Outcome:
-        agent = await (await self.factory()).create(run)
+        factory = await self.factory()
+        agent = await factory.create(run)
         if run.options.can_ask:
             steering = SteeringFeature(self.queue, lambda: turns.note(self.messages, self.info.mode))
             run.features.install(steering)
-        return await agent.run(first_calls)
+        outcome = await agent.run(first_calls)
+        factory.keep_history(run)
+        return outcome
 
     async def _run_command(self, command: str, run: "Run") -> Outcome:
         await (await self.factory()).run_command(run, command)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 
@@ -19,9 +19,8 @@ from tuppence.agent.features.parent import ParentFeature
 from tuppence.agent.features.reminding import RemindingFeature
 from tuppence.agent.features.repetition import RepetitionFeature
 from tuppence.agent.features.retry import RetryFeature
-from tuppence.agent.features.secrets import masked_history
 from tuppence.agent.features.text_calls import TextCallsFeature
-from tuppence.agent.history import for_the_model, has_summary, summarised_away
+from tuppence.agent.history import History, summarised_away
 from tuppence.agent.loop import Agent
 from tuppence.agent.pipeline import Feature
 from tuppence.agent.prefix import Prefix
@@ -31,6 +30,7 @@ from tuppence.app.runs.blueprint import Blueprint, Part, read_blueprint
 from tuppence.app.runs.budget import BudgetFeature
 from tuppence.app.runs.choosing import ModelChooser
 from tuppence.app.runs.facts import FactsFeature, dates_for, facts_for
+from tuppence.app.runs.kept_history import KeptHistory
 from tuppence.app.runs.nested_instructions import NestedInstructionsFeature
 from tuppence.app.runs.options import RunOptions
 from tuppence.app.runs.run import Run
@@ -39,7 +39,7 @@ from tuppence.app.runs.steady_prefix import SteadyPrefixFeature
 from tuppence.app.services.services import Services
 from tuppence.core.actions import ToolSpec
 from tuppence.core.channel import Requests
-from tuppence.core.messages import Message, Notice
+from tuppence.core.messages import Notice
 from tuppence.core.usage import Purpose
 from tuppence.definitions.sources import DefinitionScope
 from tuppence.llm.calls.prompt import Prompt
@@ -82,7 +82,7 @@ def _as_sent(registry: ToolRegistry, model: Model | None) -> tuple[ToolSpec, ...
 
 
 class AgentFactory:
-    """One for each chat. Between runs it keeps the mode, file memory, fetched pages and learned refusals."""
+    """One for each chat. Between runs it keeps the history, mode, file memory, fetched pages and refusals."""
 
     def __init__(
         self,
@@ -98,6 +98,7 @@ class AgentFactory:
         self._context = Context(self.permissions, shell, services.masking.masker)
         self._mcp = McpOffers(services.mcp, self._project, Path(chat.folder) if chat.folder else None)
         self._refusals: defaultdict[str, Refusals] = defaultdict(Refusals)  # by model
+        self.history = KeptHistory(services.masking.masker)
         self._chooser = ModelChooser(services, chat, self.read)
 
     def _new_permissions(self) -> Permissions:
@@ -125,6 +126,12 @@ class AgentFactory:
     async def create(self, run: Run) -> Agent:
         return (await self._assemble(run))[0]
 
+    def keep_history(self, run: Run) -> None:
+        """Call this when the agent has returned. What the run still adds is read from the chat next time."""
+        history, run.features.history = run.features.history, History()
+        if history.end == len(run.messages):
+            self.history.keep(history)
+
     async def compact(self, run: Run) -> None:
         agent, compaction = await self._assemble(run)
         await compaction.compact_now(agent.prompt)
@@ -144,8 +151,7 @@ class AgentFactory:
 
     async def _assemble(self, run: Run) -> tuple[Agent, CompactionFeature]:
         services, features, options = self._services, run.features, run.options
-        stored, masker = await run.messages.load(), services.masking.masker()
-        features.history = await asyncio.to_thread(lambda: masked_history(for_the_model(stored), masker))
+        features.history = await self.history.take(run.messages)
         # A sub-agent asks, spends and is undone through the run that it works for.
         top = self._parent.run if self._parent else run
         blueprint, chosen = await self._chooser.choose(run, top)
@@ -166,7 +172,7 @@ class AgentFactory:
         search = searcher_for(services, run, top, model, lambda: self._refusals[model.ref].fields)
         self._context = replace(self._context, answers=top.answers)
         parts, tools, registry = await self.offer(
-            blueprint, model, features.add, not options.can_ask, delegate, run.requests, search, stored
+            blueprint, model, features.add, not options.can_ask, delegate, run.requests, search, run
         )
         prompt = Prompt(
             model,
@@ -185,7 +191,12 @@ class AgentFactory:
         )
         summarise_at = services.settings.config.summarise_at
         compaction = CompactionFeature(
-            executor, features, run.messages, lambda: run.info.last_counted, prefix.as_cached, summarise_at
+            executor,
+            features,
+            run.messages.load,
+            lambda: run.info.last_counted,
+            prefix.as_cached,
+            summarise_at,
         )
         features.install(
             ApprovalFeature(blueprint.permissions, run.requests),
@@ -198,7 +209,7 @@ class AgentFactory:
             FactsFeature(features, facts, dates_for(services, run, facts)),
             prefix,
             CallLimitFeature(chosen.steps),
-            ContextCheckFeature(compaction.counter),
+            ContextCheckFeature(lambda: features.history.counter),
             # The big providers' models make proper calls, so a call in their text is only an example.
             TextCallsFeature(() if model.provider.needs_key else tools),
             RemindingFeature(tools if model.is_local else (), features, run.info.path),
@@ -246,7 +257,7 @@ class AgentFactory:
         delegate: RunSubagent | None = None,
         requests: Requests | None = None,
         search: Searcher | None = None,
-        messages: Sequence[Message] = (),
+        run: Run | None = None,
     ) -> tuple[list[Part], tuple[ToolSpec, ...], ToolRegistry]:
         """The system prompt's parts and the tools as they will be sent, and the registry that runs the tools."""
         has_tools = not model or model.traits.tools
@@ -267,7 +278,8 @@ class AgentFactory:
 
         def offers(name: str) -> bool:
             if name == "recall":  # a summary can come in the middle of the run
-                return has_summary(messages) and any(map(blueprint.offers, (name, "read", "grep")))
+                has_summary = bool(run and run.features.history.has_summary)
+                return has_summary and any(map(blueprint.offers, (name, "read", "grep")))
             return blueprint.offers("shell" if name == "job" else name) and not withheld.get(name)
 
         registry = ToolRegistry(
@@ -276,7 +288,7 @@ class AgentFactory:
                 permissions=blueprint.permissions,
                 output_bytes=room,
                 skills=skills,
-                summarised=partial(summarised_away, messages),
+                summarised=lambda: summarised_away(run.messages.read() if run else ()),
                 delegate=delegate,
                 requests=requests,
                 search=search,

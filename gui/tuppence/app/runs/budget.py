@@ -227,7 +227,7 @@ class BudgetFeature(Feature):
         call = ModelCall(
             started=time.time(),
             purpose=prompt.purpose,
-            position=len(prompt.messages),
+            position=prompt.end,
             provider=prompt.model.provider.id,
             model=prompt.model.id,
             asked=prompt.model.id,

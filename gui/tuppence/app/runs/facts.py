@@ -11,10 +11,11 @@ from datetime import date
 
 from msgspec.structs import replace
 
+from tuppence.agent.history import History
 from tuppence.agent.pipeline import Feature, Pipeline
 from tuppence.app.runs.run import DATES, FACTS, Run
 from tuppence.app.services.services import Services
-from tuppence.core.messages import AssistantMessage, Message, Notice, UserMessage
+from tuppence.core.messages import AssistantMessage, Notice, UserMessage
 from tuppence.core.text import counted, shortened, well_formed
 from tuppence.llm.calls.prompt import Prompt
 from tuppence.workspace.disk.threads import in_background
@@ -24,6 +25,7 @@ from tuppence.workspace.permissions.permissions import Access, Permissions
 from tuppence.workspace.search.walk import EntryKind, Walk
 
 _PATIENCE = 1.0  # seconds; in a larger repository the model can ask git itself
+_OPENING = "(At the start: "
 _MOST_NAMES = 12
 _MOST_ENTRIES = 30
 
@@ -33,7 +35,7 @@ class FactsFeature(Feature):
 
     def __init__(self, pipeline: Pipeline, facts: str, dates: dict[int, str]) -> None:
         self._pipeline, self._facts, self._dates = pipeline, facts, dates
-        self._told: list[Message] | None = None
+        self._told: History | None = None
         self._tell()
 
     async def before_model_call(self, prompt: Prompt) -> Prompt:
@@ -41,22 +43,24 @@ class FactsFeature(Feature):
         return prompt
 
     def _tell(self) -> None:
+        """A history that was kept from an earlier run has most of the notes already."""
         if self._facts and (history := self._pipeline.history) is not self._told:
             self._told = history
             for at, message in enumerate(history):
                 if isinstance(message, UserMessage):
-                    history[at] = replace(message, note=f"{self._facts}\n{message.note}".rstrip())
+                    if not message.note.startswith(_OPENING):
+                        history.revise(at, replace(message, note=f"{self._facts}\n{message.note}".rstrip()))
                     break
             for position, day in self._dates.items():
                 _note_on_next_message(history, position, f"(It is now {day}.)")
 
 
-def _note_on_next_message(history: list[Message], start: int, note: str) -> None:
-    """Add the note to the first user's message from `start` on, which may be a summary."""
-    for at in range(start, len(history)):
+def _note_on_next_message(history: History, position: int, note: str) -> None:
+    """Add the note to the first user's message from `position` on, which may be a summary."""
+    for at in range(max(position - history.start, 0), len(history)):
         if isinstance(message := history[at], UserMessage):
             if note not in message.note:
-                history[at] = replace(message, note=f"{message.note}\n{note}".lstrip())
+                history.revise(at, replace(message, note=f"{message.note}\n{note}".lstrip()))
             return
 
 
@@ -67,7 +71,7 @@ def dates_for(services: Services, run: Run, facts: str) -> dict[int, str]:
     if facts and today not in next(reversed(dates.values()), facts.partition(";")[0]):
         last = next((at for at in reversed(range(len(history))) if not isinstance(history[at], Notice)), 0)
         if isinstance(history[last], UserMessage):
-            services.state.set(key, dates := dates | {last: today})
+            services.state.set(key, dates := dates | {history.start + last: today})
     return dates
 
 
@@ -80,7 +84,7 @@ async def facts_for(services: Services, run: Run, permissions: Permissions) -> s
         facts = [f"{date.today():%Y-%m-%d}", platform.system().replace("Darwin", "macOS")]
         with suppress(TimeoutError, OSError):
             facts += await asyncio.wait_for(in_background(lambda: _of_folder(permissions)), _PATIENCE)
-        services.state.set(key, services.masking.clean(well_formed(f"(At the start: {'; '.join(facts)}.)")))
+        services.state.set(key, services.masking.clean(well_formed(f"{_OPENING}{'; '.join(facts)}.)")))
     return services.masking.clean(services.state.get(key))
 
 

@@ -37,7 +37,7 @@ class SideCall(ModelCaller):
         self, services: Services, chat: ChatInfo, payer: Run, retries: int, features: Pipeline, *more: Feature
     ) -> None:
         features.install(
-            ContextCheckFeature(SizeCounter()),
+            ContextCheckFeature(SizeCounter),
             *more,
             RetryFeature(retries),
             BudgetFeature(services, chat, payer),

@@ -66,7 +66,7 @@ class SteadyPrefixFeature(Feature):
         return not added or any(it.name == RELAY for it in self._sent.tools)
 
     def _with_effort(self, effort: str | None, prompt: Prompt) -> Prefix:
-        end = len(prompt.messages)  # a fork can end before some of the changes
+        end = prompt.end  # a fork can end before some of the changes
         sent = replace(self._sent, later_efforts=tuple(it for it in self._sent.later_efforts if it[0] < end))
         if effort == sent.latest_effort:
             return sent

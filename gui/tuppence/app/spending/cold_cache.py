@@ -6,10 +6,10 @@ from decimal import Decimal
 
 from msgspec import Struct
 
-from tuppence.agent.history import for_the_model
+from tuppence.agent.briefing import without_summary
 from tuppence.agent.summary_plan import SummaryPlan, cut
 from tuppence.app.spending.estimates import next_call, uncached_call
-from tuppence.core.messages import Message
+from tuppence.core.messages import Message, UserMessage
 from tuppence.core.usage import ModelCall
 from tuppence.llm import caching, pricing
 from tuppence.llm.calls.sizes import USUAL_BYTES_PER_TOKEN, bytes_in
@@ -46,18 +46,20 @@ def has_gone_cold(model: Model, last: ModelCall) -> bool:
 
 
 def forecast(
-    messages: Sequence[Message], model: Model, last: ModelCall, summarise_at: int
+    history: Sequence[Message], model: Model, last: ModelCall, summarise_at: int
 ) -> SummaryForecast | None:
     """It writes the log that the summary would read, so call it from a thread. None if nothing can be summarised."""
     assert last.usage
-    history, tokens = for_the_model(messages), last.usage.input + last.usage.output
+    tokens = last.usage.input + last.usage.output
     plan = SummaryPlan(last.size, tokens, pricing.context_window(model), summarise_at)
     due = plan.cut(history, has_overflowed=False) if plan.is_due else 0
     if not (upto := due or cut(history, keeps_briefing=True)):
         return None
     per_byte = last.usage.input / last.size.total if last.size.total else 1 / USUAL_BYTES_PER_TOKEN
     summary, tail = min(plan.most_words * _TOKENS_PER_WORD, plan.longest_summary), history[upto:]
-    briefing = plan.briefing(messages, upto, tail, "x" * int(summary / per_byte))
+    # An earlier briefing stands for all that the user said before it, which need not be read.
+    first = UserMessage(without_summary(it.content)) if isinstance(it := history[0], UserMessage) else it
+    briefing = plan.briefing([first, *history[1:]], upto, tail, "x" * int(summary / per_byte))
     after = last.size.instructions + last.size.tools + len(briefing.encode()) + sum(map(bytes_in, tail))
     log = len(plan.log(history[:upto]).encode())
     return SummaryForecast(int(log * per_byte) + _REQUEST, summary, int(after * per_byte), bool(due))

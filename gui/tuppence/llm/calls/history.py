@@ -24,10 +24,10 @@ class EncodedHistory:
 
     def __init__(self) -> None:
         self._last: Turn | None
-        self._start((), "", True, 0)
+        self._start((), "", True, 0, 0)
 
     def backlog(self, messages: Sequence[Message]) -> int:
-        return len(messages) - (self._done if messages is self._messages else 0)
+        return len(messages) - (self._done if self._is_continued_by(messages) else 0)
 
     def encode(
         self,
@@ -36,15 +36,13 @@ class EncodedHistory:
         shape: Shape,
         sees: bool,
         most_images: int | None = None,
+        start: int = 0,
     ) -> list[msgspec.Raw]:
-        """The protocol's messages, each already JSON. The caller must not change the list."""
+        """The protocol's messages, each already JSON. `start` is the first's position. Do not change the list."""
         left_out = surplus(messages, sees, most_images)
-        if (
-            messages is not self._messages
-            or (model, sees, left_out) != (self._model, self._sees, self._left_out)
-            or any(map(_resets, messages[self._done :]))
-        ):
-            self._start(messages, model, sees, left_out)
+        is_alike = (model, sees, left_out) == (self._model, self._sees, self._left_out)
+        if not (is_alike and self._is_continued_by(messages)):
+            self._start(messages, model, sees, left_out, start)
         for turn in self._new_turns():
             self._encoded += (msgspec.Raw(msgspec.json.encode(shaped)) for shaped in shape(turn, self._last))
             self._last = turn
@@ -52,11 +50,14 @@ class EncodedHistory:
 
     def index_of_answer(self, position: int) -> int:
         """The index in the encoded list of the first answer at or after `position`, or the list's length."""
-        found = bisect_left(self._answers, (position, 0))
+        found = bisect_left(self._answers, (position - self._offset, 0))
         return self._answers[found][1] if found < len(self._answers) else len(self._encoded)
 
-    def _start(self, messages: Sequence[Message], model: str, sees: bool, left_out: int) -> None:
-        self._messages, self._model, self._sees = messages, model, sees
+    def _is_continued_by(self, messages: Sequence[Message]) -> bool:
+        return messages is self._messages and not any(map(_resets, messages[self._done :]))
+
+    def _start(self, messages: Sequence[Message], model: str, sees: bool, left_out: int, offset: int) -> None:
+        self._messages, self._model, self._sees, self._offset = messages, model, sees, offset
         self._shown_from = shown_from(messages, sees)
         self._left_out = self._yet_to_leave_out = left_out  # the oldest images
         self._done = 0
@@ -89,7 +90,7 @@ class EncodedHistory:
                     yield message
                 elif (message.tool_calls or message.text.strip()) and not self._is_retracted(position):
                     is_own = message.model == self._model and position >= self._signed_from
-                    sent = message if is_own else self._portable(message, position)
+                    sent = message if is_own else self._portable(message, self._offset + position)
                     calls = list(zip(message.tool_calls, [it.id for it in sent.tool_calls], strict=True))
                     self._used_ids.update(id for _, id in calls)
                     self._answers.append((position, len(self._encoded)))

@@ -36,12 +36,20 @@ class Prompt(Struct, frozen=True):
     previous: ModelCall | None = None  # the chat's last call that the provider counted
     omitted: frozenset[str] = frozenset()  # request fields that this model has refused
     search: SearchTerms | None = None  # set to have the provider search the web
-    history: EncodedHistory = msgspec.field(default_factory=EncodedHistory)  # shared by a run's requests
+    history: EncodedHistory = msgspec.field(default_factory=EncodedHistory)  # shared by a chat's requests
+    start: int = 0  # the first message's position in the chat
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.messages)
+
+    def since(self, position: int) -> Sequence[Message]:
+        return self.messages[max(position - self.start, 0) :]
 
     @property
     def position(self) -> int:
         """Of its answer in the chat. The message that asks for a summary is not part of the chat."""
-        return len(self.messages) - (self.purpose is Purpose.SUMMARY)
+        return self.end - (self.purpose is Purpose.SUMMARY)
 
     @property
     def most_search_fees(self) -> Decimal:

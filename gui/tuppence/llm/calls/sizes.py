@@ -26,23 +26,19 @@ class SizeCounter:
     def __init__(self) -> None:
         self._history: Sequence[Message] = ()
         self._specs: Sequence[ToolSpec] = ()
-        self._counted = self._tools = 0
+        self.counted = self._tools = 0
         self._shown_from = 0.0
         self._sees = True
         self._bytes = dict.fromkeys(("messages", "answers", "thinking", "results"), 0)
 
     async def catch_up(self, prompt: Prompt) -> None:
         """Counting a long history for the first time would take several frames."""
-        if prompt.messages is not self._history and len(prompt.messages) > _MESSAGES_IN_A_FRAME:
+        if len(prompt.messages) - self._still_valid(prompt) > _MESSAGES_IN_A_FRAME:
             await asyncio.to_thread(self.measure, prompt)
 
     def measure(self, prompt: Prompt) -> PromptSize:
-        if (
-            prompt.messages is not self._history
-            or prompt.shows_images != self._sees
-            or any(map(images.drops_images, prompt.messages[self._counted :]))
-        ):
-            self._history, self._counted, self._sees = prompt.messages, 0, prompt.shows_images
+        if not self._still_valid(prompt):
+            self._history, self.counted, self._sees = prompt.messages, 0, prompt.shows_images
             self._shown_from = images.shown_from(prompt.messages, self._sees)
             self._bytes = dict.fromkeys(self._bytes, 0)
         if prompt.tools is not self._specs:
@@ -51,14 +47,20 @@ class SizeCounter:
                 len(msgspec.json.encode(prompt.tools)) if prompt.tools else 0,
             )
         model = prompt.model.ref
-        for position, message in enumerate(prompt.messages[self._counted :], self._counted):
+        for position, message in enumerate(prompt.messages[self.counted :], self.counted):
             if position < self._shown_from:
                 message = images.without_images(message)
             self._bytes[_KINDS.get(type(message), "messages")] += bytes_in(message)
             if isinstance(message, AssistantMessage) and message.model == model and message.thinking:
                 self._bytes["thinking"] += _size(message.thinking)
-        self._counted = len(prompt.messages)
+        self.counted = len(prompt.messages)
         return PromptSize(_size(prompt.system), self._tools, **self._bytes)
+
+    def _still_valid(self, prompt: Prompt) -> int:
+        """How many messages need not be counted again."""
+        if prompt.messages is not self._history or prompt.shows_images != self._sees:
+            return 0
+        return 0 if any(map(images.drops_images, prompt.messages[self.counted :])) else self.counted
 
 
 def bytes_in(message: Message) -> int:
@@ -78,7 +80,7 @@ def most_tokens(prompt: Prompt) -> int:
     previous = _counted_call(prompt)
     known, unknown = _split(prompt.size, previous)
     if dearest := images.most_image_tokens(prompt.model.name):
-        uncounted = prompt.messages[previous.position if previous else 0 :]
+        uncounted = prompt.since(previous.position if previous else 0)
         unknown += dearest * sum(len(images.images_in(message)) for message in uncounted)
     unknown += prompt.search.tokens if prompt.search else 0
     # Not every provider says how much of its output was reasoning, so all of it may be sent back as input.
@@ -91,7 +93,7 @@ def uncounted_texts(prompt: Prompt) -> Iterator[str]:
     if not previous:
         yield prompt.system
         yield msgspec.json.encode(prompt.tools).decode()
-    for message in prompt.messages[previous.position if previous else 0 :]:
+    for message in prompt.since(previous.position if previous else 0):
         yield from _texts(message)
 
 
@@ -118,7 +120,7 @@ def _counted_call(prompt: Prompt) -> ModelCall | None:
     previous = prompt.previous
     if not previous or previous.ref != prompt.model.ref or not _split(prompt.size, previous)[0].input:
         return None
-    return None if any(map(images.drops_images, prompt.messages[previous.position :])) else previous
+    return None if any(map(images.drops_images, prompt.since(previous.position))) else previous
 
 
 def _texts(message: Message) -> tuple[str, ...]:

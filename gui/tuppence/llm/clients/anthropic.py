@@ -168,8 +168,8 @@ class AnthropicClient(Client):
 
     def _messages(self, prompt: Prompt) -> list[Any]:
         messages, index_of = self.history(prompt), prompt.history.index_of_answer
-        if (position := _wide_step(prompt.messages)) and "cache_control" not in prompt.omitted:
-            before = index_of(position) - 1  # the end of the last request
+        if (wide := _wide_step(prompt.messages)) and "cache_control" not in prompt.omitted:
+            before = index_of(prompt.start + wide) - 1  # the end of the last request
             messages[before] = msgspec.json.decode(messages[before])
             messages[before]["content"][-1]["cache_control"] = _CACHED
         for position, effort in reversed(prompt.later_efforts):
@@ -195,7 +195,7 @@ class AnthropicClient(Client):
 
 
 def _wide_step(messages: Sequence[Message]) -> int | None:
-    """The position of the last answer, if it has so many calls that the cache before it needs its own mark."""
+    """The index of the last answer, if it has so many calls that the cache before it needs its own mark."""
     for position in reversed(range(len(messages))):
         if isinstance(answer := messages[position], AssistantMessage):
             return position if len(answer.tool_calls) > _MOST_CALLS_IN_REACH else None

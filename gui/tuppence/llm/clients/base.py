@@ -125,8 +125,14 @@ class Client(ABC):
         return self.endpoint
 
     def history(self, prompt: Prompt, *opening: Json) -> list[Any]:
-        messages, model = prompt.messages, prompt.model.ref
-        turns = prompt.history.encode(messages, model, self.shape, prompt.shows_images, prompt.max_images)
+        turns = prompt.history.encode(
+            prompt.messages,
+            prompt.model.ref,
+            self.shape,
+            prompt.shows_images,
+            prompt.max_images,
+            prompt.start,
+        )
         return [*opening, *turns]
 
     def native(self, turn: AssistantMessage) -> Any:

@@ -64,6 +64,7 @@ class ChatPage(QWidget):
         self._attempt_service = attempts
         self.attempts: AttemptsPage | None = None  # until they are first used
         self._is_warm = False
+        self._prepared: object = None
         self.header = ChatHeader(services, bridge)
         self.library = LiveLibrary(services, bridge, self)
         self.transcript: Transcript | None = None
@@ -311,10 +312,15 @@ class ChatPage(QWidget):
         self._foot.setMaximumWidth(zoomed(_BOARD_WIDTH if self._chat.info.has_attempts else _COLUMN_WIDTH))
 
     def _warm_up(self) -> None:
-        if not self._is_warm and not self.composer.editor.document().isEmpty():
+        if self.composer.editor.document().isEmpty():
+            return
+        if not self._is_warm:
             self._is_warm = True
             spawn(self, self._chat.warm_up())
             spawn(self, self._add_cold_cache_bar())
+        if (subject := (self._chat.info.id, len(self._chat.messages))) != self._prepared:
+            self._prepared = subject
+            spawn(self, self._chat.prepare())
 
     async def _add_cold_cache_bar(self) -> None:
         await import_in_thread("tuppence.ui.composer.cold_cache_bar")

@@ -62,7 +62,7 @@ class TodoPanel(QFrame):
 
     async def _find(self) -> None:
         messages = self._bridge.current.chat.messages
-        if (position := await messages.latest_checklist()) is None:
+        if (position := messages.latest_checklist()) is None:
             return
         steps = checklist_in(messages[position]) or _NO_STEPS
         since = (messages[at] for at in reversed(range(position, len(messages))))

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from tuppence.app.display.figures import dollars
+from tuppence.app.runs.kept_history import read_history
 from tuppence.app.services.services import Services
 from tuppence.app.spending import cold_cache
 from tuppence.core.usage import ModelCall
@@ -73,7 +74,7 @@ class ColdCacheBar(Remark):
     async def _forecast_of(self, model: Model, last: ModelCall) -> cold_cache.SummaryForecast | None:
         chat, limit = self._bridge.current.chat, self._services.settings.config.summarise_at
         if (subject := (chat.info.id, len(chat.messages), model.ref, limit)) != self._forecast_for:
-            messages = list(await chat.messages.load())
-            self._forecast = await asyncio.to_thread(cold_cache.forecast, messages, model, last, limit)
+            history = await read_history(chat.messages)
+            self._forecast = await asyncio.to_thread(cold_cache.forecast, history, model, last, limit)
             self._forecast_for = subject
         return self._forecast

@@ -23,10 +23,10 @@ from tuppence.core.messages import (
     Notice,
     ToolCall,
     UserMessage,
-    last_verdict,
     new_call_id,
 )
 from tuppence.core.usage import Receipt
+from tuppence.store.messages import Landmark
 from tuppence.tools.registry import PreparedCall, ToolRegistry
 from tuppence.tools.tool import Context
 from tuppence.workspace.permissions.permissions import Access
@@ -45,7 +45,8 @@ class CheckFeature(Feature):
         self._seconds = options.check_timeout or services.settings.config.check_timeout
         self._approval = DirectApprovalFeature(context.permissions, run.requests)
         self._work = CheckedWork(services, run, self._command)
-        earlier = last_verdict(run.messages)
+        checks = (it for _, it in run.messages.landmarks(Landmark.CHECK) if isinstance(it, Notice))
+        earlier = next((it.verdict for it in checks if it.verdict), None)
         # After a marked pass the changed tests are still there, so the earlier first run is kept.
         self._before = self._work.first_run if options.resumes or (earlier and earlier.is_marked) else None
         # In the window, a later message is often a question, which should not wait for the check.

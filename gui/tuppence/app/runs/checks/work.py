@@ -2,35 +2,37 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from itertools import takewhile
 
 from tuppence.app.projects.check_choices import TESTS_ACCEPTED_AT
 from tuppence.app.runs.run import Run
 from tuppence.app.services.services import Services
 from tuppence.core.checks import CheckRun, CheckStage, CheckState
-from tuppence.core.messages import Message, Notice, UserMessage
+from tuppence.core.messages import Notice, UserMessage
+from tuppence.store.messages import Landmark, MessageLog
 from tuppence.workspace.undo.restoring.plan import PathChange
 
 
-def _task_so_far(messages: Sequence[Message], command: str, earliest: int) -> tuple[int, CheckRun | None]:
+def _task_so_far(messages: MessageLog, command: str, earliest: int) -> tuple[int, CheckRun | None]:
     """Where the task began, and the check's run at that time.
 
     A task lasts until a pass that is not marked. Otherwise the next message would make a changed test the original.
     """
-    start, first, seeks_prompt = len(messages), None, True
-    for position in reversed(range(earliest, len(messages))):
-        match messages[position]:
-            case UserMessage() if seeks_prompt:
-                start, seeks_prompt = position, False
+    after, before, first = earliest, len(messages), None
+    for position, message in takewhile(lambda it: it[0] >= earliest, messages.landmarks(Landmark.CHECK)):
+        match message:
             case Notice(verdict=verdict) if (
                 verdict and verdict.state is CheckState.PASSED and not verdict.is_marked
             ):
+                after = position
                 break
             case Notice(check=run) if run and run.stage is CheckStage.BEFORE:
                 if run.command != command:
+                    after = position
                     break
-                first, seeks_prompt = run, True
-    return earliest if seeks_prompt else start, first
+                before, first = position, run
+    prompts = (at for at in reversed(range(after, before)) if isinstance(messages[at], UserMessage))
+    return next(prompts, earliest), first
 
 
 class CheckedWork:
