@@ -15,6 +15,7 @@ from tuppence.ui.chat.dock.preview import CallPreview
 from tuppence.ui.kit.escape import claims_escape
 from tuppence.ui.kit.widgets import button, field, label, literal
 from tuppence.ui.transcript import sections
+from tuppence.ui.transcript.diffs import diff_rows
 from tuppence.ui.transcript.rows import Look, Plain, Row, Ticks
 from tuppence.ui.transcript.widgets.documents import visible
 
@@ -76,7 +77,7 @@ class ApprovalCard(Card):
             yield from sections.sliced(request.label.subject, lambda text: Plain(text, Look.NOTICE))
         if len(request.reason) > _LONGEST_REASON:
             yield from sections.sliced(request.reason, lambda text: Plain(text, Look.NOTICE))
-        yield from sections.diff_rows(request.diffs, self._ticks)
+        yield from diff_rows(request.diffs, self._ticks)
 
     def _offers(self) -> dict[str, Approval]:
         request, verb = self._request, self._verb
