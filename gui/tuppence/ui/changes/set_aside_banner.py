@@ -5,7 +5,7 @@ from pathlib import Path
 from tuppence.app.changes.set_aside import SetAside, original_name
 from tuppence.app.changes.undo import UndoService
 from tuppence.core.text import some_of
-from tuppence.ui.kit.tasks import Latest, on_destroyed
+from tuppence.ui.kit.tasks import Latest, Timer, on_destroyed
 from tuppence.ui.kit.widgets import Remark
 from tuppence.ui.live.bridge import Bridge
 
@@ -16,7 +16,8 @@ class SetAsideBanner(Remark):
         self._set_aside, self._bridge = set_aside, bridge
         self._loading = Latest(self)
         on_destroyed(self, set_aside.listeners.listen(self.refresh))
-        on_destroyed(self, undo.listeners.listen(lambda _: self.refresh()))
+        soon = Timer(self, 100, self.refresh)  # undo records every edit
+        on_destroyed(self, undo.listeners.listen(lambda _: soon.schedule()))
         bridge.switched.connect(self.refresh)
         bridge.chat_changed.connect(self.refresh)
         self.refresh()

@@ -8,7 +8,7 @@ from tuppence.app.display.figures import clock
 from tuppence.core.events import Status
 from tuppence.ui.kit.layouts import STRETCH, row
 from tuppence.ui.kit.menus import key_text
-from tuppence.ui.kit.tasks import Timer
+from tuppence.ui.kit.tasks import PacedTimer, Timer
 from tuppence.ui.kit.theme import follow_zoom, zoomed
 from tuppence.ui.kit.widgets import ElidedLabel, button, label
 from tuppence.ui.live.bridge import Bridge
@@ -33,7 +33,7 @@ class StatusLine(QWidget):
         self.setLayout(row(self.frame, self.status, self.elapsed, STRETCH, *buttons))
         follow_zoom(self, self._fit)
         self._clock = Timer(self, 250, self._show, repeats=True)  # moves the time alone, never the spinner
-        self._soon = Timer(self, 16, self._show)  # one step changes the status several times
+        self._soon = PacedTimer(self, 16, 50, self._show)  # one step changes the status several times
         bridge.status_changed.connect(self._follow)
         bridge.switched.connect(self._show)
         self._show()

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+import time
 from collections.abc import Callable, Coroutine
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec
@@ -96,6 +97,22 @@ class Timer(QTimer):
         """Unlike `start`, this never delays a pending call, so a stream of changes still shows."""
         if not self.isActive():
             self.start()
+
+
+class PacedTimer(Timer):
+    """Acts `ms` after a change. While changes keep coming, it acts only once in every `pace` milliseconds."""
+
+    def __init__(self, owner: QObject, ms: int, pace: int, action: Callable[[], object]) -> None:
+        super().__init__(owner, ms, action)
+        self._delay, self._pace, self._acted = ms, pace, 0.0
+        self.timeout.connect(self._note)
+
+    def schedule(self) -> None:
+        if not self.isActive():
+            self.start(round(max(self._delay, self._pace - 1000 * (time.monotonic() - self._acted))))
+
+    def _note(self) -> None:
+        self._acted = time.monotonic()
 
 
 def on_destroyed(owner: QObject, action: Callable[[], object]) -> None:

@@ -12,7 +12,7 @@ from tuppence.app.commands.registry import BatchRegistry
 from tuppence.app.display.spinner import Spinner
 from tuppence.core import events
 from tuppence.core.ids import ChatId
-from tuppence.core.messages import UserMessage
+from tuppence.core.messages import AssistantMessage, Message, ToolResult, UserMessage, checklist_in
 from tuppence.ui.kit.tasks import Timer
 
 if TYPE_CHECKING:
@@ -47,6 +47,13 @@ class OpenChat:
         return bool(self.chat.asked)  # a job can ask after its run has ended
 
 
+def _is_a_step(message: Message) -> bool:
+    """A call or its result, which only the transcript shows."""
+    if isinstance(message, AssistantMessage):
+        return bool(message.tool_calls)
+    return isinstance(message, ToolResult) and not checklist_in(message)
+
+
 class Bridge(QObject):
     switched = Signal()
     draft_wanted = Signal()  # it is about to be sent or left, so half-typed comments must join it
@@ -54,7 +61,7 @@ class Bridge(QObject):
     status_changed = Signal()
     requests_changed = Signal()
     metrics_changed = Signal()
-    message_added = Signal()
+    message_added = Signal()  # once for several, if they are only steps of a run
     # For any chat:
     chat_changed = Signal(OpenChat)
     run_ended = Signal(OpenChat, object)
@@ -67,9 +74,11 @@ class Bridge(QObject):
         self.open: dict[str, OpenChat] = {}  # the least recently shown first
         self.current = self._opened(first)
         self._followed: set[Batch] = set()
+        self._steps_added = Timer(self, 100, self._tell_of_messages)
 
     def switch_to(self, chat: Chat) -> None:
         self.draft_wanted.emit()
+        self._steps_added.stop()
         self.current = self._opened(chat)
         chat.sync()
         idle = [other for other in self.open.values() if not (other.chat.run or other.chat.shell.jobs)]
@@ -108,14 +117,20 @@ class Bridge(QObject):
             chat.listeners.listen(partial(self._relay, opened))
         return self.open.setdefault(chat.info.id, opened)
 
+    def _tell_of_messages(self) -> None:
+        self._steps_added.stop()
+        self.message_added.emit()
+
     def _relay(self, source: OpenChat, event: events.Event) -> None:
         is_current = source is self.current
         if source.spinner.follow(event) and is_current:
             self.status_changed.emit()
         match event:
             case events.MessageAdded(message):
-                if is_current:
-                    self.message_added.emit()
+                if is_current and _is_a_step(message):
+                    self._steps_added.schedule()
+                elif is_current:
+                    self._tell_of_messages()
                 if isinstance(message, UserMessage):
                     self.chat_changed.emit(source)
             case events.MetricsChanged() if is_current:
@@ -130,6 +145,8 @@ class Bridge(QObject):
             case events.RunStarted():
                 self.chat_changed.emit(source)
             case events.RunEnded():
+                if self._steps_added.isActive():
+                    self._tell_of_messages()
                 self.chat_changed.emit(source)
                 self.metrics_changed.emit()
                 self.run_ended.emit(source, event)

@@ -11,7 +11,7 @@ from tuppence.app.spending.caps import Allowance
 from tuppence.app.spending.estimates import cache_expiry
 from tuppence.store.totals import Totals
 from tuppence.ui.kit.layouts import STRETCH, column, frame
-from tuppence.ui.kit.tasks import Latest, Timer
+from tuppence.ui.kit.tasks import Latest, PacedTimer
 from tuppence.ui.kit.theme import styled
 from tuppence.ui.live.bridge import Bridge
 from tuppence.ui.metrics.chat_section import CALLS_CHARTED, ChatSection
@@ -36,9 +36,10 @@ class MetricsPanel(QScrollArea):
         self.setAccessibleName("Metrics panel")
         styled(self, "bare")
         # A fast run changes its figures many times a frame.
-        self._redraw = Timer(self, 50, self.refresh)
+        self._redraw = PacedTimer(self, 50, 250, self.refresh)
         bridge.metrics_changed.connect(self._schedule)
         bridge.spending_changed.connect(self._schedule)
+        bridge.run_ended.connect(lambda *_: self._redraw.start(50))
         bridge.switched.connect(self.refresh)
         self.chat.show_chat(Totals(), [])
         self._show_run()

@@ -32,6 +32,7 @@ class Excerpt(Transcript):
 
     def sizeHint(self) -> QSize:
         most, height, place = self._tallest(self.window().height()), 0, self._model.first()
+        self._column.width = self._column.room
         while place and height < most:
             is_loading = isinstance(self._model.row(place), Loading)
             height += most if is_loading else self._column.widget(self._model, place).height()

@@ -301,7 +301,6 @@ class TranscriptModel(QObject):
             self.anchor = None
         elif isinstance(message, ToolResult):
             self._tools.pop(message.call_id, None)
-            self._explorations.scan(self._count - 1)
             if exploration := self._explorations.at(self._count - 1):
                 self._renew_from(exploration.entries.start)
         elif isinstance(message, Notice) and message.check:

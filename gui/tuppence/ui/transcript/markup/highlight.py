@@ -14,11 +14,11 @@ from typing import NamedTuple
 from tuppence.core.children import start_module
 from tuppence.ui.transcript.rows import Colouring
 
+GLANCE_MS = 4  # within which a row is usually coloured
 Colourings = tuple[Colouring, ...]
 
 _PLAIN = ("", "text", "output")
 _IDLE_SECONDS = 20  # after which the process ends, and gives back its memory
-_GLANCE_SECONDS = 0.004
 _REMEMBERED_ROWS = 256
 
 
@@ -95,14 +95,16 @@ def block_colourings(language: str, texts: Sequence[str]) -> Future[Colourings]:
     return _lexing.ask(_Request(language, tuple(texts)))
 
 
-def row_colouring(language: str, text: str) -> tuple[Colouring, Future[Colourings] | None]:
+def row_colouring(
+    language: str, text: str, waits: bool = True
+) -> tuple[Colouring, Future[Colourings] | None]:
     """The colours known now, and a future if better ones are coming. Call on the window's thread."""
     if language in _PLAIN:
         return (), None
     if (key := (language, text)) not in _rows or _rows[key].cancelled():
         was_ready = _lexing.is_ready
         _rows[key] = block_colourings(language, [text])
-        wait([_rows[key]], _GLANCE_SECONDS if was_ready else 0)
+        wait([_rows[key]], GLANCE_MS / 1000 if waits and was_ready else 0)
     _rows.move_to_end(key)
     if len(_rows) > _REMEMBERED_ROWS:
         _rows.popitem(last=False)[1].cancel()

@@ -1,9 +1,11 @@
 """The rows in sight, laid out from an anchor. The height of the whole chat is never needed."""
 
+import time
 from collections import defaultdict, deque
 from collections.abc import Callable
+from functools import cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication, QWidget
@@ -18,7 +20,7 @@ from tuppence.ui.transcript.widgets.documents import RowTheme
 from tuppence.ui.transcript.widgets.files import KnownFiles
 
 _BOTTOM_MARGIN = 14
-_MAX_WIDTH = 760
+_MIN_WIDTH, _MAX_WIDTH = 120, 760
 _SIDE_MARGIN = 24
 _WIDGETS: dict[type[Row], type[RowWidget[Any]]] = {
     rows.Prose: content.ProseWidget,
@@ -37,6 +39,12 @@ _WIDGETS: dict[type[Row], type[RowWidget[Any]]] = {
 }
 
 
+class _Layout(NamedTuple):
+    tops: dict[Place, int]
+    at_start: bool
+    at_end: bool
+
+
 class Column:
     def __init__(self, area: QWidget, viewport: QWidget, on_action: Callable[[Place, object], None]) -> None:
         self.theme = RowTheme.current()
@@ -50,12 +58,19 @@ class Column:
         self._held: dict[Place, RowWidget[Any]] = {}
         self._spare: defaultdict[type[Row], list[RowWidget[Any]]] = defaultdict(list)
         self._tab_order: list[QWidget] = []
+        self.width = self.room
 
     @property
-    def width(self) -> int:
+    def room(self) -> int:
+        """The width that the rows should have."""
         if self.is_flush:
-            return max(120, self._viewport.width())
-        return max(120, min(zoomed(_MAX_WIDTH), self._area.width() - 2 * spaced(_SIDE_MARGIN)))
+            return max(_MIN_WIDTH, self._viewport.width())
+        return max(_MIN_WIDTH, min(zoomed(_MAX_WIDTH), self._area.width() - self.slack))
+
+    @property
+    def slack(self) -> int:
+        """Both side margins."""
+        return 0 if self.is_flush else 2 * spaced(_SIDE_MARGIN)
 
     @property
     def bottom_margin(self) -> int:
@@ -83,18 +98,41 @@ class Column:
         model.section(place).heights[place.row] = widget.height()
         return widget
 
+    def prepare(self, model: TranscriptModel, seconds: float) -> bool:
+        """Make, unseen, the rows that the next layout will add. Return False if the time ran out first."""
+        deadline = time.perf_counter() + seconds
+
+        def size(place: Place) -> int:
+            if place in self.shown:
+                return self.shown[place].height()
+            if place not in self._held and time.perf_counter() > deadline:
+                raise TimeoutError
+            return self.widget(model, place).height()
+
+        try:
+            self._tops(model, model.anchor, size)
+        except TimeoutError:
+            return False
+        return True
+
     def lay_out(self, model: TranscriptModel, anchor: Anchor | None) -> None:
-        tops = self._tops(model, anchor)
+        tops, self.at_start, self.at_end = self._tops(
+            model, anchor, lambda it: self.widget(model, it).height()
+        )
         for place in self._held.keys() - tops.keys():
             self._release(place)
-        reordered = list(self.shown.values()) != [self._held[place] for place in tops]
+        kept = [place for place in tops if self.shown.get(place) is self._held[place]]
         self.shown = {place: self._held[place] for place in tops}
-        x = 0 if self.is_flush else (self._area.width() - self.width) // 2
-        for place, widget in self.shown.items():
+        if kept and (distance := tops[kept[0]] - self.shown[kept[0]].y()):
+            self._viewport.scroll(0, distance)  # moves their pixels, so that only the new rows are painted
+        x = 0 if self.is_flush else (self._area.width() - self.room) // 2
+        below = None
+        for place, widget in reversed(self.shown.items()):
             widget.move(x, tops[place])
-            widget.show()
-            if reordered:  # screen readers go by the stacking order
-                widget.raise_()
+            if widget.isHidden():  # screen readers go by the stacking order
+                widget.stackUnder(below) if below else widget.raise_()
+                widget.show()
+            below = widget
         order = [self._area, *(control for widget in self.shown.values() for control in widget.controls())]
         if order != self._tab_order:
             self._tab_order = order
@@ -106,18 +144,13 @@ class Column:
         for place in list(self._held):
             self._release(place)
 
-    def _tops(self, model: TranscriptModel, anchor: Anchor | None) -> dict[Place, int]:
+    def _tops(self, model: TranscriptModel, anchor: Anchor | None, size: Callable[[Place], int]) -> _Layout:
         """Add rows above and below the anchor until they fill the view, with no gap at either end."""
         height, margin = self._viewport.height(), self.bottom_margin
         start = model.nearest(anchor.place) if anchor else model.last()
-        self.at_start = self.at_end = True
         if start is None:
-            return {}
-
-        def size(place: Place) -> int:
-            return self.widget(model, place).height()
-
-        places = deque([start])
+            return _Layout({}, True, True)
+        size, places = cache(size), deque([start])
         top = round(anchor.y) if anchor else height - margin - size(start)
         bottom = top + size(start)
         while True:
@@ -133,20 +166,21 @@ class Column:
                 top, bottom = top + gap, bottom + gap
             else:
                 break
-        self.at_start = top == 0 and model.before(places[0]) is None
-        self.at_end = bottom <= height - margin and model.after(places[-1]) is None
+        at_start = top == 0 and model.before(places[0]) is None
+        at_end = bottom <= height - margin and model.after(places[-1]) is None
         tops = {}
         for place in places:
-            bottom = top + self._held[place].height()
+            bottom = top + size(place)
             if top < height and (bottom > 0 or place == places[-1]):
                 tops[place] = top
             top = bottom
-        return tops
+        return _Layout(tops, at_start, at_end)
 
     def _take(self, kind: type[Row]) -> RowWidget[Any]:
         if self._spare[kind]:
             return self._spare[kind].pop()
         widget = _WIDGETS[kind](self._viewport)
+        widget.hide()  # until it has its place
         widget.acted.connect(lambda value: self._acted(widget, value))
         return widget
 

@@ -8,6 +8,7 @@ from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QApplication, QFrame, QWidget
 
 from tuppence.ui.kit.viewports import replace_viewport
+from tuppence.ui.transcript.markup.highlight import GLANCE_MS
 from tuppence.ui.transcript.model import Anchor, TranscriptModel
 from tuppence.ui.transcript.rows import Place
 from tuppence.ui.transcript.scrolling.column import Column
@@ -15,28 +16,38 @@ from tuppence.ui.transcript.scrolling.copying import span_in
 from tuppence.ui.transcript.scrolling.scale import Scale
 from tuppence.ui.transcript.sections import Section
 from tuppence.ui.transcript.widgets.controls import Button
-from tuppence.ui.transcript.widgets.documents import RowTheme
+from tuppence.ui.transcript.widgets.documents import RowTheme, ask_for_colours
 
 _FRAME_MS = 16
-WORK_SECONDS = 0.004
+_STEP_MS = 50  # between frames that show new messages, which nobody could read any faster
+_LATEST_MS = 48  # by when a frame shows, even if its rows are not ready
+_QUIET_MS = 6  # after the user has moved the rows, for the window to paint them
+WORK_SECONDS = 0.002
 _START = Anchor(Place(0, 0, 0), 0)
 _Action = QAbstractSlider.SliderAction
+
+
+def _ms_since(moment: float) -> int:
+    return round(1000 * (time.perf_counter() - moment))
 
 
 class Scroller(QAbstractScrollArea):
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self._model = TranscriptModel(())
-        self._model.changed.connect(self._schedule)
+        self._model.changed.connect(self._follow_model)
         self._scale = Scale(self._model)
         self._column = Column(self, replace_viewport(self), self._act)
         self._holding = False  # the mouse is down on the text, which must not move under it
         self._syncing = False
         self._work: Iterator[None] | None = None
+        self._frame: Iterator[int] | None = None  # the next one, while it is being made ready
+        self._messages_shown = 0
+        self._stepped = self._refreshed = 0.0  # when a frame last showed new messages, and when any did
         self._timer = QTimer(self, singleShot=True)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
-        self._jump = Button(self, "↓  Jump to latest", lambda: self._go(None))
+        self._jump = Button(self, "↓  Jump to latest", lambda: self._leap(None))
         self._jump.hide()
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -47,9 +58,10 @@ class Scroller(QAbstractScrollArea):
         bar.sliderReleased.connect(self._schedule)
 
     def set_model(self, model: TranscriptModel) -> None:
-        self._model.changed.disconnect(self._schedule)
+        self._model.changed.disconnect(self._follow_model)
         self._model, self._scale = model, Scale(model)
-        model.changed.connect(self._schedule)
+        model.changed.connect(self._follow_model)
+        self._frame = None
         self._column.clear()
         self._refresh()
 
@@ -61,6 +73,10 @@ class Scroller(QAbstractScrollArea):
     def _act(self, place: Place, value: object) -> None:
         """A row's control was used."""
         raise NotImplementedError
+
+    def _follow_model(self) -> None:
+        if not self._timer.isActive():
+            self._timer.start(max(_FRAME_MS, _STEP_MS - _ms_since(self._stepped)))
 
     def _schedule(self) -> None:
         if not self._timer.isActive():
@@ -74,15 +90,46 @@ class Scroller(QAbstractScrollArea):
         return [section for entry in sorted(entries) for section in model.entry(entry) if section.busy]
 
     def _tick(self) -> None:
-        deadline = time.perf_counter() + WORK_SECONDS
-        spent = False
-        for section in self._busy_sections() if self.isVisible() else ():
-            while section.busy and section.step() and not (spent := time.perf_counter() > deadline):
-                pass
-        spent |= self._work_on()
-        self._refresh()
-        if spent:  # a backlog goes on as soon as input and painting have had their turn
+        frame, self._frame = self._frame or self._next_frame(), None
+        if (pause := next(frame, None)) is not None:
+            self._frame = frame
+            self._timer.start(pause)
+
+    def _next_frame(self) -> Iterator[int]:
+        """Parse, make the new rows, and show them. Each pause, in milliseconds, lets input and painting go first."""
+        began = time.perf_counter()
+        while (is_behind := self._parse_on() | self._work_on()) and _ms_since(began) < _FRAME_MS:
+            yield 1
+        while _ms_since(began) < _LATEST_MS and self._prepare_on():
+            yield 1
+        if self._awaits_colours():
+            yield GLANCE_MS
+        elif _ms_since(began):
+            yield 1
+        if (left := _QUIET_MS - _ms_since(self._refreshed)) > 0:
+            yield left
+        self._rewrap()
+        if self._messages_shown != (count := len(self._model.messages)):
+            self._messages_shown, self._stepped = count, time.perf_counter()
+        if is_behind:
             self._timer.start(1)
+
+    def _prepare_on(self) -> bool:
+        return self.isVisible() and not self._column.prepare(self._model, WORK_SECONDS)
+
+    def _awaits_colours(self) -> bool:
+        """Whether the last row is code that has grown. Writing it now would block on the lexer."""
+        last = self._model.last() if self.isVisible() else None
+        return last is not None and last in self._column.shown and ask_for_colours(self._model.row(last))
+
+    def _parse_on(self) -> bool:
+        """Give the unfinished sections a slice of time. Return whether they need more."""
+        deadline = time.perf_counter() + WORK_SECONDS
+        for section in self._busy_sections() if self.isVisible() else ():
+            while section.busy and section.step():
+                if section.busy and time.perf_counter() > deadline:
+                    return True
+        return False
 
     def _work_on(self) -> bool:
         """Give the background work a slice of time. Return whether it needs more."""
@@ -102,6 +149,7 @@ class Scroller(QAbstractScrollArea):
         self._show_selection()
         self._sync_bar()
         self._sync_jump()
+        self._refreshed = time.perf_counter()
         if self._busy_sections() or any(widget.is_waiting() for widget in column.shown.values()):
             self._schedule()
 
@@ -122,7 +170,14 @@ class Scroller(QAbstractScrollArea):
         self._model.anchor = anchor
         self._refresh()
 
+    def _leap(self, anchor: Anchor | None) -> None:
+        """Go where every row may be new. The old rows stay until the new ones are ready."""
+        self._model.anchor, self._frame = anchor, None
+        self._timer.start(0)
+
     def _scroll(self, pixels: float) -> None:
+        if not (self._model.anchor or self._column.at_end):  # a leap to the end is under way
+            self._refresh()
         if top := self._model.anchor or self._column.top():
             self._go(Anchor(top.place, top.y - pixels))
 
@@ -188,21 +243,31 @@ class Scroller(QAbstractScrollArea):
         if key in steps:
             self._scroll(steps[key])
         elif key in (Qt.Key.Key_Home, Qt.Key.Key_End):
-            self._go(_START if key == Qt.Key.Key_Home else None)
+            self._leap(_START if key == Qt.Key.Key_Home else None)
         else:
             event.ignore()
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        anchor = self._model.anchor
-        if anchor and anchor.y < 0 and (widget := self._column.shown.get(anchor.place)):
+    def _rewrap(self) -> None:
+        """Give the rows the width that the view has room for, and show them."""
+        column, anchor = self._column, self._model.anchor
+        column.width = column.room
+        if anchor and anchor.y < 0 and (widget := column.shown.get(anchor.place)):
             # The top row wraps anew, so the same share of it stays above the view.
             before = widget.height()
-            widget.present(widget.row, widget.theme, self._column.width)
+            widget.present(widget.row, widget.theme, column.width)
             self._model.anchor = Anchor(anchor.place, anchor.y * widget.height() / before)
         self._refresh()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """The whole window is about to be painted, so after a drag's small step the text wraps in the next frame."""
+        if 0 < abs(self._column.room - self._column.width) <= self._column.slack:
+            self._refresh()
+            self._schedule()
+        else:
+            self._rewrap()
+
     def showEvent(self, event: QShowEvent) -> None:
-        self._refresh()
+        self._rewrap()
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() in (QEvent.Type.PaletteChange, QEvent.Type.FontChange, QEvent.Type.StyleChange):

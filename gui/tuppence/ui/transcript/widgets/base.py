@@ -137,6 +137,8 @@ class TextWidget(RowWidget[R]):
         self.browser.setTabStopDistance(tab)
         self.document.setLayoutEnabled(False)  # `fit` lays it out, once the width is known
         self._written = Writer(self.document, self.theme, self.row)
+        for block in self.blocks():
+            block.layout().setCacheEnabled(True)  # or Qt shapes the text again to paint it
 
     def fit(self, width: int) -> int:
         margins = self.margins(width)

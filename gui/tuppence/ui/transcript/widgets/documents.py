@@ -129,6 +129,13 @@ def row_text(row: Row) -> str:
     return "".join(text for text, _ in fragments_of(row))
 
 
+def ask_for_colours(row: Row) -> bool:
+    """Start colouring a row that is about to be written. Return whether its colours are still to come."""
+    if isinstance(row, Code) and row.colouring is None:
+        return row_colouring(row.language, _unix(row.text), waits=False)[1] is not None
+    return False
+
+
 @lru_cache(maxsize=256)
 def _format(theme: RowTheme, colour: str, style: Style, scale: float = 1) -> QTextCharFormat:
     font = QFont(theme.mono if style.code else theme.font)
