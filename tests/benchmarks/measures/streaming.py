@@ -14,7 +14,7 @@ def measure(bench):
     floor = _waits(rounds["floor"])
     for name, *gaps in zip(_RUNS.values(), *rounds["real"], strict=True):
         waits = _waits(gaps)
-        yield Figure(f"Streaming, {name}: 99% of waits", _most(waits), _most(floor), at_most=16)
+        yield Figure(f"Streaming, {name}: 99% of waits", _most(waits), _most(floor), at_most=8)
         yield Figure(f"Streaming, {name}: longest stall", max(waits), max(floor), at_most=33)
 
 

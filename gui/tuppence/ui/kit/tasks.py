@@ -1,6 +1,7 @@
 """Tasks and timers that end with the Qt object that owns them."""
 
 import asyncio
+import math
 import sys
 import time
 from collections.abc import Callable, Coroutine
@@ -104,7 +105,7 @@ class PacedTimer(Timer):
 
     def __init__(self, owner: QObject, ms: int, pace: int, action: Callable[[], object]) -> None:
         super().__init__(owner, ms, action)
-        self._delay, self._pace, self._acted = ms, pace, 0.0
+        self._delay, self._pace, self._acted = ms, pace, -math.inf
         self.timeout.connect(self._note)
 
     def schedule(self) -> None:

@@ -23,8 +23,8 @@ from tuppence.core.messages import (
     UserMessage,
 )
 from tuppence.core.text import counted, shortened
-from tuppence.ui.transcript.diffs import diff_rows
 from tuppence.ui.transcript.explorations import Exploration
+from tuppence.ui.transcript.markup.diffs import diff_rows
 from tuppence.ui.transcript.markup.highlight import block_colourings
 from tuppence.ui.transcript.markup.markdown import MarkdownStream
 from tuppence.ui.transcript.rows import (

@@ -15,7 +15,7 @@ from tuppence.ui.chat.dock.preview import CallPreview
 from tuppence.ui.kit.escape import claims_escape
 from tuppence.ui.kit.widgets import button, field, label, literal
 from tuppence.ui.transcript import sections
-from tuppence.ui.transcript.diffs import diff_rows
+from tuppence.ui.transcript.markup.diffs import diff_rows
 from tuppence.ui.transcript.rows import Look, Plain, Row, Ticks
 from tuppence.ui.transcript.widgets.documents import visible
 

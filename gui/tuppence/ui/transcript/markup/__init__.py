@@ -1,1 +1,1 @@
-"""Parses Markdown into rows, and colours code."""
+"""Cuts Markdown and diffs into rows, and colours code."""

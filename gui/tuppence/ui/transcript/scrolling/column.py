@@ -100,12 +100,12 @@ class Column:
 
     def prepare(self, model: TranscriptModel, seconds: float) -> bool:
         """Make, unseen, the rows that the next layout will add. Return False if the time ran out first."""
-        deadline = time.perf_counter() + seconds
+        deadline, held = time.perf_counter() + seconds, len(self._held)
 
         def size(place: Place) -> int:
             if place in self.shown:
                 return self.shown[place].height()
-            if place not in self._held and time.perf_counter() > deadline:
+            if place not in self._held and len(self._held) > held and time.perf_counter() > deadline:
                 raise TimeoutError
             return self.widget(model, place).height()
 
