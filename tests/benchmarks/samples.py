@@ -8,7 +8,7 @@ from itertools import count, islice
 from tests.fakes.wire import Answer
 from tuppence.app.chats.registry import LAST_CHAT
 from tuppence.core.actions import Label
-from tuppence.core.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
+from tuppence.core.messages import AssistantMessage, Notice, Summary, ToolCall, ToolResult, UserMessage
 from tuppence.core.usage import Cost, CostBasis, ModelCall, Price, Usage
 from tuppence.store import entries
 from tuppence.store.chat_info import ChatInfo
@@ -19,6 +19,7 @@ from tuppence.store.state import StateStore
 
 CHATS = 1000
 LENGTHS = {"short": 20, "long": 10_000, "longest": 100_000}  # by the chat's id
+_TURNS_TO_A_SUMMARY = 250  # about 90,000 tokens
 _DELTA = 16  # characters
 
 
@@ -65,8 +66,8 @@ def stream(kind, deltas):
     return Answer([head, *pieces, tail], interval=0.001)
 
 
-def store_chats(home, project, model):
-    """The long chat is the one that was open last."""
+def store_chats(home, project, model, summarised=False):
+    """The long chat is the one that was open last. A summarised one is just short of its next summary."""
     database = Database(home / "tuppence.db")
     lengths = LENGTHS | {f"other-{n}": 4 for n in range(CHATS - len(LENGTHS))}
     for rank, (id, length) in enumerate(lengths.items()):
@@ -76,6 +77,9 @@ def store_chats(home, project, model):
         )
         log = MessageLog(database, id)
         for turn in range(length // 4):
+            if summarised and turn and turn % _TURNS_TO_A_SUMMARY == 0:
+                text = "".join(map(prose, range(60)))
+                log.append(Notice("Summarised.", resets_reasoning=True, summary=Summary(len(log) - 8, text)))
             for message in _turn(turn, model):
                 log.append(message)
     StateStore(database).set(LAST_CHAT, "long")
