@@ -1,11 +1,14 @@
 import asyncio
 import inspect
 import os
+import shutil
 
 import keyring
 import pytest
 import shiboken6
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
+from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QApplication
 
 from tests.e2e.parts.processes import reserved_port
@@ -17,11 +20,14 @@ from tests.harness import Harness, lab_config
 from tests.waiting import PATIENCE
 from tuppence import startup
 from tuppence.agent.features import retry
+from tuppence.llm.prices.price_table import PriceTable
 from tuppence.settings import found_keys
+from tuppence.ui.kit.theme import set_zoom
 from tuppence.ui.window.event_loop import run_with_qt
 from tuppence.ui.window.launch import prepare_qt
 
 startup.load_qt_without_import_hook()
+startup.collect_garbage_less_often()
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 # No test may see the user's cloud accounts, or ask a cloud's metadata address for one.
@@ -42,8 +48,17 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true", AZURE_TOKEN_CREDENTIALS="AzureCliCredential"
 )
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=100,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
+# Hypothesis also draws constants from the modules imported so far, so examples would depend on the tests' order.
+providers._get_local_constants = providers.Constants
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -59,6 +74,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if inspect.iscoroutinefunction(item.function) and "qapp" not in item.fixturenames:
             item.fixturenames.insert(0, "qapp")
+
+
+def pytest_collection_finish():
+    startup.freeze_objects()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -89,12 +108,18 @@ def qapp():
 
 
 @pytest.fixture(autouse=True)
-def no_widgets_left():
-    """Each later change of theme would restyle them, and they would be freed at no set time."""
+def qt_as_at_launch():
+    """Which test comes next is chance, so none may inherit widgets, a theme, a zoom or copied text."""
     yield
-    for widget in QApplication.topLevelWidgets():
-        if shiboken6.isValid(widget) and shiboken6.ownedByPython(widget):
-            shiboken6.delete(widget)
+    if qt := QApplication.instance():
+        for widget in qt.topLevelWidgets():
+            if shiboken6.isValid(widget) and shiboken6.ownedByPython(widget):
+                shiboken6.delete(widget)
+        if qt.styleSheet():
+            qt.setStyleSheet("")
+            qt.setPalette(QPalette())
+        set_zoom(100)
+        qt.clipboard().clear()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -164,8 +189,17 @@ def agents_home(home):
     return home.parent
 
 
+@pytest.fixture(scope="session")
+def saved_prices(tmp_path_factory):
+    """What a home keeps after its first run. Without it, each `tuppence run` would start a process to make it."""
+    folder = tmp_path_factory.mktemp("prices")
+    PriceTable(folder).find("", "", "")
+    return next(folder.iterdir())
+
+
 @pytest.fixture
-def config(home, server):
+def config(home, server, saved_prices):
+    shutil.copy(saved_prices, home)
     path = home / "config.toml"
     path.write_text(lab_config(server))
     return path

@@ -1,4 +1,5 @@
 import json
+import string
 
 import yaml
 from hypothesis import given
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 
 from tuppence.definitions.front_matter import fields
 
+PLAIN = string.ascii_lowercase + string.digits
 texts = st.text('ab1 #:,.&!-/{}[]"\\é', max_size=8)
 trees = st.recursive(texts, lambda it: st.lists(it, max_size=3) | st.dictionaries(texts, it, max_size=3))
 
@@ -14,8 +16,9 @@ def as_yaml_reads(written):
     return yaml.load(f"model: {written}", yaml.BaseLoader)
 
 
-@given(st.from_regex(r"[a-zé0-9_][a-z0-9 ,./-]{0,12}", fullmatch=True))
-def test_plain_words_read_as_in_yaml(written):
+@given(st.sampled_from(f"{PLAIN}é_"), st.text(f"{PLAIN} ,./-", max_size=12))
+def test_plain_words_read_as_in_yaml(first, rest):
+    written = first + rest
     assert fields(f"model: {written}") == as_yaml_reads(written)
 
 

@@ -34,7 +34,7 @@ print(ascii([upper.text(), lower.text()]))
 def chat(ollama, model, messages):
     request = {"model": model, "messages": messages, "tools": [READ], "options": {"num_ctx": 8192}}
     return httpx.post(
-        f"{ollama.url}/api/chat", json=request | {"stream": False}, timeout=100, trust_env=False
+        f"{ollama.url}/api/chat", json=request | {"stream": False}, timeout=200, trust_env=False
     )
 
 

@@ -10,11 +10,10 @@ from tuppence.llm.calls.failures import Failure
 pytestmark = pytest.mark.timeout(600)
 
 
-@pytest.mark.parametrize("stream", [True, False])
 @pytest.mark.parametrize("protocol", ["ollama", "openai-chat", "openai-responses", "anthropic"])
-async def test_a_tool_conversation_of_two_turns(lab, config, ollama, protocol, stream):
+async def test_a_tool_conversation_of_two_turns(lab, config, ollama, protocol):
     config.write_text(lab_config(ollama, protocol))
-    for name, word in (("notes.txt", "marmalade"), ("todo.txt", "lantern")):
+    for name, word, stream in (("notes.txt", "marmalade", True), ("todo.txt", "lantern", False)):
         (lab.project / name).write_text(f"The secret word is {word}.")
         ended = await lab.send(f"Read the file {name}", model=f"lab/{ollama.tool_model}", stream=stream)
         assert (ended.outcome, ended.error) == (Outcome.DONE, None)

@@ -12,7 +12,7 @@ def test_a_real_model_reads_a_real_file_from_the_first_start(screen, ollama, pro
     with tuppence(screen, tmp_path, env, project) as user:
         user.click("Use Ollama")
         user.ask("Read the file notes.txt")
-        user.see("marmalade", seconds=100)
+        user.see("marmalade", seconds=200)
         wait_for(lambda: user.figures("Model calls")[-1] == "2", "the run to end")
         assert user.figures("Model calls") == ["0", "1", "2"]
         assert user.figures("Tool calls") == ["0", "1"]

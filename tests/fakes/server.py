@@ -12,6 +12,7 @@ from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.fakes.wire import PATHS, Answer, Raw
+from tests.waiting import PATIENCE
 
 
 @dataclass
@@ -61,7 +62,7 @@ class FakeServer(ThreadingHTTPServer):
             last.shutdown(socket.SHUT_WR)
             last.recv(1)
         for ended in list(self._connections.values()):
-            assert ended.wait(10)
+            assert ended.wait(PATIENCE)
 
     def process_request(self, request, client_address):
         self._connections[request] = threading.Event()
@@ -73,12 +74,19 @@ class FakeServer(ThreadingHTTPServer):
             ended.set()
 
     def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self._accepting = threading.Thread(target=self._accept, daemon=True)
+        self._accepting.start()
         return self
+
+    def _accept(self):
+        """Unlike `serve_forever`, this does not poll."""
+        while not self.closing.is_set():
+            self.handle_request()
 
     def __exit__(self, *_):
         self.closing.set()
-        self.shutdown()
+        socket.create_connection(self.server_address).close()  # wakes the thread
+        self._accepting.join()
         self.server_close()
 
     def handle_error(self, request, client_address):

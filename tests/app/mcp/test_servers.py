@@ -72,8 +72,9 @@ async def test_errors_timeouts_and_floods_go_back_to_the_model_bounded(lab, conf
     flood = await use(lab, server, "fake__flood")
     assert len(flood.output.encode()) < 50_100
     assert flood.output.endswith("Ask for less.]")
-    config.write_text(config.read_text() + "timeout_seconds = 0.5\n")
     for name, words in (("fail", "no such row"), ("refuse", "not today"), ("hang", "within 0.5 seconds")):
+        if name == "hang":
+            config.write_text(config.read_text() + "timeout_seconds = 0.5\n")
         result = await use(lab, server, f"fake__{name}")
         assert result.status is ToolStatus.FAILED
         assert words in result.output
@@ -84,7 +85,7 @@ async def test_stop_ends_a_call_and_tells_the_server(lab, config, server, fake):
     add_server(config, command=fake.command())
     server.script(Answer(calls=[call("fake__hang")]))
     run = lab.send()
-    [asked] = await until(lambda: lab.asked(), 30)
+    [asked] = await until(lambda: lab.asked())
     lab.chat.answer(asked.id, Approval(True))
     await until(lambda: "tools/call" in fake.noted("method"))
     lab.chat.stop()
@@ -115,7 +116,7 @@ async def test_a_slow_server_is_left_out_once_and_then_offered_from_memory(
     assert notices(lab) == ["The MCP server “fake” is left out. It is still starting."]
     fake.hold.unlink()
     slow = await only_server(lab)
-    await until(lambda: slow.state is ServerState.RUNNING, 30)
+    await until(lambda: slow.state is ServerState.RUNNING)
     await lab.send()
     await lab.restart()
     assert not fake.alive()

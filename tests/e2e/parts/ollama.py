@@ -27,6 +27,8 @@ PREPARE = "run `.venv/bin/python -m tests.e2e.parts.ollama prepare` once (it dow
 
 # top_k makes the choice of tokens greedy even on the endpoints that put in a temperature of their own.
 PARAMETERS = {"temperature": 0, "top_k": 1, "repeat_penalty": 1, "num_predict": 80, "stop": ["<|im_end|>"]}
+# Several threads spin while they wait for each other, which is many times slower on a busy machine.
+PARAMETERS["num_thread"] = 1
 
 
 @dataclass(frozen=True)
@@ -68,11 +70,15 @@ def serving(home):
 
 @contextlib.contextmanager
 def _serving_at(ollama, home):
-    env = scratch_env(home) | {
-        "OLLAMA_HOST": ollama.url,
-        "OLLAMA_MODELS": str(home / "models"),
-        "OLLAMA_NO_CLOUD": "1",
-    }
+    env = (
+        scratch_env(home)
+        | {
+            "OLLAMA_HOST": ollama.url,
+            "OLLAMA_MODELS": str(home / "models"),
+            "OLLAMA_NO_CLOUD": "1",
+            "OLLAMA_CONTEXT_LENGTH": "8192",  # as Tuppence asks for, so that no protocol has the model loaded again
+        }
+    )
     log_path = home / "ollama.log"
     with (
         log_path.open("w") as log,

@@ -7,7 +7,6 @@ from tests.fakes.server import FakeServer
 from tests.fakes.tls import secure_server
 from tests.fakes.wire import Answer, Raw, call, sse
 from tests.harness import lab_config
-from tests.waiting import until
 from tuppence.core.errors import Remedy
 from tuppence.core.events import MetricsChanged, Outcome, RetryScheduled
 from tuppence.core.messages import AssistantMessage
@@ -109,11 +108,10 @@ async def test_a_stream_that_ends_politely_but_early_is_cut_too(lab, server):
 async def test_keep_alives_do_not_hide_a_dead_stream(lab, server, config, monkeypatch, protocol):
     monkeypatch.setattr(watchdog, "NAMED_STALLED_AFTER", 0.1)
     monkeypatch.setattr(watchdog, "TICK", 0.02)
-    config.write_text(lab_config(server, protocol, "stall_seconds = 0.4"))
+    config.write_text(lab_config(server, protocol, "stall_seconds = 1"))
     server.script(Answer(["a", "b", "c", "d"], hold_after=3))
-    run = lab.send()
-    await until(lambda: lab.statuses()[-1] == "stalled")
-    assert (await run).error.failure is Failure.STALLED
+    assert (await lab.send()).error.failure is Failure.STALLED
+    assert "stalled" in lab.statuses()
     assert Remedy.RETRY in lab.chat.messages[-1].remedies
 
 

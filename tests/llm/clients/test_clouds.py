@@ -3,17 +3,13 @@
 import asyncio
 import json
 from decimal import Decimal
+from importlib import import_module
 from urllib.parse import urlsplit
 
-import anthropic
 import httpx
-import openai
 import pytest
-from google import genai
-from google.oauth2.credentials import Credentials
 from hypothesis import given
 from hypothesis import strategies as st
-from openai import providers
 
 from tests.fakes.clouds import KEY, MODELS, SETTINGS, set_up
 from tests.fakes.wire import Answer, Raw, call
@@ -27,6 +23,22 @@ from tuppence.llm.models.providers import BUILT_IN
 PROJECT = "/v1/projects/shop-1/locations/global"
 # They tell of the client, or of the connection.
 NOT_COMPARED = ("user-agent", "accept", "x-stainless", "x-goog-api-client", "content-length", "connection")
+
+
+class Sdk:
+    """Imported when first used. These take seconds to load, and every worker collects this file."""
+
+    def __init__(self, name):
+        self._name = name
+
+    def __getattr__(self, attribute):
+        if attribute.startswith("_"):  # pytest's search for fixtures
+            raise AttributeError(attribute)
+        return getattr(import_module(self._name), attribute)
+
+
+anthropic, genai, oauth = Sdk("anthropic"), Sdk("google.genai"), Sdk("google.oauth2.credentials")
+openai, providers = Sdk("openai"), Sdk("openai.providers")
 
 
 def use_key(monkeypatch, cloud):
@@ -63,7 +75,7 @@ def genai_client(url, **account):
 
 
 def adc(token):
-    return Credentials(token, quota_project_id="payer")
+    return oauth.Credentials(token, quota_project_id="payer")
 
 
 PLACE = {"project": "shop-1", "location": "global"}

@@ -94,7 +94,7 @@ def cards(window):
 
 async def states_are(window, *states):
     with suppress(AssertionError):  # the one below says more
-        await until(lambda: tuple(it.facts.state for it in cards(window)) == states, 20)
+        await until(lambda: tuple(it.facts.state for it in cards(window)) == states)
     assert tuple(it.facts.state for it in cards(window)) == states, [it.facts for it in cards(window)]
 
 
@@ -195,7 +195,7 @@ async def test_stop_stops_all_and_a_restart_goes_on_without_paying_again(start, 
     scripts["small"] += writes("a.txt", "wrong\n")
     scripts["m"] += Answer(["Hm", "m"], hold_after=1), *writes("a.txt", "right\n")
     window = await start("small", "big")
-    await until(lambda: "m" in asked(server), 40)
+    await until(lambda: "m" in asked(server))
     await click("Stop the run")
     await states_are(window, "Check failed", "Stopped", "Not started")
     await see("2 attempts did not finish")
@@ -215,7 +215,7 @@ async def test_after_a_crash_the_board_comes_back(start, server, project, open_w
     words = "--attempt", "lab/small", "--attempt", "lab/big", "--check", CHECK, "--check-rounds", "0"
     with subprocess.Popen([*TUPPENCE, "run", *words, "Make it right"], cwd=project) as process:
         try:
-            await until(lambda: "big" in asked(server), 40)
+            await until(lambda: "big" in asked(server))
         finally:
             process.kill()
     by_model(server, big=[*writes("a.txt", "right\n"), "Done"])

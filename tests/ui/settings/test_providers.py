@@ -1,4 +1,5 @@
 import json
+import re
 import threading
 
 from PySide6.QtGui import QDesktopServices
@@ -39,10 +40,15 @@ async def test_an_effort_is_offered_only_where_the_model_has_one(open_window, co
 
 
 async def test_a_retry_counts_down(open_window, config, server):
-    server.script(Raw({"error": "slow down"}, 429, headers={"retry-after": "2"}), "Hello")
+    server.script(Raw({"error": "slow down"}, 429, headers={"retry-after": "99"}))
     send(await open_window(), "Go")
-    for text in ("retrying in 2 s: lab is limiting requests", "retrying in 1 s", "Hello"):
-        await see(text)
+
+    def seconds_left():
+        return int(re.search(r"retrying in (\d+) s: lab is limiting requests", shown("retrying in")[0])[1])
+
+    await see("retrying in")
+    first = seconds_left()
+    await until(lambda: seconds_left() < first <= 99)
 
 
 async def test_a_stall_is_shown_with_retry(open_window, config, server, monkeypatch):

@@ -11,7 +11,7 @@ from tests.fakes.wire import Answer, Raw
 from tests.ui.chatting import editor, idle, send
 from tests.ui.looking import click, fill, find, see, settled, shown
 from tests.ui.settings.visiting import KEY, back_to_chat, nowhere_on_disk
-from tests.waiting import tasks_finished, until
+from tests.waiting import PATIENCE, tasks_finished, until
 from tuppence.settings import system_keyring
 
 
@@ -111,6 +111,7 @@ async def test_a_keyring_that_hangs_never_freezes_the_window(
     editor(window).text = "still typing"
     await see("not answering, and is probably locked")
     await idle(window)
+    monkeypatch.setattr(system_keyring, "DEADLINE_SECONDS", PATIENCE)
     vault.unlocked.set()
     await click("Retry")
     await see("Hello")

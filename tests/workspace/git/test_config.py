@@ -10,7 +10,7 @@ from tuppence.workspace.git.ignore import IgnoreRules
 PIECES = ["[core]", "[Core] ", '[remote "a.B"]', "[a.b]", "name", "hooksPath", " = ", "=", "x", '"', '" #"', "\\", "\\n", "#", ";", " ", "\n", "\n", "\r\n"]  # fmt: skip
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 @given(st.sampled_from(["", "\ufeff"]), st.lists(st.sampled_from(PIECES), max_size=8).map("".join))
 def test_what_it_understands_it_reads_as_git_does(tmp_path, mark, body):
     text = f"{mark}[user]\r\n\tname = {body}\nemail = a"

@@ -86,7 +86,7 @@ async def test_a_follow_up_that_changes_files_is_checked_before_and_after(lab, s
 )
 async def test_a_check_that_never_worked_is_not_sent_back(lab, server, command, state, words):
     server.script("Done.")
-    outcome, verdict = await checked(lab, command, check_timeout=1)
+    outcome, verdict = await checked(lab, command, check_timeout=1 if "time" in words else 60)
     assert (outcome, verdict.state, len(server.requests)) == (Outcome.CHECK_FAILED, state, 1)
     assert words in verdict.detail
 

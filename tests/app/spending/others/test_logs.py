@@ -214,7 +214,7 @@ async def test_a_stopped_reading_is_finished_by_the_next(others, agents_home):
     assert len(await counted(others)) == 1000
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow], max_examples=40)
 @given(st.lists(st.integers(0, 2000), max_size=5))
 def test_a_log_reads_the_same_wherever_its_writing_pauses(tmp_path, cuts):
     counts = [codex_count((it * 100, it, it * 10), when=NOON + it) for it in range(1, 8)]
@@ -227,7 +227,7 @@ def test_a_log_reads_the_same_wherever_its_writing_pauses(tmp_path, cuts):
     assert ([*calls.values()], state.damaged) == ([(logs.GPT, 100)] * 7, 0)
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 @given(
     st.sampled_from([f"anthropic/{logs.SONNET}", "openai/gpt-5.4", "deepseek/deepseek-chat"]),
     st.tuples(*[st.sampled_from([0, 7, 5000, 200_000, 200_001, 272_001])] * 6),
