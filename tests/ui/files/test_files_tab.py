@@ -55,6 +55,7 @@ async def test_the_tab_is_remembered_and_only_its_page_is_built(open_window, con
     assert {"metrics", "changes", "files"} & vars(window).keys() == {"metrics"}
     window.pane.choose("Files")
     window = await open_window()
+    await until(lambda: "files" in vars(window))
     assert {"metrics", "changes", "files"} & vars(window).keys() == {"files"}
     assert window.pane.width() > 1.5 * narrow
 

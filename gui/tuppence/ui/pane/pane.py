@@ -16,6 +16,10 @@ from tuppence.ui.kit.widgets import named
 
 METRICS, CHANGES, FILES = "Metrics", "Changes", "Files"
 _TAB = StateKey("pane_tab", str, METRICS)
+_IMPORTS = {
+    CHANGES: lambda: import_in_thread("tuppence.ui.pane.changes_page"),
+    FILES: lambda: import_in_thread("tuppence.ui.files.tab"),
+}
 _GRIP_WIDTH = 5
 _KEY_STEPS: dict[int, int] = {Qt.Key.Key_Left: 40, Qt.Key.Key_Right: -40}
 
@@ -33,7 +37,7 @@ class Pane(QFrame):
         for name in pages:
             self.tabs.addTab(name)
         self._stack, self._is_loaded = QStackedWidget(), False
-        self._has_changes_modules = False
+        self._waiting: dict[str, list[Callable[[], object]]] = {it: [] for it in _IMPORTS}
         header = frame(row(self.tabs, STRETCH, margins=(9, 0, 4, 0)), "tabs")
         header.setMinimumHeight(45)
         self.setLayout(column(header, Grow(self._stack), spacing=0))
@@ -73,19 +77,23 @@ class Pane(QFrame):
         if self.isVisible():
             self._show_page()
 
-    async def import_changes(self) -> None:
-        """The Changes tab's modules take several frames to import."""
-        if not self._has_changes_modules:
-            await import_in_thread("tuppence.ui.pane.changes_page")
-            self._has_changes_modules = True
+    def once_imported(self, name: str, then: Callable[[], object]) -> None:
+        """A page's modules take frames to import, so a thread does that first."""
 
-    async def _show_page_when_imported(self) -> None:
-        await self.import_changes()
-        self._show_page()
+        async def import_first() -> None:
+            await _IMPORTS[name]()
+            for it in self._waiting.pop(name, ()):
+                it()
+
+        if name in self._waiting:
+            self._waiting[name].append(then)
+            spawn(self, import_first())
+        else:
+            then()
 
     def _show_page(self) -> None:
-        if self.tab == CHANGES and not self._has_changes_modules:
-            spawn(self, self._show_page_when_imported())
+        if self.tab in self._waiting:
+            self.once_imported(self.tab, self._show_page)
             return
         self._stack.setCurrentWidget(self._pages[self.tab]())
         self.grip.setVisible(self.is_wide)

@@ -150,7 +150,7 @@ class Window(QWidget):
         comments = self.chat_page.composer.tray.comments
         changes = changes_page(self.app, self.bridge, comments, lambda: self.app.copies)
         changes.file_wanted.connect(self.open_file)
-        changes.editor_failed.connect(lambda error: self.files.viewer.complain_of_editor(error))
+        changes.editor_failed.connect(self._complain_of_editor)
         self.pane.adopt(changes)
         return changes
 
@@ -164,24 +164,27 @@ class Window(QWidget):
         return files
 
     def review(self, span: range | None = None) -> None:
-        spawn(self, self._show_changes(lambda: self.changes.review(span)))
+        self._show_tab(CHANGES, lambda: self.changes.review(span))
 
     def _show_comment(self, comment: "LineComment") -> None:
-        spawn(self, self._show_changes(lambda: self.changes.show_comment(comment)))
-
-    async def _show_changes(self, then: Callable[[], object]) -> None:
-        await self.pane.import_changes()
-        self.show_chat_page()
-        self.arrangement.show_tab(CHANGES)
-        then()
+        self._show_tab(CHANGES, lambda: self.changes.show_comment(comment))
 
     def browse_files(self) -> None:
-        self.arrangement.show_tab(FILES)
-        self.files.browse()
+        self._show_tab(FILES, lambda: self.files.browse())
 
     def open_file(self, path: Path, line: int = 0) -> None:
-        self.arrangement.show_tab(FILES)
-        self.files.open_file(path, line)
+        self._show_tab(FILES, lambda: self.files.open_file(path, line))
+
+    def _show_tab(self, name: str, then: Callable[[], object]) -> None:
+        def show() -> None:
+            self.show_chat_page()
+            self.arrangement.show_tab(name)
+            then()
+
+        self.pane.once_imported(name, show)
+
+    def _complain_of_editor(self, error: Exception) -> None:
+        self._show_tab(FILES, lambda: self.files.viewer.complain_of_editor(error))
 
     async def load(self) -> None:
         """Load everything that can wait until the first paint."""
