@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage
@@ -9,6 +11,7 @@ from tests.fakes.wire import Raw
 from tests.pictures import picture
 from tests.ui.looking import click, find, see, shown
 from tests.waiting import until
+from tuppence.core.secrets import Masker
 from tuppence.llm.models.model import Traits
 
 LOG = "".join(f"line {number}\n" for number in range(300))
@@ -76,6 +79,23 @@ async def test_a_dropped_pdf_is_sent_as_text_and_a_locked_one_is_explained(open_
     type_in(window, "Sum up", enter=True)
     await see("Seen.")
     assert "[Page 1 of 1]\nTea is 2" in server.requests[0].body["messages"][-1]["content"]
+
+
+async def test_an_attachment_is_masked_off_the_windows_thread(open_window, project, monkeypatch):
+    threads, masked = set(), Masker.masked
+
+    def noting(self, text, before=""):
+        if "Tea is 2" in text:
+            threads.add(threading.current_thread())
+        return masked(self, text, before)
+
+    monkeypatch.setattr(Masker, "masked", noting)
+    (project / "menu.txt").write_text("Tea is 2")
+    window = await open_window()
+    drop(window.chat_page, project / "menu.txt")
+    await until(lambda: names(window))
+    assert threads
+    assert threading.main_thread() not in threads
 
 
 async def test_the_mouse_alone_attaches_and_removes(open_window):

@@ -19,6 +19,7 @@ from tuppence.app.services.services import Services
 from tuppence.core.errors import ToolError, TuppenceError
 from tuppence.core.messages import Attachment
 from tuppence.core.secrets import Masker
+from tuppence.core.text import well_formed
 from tuppence.ui.composer.chips import Chips
 from tuppence.ui.composer.draft_attachments import DraftAttachments
 from tuppence.ui.composer.editor import Editor
@@ -144,16 +145,12 @@ class Tray(QWidget):
 
         chat, mcp = self.draft.chat, self._services.mcp
 
-        def keep(read: Read) -> None:
-            self.dismiss()
-            self._keep(chat, read)
-            self._tell()
-
         if offered and not offered.resource.variables:
             self._begin_reading()
             self.remark.say(f"Asking {offered.server}…")
             spawn(self, self._attach(chat, offered.key, partial(attachments_of, mcp, chat.info, offered, {})))
         else:
+            keep = partial(self._attach_read, chat)
             ResourceDialog(mcp, servers, chat.info, keep, self, offered.key if offered else "").open()
 
     def refuse(self, why: str, actions: dict[str, Callable[[], object]] | None = None) -> None:
@@ -181,10 +178,17 @@ class Tray(QWidget):
 
         spawn(self, self._attach(chat, source, read))
 
+    def _attach_read(self, chat: Chat, read: Read) -> None:
+        async def at_once() -> Read:
+            return read
+
+        self._begin_reading()
+        spawn(self, self._attach(chat, "", at_once))
+
     async def _attach(self, chat: Chat, source: Attachable, read: Callable[[], Awaitable[Read]]) -> None:
         try:
             async with self._in_order:
-                self._keep(chat, await read())
+                await self._keep(chat, await read())
         except (ToolError, TuppenceError) as error:
             self._problems.append(str(error))
         except OSError as error:
@@ -197,20 +201,21 @@ class Tray(QWidget):
         if not self.reading:
             self.settled.emit(not self._problems)
 
-    def _keep(self, chat: Chat, read: Read) -> None:
+    async def _keep(self, chat: Chat, read: Read) -> None:
         for attachment, is_secret in read:
             if is_secret:
                 self._held.append((chat, attachment))
                 self._problems.append(f"{attachment.name} may hold secrets, so it is not attached.")
             else:
-                self._add(chat, attachment)
+                await self._add(chat, attachment)
 
-    def _add(self, chat: Chat, attachment: Attachment) -> None:
+    async def _add(self, chat: Chat, attachment: Attachment) -> None:
+        self._masking.fingerprints()  # another window may have saved a key
+        text = await asyncio.to_thread(self._masking.masker().masked, well_formed(attachment.text))
         others = tuple(it for it in self.draft.of(chat) if it.name != attachment.name)
         if sum(not it.comment for it in others) >= MOST_ATTACHMENTS:
             self._problems.append(_TOO_MANY)
             return
-        text = self._masking.clean(attachment.text)
         if text != attachment.text:
             self._problems.append(f"{attachment.name} holds a secret. It is attached with the secret hidden.")
         self.draft.keep(chat, (*others, replace(attachment, text=text)))
@@ -226,8 +231,7 @@ class Tray(QWidget):
         held = self._held
         self.dismiss()
         for chat, attachment in held:
-            self._add(chat, attachment)
-        self._tell()
+            self._attach_read(chat, [(attachment, False)])
 
     def _remove(self, attachment: Attachment) -> None:
         self.draft.keep(self.draft.chat, tuple(it for it in self.draft.current if it != attachment))
