@@ -32,7 +32,9 @@ async def race(window, count):
     page, chat = await window.chat_page._load_attempts(), window.bridge.current.chat
     await user.type_text(window, "go")
     page.start(AttemptPlan((Entrant(chat.info.model),) * count, is_race=True))
-    run, view = chat.run.task, page.view
+    run = chat.run.task
+    await user.until(lambda: page.view)
+    view = page.view
     view.details.tabs.setCurrentIndex(1)
     await user.until(lambda: len(view.board.live) == count)
     with user.Stalls() as stalls:

@@ -34,7 +34,7 @@ class BoardView(QWidget):
     use_wanted = Signal(int)
     run_wanted = Signal(int)
 
-    def __init__(self, board: AttemptBoard, width: int) -> None:
+    def __init__(self, board: AttemptBoard, details: AttemptDetails, width: int) -> None:
         super().__init__()
         self.board, self.selected = board, 0
         self._is_pinned = self._is_busy = False  # pinned: the user has selected a card
@@ -50,7 +50,7 @@ class BoardView(QWidget):
             label(tone="muted"),
         )
         self.grid, self._saving = CardGrid(len(board.attempts)), hint()
-        self.details = AttemptDetails(bool(board.check))
+        self.details = details
         follow_zoom(self.details, lambda: self.details.setMinimumHeight(zoomed(_LEAST_FOR_DETAILS)))
         for index, card in enumerate(self.grid.cards):
             card.selected.connect(partial(self.select, index))

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.attempts.board import AttemptBoard
@@ -23,6 +23,7 @@ from tuppence.core.own_copies import ConflictError
 from tuppence.core.requests import Request
 from tuppence.core.text import counted, some_of
 from tuppence.ui.attempts.board import BoardView
+from tuppence.ui.attempts.details import AttemptDetails
 from tuppence.ui.attempts.plan_dialog import PlanDialog
 from tuppence.ui.attempts.wording import name_of
 from tuppence.ui.composer.composer import Composer
@@ -68,10 +69,10 @@ class AttemptsPage(QWidget):
 
     def start(self, plan: AttemptPlan) -> None:
         chat, composer = self._chat, self._composer
-        board = self._attempts.start(chat, plan, composer.editor.text, RunOptions(), composer.attachments)
+        self._attempts.start(chat, plan, composer.editor.text, RunOptions(), composer.attachments)
         self._tasks.say(chat, "")
         composer.choose_plan(chat, None)  # it was for this prompt alone
-        self._put_up(board)
+        self.follow_chat()
 
     def asker(self, request: Request[Any]) -> tuple[str, Path | None] | None:
         """The attempt whose request this is, and its folder."""
@@ -92,21 +93,27 @@ class AttemptsPage(QWidget):
         self._show()
 
     async def _load(self, chat: Chat) -> None:
-        if board := await self._attempts.of(chat):
-            self._put_up(board)
-
-    def _put_up(self, board: AttemptBoard) -> None:
-        if not (self.view and self.view.board is board):
-            clear(self._holder)
-            self.view = view = BoardView(board, self._width)
-            view.use_wanted.connect(lambda index: self._do(self._use, board, index))
-            view.run_wanted.connect(partial(self._run, board))
-            view.details.none_wanted.connect(lambda: self._do(self._dismiss, board))
-            view.details.transcript.remedy_chosen.connect(partial(self._apply, view))
-            view.details.transcript.subagent_chosen.connect(partial(self._open_subagent, view))
-            self._holder.addWidget(view)
-            self.changed.emit()
+        board = await self._attempts.of(chat)
+        if board and not (self.view and self.view.board is board):
+            # All at once, building a board and showing it would take several frames.
+            details = AttemptDetails(bool(board.check))
+            await asyncio.sleep(0)
+            if chat is self._chat:
+                self._put_up(BoardView(board, details, self._width))
         self._show()
+
+    def _put_up(self, view: BoardView) -> None:
+        clear(self._holder)
+        self.view, board = view, view.board
+        view.use_wanted.connect(lambda index: self._do(self._use, board, index))
+        view.run_wanted.connect(partial(self._run, board))
+        view.details.none_wanted.connect(lambda: self._do(self._dismiss, board))
+        view.details.transcript.remedy_chosen.connect(partial(self._apply, view))
+        view.details.transcript.subagent_chosen.connect(partial(self._open_subagent, view))
+        view.hide()
+        self._holder.addWidget(view)
+        QTimer.singleShot(1, view, view.show)
+        self.changed.emit()
 
     def _show(self) -> None:
         chat = self._chat
