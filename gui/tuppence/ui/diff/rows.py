@@ -1,14 +1,17 @@
 """Which lines of a file each row shows. Rows are worked out when asked for, and lines count from 0."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
-from itertools import accumulate, groupby
+from itertools import accumulate
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from tuppence.core.changes import ChangedText
+
+_ALIKE = re.compile(" +|[-+]+")  # the signs of one stretch
 
 
 class DiffRowKind(Enum):
@@ -171,10 +174,9 @@ def _stretches(text: ChangedText) -> Iterator[Stretch]:
         old_start, new_start = hunk.old_start - 1, hunk.new_start - 1
         yield Stretch(DiffRowKind.GAP, range(old, old_start), range(new, new_start), number)
         old, new = old_start, new_start
-        for is_same, group in groupby((line[0] for line in hunk.lines), " ".__eq__):
-            signs = "".join(group)
+        for signs in _ALIKE.findall("".join([line[0] for line in hunk.lines])):
             old_stop, new_stop = old + len(signs) - signs.count("+"), new + len(signs) - signs.count("-")
-            kind = DiffRowKind.SAME if is_same else DiffRowKind.CHANGE
+            kind = DiffRowKind.SAME if signs[0] == " " else DiffRowKind.CHANGE
             yield Stretch(kind, range(old, old_stop), range(new, new_stop), number)
             old, new = old_stop, new_stop
     yield Stretch(DiffRowKind.GAP, range(old, len(text.old_lines)), range(new, len(text.new_lines)))

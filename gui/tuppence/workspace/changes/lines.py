@@ -48,9 +48,8 @@ class LineComparison:
         return found
 
     def text(self, masker: Masker) -> ChangedText:
-        sides = [_split(it.text) for it in (self._old, self._new)]
-        old, new = (_masked(lines, masker) for lines in sides)
-        old_ends, new_ends = (tuple(line[len(_bare(line)) :] for line in lines) for lines in sides)
+        (old, old_ends), (new, new_ends) = (_lines_and_ends(it.text) for it in (self._old, self._new))
+        old, new = _masked(old, masker), _masked(new, masker)
         hunks = tuple(hunk_of(old, new, it, CONTEXT) for it in self.groups)
         return ChangedText(hunks, tuple(old), tuple(new), old_ends, new_ends)
 
@@ -70,16 +69,19 @@ def _split(text: str) -> list[str]:
     return split_lines(text) if "\n" in text else re.findall(r"[^\r]*\r|[^\r]+", text)
 
 
-def _bare(line: str) -> str:
-    return line.removesuffix("\n").removesuffix("\r")
+def _lines_and_ends(text: str) -> tuple[list[str], tuple[str, ...]]:
+    if "\r" not in text and text.endswith("\n"):
+        return (lines := text.split("\n")[:-1]), ("\n",) * len(lines)
+    whole = _split(text)
+    lines = [it.removesuffix("\n").removesuffix("\r") for it in whole]
+    return lines, tuple(map(str.removeprefix, whole, lines))
 
 
 def _masked(lines: list[str], masker: Masker) -> list[str]:
     masked: list[str] = []
     before = ""
     for start in range(0, len(lines), _MASKED_AT_ONCE):
-        some = lines[start : start + _MASKED_AT_ONCE]
-        text = "".join(_bare(line) + "\n" for line in some)
+        text = "\n".join(lines[start : start + _MASKED_AT_ONCE]) + "\n"
         masked += masker.masked(text, before).split("\n")[:-1]
         before = text
     return masked

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from difflib import SequenceMatcher
 from itertools import pairwise, repeat
-from typing import NamedTuple
 
-from msgspec.structs import replace
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from tuppence.core.actions import FileDiff, Hunk
 from tuppence.core.secrets import CONTEXT_LENGTH, Masker
@@ -20,7 +20,7 @@ _AT_ONCE = 10_000  # lines in one call of a built-in, during which other threads
 _LINES_OF_A_KEY = 60
 
 
-class LineSpan(NamedTuple):
+class LineSpan(Struct, frozen=True, order=True, gc=False):
     """`old[old_start:old_end]` became `new[new_start:new_end]`."""
 
     old_start: int
@@ -93,7 +93,7 @@ def origins(old: list[str], new: list[str]) -> list[int | None]:
 
 
 def _changes(old: list[str], new: list[str], span: LineSpan, depth: int) -> Iterator[LineSpan]:
-    i, old_end, j, new_end = span
+    i, old_end, j, new_end = astuple(span)
     while i < old_end and j < new_end and old[i] == new[j]:
         i, j = i + 1, j + 1
     while i < old_end and j < new_end and old[old_end - 1] == new[new_end - 1]:
@@ -109,7 +109,10 @@ def _changes(old: list[str], new: list[str], span: LineSpan, depth: int) -> Iter
                 yield LineSpan(i + a, i + b, j + c, j + d)
     elif depth and (anchors := _anchors(left, right)):
         for (a, c), (b, d) in pairwise([(-1, -1), *anchors, (len(left), len(right))]):
-            if b - a > 1 or d - c > 1:
+            if b - a == 2 == d - c:  # the usual change, of one line, is not worth a search
+                if left[a + 1] != right[c + 1]:
+                    yield LineSpan(i + a + 1, i + b, j + c + 1, j + d)
+            elif b - a > 1 or d - c > 1:
                 yield from _changes(old, new, LineSpan(i + a + 1, i + b, j + c + 1, j + d), depth - 1)
     else:
         yield LineSpan(i, old_end, j, new_end)
