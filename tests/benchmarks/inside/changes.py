@@ -17,6 +17,7 @@ async def look(window, count):
     started = time.perf_counter()
     with user.Stalls() as opening:
         window.pane.choose(CHANGES)
+        await user.until(lambda: "changes" in vars(window))  # asking for it sooner would import it here
         view = window.changes.view
         await user.painted(view.viewport(), lambda: _has_lines(view))
         figures = {"open": user.milliseconds_since(started)}

@@ -34,8 +34,7 @@ def measure(bench):
             ("unified", "scrolling"),
             ("split", "scrolling side by side"),
         ):
-            limit = None if field == "opening" else 33
-            yield Figure(f"Changes, {name}: longest stall {doing}", ours[field], ours["idle"], at_most=limit)
+            yield Figure(f"Changes, {name}: longest stall {doing}", ours[field], ours["idle"], at_most=33)
 
 
 def _change_files(project, count):
