@@ -111,6 +111,7 @@ def desk(monkeypatch, closers):
         monkeypatch.setenv(name, os.environ.get(name, str(Path.home() / folder)))
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("SHELL", "/bin/sh")
+    monkeypatch.setattr("tuppence.core.secrets._shown_to_commands", frozenset())
     login_environment.cache_clear()
     desk = Desk(home)
     closers.append(lambda: desk.shell.close())

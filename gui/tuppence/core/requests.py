@@ -136,3 +136,4 @@ class HostRequest(Request[HostReply], frozen=True):
     topic: ClassVar[str] = "network"
     command: str
     hosts: tuple[WantedHost, ...]
+    secret_files: tuple[str, ...] = ()  # new ones that it can read. The answer is then for this command only

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -26,12 +27,18 @@ _SALT = os.urandom(16)
 _LONGEST_WORD = 4_000
 
 # Never forgotten, and for every chat: a command that was shown a value may have copied it into any file.
-_shown_to_commands: set[str] = set()
+_shown_to_commands: frozenset[str] = frozenset()
+_adding = threading.Lock()
 _any_of = lru_cache(maxsize=8)(any_of)
 
 
 def mask_from_now_on(values: Iterable[str]) -> None:
-    _shown_to_commands.update(values)
+    """Call it off the event loop. It does the work here, so that making a `Masker` stays quick."""
+    global _shown_to_commands
+    with _adding:
+        masker = Masker()
+        masker.hide(values)
+        _shown_to_commands = masker._values
 
 
 def last_four(secret: str) -> str:
@@ -84,9 +91,8 @@ class Masker:
         """`unread` are saved keys that the keyring has not been asked for."""
         self._keys = {line for key in keys for line in _lines_of(key)}
         self._unread = tuple(unread)
-        self._values: set[str] = set()
-        self._any_value: Any = None
-        self.hide(_shown_to_commands.copy())
+        self._values = _shown_to_commands
+        self._any_value: Any = _any_of(self._values) if self._values else None
 
     def __eq__(self, other: object) -> bool:
         """Whether both hide the same."""
@@ -98,8 +104,10 @@ class Masker:
 
     def hide(self, values: Iterable[str]) -> None:
         """Mask these too. There may be thousands."""
-        self._values |= {it for value in values for line in _lines_of(value) for it in _spellings(line)}
-        self._any_value = _any_of(frozenset(self._values)) if self._values else None
+        spellings = {it for value in values for line in _lines_of(value) for it in _spellings(line)}
+        if not spellings <= self._values:
+            self._values |= spellings
+            self._any_value = _any_of(self._values)
 
     def masked(self, text: str, before: str = "") -> str:
         """If `text` is a piece of something longer, `before` is what precedes it."""

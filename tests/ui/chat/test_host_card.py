@@ -41,6 +41,15 @@ async def test_a_refusal_is_named_in_the_row(start):
     await see("refused a.test")
 
 
+async def test_a_command_that_can_read_a_new_secret_file_asks_again(start):
+    await start("head -c 30 /dev/urandom | base64 >a.key; curl -fsS https://a.test")
+    await see("Let a command reach a.test?")
+    await click("Allow once")
+    await see("Let a command that can read a.key use the network?")
+    await click("Refuse")
+    await see("offline after a.key")
+
+
 async def test_a_job_can_ask_after_its_run_has_ended(start, project):
     window = await start("until [ -e go ]; do sleep .02; done; curl -s a.test >said", background=True)
     await see("Done.")

@@ -45,7 +45,7 @@ async def test_the_user_reaches_a_forwarded_port_until_the_chat_closes(desk, add
     if ":" in address and (await desk.run("grep -q lo /proc/net/if_inet6")).failed:
         pytest.skip("This machine has no IPv6.")
     inside = await serve(desk, address)
-    port = desk.shell.network.forward(inside)
+    port = desk.shell.network.forward(inside, lambda: lambda: True)
     for _ in range(40):  # more than one batch of sockets
         assert await asyncio.to_thread(read, port) == b"served"
     await desk.shell.close()

@@ -189,7 +189,7 @@ async def test_it_goes_on_through_the_users_proxy_whose_password_stays_outside(
                     self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
                 else:
                     origin.sendall(head.replace(site.url.encode(), b"") + b"\r\n")
-                relay.join(self.connection, origin)
+                relay.join(self.connection, origin, lambda: True)
 
     onward = serve(socketserver.ThreadingTCPServer(("127.0.0.1", 0), Onward))
     for name in ("http_proxy", "HTTPS_PROXY"):
@@ -210,7 +210,7 @@ async def test_it_goes_on_through_a_socks_proxy(desk, user, site, serve, monkeyp
                 self.server.seen.append(self.rfile.read(size))
                 self.wfile.write(reply)
             with socket.create_connection(("127.0.0.1", site.port)) as origin:
-                relay.join(self.connection, origin)
+                relay.join(self.connection, origin, lambda: True)
 
     onward = serve(socketserver.ThreadingTCPServer(("127.0.0.1", 0), Socks))
     monkeypatch.setenv("ALL_PROXY", f"socks5://ada:hush@127.0.0.1:{onward.port}")

@@ -22,7 +22,7 @@ sys.exit(3)
 
 def test_what_a_command_leaves_running_is_a_job_that_stop_ends(tmp_path):
     output = Capture(tmp_path / "out", [])
-    execution = Execution(output)
+    execution = Execution(output, lambda _: None, lambda: True)
     execution.start(lambda: Launch([sys.executable, "-c", LEAVE_A_CHILD], tmp_path, dict(os.environ)))
     assert execution.exited.result(30) == (3, True)
     assert output.excerpt(100) == ("started\n", True)

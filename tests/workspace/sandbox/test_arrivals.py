@@ -1,5 +1,6 @@
 """What a running job gets of the secret files and packages that arrive after it began."""
 
+import asyncio
 import os
 import sys
 from unittest.mock import patch
@@ -9,6 +10,7 @@ import pytest
 from tests.waiting import until
 from tests.workspace.conftest import GIT, works
 from tuppence.workspace.content.stand_ins import MARK
+from tuppence.workspace.processes.processes import ProcessTree
 
 pytestmark = [
     pytest.mark.usefixtures("sandbox"),
@@ -21,24 +23,22 @@ ENV = "PORT=3000\nTOKEN='plum value'\nPIN=4821\n"
 
 async def job_that_waits(desk, then="true"):
     """It does `then` once the file `go` exists, and runs on."""
+    await (await started(desk, f"{then}; echo done; sleep 60", background=True))
+    await until_its_start_is_past(desk)
+    return desk.shell.jobs[-1]
+
+
+async def until_its_start_is_past(desk):
+    """A file that is saved just as a command's start writes to the disk could be the command's."""
     from tuppence.workspace.processes.writing import WriteMeter
 
     def read(meter):
         really_read(meter)
         readings.append(meter)
 
-    def new_file_counts_as_the_jobs():
-        return readings[-1].could_have_written(desk.add("../clock", "now").stat())
-
-    await desk.run(
-        f"echo up; until test -e go; do sleep 0.02; done; {then}; echo done; sleep 60", background=True
-    )
-    job, readings, really_read = desk.shell.jobs[-1], [], WriteMeter.read
-    await until(lambda: job.output.path.exists() and "up" in job.output.path.read_text())
-    # Links that are made just as the job's start writes to the disk count as the job's, and get no notice.
+    readings, really_read = [], WriteMeter.read
     with patch.object(WriteMeter, "read", read):
-        await until(lambda: readings and not new_file_counts_as_the_jobs())
-    return job
+        await until(lambda: readings and not readings[-1].could_have_written(desk.add("../clock").stat()))
 
 
 async def finish(desk, job):
@@ -125,13 +125,116 @@ async def test_a_job_may_give_a_file_a_secret_name_but_one_moved_in_from_outside
     assert "c.key was saved" in desk.shell.last_stop
 
 
+@pytest.fixture(params=["watched", "searched"])
+def slow_sentry(request, monkeypatch):
+    """Its thread never reacts, so only the looks at the exits are left."""
+    monkeypatch.setattr("tuppence.workspace.shell.sentry.Sentry._run", lambda _: None)
+    if request.param == "searched":
+        monkeypatch.setattr("tuppence.workspace.disk.folder_watch.ChangeFeed.follow", lambda *_: False)
+
+
 async def test_without_inotify_the_folders_are_searched(desk, monkeypatch):
-    monkeypatch.setattr(
-        "tuppence.workspace.disk.inotify.Inotify.watch", lambda it, *_, **__: setattr(it, "has_missed", True)
-    )
+    monkeypatch.setattr("tuppence.workspace.disk.folder_watch.ChangeFeed.follow", lambda *_: False)
     await job_that_waits(desk)
     desk.add("api/.env", ENV)
     await until(lambda: not desk.shell.jobs)
+
+
+async def started(desk, command, **arguments):
+    """It prints `up`, and goes on with `command` once the file `go` exists."""
+    waiting = f"echo up; until test -e go; do sleep 0.01; done; {command}"
+    task = asyncio.ensure_future(desk.run(waiting, **arguments))
+    await until(lambda: any(it.command == waiting and it.output.path.exists() for it in desk.shell._running))
+    return task
+
+
+@pytest.mark.parametrize("name", ["new/.env", "old/.env", "deploy"])
+async def test_what_a_job_prints_after_the_file_arrived_is_dropped(desk, slow_sentry, name):
+    desk.add("old/.env", "A=before\n")
+    await (await started(desk, f"base64 {name}; sleep 60", background=True))
+    job = desk.shell.jobs[0]
+    (desk.project / name).unlink(missing_ok=True)
+    desk.add(name, KEY)
+    desk.add("go")
+    await until(job.ended.done)
+    assert job.output.path.read_text() == "up\n"
+
+
+async def test_a_job_cannot_hide_the_file_first(desk, monkeypatch):
+    monkeypatch.setattr("tuppence.workspace.shell.sentry.Sentry._run", lambda _: None)
+    await (await started(desk, "mv .env a.txt; base64 a.txt; sleep 60", background=True))
+    job = desk.shell.jobs[0]
+    desk.add(".env", ENV)
+    desk.add("go")
+    await until(job.ended.done)
+    assert job.output.path.read_text() == "up\n"
+
+
+async def test_a_copy_that_a_job_made_in_time_is_masked_and_the_user_is_told(desk, slow_sentry):
+    await (await started(desk, "cp .env copy.txt; echo copied; sleep 60", background=True))
+    desk.add(".env", "TOKEN='damson value'\n")
+    desk.add("go")
+    await until(lambda: "may have read .env" in news(desk))
+    assert "copy.txt" in news(desk)
+    assert "TOKEN='[hidden secret" in await works(desk, "cat copy.txt")
+
+
+async def test_a_secret_file_that_is_replaced_in_another_readable_folder_stops_the_job(desk):
+    desk.add("../lib/.env", ENV)
+    await (await started(desk, "sleep 60", background=True, reads=["../lib"]))
+    desk.add("../lib/saving", ENV).rename(desk.home / "lib/.env")
+    await until(lambda: not desk.shell.jobs)
+    assert "lib/.env was replaced" in desk.shell.last_stop
+
+
+async def test_a_command_is_watched_from_before_it_starts(desk, monkeypatch):
+    def save_then_start(*arguments):
+        desk.add("a.key", "greengage-greengage\n")
+        return ProcessTree(*arguments)
+
+    monkeypatch.setattr("tuppence.workspace.shell.execution.ProcessTree", save_then_start)
+    assert "greengage" not in (await desk.run("cat a.key")).text
+
+
+async def test_a_command_that_writes_nothing_is_stopped_for_the_users_file(desk):
+    running = await started(desk, "base64 .env; sleep 60")
+    await until_its_start_is_past(desk)
+    desk.add(".env", ENV)
+    desk.add("go")
+    assert (await running).text.startswith("up\n[Exit")
+    assert "as .env was saved" in running.result().text
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".env", "PORT=80\nA='quince jam'\n# was quince4711\n"),
+        ("config/master.key", "quince-preserve\n"),
+        ("credentials.json", '{"id": 1, "password": "quince paste"}'),
+        (".netrc", "machine a.test login ann password quince2024\n"),
+        (".aws/credentials", "[default]\r\nsecret = quince+cheese\r\n"),
+        ("a.p12", "\x01\x02quince binary\x00\x03"),
+    ],
+)
+async def test_a_file_that_may_be_a_commands_own_is_masked_from_then_on(desk, slow_sentry, name, text):
+    running = await started(desk, f"cp {name} copy.txt; cat {name}; echo; tr ' ' '\\n' <.netrc; echo lived")
+    desk.add(name, text)
+    desk.add("go")
+    result = await running
+    assert "lived" in result.text
+    assert f"could read the new {name}" in result.summary
+    assert "quince" not in result.text + "".join(desk.live) + await works(desk, "cat copy.txt")
+
+
+async def test_what_a_command_spells_out_itself_is_no_secret(desk):
+    result = await desk.run(
+        "echo KEY=medlar-1234567 >.env; echo engine-strict=$((1)) >.npmrc; cat .env .npmrc"
+    )
+    assert result.text.startswith("KEY=medlar-1234567\nengine-strict=1\n")
+    assert "could read" not in result.summary
+    job = await job_that_waits(desk, "echo KEY=medlar-7654321 >.env.local")
+    await finish(desk, job)
+    assert desk.shell.jobs == [job]
 
 
 @pytest.mark.parametrize("top", [".venv/lib/python3/site-packages", "node_modules/.pnpm"])
@@ -148,13 +251,6 @@ async def test_a_job_cannot_write_to_the_cache_through_a_later_install(desk, top
     await finish(desk, job)
     assert (cached.read_text(), installed.read_text()) == ("sound\n", "sound\nmore\n")
     assert job.report(999).findings.paused_for
-
-
-async def test_a_short_command_is_not_watched(desk, monkeypatch):
-    monkeypatch.setattr("tuppence.workspace.shell.execution._INSPECTION_SECONDS", 60)
-    monkeypatch.setattr("tuppence.workspace.shell.sentry.Sentry", made := [].append)
-    await works(desk, "true")
-    assert not made.__self__
 
 
 async def test_a_copy_of_env_gets_the_real_values_and_commands_still_do_not(desk):

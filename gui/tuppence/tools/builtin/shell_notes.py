@@ -94,6 +94,8 @@ def _on_findings(found: Findings, shell: Shell) -> Iterator[Note]:
         cause = f"{shell.shown(guard)} {event}"
         advice = "Run it again, in the foreground if it makes that file itself."
         yield Note(f"It was stopped, as {cause} while it ran. {advice}", f"stopped, as {cause}")
+    if exposed := some_of([*map(shell.shown, dict.fromkeys(found.exposed))], 2):
+        yield Note("", f"could read the new {exposed}")
     if packages := some_of([*map(shell.shown, found.paused_for)]):
         yield Note(f"It was paused while the user installed into {packages}.", "paused for an install")
     if copies := some_of([*map(shell.shown, found.env_copies)]):

@@ -56,9 +56,7 @@ def marks_in(shown: Iterable[bytes]) -> list[bytes]:
     return [MARK.encode(), _HEX_MARK.encode(), _UUID_MARK.encode(), *secret]
 
 
-def adds_no_secret(content: bytes, known: Iterable[bytes]) -> bool:
-    """Whether each line is a plain setting, or is in one of the `known` files."""
-    lines = set(content.splitlines()).difference([b""], *(it.splitlines() for it in known))
+def are_plain_settings(lines: Iterable[bytes]) -> bool:
     return all(b"#" not in it and with_stand_ins(it) and not any(withheld_values(it)) for it in lines)
 
 

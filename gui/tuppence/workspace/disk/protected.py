@@ -5,19 +5,20 @@ from collections.abc import Sequence
 
 VERSION_CONTROL = frozenset({".git", ".hg", ".jj", ".svn"})
 PACKAGE_FOLDERS = frozenset({"node_modules", "site-packages"})
-_SECRET_FOLDERS = frozenset({".ssh", ".gnupg", ".aws", ".azure", ".kube"})
-_SECRET_FILES = frozenset({
+SECRET_FOLDERS = frozenset({".ssh", ".gnupg", ".aws", ".azure", ".kube"})
+SECRET_FILES = frozenset({
     ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials",
     "credentials.json", ".credentials.json",
 })  # fmt: skip
-_ENV_STARTS = (".env.", ".env-", ".env_", ".env~")
-_KEY_STARTS = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
-_KEY_ENDS = (".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore")
+ENV_STARTS = (".env.", ".env-", ".env_", ".env~")
+ENV_ENDS, ENV_FILES = (".env",), (".envrc", ".dev.vars")
+KEY_STARTS = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
+KEY_ENDS = (".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore")
 _PUBLIC_BLOCK = re.compile(
     rb"-----BEGIN ((?:[A-Z0-9]+ )*(?:CERTIFICATE(?: REQUEST)?|PUBLIC KEY|CRL|PARAMETERS))-----"
     rb"[\w+/=\s]*-----END \1-----"
 )
-_PUBLIC_ENDS = (".example", ".sample", ".template", ".dist", ".pub")
+PUBLIC_ENDS = (".example", ".sample", ".template", ".dist", ".pub")
 _CONFIG = frozenset({
     *VERSION_CONTROL, ".tuppence",
     ".agents", ".amazonq", ".claude", ".cline", ".clinerules", ".codex", ".continue", ".crush", ".cursor",
@@ -32,27 +33,27 @@ KEY_HEADER_BYTES = 64
 
 
 def is_secret_folder(name: str) -> bool:
-    return _plain(name) in _SECRET_FOLDERS
+    return _plain(name) in SECRET_FOLDERS
 
 
 def is_secret_file(name: str) -> bool:
-    return is_env_file(name) or is_key_file(name) or _plain(name) in _SECRET_FILES
+    return is_env_file(name) or is_key_file(name) or _plain(name) in SECRET_FILES
 
 
 def is_env_file(name: str) -> bool:
     name = _plain(name)
-    if name.startswith(_ENV_STARTS):
-        return not name.endswith(_PUBLIC_ENDS)
-    return name.endswith(".env") or name in (".envrc", ".dev.vars")
+    if name.startswith(ENV_STARTS):
+        return not name.endswith(PUBLIC_ENDS)
+    return name.endswith(ENV_ENDS) or name in ENV_FILES
 
 
 def is_env_sample(name: str) -> bool:
-    return "env" in _plain(name) and _plain(name).endswith(_PUBLIC_ENDS)
+    return "env" in _plain(name) and _plain(name).endswith(PUBLIC_ENDS)
 
 
 def is_key_file(name: str) -> bool:
     name = _plain(name)
-    return not name.endswith(_PUBLIC_ENDS) if name.startswith(_KEY_STARTS) else name.endswith(_KEY_ENDS)
+    return not name.endswith(PUBLIC_ENDS) if name.startswith(KEY_STARTS) else name.endswith(KEY_ENDS)
 
 
 def is_secret_path(names: Sequence[str]) -> bool:

@@ -4,7 +4,7 @@ import shlex
 import socket
 import sys
 import threading
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from tuppence.workspace.network.namespace import (
     users_ports,
 )
 from tuppence.workspace.network.proxy import HttpProxy
-from tuppence.workspace.network.relay import Closing, Listener, hang_up, in_thread, join
+from tuppence.workspace.network.relay import Closing, Listener, MaySend, hang_up, in_thread, join
 from tuppence.workspace.processes.processes import Launch
 from tuppence.workspace.sandbox.view import View
 
@@ -87,15 +87,16 @@ class ChatNetwork:
         """The ports that the chat's commands listen on, each with the inode of its socket."""
         return shared.servers() if (shared := self._shared) else {}
 
-    def forward(self, port: int) -> int:
+    def forward(self, port: int, new_check: Callable[[], MaySend]) -> int:
         """A port on the user's 127.0.0.1 that leads to this one of the chat's. It is the same number, if free."""
         with self._lock:
             if not (shared := self._shared):
                 raise ConnectionRefusedError("The chat's commands share no loopback")
 
             def serve(client: socket.socket, closing: Closing) -> None:
+                may_send = new_check()
                 if server := shared.connect_to_server(port):
-                    join(client, closing(server))
+                    join(closing(server), client, may_send)
 
             if port not in self._forwards:
                 try:

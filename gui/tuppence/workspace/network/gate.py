@@ -2,13 +2,17 @@
 
 import asyncio
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 from tuppence.core.channel import Requests
 from tuppence.core.errors import ToolRefusedError
 from tuppence.core.requests import HostChoice, HostReply, HostRequest, WantedHost
+from tuppence.core.text import some_of, well_formed
+from tuppence.workspace.disk.paths import shown
 from tuppence.workspace.disk.threads import in_background
 from tuppence.workspace.network.hosts import Host, local_port, names_a_host
 from tuppence.workspace.network.installers import Installers
@@ -40,7 +44,10 @@ class HostGate:
         self._loop = asyncio.get_running_loop()
         self._waiting: set[asyncio.Task[object]] = set()
         self._waited, self._waiting_since = 0.0, 0.0
-        self._is_closed = False
+        self._is_closed = self._is_cut_off = False
+        self._runs_on: Callable[[], bool] = lambda: True
+        self._exposed: Sequence[Path] = ()
+        self._cleared = 0  # so many of those files the user has agreed to
 
     @property
     def seconds_paused(self) -> float:
@@ -49,6 +56,10 @@ class HostGate:
     def record_in(self, record: list[tuple[str, str]]) -> None:
         record += self.record
         self.record = record
+
+    def guard(self, runs_on: Callable[[], bool], exposed: Sequence[Path]) -> None:
+        """`runs_on` looks for new secret files. It stops the command for each, or adds it to `exposed`."""
+        self._runs_on, self._exposed = runs_on, exposed
 
     def local_ports(self) -> set[int]:
         """The ports of the user's machine that are allowed by number."""
@@ -62,10 +73,18 @@ class HostGate:
 
     def admits(self, host: Host, leads_to: str = "") -> bool:
         """For a connection's thread, which waits here for the user. `leads_to` is a private address."""
-        if self._judge(host, leads_to) is Decision.ALLOW:
-            return True
-        with suppress(CancelledError, RuntimeError):  # the command has ended, or Tuppence has
-            return asyncio.run_coroutine_threadsafe(self._admit(host, leads_to), self._loop).result()
+        if not self._runs_on():  # a host's name can carry a secret too
+            return False
+        is_allowed = self._judge(host, leads_to) is Decision.ALLOW
+        return (is_allowed or self._wait_for(partial(self._admit, host, leads_to))) and self.may_send(host)
+
+    def may_send(self, host: Host) -> bool:
+        """For a connection's thread, with the bytes in hand. It waits if the user has to be asked."""
+        while self._runs_on():
+            if self._cleared == len(self._exposed):
+                return True
+            if not self._wait_for(partial(self._clear, host)):
+                break
         return False
 
     async def ask_ahead(self) -> None:
@@ -100,7 +119,12 @@ class HostGate:
         for task in self._waiting:
             task.cancel()
 
-    async def _admit(self, host: Host, leads_to: str) -> bool:
+    def _wait_for(self, question: Callable[[], Awaitable[bool]]) -> bool:
+        with suppress(CancelledError, RuntimeError):  # the command has ended, or Tuppence has
+            return asyncio.run_coroutine_threadsafe(self._timed(question), self._loop).result()
+        return False
+
+    async def _timed(self, question: Callable[[], Awaitable[bool]]) -> bool:
         task = asyncio.current_task()
         if self._is_closed or not task:
             return False
@@ -108,10 +132,32 @@ class HostGate:
             self._waiting_since = time.monotonic()
         self._waiting.add(task)
         try:
-            await self._settle([host], leads_to)
+            return await question()
         finally:
             self._waited, self._waiting_since = self.seconds_paused, time.monotonic()
             self._waiting.remove(task)
+
+    async def _clear(self, host: Host) -> bool:
+        """Ask whether the command may stay on the network, now that it can read new secret files."""
+        async with self._answers.turn:
+            while files := self._exposed[self._cleared :]:
+                names = tuple(well_formed(shown(it, self._permissions.folder)) for it in dict.fromkeys(files))
+                if not self._requests or self._is_cut_off:
+                    why = "The user refused it the network" if self._requests else "It got no more network"
+                    self.note(
+                        f"{why}, as it can read the new secret file {some_of(names)}. "
+                        "Run the rest as a new command, which cannot.",
+                        f"offline after {some_of(names, 2)}",
+                    )
+                    return False
+                request = HostRequest(self._command, (WantedHost(str(host)),), names)
+                if reply := await self._requests.ask(request):
+                    self._is_cut_off = reply.choice is HostChoice.REFUSE
+                    self._cleared += 0 if self._is_cut_off else len(files)
+        return True
+
+    async def _admit(self, host: Host, leads_to: str) -> bool:
+        await self._settle([host], leads_to)
         if not (is_allowed := self._judge(host, leads_to) is Decision.ALLOW):
             self.note(self._why_not(host, leads_to), f"refused {host}")
         return is_allowed

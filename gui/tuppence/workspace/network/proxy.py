@@ -4,6 +4,7 @@ import re
 import socket
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
@@ -11,7 +12,7 @@ import h11
 
 from tuppence.workspace.network.gate import HostGate
 from tuppence.workspace.network.hosts import Host
-from tuppence.workspace.network.relay import Closing, carry, hang_up, in_thread, join
+from tuppence.workspace.network.relay import Closing, MaySend, carry, hang_up, in_thread, join, send_out
 from tuppence.workspace.network.upstream import CONNECT_SECONDS, LARGEST_HEAD, UsersProxy
 from tuppence.workspace.web.request import is_private
 
@@ -56,12 +57,13 @@ class HttpProxy:
             _answer(client, HTTPStatus.BAD_GATEWAY, self.gate.note_failure(host, error))
             return
         server.settimeout(None)
+        may_send = partial(self.gate.may_send, host)
         if is_tunnel:
             client.sendall(b"HTTP/1.1 200 Connection established\r\n\r\n")
-            server.sendall(incoming.trailing_data[0])
-            join(client, server)
+            send_out(incoming.trailing_data[0], server, may_send)
+            join(client, server, may_send)
         else:
-            _pass_on(_rewritten(request, host, onward), incoming, client, server)
+            _pass_on(_rewritten(request, host, onward), incoming, client, server, may_send)
 
     def serve_port(self, port: int, client: socket.socket, closing: Closing) -> None:
         """Relay any protocol to a port of the user's machine."""
@@ -74,7 +76,7 @@ class HttpProxy:
             self.gate.note_failure(host, error)
             return
         server.settimeout(None)
-        join(client, server)
+        join(client, server, partial(self.gate.may_send, host))
 
     def _open(self, host: Host, is_tunnel: bool, closing: Closing) -> tuple[socket.socket, UsersProxy | None]:
         """A connection, and the user's proxy if that expects a whole request on it."""
@@ -126,7 +128,11 @@ def _rewritten(request: h11.Request, host: Host, onward: UsersProxy | None) -> h
 
 
 def _pass_on(
-    request: h11.Request, incoming: h11.Connection, client: socket.socket, server: socket.socket
+    request: h11.Request,
+    incoming: h11.Connection,
+    client: socket.socket,
+    server: socket.socket,
+    may_send: MaySend,
 ) -> None:
     """Only this request goes out. Another on the same connection could name a host that was not judged."""
     outgoing = h11.Connection(h11.CLIENT)
@@ -134,7 +140,7 @@ def _pass_on(
     event: h11.Event = request
     try:
         while True:
-            server.sendall(outgoing.send(event) or b"")
+            send_out(outgoing.send(event) or b"", server, may_send)
             if isinstance(event, h11.EndOfMessage):
                 break
             event = _next(incoming, client)

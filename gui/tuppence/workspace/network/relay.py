@@ -16,6 +16,7 @@ _RETRY_SECONDS = 0.1
 _IDLE_MILLISECONDS = 20
 
 Closing = Callable[[socket.socket], socket.socket]  # has the socket closed with its connection
+MaySend = Callable[[], bool]  # asked about a command's bytes once they are in hand
 
 
 class Listener:
@@ -76,18 +77,29 @@ def hang_up(connection: socket.socket, how: int = socket.SHUT_RDWR) -> None:
         connection.shutdown(how)
 
 
-def join(one: socket.socket, other: socket.socket) -> None:
+def join(inside: socket.socket, outside: socket.socket, may_send: MaySend) -> None:
     """Carry bytes both ways until both have ended."""
-    back = in_thread(carry, other, one)
-    carry(one, other)
+    back = in_thread(carry, outside, inside)
+    carry(inside, outside, may_send)
     back.join()
 
 
-def carry(source: socket.socket, target: socket.socket) -> None:
+def send_out(data: bytes, outside: socket.socket, may_send: MaySend) -> None:
+    if data and not may_send():
+        hang_up(outside)
+        raise ConnectionAbortedError
+    outside.sendall(data)
+
+
+def carry(source: socket.socket, target: socket.socket, may_send: MaySend | None = None) -> None:
     try:
         with suppress(OSError):  # not every socket is TCP
             target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        _copy(source, target)
+        if may_send:
+            while chunk := source.recv(_CHUNK):
+                send_out(chunk, target, may_send)
+        else:
+            _copy(source, target)
         hang_up(target, socket.SHUT_WR)
     except OSError:
         hang_up(source)

@@ -18,22 +18,24 @@ _IS_INIT = re.compile(rb"(?m)^NSpid:.*\d\t1$")
 
 class WriteMeter:
     def __init__(self, folder: Path, processes: Callable[[], set[int]], began_ns: int) -> None:
-        self._processes, self._counter = processes, _counter_for(folder)
+        self._folder, self._processes = folder, processes
         self._own_proc = ""
-        self._counts: dict[str, int] = {}
+        self._counts = {"1": 0}
         self._read_at = began_ns
         self._spells: deque[tuple[int, int]] = deque(maxlen=10_000)
 
     def read(self) -> None:
         """The more often it is called, the more exact `could_have_written` is."""
-        start, counts = time.time_ns(), {}
+        start, counts, counter = time.time_ns(), {}, _counter_for(self._folder)
         self._own_proc = self._own_proc or self._find_own_proc()
         with suppress(OSError):
             # The youngest first, since a parent takes over the count of a child that has ended.
             for name in sorted(filter(str.isdigit, os.listdir(self._own_proc)), key=int, reverse=True):
-                if count := _count(f"{self._own_proc}/{name}", self._counter):
-                    counts[name] = count
-        if counts != self._counts:
+                with suppress(FileNotFoundError, ProcessLookupError):
+                    if (count := _count(f"{self._own_proc}/{name}", counter)) or name == "1":
+                        counts[name] = count
+        # Unless the first process was reached, some could not be read, and those may have written.
+        if counts != self._counts or "1" not in counts:
             self._spells.append((self._read_at - _SLACK_NS, time.time_ns() + _SLACK_NS))
         self._counts, self._read_at = counts, start
 
@@ -63,14 +65,15 @@ def count_next_write(file: str) -> None:
 @lru_cache(maxsize=64)
 def _counter_for(folder: Path) -> bytes:
     """Some file systems, such as tmpfs, count no bytes. There, writes to pipes and sockets count too."""
-    before = _count("/proc/thread-self", b"write_bytes")
     with suppress(OSError), open(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o600), "wb", 0) as nameless:
+        before = _count("/proc/thread-self", b"write_bytes")
         nameless.write(b"?")
-    return b"write_bytes" if _count("/proc/thread-self", b"write_bytes") > before else b"wchar"
+        if _count("/proc/thread-self", b"write_bytes") > before:
+            return b"write_bytes"
+    return b"wchar"
 
 
 def _count(process: str, counter: bytes) -> int:
-    with suppress(OSError, ValueError), open(f"{process}/io", "rb", buffering=0) as file:
+    with open(f"{process}/io", "rb", buffering=0) as file:
         words = file.read(512).split()
-        return int(words[words.index(counter + b":") + 1])
-    return 0
+    return int(words[words.index(counter + b":") + 1])

@@ -2,7 +2,6 @@
 
 import os
 import stat
-import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,16 +9,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tuppence.workspace.disk.files import holds_private_key
+from tuppence.workspace.disk.files import holds_private_key, version_of
+from tuppence.workspace.disk.folder_watch import FolderChanges, FolderEvent
 from tuppence.workspace.disk.protected import PACKAGE_FOLDERS, is_secret_path
 from tuppence.workspace.git.public_keys import is_public
 from tuppence.workspace.sandbox.view import Right
 from tuppence.workspace.sandbox.view_builder import SandboxSetup
-
-if sys.platform == "linux":
-    from tuppence.workspace.disk.inotify import FolderEvent, Inotify
-
-assert sys.platform == "linux"
 
 _TICK_NS = 20_000_000  # of the clock that files get their times from
 _SEARCH_SHARE = 0.1  # of a core, where folders have to be searched instead of watched
@@ -28,91 +23,116 @@ _SEARCH_SHARE = 0.1  # of a core, where folders have to be searched instead of w
 class Arrived(Struct):
     replaced: list[str] = []  # secret files that the view had covered
     secret: dict[str, os.stat_result] = {}
+    vanished: list[str] = []  # secret files that came and went unseen
     linked: dict[str, os.stat_result] = {}  # files of packages with another name, perhaps in the user's cache
+    others: list[str] = []  # the rest of the files that changed, outside packages
     is_installing: bool = False
 
 
 class Arrivals:
-    def __init__(self, folder: Path, setup: SandboxSetup) -> None:
-        self._folder, self._setup = folder, setup
-        self._inotify = Inotify()
-        self._covered = set(setup.secret)
-        self._folders = set(setup.folders)
-        self._roots = sorted(it for it in self._folders if os.path.dirname(it) not in self._folders)
-        # An installer makes a folder for each package, so the many folders further down need no watch.
-        for top in setup.packages:
-            self._folders.add(top)
-            with suppress(OSError):
-                self._folders.update(f"{top}/{it}" for it in os.listdir(top) if it.startswith((".", "@")))
-        self._searched_ns, self._next_search = setup.began_ns, 0.0
-        self._inotify.has_missed = True  # nothing was watched since the view was made
+    """One thread at a time may `take`."""
 
-    def wait(self, seconds: float) -> Arrived:
-        found = Arrived()
-        if self._inotify.has_missed and time.monotonic() >= self._next_search:
-            is_first = not self._next_search
-            self._search(found)
-            if is_first:  # no event tells of a rename at the command's start
-                found.secret = {path: it for path, it in found.secret.items() if not self._is_old(it)}
-            return found
-        for path, event in self._inotify.changes(seconds).items():
-            if path not in self._covered:
-                self._examine([path], found)
-                if event is FolderEvent.RENAMED and self._is_old(found.secret.get(path)):
-                    del found.secret[path]
-            elif event is not FolderEvent.WRITTEN:
-                found.replaced.append(path)
+    def __init__(self, folder: Path, setup: SandboxSetup) -> None:
+        self._folder, self._setup, self._view = folder, setup, setup.view
+        hidden = (it for it, right in self._view.rights.items() if right is Right.NONE and self._names(it))
+        self._covered = {it: _identity(it) for it in (*setup.secret, *hidden)}
+        self._seen: dict[str, object] = {}  # the version of each new file with a secret name
+        # An installer makes a folder for each package, so the many folders further down need no watch.
+        self._added = set(setup.packages)
+        for top in setup.packages:
+            with suppress(OSError):
+                self._added.update(f"{top}/{it}" for it in os.listdir(top) if it.startswith((".", "@")))
+        self._unwatched = {*setup.unwatched, *self._added}
+        self._taken_ns, self._rest = setup.began_ns, 0.0
+
+    def wait(self, seconds: float) -> None:
+        """Returns early when there may be something to take."""
+        self._setup.changes.wait(max(seconds, self._rest))
+
+    def take(self) -> Arrived:
+        """All that has arrived up to this moment."""
+        found, since, self._taken_ns = Arrived(), self._taken_ns - _TICK_NS, time.time_ns()
+        if (changes := self._setup.changes.take()) is None:
+            self._unwatched = {*self._setup.folders, *self._added}
+        self._hear(changes or {}, found)
+        self._search(found, since)
+        # What a write adds can be read just before its event is sent.
+        seen, self._seen = self._seen, {it: now for it in self._seen if (now := version_of(it))}
+        self._examine([it for it, version in self._seen.items() if version != seen[it]], found)
         return found
 
-    def close(self) -> None:
-        self._inotify.close()
+    def _hear(self, changes: FolderChanges, found: Arrived) -> None:
+        is_all_in_sight = all(map(self._is_in_sight, changes))
+        for folder, events in changes.items():
+            least = FolderEvent.RENAMED if self._is_in_packages(folder) else FolderEvent.WRITTEN
+            for name, event in events.items():
+                if event < least:
+                    continue
+                if (path := f"{folder}/{name}") in self._covered:
+                    found.replaced += [path] * (event is not FolderEvent.WRITTEN)
+                    continue
+                # A file older than the command was either readable all along, or is still covered after its move.
+                is_known = event is FolderEvent.RENAMED and is_all_in_sight
+                self._examine([path], found, known_before=(self._setup.began_ns - _TICK_NS) * is_known)
 
-    def _is_old(self, renamed: os.stat_result | None) -> bool:
-        """A file older than the command was either readable all along, or is still covered after its move."""
-        return renamed is not None and renamed.st_mtime_ns < self._setup.began_ns - _TICK_NS
-
-    def _search(self, found: Arrived) -> None:
-        since, start = self._searched_ns - _TICK_NS, time.thread_time()
-        self._searched_ns, self._inotify.has_missed = time.time_ns(), False
-        for folder in list(self._folders):
-            self._watch(folder)
-            with suppress(OSError):
+    def _search(self, found: Arrived, since: int) -> None:
+        start = time.thread_time()
+        for folder in list(self._unwatched):
+            self._follow(folder)
+            try:
                 if os.lstat(folder).st_ctime_ns >= since:
-                    paths = {f"{folder}/{it}" for it in os.listdir(folder)} - self._folders - self._covered
-                    self._examine(paths, found, since)
-        self._next_search = time.monotonic() + (time.thread_time() - start) / _SEARCH_SHARE
+                    self._examine([f"{folder}/{it}" for it in os.listdir(folder)], found, since)
+            except OSError:
+                self._unwatched.discard(folder)
+        self._rest = (time.thread_time() - start) / _SEARCH_SHARE
 
-    def _watch(self, folder: str) -> None:
-        self._folders.add(folder)
-        self._inotify.watch(folder, writes=not self._is_in_packages(folder))
+    def _follow(self, folder: str) -> None:
+        self._added.add(folder)
+        (self._unwatched.discard if self._setup.changes.follow(folder) else self._unwatched.add)(folder)
 
-    def _examine(self, paths: Iterable[str], found: Arrived, since: int = 0) -> None:
+    def _examine(self, paths: Iterable[str], found: Arrived, since: int = 0, known_before: int = 0) -> None:
         """All in a new folder is new, whatever its times say."""
         pending = [(it, since) for it in paths]
         while pending:
             path, since = pending.pop()
-            with suppress(OSError):
-                if (status := os.lstat(path)).st_ctime_ns < since or path.endswith("/.git"):
+            if path in self._covered:
+                found.replaced += [path] * (not since or _identity(path) != self._covered[path])
+                continue
+            if not self._is_in_sight(path):
+                continue
+            in_packages = self._is_in_packages(path)
+            try:
+                if (status := os.lstat(path)).st_ctime_ns < since:
                     continue
-                in_packages = self._is_in_packages(path)
                 found.is_installing |= in_packages
-                right = self._setup.view.right_at(path)
-                if right not in (Right.READ, Right.WRITE):
-                    continue
                 if stat.S_ISDIR(status.st_mode):
-                    self._watch(path)
-                    pending += ((f"{path}/{it}", 0) for it in os.listdir(path))
+                    if not (since and (path in self._added or path in self._setup.folders)):
+                        self._follow(path)
+                        pending += ((f"{path}/{it}", 0) for it in os.listdir(path))
                 elif not stat.S_ISREG(status.st_mode):
                     continue
                 elif in_packages:
-                    if status.st_nlink > 1 and right is Right.WRITE:
+                    if status.st_nlink > 1 and self._view.right_at(path) is Right.WRITE:
                         found.linked[path] = status
-                elif status.st_size and self._is_secret(path):
-                    found.secret[path] = status
+                elif not self._is_secret(path):
+                    found.others.append(path)
+                else:
+                    self._seen[path] = status.st_ino, status.st_size, status.st_ctime_ns
+                    if status.st_size and status.st_mtime_ns >= known_before:
+                        found.secret[path] = status
+            except FileNotFoundError:
+                found.vanished += [path] * (not in_packages and self._is_secret(path))
+            except OSError:
+                continue
 
     def _names(self, path: str) -> list[str]:
-        root = next((it for it in self._roots if path.startswith(f"{it}/")), path)
-        return path[len(root) + 1 :].split("/")
+        """Empty if it is in no folder that was searched."""
+        root = next((it for it in self._view.searched if f"{path}/".startswith(f"{it}/")), None)
+        return path[len(root) + 1 :].split("/") if root else []
+
+    def _is_in_sight(self, path: str) -> bool:
+        names = self._names(path)
+        return bool(names) and ".git" not in names and self._view.right_at(path) in (Right.READ, Right.WRITE)
 
     def _is_in_packages(self, path: str) -> bool:
         return not PACKAGE_FOLDERS.isdisjoint(path.removeprefix(str(self._folder)).split("/"))
@@ -123,3 +143,9 @@ class Arrivals:
         is_bare = not os.path.splitext(path)[1]
         is_secret = is_secret_path(self._names(path)) or (is_bare and holds_private_key(Path(path)))
         return is_secret and not is_public(path, self._folder)
+
+
+def _identity(path: str) -> object:
+    """A new file can get the number of the one that it replaces, so its time counts too."""
+    version = version_of(path)
+    return version[0] if version and os.path.isdir(path) else version

@@ -1,9 +1,11 @@
 """The sandbox on macOS."""
 
 import os
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from tuppence.workspace.disk import protected
 from tuppence.workspace.git.config import users_files
 from tuppence.workspace.processes.processes import Launch
 from tuppence.workspace.processes.scratch import Scratch
@@ -45,7 +47,7 @@ def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
         rules.extend(f'({action} ({match} (param "P{len(parameters)}")))\n' for action in actions)
         parameters.append(f"-DP{len(parameters)}={path}")
 
-    environment, rights = dict(launch.environment), view.rights | {str(scratch.temp): Right.WRITE}
+    environment, rights = dict(launch.environment), dict(view.rights)
     # Seatbelt cannot replace a file. Git is pointed at a cleaned copy, but needs a repository's own.
     for path, content in view.replacements.items():
         if path in map(os.path.realpath, users_files(environment)):
@@ -55,10 +57,46 @@ def wrap(program: str, launch: Launch, view: View, scratch: Scratch) -> Launch:
             rights[path] = Right.NONE
     for path in sorted(rights):  # a folder before what is in it
         add(path, _RULES[rights[path]])
-    add(str(scratch.temp), ("allow network-bind network-outbound",))
+    # A rule by name also covers the files that arrive later. A rename would take a file out from under it.
+    for top in view.searched:
+        rules.append(f"(deny {_READ} file-write-unlink {_secret_below(f'P{len(parameters)}')})\n")
+        parameters.append(f"-DP{len(parameters)}={top}")
+    for path in (*view.public, *(it for it in rights if protected.is_secret_file(os.path.basename(it)))):
+        if (right := rights.get(path) or view.right_at(path)) in (Right.READ, Right.WRITE):
+            add(path, _RULES[right], "literal")
+    add(str(scratch.temp), (*_RULES[Right.WRITE], "allow network-bind network-outbound"))
     rules += ["(allow system-socket (socket-domain AF_INET))\n"] * bool(view.open_ports)
     rules += (f'(allow network-outbound (remote ip "localhost:{port}"))\n' for port in view.open_ports)
     for path in sorted(view.pinned(launch.folder)):
         add(path, ("deny file-write-unlink",), "literal")
     arguments = [program, "-p", _BASE + "".join(rules), *parameters, "--", *launch.arguments]
     return replace(launch, arguments=arguments, environment=environment)
+
+
+def _secret_below(parameter: str) -> str:
+    """A filter that agrees with `is_secret_path`, outside the folders that the search for secret files skips."""
+
+    def named(pattern: str, *, or_within: bool = False) -> str:
+        # As in `protected`, a name's final dots and spaces and its ":stream" do not count.
+        rest = f"/(.*/)?{pattern}[. ]*(:[^/]*)?{'(/.*)?' * or_within}$"
+        return f'(regex (string-append "^" (regex-quote (param "{parameter}")) #"{rest}"))'
+
+    files = (
+        named(_one_of([*protected.SECRET_FILES, *protected.ENV_FILES])),
+        named(_one_of([*protected.ENV_STARTS, *protected.KEY_STARTS]) + "[^/]*"),
+        named("[^/:]*" + _one_of([*protected.ENV_ENDS, *protected.KEY_ENDS])),
+    )
+    sample = named("[^/:]*" + _one_of(protected.PUBLIC_ENDS))
+    # A folder named .env is a virtual environment.
+    file = f"(require-all (require-any {' '.join(files)}) (require-not {sample}) (require-not (vnode-type DIRECTORY)))"
+    folder = named(_one_of(protected.SECRET_FOLDERS), or_within=True)
+    skipped = named(_one_of([*protected.PACKAGE_FOLDERS, ".git"]), or_within=True)
+    return f"(require-all (require-any {file} {folder}) (require-not {skipped}))"
+
+
+def _one_of(names: Iterable[str]) -> str:
+    """In any letter case, for which Seatbelt has no flag."""
+    spelled = (
+        "".join(f"[{it}{it.upper()}]" if it.isalpha() else it for it in name) for name in sorted(names)
+    )
+    return f"({'|'.join(spelled).replace('.', '[.]')})"

@@ -1,4 +1,4 @@
-"""Decides what a command reads at a project's `.env` and `.npmrc`."""
+"""Decides what a command reads at a project's `.env` and `.npmrc`, and what is masked of a real secret file."""
 
 import os
 import re
@@ -7,13 +7,23 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 from pathlib import Path
 
-from tuppence.workspace.content.stand_ins import LARGEST_FILE, revealed, with_stand_ins, withheld_values
+from tuppence.workspace.content.stand_ins import (
+    LARGEST_FILE,
+    are_plain_settings,
+    revealed,
+    with_stand_ins,
+    withheld_values,
+)
 from tuppence.workspace.disk.files import own_content, version_of
 from tuppence.workspace.disk.protected import is_env_file
+from tuppence.workspace.git.history import values_in
 from tuppence.workspace.sandbox.cleaning import cleaned
 from tuppence.workspace.sandbox.view import Right, View
 
 _CAN_REPLACE = sys.platform != "darwin"
+_NOT_TEXT = re.compile(r"[\x00-\x08\n-\x1f\x7f\ufffd]+")
+# A line can hold several values, as in JSON, `.netrc` or a comment.
+_PARTS = re.compile(r'"\s*:\s*"([^"\n]{8,})"|([A-Za-z0-9+/]{8,})')
 
 
 def show_secret_files(
@@ -38,12 +48,45 @@ def show_secret_files(
     return with_stand_in, values
 
 
+def new_secrets(name: str, content: bytes, known: Collection[bytes], command: str) -> set[str] | None:
+    """What to mask of a secret file that a command can read. None if it plainly holds nothing new to it.
+
+    `known` are the files that the command can read anyway. Empty content is that of a file that could not be read.
+    """
+    shown = _without_secrets(name, content) or b""
+    old = {line.strip() for file in known for line in file.splitlines()}
+    new = [it for it in map(bytes.strip, content.splitlines()) if it not in old]
+    new = [it for it in new if it.decode(errors="replace") not in command]
+    if is_env_file(name):
+        is_harmless = are_plain_settings(new)
+    else:
+        is_harmless = set(new).issubset(map(bytes.strip, shown.splitlines()))
+    if content and is_harmless:
+        return None
+    text = content.decode("utf-8-sig", "replace")
+    lines = (value for line in _NOT_TEXT.split(text) for value in values_in(line))
+    parts = (quoted or word for quoted, word in _PARTS.findall(text) if quoted or _is_mixed(word))
+    readable = b"\n".join([shown, *known]).decode(errors="replace") + command
+    return {
+        it
+        for it in (*(withheld_values(content) if is_env_file(name) else lines), *parts)
+        if it not in readable
+    }
+
+
+def _is_mixed(word: str) -> bool:
+    return any(map(str.isdigit, word)) and any(map(str.isalpha, word))
+
+
 @lru_cache(maxsize=1024)
 def _harmless_form(file: str, _version: object) -> tuple[bytes | None, bool]:
     """The content to show, if any, and whether it holds stand-ins."""
     name, content = os.path.basename(file), own_content(Path(file), LARGEST_FILE)
-    if name == ".npmrc" and os.path.isfile(file):
-        return cleaned(re.sub(rb"(?m)^[ \t]*[#;].*", b"", content)), False
-    if is_env_file(name) and os.path.isfile(file):
-        return with_stand_ins(content), any(withheld_values(content))
-    return None, False
+    shown = _without_secrets(name, content) if os.path.isfile(file) else None
+    return shown, shown is not None and is_env_file(name) and any(withheld_values(content))
+
+
+def _without_secrets(name: str, content: bytes) -> bytes | None:
+    if name == ".npmrc":
+        return cleaned(re.sub(rb"(?m)^[ \t]*[#;].*", b"", content))
+    return with_stand_ins(content) if is_env_file(name) else None

@@ -29,6 +29,8 @@ class View(Struct):
     binds: dict[
         str, tuple[str, bool]
     ] = {}  # by place, a folder that is shown there, and whether it is writable
+    searched: list[str] = []  # the tops of the folders in which a name makes a file secret
+    public: list[str] = []  # the files there that have such a name, but hold no secret
     entrance: tuple[str, ...] = ()  # a command that enters the network to share. Without one, it gets its own
     open_ports: tuple[int, ...] = ()  # of this machine, where there is no private loopback
 

@@ -99,7 +99,9 @@ class ViewBuilder:
         view.lower(system.projects_in_system(folder), Right.NONE)
         view.show([top, *repositories, *roots, *folders])
         secret = self._secret_in(found)
-        view.lower([*secret, *self._secrets(folders.values(), roots)], Right.NONE)
+        view.lower(hidden := {*secret, *self._secrets(folders.values(), roots)}, Right.NONE)
+        view.searched = [str(top), *(str(it.resolve()) for it in folders)]
+        view.public = [it for each in (found, *folders.values()) for it in each.secret if it not in hidden]
         view.rights[str(folder)] = Right.READ if policy.changes_nothing else Right.WRITE
 
         kept = {it: why for it, why in uncovered.items() if not any(map(it.is_relative_to, policy.writable))}

@@ -22,12 +22,17 @@ _INSPECTION_SHARE = 0.03  # of a core, where a check for new settings is slow
 
 
 class Execution:
-    def __init__(self, output: Capture, inspect: Callable[[bool], None]) -> None:
-        """`inspect` is called now and then while the command runs, and with True once all of it has ended."""
+    def __init__(
+        self, output: Capture, inspect: Callable[[bool], None], may_send: Callable[[], bool]
+    ) -> None:
+        """`inspect` is called now and then while the command runs, and with True once all of it has ended.
+
+        Each piece of output is dropped unless `may_send` agrees.
+        """
         self.exited: Future[tuple[int | None, bool]] = Future()  # the status, and whether something runs on
         self.began: Future[None] = Future()  # never set if it could not start
         self.ended: Future[None] = Future()
-        self._output, self._inspect = output, inspect
+        self._output, self._inspect, self._may_send = output, inspect, may_send
         self.held = ExitStack()  # what the command needs while it runs, such as its proxy
         self._is_over = threading.Event()
         self._mark = os.urandom(16)
@@ -142,7 +147,8 @@ class Execution:
         with open(pipe, "rb", buffering=0) as file:
             while chunk := file.read(_READ_BYTES):
                 before, mark, after = chunk.partition(self._mark)
-                self._output.add(before + after)
+                if (text := before + after) and self._may_send():
+                    self._output.add(text)
                 if mark:
                     self._drained.set()
                 if self._output.is_full:

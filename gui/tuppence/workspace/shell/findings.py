@@ -15,6 +15,9 @@ class Findings(Struct, frozen=True):
 
     uncovered: list[tuple[Path, str]] = []  # read-only to it because undo has no copy, each with the reason
     lost_guards: list[tuple[Path, str]] = []  # it was stopped for this file, and what happened to the file
+    exposed: list[
+        Path
+    ] = []  # new secret files that it can read, as it may have made them; once for each version
     paused_for: list[Path] = []  # it waited while somebody else installed packages here
     env_copies: list[Path] = []  # `.env` files that it made from stand-ins
     set_aside: list[Path] = []  # settings that it made, under their new names

@@ -4,11 +4,10 @@ import logging
 import sys
 import threading
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from tuppence.core.messages import Notice
-from tuppence.core.text import shortened, some_of, well_formed
+from tuppence.core.text import some_of, well_formed
 from tuppence.workspace.disk.paths import shown
 from tuppence.workspace.sandbox import env_copies
 from tuppence.workspace.sandbox.watcher import SettingsWatcher
@@ -28,7 +27,7 @@ class Inspector:
     ) -> None:
         self._launcher, self._on_set_aside = launcher, on_set_aside
         self._tell = tell
-        self._lock, self._starting = threading.Lock(), threading.Lock()
+        self._lock = threading.Lock()
 
     def inspect(self, job: Job, is_last: bool) -> None:
         """Add to the job's findings. Called on the commands' threads."""
@@ -36,8 +35,6 @@ class Inspector:
             return
         found = job.findings
         try:
-            if not is_last:
-                self.watch(job)
             with self._lock:
                 if job.is_inspected:
                     return
@@ -58,22 +55,14 @@ class Inspector:
         except Exception:
             _log.exception("The project could not be checked for new settings")
 
-    def watch(self, job: Job) -> None:
-        """Returns once a sentry watches for the job. A short command ends before it gets one."""
+    def watch(self, job: Job, command: str) -> None:
+        """Give the job a sentry, before it starts."""
         if sys.platform == "linux" and job.prepared and (watcher := job.prepared.watcher):
             from tuppence.workspace.shell.sentry import Sentry
 
-            with self._starting:
-                if job.execution.began.done() and not job.is_watched:
-                    job.is_watched = True
-                    sentry = Sentry(job, watcher.folder, watcher.setup, partial(self._tell_of_pause, job))
-                    sentry.is_watching.wait()
-
-    def _tell_of_pause(self, job: Job, packages: str) -> None:
-        self._say(
-            f"“{shortened(job.command, 60)}” was paused while packages were installed in {packages}, "
-            "so that it could not change your cache through them. It runs again. Restart it if it needs them."
-        )
+            sentry = Sentry(job, command, watcher.folder, watcher.setup, self._say)
+            job.look = sentry.look
+            job.execution.held.callback(sentry.close)
 
     def _mend_env_copies(self, watcher: SettingsWatcher) -> list[Path]:
         """Returns the `.env` files that this command made."""

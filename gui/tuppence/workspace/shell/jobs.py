@@ -104,12 +104,10 @@ class Shell:
 
         Cancelling ends all that it started.
         """
-        job = self._start(command, (policy or SandboxPolicy()) if sandboxed else None, gate)
+        job = self._start(command, (policy or SandboxPolicy()) if sandboxed else None, gate, background)
         try:
             if background:
                 await asyncio.wait([job.began, job.ended], return_when=asyncio.FIRST_COMPLETED)
-                if self._inspector:
-                    await asyncio.to_thread(self._inspector.watch, job)
             else:
                 await job.follow(job.exited, timeout, progress)
                 if not job.exited.done():
@@ -122,7 +120,7 @@ class Shell:
             raise
         if background or runs_on:
             self._numbered.append(job)
-            job.number = len(self._numbered)
+            job.number, job.is_background = len(self._numbered), True
             if not job.ended.done():
                 self.jobs.append(job)
                 self._jobs_changed()
@@ -175,7 +173,9 @@ class Shell:
             self._ports.follow_jobs()
         self._listeners.tell()
 
-    def _start(self, command: str, policy: SandboxPolicy | None, gate: "HostGate | None") -> Job:
+    def _start(
+        self, command: str, policy: SandboxPolicy | None, gate: "HostGate | None", background: bool
+    ) -> Job:
         from tuppence.workspace.shell.inspection import Inspector
         from tuppence.workspace.shell.output import Capture
 
@@ -189,21 +189,24 @@ class Shell:
         self._inspector = self._inspector or Inspector(
             launcher, lambda it: soon(self._report_set_aside, it), lambda it: soon(self.news.append, it)
         )
-        inspect = self._inspector.inspect
+        inspect, watch = self._inspector.inspect, self._inspector.watch
         job = Job(masked(command, secrets), bool(policy), Capture(path, secrets, unread), inspect)
-
+        job.is_background = background
         if gate:
             job.gate = gate
             gate.record_in(job.findings.network)
+            gate.guard(job.may_send, job.findings.exposed)
 
         def prepare() -> "Launch":
             # Check the jobs first, or their new settings would count as the user's own.
             for other in others:
+                other.look()
                 inspect(other, False)
             job.prepared = launcher.prepare(command, policy, secrets, gate, job.execution.held)
             job.output.hide(job.prepared.secrets)
             job.findings.uncovered.extend(job.prepared.uncovered.items())
             job.findings.stand_ins.extend(job.prepared.stand_ins)
+            watch(job, command)
             return job.prepared.launch
 
         others, self.last_stop = list(self._running), ""

@@ -42,7 +42,7 @@ class PortWatch:
             self._wanted |= self._ports_inside()
             self._forwarded.add(port)
             try:
-                outside = await asyncio.to_thread(self._network.forward, port)
+                outside = await asyncio.to_thread(self._network.forward, port, self._senders)
             except OSError as error:
                 raise ToolError(f"Port {port} could not be opened: {error}. Try again.") from error
             await self._forward_wanted()
@@ -68,6 +68,11 @@ class PortWatch:
                     await asyncio.wait_for(self._changed.wait(), pause)
                 pause = min(pause * 1.2, _LONGEST_PAUSE_SECONDS)
 
+    def _senders(self) -> Callable[[], bool]:
+        """For one connection. It keeps today's jobs, since a job's last bytes can outlive it."""
+        jobs = [*self._jobs]
+        return lambda: all(job.may_send() for job in jobs)
+
     def _ports_inside(self) -> set[int]:
         return {port for job in self._jobs if job.sandboxed for port in job.ports}
 
@@ -77,7 +82,7 @@ class PortWatch:
             await asyncio.to_thread(self._network.stop_forwarding, port)
         for port in due - self._forwarded:
             with suppress(OSError):  # a click on its chip tries again, and reports the failure
-                await asyncio.to_thread(self._network.forward, port)
+                await asyncio.to_thread(self._network.forward, port, self._senders)
         self._forwarded = due
 
     def _look(self, jobs: Collection[Job]) -> dict[Job, dict[int, str]]:

@@ -64,9 +64,10 @@ class Job:
         self.prepared: Prepared | None = None
         self.findings, self._reported = Findings(), Findings()
         self.gate: HostGate | None = None
-        self.is_watched = False  # by a sentry
+        self.is_background = False  # from its start, if it was started as a job
+        self.look: Callable[[], None] = lambda: None  # for new secret files
         self.is_inspected = False  # for the last time
-        self.execution = Execution(output, partial(inspect, self))
+        self.execution = Execution(output, partial(inspect, self), self.may_send)
         self.began = asyncio.wrap_future(self.execution.began)
         self.exited = asyncio.wrap_future(self.execution.exited)
         self.ended = asyncio.wrap_future(self.execution.ended)
@@ -84,6 +85,11 @@ class Job:
         if not self.findings.lost_guards:
             self.findings.lost_guards.append((file, event))
             self.execution.stop()
+
+    def may_send(self) -> bool:
+        """Whether what it has printed or sent so far may go on. Ask off the event loop, once that is in hand."""
+        self.look()
+        return not self.findings.lost_guards
 
     async def follow(
         self, goal: "asyncio.Future[Any]", timeout: float, progress: Callable[[str], None]

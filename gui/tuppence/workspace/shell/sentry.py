@@ -6,19 +6,24 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
-from tuppence.workspace.content.stand_ins import LARGEST_FILE, adds_no_secret, withheld_values
+from tuppence.core.secrets import mask_from_now_on
+from tuppence.core.text import shortened, some_of
+from tuppence.workspace.content.stand_ins import LARGEST_FILE
 from tuppence.workspace.disk.files import own_content
-from tuppence.workspace.disk.protected import PACKAGE_FOLDERS, is_env_file, is_env_sample
+from tuppence.workspace.disk.paths import shown
+from tuppence.workspace.disk.protected import PACKAGE_FOLDERS, is_env_sample
+from tuppence.workspace.sandbox.arrivals import Arrivals, Arrived
 from tuppence.workspace.sandbox.caches.hard_links import separate_all, separate_file
+from tuppence.workspace.sandbox.secret_files import new_secrets
+from tuppence.workspace.sandbox.view import Right
 from tuppence.workspace.sandbox.view_builder import SandboxSetup
 from tuppence.workspace.shell.running import Job
 
 if sys.platform == "linux":
     from tuppence.workspace.processes.writing import WriteMeter, count_next_write
-    from tuppence.workspace.sandbox.arrivals import Arrivals, Arrived
 
 assert sys.platform == "linux"
 
@@ -29,73 +34,122 @@ _QUIET_SECONDS = 0.5  # after which an install counts as done. If it goes on, th
 
 
 class Sentry:
+    """Its thread only makes a stop prompt. What keeps a secret in is a `look` before anything leaves the command."""
+
     def __init__(
-        self, job: Job, folder: Path, setup: SandboxSetup, on_pause: Callable[[str], object]
+        self, job: Job, command: str, folder: Path, setup: SandboxSetup, say: Callable[[str], object]
     ) -> None:
-        self._job, self._folder, self._setup, self._on_pause = job, folder, setup, on_pause
-        self._own: dict[str, tuple[int, int, int]] = {}  # the versions of secret files that the command wrote
-        self.is_watching = threading.Event()
+        """Make it before the command starts. `command` is its text without masks."""
+        self._job, self._command, self._folder, self._setup, self._say = job, command, folder, setup, say
+        self._name = f"“{shortened(job.command, 60)}”"
+        self._arrivals = Arrivals(folder, setup)
+        self._meter = WriteMeter(folder, job.execution.processes, setup.began_ns)
+        self._judged: set[bytes] = set()  # the contents of the secret files that it was not stopped for
+        self._linked: dict[str, os.stat_result] = {}
+        self._installed_at, self._metered_at = 0.0, time.monotonic()
+        self._glimpsed: Path | None = None  # the secret file that it was stopped for
+        self._written: set[str] = set()  # since that file arrived
+        self._lock, self._is_closed = threading.RLock(), False
         threading.Thread(target=self._run, name="command sentry", daemon=True).start()
 
+    def look(self) -> None:
+        """Deal with all that has arrived up to this moment. Any thread may call this."""
+        with self._lock:
+            if self._is_closed:
+                return
+            try:
+                self._keep_from_secrets(arrived := self._arrivals.take())
+            except Exception:
+                _log.exception("The project could not be watched for new secret files")
+                self._job.lose_guard(self._folder, "could not be watched")
+                return
+            self._linked |= arrived.linked
+            self._written.update(arrived.others if self._glimpsed else ())
+            if arrived.is_installing:
+                self._installed_at = time.monotonic()
+
+    def close(self) -> None:
+        """Call it once the command has ended."""
+        with self._lock:
+            self.look()
+            self._is_closed = True
+        if self._glimpsed:
+            files = some_of([shown(Path(it), self._folder) for it in sorted(self._written)])
+            self._say(
+                f"{self._name} may have read {shown(self._glimpsed, self._folder)} in the moment before it was "
+                "stopped. What it printed or sent from then on was dropped."
+                + (files and f" Check for a copy in what changed in that moment: {files}.")
+            )
+
     def _run(self) -> None:
-        execution = self._job.execution
-        try:
-            self._meter = WriteMeter(self._folder, execution.processes, self._setup.began_ns)
-            with closing(Arrivals(self._folder, self._setup)) as self._arrivals:
-                while not (execution.ended.done() or self._job.findings.lost_guards):
-                    self._meter.read()
-                    arrived = self._arrivals.wait(_METER_SECONDS)
-                    self.is_watching.set()
-                    self._keep_from_secrets(arrived)
-                    if arrived.linked:
-                        self._unlink(arrived.linked)
-        except Exception:
-            _log.exception("The project could not be watched for new secret files")
-        finally:
-            self.is_watching.set()
+        while self._keep_watch():
+            with self._lock:
+                linked, self._linked = self._linked, {}
+            if linked:
+                self._unlink(linked)
+
+    def _keep_watch(self) -> bool:
+        """Wait for the next arrival, or a moment. False once there is nothing left to do."""
+        self._arrivals.wait(_METER_SECONDS)
+        with self._lock:
+            if not self._is_closed and time.monotonic() - self._metered_at >= _METER_SECONDS:
+                self._meter.read()
+                self._metered_at = time.monotonic()
+            self.look()
+            return not (self._is_closed or self._job.findings.lost_guards)
 
     def _keep_from_secrets(self, arrived: Arrived) -> None:
+        values: set[str] = set()
         for path in arrived.replaced:
             self._stop(Path(path), "was replaced")
-        for path, status in arrived.secret.items():
-            version = status.st_ino, status.st_size, status.st_mtime_ns
-            if self._own.get(path) != version and not self._is_harmless(Path(path)):
-                self._meter.read()
-                # A job may write its log at any moment, so that says nothing about who saved this file.
-                if self._job.number or not self._meter.could_have_written(status):
-                    self._stop(Path(path), "was saved")
-                    return
-                self._mask(Path(path))  # in case the user saved it just as the command wrote something else
-            self._own[path] = version
+        for path in (*arrived.replaced, *arrived.secret, *arrived.vanished):
+            content = own_content(file := Path(path), LARGEST_FILE)
+            if content in self._judged:
+                continue
+            secrets = new_secrets(file.name, content, self._known_beside(file), self._command)
+            if secrets is not None and path not in arrived.replaced:
+                if self._may_be_own(path, arrived.secret.get(path)):
+                    self._job.findings.exposed.append(file)
+                else:
+                    self._stop(file, "was saved")
+            values.update(secrets or ())
+            self._judged.update([content] * (0 < len(content) < LARGEST_FILE))
+        for path in arrived.secret:
             count_next_write(path)
+        if values:
+            mask_from_now_on(values)
+            self._job.output.hide(values)
 
-    def _is_harmless(self, file: Path) -> bool:
-        """Whether it holds nothing but settings and what the command can read anyway."""
+    def _known_beside(self, file: Path) -> list[bytes]:
+        """What the command can read anyway."""
+        known = [*self._setup.view.replacements.values()]
         with suppress(OSError):
-            if is_env_file(file.name):
-                samples = [
-                    own_content(it, LARGEST_FILE) for it in file.parent.iterdir() if is_env_sample(it.name)
-                ]
-                known = [*samples, *self._setup.view.replacements.values()]
-                return adds_no_secret(own_content(file, LARGEST_FILE), known)
-        return False
+            known += (own_content(it, LARGEST_FILE) for it in file.parent.iterdir() if is_env_sample(it.name))
+        return known
 
-    def _mask(self, file: Path) -> None:
-        if is_env_file(file.name):
-            self._job.output.hide([*withheld_values(own_content(file, LARGEST_FILE))])
+    def _may_be_own(self, path: str, status: os.stat_result | None) -> bool:
+        # A job may write its log at any moment, so that says nothing about who saved this file.
+        if self._job.is_background or self._setup.view.right_at(path) is not Right.WRITE:
+            return False
+        return not status or self._could_have_written(status)
+
+    def _could_have_written(self, *files: os.stat_result) -> bool:
+        with self._lock:
+            self._meter.read()
+            return all(map(self._meter.could_have_written, files))
 
     def _stop(self, file: Path, event: str) -> None:
-        self._job.execution.pause()
-        self._mask(file)
-        self._job.lose_guard(file, event)
+        if not self._glimpsed:
+            self._glimpsed = file
+            self._job.execution.pause()
+            self._job.lose_guard(file, event)
 
     def _unlink(self, files: dict[str, os.stat_result]) -> None:
         """Pause the command until these hard links are copies. Links that it made itself are not reported."""
         self._job.execution.pause()
         tops = {self._packages_around(it) for it in files}
         try:
-            self._meter.read()
-            if all(map(self._meter.could_have_written, files.values())):
+            if self._could_have_written(*files.values()):
                 for file in files:
                     separate_file(Path(file))
             else:
@@ -107,18 +161,20 @@ class Sentry:
                 self._job.execution.resume()
 
     def _outlast_install(self, tops: set[Path]) -> None:
-        last = time.monotonic()
-        while time.monotonic() - last < _QUIET_SECONDS:
-            self._meter.read()
-            self._keep_from_secrets(arrived := self._arrivals.wait(_METER_SECONDS))
-            tops.update(map(self._packages_around, arrived.linked))
-            last = time.monotonic() if arrived.is_installing else last
+        while self._keep_watch() and time.monotonic() - self._installed_at < _QUIET_SECONDS:
+            pass
+        with self._lock:
+            tops.update(map(self._packages_around, self._linked))
+            self._linked = {}
         for top in tops:
             if os.path.isdir(top):
                 separate_all(str(top))
         if (top := min(tops)) not in self._job.findings.paused_for:
             self._job.findings.paused_for.append(top)
-            self._on_pause(str(top.relative_to(self._folder)))
+            self._say(
+                f"{self._name} was paused while packages were installed in {shown(top, self._folder)}, so that "
+                "it could not change your cache through them. It runs again. Restart it if it needs them."
+            )
 
     def _packages_around(self, file: str) -> Path:
         names = Path(file).relative_to(self._folder).parts

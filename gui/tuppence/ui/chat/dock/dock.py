@@ -103,6 +103,8 @@ class Dock(QFrame):
         match request:
             case requests.ApprovalRequest():
                 return approval.ApprovalCard(request, answer, folder)
+            case requests.HostRequest() if request.secret_files:
+                return hosts.NewSecretCard(request, answer)
             case requests.HostRequest():
                 return hosts.HostCard(request, answer)
             case requests.ModelQuestion():

@@ -1,4 +1,4 @@
-"""The card that asks which hosts a sandboxed command may reach."""
+"""The cards that ask which hosts a sandboxed command may reach."""
 
 from collections.abc import Callable
 from functools import partial
@@ -52,6 +52,26 @@ class HostCard(Card):
         left_out = frozenset(name for name, box in self._hosts.items() if not box.isChecked())
         signed_in = frozenset(name for name, box in self._sign_ins.items() if box.isChecked())
         self._answer(HostReply(choice, left_out, signed_in))
+
+
+class NewSecretCard(Card):
+    """For a command that wants the network while it can read a secret file that is newer than it."""
+
+    def __init__(self, request: HostRequest, answer: Callable[[HostReply], None]) -> None:
+        files = some_of(request.secret_files)
+        super().__init__("globe", f"Let a command that can read {files} use the network?", is_risky=True)
+        allow = button("Allow this command", partial(answer, HostReply(HostChoice.ONCE)))
+        refuse = button("Refuse", partial(answer, HostReply(HostChoice.REFUSE)))
+        self.setFocusProxy(refuse)
+        self.answers.offer(allow, refuse)
+        self.add(command := words(shortened(request.command, 200), "code"))
+        command.setFont(code_font())
+        self.add(
+            words(
+                f"{files} appeared while it ran, and it now wants to reach {request.hosts[0].name}. "
+                "Allow it if the command made the file. Refuse if you saved it: a new command cannot read it."
+            )
+        )
 
 
 def _about(host: WantedHost) -> str:
