@@ -16,7 +16,9 @@ def main() -> int:
     ):
         from tuppence.cli.commands import run_command
 
-        return run_command(arguments)
+        status = run_command(arguments)
+        startup.freeze_objects()  # or Python scans and frees them all before it exits
+        return status
     try:
         startup.load_qt_without_import_hook()
         from tuppence.ui.window.launch import open_window

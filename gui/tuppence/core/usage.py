@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from decimal import ROUND_UP, Decimal
 from enum import StrEnum
+from operator import mul
 from typing import TypeVar
 
 from msgspec import Struct, structs
@@ -72,18 +73,19 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
         fresh, plain = usage.input - read - written, usage.output - reasoning
         counts = (fresh, plain, read, written - written_long, written_long, reasoning)
         *rates, request = self._rates()
-        millionths = sum((count * rate for count, rate in zip(counts, rates, strict=True)), Decimal(0))
+        millionths = sum(map(mul, counts, rates), Decimal(0))
         return exact(millionths.scaleb(-6) + request)
 
     def _rates(self) -> tuple[Decimal, ...]:
         """Every rate, in the order of the fields, with defaults filled in."""
+        cache_write = _or_else(self.cache_write, self.input)
         return (
             self.input,
             self.output,
-            _first(self.cache_read, self.input),
-            _first(self.cache_write, self.input),
-            _first(self.cache_write_long, self.cache_write, self.input),
-            _first(self.reasoning, self.output),
+            _or_else(self.cache_read, self.input),
+            cache_write,
+            _or_else(self.cache_write_long, cache_write),
+            _or_else(self.reasoning, self.output),
             self.request or Decimal(0),
         )
 
@@ -101,8 +103,8 @@ def exact(usd: Decimal) -> Decimal:
     return usd if usd == (rounded := usd.quantize(SMALLEST_AMOUNT, ROUND_UP)) else rounded
 
 
-def _first(*rates: Decimal | None) -> Decimal:
-    return next(rate for rate in rates if rate is not None)
+def _or_else(rate: Decimal | None, default: Decimal) -> Decimal:
+    return default if rate is None else rate
 
 
 class CostBasis(StrEnum):

@@ -24,6 +24,7 @@ _log = logging.getLogger(__name__)
 _BUSY_SECONDS = 10
 _PATIENCE_SECONDS = 0.5  # how long a caller in a hurry waits for another process's lock
 _RETRY_SECONDS = 2
+_GATHERING_SECONDS = 0.005
 _FAULTS_OF_A_RECORD = (
     sqlite3.SQLITE_TOOBIG,
     sqlite3.SQLITE_CONSTRAINT,
@@ -160,8 +161,9 @@ class Database:
         return self._submit(self._commit)
 
     def commit_soon(self) -> None:
-        """Commit when the caller next awaits, so that its writes until then share one transaction."""
-        self._planned_commit = self._planned_commit or asyncio.get_running_loop().call_soon(self.commit)
+        """Commit in a moment, unless another commit comes first. A quick step then needs only one."""
+        if not self._planned_commit:
+            self._planned_commit = asyncio.get_running_loop().call_later(_GATHERING_SECONDS, self.commit)
 
     async def committed(self, hurry: asyncio.Event | None = None) -> bool:
         """Save and wait. With `hurry` set, return False if another process holds the lock; saving goes on."""

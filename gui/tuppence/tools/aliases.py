@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -117,6 +118,7 @@ def tool_named(name: str) -> str:
     return name if "__" in name else _TOOLS.get(_plain(name.removeprefix("functions.")), name)
 
 
+@lru_cache(maxsize=1)  # a call is labelled, prepared and judged in turn
 def translated(name: str, text: str, folder: Path) -> tuple[str, str]:
     """A call's tool and its arguments as JSON. What is not understood stays, for the tool to reject.
 

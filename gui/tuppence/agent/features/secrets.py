@@ -5,7 +5,7 @@ from enum import Enum
 from typing import TypeVar, cast
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from tuppence.agent.pipeline import Feature, Listener
 from tuppence.core import events
@@ -31,14 +31,14 @@ class SecretsFeature(Feature):
     The user's keys are masked even in a model's text, since the provider knows one of them.
     """
 
-    def __init__(self, clean: Clean, known_secrets: Callable[[], Collection[str]]) -> None:
-        self._clean = clean
+    def __init__(self, cleaner: Callable[[], Clean], known_secrets: Callable[[], Collection[str]]) -> None:
+        self._cleaner = cleaner
         self._known_secrets = known_secrets
         self._held: Words | None = None
 
     def before_adding(self, message: Message) -> Message:
         if not (isinstance(message, AssistantMessage) and message.model):
-            return cleaned(message, self._clean)
+            return cleaned(message, self._cleaner())
         clean = cleaned(replace(message, native=None), Masker(self._known_secrets()).without_keys)
         # The provider's own blocks are signed, so they are kept whole or not at all.
         return message if replace(clean, native=message.native) == message else clean
@@ -52,7 +52,7 @@ class SecretsFeature(Feature):
                 if (delta := self._without_keys(event)).text:
                     listener(delta)
             else:
-                listener(cleaned(event, self._clean) if isinstance(event, events.ToolStarted) else event)
+                listener(cleaned(event, self._cleaner()) if isinstance(event, events.ToolStarted) else event)
 
         return tell
 
@@ -84,6 +84,6 @@ def cleaned(value: T, clean: Clean) -> T:
     elif isinstance(value, dict):
         result = {name: cleaned(item, clean) for name, item in value.items()}
     elif isinstance(value, Struct) and not isinstance(value, Hunk | Receipt):
-        names = (name for name in value.__struct_fields__ if name not in _IDS)
-        result = replace(value, **{name: cleaned(getattr(value, name), clean) for name in names})
+        fields = ((name, it) for name, it in asdict(value).items() if it and name not in _IDS)
+        result = replace(value, **{name: cleaned(it, clean) for name, it in fields})
     return cast(T, result)

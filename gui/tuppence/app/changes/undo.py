@@ -193,9 +193,11 @@ class UndoFeature(Feature):
         self._recorder: Recorder | None = None
         self._turn: asyncio.Lock | None = None
         self._scanning: asyncio.Future[None] | None = None
+        self._recording: asyncio.Future[None] | None = None  # what the last file tool changed
         self._is_used = self._is_open = False
 
     async def before_tool_call(self, call: ToolCall, label: Label, prepared: "PreparedCall") -> None:
+        await self._recorded()
         if _is_command(prepared):
             # A scan that is still running makes a new one unnecessary.
             just_scanned = bool(self._scanning and not self._scanning.done())
@@ -222,10 +224,16 @@ class UndoFeature(Feature):
         for job in set(self._jobs) - self._seen_jobs:
             self._watch(job, self._recorder)
         work = self._close_call(waits_for_tool=not is_command)
-        if is_command and self._recorder.tracked.baseline.entries > _QUICK_ENTRIES:
+        if not is_command:
+            self._recording = work  # it overlaps the next model call
+        elif self._recorder.tracked.baseline.entries > _QUICK_ENTRIES:
             self._scanning = work
         elif not (task and task.cancelling()):
             await asyncio.wait([work])  # a failure recurs before the next change, and is reported then
+
+    async def before_ending(self) -> bool:
+        await self._recorded()
+        return False
 
     def on_event(self, event: Event) -> None:
         match event:
@@ -240,6 +248,10 @@ class UndoFeature(Feature):
             case RunEnding() if self._is_used:
                 self._undo.follow(self._chat.id, self._thread.submit(self._finish))
                 self._thread.shutdown(wait=False)
+
+    async def _recorded(self) -> None:
+        if self._recording and not self._recording.done():
+            await asyncio.wait([self._recording])
 
     async def _before(self, work: Callable[["Recorder", Callable[[int], None]], None]) -> None:
         stop, saved = threading.Event(), 0

@@ -1,5 +1,8 @@
 """Hides secrets in text, also keys that this launch has not read from the keyring."""
 
+from collections.abc import Callable
+from functools import partial
+
 from tuppence.core.secrets import UNGUESSABLE_LENGTH, Fingerprint, Masker, masked
 from tuppence.core.text import well_formed
 from tuppence.settings.api_keys import Key, KeySource
@@ -37,7 +40,14 @@ class Masking:
 
     def clean(self, text: str) -> str:
         """The text as valid Unicode with secrets masked, safe to store, show or send."""
-        for entry, fingerprint in self.fingerprints().items():
+        return self.cleaner()(text)
+
+    def cleaner(self) -> Callable[[str], str]:
+        """`clean` for the many strings of one message, with the fingerprints read only once."""
+        return partial(self._clean, self.fingerprints())
+
+    def _clean(self, fingerprints: dict[str, Fingerprint], text: str) -> str:
+        for entry, fingerprint in fingerprints.items():
             if secret := fingerprint.found_in(text):
                 provider, _, name = entry.partition("/")
                 self._credentials.learn(Key(provider, name, KeySource.KEYRING), secret)

@@ -62,7 +62,7 @@ class Run:
         self.started, self.is_over = time.monotonic(), False
         self.features = Pipeline(tell)
         self.features.install(
-            SecretsFeature(services.masking.clean, services.credentials.known_secrets),
+            SecretsFeature(services.masking.cleaner, services.credentials.known_secrets),
             SavingFeature(services, info, messages),
             StatusFeature(),
             MetricsFeature(info.last_counted, messages),

@@ -47,7 +47,7 @@ def _may_be_alias(path: Path) -> bool:
     return False
 
 
-def relative(path: Path, folder: Path) -> str | None:
+def relative(path: Path | str, folder: Path | str) -> str | None:
     """`path` from `folder` with forward slashes: "" for the folder itself, None when outside it."""
     text, prefix = f"{str(path).rstrip(os.sep)}{os.sep}", f"{str(folder).rstrip(os.sep)}{os.sep}"
     if not os.path.normcase(text).startswith(os.path.normcase(prefix)):

@@ -65,7 +65,7 @@ class TempFolder:
         return self._path / path.relative_to(_TMP)
 
     def _may_be_meant(self, path: Path) -> bool:
-        return path.is_relative_to(_TMP) and not path.is_relative_to(self._project)
+        return relative(path, _TMP) is not None and relative(path, self._project) is None
 
     def _is_meant(self, path: Path) -> bool:
         """The system's /tmp is meant for the project, and where more of the path exists there than here."""

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 from tuppence.workspace.disk.files import content_of, version_of
@@ -22,6 +23,9 @@ _ESCAPES = {"n": "\n", "t": "\t", "b": "\b"}
 _INCLUDE = re.compile(r"include(if\..*)?\.path")
 _LARGEST = 1_000_000
 _POINTER_BYTES = 4_096
+
+# Every edit asks for the same few paths, and building one takes longer than looking at its file.
+_path = lru_cache(maxsize=256)(Path)
 
 
 def parsed(text: str) -> Settings:
@@ -48,7 +52,7 @@ def with_includes(*files: Path) -> dict[Path, Settings]:
     found: dict[Path, Settings] = {}
 
     def add(file: Path) -> None:
-        if (file := Path(os.path.normpath(file))) not in found and len(found) < 100:
+        if (file := _path(os.path.normpath(file))) not in found and len(found) < 100:
             found[file] = _settings(file, version_of(file))
             for key, value in found[file]:
                 if _INCLUDE.fullmatch(key):
@@ -62,14 +66,15 @@ def with_includes(*files: Path) -> dict[Path, Settings]:
 def users_files(environment: Mapping[str, str] = os.environ) -> tuple[Path, ...]:
     if chosen := environment.get("GIT_CONFIG_GLOBAL"):
         return (Path(chosen),)
-    config = environment.get("XDG_CONFIG_HOME") or Path.home() / ".config"
-    return Path(config, "git/config"), Path.home() / ".gitconfig"
+    home = os.path.expanduser("~")
+    config = environment.get("XDG_CONFIG_HOME") or _path(home, ".config")
+    return _path(config, "git/config"), _path(home, ".gitconfig")
 
 
 def repository_settings(marker: Path) -> dict[Path, Settings]:
     """The settings of the checkout with this `.git`, by file, the lowest priority first."""
     own, common = git_folders(marker)
-    return with_includes(*users_files(), common / "config", own / "config.worktree")
+    return with_includes(*users_files(), _path(common, "config"), _path(own, "config.worktree"))
 
 
 def values_of(key: str, files: Mapping[Path, Settings]) -> list[str]:
@@ -81,19 +86,19 @@ def obeyed_paths(marker: Path) -> Iterator[Path]:
     files = repository_settings(marker)
     folders = [marker.parent / os.path.expanduser(it) for it in values_of("core.hookspath", files) if it]
     yield from (*files, *folders)
-    for folder in (git_folders(marker)[1] / "hooks", *folders):
+    for folder in (_path(git_folders(marker)[1], "hooks"), *folders):
         with suppress(OSError), os.scandir(folder) as hooks:
             yield from [folder / os.readlink(hook) for hook in hooks if hook.is_symlink()]
 
 
 def repository_top(folder: Path) -> Path | None:
-    return next((it for it in (folder, *folder.parents) if os.path.lexists(it / ".git")), None)
+    return next((it for it in chain([folder], folder.parents) if os.path.lexists(_path(it, ".git"))), None)
 
 
 def git_folders(marker: Path) -> tuple[Path, Path]:
     """A checkout's own git folder, and the one that worktrees share. `.git` may be a file naming them."""
     own = marker if os.path.isdir(marker) else marker.parent / _path_in(marker, prefix="gitdir:")
-    return own, own / _path_in(own / "commondir")
+    return own, _path(own, _path_in(_path(own, "commondir")))
 
 
 def _path_in(file: Path, prefix: str = "") -> str:

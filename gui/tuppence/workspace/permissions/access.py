@@ -42,8 +42,9 @@ def access_to(
         named = _in_copy(named, permissions)
         named = permissions.temp.locate(named, follow=follow)
     found = named if exact else on_disk(named)
-    path, aliases = resolved(found, follow=follow), (Path(os.path.normpath(it)) for it in (named, found))
-    related = tuple(it for it in dict.fromkeys(aliases) if it != path and relative(it, folder))
+    path, spellings = resolved(found, follow=follow), dict.fromkeys(map(os.path.normpath, (named, found)))
+    aliases = (Path(it) for it in spellings if it != str(path))
+    related = tuple(it for it in aliases if it != path and relative(it, folder))
     is_git_setting = use.changes and _git_obeys(path, folder)
     holds_key, is_open = holds_private_key(path), False
     if holds_key or is_key_file(path.name):
@@ -162,7 +163,7 @@ def _sentence(text: str) -> str:
 
 def _git_obeys(path: Path, folder: Path) -> bool:
     obeyed = obeyed_paths(top / ".git") if (top := repository_top(folder)) else ()
-    return any(path.is_relative_to(os.path.normpath(it)) for it in obeyed)
+    return any(relative(path, os.path.normpath(it)) is not None for it in obeyed)
 
 
 def _stamp(path: str, status: os.stat_result) -> int:

@@ -4,6 +4,7 @@ import copy
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import StrEnum
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -81,7 +82,7 @@ class Permissions:
         folders = (_folded(os.path.realpath(own)) for own in private)
         # If the chat's folder lies below one of them, its files are ordinary files.
         self._private = [own for own in folders if not relative(_folded(self.folder), own)]
-        self._private_names = {own.name for own in self._private}
+        self._private_names = {os.path.basename(own) for own in self._private}
 
     @property
     def mode(self) -> Mode:
@@ -334,10 +335,11 @@ def _only_looks(command: Access) -> bool:
     return command.understood and not writes and all(map(only_looks, command.parts))
 
 
-def _lies_in(path: Path, folders: Iterable[Path]) -> bool:
+def _lies_in(path: Path | str, folders: Iterable[Path | str]) -> bool:
     return any(relative(path, folder) is not None for folder in folders)
 
 
+@lru_cache(maxsize=64)  # a call is judged several times
 def _guard_by_name(path: str) -> Guard | None:
     names = path.split("/")
     if is_secret_path(names):
@@ -364,5 +366,5 @@ def _shared(offers: Iterable[Grant | None]) -> Grant | None:
     return None if others else first
 
 
-def _folded(path: Path | str) -> Path:
-    return Path(str(path).casefold())
+def _folded(path: Path | str) -> str:
+    return os.path.normpath(path).casefold()
