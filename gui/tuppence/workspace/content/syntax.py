@@ -12,6 +12,8 @@ from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
 
+from tuppence.workspace.content.python_excerpts import excerpts
+
 LONGEST_CHECKED = 300_000  # characters; Python's parser holds up every other thread while it runs
 _SECONDS = 1.0
 _CHUNK = 512  # bytes that tree-sitter gets between two looks at the clock
@@ -35,6 +37,9 @@ def new_flaw(path: PurePath, before: str, after: str) -> Flaw | None:
         return None
     deadline = time.monotonic() + _SECONDS
     with suppress(TimeoutError, RecursionError, MemoryError, ValueError):  # a parser gave up
+        parts = excerpts(before, after) if check is _python else ()
+        if parts and not any(flaw for part in parts for flaw in check(part, deadline)):
+            return None
         if flaws := _by_line(check, after, deadline):
             known = _by_line(check, before, deadline)
             return next((flaw for line, flaw in flaws.items() if line not in known), None)
