@@ -13,7 +13,7 @@ from tuppence.llm.models.providers import Provider
 from tuppence.llm.prices.price_table import PriceTable
 from tuppence.settings.config_file import ConfigFile
 from tuppence.settings.credentials import Credentials
-from tuppence.settings.providers import configured_providers
+from tuppence.settings.providers import configured_provider, configured_providers
 from tuppence.settings.schema import ModelSettings
 from tuppence.store.keys import StateKey
 from tuppence.store.state import StateStore
@@ -52,17 +52,15 @@ class Catalog:
     def model(self, ref: str) -> Model:
         """The model that PROVIDER/MODEL names. The provider need not list it."""
         provider_id, _, model_id = ref.strip().partition("/")
-        providers = self.providers()
         if not ref:
             problem = "No model is chosen. Pick one, or give --model PROVIDER/MODEL."
         elif not model_id:
             problem = f"“{ref}” does not name a model. Write it as PROVIDER/MODEL, such as ollama/qwen3."
-        elif provider := providers.get(provider_id.lower()):
+        elif provider := configured_provider(self._settings.config, provider_id.lower()):
             return self._model(provider, model_id)
         else:
-            problem = (
-                f"There is no provider “{provider_id}”. Add it in Settings, or use {', '.join(providers)}."
-            )
+            known = ", ".join(self.providers())
+            problem = f"There is no provider “{provider_id}”. Add it in Settings, or use {known}."
         raise SettingsError(problem, Remedy.CHOOSE_MODEL, Remedy.OPEN_SETTINGS)
 
     def models(self, provider: Provider) -> list[Model]:
