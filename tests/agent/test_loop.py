@@ -6,7 +6,7 @@ import pytest
 
 from tests.fakes.wire import Answer, Call, call
 from tests.harness import lab_config
-from tests.waiting import until
+from tests.waiting import PATIENCE, until
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
 from tuppence.core.errors import Remedy
@@ -82,7 +82,7 @@ async def test_a_tool_that_breaks_is_a_result(lab, server, monkeypatch):
 
 
 async def test_reads_run_together_and_changes_in_their_place(lab, server, monkeypatch):
-    both_reading, run = threading.Barrier(2, timeout=5), PreparedCall.run
+    both_reading, run = threading.Barrier(2, timeout=PATIENCE), PreparedCall.run
 
     async def meet(action, progress):
         if not action.diffs:

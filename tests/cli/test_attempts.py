@@ -8,6 +8,7 @@ import pytest
 from tests.cli.running import TUPPENCE, tuppence
 from tests.fakes.models import CHECK, MODELS, PRICES, asked, by_model, needs_sandbox, writes
 from tests.fakes.wire import Answer, Raw
+from tests.waiting import PATIENCE
 
 pytestmark = needs_sandbox
 
@@ -104,7 +105,7 @@ def test_after_a_kill_finished_attempts_are_not_paid_for_again(project, server, 
     command = [*TUPPENCE, "run", "--json", *ALL[:4], *CHECKED, *race, "Fix it"]
     with subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE, text=True) as process:
         first = json.loads(process.stdout.readline())
-        assert reached.wait(30)
+        assert reached.wait(PATIENCE)
         process.send_signal(how)
     by_model(server, mid=writes("fixed"))
     status, (small, mid, result) = run(project, "--chat", first["chat"], "--continue", "--apply")

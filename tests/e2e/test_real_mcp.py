@@ -1,17 +1,10 @@
-import pytest
 from jsonschema import Draft202012Validator
 
 from tests.e2e.parts.mcp_servers import over_http
 from tests.fakes.mcp import add_server, offered, use
-from tuppence.app.mcp import service as mcp
 from tuppence.core.actions import Mode
 from tuppence.core.events import ToolProgress
 from tuppence.core.messages import ToolStatus
-
-
-@pytest.fixture(autouse=True)
-def patience(monkeypatch):
-    monkeypatch.setattr(mcp, "BRIEF_WAIT", 60)
 
 
 async def test_the_filesystem_server_works_on_the_project(mcp_servers, lab, config, server, project):

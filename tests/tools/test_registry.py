@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import msgspec
 import pytest
 
-from tests.waiting import until
+from tests.waiting import PATIENCE, until
 from tuppence.core.actions import Label
 from tuppence.core.errors import ToolError
 from tuppence.core.messages import ToolCall
@@ -102,14 +102,14 @@ async def cancel_during(monkeypatch, function, action):
 
     def held(*arguments):
         calls.append(arguments)
-        release.wait(10)
+        release.wait(PATIENCE)
         return real(*arguments)
 
     monkeypatch.setattr(os, function, held)
     task = asyncio.ensure_future(action.run())
     await until(lambda: calls)
     task.cancel()
-    await asyncio.wait([task], timeout=5)
+    await asyncio.wait([task], timeout=PATIENCE / 2)
     assert task.cancelled()
     release.set()
     return calls

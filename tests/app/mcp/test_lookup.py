@@ -4,15 +4,13 @@ import pytest
 
 from tests.fakes.mcp import FakeMcp, add_server, offered, use
 from tests.waiting import until
-from tuppence.app.mcp import service
 from tuppence.core.actions import Mode
 from tuppence.core.messages import ToolStatus
 from tuppence.tools.mcp import lookup
 
 
 @pytest.fixture
-def fake(tmp_path, config, monkeypatch):
-    monkeypatch.setattr(service, "BRIEF_WAIT", 30)
+def fake(tmp_path, config):
     fake = FakeMcp(tmp_path)
     add_server(config, command=fake.command("many"), disabled_tools=["flood"])
     return fake

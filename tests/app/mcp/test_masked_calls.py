@@ -1,13 +1,9 @@
 from tests.fakes.made_up import github_token
 from tests.fakes.mcp import FakeMcp, add_server, use
-from tuppence.app.mcp import service as mcp
 from tuppence.core.secrets import masked
 
 
-async def test_a_result_is_masked_and_its_mask_is_never_sent_to_a_server(
-    lab, config, server, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(mcp, "BRIEF_WAIT", 30)
+async def test_a_result_is_masked_and_its_mask_is_never_sent_to_a_server(lab, config, server, tmp_path):
     fake, token = FakeMcp(tmp_path), github_token()
     add_server(config, command=fake.command())
     echoed = await use(lab, server, "fake__say", {"_words": token})

@@ -4,13 +4,11 @@ import random
 import pytest
 
 from tests.fakes.mcp import FakeMcp, add_server, offered, use
-from tuppence.app.mcp import service
 from tuppence.settings.project import project_servers
 from tuppence.tools.mcp.notation import is_snippet, read_snippet
 
 
-async def test_odd_tools_are_mended_and_the_sound_one_works(lab, config, server, tmp_path, monkeypatch):
-    monkeypatch.setattr(service, "BRIEF_WAIT", 30)
+async def test_odd_tools_are_mended_and_the_sound_one_works(lab, config, server, tmp_path):
     add_server(config, command=FakeMcp(tmp_path).command("odd"))
     assert (await use(lab, server, "fake__say", {"_words": "hi"})).output == 'say {"$words": "hi"}'
     assert offered(server.requests[0]) == ["fake__bare", "fake__loose", "fake__say", "fake__string"]

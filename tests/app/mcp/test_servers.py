@@ -31,8 +31,7 @@ async def news_of_servers(lab):
 
 
 @pytest.fixture
-def fake(tmp_path, monkeypatch):
-    monkeypatch.setattr(mcp, "BRIEF_WAIT", 30)
+def fake(tmp_path):
     return FakeMcp(tmp_path)
 
 
@@ -275,7 +274,7 @@ def test_a_stubborn_server_ends_even_when_tuppence_is_killed(config, project, se
         wait_for(lambda: server.requests, "the request")
         assert fake.alive()
         process.kill()
-    wait_for(lambda: not fake.alive(), "the server to end", 10)
+    wait_for(lambda: not fake.alive(), "the server to end")
 
 
 async def test_a_server_of_the_newest_protocol_works(lab, config, server, fake):

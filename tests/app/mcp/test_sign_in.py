@@ -7,9 +7,8 @@ import pytest
 
 from tests.fakes.mcp import add_server, offered, use
 from tests.fakes.web_mcp import browse, web_mcp
-from tests.waiting import until
+from tests.waiting import PATIENCE, until
 from tuppence.app.application import Application
-from tuppence.app.mcp import service
 from tuppence.core.errors import Remedy, TuppenceError
 from tuppence.core.messages import Notice, ToolStatus
 from tuppence.core.secrets import Masker
@@ -18,8 +17,7 @@ from tuppence.tools.mcp.remote import RemoteCall, ServerState
 
 
 @pytest.fixture
-def web(request, config, monkeypatch):
-    monkeypatch.setattr(service, "BRIEF_WAIT", 30)
+def web(request, config):
     with web_mcp(is_sse=getattr(request, "param", False), needs_sign_in=True) as web:
         add_server(config, "web", url=web.url)
         yield web
@@ -28,7 +26,7 @@ def web(request, config, monkeypatch):
 async def entry_of(app, project, name="web"):
     entry = next(it for it in (await app.mcp.listing(project)).entries if it.name == name)
     entry.server.start()
-    await entry.server.wait(30)
+    await entry.server.wait(PATIENCE)
     return entry
 
 
@@ -36,7 +34,7 @@ async def signed_in(lab):
     entry = await entry_of(lab.app, lab.project)
     assert entry.server.state is ServerState.NEEDS_SIGN_IN, entry.server.cause
     await lab.app.mcp.sign_in(entry, browse)
-    await entry.server.wait(30)
+    await entry.server.wait(PATIENCE)
     assert entry.server.state is ServerState.RUNNING, entry.server.cause
     return entry
 

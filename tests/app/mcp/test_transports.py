@@ -4,12 +4,6 @@ import pytest
 
 from tests.fakes.mcp import add_server, use
 from tests.fakes.web_mcp import web_mcp
-from tuppence.app.mcp import service
-
-
-@pytest.fixture(autouse=True)
-def patience(monkeypatch):
-    monkeypatch.setattr(service, "BRIEF_WAIT", 30)
 
 
 @pytest.mark.parametrize(("given", "first"), [({"type": "SSE"}, "GET"), ({}, "POST")])

@@ -127,8 +127,7 @@ async def test_subagents_and_branches_stay_in_the_folder(lab, server, folder):
     assert (await branch(lab.app, lab.app.chats, lab.chat, 1)).folder == folder
 
 
-async def test_an_mcp_server_works_in_the_folder(lab, config, server, project, folder, tmp_path, monkeypatch):
-    monkeypatch.setattr("tuppence.app.mcp.service.BRIEF_WAIT", 30)
+async def test_an_mcp_server_works_in_the_folder(lab, config, server, project, folder, tmp_path):
     add_server(config, command=[*FakeMcp(tmp_path).command(""), ".", f"--root={project}/src"])
     lab.app.approvals.set_trust(project, True)
     for place, chat in ((folder, lab.chat), (project, lab.app.chats.new(project))):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from tests.fakes.wire import Raw
 from tests.llm.serving import point_at
+from tests.waiting import PATIENCE
 from tuppence.app.providers import balances
 from tuppence.llm.clients import endpoint
 
@@ -80,7 +81,7 @@ async def test_an_odd_answer_gives_a_short_message_and_no_figure(ask, server, id
         assert not balance.when
     assert {it.path for it in server.lookups} == {PATHS[id]}
     monkeypatch.setattr(endpoint, "LOOKUP_SECONDS", 0.05)
-    assert "Could not reach" in (await ask(id, lambda _: server.closing.wait(10) and {})).text
+    assert "Could not reach" in (await ask(id, lambda _: server.closing.wait(PATIENCE) and {})).text
 
 
 _NAMES = "data effective_budget remaining_usd limit_usd limit limit_remaining limit_reset usage scope"

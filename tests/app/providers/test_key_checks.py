@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from tests.fakes.wire import Answer, Raw
-from tests.waiting import until
+from tests.waiting import PATIENCE, until
 from tuppence.app.providers.key_checks import Check
 from tuppence.core.events import Outcome
 
@@ -18,10 +18,10 @@ async def test_a_run_ends_though_its_projects_key_went_meanwhile(lab, server, an
     settings.load()
     await lab.app.checks.save(lab.app.catalog.providers()["lab"], "Work", "sk-" + "0123456789" * 3, Check(0))
     await settings.change({("projects", lab.chat.info.project, "keys", "lab"): "Work"})
-    server.script(lambda _: may_answer.wait(10) and answer)
+    server.script(lambda _: may_answer.wait(PATIENCE) and answer)
     run = lab.send()
     await until(lambda: server.requests)
     await settings.change({("providers", "lab", "keys"): None})
     may_answer.set()
-    assert (await asyncio.wait_for(run, 10)).outcome is outcome
+    assert (await asyncio.wait_for(run, PATIENCE / 2)).outcome is outcome
     assert not lab.chat.run

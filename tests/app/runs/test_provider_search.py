@@ -15,7 +15,7 @@ from tests.fakes import searches
 from tests.fakes.searches import MODELS, TEXT, URL, searched, streamed, vendor_config
 from tests.fakes.wire import Answer, Raw, call
 from tests.harness import Harness
-from tests.waiting import until
+from tests.waiting import PATIENCE, until
 from tuppence.core.events import Outcome, TextDelta
 from tuppence.core.messages import ToolResult, ToolStatus
 from tuppence.core.requests import CapReached, NewRunCap
@@ -138,7 +138,7 @@ async def test_an_unfinished_search_is_booked_at_its_ceiling(chat_with, server, 
 
     def events():
         yield searches.ANSWERS[vendor]()[1][0]
-        release.wait(10 * (how == "stopped"))
+        release.wait(PATIENCE * (how == "stopped"))
 
     server.script(SEARCH(), streamed(events()), "Done")
     running = lab.send(max_retries=0)

@@ -11,7 +11,6 @@ from tests.fakes.mcp import FakeMcp, add_server
 from tests.fakes.wire import Answer, Raw, call
 from tests.harness import lab_config
 from tuppence.app.chats.branching import branch
-from tuppence.app.mcp import service as mcp
 from tuppence.app.runs import facts
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
@@ -50,11 +49,6 @@ def write(path, text):
 def let_the_cache_expire(lab):
     last = lab.chat.info.last_counted
     lab.chat.info.last_counted = replace(last, started=last.started - 301)
-
-
-@pytest.fixture(autouse=True)
-def patient(monkeypatch):
-    monkeypatch.setattr(mcp, "BRIEF_WAIT", 30)
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)

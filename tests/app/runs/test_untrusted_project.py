@@ -14,7 +14,6 @@ from tests.fakes.mcp import FakeMcp, use
 from tests.fakes.wire import Answer, call
 from tests.waiting import until
 from tuppence.app.commands.batch import BatchPlan
-from tuppence.app.mcp import service as mcp
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
 from tuppence.core.events import Outcome
@@ -135,8 +134,7 @@ async def test_one_answer_serves_a_whole_batch(far, lab):
 
 
 @pytest.mark.parametrize("change", [{"args": ["--other"]}, {"env": {"NODE_OPTIONS": "-r ./x.js"}}])
-async def test_trust_does_not_cover_a_server_that_changed_later(lab, server, tmp_path, monkeypatch, change):
-    monkeypatch.setattr(mcp, "BRIEF_WAIT", 30)
+async def test_trust_does_not_cover_a_server_that_changed_later(lab, server, tmp_path, change):
     fake = FakeMcp(tmp_path)
     program, *arguments = fake.command()
 

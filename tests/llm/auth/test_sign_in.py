@@ -12,7 +12,7 @@ import pytest
 
 from tests.fakes.clouds import KEY, MODELS, SETTINGS, set_up, signed_query
 from tests.fakes.wire import Answer, Raw, call
-from tests.waiting import until
+from tests.waiting import PATIENCE, until
 from tuppence.core.events import ModelCallEnded, Outcome
 from tuppence.core.messages import Notice, ToolResult
 from tuppence.llm.auth import sign_in
@@ -89,7 +89,7 @@ async def test_parallel_calls_share_one_fetch_and_one_renewal(lab, config, serve
     def models(request):
         if sign_ins.number_in(request) > 1:
             return {"data": []}
-        together.wait(30)
+        together.wait(PATIENCE)
         return REFUSED
 
     async def listed():
@@ -201,7 +201,7 @@ async def test_a_program_in_the_project_is_never_run(lab, config, server, sign_i
 
 
 async def test_stop_does_not_wait_for_a_slow_sign_in(lab, config, server, sign_ins):
-    sign_ins.server.pages["/token"] = lambda request: sign_ins.server.closing.wait(30) and Raw({}, 500)
+    sign_ins.server.pages["/token"] = lambda request: sign_ins.server.closing.wait(PATIENCE) and Raw({}, 500)
     set_up(config, server, "vertex")
     lab.app.settings.load()
     running = asyncio.ensure_future(lab.send(model=MODELS["vertex"]))

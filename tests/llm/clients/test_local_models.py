@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.fakes.server import FakeServer
 from tests.fakes.wire import Answer, call
 from tests.harness import lab_config
-from tests.waiting import until
+from tests.waiting import PATIENCE, until
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
 from tuppence.core.events import MetricsChanged, Outcome
@@ -61,7 +61,7 @@ async def test_loading_is_named_and_never_timed_out(lab, server, config, monkeyp
     config.write_text("[providers.ollama]\nstall_seconds = 0.02")
     loaded, answering = {"models": []}, threading.Event()
     server.pages["/api/ps"] = loaded
-    server.script(lambda _: answering.wait(10) and "Hello")
+    server.script(lambda _: answering.wait(PATIENCE) and "Hello")
     run = lab.send(model="ollama/m")
     await until(lambda: lab.statuses()[-1] == "loading_model")
     loaded["models"].append({"name": "m:latest"})

@@ -129,7 +129,7 @@ async def test_a_body_or_an_event_without_end_meets_the_limit(connect, server, b
 
 async def test_the_newest_protocols_changes_of_the_list_arrive(connect):
     connection, lists = connect(_NEWEST)
-    await until(lambda: len(lists) > 1, 60)  # it lists again once it is listening
+    await until(lambda: len(lists) > 1)  # it lists again once it is listening
     await connection.call(RemoteCall("grow", {}, 60, 1000, Masker()), print)
     await until(lambda: [it.name for it in lists[-1]] == ["grow", "grown"])
 

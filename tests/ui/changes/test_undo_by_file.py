@@ -11,7 +11,7 @@ from tests.fakes.wire import Answer, call
 from tests.ui.chatting import choose_for_message, ended, say
 from tests.ui.conftest import open_window  # noqa: F401
 from tests.ui.looking import click, see
-from tests.waiting import until
+from tests.waiting import PATIENCE, until
 from tuppence.core.actions import Mode
 from tuppence.core.messages import UserMessage
 
@@ -81,7 +81,7 @@ async def test_editing_a_message_sent_during_a_run_undoes_all_that_came_after_it
     chat = window.bridge.current.chat
     server.script(
         writes("before"),
-        lambda _: is_sent.wait(5) and writes("also"),
+        lambda _: is_sent.wait(PATIENCE) and writes("also"),
         writes("after"),
         "Done.",
         writes("later"),

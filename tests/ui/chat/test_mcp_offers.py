@@ -8,12 +8,10 @@ from tests.fakes.web_mcp import browse, web_mcp
 from tests.ui.chatting import idle, send
 from tests.ui.looking import click, fill, find, see
 from tests.waiting import until
-from tuppence.app.mcp import service
 
 
 @pytest.fixture
-def web(request, config, monkeypatch):
-    monkeypatch.setattr(service, "BRIEF_WAIT", 30)
+def web(request, config):
     with web_mcp(needs_sign_in=getattr(request, "param", False)) as web:
         add_server(config, "web", url=web.url)
         yield web

@@ -8,7 +8,7 @@ from tests.fakes.wire import Answer, Raw, call
 from tests.pictures import attached
 from tests.ui.chatting import choose_for_message, ended, say
 from tests.ui.looking import click, fill, see, shown
-from tests.waiting import until
+from tests.waiting import PATIENCE, until
 from tuppence.app.chats.registry import LAST_CHAT
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
@@ -112,7 +112,7 @@ async def test_a_chat_is_forked_and_summarised_from_its_menu(open_window, server
 @pytest.mark.parametrize("is_in_sight", [True, False])
 async def test_a_failed_message_returns_ahead_of_all_typed_since(open_window, server, is_in_sight):
     typed = threading.Event()
-    server.script(lambda _: typed.wait(5) and Raw({"error": {"message": "no"}}, 400), "Fine")
+    server.script(lambda _: typed.wait(PATIENCE) and Raw({"error": {"message": "no"}}, 400), "Fine")
     window = await open_window()
     page, chat = window.chat_page, window.bridge.current.chat
     await say(window, "First")

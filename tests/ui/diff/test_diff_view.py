@@ -11,7 +11,7 @@ from tests.pictures import picture
 from tests.ui.diff.diffs import changed, click_control, controls, drag, in_sight, loaded, numbered, point_on
 from tests.ui.looking import click
 from tests.ui.pressing import press
-from tests.waiting import until
+from tests.waiting import PATIENCE, until
 from tuppence.core.changes import ChangedFile, ChangedText, NoText
 from tuppence.core.errors import TuppenceError
 from tuppence.ui.diff.view import DiffView
@@ -120,7 +120,7 @@ async def test_a_comment_can_be_finished_after_its_file_has_left_the_list(show):
 
 async def test_a_file_that_loads_above_the_view_moves_nothing(show):
     go, slow = threading.Event(), long_file("a")
-    late = replace(slow, hunk_lines=20, load=lambda: go.wait(10) and slow.load())
+    late = replace(slow, hunk_lines=20, load=lambda: go.wait(PATIENCE) and slow.load())
     view = await show(long_file("b"))
     view.scroll_by(1)
     view.show_files([late, long_file("b")])

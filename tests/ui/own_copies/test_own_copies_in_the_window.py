@@ -7,7 +7,7 @@ import pytest
 from tests.fakes.wire import Answer, call
 from tests.ui.chatting import come_back, editor, ended, say
 from tests.ui.looking import click, find, see, settled, shown
-from tests.waiting import until
+from tests.waiting import PATIENCE, until
 from tuppence.core.actions import Mode
 from tuppence.workspace.disk.threads import stop_if_cancelled
 from tuppence.workspace.own_copies import making
@@ -216,7 +216,7 @@ async def test_the_user_can_cancel_or_look_elsewhere_meanwhile(start, work, serv
 
     def slowly(*arguments):
         arguments[-1]("Copying node_modules")
-        may_go_on.wait(30)
+        may_go_on.wait(PATIENCE)
         stop_if_cancelled()
         return make(*arguments)
 

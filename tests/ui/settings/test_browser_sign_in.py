@@ -9,7 +9,7 @@ from tests.fakes.wire import Raw
 from tests.ui.chatting import editor
 from tests.ui.looking import click, see, shown
 from tests.ui.settings.visiting import KEY, nowhere_on_disk
-from tests.waiting import tasks_finished, until
+from tests.waiting import PATIENCE, tasks_finished, until
 from tuppence.app.providers import browser_sign_in
 
 
@@ -162,7 +162,7 @@ async def test_the_key_outlasts_a_keyring_that_fails(
 
 async def test_a_key_on_its_way_is_saved_though_settings_closes(open_window, router, links, vault, server):
     release, exchange = threading.Event(), server.pages["/api/v1/auth/keys"]
-    server.pages["/api/v1/auth/keys"] = lambda request: release.wait(10) and exchange(request)
+    server.pages["/api/v1/auth/keys"] = lambda request: release.wait(PATIENCE) and exchange(request)
     window = await open_window()
     window.open_settings("openrouter")
     await visit(router.approve(await begin(links)))

@@ -7,7 +7,7 @@ from tests.fakes.wire import Raw
 from tests.ui.chatting import ended, send
 from tests.ui.looking import click, fill, see, shown
 from tests.ui.settings.visiting import KEY, back_to_chat, nowhere_on_disk, use
-from tests.waiting import until
+from tests.waiting import PATIENCE, until
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ async def test_a_slow_balance_holds_nothing_up_and_is_not_shown_for_the_next_key
 ):
     release = threading.Event()
     server.pages["/api/v1/key"] = lambda it: (
-        (KEY not in it.headers["authorization"] or release.wait(10)) and {"data": router.key}
+        (KEY not in it.headers["authorization"] or release.wait(PATIENCE)) and {"data": router.key}
     )
     vault.entries["tuppence", "openrouter/Old"] = KEY
     router.config.write_text(router.config.read_text() + 'keys = ["Old"]\n')

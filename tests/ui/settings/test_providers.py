@@ -9,7 +9,7 @@ from tests.llm.serving import point_at
 from tests.ui.chatting import idle, send
 from tests.ui.looking import click, fill, find, see, shown
 from tests.ui.settings.visiting import KEY, back_to_chat, use
-from tests.waiting import until
+from tests.waiting import PATIENCE, until
 from tuppence.llm.clients import watchdog
 
 
@@ -93,7 +93,7 @@ async def test_a_missing_model_is_downloaded_with_progress_and_cancel(open_windo
             json.dumps({"status": "pulling", "digest": "a", "total": 4_000_000, "completed": 1_000_000})
             + "\n"
         )
-        resumed.wait(10)
+        resumed.wait(PATIENCE)
         server.pages["/api/tags"] = {"models": [{"name": "qwen3:latest"}]}
         yield '{"status": "success"}\n'
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.waiting import until
+from tests.waiting import PATIENCE, until
 from tests.workspace.undo.conftest import tree
 from tuppence.agent.pipeline import Pipeline
 from tuppence.app.changes import undo as undo_module
@@ -42,7 +42,7 @@ async def test_the_first_copy_shows_progress_and_stop_does_not_wait_for_it(run, 
     may_read, read_state = threading.Event(), scan.read_state
 
     def slowly(path, *arguments):
-        may_read.wait(10 if path.endswith(b"z") else 0)
+        may_read.wait(PATIENCE if path.endswith(b"z") else 0)
         return read_state(path, *arguments)
 
     monkeypatch.setattr(scan, "read_state", slowly)
@@ -50,7 +50,7 @@ async def test_the_first_copy_shows_progress_and_stop_does_not_wait_for_it(run, 
     task = asyncio.ensure_future(run.command("rm a.txt"))
     await until(lambda: Preparing("saving 2 files for undo") in run.events)
     task.cancel()
-    await asyncio.wait([task], timeout=5)
+    await asyncio.wait([task], timeout=PATIENCE / 2)
     assert task.cancelled()
     may_read.set()
     run.features.emit(RunEnding())

@@ -11,7 +11,7 @@ import pytest
 from tests.fakes.wire import Answer, call
 from tests.ui.conftest import open_window  # noqa: F401
 from tests.ui.looking import click, fill, see, shown
-from tests.waiting import until
+from tests.waiting import PATIENCE, until
 from tests.workspace.undo.conftest import tree
 from tuppence.app.runs.options import RunOptions
 from tuppence.core.actions import Mode
@@ -47,7 +47,7 @@ async def test_a_change_that_ends_after_stop_is_undone_too(lab, server, project,
 
     def slowly(*arguments):
         writing.set()
-        may_write.wait(10)
+        may_write.wait(PATIENCE)
         create(*arguments)
 
     monkeypatch.setattr(files, "create", slowly)
