@@ -1,7 +1,7 @@
 import asyncio
 import inspect
 import os
-import shutil
+import time
 
 import keyring
 import pytest
@@ -47,6 +47,11 @@ for name in list(os.environ):
 os.environ.update(
     AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true", AZURE_TOKEN_CREDENTIALS="AzureCliCredential"
 )
+
+# Local time starts near noon, so that no day or month ends in the midst of a test.
+if hasattr(time, "tzset"):
+    os.environ["TZ"] = f"NOON{time.gmtime().tm_hour - 12:+}"
+    time.tzset()
 
 settings.register_profile(
     "seeded",
@@ -199,7 +204,7 @@ def saved_prices(tmp_path_factory):
 
 @pytest.fixture
 def config(home, server, saved_prices):
-    shutil.copy(saved_prices, home)
+    os.link(saved_prices, home / saved_prices.name)
     path = home / "config.toml"
     path.write_text(lab_config(server))
     return path

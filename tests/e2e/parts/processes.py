@@ -22,7 +22,7 @@ def require(program, package):
 
 def scratch_env(home):
     """An environment that leads to none of the user's files, displays or buses."""
-    needed = ("PATH", "PATHEXT", "PROGRAMFILES", "SYSTEMROOT", "TEMP")  # all but the first by Windows
+    needed = ("PATH", "TZ", "PATHEXT", "PROGRAMFILES", "SYSTEMROOT", "TEMP")  # the last four by Windows
     homes = dict.fromkeys(("HOME", "USERPROFILE", "XDG_RUNTIME_DIR"), str(home))
     return {name: os.environ[name] for name in needed if name in os.environ} | homes | {"LANG": "C.UTF-8"}
 

@@ -52,8 +52,11 @@ async def test_the_chat_goes_on_and_is_saved(lab, server, config, caplog, protoc
         server.answers.clear()
         caplog.clear()
         server.script(answer, "Done", "Done")
-        first = await lab.send(stream=stream)
-        second = await lab.send(stream=stream)
+        first = second = await lab.send(stream=stream)
+        if (
+            first.outcome is not Outcome.DONE or len(server.answers) == 2
+        ):  # the answer has not been sent back yet
+            second = await lab.send(stream=stream)
         crashed = "Traceback" in caplog.text and not isinstance(first.error, ModelError)
         echoed = f'"type": {json.dumps(odd)}' in json.dumps(server.requests[-1].body)
         ran = [it for it in lab.messages(ToolResult) if "a.txt" in it.output]

@@ -81,8 +81,9 @@ def test_what_an_allowed_command_did_to_a_file_without_a_copy_is_named(desk):
 
 def test_things_without_a_copy_are_moved_back(desk, monkeypatch):
     monkeypatch.setattr(trees, "MOST_ENTRIES", 2)
+    desk.cap = 10**6
     desk.sh(
-        "echo build > .gitignore; mkdir -p build/x many; touch many/1 many/2 many/3; truncate -s 2G holes"
+        "echo build > .gitignore; mkdir -p build/x many; touch many/1 many/2 many/3; truncate -s 20M holes"
     )
     before = tree(desk.project)
     with desk.run() as run:
