@@ -21,7 +21,9 @@ def measure(bench):
     time.sleep(2)  # a folder's listing is not kept until it is that old
     for name, pattern in _PATTERNS.items():
         floors = [_ripgrep(tree, pattern) for _ in range(3)]
-        exchange = Exchange(bench.server, [Answer(calls=[call("grep", pattern=pattern)])] * 6 + ["Done."])
+        # The calls differ, or the run would be stopped for going round in circles.
+        answers = [Answer(calls=[call("grep", pattern=pattern, context=lines)]) for lines in range(6)]
+        exchange = Exchange(bench.server, [*answers, "Done."])
         stall = bench.window("grep.longest_stall")
         floor = median(floors + [_ripgrep(tree, pattern) for _ in range(3)])
         first, *later = exchange.steps()
