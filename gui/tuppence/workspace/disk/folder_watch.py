@@ -8,12 +8,12 @@ import time
 import weakref
 from contextlib import suppress
 from enum import IntEnum, auto
+from typing import ClassVar
 
 from tuppence.workspace.disk import inotify_queue as inotify
 
 _ARRIVES, _LEAVES = inotify.CREATE | inotify.MOVED_TO, inotify.DELETE | inotify.MOVED_FROM
-_CHANGES = inotify.MODIFY | inotify.ATTRIB | inotify.CLOSE_WRITE | inotify.MOVE_SELF
-_MASK = _ARRIVES | _LEAVES | _CHANGES | inotify.ONLYDIR | inotify.DONT_FOLLOW
+_MASK = inotify.ANY_CHANGE | inotify.ONLYDIR | inotify.DONT_FOLLOW
 _SHARE = 0.5  # of the user's watches
 _MOST_UNREAD = 100_000
 
@@ -88,6 +88,21 @@ class ChangeFeed:
                     _note(self._unread, folder, name, event)
         if sys.platform == "linux" and self._bell >= 0:
             os.eventfd_write(self._bell, 1)
+
+
+class FolderUse:
+    """The chats that run commands in a folder each hold this. What is kept for them can end with it."""
+
+    _all: ClassVar[weakref.WeakValueDictionary[str, "FolderUse"]] = weakref.WeakValueDictionary()
+
+    @classmethod
+    def begin(cls, folder: str | os.PathLike[str]) -> "FolderUse":
+        with _finding:
+            return cls._all.setdefault(os.fspath(folder), cls())
+
+    @classmethod
+    def of(cls, folder: str) -> "FolderUse | None":
+        return cls._all.get(folder)
 
 
 class _FolderWatch:

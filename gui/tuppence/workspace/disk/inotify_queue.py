@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 MODIFY, ATTRIB, CLOSE_WRITE, MOVED_FROM, MOVED_TO, CREATE, DELETE = 0x2, 0x4, 0x8, 0x40, 0x80, 0x100, 0x200
 MOVE_SELF, OVERFLOW, IGNORED = 0x800, 0x4000, 0x8000
+ANY_CHANGE = MODIFY | ATTRIB | CLOSE_WRITE | MOVED_FROM | MOVED_TO | CREATE | DELETE | MOVE_SELF
 ONLYDIR, DONT_FOLLOW, ONESHOT = 0x1000000, 0x2000000, 0x80000000
 
 _EVENT = struct.Struct("iIII")
@@ -44,8 +45,9 @@ class InotifyQueue(Generic[T]):
         return self.handle >= 0 and sum(map(len, [*_open.values()])) + count <= _most_watches() * self._share
 
     def add(self, path: bytes, mask: int) -> int:
-        """The watch's number, which is the same for each name of a file, or -1."""
-        return int(_system().inotify_add_watch(self.handle, path, mask))
+        """The watch's number, which is the same for each name of a file, or else minus the error's."""
+        watch: int = _system().inotify_add_watch(self.handle, path, mask)
+        return watch if watch >= 0 else -ctypes.get_errno()
 
     def remove(self, watch: int) -> None:
         _system().inotify_rm_watch(self.handle, watch)
@@ -88,7 +90,7 @@ def _close(handle: int) -> None:
 
 @cache
 def _system() -> ctypes.CDLL:
-    return ctypes.CDLL(None)
+    return ctypes.CDLL(None, use_errno=True)
 
 
 @cache

@@ -78,7 +78,7 @@ def _link_error(path: AnyPath) -> OSError:
     return OSError(errno.ELOOP, "A link has just appeared on the way to this path", os.fsdecode(path))
 
 
-def open_in(folder: int | None, name: str, flags: int, mode: int = 0o666) -> int:
+def open_in(folder: int | None, name: str | bytes, flags: int, mode: int = 0o666) -> int:
     """For what `pinned` gives. It does not wait on a pipe."""
     return os.open(name, flags | _PLAINLY, mode, dir_fd=folder)
 
@@ -139,7 +139,13 @@ def set_mode(path: AnyPath, mode: int) -> None:
 
 
 def names_in(folder: bytes) -> list[bytes]:
-    return [os.fsencode(entry.name) for entry in entries_of(os.fsdecode(folder))]
+    if sys.platform == "win32":
+        return os.listdir(folder)
+    handle = open_unlinked(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        return list(map(os.fsencode, os.listdir(handle)))
+    finally:
+        os.close(handle)
 
 
 def entries_of(folder: str) -> list[os.DirEntry[str]]:

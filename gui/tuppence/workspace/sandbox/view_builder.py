@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from tuppence.core.errors import ToolError
 from tuppence.workspace.disk.files import version_of
-from tuppence.workspace.disk.folder_watch import ChangeFeed
+from tuppence.workspace.disk.folder_watch import ChangeFeed, FolderUse
 from tuppence.workspace.git.config import git_folders, obeyed_paths, repository_top
 from tuppence.workspace.git.public_keys import is_public
 from tuppence.workspace.permissions.rulebook import Rulebook, SandboxPolicy
@@ -69,6 +69,7 @@ class ViewBuilder:
 
     def __init__(self, folder: Path, own_folders: Sequence[Path]) -> None:
         self.folder, self._own_folders = folder, own_folders
+        self._use = FolderUse.begin(folder)
         self._seeder = Seeder()
         self._scanners: dict[Path, GuardedPathScanner] = {}
         self._too_large: set[Path] = set()

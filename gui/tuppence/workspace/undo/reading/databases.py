@@ -7,18 +7,23 @@ from tuppence.workspace.undo.reading.states import open_plainly
 
 _HEADER = b"SQLite format 3\0"
 _LOGS, INDEX = (b"-wal", b"-journal"), b"-shm"  # SQLite makes the index again by itself
+_ENDS = (*_LOGS, INDEX)
 _SMALLEST_PAGE = 512
 _READERS_LOCK = 510, 0x40000002  # its length and its start
 
 
 def main_file(path: bytes) -> bytes:
     """The main file of the database that `path` would be part of."""
-    return path.rpartition(b"-")[0] if path.endswith((*_LOGS, INDEX)) else path
+    return path.rpartition(b"-")[0] if path.endswith(_ENDS) else path
 
 
 def parts(main: bytes) -> list[bytes]:
     """The files that may hold data."""
     return [main, *(main + suffix for suffix in _LOGS)]
+
+
+def may_be_part(name: bytes, content: bytes) -> bool:
+    return content.startswith(_HEADER) or name.endswith(_ENDS)
 
 
 def is_database(main: bytes, size: int) -> bool:

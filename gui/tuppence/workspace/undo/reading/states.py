@@ -13,7 +13,7 @@ from tuppence.workspace.disk.pinning import link_target, open_unlinked
 from tuppence.workspace.disk.protected import VERSION_CONTROL
 from tuppence.workspace.undo.reading.copies import Copies, NoRoomError, digest_of
 
-_HISTORY = frozenset(map(os.fsencode, VERSION_CONTROL))
+HISTORY_NAMES = frozenset(map(os.fsencode, VERSION_CONTROL))
 SEPARATOR = os.fsencode(os.sep)
 
 
@@ -116,7 +116,7 @@ def is_plain_folder(path: bytes) -> bool:
 
 
 def is_history(path: bytes) -> bool:
-    return not _HISTORY.isdisjoint(path.lower().split(SEPARATOR))
+    return not HISTORY_NAMES.isdisjoint(path.lower().split(SEPARATOR))
 
 
 def gap_of(path: bytes, status: os.stat_result, own: tuple[bytes, ...] = ()) -> Gap:

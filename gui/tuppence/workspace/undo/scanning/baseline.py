@@ -2,13 +2,19 @@
 
 import os
 from collections.abc import Iterator, Set
+from weakref import WeakKeyDictionary
 
 from msgspec import msgpack
 
+from tuppence.workspace.disk.folder_watch import FolderUse
 from tuppence.workspace.undo.reading.states import Gap, PathState, is_open_folder, size_of
+from tuppence.workspace.undo.scanning.lookout import Lookout
+from tuppence.workspace.undo.scanning.new_files import NewFiles
 from tuppence.workspace.undo.storage.journal import Step
 from tuppence.workspace.undo.storage.listings import UNSURE, FolderListing, decode_listing
 from tuppence.workspace.undo.storage.store import Store
+
+FEWEST_WATCHED = 2_000  # entries. Fewer are read as quickly as they are watched
 
 
 class Baseline:
@@ -17,13 +23,15 @@ class Baseline:
     def __init__(self, store: Store, folder: bytes, own: tuple[bytes, ...]) -> None:
         self.store, self.folder, self.own = store, folder, own
         self.listings: dict[bytes, FolderListing] = {}
-        # By folder, what git tracked when the entries without a copy were last checked.
-        self.tracked: dict[bytes, Set[bytes]] = {}
+        # By folder, its checkout and what git tracked when the entries without a copy were last checked.
+        self.tracked: dict[bytes, tuple[bytes | None, Set[bytes]]] = {}
+        self.checkout_above: bytes | None = None
         self.entries = self.size = 0
         # Each scan replaces this dict whole, so it can be read without the lock.
         self.uncovered: dict[bytes, Gap] = {}
         self._version: bytes | None = None  # None while memory may be ahead of the store
         self._unsaved: set[bytes] = set()
+        self._lookouts: WeakKeyDictionary[FolderUse, Lookout] = WeakKeyDictionary()
 
     @property
     def is_stored(self) -> bool:
@@ -52,6 +60,13 @@ class Baseline:
             if (gap := listing.states[name].gap).is_a_risk
         }
 
+    def lookout(self) -> Lookout | None:
+        """A large folder has one for as long as a chat runs commands in it."""
+        if self.entries < FEWEST_WATCHED or not (use := FolderUse.of(os.fsdecode(self.folder))):
+            self._lookouts.clear()
+            return None
+        return self._lookouts.get(use) or self._lookouts.setdefault(use, Lookout(self.folder))
+
     def listing(self, folder: bytes) -> FolderListing:
         return self.listings.get(folder) or self.listings.setdefault(folder, FolderListing())
 
@@ -79,6 +94,15 @@ class Baseline:
         for step, _ in changes:
             self._count(step)
         return changes
+
+    def put_new_files(self, folder: bytes, files: NewFiles) -> None:
+        """Like `put` for each, where no steps are wanted."""
+        listing = self.listings[folder]
+        listing.states |= files.states
+        listing.stamps |= files.stamps
+        listing.inodes |= files.inodes
+        self.entries, self.size = self.entries + len(files.states), self.size + files.size
+        self._unsaved.add(folder)
 
     def forget_contents(self, folder: bytes) -> None:
         """Drop a folder's entries without taking them for deleted."""

@@ -13,7 +13,7 @@ from tuppence.workspace.git.config import repository_top
 from tuppence.workspace.git.ignore import IgnoreRules
 from tuppence.workspace.git.index import Tracked, tracked_in
 
-_SMALL = 1_000_000
+SMALL = 1_000_000
 
 
 class Rank(IntEnum):
@@ -30,6 +30,7 @@ class InheritedIgnores(Struct, frozen=True):
     """The ignore rules and tracked names of one folder, which subfolders inherit."""
 
     rules: IgnoreRules
+    checkout: bytes | None  # its top
     index: Tracked
     tracked: Set[bytes] = frozenset()
     is_ignored: bool = False  # whether the folder itself is ignored
@@ -40,24 +41,32 @@ class InheritedIgnores(Struct, frozen=True):
         with suppress(ToolError):
             rules = IgnoreRules.above(root, root)
         top = repository_above(folder)
-        return cls(rules, tracked_in(top) if top else {})
+        return cls(rules, top, tracked_in(top) if top else {})
 
     def within(self, folder: bytes, names: list[bytes]) -> "InheritedIgnores":
         """The rules for `folder`, whose entries are `names`."""
-        rules, index, is_ignored = self.rules, self.index, self._ignores(folder, is_folder=True)
+        rules, checkout, index = self.rules, self.checkout, self.index
+        is_ignored = self._ignores(folder, is_folder=True)
         if markers := [it for it in (".git", ".gitignore") if it.encode() in names]:
             with suppress(ToolError):
                 rules = rules.within(os.fsdecode(folder), markers)
             if ".git" in markers:
-                index, is_ignored = tracked_in(folder), False
-        return InheritedIgnores(rules, index, index.get(folder, frozenset()), is_ignored)
+                checkout, index, is_ignored = folder, tracked_in(folder), False
+        return InheritedIgnores(rules, checkout, index, index.get(folder, frozenset()), is_ignored)
 
     def rank(self, path: bytes, size: int, *, is_folder: bool) -> Rank:
         if os.path.basename(path) in self.tracked:
-            return Rank.BIG_TRACKED if size > _SMALL else Rank.SOURCE
+            return Rank.BIG_TRACKED if size > SMALL else Rank.SOURCE
         if self._ignores(path, is_folder=is_folder):
-            return Rank.BIG_IGNORED if size > _SMALL else Rank.IGNORED
-        return Rank.BIG if size > _SMALL else Rank.SOURCE
+            return Rank.BIG_IGNORED if size > SMALL else Rank.IGNORED
+        return Rank.BIG if size > SMALL else Rank.SOURCE
+
+    def sources(self, folder: bytes, files: list[bytes]) -> list[bytes]:
+        """Those of this folder's files that rank first if they are small."""
+        start, tracked = os.path.join(folder, b""), self.tracked
+        if not (self.is_ignored or self.rules.layers):
+            return files
+        return [it for it in files if it in tracked or not self._ignores(start + it, is_folder=False)]
 
     def _ignores(self, path: bytes, *, is_folder: bool) -> bool:
         return self.is_ignored or self.rules.ignores(os.fsdecode(path), is_folder=is_folder)

@@ -4,14 +4,15 @@ import heapq
 import os
 import time
 from collections import deque
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from tuppence.workspace.disk.modes import unlocked
 from tuppence.workspace.disk.pinning import names_in
+from tuppence.workspace.git.index import tracked_in
 from tuppence.workspace.undo.reading import ages, databases
 from tuppence.workspace.undo.reading.states import (
     Gap,
@@ -28,6 +29,7 @@ from tuppence.workspace.undo.reading.states import (
 from tuppence.workspace.undo.scanning.baseline import Baseline
 from tuppence.workspace.undo.scanning.checkouts import Checkouts
 from tuppence.workspace.undo.scanning.ignores import InheritedIgnores, Rank, repository_above
+from tuppence.workspace.undo.scanning.new_files import read_new_files
 from tuppence.workspace.undo.scanning.rebuildable import is_rebuildable
 from tuppence.workspace.undo.storage import journal
 from tuppence.workspace.undo.storage.journal import Blame, Call, Step
@@ -37,7 +39,7 @@ MOST_ENTRIES = 150_000
 MOST_SECONDS = 20.0
 _SHARE = 0.4  # of the store's cap
 _EXTRA = 0.25  # of the usual room
-_BATCH_BYTES, _BATCH_ENTRIES = 4_000_000, 1_000
+_BATCH_BYTES, _BATCH_ENTRIES = 4_000_000, 4_000
 _DATABASE_TRIES = 5
 
 Progress = Callable[[int], None]  # takes the number of files saved so far, and raises to stop
@@ -49,7 +51,12 @@ class _Command:
     def __init__(self, base: Baseline, commands: list[Call]) -> None:
         self._since = min(call.started for call in commands)
         # These are searched only when a command moves an older file in, which is rare.
-        self._listings = [(it.states.copy(), it.inodes.copy()) for it in base.listings.values()]
+        self._listings = base.listings.copy()
+
+    def keep(self, folder: bytes) -> None:
+        """Call it before the folder's listing is changed."""
+        if it := self._listings.get(folder):
+            self._listings[folder] = replace(it, states=it.states.copy(), inodes=it.inodes.copy())
 
     def is_moved_in(self, path: bytes, status: os.stat_result, state: PathState) -> bool:
         """Whether a new file was there before the command, in a place that is not copied."""
@@ -60,11 +67,11 @@ class _Command:
 
     @cached_property
     def _digests(self) -> set[bytes]:
-        return {state.key for states, _ in self._listings for state in states.values()}
+        return {state.key for it in self._listings.values() for state in it.states.values()}
 
     @cached_property
     def _inodes(self) -> set[int]:
-        return {inode for _, inodes in self._listings for inode in inodes.values()}
+        return {inode for it in self._listings.values() for inode in it.inodes.values()}
 
 
 class Scan:
@@ -88,14 +95,32 @@ class Scan:
         self._copies = store.copies()
         self._differences: list[Step] = []
         self._old_stamps: dict[bytes, int] = {}
+        self._lookout = base.lookout()
+        self._visited: list[bytes] = []
 
     def run(self) -> None:
-        folder = self._base.folder
+        base, folder, lookout = self._base, self._base.folder, self._lookout
         if top := repository_above(folder):
             self._checkouts.note(top)
+        if lookout:
+            if top != base.checkout_above:
+                lookout.forget_all()
+            lookout.begin(base.listings, () if self._command else self._retracked())
+        base.checkout_above = top
         self._scan(folder, InheritedIgnores.above(folder))
         self._write(is_last=True)
-        self._base.close()
+        if lookout:
+            lookout.end({it: base.listings[it] for it in self._visited if it in base.listings})
+        base.close()
+
+    def _retracked(self) -> Iterator[bytes]:
+        """The folders with entries that have no copy, in which git may now track other names."""
+        index_of = cache(lambda checkout: tracked_in(checkout) if checkout else {})
+        for folder, listing in self._base.listings.items():
+            if listing.gaps:
+                checkout, names = self._base.tracked.get(folder, (None, None))
+                if names != index_of(checkout).get(folder, frozenset()):
+                    yield folder
 
     def _scan(self, top: bytes, inherited: InheritedIgnores) -> None:
         self._walk(top, inherited)
@@ -125,11 +150,17 @@ class Scan:
             self._progress(self._saved)
             folder, inherited = pending.popleft()
             listing = self._base.listing(folder)
+            if self._lookout and self._lookout.is_unchanged(folder, listing):
+                continue
+            if self._command:
+                self._command.keep(folder)
+            self._visited.append(folder)
             ignores = self._visit(folder, listing, inherited)
             for name in listing.folders:
                 pending.append((os.path.join(folder, name), ignores))
 
     def _visit(self, folder: bytes, listing: FolderListing, inherited: InheritedIgnores) -> InheritedIgnores:
+        lookout = self._lookout if self._lookout and self._lookout.follow(folder) else None
         base, status = self._base, status_of(folder)
         names, stamp = list(listing.stamps), listing.stamp
         if not status or stamp_of(status) != stamp:
@@ -137,18 +168,27 @@ class Scan:
             try:
                 names = sorted(names_in(folder)) if status and kind_of(status) is PathKind.FOLDER else []
             except OSError:
+                base.stamp(folder, UNSURE)
                 return inherited
+        if self._lookout and listing.states and (b".git" in names) != (b".git" in listing.states):
+            self._lookout.forget_all()  # all below is now in another checkout
+        if lookout:
+            lookout.watch(folder, names)
         if b".git" in names:
             self._checkouts.note(folder)
         ignores = self._ignores[folder] = inherited.within(folder, names)
         doubtful = self._doubtful(folder, listing) if listing.gaps and not self._command else set()
-        stamps = stamps_in(folder, names)
+        is_first = not (listing.states or self._blame)
+        stamps = [UNSURE] * len(names) if is_first else stamps_in(folder, names)
         if doubtful or stamp != listing.stamp or stamp == UNSURE or stamps != list(listing.stamps.values()):
             if stamp != listing.stamp:
                 base.stamp(folder, UNSURE)  # until every name is listed, in case the scan is cut short
             for name in listing.states.keys() - names:
                 self._set(folder, name, None, UNSURE)
+            copied = self._copy_sources(folder, ignores) if is_first else ()
             for name, fresh in zip(names, stamps, strict=True):
+                if name in copied:
+                    continue
                 if name in doubtful or not fresh == listing.stamps.get(name) != UNSURE:
                     self._look(folder, name)
             if len(listing.states) == len(names):
@@ -158,9 +198,25 @@ class Scan:
 
     def _doubtful(self, folder: bytes, listing: FolderListing) -> set[bytes]:
         """Entries without a copy that may get one now, although they have not changed."""
-        is_retracked = self._base.tracked.get(folder) != self._ignores[folder].tracked
-        self._base.tracked[folder] = self._ignores[folder].tracked
+        tracked = self._ignores[folder].checkout, self._ignores[folder].tracked
+        is_retracked = self._base.tracked.get(folder, (None, None))[1] != tracked[1]
+        self._base.tracked[folder] = tracked
         return {name for name in listing.gaps if is_retracked or listing.states[name].gap.is_a_risk}
+
+    def _copy_sources(self, folder: bytes, ignores: InheritedIgnores) -> set[bytes]:
+        """Copy a new folder's ordinary files in bulk, and return their names. `_look` takes the rest."""
+        base, copied = self._base, set[bytes]()
+        if (status := status_of(folder)) and not gap_of(folder, status, base.own):
+            for files in read_new_files(folder, ignores):
+                self._progress(self._saved)
+                if not self._has_room(Rank.SOURCE, files.size, False, len(files.states)):
+                    break
+                base.put_new_files(folder, files)
+                self._copies.small |= files.contents
+                copied.update(files.states)
+                self._saved += len(files.states)
+                self._write_if_due(base.listings[folder], len(files.states), files.size)
+        return copied
 
     def _look(self, folder: bytes, name: bytes, *, may_wait: bool = True) -> None:
         self._progress(self._saved)
@@ -197,8 +253,11 @@ class Scan:
         self._set(folder, name, state, stamp, moved_in=moved_in, relinked=relinked)
         if state.kind is PathKind.FILE and not state.gap:
             listing.inodes[name] = status.st_ino
-        self._unwritten_bytes += state.size
-        self._unwritten_entries += 1
+        self._write_if_due(listing, 1, state.size)
+
+    def _write_if_due(self, listing: FolderListing, entries: int, size: int) -> None:
+        self._unwritten_bytes += size
+        self._unwritten_entries += entries
         # Each write stores the whole listing, so a long one is written less often.
         length = len(listing.states)
         most_bytes, most_entries = _BATCH_BYTES + 500 * length, _BATCH_ENTRIES + length
@@ -212,12 +271,14 @@ class Scan:
             return False
         return is_rebuildable(Path(os.fsdecode(folder)))
 
-    def _has_room(self, rank: Rank, growth: int, is_covered: bool) -> bool:
+    def _has_room(self, rank: Rank, growth: int, is_covered: bool, count: int = 1) -> bool:
         """Whether it fits. Extra room is reserved for the folder's sources and for a command's output."""
         base, room = self._base, 1 + _EXTRA * ((rank <= Rank.BIG_TRACKED) + bool(self._command))
         if base.size + growth > self._cap * _SHARE * room:
             return False
-        return is_covered or (base.entries < MOST_ENTRIES * room and time.monotonic() < self._deadline)
+        return is_covered or (
+            base.entries + count - 1 < MOST_ENTRIES * room and time.monotonic() < self._deadline
+        )
 
     def _set(self, folder: bytes, name: bytes, state: PathState | None, stamp: int, **facts: bool) -> None:
         if not (changes := self._base.put(folder, name, state, stamp)):

@@ -43,8 +43,9 @@ def stamp_of(status: os.stat_result) -> int:
 
 def sure_stamp(status: os.stat_result) -> int:
     """The stamp, or UNSURE for a file that just changed: a second change in that tick would not show."""
-    age = min(abs(time.time() - moment) for moment in (status.st_ctime, status.st_mtime))
-    return UNSURE if age < ages.tick(status) else stamp_of(status)
+    now, tick = time.time(), ages.tick(status)
+    is_fresh = abs(now - status.st_ctime) < tick or abs(now - status.st_mtime) < tick
+    return UNSURE if is_fresh else stamp_of(status)
 
 
 def stamps_in(folder: bytes, names: list[bytes]) -> list[int]:

@@ -8,8 +8,9 @@ import sqlite3
 import threading
 import time
 import zlib
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
@@ -55,6 +56,7 @@ _FOURTH = "ALTER TABLE runs ADD COLUMN by_user INTEGER NOT NULL DEFAULT 0;"
 _MIGRATIONS = _FIRST, _SECOND, _THIRD, _FOURTH
 _BUSY_SECONDS = 30
 _LARGEST_LOG = 4_000_000
+_ROWS_AT_ONCE = 256
 
 
 class UndoError(TuppenceError):
@@ -124,13 +126,14 @@ class Store:
         """One transaction, which stores `copies` too. They take the place of any that are damaged."""
         small, large = (copies.small, copies.large) if copies else ({}, {})
         # Compressing is slow, so it comes before others are made to wait.
-        deflated = {key: zlib.compress(it, 1) for key, it in small.items() if self.content(key) is None}
+        sound = {key for key in self._stored_among(small) if self.content(key) is not None}
+        rows = [_row(key, small[key]) for key in sorted(small.keys() - sound)]
         with self._thread.connection:
             self.sql("BEGIN IMMEDIATE")
-            for key, content in small.items():
-                if key in deflated or not self.number("SELECT 1 FROM contents WHERE digest = ?", key):
-                    packed = deflated.get(key) or zlib.compress(content, 1)
-                    self.sql("REPLACE INTO contents VALUES (?, ?, ?)", key, len(packed), packed)
+            rows += (_row(key, small[key]) for key in sound - self._stored_among(sound))  # trimmed meanwhile
+            for at in range(0, len(rows), _ROWS_AT_ONCE):
+                values = ", ".join(["(?, ?, ?)"] * len(some := rows[at : at + _ROWS_AT_ONCE]))
+                self.sql(f"REPLACE INTO contents VALUES {values}", *chain.from_iterable(some))
             for key, waiting in large.items():
                 self._large.mkdir(0o700, exist_ok=True)
                 self.sql("REPLACE INTO large VALUES (?, ?)", key, waiting.stat().st_size)
@@ -206,6 +209,14 @@ class Store:
         finally:
             lock.release()
 
+    def _stored_among(self, digests: Iterable[bytes]) -> set[bytes]:
+        found, rest = set[bytes](), iter(digests)
+        while some := [*islice(rest, _ROWS_AT_ONCE)]:
+            query = f"SELECT digest FROM contents WHERE digest IN ({', '.join('?' * len(some))})"
+            with suppress(sqlite3.DatabaseError):
+                found.update(digest for (digest,) in self.sql(query, *some))
+        return found
+
     def _connect(self) -> sqlite3.Connection:
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
         with self.locked("opening"):
@@ -237,3 +248,10 @@ class Store:
             connection.executescript(
                 f"BEGIN IMMEDIATE; {steps} PRAGMA user_version = {len(_MIGRATIONS)}; COMMIT"
             )
+
+
+def _row(digest: bytes, content: bytes) -> tuple[bytes, int, bytes]:
+    # Setting up zlib's usual window takes several times as long as compressing a small file.
+    bits = min(max(len(content).bit_length(), 9), 14)
+    packer = zlib.compressobj(1, wbits=bits, memLevel=max(bits - 8, 3))
+    return digest, len(packed := packer.compress(content) + packer.flush()), packed
