@@ -16,14 +16,14 @@ from tests.fakes.wire import Answer, call
 
 _SOURCE = "".join(map(samples.code, range(10)))
 _COMMIT = "date +%N > stamp && git add -A && git commit -qm Stamp"
-_MOST_ADDED = 30
+_MOST_ADDED, _MOST_FIRST, _MOST_LATER = 30, 1_000, 50
 _LATER, _COMMITS, _DOWNLOADS = 30, 7, 5
 _MEGABYTES = 200
 _THINKING = 0.15  # seconds; with an instant model, undo would make one scan serve two commands
 
 
 def measure(bench):
-    for count in (1_000, 10_000):
+    for count in (1_000, 50_000):
         with tempfile.TemporaryDirectory(prefix="tuppence-bench-") as scratch:
             yield from _commands(bench, repository(Path(scratch, "shop"), count), count)
     with tempfile.TemporaryDirectory(prefix="tuppence-bench-") as scratch:
@@ -48,8 +48,9 @@ def _commands(bench, project, count):
     size = f"{count:,} files"
     first, *later = _steps(bench, project, ["true"] * (1 + _LATER))
     bash = median(_bare(project, "true") for _ in range(_LATER))
-    yield Figure(f"A step with a chat's first command, {size}", first, bash)
-    yield Figure(f"A step with a later command, {size}", median(later), bash)
+    yield Figure(f"A step with a chat's first command, {size}", first, bash, at_most=_MOST_FIRST)
+    yield Figure(f"A step with its second command, {size}", later[0], bash)
+    yield Figure(f"A step with a later command, {size}", median(later), bash, at_most=_MOST_LATER)
     added = median(later) - bash - median(_plain_steps(bench, project))
     most = _MOST_ADDED if count == 1_000 else None
     yield Figure(f"Of that, the sandbox and undo, {size}", added, 0, at_most=most)

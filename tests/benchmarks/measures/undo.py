@@ -19,6 +19,7 @@ from tuppence.core.messages import ToolCall
 from tuppence.settings.folders import AppDirs
 from tuppence.store.chat_info import ChatInfo
 from tuppence.workspace.disk import files
+from tuppence.workspace.disk.folder_watch import FolderUse
 from tuppence.workspace.permissions.permissions import Access, Use
 
 _SOURCE = "".join(map(samples.code, range(10)))
@@ -26,7 +27,7 @@ _CALL = ToolCall("1", "any", "{}")
 
 
 def measure(_):
-    for count, most in ((200, 8), (50_000, 250)):
+    for count, most in ((200, 8), (50_000, 50)):
         with tempfile.TemporaryDirectory(prefix="tuppence-bench-") as scratch:
             yield from asyncio.run(_figures(Path(scratch), count, most))
 
@@ -42,7 +43,7 @@ async def _figures(scratch, count, most):
     undo = UndoService(AppDirs(scratch / "home", scratch / "home"), lambda: 10**9)
     features = Pipeline(lambda _: None)
     features.install(UndoFeature(undo, ChatInfo("c", str(project)), [], threading.Lock()))
-    saves = []
+    saves, in_use = [], FolderUse.begin(project.resolve())  # as a chat's shell does
 
     async def added(use, pause=0.0):
         """Milliseconds in undo's two steps around a call that changes one file."""
@@ -78,6 +79,7 @@ async def _figures(scratch, count, most):
     report = await undo.restore("c", await undo.runs("c"))
     assert paths[0].read_text().endswith("file_0.py\n"), report
     await undo.close()
+    del in_use
     return figures
 
 

@@ -46,7 +46,7 @@ async def test_the_first_copy_shows_progress_and_stop_does_not_wait_for_it(run, 
         return read_state(path, *arguments)
 
     monkeypatch.setattr(scan, "read_state", slowly)
-    desk.sh("touch b z")
+    desk.sh("touch b; ln -s b z")
     task = asyncio.ensure_future(run.command("rm a.txt"))
     await until(lambda: Preparing("saving 2 files for undo") in run.events)
     task.cancel()

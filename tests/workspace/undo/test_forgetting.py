@@ -16,7 +16,7 @@ def test_a_forgotten_chat_leaves_no_byte_and_the_others_still_undo(desk):
         run.finish()
     desk.commands("echo private words > note", chat="gone")
     desk.sh("rm note")
-    traces = b"title of gone", zlib.compress(b"private words\n", 1)
+    traces = b"title of gone", zlib.compress(b"private words\n", 1)[2:]  # without its header
     assert all(trace in stored(desk) for trace in traces)
     desk.history.forget(["gone"])
     assert not any(trace in stored(desk) for trace in traces)

@@ -82,7 +82,7 @@ def test_a_stopped_first_copy_touches_nothing_and_is_taken_up_again(desk, monkey
     before = tree(desk.project)
 
     def stop(saved):
-        if saved == 3:
+        if saved >= 3:
             raise CancelledError
 
     with desk.run() as run, pytest.raises(CancelledError):

@@ -6,12 +6,14 @@ import os
 import random
 import shutil
 import sys
+import time
 import weakref
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 
+from tests.waiting import until_clock_passes
 from tuppence.store.locks import FileLock
 from tuppence.workspace.disk import inotify_queue
 from tuppence.workspace.disk.folder_watch import FolderUse
@@ -30,6 +32,13 @@ def uses(desk, monkeypatch):
     """The project counts as large, and no file as too new to trust, so that only events lead to a visit."""
     monkeypatch.setattr(baseline, "FEWEST_WATCHED", 1)
     monkeypatch.setattr(ages, "tick", lambda _: 0)
+    run_script = desk.sh
+
+    def in_a_new_tick(script):
+        until_clock_passes(time.time() + 0.011)
+        run_script(script)
+
+    desk.sh = in_a_new_tick
     for name in ("a/b/c", "a/d", "e/f"):
         (desk.project / name).mkdir(parents=True)
         (desk.project / name / "x").write_text(name)
@@ -154,7 +163,7 @@ def test_it_agrees_with_a_full_scan_whatever_happens(desk, uses, tmp_path, seed)
             Meddler(desk.project, tmp_path / "outside", seed, held),
             Recorder(tracked, "a", 1, "Go"),
         )
-        for turn in range(int(os.environ.get("TUPPENCE_TURNS", 40))):
+        for turn in range(40):
             for _ in range(meddler.random.randrange(4)):
                 meddler.act()
             for recorder in (run, other):
