@@ -82,6 +82,10 @@ class Pipeline:
             self._features.append(feature)
             self._listener = feature.around(self._listener)
 
+    def close(self) -> None:
+        """The features refer back to the pipeline, so they and the history would wait for the cycle collector."""
+        self._features, self._listener, self.history = [], lambda _: None, History()
+
     def emit(self, event: Event) -> None:
         """An event that is emitted during a delivery is queued, so that everyone sees the same order."""
         self._undelivered.append(event)

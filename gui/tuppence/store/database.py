@@ -24,6 +24,7 @@ _log = logging.getLogger(__name__)
 _BUSY_SECONDS = 10
 _PATIENCE_SECONDS = 0.5  # how long a caller in a hurry waits for another process's lock
 _RETRY_SECONDS = 2
+_CACHE_KIB = 256
 _GATHERING_SECONDS = 0.005
 _FAULTS_OF_A_RECORD = (
     sqlite3.SQLITE_TOOBIG,
@@ -113,6 +114,8 @@ class Database:
             path.touch(0o600)
             self._reader, self._writer = self._connect(), self._connect()
             self._migrate()
+            for connection in (self._reader, self._writer):  # the system caches the file too
+                connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
             self._writer.execute("PRAGMA busy_timeout = 0")  # `_begin` does the waiting
         except (sqlite3.Error, OSError) as error:
             raise self._as_damage(error) or StoreError(

@@ -82,7 +82,10 @@ class MessageLog(Sequence[Message]):
         saved = len(self)
         if await self._database.committed(hurry) and (surplus := saved - self._unloaded - _KEPT) > 0:
             self._loaded, self._unloaded = self._loaded[surplus:], self._unloaded + surplus
-            self._page.cache_clear()  # the last page may have been read before it was full
+            self.forget_pages()  # the last may have been read before it was full
+
+    def forget_pages(self) -> None:
+        self._page.cache_clear()
 
     @property
     def is_behind(self) -> bool:

@@ -268,6 +268,14 @@ class Chat:
         if shell := vars(self).pop("shell", None):
             await shell.close()
 
+    def let_go(self) -> None:
+        """Free what is large. A chat refers to itself, so the rest waits for the cycle collector."""
+        if self._factory:
+            self._factory.history.forget()
+        self._factory = self._run = None
+        self.listeners.clear()
+        self.messages.forget_pages()
+
     async def warm_up(self) -> None:
         """Load the code and prices that a run needs, ahead of it. This makes no request."""
         await asyncio.gather(self._load_prices(), self._load_code())
@@ -309,7 +317,7 @@ class Chat:
             steering = SteeringFeature(self.queue, lambda: turns.note(self.messages, self.info.mode))
             run.features.install(steering)
         outcome = await agent.run(first_calls)
-        factory.keep_history(run)
+        factory.history.keep(run.features.history, self.messages)
         return outcome
 
     async def _run_command(self, command: str, run: "Run") -> Outcome:

@@ -68,6 +68,7 @@ class ChatRegistry:
         """Free the memory of a chat, unless it is shown or running. It can be opened again."""
         if not (chat.is_shown or chat.run) and chat.info.id in self._open:
             del self._open[chat.info.id]
+            chat.let_go()
             self._closing.add(closing := asyncio.create_task(chat.shell.close()))
             closing.add_done_callback(self._closing.discard)
 

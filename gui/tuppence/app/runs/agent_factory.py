@@ -20,7 +20,7 @@ from tuppence.agent.features.reminding import RemindingFeature
 from tuppence.agent.features.repetition import RepetitionFeature
 from tuppence.agent.features.retry import RetryFeature
 from tuppence.agent.features.text_calls import TextCallsFeature
-from tuppence.agent.history import History, summarised_away
+from tuppence.agent.history import summarised_away
 from tuppence.agent.loop import Agent
 from tuppence.agent.pipeline import Feature
 from tuppence.agent.prefix import Prefix
@@ -125,12 +125,6 @@ class AgentFactory:
 
     async def create(self, run: Run) -> Agent:
         return (await self._assemble(run))[0]
-
-    def keep_history(self, run: Run) -> None:
-        """Call this when the agent has returned. What the run still adds is read from the chat next time."""
-        history, run.features.history = run.features.history, History()
-        if history.end == len(run.messages):
-            self.history.keep(history)
 
     async def compact(self, run: Run) -> None:
         agent, compaction = await self._assemble(run)

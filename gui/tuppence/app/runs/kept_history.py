@@ -36,9 +36,12 @@ class KeptHistory:
         async with self._reading:
             return await self._up_to_date(log)
 
-    def keep(self, history: History) -> None:
+    def keep(self, history: History, log: MessageLog) -> None:
         """Only for a run that ended by itself. After a Stop or a fault, its encoding may be half done."""
-        self._history = history
+        self._history = history if history.end == len(log) else None
+
+    def forget(self) -> None:
+        self._history = None
 
     async def _up_to_date(self, log: MessageLog) -> History:
         history, self._history, masker = self._history, None, self._masker()

@@ -43,7 +43,7 @@ class EncodedHistory:
         is_alike = (model, sees, left_out) == (self._model, self._sees, self._left_out)
         if not (is_alike and self._is_continued_by(messages)):
             self._start(messages, model, sees, left_out, start)
-        for turn in self._new_turns():
+        for turn in self._new_turns(messages):
             self._encoded += (msgspec.Raw(msgspec.json.encode(shaped)) for shaped in shape(turn, self._last))
             self._last = turn
         return self._encoded
@@ -54,25 +54,29 @@ class EncodedHistory:
         return self._answers[found][1] if found < len(self._answers) else len(self._encoded)
 
     def _is_continued_by(self, messages: Sequence[Message]) -> bool:
-        return messages is self._messages and not any(map(_resets, messages[self._done :]))
+        return goes_on_from(messages, self._done, self._latest) and not any(
+            map(_resets, messages[self._done :])
+        )
 
     def _start(self, messages: Sequence[Message], model: str, sees: bool, left_out: int, offset: int) -> None:
-        self._messages, self._model, self._sees, self._offset = messages, model, sees, offset
+        self._model, self._sees, self._offset = model, sees, offset
         self._shown_from = shown_from(messages, sees)
         self._left_out = self._yet_to_leave_out = left_out  # the oldest images
         self._done = 0
+        self._latest: Message | None = None
         self._encoded: list[msgspec.Raw] = []
         self._answers: list[tuple[int, int]] = []  # each one's position, and its index in `_encoded`
         self._last = None
         self._used_ids: set[str] = set()
         self._signed_from = max((at for at, message in enumerate(messages) if _resets(message)), default=0)
 
-    def _new_turns(self) -> Iterator[Turn]:
+    def _new_turns(self, messages: Sequence[Message]) -> Iterator[Turn]:
         """The turns not yet encoded. Every call gets a result, and empty answers are left out."""
         calls: list[tuple[ToolCall, str]] = []  # each with the id that it is sent under
         results: dict[str, ToolResult] = {}
-        start, self._done = self._done, len(self._messages)
-        for position, message in enumerate(self._messages[start : self._done], start):
+        start, self._done = self._done, len(messages)
+        for position, message in enumerate(messages[start : self._done], start):
+            self._latest = message
             if position < self._shown_from:
                 message = without_images(message)
             elif self._yet_to_leave_out:
@@ -88,7 +92,7 @@ class EncodedHistory:
                 calls, results = [], {}
                 if isinstance(message, UserMessage):
                     yield message
-                elif (message.tool_calls or message.text.strip()) and not self._is_retracted(position):
+                elif (message.tool_calls or message.text.strip()) and not _is_retracted(messages, position):
                     is_own = message.model == self._model and position >= self._signed_from
                     sent = message if is_own else self._portable(message, self._offset + position)
                     calls = list(zip(message.tool_calls, [it.id for it in sent.tool_calls], strict=True))
@@ -96,11 +100,6 @@ class EncodedHistory:
                     self._answers.append((position, len(self._encoded)))
                     yield sent
         yield from _paired(calls, results)
-
-    def _is_retracted(self, position: int) -> bool:
-        return any(
-            isinstance(it, Notice) and it.retracts for it in self._messages[position + 1 : position + 2]
-        )
 
     def _portable(self, message: AssistantMessage, position: int) -> AssistantMessage:
         """The message without its reasoning, and with call ids and names that every provider accepts."""
@@ -111,6 +110,15 @@ class EncodedHistory:
             name = re.sub(r"[^\w-]", "_", call.name[:64], flags=re.ASCII) or "unnamed"
             calls.append(ToolCall(id, name, call.arguments))
         return AssistantMessage(message.model, message.text, tool_calls=tuple(calls))
+
+
+def goes_on_from(messages: Sequence[Message], count: int, latest: Message | None) -> bool:
+    """Whether the first `count` are those that were handled, the last of which was `latest`."""
+    return 0 < count <= len(messages) and messages[count - 1] is latest
+
+
+def _is_retracted(messages: Sequence[Message], position: int) -> bool:
+    return any(isinstance(it, Notice) and it.retracts for it in messages[position + 1 : position + 2])
 
 
 def _paired(calls: list[tuple[ToolCall, str]], results: dict[str, ToolResult]) -> Iterator[Turn]:

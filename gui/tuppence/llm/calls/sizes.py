@@ -10,6 +10,7 @@ from tuppence.core.actions import ToolSpec
 from tuppence.core.messages import AssistantMessage, Attachment, Message, ToolResult, UserMessage
 from tuppence.core.usage import ModelCall, PromptSize, Usage
 from tuppence.llm.calls import images
+from tuppence.llm.calls.history import goes_on_from
 from tuppence.llm.calls.prompt import Prompt
 
 _PER_MESSAGE = 32  # roles, ids and separators
@@ -24,7 +25,7 @@ class SizeCounter:
     """Counts each message of a growing history once."""
 
     def __init__(self) -> None:
-        self._history: Sequence[Message] = ()
+        self._latest: Message | None = None
         self._specs: Sequence[ToolSpec] = ()
         self.counted = self._tools = 0
         self._shown_from = 0.0
@@ -38,7 +39,7 @@ class SizeCounter:
 
     def measure(self, prompt: Prompt) -> PromptSize:
         if not self._still_valid(prompt):
-            self._history, self.counted, self._sees = prompt.messages, 0, prompt.shows_images
+            self.counted, self._sees = 0, prompt.shows_images
             self._shown_from = images.shown_from(prompt.messages, self._sees)
             self._bytes = dict.fromkeys(self._bytes, 0)
         if prompt.tools is not self._specs:
@@ -48,6 +49,7 @@ class SizeCounter:
             )
         model = prompt.model.ref
         for position, message in enumerate(prompt.messages[self.counted :], self.counted):
+            self._latest = message
             if position < self._shown_from:
                 message = images.without_images(message)
             self._bytes[_KINDS.get(type(message), "messages")] += bytes_in(message)
@@ -58,7 +60,7 @@ class SizeCounter:
 
     def _still_valid(self, prompt: Prompt) -> int:
         """How many messages need not be counted again."""
-        if prompt.messages is not self._history or prompt.shows_images != self._sees:
+        if not goes_on_from(prompt.messages, self.counted, self._latest) or prompt.shows_images != self._sees:
             return 0
         return 0 if any(map(images.drops_images, prompt.messages[self.counted :])) else self.counted
 
