@@ -38,6 +38,7 @@ class ChatInfo(Struct, omit_defaults=True):
     has_attempts: bool = False  # they await the user's choice
     is_attempt: bool = False
     inherited: int = 0  # how many of an attempt's first messages are its parent's
+    exposed: tuple[str, ...] = ()  # secret files that arrived in a command's sight, so that they stay masked
 
     @property
     def path(self) -> Path:
@@ -66,6 +67,7 @@ class ChatInfo(Struct, omit_defaults=True):
             "effort",
             "agent",
             "check",
+            "exposed",
         )
         return ChatInfo(id, **{name: getattr(self, name) for name in inherited}, **fields)
 

@@ -1,6 +1,7 @@
 """The card that asks about hosts, and what follows from its answers."""
 
 import asyncio
+import json
 import sys
 
 import pytest
@@ -61,6 +62,16 @@ async def test_a_job_can_ask_after_its_run_has_ended(start, project):
     await until(lambda: not opened.chat.shell.jobs)
     assert "may not reach a.test" in (project / "said").read_text()
     assert (True in marks, marks[-1]) == (True, False)
+
+
+async def test_a_copy_of_a_new_secret_file_is_still_masked_in_a_later_launch(config, server, project):
+    copying = call("shell", command="echo pear-$((6 * 7))-cider >a.key; cp a.key a.txt")
+    server.script(Answer(calls=[copying]), "Done.", Answer(calls=[call("read", path="a.txt")]), "Done.")
+    first = await asyncio.to_thread(tuppence, project, "run", "--mode", "auto", "--json", "Go")
+    chat = json.loads(first.stdout.splitlines()[-1])["chat"]
+    await asyncio.to_thread(tuppence, project, "run", "--chat", chat, "Read it")
+    assert b"[hidden secret" in server.requests[-1].content
+    assert b"pear-42-cider" not in server.requests[-1].content
 
 
 @pytest.mark.parametrize("is_allowed", [True, False])

@@ -116,7 +116,7 @@ async def test_nor_does_its_own_copy_of_a_sample_until_the_user_fills_it_in(desk
 async def test_a_job_may_give_a_file_a_secret_name_but_one_moved_in_from_outside_stops_it(desk):
     for name in ("a.txt", "b.txt", "../Downloads/c.key"):
         os.utime(desk.add(name, KEY), (1, 1))
-    await works(desk, "mv a.txt a.key; sleep 0.5")
+    await works(desk, "mv a.txt a.key; sleep 0.25; chmod 600 a.key; sleep 0.1")
     job = await job_that_waits(desk, "mv b.txt b.key; sleep 0.2")
     await finish(desk, job)
     assert desk.shell.jobs == [job]

@@ -112,6 +112,7 @@ class Chat:
             saved_keys=lambda: services.masking.fingerprints().values(),
             uncovered=partial(services.undo.uncovered, self.info.path),
             on_set_aside=services.set_aside.add,
+            on_exposed=self._keep_masking,
             caches=services.caches.folder_for(Path(self.info.project)),
             project=self.project,
         )
@@ -351,6 +352,10 @@ class Chat:
         """Add a message outside a run."""
         self.messages.append(message)
         self._tell(MessageAdded(message))
+
+    def _keep_masking(self, files: set[str]) -> None:
+        if not files.issubset(self.info.exposed):
+            self._services.index.change(self.info, exposed=tuple(files.union(self.info.exposed)))
 
     def _tell_outside_a_run(self, event: Event) -> None:
         """During a run, requests reach the listeners through the run's features."""

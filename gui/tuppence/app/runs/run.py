@@ -74,7 +74,7 @@ class Run:
 
     def start(self, opening: list[Message], work: Work) -> None:
         self._is_direct = any(map(is_direct, opening))
-        self._work = asyncio.ensure_future(work(self))
+        self._work = asyncio.ensure_future(self._after_masking(work) if self.info.exposed else work(self))
         self.task = asyncio.create_task(self._finish(len(self.messages)))
         self.features.emit(RunStarted())
         with self._noting_faults():
@@ -95,6 +95,12 @@ class Run:
         self.allowance.follow(self._services.settings.config.budget)
         if self.requests:
             self.requests.reconsider(lambda it: isinstance(it, CapReached))
+
+    async def _after_masking(self, work: Work) -> Outcome:
+        from tuppence.workspace.sandbox.secret_files import mask_again
+
+        await asyncio.to_thread(mask_again, self.info.exposed)
+        return await work(self)
 
     async def _finish(self, start: int) -> RunEnded:
         """Wait for the work, then save and end the run. Stop cancels the work and never this task."""

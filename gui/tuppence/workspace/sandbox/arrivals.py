@@ -5,6 +5,7 @@ import stat
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 
 from msgspec import Struct
@@ -73,7 +74,9 @@ class Arrivals:
                     continue
                 # A file older than the command was either readable all along, or is still covered after its move.
                 is_known = event is FolderEvent.RENAMED and is_all_in_sight
-                self._examine([path], found, known_before=(self._setup.began_ns - _TICK_NS) * is_known)
+                self._examine(
+                    [path], found, known_before=self._setup.began_ns - _TICK_NS if is_known else -inf
+                )
 
     def _search(self, found: Arrived, since: int) -> None:
         start = time.thread_time()
@@ -90,7 +93,9 @@ class Arrivals:
         self._added.add(folder)
         (self._unwatched.discard if self._setup.changes.follow(folder) else self._unwatched.add)(folder)
 
-    def _examine(self, paths: Iterable[str], found: Arrived, since: int = 0, known_before: int = 0) -> None:
+    def _examine(
+        self, paths: Iterable[str], found: Arrived, since: int = 0, known_before: float = -inf
+    ) -> None:
         """All in a new folder is new, whatever its times say."""
         pending = [(it, since) for it in paths]
         while pending:
@@ -116,9 +121,9 @@ class Arrivals:
                         found.linked[path] = status
                 elif not self._is_secret(path):
                     found.others.append(path)
-                else:
+                elif status.st_mtime_ns >= known_before:
                     self._seen[path] = status.st_ino, status.st_size, status.st_ctime_ns
-                    if status.st_size and status.st_mtime_ns >= known_before:
+                    if status.st_size:
                         found.secret[path] = status
             except FileNotFoundError:
                 found.vanished += [path] * (not in_packages and self._is_secret(path))

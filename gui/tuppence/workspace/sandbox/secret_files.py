@@ -4,9 +4,11 @@ import os
 import re
 import sys
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from tuppence.core.secrets import mask_from_now_on
 from tuppence.workspace.content.stand_ins import (
     LARGEST_FILE,
     are_plain_settings,
@@ -15,7 +17,7 @@ from tuppence.workspace.content.stand_ins import (
     withheld_values,
 )
 from tuppence.workspace.disk.files import own_content, version_of
-from tuppence.workspace.disk.protected import is_env_file
+from tuppence.workspace.disk.protected import is_env_file, is_env_sample
 from tuppence.workspace.git.history import values_in
 from tuppence.workspace.sandbox.cleaning import cleaned
 from tuppence.workspace.sandbox.view import Right, View
@@ -48,13 +50,25 @@ def show_secret_files(
     return with_stand_in, values
 
 
-def new_secrets(name: str, content: bytes, known: Collection[bytes], command: str) -> set[str] | None:
+def mask_again(files: Iterable[str]) -> None:
+    """For files that commands could read, perhaps before this launch. A copy may be anywhere."""
+    for file in map(Path, files):
+        if content := own_content(file, LARGEST_FILE):
+            mask_from_now_on(new_secrets(file, content) or ())
+
+
+def new_secrets(
+    file: Path, content: bytes, known: Iterable[bytes] = (), command: str = ""
+) -> set[str] | None:
     """What to mask of a secret file that a command can read. None if it plainly holds nothing new to it.
 
-    `known` are the files that the command can read anyway. Empty content is that of a file that could not be read.
+    The command can read `known` and the samples anyway. Empty content is that of a file that could not be read.
     """
+    name, known = file.name, [*known]
+    with suppress(OSError):
+        known += (own_content(it, LARGEST_FILE) for it in file.parent.iterdir() if is_env_sample(it.name))
     shown = _without_secrets(name, content) or b""
-    old = {line.strip() for file in known for line in file.splitlines()}
+    old = {line.strip() for each in known for line in each.splitlines()}
     new = [it for it in map(bytes.strip, content.splitlines()) if it not in old]
     new = [it for it in new if it.decode(errors="replace") not in command]
     if is_env_file(name):

@@ -24,9 +24,10 @@ class Inspector:
         launcher: Launcher,
         on_set_aside: Callable[[list[Path]], object],
         tell: Callable[[Notice], object],
+        on_exposed: Callable[[set[str]], object],
     ) -> None:
         self._launcher, self._on_set_aside = launcher, on_set_aside
-        self._tell = tell
+        self._tell, self._on_exposed = tell, on_exposed
         self._lock = threading.Lock()
 
     def inspect(self, job: Job, is_last: bool) -> None:
@@ -60,7 +61,7 @@ class Inspector:
         if sys.platform == "linux" and job.prepared and (watcher := job.prepared.watcher):
             from tuppence.workspace.shell.sentry import Sentry
 
-            sentry = Sentry(job, command, watcher.folder, watcher.setup, self._say)
+            sentry = Sentry(job, command, watcher.folder, watcher.setup, self._say, self._on_exposed)
             job.look = sentry.look
             job.execution.held.callback(sentry.close)
 

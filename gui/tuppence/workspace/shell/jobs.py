@@ -38,6 +38,7 @@ class Shell:
         saved_keys: Callable[[], Collection[Fingerprint]] = tuple,
         uncovered: Callable[[], Mapping[Path, str]] = dict,
         on_set_aside: Callable[[list[Path]], object] = lambda _: None,
+        on_exposed: Callable[[set[str]], object] = lambda _: None,
         caches: Path | None = None,
         project: Path | None = None,
     ) -> None:
@@ -46,6 +47,7 @@ class Shell:
         `hidden` are Tuppence's own folders. `secrets` and `saved_keys` are masked in output.
         `uncovered` gives the paths that undo has no copy of, each with the reason; they are read-only.
         `on_set_aside` is told of configuration files that a command made and the sandbox renamed.
+        `on_exposed` is told of secret files that arrived in a command's sight, and are masked since.
         `project` is what `folder` is a copy of, if it is one.
         """
         self.folder = Path(os.path.realpath(folder))
@@ -56,6 +58,7 @@ class Shell:
         self.last_stop = ""  # why the sandbox stopped a job, until the next command
         self._hidden, self._secrets, self._saved_keys = hidden, secrets, saved_keys
         self._uncovered, self._on_set_aside, self._caches = uncovered, on_set_aside, caches
+        self._on_exposed = on_exposed
         self._listeners: Listeners[[]] = Listeners()
         self._numbered: list[Job] = []
         self._running: set[Job] = set()
@@ -187,7 +190,10 @@ class Shell:
         path = launcher.scratch.next_output(in_use={job.output.path for job in self._running})
         soon = asyncio.get_running_loop().call_soon_threadsafe
         self._inspector = self._inspector or Inspector(
-            launcher, lambda it: soon(self._report_set_aside, it), lambda it: soon(self.news.append, it)
+            launcher,
+            lambda it: soon(self._report_set_aside, it),
+            lambda it: soon(self.news.append, it),
+            lambda it: soon(self._on_exposed, it),
         )
         inspect, watch = self._inspector.inspect, self._inspector.watch
         job = Job(masked(command, secrets), bool(policy), Capture(path, secrets, unread), inspect)

@@ -6,7 +6,6 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from tuppence.core.secrets import mask_from_now_on
@@ -14,7 +13,7 @@ from tuppence.core.text import shortened, some_of
 from tuppence.workspace.content.stand_ins import LARGEST_FILE
 from tuppence.workspace.disk.files import own_content
 from tuppence.workspace.disk.paths import shown
-from tuppence.workspace.disk.protected import PACKAGE_FOLDERS, is_env_sample
+from tuppence.workspace.disk.protected import PACKAGE_FOLDERS
 from tuppence.workspace.sandbox.arrivals import Arrivals, Arrived
 from tuppence.workspace.sandbox.caches.hard_links import separate_all, separate_file
 from tuppence.workspace.sandbox.secret_files import new_secrets
@@ -37,10 +36,17 @@ class Sentry:
     """Its thread only makes a stop prompt. What keeps a secret in is a `look` before anything leaves the command."""
 
     def __init__(
-        self, job: Job, command: str, folder: Path, setup: SandboxSetup, say: Callable[[str], object]
+        self,
+        job: Job,
+        command: str,
+        folder: Path,
+        setup: SandboxSetup,
+        say: Callable[[str], object],
+        on_exposed: Callable[[set[str]], object],
     ) -> None:
         """Make it before the command starts. `command` is its text without masks."""
         self._job, self._command, self._folder, self._setup, self._say = job, command, folder, setup, say
+        self._on_exposed = on_exposed
         self._name = f"“{shortened(job.command, 60)}”"
         self._arrivals = Arrivals(folder, setup)
         self._meter = WriteMeter(folder, job.execution.processes, setup.began_ns)
@@ -99,33 +105,28 @@ class Sentry:
             return not (self._is_closed or self._job.findings.lost_guards)
 
     def _keep_from_secrets(self, arrived: Arrived) -> None:
-        values: set[str] = set()
+        values: dict[str, set[str]] = {}  # by file
         for path in arrived.replaced:
             self._stop(Path(path), "was replaced")
         for path in (*arrived.replaced, *arrived.secret, *arrived.vanished):
             content = own_content(file := Path(path), LARGEST_FILE)
             if content in self._judged:
                 continue
-            secrets = new_secrets(file.name, content, self._known_beside(file), self._command)
+            secrets = new_secrets(file, content, self._setup.view.replacements.values(), self._command)
             if secrets is not None and path not in arrived.replaced:
                 if self._may_be_own(path, arrived.secret.get(path)):
                     self._job.findings.exposed.append(file)
                 else:
                     self._stop(file, "was saved")
-            values.update(secrets or ())
+            if secrets:
+                values[path] = secrets
             self._judged.update([content] * (0 < len(content) < LARGEST_FILE))
         for path in arrived.secret:
             count_next_write(path)
         if values:
-            mask_from_now_on(values)
-            self._job.output.hide(values)
-
-    def _known_beside(self, file: Path) -> list[bytes]:
-        """What the command can read anyway."""
-        known = [*self._setup.view.replacements.values()]
-        with suppress(OSError):
-            known += (own_content(it, LARGEST_FILE) for it in file.parent.iterdir() if is_env_sample(it.name))
-        return known
+            mask_from_now_on(every := set().union(*values.values()))
+            self._job.output.hide(every)
+            self._on_exposed({*values})
 
     def _may_be_own(self, path: str, status: os.stat_result | None) -> bool:
         # A job may write its log at any moment, so that says nothing about who saved this file.
