@@ -27,7 +27,7 @@ NOT_IN_A_PLAIN_RUN = """
     .llm.clients.ollama .llm.clients.openai_responses .store.search .tools.mcp.launch .tools.mcp.server
     .tools.mcp.tool .ui.changes.tab .ui.chat.dock .ui.commands.batch_page .ui.commands.gallery .ui.diff
     .ui.files .ui.settings .ui.usage .ui.window.welcome .workspace.private_git .workspace.web
-    argparse certifi.core difflib fractions idna.core socksio.socks5 .app.runs.direct .llm.calls.diagnosis
+    anyio argparse certifi.core httpcore difflib fractions idna.core socksio.socks5 .app.runs.direct .llm.calls.diagnosis
     .tools.builtin.changes
     .tools.builtin.patch_plan .tools.builtin.shell_notes .tools.mcp.notation .ui.kit.file_dialogs
     .workspace.content.documents .workspace.content.edits .workspace.content.patches .workspace.git.history

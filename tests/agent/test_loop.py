@@ -17,6 +17,7 @@ from tuppence.core.usage import Cost, CostBasis, Usage
 from tuppence.llm.clients.openai_chat import ChatClient
 from tuppence.llm.models.providers import Protocol
 from tuppence.tools.registry import PreparedCall
+from tuppence.workspace.undo.tracked_folder import TrackedFolder
 
 READ = {"path": "a.txt"}
 
@@ -216,3 +217,26 @@ async def test_a_command_that_was_stopped_midway_is_answered_and_never_run_again
     assert (await lab.chat.resume(RunOptions())).text == "Going on."
     assert [it.status.value for it in lab.messages(ToolResult)] == ["done", "interrupted", "interrupted"]
     assert [(lab.project / name).read_text() for name in ("ran", "a.txt")] == ["once\n", "alpha\n"]
+
+
+async def test_a_quick_read_needs_one_commit_and_an_edit_two(lab, server, monkeypatch):
+    monkeypatch.setattr("tuppence.store.database._GATHERING_SECONDS", 100)
+    statements, commits = [], []
+    await lab.app.database.in_background(lambda it: it.set_trace_callback(statements.append))
+    script = Answer(calls=[Call("read", READ)]), Answer(calls=[edit()]), "Done."
+    server.script(*(lambda _, it=it: commits.append(statements.count("COMMIT")) or it for it in script))
+    await lab.send()
+    assert (lab.project / "a.txt").read_text() == "beta\n"
+    assert [commits[1] - commits[0], commits[2] - commits[1]] == [1, 2]
+
+
+async def test_undo_records_an_edit_while_the_model_is_asked(lab, server, monkeypatch):
+    asked, was_asked, settle = threading.Event(), [], TrackedFolder.settle_tool
+    monkeypatch.setattr(
+        TrackedFolder, "settle_tool", lambda *given: was_asked.append(asked.wait(PATIENCE)) or settle(*given)
+    )
+    server.script(Answer(calls=[edit()]), lambda _: asked.set() or "Done.")
+    await lab.send()
+    assert was_asked == [True]
+    await lab.chat.restore(await lab.app.undo.runs(lab.chat.info.id))
+    assert (lab.project / "a.txt").read_text() == "alpha\n"

@@ -29,7 +29,9 @@ def measure(bench):
             floors = dict(zip(kept[1:], bare, strict=True))
             for step, around in _AROUND.items():
                 value, floor = median(real[n - 1] for n in around[1:]), median(floors[n] for n in around[1:])
-                yield Figure(f"Step {step}, {tool}, {name}", value, floor)
+                yield Figure(
+                    f"Step {step}, {tool}, {name}", value, floor, at_most=8 if name == "window" else None
+                )
 
 
 def _reads(project):

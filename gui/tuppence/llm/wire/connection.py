@@ -159,8 +159,9 @@ class Connection(asyncio.Protocol):
     def _fail(self, failure: httpx.TransportError) -> None:
         if not self._failure:
             self._failure = failure
-            self._socket.abort()
             self._changed.set()
+            if not self._socket.is_closing():
+                self._socket.abort()
 
     async def _next_change(self) -> None:
         if self._failure:
