@@ -47,6 +47,7 @@ class FileWrite(Struct, frozen=True):
     mode: int = FILE_MODE
     permissions: int = 0  # if set, these exactly. Otherwise a file keeps its own, as far as `mode` allows
     emptied: tuple[Path, ...] = ()  # folders to remove if they are left empty
+    is_revert: bool = True  # so it counts against the run that last changed the file. A merge does not
 
     @staticmethod
     def digest(content: bytes) -> bytes:

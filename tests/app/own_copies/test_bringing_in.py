@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from tests.fakes.wire import Answer, call
 from tuppence.core.own_copies import ConflictError
 from tuppence.workspace.content.stand_ins import with_stand_ins
 
@@ -107,6 +108,31 @@ async def test_a_conflict_changes_nothing_until_it_is_resolved(any_project, make
     (copy.path / "text.txt").write_text(text.replace(marked, "both\n"))
     assert (await copies.bring_in(lab.chat)).changed == ["new.txt", "text.txt"]
     assert "line 4\nboth\nline 6" in (any_project / "text.txt").read_text()
+
+
+async def test_a_change_that_the_user_has_made_too_needs_no_writing(repository, make, copies, lab, edit):
+    copy = await make()
+    for folder in (copy.path, repository):
+        edit(folder / "text.txt", 2, "same")
+    edit(repository / "text.txt", 15, "user")
+    assert (await copies.bring_in(lab.chat)).changed == []
+    assert not await copies.unbrought(copy)
+
+
+async def test_merged_lines_do_not_count_as_an_earlier_runs(project, make, copies, lab, server):
+    copy = await make()
+    server.script(
+        Answer(calls=[call("edit", path="a.txt", edits=[{"old": "alpha", "new": "agent"}])]), "Done."
+    )
+    await lab.send()
+    (project / "a.txt").write_text("the\nuser's\n")
+    await copies.resolve(lab.chat)
+    earlier = (await lab.app.undo.runs(lab.chat.info.id))[:1]
+    changes = await lab.app.changes.of_runs(earlier)
+    assert (changes.added, changes.removed) == (1, 1)
+    # The next bringing in would otherwise delete the user's lines.
+    await lab.chat.restore(earlier)
+    assert "user's" in (copy.path / "a.txt").read_text()
 
 
 async def test_undoing_a_resolve_does_not_revert_the_users_work(any_project, make, copies, lab):

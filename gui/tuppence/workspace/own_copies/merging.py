@@ -65,6 +65,10 @@ class Merge:
             else:
                 self._merge(name, new_name, name, new_name)
             plan.taken |= {name: changes[name], new_name: changes[new_name]}
+        # The receiver may hold the result already.
+        plan.writes = {
+            name: it for name, it in plan.writes.items() if not it or Version.of(*it) != plan.found.get(name)
+        }
         self._check_folders()
         return plan
 

@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tuppence.core.changes import LINK_MODE, FileWrite
 from tuppence.core.errors import TuppenceError
 from tuppence.core.own_copies import ConflictError, OwnCopy, Unbrought, WhyHeld
@@ -88,7 +90,7 @@ class CopyPair:
                 original = [] if old or new[0] == LINK_MODE else files_among(giver.top, [name])
                 permissions = next((it.status.st_mode & 0o777 for it in original), 0)
                 writes.append(FileWrite(path, new[1], expected, new[0], permissions))
-        return writes
+        return [replace(it, is_revert=False) for it in writes]
 
     def note_done(self, plan: MergePlan, chat: str, run: float) -> None:
         latest = self.base.latest_meetings()

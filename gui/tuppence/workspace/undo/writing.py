@@ -49,7 +49,8 @@ def write_files(
             raise UndoError("Nothing was changed: the files are like that already.")
         models = [it for it in journal.runs_of(store, chat) if by_user and not (it.by_user or it.undone)]
         authors = {step.path: run for run, step in journal.steps_in_effect(store, models)}
-        steps = [replace(step, amends=authors.get(step.path, 0)) for step in steps]
+        if all(it.is_revert for it in writes):
+            steps = [replace(step, amends=authors.get(step.path, 0)) for step in steps]
         with store.writing(copies):
             run = journal.add_run(store, chat, position, tracked.path, title, "", by_user)
             for step in steps:
