@@ -1,23 +1,34 @@
-"""Kills `tuppence run` at seeded points. `TUPPENCE_KILLS=200` is the long form."""
+"""Kills Tuppence at seeded points of seven kinds of work, once in each. `TUPPENCE_KILLS=200` is the long form."""
 
 import asyncio
 import os
 import random
+import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
 from tests.app.money import ledger
+from tests.fakes.models import CHECK, MODELS, PRICES, by_model, needs_sandbox, writes
+from tests.fakes.repositories import Repository
 from tests.fakes.wire import Answer, call
 from tests.harness import lab_config
+from tests.waiting import until
+from tuppence.app.application import Application
+from tuppence.app.runs.options import RunOptions
+from tuppence.core.attempts import AttemptPlan, AttemptState, Entrant
 from tuppence.core.events import Outcome, ToolStarted
 from tuppence.core.messages import AssistantMessage, Notice, ToolResult, ToolStatus
 from tuppence.core.usage import CostBasis
 
-KILLS = int(os.environ.get("TUPPENCE_KILLS", "4"))
+KINDS = 7
+KILLS = int(os.environ.get("TUPPENCE_KILLS", KINDS))
+SEEDS = range(-(-KILLS // KINDS))
 PROTOCOLS = ("openai-chat", "anthropic", "openai-responses", "gemini")
 STEPS = 3
 LINES = 24  # about as many as a whole run prints
@@ -45,7 +56,7 @@ def run_and_kill(project, chance):
         return "".join(lines) + process.stdout.read()
 
 
-@pytest.mark.parametrize("seed", range(KILLS))
+@pytest.mark.parametrize("seed", SEEDS)
 async def test_a_killed_run_loses_nothing_and_its_chat_goes_on(lab, server, config, project, seed):
     config.write_text(lab_config(server, PROTOCOLS[seed % len(PROTOCOLS)]))
     script = list(answers())
@@ -99,6 +110,226 @@ async def test_a_killed_run_loses_nothing_and_its_chat_goes_on(lab, server, conf
     if runs := await lab.app.undo.runs(info.id):
         await lab.chat.restore(runs)
     assert not list(project.glob("made-*"))
+
+
+OLD = {
+    "a.txt": "alpha\n",
+    "b.txt": "1\n2\n3\n4\n5\n6\n7\n8\n",
+    "gone.txt": "gone\n",
+    "old.txt": "moves\n",
+    "mine.txt": "mine\n",
+}
+NEW = {
+    "a.txt": "fixed\n",
+    "b.txt": OLD["b.txt"].replace("1", "one"),
+    "deep/new.txt": "new\n" * 9,
+    "moved.txt": "moves\n",
+    "mine.txt": "mine\n",
+}
+PATCH = "\n".join(
+    [
+        "*** Begin Patch",
+        "*** Update File: a.txt\n@@\n-alpha\n+fixed",
+        "*** Delete File: gone.txt",
+        "*** Add File: deep/new.txt" + "\n+new" * 9,
+        "*** Update File: old.txt\n*** Move to: moved.txt",
+        "*** Update File: b.txt\n@@\n-1\n+one\n 2",
+        "*** End Patch",
+    ]
+)
+PATCHING = Answer("Patching.", [call("apply_patch", patch=PATCH)]), "Done."
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It finds processes and files in /proc.")
+
+
+def at_moments(about):
+    """`about` as many as the work has. The test prints the count when it outlives its moment."""
+    order = random.Random(about).sample(range(about), about)
+    return lambda test: on_linux(pytest.mark.parametrize("moment", order[: len(SEEDS)])(test))
+
+
+@pytest.fixture
+def git(lab, project, monkeypatch):
+    for name, text in OLD.items():
+        (project / name).write_text(text)
+    return Repository.made_in(project, monkeypatch)
+
+
+@pytest.fixture
+def kill(lab, git, server, project, moment):
+    async def kill(*arguments, within=project):
+        """Also waits for the processes that outlive it, and checks the repository."""
+        await lab.app.database.committed()
+        command = [sys.executable, "-BP", Path(__file__).with_name("killing.py"), str(moment), within]
+        done = await asyncio.to_thread(subprocess.run, [*command, *arguments], cwd=project)
+        assert done.returncode in (0, -signal.SIGKILL)
+        await until(lambda: not is_worked_in(project), 30)
+        git("fsck", "--strict")
+        assert [*project.glob(".git/**/*.lock"), *project.glob(".git/*tuppence-*")] == []
+
+    return kill
+
+
+def is_worked_in(folder):
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if (process / "cwd").readlink() == folder or bytes(folder) in (process / "cmdline").read_bytes():
+                return True
+    return False
+
+
+def files_in(folder):
+    paths = (it for it in folder.rglob("*") if it.is_file() and ".git" not in it.parts)
+    return {it.relative_to(folder).as_posix(): it.read_text() for it in paths}
+
+
+def assert_whole(folder, old, new):
+    now = files_in(folder)
+    assert {
+        it: now.get(it) for it in {*now, *old, *new} if now.get(it) not in (old.get(it), new.get(it))
+    } == {}
+
+
+async def reopen(lab, server):
+    """As the next start does. The chat has each answer that a later request shows, and each call has its cost."""
+    await lab.app.close()
+    await asyncio.to_thread(server.drain)
+    lab.app = Application()
+    lab.app.settings.load()
+    if not (chats := await lab.app.index.all()):
+        assert not server.requests
+        return False
+    lab.use(lab.app.chats.open(chats[0].id))
+    await lab.app.undo.runs(chats[0].id)
+    await lab.app.ledger.record_crashed_calls()
+    costs = [it.cost.usd for it in await ledger(lab)]
+    assert len(costs) >= len(server.requests)
+    assert all(it >= PRICE_OF_A_CALL for it in costs)
+    assert lab.app.ledger.spending().held == 0
+    assert not lab.chat.info.running
+    for request in server.requests:
+        chat = lab.chat
+        if (model := request.body["model"]) in MODELS:
+            chat = lab.app.chats.open(f"{chat.info.id}.0{MODELS.index(model) + 1}")
+        sent = [it for it in request.body["messages"] if it["role"] == "assistant"]
+        assert len([it for it in chat.messages if isinstance(it, AssistantMessage)]) >= len(sent)
+    return True
+
+
+async def undo_in_project(lab):
+    runs = await lab.app.undo.runs(lab.chat.info.id)
+    if runs := [it for it in runs if it.folder == bytes(lab.project) and not it.undone]:
+        assert (await lab.chat.restore(runs)).left == []
+
+
+@at_moments(32)
+async def test_a_killed_patch_leaves_whole_files_and_can_be_undone(lab, server, project, kill):
+    server.script(*PATCHING)
+    await kill("run", "--mode", "auto", "Go")
+    if await reopen(lab, server):
+        assert_whole(project, OLD, NEW)
+        await undo_in_project(lab)
+    assert files_in(project) == OLD
+
+
+def assert_commits_go_on(git):
+    """With an index from before the commit, the user's next one would take the work back."""
+    assert git("log", "--format=%s") in ("Start the shop", "Work\nStart the shop")
+    has_committed = git("log", "-1", "--format=%s") == "Work"
+    git("commit", "--allow-empty", "-m", "Mine")
+    assert git.committed() <= {"mine.txt"} or not has_committed
+    assert git("show", "HEAD:a.txt") == "fixed" or not has_committed
+
+
+@needs_sandbox
+@at_moments(104)
+async def test_a_kill_as_the_sandboxs_commit_is_published_leaves_git_usable(lab, git, server, project, kill):
+    server.script(*PATCHING)
+    await lab.send()
+    server.script(Answer(calls=[call("shell", command="git add -A && git commit -m Work")]), "Committed.")
+    await kill("run", "--mode", "auto", "--chat", lab.chat.info.id, "Commit it")
+    await reopen(lab, server)
+    assert files_in(project) == NEW
+    assert_commits_go_on(git)
+
+
+@at_moments(84)
+async def test_a_kill_during_the_users_commit_leaves_git_usable(lab, git, server, project, kill):
+    server.script(*PATCHING)
+    await lab.send()
+    git.write("mine.txt", "staged\n"), git("add", "mine.txt")
+    # It runs while git holds the branch's lock.
+    git.script(".git/hooks/reference-transaction", "sleep 0.05")
+    await kill("click-commit", lab.chat.info.id)
+    await reopen(lab, server)
+    assert files_in(project) == NEW | {"mine.txt": "staged\n"}
+    assert git("show", ":mine.txt") == "staged"
+    assert_commits_go_on(git)
+
+
+async def finish_or_undo(lab, git, server, kill, source, is_finished):
+    """The user has changed a file since, so one file needs a merge."""
+    project, copy = lab.project, lab.app.copies.of(source)
+    old, new = ({**it, "b.txt": it["b.txt"].replace("8", "eight")} for it in (OLD, NEW))
+    git.write("b.txt", old["b.txt"])
+    apply = "apply", "--chat", source.id
+
+    async def apply_again():
+        await lab.app.database.committed()
+        await asyncio.to_thread(subprocess.run, [sys.executable, "-m", "tuppence", *apply], check=True)
+        await reopen(lab, server)
+        assert files_in(project) == new
+
+    await kill(*apply, within=project.parent)
+    await reopen(lab, server)
+    assert_whole(project, old, new)
+    if is_finished:
+        await apply_again()
+    await undo_in_project(lab)
+    assert files_in(project) == old
+    # Otherwise the copy could be removed without a warning.
+    assert set((await lab.app.copies.unbrought(copy)).files) == {*OLD, *NEW} - {"mine.txt"}
+    await apply_again()
+
+
+@at_moments(74)
+async def test_a_killed_apply_of_a_copy_can_be_finished_or_undone(lab, git, server, kill, moment):
+    await lab.app.copies.make(lab.chat, "Work")
+    server.script(*PATCHING)
+    await lab.send()
+    await finish_or_undo(lab, git, server, kill, lab.chat.info, is_finished=moment % 4 < 2)
+
+
+@at_moments(76)
+async def test_a_killed_apply_of_an_attempt_can_be_finished_or_undone(lab, git, server, config, kill, moment):
+    config.write_text(config.read_text() + PRICES)
+    server.script(*PATCHING)
+    board = lab.app.attempts.start(lab.chat, AttemptPlan((Entrant("lab/small"),)), "Go", RunOptions())
+    await lab.chat.run.task
+    await finish_or_undo(lab, git, server, kill, board.chat_of(0).info, is_finished=moment % 4 < 2)
+    assert [it.text for it in lab.messages(AssistantMessage)] == ["Patching.", "Done."]
+
+
+@needs_sandbox
+@at_moments(580)
+async def test_killed_attempts_leave_the_project_alone_and_go_on(lab, git, server, config, project, kill):
+    config.write_text(config.read_text() + PRICES)
+    by_model(server, small=writes("wrong"), mid=writes("fixed"))
+    options = "--attempt", "lab/small", "--attempt", "lab/mid", "--check", CHECK, "--check-rounds", "0"
+    await kill("run", *options, "Fix it", within=project.parent)
+    assert (files_in(project), git("status", "--porcelain")) == (OLD, "")
+    if not await reopen(lab, server):
+        return
+    board = await lab.app.attempts.of(lab.chat)
+    ended = {it.entrant.model for it in board.attempts if it.state is AttemptState.ENDED}
+    asked = len(server.requests)
+    by_model(server, small=writes("wrong"), mid=writes("fixed"))
+    await lab.app.attempts.resume(board, RunOptions(check_rounds=0))
+    assert ended.isdisjoint(f"lab/{it.body['model']}" for it in server.requests[asked:])
+    await lab.app.attempts.use(board, board.chosen)
+    await lab.app.attempts.discard(lab.chat.info)
+    assert files_in(project) == OLD | {"a.txt": "fixed\n"}
+    assert await lab.app.copies.all() == []
+    assert (len(git("worktree", "list").splitlines()), git("branch")) == (1, "* main")
 
 
 @pytest.mark.parametrize("local", ["true", "false"])

@@ -255,7 +255,7 @@ async def test_a_project_in_a_folder_of_its_repository_commits(desk, git):
 
 
 async def test_a_held_lock_is_named(desk, git, monkeypatch):
-    monkeypatch.setattr("tuppence.workspace.private_git.publishing._LOCK_SECONDS", 0.01)
+    monkeypatch.setattr("tuppence.workspace.private_git.locking._LOCK_SECONDS", 0.01)
     git("touch .git/index.lock")
     assert "another git holds" in await works(desk, "git commit --allow-empty -m Next")
     assert os.path.exists(desk.project / ".git/index.lock")

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
@@ -20,6 +21,7 @@ from tuppence.core.messages import Message, Notice
 from tuppence.core.own_copies import BroughtIn, ListedCopy, OwnCopy, Unbrought, UnbroughtError
 from tuppence.core.text import shortened, well_formed
 from tuppence.store.chat_info import ChatInfo
+from tuppence.store.keys import StateKey
 from tuppence.store.locks import FileLock
 from tuppence.workspace.disk.threads import in_background
 from tuppence.workspace.git.config import repository_top
@@ -28,9 +30,10 @@ from tuppence.workspace.own_copies.merging import MergePlan
 from tuppence.workspace.own_copies.pair import CopyPair
 from tuppence.workspace.own_copies.shelf import Shelf
 from tuppence.workspace.own_copies.worktree import Worktree
-from tuppence.workspace.undo.reports import RestoreReport
+from tuppence.workspace.undo.reports import RecordedRun, RestoreReport
 
-_BRING_IN = "Bring in the copy"
+_BRING_IN, _RESOLVE = "Bring in the copy", "Merge the project into the copy"
+_MERGE_BEGUN = StateKey("merge_begun", float, 0.0)  # by chat: when, until that merge is noted in its base
 
 
 class OwnCopies:
@@ -197,7 +200,7 @@ class OwnCopies:
         async with self._merging(chat) as pair:
             plan = await asyncio.to_thread(pair.resolving)
             notice = wording.merged_into_copy(sorted(plan.writes))
-            await self._write(chat, pair, plan, "Merge the project into the copy", notice)
+            await self._write(chat, pair, plan, _RESOLVE, notice)
             return wording.resolving_prompt(plan.conflicts)
 
     async def _write(
@@ -211,8 +214,28 @@ class OwnCopies:
     ) -> None:
         folder = pair.copy.path if plan.into_copy else pair.copy.project
         writes = await asyncio.to_thread(pair.writes_for, plan)
-        run = (await chat.write_files(writes, title, notice, folder, history)).started if writes else 0
-        await asyncio.to_thread(pair.note_done, plan, chat.info.id, run)
+        state, begun, by = self._services.state, _MERGE_BEGUN.of(chat.info.id), chat.info.id
+        if writes:
+            state.set(begun, time.time())
+            await self._services.database.committed()
+            run: RecordedRun | None = await chat.write_files(writes, title, notice, folder, history)
+        else:  # an attempt may be in the project already, by a run of its parent's
+            run = await self._cut_short(by := chat.info.parent or by)
+        await asyncio.to_thread(pair.note_done, plan, by, run.started if run else 0)
+        state.set(begun, 0)
+
+    async def _cut_short(self, chat: ChatId) -> RecordedRun | None:
+        """The run of a merge during which Tuppence was killed."""
+        begun = self._services.state.reread(_MERGE_BEGUN.of(chat))
+        runs = await self._services.undo.runs(chat) if begun else []
+        merges = (it for it in runs if it.title in (_BRING_IN, _RESOLVE) and it.started >= begun)
+        return next((it for it in merges if not it.undone), None)
+
+    async def _take_back_half_merge(self, chat: Chat) -> None:
+        """Merging on top of it would take its writes for the user's: half of a rename looks like a deletion."""
+        run = await self._cut_short(chat.info.id)
+        if run and (run.by_user or run.position >= len(chat.messages)):  # else the chat has gone on from it
+            await self._services.undo.restore(chat.info.id, [run], redo=False, paths=())
 
     @asynccontextmanager
     async def _merging(self, chat: Chat, copy: OwnCopy | None = None) -> AsyncIterator[CopyPair]:
@@ -223,6 +246,7 @@ class OwnCopies:
         project_folder(copy.project)  # raises if the folder is gone
         await self._refuse_if_running(copy)
         with _explained("The files could not be merged"), self._shelf.locked(copy):
+            await self._take_back_half_merge(chat)
             yield await self.pair(copy)
         self.listeners.tell()
 

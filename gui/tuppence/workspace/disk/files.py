@@ -24,6 +24,7 @@ from tuppence.workspace.disk.protected import KEY_HEADER_BYTES, PACKAGE_FOLDERS,
 
 # These mean another user's file, a read-only folder, or a file mounted on its own.
 _CANNOT_SWAP = (errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOTSUP, errno.EBUSY, errno.EROFS)
+TEMP_PREFIX = f".tuppence-{os.urandom(4).hex()}"  # differs for each process
 
 
 def open_regular(path: Path) -> FileIO:
@@ -77,16 +78,26 @@ def holds_private_key(path: Path) -> bool:
 
 def create(path: Path, content: bytes) -> None:
     note_own_write(path, content)
-    with (
-        pinned(path, make=True) as (folder, name),
-        FileIO(name, "x", opener=partial(open_in, folder)) as file,
-    ):
-        try:
+    with pinned(path, make=True) as (folder, name):
+        if _create_whole(folder, name, content):
+            return
+        with FileIO(name, "x", opener=partial(open_in, folder)) as file:
+            try:
+                _write(file, content)
+            except OSError:
+                file.close()
+                os.unlink(name, dir_fd=folder)
+                raise
+
+
+def _create_whole(folder: int | None, name: str, content: bytes) -> bool:
+    """The file gets its name only once it is written, which survives a crash. Not every disk can do that."""
+    if sys.platform == "linux":
+        with suppress(OSError), FileIO(open_in(folder, ".", os.O_TMPFILE | os.O_WRONLY), "w") as file:
             _write(file, content)
-        except OSError:
-            file.close()
-            os.unlink(name, dir_fd=folder)
-            raise
+            os.link(f"/proc/self/fd/{file.fileno()}", name, dst_dir_fd=folder)
+            return True
+    return False
 
 
 def overwrite(path: Path, old: bytes, new: bytes) -> None:
@@ -170,7 +181,15 @@ def remove(path: Path) -> None:
 
 def temp_name() -> str:
     """A name for a temporary file that is written beside the file that it will replace."""
-    return f".tuppence-{os.urandom(6).hex()}.tmp"
+    return f"{TEMP_PREFIX}{os.urandom(4).hex()}.tmp"
+
+
+def remove_temp_files(folder: bytes, prefix: str) -> None:
+    """Those that a killed process, whose `TEMP_PREFIX` this was, left in the folder."""
+    with suppress(OSError):
+        for entry in pinning.entries_of(os.fsdecode(folder)):
+            if entry.name.startswith(prefix):
+                remove(Path(entry.path))
 
 
 def create_private(path: Path) -> BinaryIO:

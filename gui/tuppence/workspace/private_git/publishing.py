@@ -6,9 +6,8 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import pairwise
-from pathlib import Path
 from typing import BinaryIO
 
 from msgspec import Struct
@@ -20,6 +19,7 @@ from tuppence.workspace.git.program import GitError, git
 from tuppence.workspace.private_git import staging
 from tuppence.workspace.private_git.config_changes import config_problems
 from tuppence.workspace.private_git.copy import SPARSE, GitCopy, stamp_of
+from tuppence.workspace.private_git.locking import locked
 from tuppence.workspace.private_git.objects import take_objects
 from tuppence.workspace.private_git.split_index import joined
 from tuppence.workspace.private_git.state import STASH, GitState, Log, copy_state, real_log, target_of
@@ -28,7 +28,6 @@ from tuppence.workspace.private_git.vetting import UNSEEN, Vetting
 
 # Others, such as refs/replace, change what git shows for the commits that exist.
 _ORDINARY_REF = re.compile(r"refs/(heads|tags|remotes|notes|bisect)/[^\0\s]+")
-_LOCK_SECONDS = 3
 _BOUNDARY = re.compile(rb"([0-9a-f]{40,64}\n)*")
 _ID = re.compile(rb"\b[0-9a-f]{7,64}\b")
 # With these, the user's `git rebase --continue` would run a program or write outside the project.
@@ -87,12 +86,14 @@ class Publisher:
         visited = {id for id, _ in state.logs.get("HEAD", ())}
         left, self._visited = {self._known.commit, *(visited - self._visited)}, visited
         try:
-            with _locked(self.copy.own / "index") as lock:
+            with locked(self.copy.own / "index") as (lock, keep_lock):
+                # The index comes first. After a kill, an old one under a new commit would stage its reversal.
+                if self._stage(state, lock):
+                    keep_lock()
                 for stage in self._stages(state):
                     left.update(self._move_refs(stage))
                     self._move_head(stage)
                 self._move_stashes(state)
-                self._stage(state, lock)
             self._carry_operation(state)
         finally:
             kept = keep_unreachable(self._top, filter(None, left))
@@ -112,8 +113,9 @@ class Publisher:
         """Of a checkout that is sparse already. Making it so is a change of config."""
         file, patterns = self.copy.own / SPARSE, read_in(self.copy.folder, SPARSE)
         if patterns != self._patterns and self._patterns and read_in(self.copy.own, SPARSE) == self._patterns:
-            with _locked(file) as lock:
-                lock.write(patterns)
+            with locked(file) as (lock, keep_lock):
+                if lock.write(patterns):
+                    keep_lock()
             self._patterns = patterns
 
     def _deepen(self) -> None:
@@ -123,7 +125,10 @@ class Publisher:
             return
         if not (self._shallow and _BOUNDARY.fullmatch(boundary)):
             raise GitError("a full clone cannot be made shallow here. Fetch without --depth")
-        with _locked(file) as lock, tempfile.NamedTemporaryFile(dir=self.copy.folder.parent) as trial:
+        with (
+            locked(file) as (lock, keep_lock),
+            tempfile.NamedTemporaryFile(dir=self.copy.folder.parent) as trial,
+        ):
             trial.write(boundary)
             trial.flush()
             before = git(self._top, "rev-list", "--all", "--parents", "--min-parents=1").splitlines()
@@ -131,7 +136,9 @@ class Publisher:
             if not set(before) <= set(git(self._top, *with_it, "--parents").splitlines()):
                 raise GitError("the clone would lose part of its history. Fetch with --deepen")
             git(self._top, *with_it, "--objects", "--quiet", "--missing=allow-promisor")
-            if not lock.write(boundary):
+            if lock.write(boundary):
+                keep_lock()
+            else:
                 file.unlink(missing_ok=True)
         self._shallow = boundary
 
@@ -253,10 +260,10 @@ class Publisher:
             file.write_bytes(_without_orders(name, content))
         self._known.operation = new
 
-    def _stage(self, state: GitState, lock: BinaryIO) -> None:
-        """Path by path, so that what the user staged meanwhile stays."""
+    def _stage(self, state: GitState, lock: BinaryIO) -> bool:
+        """Path by path, so that what the user staged meanwhile stays. Returns whether it wrote an index."""
         if state.index == self._known.index or not state.index:
-            return
+            return False
         size, file = self.copy.hash_size, self.copy.own / "index"
         indexes = self._known.index, state.index, joined(content_of(file), self.copy.own, size)
         entries = {it: staging.read(it, size) for it in set(indexes)}  # the real one is usually the old one
@@ -281,6 +288,7 @@ class Publisher:
             age = min(state.index_time, file.stat().st_mtime_ns if file.exists() else time.time_ns())
             os.utime(lock.name, ns=(age, age))
         self._known.index = state.index
+        return bool(changed)
 
     def _vet(self, tips: Iterable[str]) -> None:
         if why := self._vetting.objection_in(tips):
@@ -303,28 +311,3 @@ def _without_orders(name: str, content: bytes) -> bytes:
     if name in _OBEYED_FILES:
         return _OBEYED_FILES[name]
     return _OBEYED_LINES.sub(b"", content) if name in _LISTS else content
-
-
-@contextmanager
-def _locked(file: Path) -> Iterator[BinaryIO]:
-    """Git's own way of locking. What is written to the lock, if anything, replaces the file."""
-    path, deadline = Path(f"{file}.lock"), time.monotonic() + _LOCK_SECONDS
-    while True:
-        try:
-            lock = path.open("xb")
-            break
-        except FileExistsError:
-            if time.monotonic() > deadline:
-                raise GitError(f"another git holds {path}. If none is running, delete that file") from None
-            time.sleep(0.01)
-    try:
-        with lock:
-            yield lock
-            is_written = lock.tell() > 0
-    except BaseException:
-        path.unlink()
-        raise
-    if is_written:
-        path.replace(file)
-    else:
-        path.unlink()

@@ -26,6 +26,7 @@ class Launch(Struct, frozen=True):
     environment: Mapping[str, str]
     has_init: bool = False  # a process of the sandbox holds the pipe for as long as any other runs
     input: int = subprocess.DEVNULL  # for a step that comes before the command
+    outlives: bool = False  # if Tuppence is killed, it goes on to its end, except on Windows
 
     def start(self, output: int, added: Mapping[str, str], **options: Any) -> subprocess.Popen[bytes]:
         """Start it with the `added` variables."""
@@ -36,16 +37,22 @@ class Launch(Struct, frozen=True):
 class ExitCleanup:
     """Runs a script when Tuppence ends, however it ends: its pipe closes even after SIGKILL."""
 
-    def __init__(self, script: str, argument: str) -> None:
+    def __init__(self, script: str, *arguments: str, environment: Mapping[str, str] = {}) -> None:
         self._process = subprocess.Popen(
-            ["/bin/sh", "-c", f"read line; {script}", "tuppence-cleanup", argument],
+            ["/bin/sh", "-c", f"read line; {script}", "tuppence-cleanup", *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             cwd="/",
-            env={"PATH": SYSTEM_PATH},
+            env={**environment, "PATH": SYSTEM_PATH},
             start_new_session=True,
         )
+
+    @property
+    def pipe(self) -> int:
+        """The script also waits for each process that inherits this."""
+        assert self._process.stdin
+        return self._process.stdin.fileno()
 
     def run_now(self) -> None:
         self._process.communicate()
@@ -86,7 +93,9 @@ else:
             self._id, self._mark, self._has_init = self._process.pid, f"{_MARK}={mark}", launch.has_init
             self._ending, self._is_over = threading.Lock(), False
             try:
-                self._cleanup = ExitCleanup('kill -s KILL -- "-$1"', str(self._id))
+                self._cleanup = (
+                    None if launch.outlives else ExitCleanup('kill -s KILL -- "-$1"', str(self._id))
+                )
             except OSError:
                 self.end()
                 raise
@@ -129,7 +138,8 @@ else:
         def release(self) -> None:
             with self._ending:
                 self._is_over = True
-                self._cleanup.dismiss()
+                if self._cleanup:
+                    self._cleanup.dismiss()
                 self._process.wait()
 
         def members(self, known: set[int] | None = None) -> set[int]:

@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from msgspec import msgpack
 
+from tuppence.workspace.disk.files import TEMP_PREFIX
 from tuppence.workspace.undo import trimming
 from tuppence.workspace.undo.reading.copies import Copies
 from tuppence.workspace.undo.reading.letter_case import case_aliases
@@ -45,7 +46,7 @@ class Recorder:
             trees, singles = (paths, missing) if deep else ([], paths + missing)
             last_step = journal.last_step(self._store)
             before, contents = self.tracked.read(trees, singles, lambda: progress(0), strict=True)
-            self._open(Call(self._run, ComingChange(trees, before, last_step)), contents)
+            self._open(Call(self._run, ComingChange(trees, before, last_step, TEMP_PREFIX)), contents)
 
     def before_command(
         self, progress: Progress, *, just_scanned: bool = False, moves_head: bool = False

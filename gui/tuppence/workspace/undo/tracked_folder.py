@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from tuppence.core.errors import ToolError
 from tuppence.core.text import size_in_words, well_formed
+from tuppence.workspace.disk.files import TEMP_PREFIX, remove_temp_files
 from tuppence.workspace.disk.threads import stop_if_cancelled
 from tuppence.workspace.undo import trimming
 from tuppence.workspace.undo.reading.copies import Copies
@@ -108,6 +109,9 @@ class TrackedFolder:
     def settle_tool(self, call: Call) -> None:
         assert call.coming
         trees, before = call.coming.trees, call.coming.before
+        if call.died is not None and call.coming.temp_prefix not in ("", TEMP_PREFIX):
+            for folder in {os.path.dirname(it) for it in before}:
+                remove_temp_files(folder, call.coming.temp_prefix)
         singles = [path for path in before if not any(is_within(path, tree) for tree in trees)]
         after, contents = self.read(trees, singles, lambda: None)
         # What a folder without a copy held is unknown, so nothing in it can be called new.

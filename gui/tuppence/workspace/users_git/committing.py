@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,10 +10,17 @@ from pathlib import Path
 
 from tuppence.core.git import GitActionError, GitResult, HookFailedError, NoIdentityError
 from tuppence.core.text import counted, some_of, well_formed
+from tuppence.workspace.processes.processes import ExitCleanup
 from tuppence.workspace.users_git.running import Exited, GitStoppedError, UsersGit, nul_ended
 
 _LOCK_SECONDS = 5
 _SIGNING = r"failed to sign|gpg failed|signing ?key|couldn't load public key|ssh-keygen|cannot run gpg"
+# Once git has ended, this does the rest. Without it the real index would stage the new commit's reversal.
+_AFTER_A_KILL = r"""cd "$1" && GIT_INDEX_FILE=$3 "$2" diff-index --cached --quiet HEAD -- &&
+"$2" diff-tree -r --raw --no-renames "$4" HEAD -- | sed 's/^:[^ ]* \([^ ]*\) [^ ]* \([^ ]*\) ./\1 \2/' |
+"$2" -c core.hooksPath=/dev/null update-index --index-info
+rm -f "$3"
+"""
 
 
 class StagedChange:
@@ -36,6 +44,7 @@ class PendingCommit:
         self._parent = self._base = ""
         self._chosen: set[bytes] = set()
         self._left_out: set[bytes] = set()
+        self._cleanup: ExitCleanup | None = None
         self.changes: list[StagedChange] = []
 
     def stage(self, paths: Iterable[Path]) -> None:
@@ -44,6 +53,10 @@ class PendingCommit:
             raise NoIdentityError("Git needs your name and email address before it can commit.")
         self._parent = git.head()
         self._base = self._parent or git.must("mktree").line
+        if sys.platform != "win32":
+            given = map(str, (git.top, git.find("git"), index, self._base))
+            self._cleanup = ExitCleanup(_AFTER_A_KILL, *given, environment=git.environment)
+            git.inherited = (self._cleanup.pipe,)
         with suppress(FileNotFoundError):
             shutil.copy2(git.git_folder / "index", index)  # its records save git from reading every file
         git.must("read-tree", "--reset", self._base, index=index)
@@ -95,6 +108,9 @@ class PendingCommit:
         for file in (self._index, self._index.with_suffix(".lock")):
             with suppress(OSError):
                 file.unlink()
+        if self._cleanup:
+            self._git.inherited = ()
+            self._cleanup.dismiss()
 
     @property
     def _note(self) -> str:

@@ -55,10 +55,12 @@ class Exited(Struct, frozen=True):
 
 
 class _TwoOutputs(Launch, frozen=True):
+    outlives: bool = True  # a killed git leaves its locks, and a killed hook the work that it had set aside
     errors: int = subprocess.DEVNULL
+    inherited: tuple[int, ...] = ()
 
     def start(self, output: int, added: Mapping[str, str], **options: Any) -> subprocess.Popen[bytes]:
-        options |= {"stdin": self.input, "stdout": output, "stderr": self.errors}
+        options |= {"stdin": self.input, "stdout": output, "stderr": self.errors, "pass_fds": self.inherited}
         return subprocess.Popen(self.arguments, cwd=self.folder, env={**self.environment, **added}, **options)
 
 
@@ -72,6 +74,7 @@ class UsersGit:
     def __init__(self, top: Path, project: Path, masker: Callable[[], Masker] = Masker) -> None:
         self.top, self.masker = top, masker()
         self.roots = top.resolve(), project.resolve()  # where the agent writes
+        self.inherited: tuple[int, ...] = ()  # open files that its commands get
         self._running: ProcessTree | None = None
         self._is_stopped = self._is_finishing = False
         self._changing = threading.Lock()
@@ -114,7 +117,12 @@ class UsersGit:
             source.write(given)
             source.seek(0)
             launch = _TwoOutputs(
-                [path, *arguments], self.top, environment, input=source.fileno(), errors=errors.fileno()
+                [path, *arguments],
+                self.top,
+                environment,
+                input=source.fileno(),
+                errors=errors.fileno(),
+                inherited=self.inherited,
             )
             status = self._wait_for(launch, out.fileno())
             out.seek(0)

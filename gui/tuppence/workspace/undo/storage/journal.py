@@ -47,6 +47,7 @@ class ComingChange(Struct, frozen=True):
     trees: list[bytes]
     before: dict[bytes, PathState | None]
     last_step: int
+    temp_prefix: str = ""  # of the temporary files that it writes beside them
 
 
 class Call(Struct, frozen=True):

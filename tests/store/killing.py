@@ -1,0 +1,72 @@
+"""Runs Tuppence's command line, or a click on Commit, and kills it at a chosen moment.
+
+python -m tests.store.killing MOMENT FOLDER ARGUMENTS...
+
+A moment comes just before and just after each change to a file in FOLDER, and each start of a process.
+A timer would seldom hit these, since most last for microseconds.
+"""
+
+import asyncio
+import os
+import signal
+import sys
+from itertools import count
+
+from tuppence.__main__ import main
+
+CHANGES = {"os.rename", "os.link", "os.remove", "os.mkdir", "os.rmdir", "subprocess.Popen"}
+
+
+def die(*_):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def die_once_started(frame, event, _):
+    if event == "return" and frame.f_code.co_name == "_execute_child":
+        die()
+
+
+def kill_at(moment, folder):
+    """Returns a counter of the moments that have passed."""
+    moments = count(0, 2)
+
+    def is_in_folder(event, arguments):
+        if event == "subprocess.Popen":
+            return True
+        handles = (it for it in arguments[1:] if event != "open" and isinstance(it, int) and 2 < it < 400)
+        path = next((os.path.realpath(f"/proc/self/fd/{it}") for it in handles), arguments[0])
+        # A name without a folder is opened through a handle that the event leaves out. It counts as here.
+        return not isinstance(path, int) and os.path.abspath(os.fsdecode(path)).startswith(folder)
+
+    def watch(event, arguments):
+        is_change = event in CHANGES or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR))
+        if is_change and is_in_folder(event, arguments):
+            if (now := next(moments)) == moment:
+                die()
+            if now + 1 == moment:
+                sys.setprofile(die_once_started if event == "subprocess.Popen" else die)
+
+    sys.addaudithook(watch)
+    return moments
+
+
+async def click_commit(chat_id):
+    from tuppence.app.application import Application
+    from tuppence.app.git.checkout import Checkout
+    from tuppence.core.changes import ChangeScope
+
+    app = Application()
+    app.settings.load()
+    chat, scope = app.chats.open(chat_id), ChangeScope.UNCOMMITTED
+    files = [it for it in (await app.changes.list(chat.info, scope)).files if it.path != "mine.txt"]
+    await Checkout(app, app.chats, chat).commit(files, scope, "Work")
+    await app.close()
+
+
+if __name__ == "__main__":
+    moment, folder, *sys.argv[1:] = sys.argv[1:]
+    moments = kill_at(int(moment), folder)
+    try:
+        sys.exit(asyncio.run(click_commit(sys.argv[2])) if sys.argv[1] == "click-commit" else main())
+    finally:
+        print(f"{next(moments)} moments", file=sys.stderr)
