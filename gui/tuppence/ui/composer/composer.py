@@ -35,7 +35,8 @@ from tuppence.ui.live.live_library import LiveLibrary
 if TYPE_CHECKING:
     from tuppence.core.attempts import AttemptPlan
 
-_ROOM_FOR_PROJECT = 560
+_ROOM_FOR_PROJECT, _ROOM_FOR_CHECK, _ROOM_FOR_EFFORT = 700, 560, 460
+_READABLE_MODEL = 160
 _DESCRIBE = "Describe a task. @ attaches a file, / lists commands, ! runs in the shell"
 _STEER = "Steer the task, or add to it. @ attaches a file"
 _CHOOSE = "Choose an attempt to go on from it"
@@ -81,7 +82,8 @@ class Composer(QFrame):
         self.mode.chosen.connect(self._choose_mode)
         self.check = CheckPicker(services, bridge)
         self.check.chosen.connect(self.choices_changed)
-        self._shown_model, self._is_narrow = "", False
+        self._shown_model, self._has_efforts = "", False
+        self._room: list[bool] = []
         self.estimate = Estimate(services, bridge, self.editor, self.tray.draft, lambda: self.model_ref)
         self.send = SendButton(bridge, self._submit)
         pickers = self.project, self.agent, self.model, self.effort, self.mode, self.check
@@ -174,12 +176,11 @@ class Composer(QFrame):
             self.model.show_choice(ref.partition("/")[2] or "Choose a model", ref)
         self.mode.show_mode(Mode.AUTO if plan else info.mode)
         self.mode.setDisabled(bool(plan))
-        self.estimate.setHidden(bool(plan))
         for picker in (self.agent, self.check):
             picker.setDisabled(bool(self._boards_plan))
         levels = self._effort_levels()
         self.effort.show_choice(info.effort.capitalize() if info.effort in levels else "Effort")
-        self.effort.setVisible(bool(levels) and not plan)
+        self._has_efforts = bool(levels) and not plan
         self._fit()
         self._enable_send()
         self._invite()
@@ -215,14 +216,23 @@ class Composer(QFrame):
         ask_for_folder(self, "Choose the project's folder", self._chat.project or Path.home(), choose)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        if self._is_narrow != (self.width() < zoomed(_ROOM_FOR_PROJECT)):
+        if self._room != self._room_now():
             self._fit()
+
+    def _room_now(self) -> list[bool]:
+        return [self.width() < zoomed(it) for it in (_ROOM_FOR_PROJECT, _ROOM_FOR_CHECK, _ROOM_FOR_EFFORT)]
 
     def _fit(self) -> None:
         """Hide the project picker in a narrow window: the header names the project too."""
-        self._is_narrow = is_narrow = self.width() < zoomed(_ROOM_FOR_PROJECT)
+        self._room = is_narrow, is_brief, is_tight = self._room_now()
+        # Beside a wide Changes tab, the model's name matters more than the estimate or an effort that is not set.
+        self.estimate.setHidden(is_tight or bool(self._boards_plan or self.plan))
+        self.effort.setVisible(self._has_efforts and not (is_tight and self.effort.choice == "Effort"))
         self.project.setHidden(bool(self._chat.project) and is_narrow)
-        self.check.show_check(is_brief=is_narrow)
+        self.check.show_check(is_brief)
+        self.model.setMinimumWidth(
+            0 if is_narrow else min(self.model.sizeHint().width(), zoomed(_READABLE_MODEL))
+        )
 
     def _attachables(self, menu: Menu) -> None:
         menu.add("A file of the project (@)", self.files.begin).setEnabled(bool(self._chat.project))

@@ -54,6 +54,7 @@ class CommitBox(QFrame):
         self._push = icon_text_button("arrow-up-from-line", "Push", self.push)
         self._init = icon_text_button("git-branch", "Make a repository", self._make_repository)
         self._buttons = FlowRow(self._commit, self._request, self._push, self._init)
+        self._buttons.allow_shorter(self._request, "Pull request")
         parts = self.panel, self.remark, self._no_git, self.message, self._buttons
         styled(self, "divided").setLayout(column(*parts, margins=(14, 12, 14, 14), spacing=10))
         self.message.editor.submitted.connect(self._commit.click)
