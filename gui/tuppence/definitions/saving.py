@@ -16,8 +16,8 @@ from tuppence.workspace.permissions.rules import Rule
 _IN_THE_FORM = ("description", "model", "temperature", "contextlength", "tools", "permission", "permissions")
 
 
-def save_agent(agent: AgentDefinition, as_opened: AgentDefinition | None) -> None:
-    """Refuses to overwrite a file that has appeared or changed since `as_opened` was read."""
+def save_agent(agent: AgentDefinition, as_opened: AgentDefinition | None) -> AgentDefinition:
+    """Gives the agent as saved. Refuses to overwrite a file that has appeared or changed since `as_opened` was read."""
     if not 0 <= (agent.temperature or 0) <= 2 or agent.context_length == 0:
         raise SettingsError("A temperature must be from 0 to 2, and a context length above 0.")
     try:
@@ -31,6 +31,7 @@ def save_agent(agent: AgentDefinition, as_opened: AgentDefinition | None) -> Non
             )
     except OSError as error:
         raise SettingsError(f"Could not save {agent.path}: {error.strerror}.") from None
+    return read(AgentDefinition, agent.path, agent.source)
 
 
 def as_markdown(agent: AgentDefinition, before: str = "") -> str:

@@ -17,7 +17,9 @@ def open_files(open_window, config):
     async def open_files():
         window = await open_window()
         window.pane.choose("Files")
-        await until(lambda: window.files.browser.view.rows)
+        await until(
+            lambda: "files" in vars(window) and window.files.isVisible() and window.files.browser.view.rows
+        )
         return window.files
 
     return open_files

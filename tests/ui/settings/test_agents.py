@@ -1,12 +1,13 @@
 import json
+import threading
 
 import pytest
-from PySide6.QtWidgets import QPlainTextEdit
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
 
 from tests.fakes.wire import Answer, call
 from tests.ui.chatting import idle, send
 from tests.ui.looking import click, fill, find, see, shown
-from tests.waiting import until
+from tests.waiting import PATIENCE, tasks_finished, until
 from tuppence.definitions.library import Librarian
 
 
@@ -128,6 +129,27 @@ async def test_saving_keeps_other_keys_and_never_overwrites_an_editors_change(op
     await click("Save agent")
     await see("has changed on disk")
     assert (box.text(), "From an editor" in path.read_text()) == ("Three", True)
+
+
+@pytest.mark.parametrize("agent", ["mine", "New agent"])
+async def test_what_is_typed_while_a_save_ends_is_kept(open_window, agents, monkeypatch, agent):
+    (agents / "mine.md").write_text("Body")
+    await open_window()
+    await open_form()
+    await click(agent)
+    if agent == "New agent":
+        await fill("Agent's name", "fresh")
+    has_typed, load = threading.Event(), Librarian.load
+    monkeypatch.setattr(Librarian, "load", lambda *given: has_typed.wait(PATIENCE) and load(*given))
+    await fill("Description", "One")
+    async with tasks_finished():
+        await click("Save agent")
+        await see("Saved.")
+        await fill("Description", "Two")
+        has_typed.set()
+    assert (await find("Description", QLineEdit))[0].text() == "Two"
+    await click("Save agent")
+    await until(lambda: "Two" in shown("Two"))
 
 
 async def test_files_show_live_even_in_a_folder_that_was_not_there(open_window, agents, project):

@@ -28,11 +28,12 @@ class AgentFiles:
             return replace(like, path=path, source=source)
         return AgentDefinition(id=name, path=path, source=source)
 
-    async def save(self, agent: AgentDefinition, as_opened: AgentDefinition | None) -> None:
+    async def save(self, agent: AgentDefinition, as_opened: AgentDefinition | None) -> AgentDefinition:
         was_trusted = self._project and self._approvals.trusts(self._project)
-        await asyncio.to_thread(save_agent, agent, as_opened)
+        saved = await asyncio.to_thread(save_agent, agent, as_opened)
         if self._project and was_trusted:  # a new .tuppence folder would otherwise end the trust
             self._approvals.set_trust(self._project, True, servers=())
+        return saved
 
     async def delete(self, agent: AgentDefinition) -> None:
         try:

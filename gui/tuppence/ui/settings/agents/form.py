@@ -122,9 +122,11 @@ class AgentForm(QWidget):
             body=self._prompt.toPlainText(),
             restrictions=self._restrictions(),
         )
-        await self._files.save(edited, self.agent if self._is_own else None)
+        texts = self._texts()
+        self.agent = await self._files.save(edited, self.agent if self._is_own else None)
+        self._is_own, self._as_opened = True, texts
         self.remark.say("Saved.", "good")
-        self.saved.emit(name.lower())
+        self.saved.emit(self.agent.id.lower())
 
     def _models(self, menu: Menu) -> None:
         menu.add("The chat's model", self._model.clear)
@@ -139,5 +141,6 @@ class AgentForm(QWidget):
     async def _delete(self) -> None:
         assert self.agent
         await self._files.delete(self.agent)
+        self._as_opened = self._texts()  # nothing is left to save
         self.remark.hide()
         self.saved.emit(self.agent.id.lower())

@@ -63,13 +63,20 @@ class AgentsTab(SettingsPage):
         else:
             taken = set(self._library.current.agents)
             self.form = AgentForm(self._services, agent, self._project, taken, self.remark)
-            self.form.saved.connect(lambda key: spawn(self, self._reopen(key)))
+            self.form.saved.connect(lambda saved: spawn(self, self._reopen(key, saved)))
         self._area.setWidget(self.form)
         self._show_list()
 
-    async def _reopen(self, key: str) -> None:
+    async def _reopen(self, opened_as: str, key: str) -> None:
+        """The user may have typed on, or chosen another agent, since the save began."""
         await self._library.load()
-        self._open(key if key in self._library.current.agents else "")
+        if self._key not in (opened_as, key):
+            return
+        self._key = key if key in self._library.current.agents else ""
+        if self.form.is_edited():
+            self._show_list()
+        else:
+            self._open(self._key)
 
     def _renew(self) -> None:
         is_outdated = self._key and self._library.current.agents.get(self._key) != self.form.agent
