@@ -23,21 +23,26 @@ async def real(window):
 
 
 async def long_use(window, turns, turns_in_a_chat):
+    """PSS and the process's own memory, as each chat ends."""
     await user.settled(window)
-    for turn in range(turns):
-        if turn % turns_in_a_chat == 0:
-            window.chat_page.new_chat()
-        if turn == 20:
-            early = _pss()
-        window.chat_page.composer.editor.text = f"And part {turn}?"
-        window.chat_page.composer.submitted.emit()
-        await user.ended(window.bridge.current.chat.run.task)
-    return early, _pss()
+    samples = []
+    for _ in range(turns // turns_in_a_chat):
+        window.chat_page.new_chat()
+        for turn in range(turns_in_a_chat):
+            window.chat_page.composer.editor.text = f"And part {turn}?"
+            window.chat_page.composer.submitted.emit()
+            await user.ended(window.bridge.current.chat.run.task)
+        samples.append((_pss(), _mebibytes("Anonymous:")))
+    return samples
 
 
 def _pss():
+    return _mebibytes("Pss:")
+
+
+def _mebibytes(field):
     with open("/proc/self/smaps_rollup") as file:
-        return next(int(line.split()[1]) for line in file if line.startswith("Pss:")) / 1024
+        return next(int(line.split()[1]) for line in file if line.startswith(field)) / 1024
 
 
 async def _idle():
