@@ -8,6 +8,7 @@ from tuppence import startup
 
 def main() -> int:
     startup.collect_garbage_less_often()
+    startup.load_msgspec_alone()
     startup.skip_httpx_command_line()
     startup.put_off_rare_parts_of_httpx()
     arguments = sys.argv[1:]

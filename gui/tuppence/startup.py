@@ -15,12 +15,32 @@ from types import ModuleType
 from typing import Any
 
 _UI = "tuppence.ui."
+_M_ARENA_MAX = -8
 _replacing = threading.Lock()
 
 
 def collect_garbage_less_often() -> None:
     """Imports make many objects and little garbage, so the usual pass after every 700 finds nothing."""
     gc.set_threshold(100_000)
+
+
+def load_msgspec_alone() -> None:
+    """msgspec prefers `typing_extensions` if it is installed, for three names that Python has itself."""
+    if "typing_extensions" not in sys.modules:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        try:
+            import msgspec  # noqa: F401
+        finally:
+            del sys.modules["typing_extensions"]
+
+
+def share_one_heap() -> None:
+    """glibc gives each thread a heap, and none can use what another has freed. Call this before any thread starts."""
+    if sys.platform == "linux":
+        import ctypes
+
+        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):  # musl has none
+            mallopt(_M_ARENA_MAX, 1)
 
 
 def skip_httpx_command_line() -> None:

@@ -1,9 +1,8 @@
 """The `tuppence` command, with a scene started beside its window: SCENE JSON_ARGUMENTS [FOLDER]."""
 
 import asyncio
+import json
 import sys
-
-import msgspec
 
 from tests.benchmarks.inside.stage import play
 from tuppence import startup
@@ -11,11 +10,12 @@ from tuppence.__main__ import main
 
 # As `main` does before it imports the window.
 startup.collect_garbage_less_often()
+startup.load_msgspec_alone()
 startup.skip_httpx_command_line()
 startup.load_qt_without_import_hook()
 from tuppence.ui.window import launch  # noqa: E402
 
-scene, arguments = sys.argv.pop(1), msgspec.json.decode(sys.argv.pop(1))
+scene, arguments = sys.argv.pop(1), json.loads(sys.argv.pop(1))
 show_window = launch.show_window
 
 

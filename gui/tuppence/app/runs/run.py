@@ -119,6 +119,7 @@ class Run:
             self._services.index.save(self.info)
             self._services.key_uses.save()
         self._services.state.release(PREFIX.of(self.info.id))
+        self._services.state.release(FACTS.of(self.info.id))
         try:
             await self.messages.save_and_unlock(hurry=self._stopped)
         except StoreError as unsaved:
@@ -127,6 +128,7 @@ class Run:
         self._stop_listening()
         ended = RunEnded(self._outcome(error), turns.last_answer(self.messages[start:]), error)
         self.features.emit(ended)
+        self.features.close()
         return ended
 
     @contextmanager

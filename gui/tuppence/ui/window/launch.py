@@ -45,6 +45,7 @@ def open_window(folder: str | None) -> int:
 
 
 def prepare_qt() -> QApplication:
+    startup.share_one_heap()
     startup.switch_threads_sooner()
     qt = QApplication(["tuppence", "-style", "fusion"])
     startup.freeze_objects()
