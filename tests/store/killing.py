@@ -2,7 +2,7 @@
 
 python -m tests.store.killing MOMENT FOLDER ARGUMENTS...
 
-A moment comes just before and just after each change to a file in FOLDER, and each start of a process.
+A moment comes just before and just after each change to a file in FOLDER, and from the first on, each start of a process.
 A timer would seldom hit these, since most last for microseconds.
 """
 
@@ -28,19 +28,21 @@ def die_once_started(frame, event, _):
 
 def kill_at(moment, folder):
     """Returns a counter of the moments that have passed."""
-    moments = count(0, 2)
+    moments, has_begun = count(0, 2), False
 
     def is_in_folder(event, arguments):
         if event == "subprocess.Popen":
-            return True
+            return has_begun
         handles = (it for it in arguments[1:] if event != "open" and isinstance(it, int) and 2 < it < 400)
         path = next((os.path.realpath(f"/proc/self/fd/{it}") for it in handles), arguments[0])
         # A name without a folder is opened through a handle that the event leaves out. It counts as here.
         return not isinstance(path, int) and os.path.abspath(os.fsdecode(path)).startswith(folder)
 
     def watch(event, arguments):
+        nonlocal has_begun
         is_change = event in CHANGES or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR))
         if is_change and is_in_folder(event, arguments):
+            has_begun = True
             if (now := next(moments)) == moment:
                 die()
             if now + 1 == moment:

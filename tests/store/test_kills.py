@@ -144,7 +144,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It finds processe
 def at_moments(about):
     """`about` as many as the work has. The test prints the count when it outlives its moment."""
     order = random.Random(about).sample(range(about), about)
-    return lambda test: on_linux(pytest.mark.parametrize("moment", order[: len(SEEDS)])(test))
+    return lambda test: on_linux(pytest.mark.parametrize("moment", [order[it % about] for it in SEEDS])(test))
 
 
 @pytest.fixture
@@ -221,7 +221,7 @@ async def undo_in_project(lab):
         assert (await lab.chat.restore(runs)).left == []
 
 
-@at_moments(32)
+@at_moments(24)
 async def test_a_killed_patch_leaves_whole_files_and_can_be_undone(lab, server, project, kill):
     server.script(*PATCHING)
     await kill("run", "--mode", "auto", "Go")
@@ -241,18 +241,18 @@ def assert_commits_go_on(git):
 
 
 @needs_sandbox
-@at_moments(104)
+@at_moments(78)
 async def test_a_kill_as_the_sandboxs_commit_is_published_leaves_git_usable(lab, git, server, project, kill):
     server.script(*PATCHING)
     await lab.send()
     server.script(Answer(calls=[call("shell", command="git add -A && git commit -m Work")]), "Committed.")
-    await kill("run", "--mode", "auto", "--chat", lab.chat.info.id, "Commit it")
+    await kill("run", "--mode", "auto", "--chat", lab.chat.info.id, "Commit it", within=project / ".git")
     await reopen(lab, server)
     assert files_in(project) == NEW
     assert_commits_go_on(git)
 
 
-@at_moments(84)
+@at_moments(54)
 async def test_a_kill_during_the_users_commit_leaves_git_usable(lab, git, server, project, kill):
     server.script(*PATCHING)
     await lab.send()
@@ -310,7 +310,7 @@ async def test_a_killed_apply_of_an_attempt_can_be_finished_or_undone(lab, git, 
 
 
 @needs_sandbox
-@at_moments(580)
+@at_moments(576)
 async def test_killed_attempts_leave_the_project_alone_and_go_on(lab, git, server, config, project, kill):
     config.write_text(config.read_text() + PRICES)
     by_model(server, small=writes("wrong"), mid=writes("fixed"))

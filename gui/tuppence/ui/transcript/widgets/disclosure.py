@@ -60,6 +60,9 @@ def _words_of(row: Disclosure, theme: RowTheme, area: QRectF) -> Iterator[_Words
     )
     # Only the start of a summary has its tone, as in "exit 1 · sandboxed · 0.8 s".
     gist, dot, details = row.summary.partition(" · ")
+    # Whole details are left out, so that the subject keeps its room.
+    while " · " in details and usual.horizontalAdvance(f"· {details}") > area.width() * 0.35:
+        details = details.rpartition(" · ")[0]
     if details:
         yield place(dot.lstrip() + details, theme.font, "muted", 0.4)
     if gist:
