@@ -95,3 +95,13 @@ async def test_with_nobody_to_ask_the_rest_works_as_a_new_command(desk, user, si
     assert "new secret file a.key. Run the rest as a new command" in text
     assert not site.seen
     assert "apples" in await works(desk, f"echo KEY=made-up-1234 >.env; curl -fs {site.url}/a")
+
+
+async def test_nor_can_it_borrow_the_proxy_of_a_job_that_began_later(desk, user, site):
+    user.new_run(allowed=[site.host], is_present=False)
+    borrowing = f"{MAKE_KEY}; touch made; {WAIT}; curl -fs -x $(cat proxy) {site.url}/a; true"
+    command = asyncio.create_task(works(desk, borrowing))
+    await until((desk.shell.folder / "made").exists)
+    await desk.run("echo $http_proxy >proxy; touch go; sleep 60", background=True)
+    assert "new secret file a.key" in await command
+    assert not site.seen

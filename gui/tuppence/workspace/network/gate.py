@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import partial
@@ -47,6 +47,7 @@ class HostGate:
         self._is_closed = self._is_cut_off = False
         self._runs_on: Callable[[], bool] = lambda: True
         self._exposed: Sequence[Path] = ()
+        self._neighbours: Callable[[], Iterable[HostGate]] = tuple
         self._cleared = 0  # so many of those files the user has agreed to
 
     @property
@@ -57,9 +58,17 @@ class HostGate:
         record += self.record
         self.record = record
 
-    def guard(self, runs_on: Callable[[], bool], exposed: Sequence[Path]) -> None:
-        """`runs_on` looks for new secret files. It stops the command for each, or adds it to `exposed`."""
-        self._runs_on, self._exposed = runs_on, exposed
+    def guard(
+        self,
+        runs_on: Callable[[], bool],
+        exposed: Sequence[Path],
+        neighbours: Callable[[], Iterable["HostGate"]],
+    ) -> None:
+        """`runs_on` looks for new secret files. It stops the command for each, or adds it to `exposed`.
+
+        `neighbours` gives the gates of the chat's other running commands.
+        """
+        self._runs_on, self._exposed, self._neighbours = runs_on, exposed, neighbours
 
     def local_ports(self) -> set[int]:
         """The ports of the user's machine that are allowed by number."""
@@ -79,7 +88,13 @@ class HostGate:
         return (is_allowed or self._wait_for(partial(self._admit, host, leads_to))) and self.may_send(host)
 
     def may_send(self, host: Host) -> bool:
-        """For a connection's thread, with the bytes in hand. It waits if the user has to be asked."""
+        """For a connection's thread, with the bytes in hand. It waits if the user has to be asked.
+
+        A chat's commands share one loopback, so the bytes may come from any of them.
+        """
+        return all(gate._may_send(host) for gate in (self, *self._neighbours()))
+
+    def _may_send(self, host: Host) -> bool:
         while self._runs_on():
             if self._cleared == len(self._exposed):
                 return True

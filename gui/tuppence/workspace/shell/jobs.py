@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -201,7 +202,7 @@ class Shell:
         if gate:
             job.gate = gate
             gate.record_in(job.findings.network)
-            gate.guard(job.may_send, job.findings.exposed)
+            gate.guard(job.may_send, job.findings.exposed, partial(self._gates_beside, job))
 
         def prepare() -> "Launch":
             # Check the jobs first, or their new settings would count as the user's own.
@@ -220,6 +221,10 @@ class Shell:
         self._running.add(job)
         job.ended.add_done_callback(lambda _: self._forget(job))
         return job
+
+    def _gates_beside(self, job: Job) -> list["HostGate"]:
+        """Any thread may call this."""
+        return [it.gate for it in tuple(self._running) if it.gate and it is not job]
 
     def _report_set_aside(self, paths: list[Path]) -> None:
         names = some_of([self.shown(original(path)) for path in paths])
