@@ -141,6 +141,12 @@ def test_httpx_leaves_out_its_command_line():
     assert printed(code.format("startup.skip_httpx_command_line()")) == ["False"]
 
 
+def test_msgspec_leaves_out_typing_extensions_which_others_can_still_import():
+    code = "import sys; from tuppence import startup; {}; import msgspec; print('typing_extensions' in sys.modules)"
+    assert printed(code.format("pass")) == ["True"]
+    assert printed(code.format("startup.load_msgspec_alone()") + "; import typing_extensions") == ["False"]
+
+
 def test_pysides_import_hook_is_removed():
     code = (
         "from tuppence import startup; {}; import PySide6.QtWidgets; print('feature' in __import__.__name__)"
