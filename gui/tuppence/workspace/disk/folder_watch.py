@@ -149,6 +149,8 @@ class _FolderWatch:
             if _identity(root) != identity:
                 self._forget(root, found)
                 is_lost = True
+            elif os.path.dirname(root) in self._followed:
+                self._roots.pop(root, None)
         if is_lost:
             for root in [*self._roots]:
                 self._forget(root, found)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 VERSION_CONTROL = frozenset({".git", ".hg", ".jj", ".svn"})
 PACKAGE_FOLDERS = frozenset({"node_modules", "site-packages"})
@@ -30,6 +31,11 @@ _CONFIG = frozenset({
 _CONFIG_IN = {".vscode": ("mcp.json", "settings.json", "tasks.json")}
 
 KEY_HEADER_BYTES = 64
+
+
+def may_be_guarded(text: str) -> bool:
+    """A quick first test of a name or path. If false, no name in it is that of a secret or of settings."""
+    return _any_guarded_part().search(text.casefold()) is not None
 
 
 def is_secret_folder(name: str) -> bool:
@@ -78,6 +84,15 @@ def is_certificate(content: bytes) -> bool:
     """Whether it holds certificates or public keys, and no key beside them. Bundles have notes between them."""
     rest, count = _PUBLIC_BLOCK.subn(b"", content)
     return count > 0 and not re.search(rb"(?i)-----BEGIN|private[ -]key|(?m:^[\w+/=]{40})", rest)
+
+
+@cache
+def _any_guarded_part() -> re.Pattern[str]:
+    secret = SECRET_FOLDERS, SECRET_FILES, ENV_STARTS, ENV_ENDS, ENV_FILES, KEY_STARTS, KEY_ENDS
+    parts = {it for table in (*secret, _CONFIG, *_CONFIG_IN.values()) for it in table}
+    # Most begin with a dot, and sharing it halves the time.
+    dotted = "|".join(re.escape(it[1:]) for it in parts if it[0] == ".")
+    return re.compile("|".join([rf"\.(?:{dotted})", *(re.escape(it) for it in parts if it[0] != ".")]))
 
 
 def _plain(name: str) -> str:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from tuppence.workspace.disk.files import content_of
-from tuppence.workspace.disk.protected import is_certificate, is_secret_path
+from tuppence.workspace.disk.protected import is_certificate, is_secret_path, may_be_guarded
 from tuppence.workspace.git.config import git_folders
 from tuppence.workspace.git.dropped import NOT_DROPPED
 from tuppence.workspace.git.objects import is_blob
@@ -83,9 +83,8 @@ class CommittedSecrets:
                     self._values.update(values_in(text.decode("utf-8-sig", "replace")))
 
 
-@lru_cache(maxsize=100_000)
 def _is_secret(path: bytes) -> bool:
-    return is_secret_path(os.fsdecode(path).split("/"))
+    return may_be_guarded(text := os.fsdecode(path)) and is_secret_path(text.split("/"))
 
 
 def values_in(line: str) -> list[str]:

@@ -41,8 +41,20 @@ class ChatNetwork:
     def __init__(self) -> None:
         self._shared: Loopback | None = None
         self._is_started = False
+        self._starting: threading.Thread | None = None
         self._forwards: dict[int, Listener] = {}  # by the port inside
         self._lock = threading.Lock()
+
+    def start_ahead(self) -> None:
+        """Returns at once. Making the namespace is mostly waiting for other programs."""
+
+        def start() -> None:
+            with suppress(Exception):  # `connect` tries again, and reports it
+                self._start()
+
+        if HAS_NAMESPACES and not self._is_started:
+            (thread := threading.Thread(target=start, name="network start", daemon=True)).start()
+            self._starting = thread
 
     def connect(
         self, launch: Launch, view: View, gate: HostGate | None, users: Mapping[str, str], ending: ExitStack
@@ -51,10 +63,8 @@ class ChatNetwork:
 
         `users` is the user's own environment. Close `ending` once the command has ended.
         """
+        self._start()
         with self._lock:
-            if HAS_NAMESPACES and not self._is_started:
-                namespace, self._is_started = Namespace.shared(), True
-                self._shared = Loopback(namespace) if namespace else None
             shared, forwarded = self._shared, {it.port for it in self._forwards.values()}
         if shared:
             view.entrance = shared.namespace.entrance
@@ -112,12 +122,20 @@ class ChatNetwork:
                 listener.close()
 
     def close(self) -> None:
+        if self._starting:
+            self._starting.join()
         with self._lock:
             while self._forwards:
                 self._forwards.popitem()[1].close()
             if self._shared:
                 self._shared.close()
             self._shared, self._is_started = None, False
+
+    def _start(self) -> None:
+        with self._lock:
+            if HAS_NAMESPACES and not self._is_started:
+                namespace, self._is_started = Namespace.shared(), True
+                self._shared = Loopback(namespace) if namespace else None
 
 
 def _alone(launch: Launch, view: View, proxy: HttpProxy, ports: Collection[int], ending: ExitStack) -> Launch:

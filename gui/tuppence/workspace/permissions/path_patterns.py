@@ -35,13 +35,13 @@ class PathPattern:
             forms = {os.path.join(start, text[len(fixed) :]) for start in starts}
         # A pattern for a folder covers all in it, and `folder/*` covers the folder.
         folders = (_comparable(form).rstrip("/") for form in forms)
-        self._forms = [wildcard(it if it.endswith("/*") else f"{it}/*") for it in folders]
+        self.forms = {wildcard(it if it.endswith("/*") else f"{it}/*") for it in folders}
 
     def covers(self, path: Path | str) -> bool:
         text = _comparable(f"{self._in_project(str(path))}/")
         if self._anywhere and text.startswith(self._project):
             text = text[len(self._project) - 1 :]
-        return any(form.match(text) for form in self._forms)
+        return any(form.match(text) for form in self.forms)
 
 
 def _comparable(path: str) -> str:

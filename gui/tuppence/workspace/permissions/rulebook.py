@@ -1,6 +1,7 @@
 """The layers of rules in force, and which of them bear on a call."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
@@ -64,6 +65,11 @@ class Rulebook:
         """Whether a rule with a pattern forbids changing this. For the sandbox."""
         rules = self.restricting("edit", path)
         return any(rule.decision is Decision.DENY and not rule.is_blanket for rule in rules)
+
+    @cached_property
+    def meaning(self) -> object:
+        """Equal for two rulebooks of one chat that judge alike."""
+        return self.layers, {name: pattern.forms for name, pattern in self._paths.items()}
 
     def named_paths(self) -> list[str]:
         """The files and folders that a pattern names whole."""

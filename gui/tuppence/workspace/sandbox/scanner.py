@@ -10,7 +10,13 @@ from msgspec.structs import replace
 
 from tuppence.workspace.disk.files import holds_private_key
 from tuppence.workspace.disk.folder_watch import ChangeFeed, FolderEvent
-from tuppence.workspace.disk.protected import PACKAGE_FOLDERS, is_config, is_secret_file, is_secret_folder
+from tuppence.workspace.disk.protected import (
+    PACKAGE_FOLDERS,
+    is_config,
+    is_secret_file,
+    is_secret_folder,
+    may_be_guarded,
+)
 from tuppence.workspace.git.config import repository_top
 from tuppence.workspace.git.ignore import is_ignored
 from tuppence.workspace.permissions.rulebook import Rulebook
@@ -50,11 +56,16 @@ class GuardedPathScanner:
     def __init__(self, top: Path, rules: Rulebook | None, changes: ChangeFeed) -> None:
         self.rules, self._top, self._changes = rules, str(top), changes
         self._quiet: set[str] = set()  # followed, and without an event since they were listed
+        self._staged: dict[str, bool] = {}  # of the outermost folders of packages
+        self._is_whole = False  # whether the latest scan came to its end
         self.latest = GuardedPaths()
         self._folders: dict[str, _Folder] = {}
 
     def scan(self, most_folders: float = float("inf")) -> GuardedPaths:
         self._hear()
+        if self._is_unchanged() and len(self._folders) <= most_folders:
+            return self.latest
+        self._staged, self._is_whole = {}, False
         folders, found, pending = {}, GuardedPaths(), [(self._top, False)]
         # A folder that may prove too large takes no watches until it has been seen whole.
         may_follow = most_folders == float("inf") or bool(self._folders)
@@ -75,7 +86,9 @@ class GuardedPathScanner:
                 pending += [(child, in_packages) for child in folder.children]
             # Git obeys a repository among packages only if it is staged, so ignored ones are skipped.
             if folder.packages:
-                pending += [(it, True) for it in folder.packages if in_packages or _may_be_staged(Path(it))]
+                staged = {it: in_packages or _may_be_staged(Path(it)) for it in folder.packages}
+                pending += [(it, True) for it in staged if staged[it]]
+                self._staged |= {} if in_packages else staged
             if here := folder.findings:
                 found.secret += here.secret
                 found.settings += here.settings
@@ -85,8 +98,12 @@ class GuardedPathScanner:
                 found.locks += here.locks
         self._folders = found.folders = folders
         self._quiet = {*filter(folders.__contains__, self._quiet), *followed}
-        self.latest, found.unwatched = found, unwatched
+        self.latest, found.unwatched, self._is_whole = found, unwatched, True
         return found
+
+    def _is_unchanged(self) -> bool:
+        is_quiet = self._is_whole and len(self._quiet) == len(self._folders)
+        return is_quiet and all(_may_be_staged(Path(it)) == was for it, was in self._staged.items())
 
     def _hear(self) -> None:
         if (changes := self._changes.take()) is None:
@@ -121,6 +138,8 @@ class GuardedPathScanner:
         found = GuardedPaths(venvs=[path] * ("pyvenv.cfg" in names))
         if "HEAD" in names and ("commondir" in names or {"objects", "refs"} <= names):
             found.settings.append(path)  # git takes such a folder for a repository, whatever its name
+        if not (self.rules or may_be_guarded("/".join(names))):  # so only folders and contents matter
+            entries = [it for it in entries if _is_bare(it.name) or it.is_dir(follow_symlinks=False)]
         for entry in entries:
             name = entry.name
             if name == ".git" or (not in_packages and is_config(name, own_name)):
@@ -145,13 +164,18 @@ def is_secret(entry: os.DirEntry[str]) -> bool:
     if is_secret_folder(entry.name) or (is_secret_file(entry.name) and not os.path.isdir(entry.path)):
         return True
     # Only a file without an extension is checked for a key. Opening all others too would slow every command.
-    is_bare = not os.path.splitext(entry.name)[1] and entry.is_file(follow_symlinks=False)
+    is_bare = _is_bare(entry.name) and entry.is_file(follow_symlinks=False)
     return is_bare and holds_private_key(Path(entry.path))
+
+
+def _is_bare(name: str) -> bool:
+    """Whether it has no extension."""
+    return "." not in name.lstrip(".")
 
 
 def _may_matter(name: str, event: FolderEvent) -> bool:
     """Of a file that stays in place, only one without an extension is judged by what it holds."""
-    return event not in (FolderEvent.WRITTEN, FolderEvent.TOUCHED) or not os.path.splitext(name)[1]
+    return event not in (FolderEvent.WRITTEN, FolderEvent.TOUCHED) or _is_bare(name)
 
 
 def _may_be_staged(folder: Path) -> bool:

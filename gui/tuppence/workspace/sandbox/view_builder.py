@@ -84,7 +84,10 @@ class ViewBuilder:
         is_open: Callable[[str], bool] = lambda _: False,
     ) -> SandboxSetup:
         """`is_open` tells the repositories that a running command can write. They stay writable, and watched."""
-        folder, self._rules = self.folder, policy.rules
+        # Each run has a rulebook of its own, and other rules would have every folder listed again.
+        if not (policy.rules and self._rules and policy.rules.meaning == self._rules.meaning):
+            self._rules = policy.rules
+        folder = self.folder
         began_ns, changes = time.time_ns(), ChangeFeed(folder)
         found = self._scan(top := self._top())
         scanner = self._scanners[top]

@@ -75,6 +75,8 @@ class Launcher:
         ending: ExitStack,
     ) -> Prepared:
         """Without a policy, the command runs outside the sandbox. Close `ending` once it has ended."""
+        if policy and not policy.changes_nothing:
+            self.network.start_ahead()
         users = environment = (
             self._in_copy(child_environment(secrets)) | _NO_EDITOR | {"PWD": str(self._folder)}
         )
