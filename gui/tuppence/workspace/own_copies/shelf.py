@@ -1,6 +1,8 @@
 """The copies that exist. Their records are files, so that a copy outlasts its chats."""
 
+import shutil
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
@@ -20,6 +22,7 @@ from tuppence.workspace.own_copies.rewinding import rewind
 from tuppence.workspace.own_copies.worktree import Worktree
 
 _WHOLE, _JUNK = "copy.json", "junk.json"  # a record has the second name while its copy is made or removed
+_REMOVERS = 4
 
 
 class CopyLock(Protocol):
@@ -87,7 +90,7 @@ class Shelf:
         worktree, folder = Worktree(copy), self.folder_of(copy)
         worktree.remove(keeps_branch=copy.is_gone and worktree.commits_only_here(worktree.tips()) > 0)
         (folder / _WHOLE).rename(folder / _JUNK)
-        remove_tree(self.place / copy.id)
+        _remove_quickly(self.place / copy.id)
         remove_tree(folder)
 
     def clear_junk(self) -> None:
@@ -112,8 +115,16 @@ class Shelf:
     def _erase(self, copy: OwnCopy) -> None:
         if not (self.folder_of(copy) / "base").exists() or not copy.is_gone:
             Worktree(copy).remove()
-        remove_tree(self.place / copy.id)
+        _remove_quickly(self.place / copy.id)
         remove_tree(self.folder_of(copy))
+
+
+def _remove_quickly(folder: Path) -> None:
+    """On some disks each deletion waits for the device. Each thread skips the files that another has taken."""
+    with ThreadPoolExecutor(_REMOVERS) as pool:
+        for _ in range(_REMOVERS):
+            pool.submit(shutil.rmtree, folder, ignore_errors=True)
+    remove_tree(folder)
 
 
 def _read(record: Path) -> OwnCopy | None:
