@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import stat
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,9 +9,10 @@ from pathlib import Path
 
 from tuppence.workspace.checks.originals import FileContent
 from tuppence.workspace.disk import files, pinning
+from tuppence.workspace.disk.copying import copy_open_file
 from tuppence.workspace.disk.paths import moved
-from tuppence.workspace.disk.protected import VERSION_CONTROL
 from tuppence.workspace.disk.threads import stop_if_cancelled
+from tuppence.workspace.furnishing.ignored import REMADE
 from tuppence.workspace.furnishing.repointing import is_environment, repoint
 from tuppence.workspace.git.config import git_folders, repository_top
 from tuppence.workspace.processes.scratch import Scratch
@@ -22,7 +22,6 @@ MOST_BYTES = 10_000_000_000
 
 _NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _LONG_AGO = 400_000_000  # in 1982, which every file system can store
-_LEFT_OUT = {"__pycache__", ".tox", ".nox", *VERSION_CONTROL}
 
 
 class TrialCopy:
@@ -47,7 +46,7 @@ class TrialCopy:
             for entry in _entries(folder):
                 stop_if_cancelled()
                 target = str(self._top) + entry.path[len(str(self._source)) :]
-                if entry.name in _LEFT_OUT or entry.path == str(self._scratch.root.parent):
+                if entry.name in REMADE or entry.path == str(self._scratch.root.parent):
                     continue
                 if not entry.is_dir(follow_symlinks=False):
                     self._copy(entry, target)
@@ -94,14 +93,11 @@ class TrialCopy:
                 self._copy_file(entry.path, target)
 
     def _copy_file(self, source: str, target: str) -> None:
-        with open(source, "rb", opener=pinning.open_unlinked) as old:
-            status = os.fstat(old.fileno())
-            self._room -= status.st_size
+        with open(source, "rb", 0, opener=pinning.open_unlinked) as old:
+            self._room -= os.fstat(old.fileno()).st_size
             if self._room < 0:
                 raise OSError("the project is too large to copy")
-            with open(os.open(target, _NEW, stat.S_IMODE(status.st_mode) & 0o777), "wb") as new:
-                shutil.copyfileobj(old, new)
-        os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
+            copy_open_file(old, target)
 
     def _borrow_history(self) -> None:
         """A repository of its own, with the same commits, for a build that asks git for its version."""

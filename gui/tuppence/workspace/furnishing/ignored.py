@@ -4,7 +4,6 @@ They are real copies, so that an install in one never reaches the project, with 
 """
 
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from tuppence.workspace.disk.copying import copy_open_file
 from tuppence.workspace.disk.paths import is_real_folder, moved
 from tuppence.workspace.disk.protected import VERSION_CONTROL
 from tuppence.workspace.disk.threads import stop_if_cancelled
@@ -23,7 +23,7 @@ MOST_BYTES = 100_000_000  # of one ignored file or folder, not counting installe
 MOST_FILES = 20_000
 
 _PACKAGES = {"node_modules", "vendor", "Pods", ".yarn", ".bundle", "__pypackages__"}
-_REMADE = {"__pycache__", ".tox", ".nox", *VERSION_CONTROL}
+REMADE = {"__pycache__", ".tox", ".nox", *VERSION_CONTROL}
 # A cache, or a build folder that is tied to the project's own sources.
 _MARKS_OF_NO_USE = ("CACHEDIR.TAG", "CMakeCache.txt", "meson-info")
 
@@ -70,7 +70,7 @@ def _is_packages(path: Path) -> bool:
 def _parts(path: Path) -> Iterator[Path]:
     """What is worth copying there: files, links, empty folders, and whole folders of packages."""
     with suppress(FileNotFoundError, PermissionError):
-        if path.name in _REMADE:
+        if path.name in REMADE:
             return
         if _is_packages(path) or not is_real_folder(path) or not (names := os.listdir(path)):
             yield path
@@ -113,7 +113,8 @@ def _copy(source: Path | os.DirEntry[str], target: str, moves: list[tuple[Path, 
         elif source.is_symlink() or source.is_dir():  # the latter is a junction
             _copy_link(os.fspath(source), target, moves)
         elif source.is_file():
-            _copy_file(os.fspath(source), target)
+            with open(source, "rb", 0) as old:
+                copy_open_file(old, target)
 
 
 def _copy_link(source: str, target: str, moves: list[tuple[Path, Path]]) -> None:
@@ -130,17 +131,3 @@ def _copy_link(source: str, target: str, moves: list[tuple[Path, Path]]) -> None
             raise OSError(f"the link {target} could not be made")
     else:
         os.symlink(after if after == before else os.path.relpath(after, os.path.dirname(target)), target)
-
-
-def _copy_file(source: str, target: str) -> None:
-    """It keeps the file's time, so that compiled files stay valid."""
-    if sys.platform == "linux" and hasattr(os, "copy_file_range"):
-        # On btrfs and XFS the two then share their blocks.
-        with suppress(OSError), open(source, "rb", 0) as old, open(target, "wb", 0) as new:
-            status = os.fstat(old.fileno())
-            os.fchmod(new.fileno(), status.st_mode & 0o777)
-            if os.copy_file_range(old.fileno(), new.fileno(), status.st_size) == status.st_size:
-                os.utime(new.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
-                return
-        Path(target).unlink(missing_ok=True)
-    shutil.copy2(source, target)
