@@ -1,22 +1,21 @@
 """Works out what a merge between a copy and its project would write, in either direction. It writes nothing."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
 from tuppence.core.changes import LINK_MODE
-from tuppence.workspace.disk.textfile import text_in
+from tuppence.workspace.content.renames import RenameCandidate, new_paths
 from tuppence.workspace.own_copies.base import CopyBase
 from tuppence.workspace.own_copies.lines import marked_deletion, merged_text, picked
 from tuppence.workspace.own_copies.listing import is_folder_at
 from tuppence.workspace.own_copies.versions import Version, content_in
 
 BESIDE = ".from-copy"  # ends the name of the copy's side of a conflict that markers cannot show
-_MOST_PAIRS = 250_000  # past this, only files that moved unchanged count as renamed
+_MOST_SEARCHED = 250_000  # files on either side; past this, only files that moved unchanged count as renamed
 
 
 class MergeSide:
@@ -161,27 +160,13 @@ class Merge:
     def _renames(
         self, gone: Collection[str], side: MergeSide, now: dict[str, Version | None]
     ) -> dict[str, str]:
-        """Pairs each with the new file that is most like it, if they share at least half of their lines."""
+        def candidate(version: Version, read: Callable[[], bytes | None]) -> RenameCandidate:
+            return RenameCandidate(version.id, version.mode == LINK_MODE, lambda: read() or b"")
+
+        old = {it: candidate(self._base[it], partial(self._store.content, self._base[it])) for it in gone}
         added = {name: it for name, it in now.items() if it and name not in self._base} if gone else {}
-        by_id = defaultdict(list)
-        for name, version in added.items():
-            by_id[version.id].append(name)
-        scores = [(2.0, old, new) for old in gone for new in by_id[self._base[old].id][:100]]
-        rest = set(gone) - {old for _, old, _ in scores}
-        if 0 < len(rest) * len(added) <= _MOST_PAIRS:
-            olds = {it: _lines(self._store.content(self._base[it]) or b"") for it in rest}
-            for new in added:
-                lines = _lines(side.content(new))
-                scores += [
-                    (len(it & lines) / max(len(it), len(lines)), old, new) for old, it in olds.items() if it
-                ]
-        pairs: dict[str, str] = {}
-        scores = [it for it in scores if it[0] >= 0.5]
-        for _, old, new in sorted(scores, key=lambda it: (-it[0], Path(it[1]).name != Path(it[2]).name, it)):
-            if old not in pairs and new in added:
-                del added[new]
-                pairs[old] = new
-        return pairs
+        new = {name: candidate(it, partial(side.content, name)) for name, it in added.items()}
+        return new_paths(old, new, _MOST_SEARCHED)
 
     def _check_folders(self) -> None:
         """One side may have a file or link where the other has a folder."""
@@ -209,7 +194,3 @@ class Merge:
 
 def _above(name: str) -> str:
     return str(PurePosixPath(name).parent)
-
-
-def _lines(content: bytes) -> set[str]:
-    return set(filter(None, map(str.strip, (text_in(content) or "").split("\n"))))
