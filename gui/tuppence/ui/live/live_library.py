@@ -27,7 +27,7 @@ class LiveLibrary(QObject):
         self._services, self._bridge = services, bridge
         self.servers: list[ServerEntry] = []  # those that may start
         self._follows_servers = False
-        self.loaded = asyncio.Event()
+        self.loaded, self._loading = asyncio.Event(), asyncio.Lock()
         self._project = bridge.current.chat.project
         self._watcher = QFileSystemWatcher(self)
         # An editor saves in several steps.
@@ -37,6 +37,10 @@ class LiveLibrary(QObject):
         bridge.switched.connect(self._switched)
 
     async def load(self) -> None:
+        async with self._loading:  # or an older reading could arrive last
+            await self._load()
+
+    async def _load(self) -> None:
         self._project = project = self._bridge.current.chat.project
         library, servers = await self._services.library.load(project), await self._servers_of(project)
         if project != self._project:
