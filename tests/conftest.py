@@ -2,6 +2,7 @@ import asyncio
 import inspect
 import os
 import time
+from functools import cache
 
 import keyring
 import pytest
@@ -20,7 +21,7 @@ from tests.harness import Harness, lab_config
 from tests.waiting import PATIENCE
 from tuppence import startup
 from tuppence.agent.features import retry
-from tuppence.llm.prices.price_table import PriceTable
+from tuppence.llm.prices import price_table
 from tuppence.settings import found_keys
 from tuppence.ui.kit.theme import set_zoom
 from tuppence.ui.window.event_loop import run_with_qt
@@ -47,6 +48,8 @@ for name in list(os.environ):
 os.environ.update(
     AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true", AZURE_TOKEN_CREDENTIALS="AzureCliCredential"
 )
+
+price_table._export_bundled = cache(price_table._export_bundled)  # it starts a process
 
 # Local time starts near noon, so that no day or month ends in the midst of a test.
 if hasattr(time, "tzset"):
@@ -198,7 +201,7 @@ def agents_home(home):
 def saved_prices(tmp_path_factory):
     """What a home keeps after its first run. Without it, each `tuppence run` would start a process to make it."""
     folder = tmp_path_factory.mktemp("prices")
-    PriceTable(folder).find("", "", "")
+    price_table.PriceTable(folder).find("", "", "")
     return next(folder.iterdir())
 
 
