@@ -21,7 +21,7 @@ from tuppence.llm.models.model import Model
 _LONGEST_DIRECT = 24_000  # with one message, which a summary cannot shorten until it is answered
 
 
-class History(list[Message]):
+class SentHistory(list[Message]):
     """The messages from position `start` on. Each is measured and encoded once, so change one only with `revise`."""
 
     def __init__(self, messages: Iterable[Message] = (), start: int = 0, has_summary: bool = False) -> None:
@@ -97,7 +97,7 @@ def _latest(text: str) -> str:
     )
 
 
-def summarised(history: History) -> History:
+def summarised(history: SentHistory) -> SentHistory:
     """A summary renews the prefix, so the notes that amended the old one go too."""
     if not (found := _latest_summary(history)):
         return history
@@ -106,7 +106,7 @@ def summarised(history: History) -> History:
         Notice("") if isinstance(it, Notice) and it.amends_prefix else it
         for it in history[latest.upto - history.start : index]
     )
-    return History([UserMessage(latest.text), *tail, *history[index:]], latest.upto - 1, has_summary=True)
+    return SentHistory([UserMessage(latest.text), *tail, *history[index:]], latest.upto - 1, has_summary=True)
 
 
 def summarised_away(chat: Sequence[Message]) -> list[Message]:

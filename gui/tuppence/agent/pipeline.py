@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar, cast
 
-from tuppence.agent.history import History
+from tuppence.agent.history import SentHistory
 from tuppence.core.actions import Label
 from tuppence.core.events import Event, MessageAdded
 from tuppence.core.messages import AssistantMessage, Message, ToolCall
@@ -70,7 +70,7 @@ class Feature:
 
 class Pipeline:
     def __init__(self, listener: Listener) -> None:
-        self.history = History()
+        self.history = SentHistory()
         self.fault: Exception | None = None  # the first error from a feature's `on_event`
         self._listener = listener
         self._features: list[Feature] = []
@@ -84,7 +84,7 @@ class Pipeline:
 
     def close(self) -> None:
         """The features refer back to the pipeline, so they and the history would wait for the cycle collector."""
-        self._features, self._listener, self.history = [], lambda _: None, History()
+        self._features, self._listener, self.history = [], lambda _: None, SentHistory()
 
     def emit(self, event: Event) -> None:
         """An event that is emitted during a delivery is queued, so that everyone sees the same order."""

@@ -11,7 +11,7 @@ from datetime import date
 
 from msgspec.structs import replace
 
-from tuppence.agent.history import History
+from tuppence.agent.history import SentHistory
 from tuppence.agent.pipeline import Feature, Pipeline
 from tuppence.app.runs.run import DATES, FACTS, Run
 from tuppence.app.services.services import Services
@@ -35,7 +35,7 @@ class FactsFeature(Feature):
 
     def __init__(self, pipeline: Pipeline, facts: str, dates: dict[int, str]) -> None:
         self._pipeline, self._facts, self._dates = pipeline, facts, dates
-        self._told: History | None = None
+        self._told: SentHistory | None = None
         self._tell()
 
     async def before_model_call(self, prompt: Prompt) -> Prompt:
@@ -55,7 +55,7 @@ class FactsFeature(Feature):
                 _note_on_next_message(history, position, f"(It is now {day}.)")
 
 
-def _note_on_next_message(history: History, position: int, note: str) -> None:
+def _note_on_next_message(history: SentHistory, position: int, note: str) -> None:
     """Add the note to the first user's message from `position` on, which may be a summary."""
     for at in range(max(position - history.start, 0), len(history)):
         if isinstance(message := history[at], UserMessage):

@@ -8,7 +8,6 @@ import sys
 import threading
 import zlib
 from contextlib import suppress
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -106,7 +105,6 @@ def _fingerprint(downloads: list[Path]) -> str:
     return f"{zlib.crc32(repr([(it.st_size, it.st_mtime_ns) for it in states]).encode()):08x}"
 
 
-@cache
 def _export_bundled() -> bytes:
     return _export()
 
