@@ -66,7 +66,7 @@ class Incoming:
         self.is_complete, self.keeps_alive = bool(self.status), self._parser.should_keep_alive()
 
 
-class Connection(asyncio.Protocol):
+class HttpConnection(asyncio.Protocol):
     """Serves one request at a time."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import httpx
 
-from tuppence.llm.wire.connection import Connection
+from tuppence.llm.wire.connection import HttpConnection
 
 CONNECT_SECONDS = 10
 IDLE_SECONDS = 60
@@ -27,7 +27,7 @@ class _Origin(NamedTuple):
 
 class DirectTransport(httpx.AsyncBaseTransport):
     def __init__(self) -> None:
-        self._idle: dict[Connection, tuple[_Origin, float]] = {}  # with the time when each expires
+        self._idle: dict[HttpConnection, tuple[_Origin, float]] = {}  # with the time when each expires
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         url = request.url
@@ -48,7 +48,7 @@ class DirectTransport(httpx.AsyncBaseTransport):
             self._idle.popitem()[0].close()
         await asyncio.sleep(0)  # asyncio closes a socket on its next turn
 
-    def _take_idle(self, wanted: _Origin) -> Connection | None:
+    def _take_idle(self, wanted: _Origin) -> HttpConnection | None:
         for connection, (origin, expires) in [*self._idle.items()]:
             if time.monotonic() > expires or not connection.is_reusable:
                 del self._idle[connection]
@@ -58,7 +58,7 @@ class DirectTransport(httpx.AsyncBaseTransport):
                 return connection
         return None
 
-    def _take_back(self, connection: Connection, origin: _Origin) -> None:
+    def _take_back(self, connection: HttpConnection, origin: _Origin) -> None:
         if connection.is_reusable:
             self._idle[connection] = origin, time.monotonic() + IDLE_SECONDS
         else:
@@ -66,7 +66,7 @@ class DirectTransport(httpx.AsyncBaseTransport):
 
 
 class _Body(httpx.AsyncByteStream):
-    def __init__(self, connection: Connection, release: Callable[[], None]) -> None:
+    def __init__(self, connection: HttpConnection, release: Callable[[], None]) -> None:
         self._connection, self._release = connection, release
 
     def __aiter__(self) -> AsyncIterator[bytes]:
@@ -91,12 +91,12 @@ def _loaded_certificates() -> ssl.SSLContext:
     return context
 
 
-async def _connect(origin: _Origin) -> Connection:
+async def _connect(origin: _Origin) -> HttpConnection:
     try:
         context = await asyncio.to_thread(_loaded_certificates) if origin.scheme == "https" else None
         async with asyncio.timeout(CONNECT_SECONDS):
             _, connection = await asyncio.get_running_loop().create_connection(
-                Connection,
+                HttpConnection,
                 origin.host,
                 origin.port,
                 ssl=context,
