@@ -1,6 +1,7 @@
 """What undo adds to a call. Floors: saving the edit, and one `os.lstat` of every file."""
 
 import asyncio
+import gc
 import os
 import tempfile
 import threading
@@ -55,8 +56,10 @@ async def _figures(scratch, count, most):
         await features.after_tool_call(_CALL, action)
         return (time.perf_counter() - start) * 1000 - saves[-1]
 
+    gc.freeze()  # or the stall would be a pass of the collector over this benchmark's own objects
     first = asyncio.ensure_future(added(Use.RUN))
     stall = await _longest_gap(first)
+    gc.unfreeze()
     looks = median(_timed(lambda: [os.lstat(it).st_size for it in paths]) for _ in range(5))
     size = f"{count:,} files"
     figures = [

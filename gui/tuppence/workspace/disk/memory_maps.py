@@ -2,29 +2,46 @@
 
 import os
 import re
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 _SHARED_MAP = re.compile(rb"s [0-9a-f]+ [0-9a-f]+:[0-9a-f]+ (\d+)")
 _READ_AND_WRITE = 0o600  # the mode of a descriptor's link, if it allows a map that writes
+
+
+class _Process(NamedTuple):
+    cpu_ns: int = -1
+    faults: object = None
+    inodes: frozenset[int] = frozenset()
 
 
 class MappedFiles:
     """A file's times change only at a page fault, so a process is read again only after it has had one."""
 
     def __init__(self) -> None:
-        self._known: dict[str, tuple[object, set[int]]] = {}
+        self._known: dict[str, _Process] = {}
 
     def inodes(self) -> set[int]:
         """On any disk, of the processes that this user may look into."""
         known, self._known = self._known, {}
         for process in filter(str.isdigit, os.listdir("/proc")):
             with suppress(OSError, IndexError):
-                fields = _read(f"/proc/{process}/stat").rpartition(b")")[2].split(None, 20)
-                mark = fields[7], fields[9], fields[19]  # its minor and major faults, and its start
-                earlier, inodes = known.get(process, (None, set()))
-                self._known[process] = mark, inodes if mark == earlier else set(_held_by(process))
-        return set().union(*(inodes for _, inodes in self._known.values()))
+                self._known[process] = _updated(process, known.get(process) or _Process())
+        return {inode for it in self._known.values() for inode in it.inodes}
+
+
+def _updated(process: str, earlier: _Process) -> _Process:
+    assert sys.platform == "linux"
+    # Most have not run at all, which their clock tells quickest. This is its id, as in clock_getcpuclockid(3).
+    if (cpu_ns := time.clock_gettime_ns(~int(process) << 3 | 2)) == earlier.cpu_ns:
+        return earlier
+    fields = _read(f"/proc/{process}/stat").rpartition(b")")[2].split(None, 20)
+    faults = fields[7], fields[9], fields[19]  # minor and major, and its start, since an id is used again
+    inodes = earlier.inodes if faults == earlier.faults else frozenset(_held_by(process))
+    return _Process(cpu_ns, faults, inodes)
 
 
 def _held_by(process: str) -> Iterator[int]:
