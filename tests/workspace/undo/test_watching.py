@@ -205,6 +205,18 @@ def test_what_the_user_wrote_through_a_map_is_what_undo_brings_back(desk, uses, 
     assert desk.text("a/d/x") == "new"
 
 
+@pytest.mark.parametrize("is_watched", [True, False])
+def test_a_second_write_to_a_mapped_page_is_seen_although_it_changes_no_time(desk, uses, is_watched):
+    del uses[is_watched:]
+    with (desk.project / "a/d/x").open("r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+        mapped[:] = b"one"
+        desk.commands("true", "true")
+        mapped[:] = b"two"
+    desk.commands("rm a/d/x")
+    desk.undo()
+    assert desk.text("a/d/x") == "two"
+
+
 def test_a_tools_output_gets_a_copy_once_git_tracks_it(desk, uses):
     desk.sh(f"mkdir a/d/out && echo '{CACHE_TAG}' > a/d/out/CACHEDIR.TAG && git init")
     desk.commands("true", "true")

@@ -1,10 +1,10 @@
 """A queue in which Linux reports changes to files and folders. See inotify(7)."""
 
-import _thread
 import ctypes
 import os
 import struct
 import sys
+import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import suppress
@@ -83,9 +83,8 @@ def is_on_local_disk(path: bytes) -> bool:
 
 def _close(handle: int) -> None:
     del _open[handle]
-    _thread.start_new_thread(
-        os.close, (handle,)
-    )  # it takes long, and the collector runs on the window's thread
+    # Closing takes long, and the collector runs on the window's thread.
+    threading.Thread(target=os.close, args=[handle], name="watch end", daemon=True).start()
 
 
 @cache

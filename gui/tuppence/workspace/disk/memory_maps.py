@@ -27,14 +27,15 @@ class MappedFiles:
     def inodes(self) -> set[int]:
         """On any disk, of the processes that this user may look into."""
         known, self._known = self._known, {}
-        for process in filter(str.isdigit, os.listdir("/proc")):
+        for process in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
             with suppress(OSError, IndexError):
                 self._known[process] = _updated(process, known.get(process) or _Process())
         return {inode for it in self._known.values() for inode in it.inodes}
 
 
 def _updated(process: str, earlier: _Process) -> _Process:
-    assert sys.platform == "linux"
+    if sys.platform != "linux":
+        return earlier
     # Most have not run at all, which their clock tells quickest. This is its id, as in clock_getcpuclockid(3).
     if (cpu_ns := time.clock_gettime_ns(~int(process) << 3 | 2)) == earlier.cpu_ns:
         return earlier

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 from msgspec import msgpack
 
 from tuppence.workspace.disk.folder_watch import FolderUse
+from tuppence.workspace.disk.memory_maps import MappedFiles
 from tuppence.workspace.undo.reading.states import Gap, PathState, is_open_folder, size_of
 from tuppence.workspace.undo.scanning.lookout import Lookout
 from tuppence.workspace.undo.scanning.new_files import NewFiles
@@ -27,6 +28,7 @@ class Baseline:
         self.tracked: dict[bytes, tuple[bytes | None, Set[bytes]]] = {}
         self.checkout_above: bytes | None = None
         self.entries = self.size = 0
+        self.mapped = MappedFiles()
         # Each scan replaces this dict whole, so it can be read without the lock.
         self.uncovered: dict[bytes, Gap] = {}
         self._version: bytes | None = None  # None while memory may be ahead of the store

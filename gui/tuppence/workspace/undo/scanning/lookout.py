@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 
 from tuppence.workspace.disk import inotify_queue as inotify
 from tuppence.workspace.disk.folder_watch import ChangeFeed
-from tuppence.workspace.disk.memory_maps import MappedFiles
 from tuppence.workspace.undo.storage.listings import UNSURE, FolderListing
 
 _SHARE = 1 / 3  # of the user's watches
@@ -22,23 +21,21 @@ class Lookout:
 
     def __init__(self, top: bytes) -> None:
         self._top = top
-        self._changes, self._mapped = ChangeFeed(os.fsdecode(top)), MappedFiles()
+        self._changes = ChangeFeed(os.fsdecode(top))
         self._has_run_out = False
         self._due: set[bytes] = set()  # the folders to visit, with all above them
         self._entries: inotify.InotifyQueue[tuple[bytes, ...]] = inotify.InotifyQueue(_SHARE)
         self._watched: set[bytes] = set()  # with all their entries, and no event since
         self._visited: dict[bytes, FolderListing] = {}  # a listing that was loaded again is another object
 
-    def begin(self, listings: Mapping[bytes, FolderListing], also: Iterable[bytes]) -> None:
-        """Call it before a scan, with the folders that the scan has its own reasons to visit."""
-        # The maps come first: a file that is closed after this has sent its event in time.
-        mapped = self._mapped.inodes() if self._entries.watches else set()
+    def begin(self, listings: Mapping[bytes, FolderListing], mapped: set[int], also: Iterable[bytes]) -> None:
+        """Call it before a scan, with the inodes that programs have mapped, and more folders to visit."""
         if (changed := self._changed()) is None:
             self.forget_all()
         for folder in changed or ():
             self._watched.discard(folder)
             self._visited.pop(folder, None)
-        held = [path for path, it in listings.items() if not mapped.isdisjoint(it.inodes.values())]
+        held = [path for path, it in listings.items() if mapped and not mapped.isdisjoint(it.inodes.values())]
         due, self._due = [*self._due, *(changed or ()), *held, *also], set()
         for folder in filter(listings.__contains__, due):
             while folder not in self._due and len(folder) >= len(self._top):

@@ -4,7 +4,7 @@ import hashlib
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from msgspec import Struct
@@ -13,9 +13,10 @@ from tuppence.workspace.disk.pinning import open_in, open_unlinked
 from tuppence.workspace.undo.reading import databases
 from tuppence.workspace.undo.reading.states import HISTORY_NAMES, PathKind, PathState
 from tuppence.workspace.undo.scanning.ignores import SMALL, InheritedIgnores
-from tuppence.workspace.undo.storage.listings import sure_stamp
 
 _MOST_FILES, _MOST_BYTES = 500, 2_000_000  # at a time
+
+Stamper = Callable[[os.stat_result], int]
 
 
 class NewFiles(Struct):
@@ -26,7 +27,7 @@ class NewFiles(Struct):
     size: int = 0
 
 
-def read_new_files(folder: bytes, ignores: InheritedIgnores) -> Iterator[NewFiles]:
+def read_new_files(folder: bytes, ignores: InheritedIgnores, stamper: Stamper) -> Iterator[NewFiles]:
     """It leaves out any that needs more care: a large or ignored file, a database, or one that fails."""
     if sys.platform == "win32":  # which has no handles for folders
         return
@@ -37,7 +38,7 @@ def read_new_files(folder: bytes, ignores: InheritedIgnores) -> Iterator[NewFile
             files = NewFiles()
             for name in ignores.sources(folder, sorted(names)):
                 try:
-                    _add(files, handle, name)
+                    _add(files, handle, name, stamper)
                 except OSError:
                     continue
                 if len(files.states) >= _MOST_FILES or files.size >= _MOST_BYTES:
@@ -48,13 +49,13 @@ def read_new_files(folder: bytes, ignores: InheritedIgnores) -> Iterator[NewFile
             os.close(handle)
 
 
-def _add(files: NewFiles, folder: int, name: bytes) -> None:
+def _add(files: NewFiles, folder: int, name: bytes, stamper: Stamper) -> None:
     handle = open_in(folder, name, os.O_RDONLY)
     try:
         status = os.fstat(handle)
         if not stat.S_ISREG(status.st_mode) or status.st_size > SMALL or name.lower() in HISTORY_NAMES:
             return
-        stamp, content = sure_stamp(status), os.read(handle, status.st_size)
+        stamp, content = stamper(status), os.read(handle, status.st_size)
     finally:
         os.close(handle)
     if len(content) == status.st_size and not databases.may_be_part(name, content):

@@ -2,6 +2,7 @@
 
 import heapq
 import os
+import stat
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -41,6 +42,7 @@ _SHARE = 0.4  # of the store's cap
 _EXTRA = 0.25  # of the usual room
 _BATCH_BYTES, _BATCH_ENTRIES = 4_000_000, 4_000
 _DATABASE_TRIES = 5
+_SAVED_WITHIN_SECONDS = 60  # Linux takes 35 by default
 
 Progress = Callable[[int], None]  # takes the number of files saved so far, and raises to stop
 
@@ -95,7 +97,7 @@ class Scan:
         self._copies = store.copies()
         self._differences: list[Step] = []
         self._old_stamps: dict[bytes, int] = {}
-        self._lookout = base.lookout()
+        self._began, self._lookout = time.time(), base.lookout()
         self._visited: list[bytes] = []
 
     def run(self) -> None:
@@ -105,13 +107,23 @@ class Scan:
         if lookout:
             if top != base.checkout_above:
                 lookout.forget_all()
-            lookout.begin(base.listings, () if self._command else self._retracked())
+            lookout.begin(base.listings, self._mapped, () if self._command else self._retracked())
         base.checkout_above = top
         self._scan(folder, InheritedIgnores.above(folder))
         self._write(is_last=True)
         if lookout:
             lookout.end({it: base.listings[it] for it in self._visited if it in base.listings})
         base.close()
+
+    @cached_property
+    def _mapped(self) -> set[int]:
+        return self._base.mapped.inodes()
+
+    def _stamp(self, status: os.stat_result) -> int:
+        """More writes to a mapped page leave the file's times as they are, until the system has saved the page."""
+        stamp, is_recent = sure_stamp(status), status.st_ctime > self._began - _SAVED_WITHIN_SECONDS
+        is_unsaved = stamp != UNSURE and is_recent and stat.S_ISREG(status.st_mode)
+        return UNSURE if is_unsaved and status.st_ino in self._mapped else stamp
 
     def _retracked(self) -> Iterator[bytes]:
         """The folders with entries that have no copy, in which git may now track other names."""
@@ -207,7 +219,7 @@ class Scan:
         """Copy a new folder's ordinary files in bulk, and return their names. `_look` takes the rest."""
         base, copied = self._base, set[bytes]()
         if (status := status_of(folder)) and not gap_of(folder, status, base.own):
-            for files in read_new_files(folder, ignores):
+            for files in read_new_files(folder, ignores, self._stamp):
                 self._progress(self._saved)
                 if not self._has_room(Rank.SOURCE, files.size, False, len(files.states)):
                     break
@@ -225,7 +237,7 @@ class Scan:
         if not (status := status_of(path)):
             self._set(folder, name, None, UNSURE)
             return
-        kind, stamp, old = kind_of(status), sure_stamp(status), listing.states.get(name)
+        kind, stamp, old = kind_of(status), self._stamp(status), listing.states.get(name)
         known = old if old and old.kind is kind else None
         is_covered = bool(known and not known.gap)
         if self._command and known and known.gap:
