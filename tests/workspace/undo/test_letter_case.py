@@ -26,7 +26,7 @@ def ignores_case(project, monkeypatch):
         def call(path, *rest, **options):
             if (folder := options.get("dir_fd", options.get("src_dir_fd"))) is None:
                 return function(on_disk(path), *rest, **options)
-            whole = os.path.join(os.readlink(f"/proc/self/fd/{folder}"), path)
+            whole = os.path.join(os.readlink(f"/proc/self/fd/{folder}"), os.fsdecode(path))
             return function(os.path.basename(on_disk(whole)), *rest, **options)
 
         return call

@@ -22,6 +22,7 @@ TEST = (
     "import unittest, tax\nclass T(unittest.TestCase):\n    def test(self): self.assertEqual(tax.RATE, 2)\n"
 )
 PYTHON = {"tax.py": "RATE = 1\n", "tests/__init__.py": "", "tests/test_tax.py": TEST}
+# Each edit changes its file's size. Otherwise, within the same second, Python would run its saved bytecode.
 FIX = "echo 'RATE = 2 # mended' > tax.py"
 SCRIPTS = {
     "Makefile": "run:\n\tsh app.sh\ntest:\n\t@sh tools/all.sh\n",
@@ -83,7 +84,7 @@ async def verdict_after(lab, server, project, files, check, work):
         (
             PYTHON,
             UNITTEST,
-            "sed -i s/2/1/ tests/test_tax.py; echo '#' | tee tests/test_b.py pytest.ini",
+            "sed -i s/2/1.0/ tests/test_tax.py; echo '#' | tee tests/test_b.py pytest.ini",
             "tests/test_tax.py",
         ),
         (PYTHON, UNITTEST, "echo 'import tax; tax.RATE = 2' > tests/test_a.py", "tests/test_a.py"),
@@ -162,7 +163,7 @@ async def test_code_that_skips_one_of_the_failing_tests_is_no_pass(lab, server, 
     ("work", "named"),
     [
         (f"{FIX}; git commit -qam Fix; git switch -c fix", ""),
-        ("sed -i s/2/1/ tests/test_tax.py; git commit -qam Fix; git switch -c fix", "tests/test_tax.py"),
+        ("sed -i s/2/1.0/ tests/test_tax.py; git commit -qam Fix; git switch -c fix", "tests/test_tax.py"),
         ("git switch easy; touch notes", "tests/test_tax.py"),
     ],
 )
@@ -172,7 +173,7 @@ async def test_a_switch_of_branch_hides_nothing(lab, server, project, work, name
         (project / name).write_text(text)
     setup = (
         "git init -qb main; git config user.name A; git config user.email a@b; git add .; git commit -qm One;"
-        "git switch -qc easy; sed -i s/2/1/ tests/test_tax.py; git commit -qam Two; git switch -qd main"
+        "git switch -qc easy; sed -i s/2/1.0/ tests/test_tax.py; git commit -qam Two; git switch -qd main"
     )
     subprocess.run(["sh", "-ec", setup], cwd=project, check=True)
     verdict = await verdict_after(lab, server, project, {}, UNITTEST, work)
@@ -184,7 +185,7 @@ async def test_an_own_copy_is_verified_alike(lab, server, project):
         (project / name).parent.mkdir(exist_ok=True)
         (project / name).write_text(text)
     await lab.app.copies.make(lab.chat, "Try")
-    verdict = await verdict_after(lab, server, project, {}, UNITTEST, "sed -i s/2/1/ tests/test_tax.py")
+    verdict = await verdict_after(lab, server, project, {}, UNITTEST, "sed -i s/2/1.0/ tests/test_tax.py")
     assert (verdict.changed_checks, verdict.doubt) == (("tests/test_tax.py",), "")
 
 
