@@ -25,12 +25,15 @@ def alive(*packages):
     return Counter(it.__name__ for it in kinds if str(it.__module__).startswith(packages))
 
 
+def features_alive():
+    return sum(issubclass(type(it), Feature) for it in gc.get_objects())
+
+
 @pytest.fixture
 def no_collector(monkeypatch):
     gc.collect()
     was_enabled = gc.isenabled()
     gc.disable()
-    monkeypatch.setattr("tuppence.ui.window.event_loop._collect_if_due", lambda: None)
     monkeypatch.setattr("tuppence.ui.window.event_loop._ALLOCATIONS", 10**9)
     yield
     if was_enabled:
@@ -50,15 +53,17 @@ async def test_more_chats_leave_no_more_objects(config, open_window, server, mon
     assert not {name: more for name, more in (counts[1] - counts[0]).items() if more > 3}
 
 
-async def test_what_is_large_goes_without_the_cycle_collector(
+async def test_a_closed_chat_and_a_runs_features_do_not_wait_for_more_garbage(
     config, open_window, server, monkeypatch, no_collector
 ):
     monkeypatch.setattr(bridge, "_IDLE_CHATS_KEPT", 1)
-    window = await open_window()
+    window, features = await open_window(), features_alive()
     await chat_once(window, server)
     opened = window.bridge.current
-    large = [weakref.ref(opened.transcript), weakref.ref((await opened.chat.factory()).history._history)]
+    parts = [
+        *map(weakref.ref, (opened.chat, opened.transcript, (await opened.chat.factory()).history._history))
+    ]
+    await until(lambda: features_alive() <= features)
     del opened
     await chat_once(window, server)
-    await until(lambda: not any(it() is not None for it in large))
-    assert not [it for it in gc.get_objects() if isinstance(it, Feature)]
+    await until(lambda: not any(it() is not None for it in parts))

@@ -1,5 +1,6 @@
 """Turns the events of every open chat into Qt signals."""
 
+import gc
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -75,6 +76,8 @@ class Bridge(QObject):
         self.current = self._opened(first)
         self._followed: set[Batch] = set()
         self._steps_added = Timer(self, 100, self._tell_of_messages)
+        # A closed chat is old and refers to itself, and the collector's next full pass can be 1,000 runs away.
+        self._collecting = Timer(self, 200, lambda: gc.collect())
 
     def switch_to(self, chat: Chat) -> None:
         self.draft_wanted.emit()
@@ -109,6 +112,7 @@ class Bridge(QObject):
         del self.open[opened.chat.info.id]
         opened.chat.is_shown = False
         self.chats.release(opened.chat)
+        self._collecting.schedule()
 
     def _opened(self, chat: Chat) -> OpenChat:
         opened = self.open.pop(chat.info.id, None)
