@@ -98,7 +98,7 @@ async def test_the_limit_is_for_each_line_and_floods_of_stderr_or_progress_are_t
     connection, lists = connect(stdio(call=call))
     await until(lambda: lists)
     reports = []
-    for _ in range(3):
+    for _ in range(2):  # together, they pass the limit
         assert (
             "Cut after"
             in (await connection.call(RemoteCall("t", {}, 60, 1000, Masker()), reports.append)).text
