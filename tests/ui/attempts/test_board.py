@@ -360,3 +360,13 @@ async def test_a_cost_keeps_its_digits_at_every_width_and_the_cap_is_not_denied(
         for width in range(70, 110):
             price.resize(width, price.height())
             assert price.shown_text() == text, width
+
+
+async def test_the_board_goes_on_after_the_chat_that_it_shows_is_closed(start):
+    window = await start("small", check="", race=True)
+    await ended(window)
+    view = window.chat_page.attempts.view
+    view.select(0)
+    window.app.chats.release(view.board.chat_of(0))
+    view.select(1)
+    await see("It changed no files.")

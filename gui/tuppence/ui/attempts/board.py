@@ -1,5 +1,6 @@
 """The board: the prompt, the strategy and spend, a card for each attempt, and the selected one's details."""
 
+from contextlib import suppress
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
@@ -149,7 +150,8 @@ class BoardView(QWidget):
 
     def _stop_following(self) -> None:
         if self._opened:
-            self._opened.chat.listeners.remove(self._opened.transcript.apply)
+            with suppress(ValueError):  # a chat drops its listeners when it is closed
+                self._opened.chat.listeners.remove(self._opened.transcript.apply)
 
     def _act(self, index: int) -> None:
         is_start = self.grid.cards[index].facts.action == wording.RUN_TOO
