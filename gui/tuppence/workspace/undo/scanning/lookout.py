@@ -23,6 +23,7 @@ class Lookout:
         self._top = top
         self._changes = ChangeFeed(os.fsdecode(top))
         self._has_run_out = False
+        self._inodes: set[int] = set()  # of all files that it has met
         self._due: set[bytes] = set()  # the folders to visit, with all above them
         self._entries: inotify.InotifyQueue[tuple[bytes, ...]] = inotify.InotifyQueue(_SHARE)
         self._watched: set[bytes] = set()  # with all their entries, and no event since
@@ -35,7 +36,8 @@ class Lookout:
         for folder in changed or ():
             self._watched.discard(folder)
             self._visited.pop(folder, None)
-        held = [path for path, it in listings.items() if mapped and not mapped.isdisjoint(it.inodes.values())]
+        ours = mapped & self._inodes
+        held = [path for path, it in listings.items() if ours and not ours.isdisjoint(it.inodes.values())]
         due, self._due = [*self._due, *(changed or ()), *held, *also], set()
         for folder in filter(listings.__contains__, due):
             while folder not in self._due and len(folder) >= len(self._top):
@@ -70,6 +72,7 @@ class Lookout:
     def end(self, visited: Mapping[bytes, FolderListing]) -> None:
         """Call it after a whole scan."""
         self._visited.update(visited)
+        self._inodes.update(*(it.inodes.values() for it in visited.values()))
         self._due = {path for path, it in visited.items() if path not in self._watched or _is_restless(it)}
 
     def forget_all(self) -> None:
