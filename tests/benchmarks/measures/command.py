@@ -78,9 +78,8 @@ def _download(bench, scratch):
         direct = [_output(project, command) for _ in range(_DOWNLOADS)]
     assert len(index.served) == 2 * _DOWNLOADS
     proxied = (project / "times").read_text().split()
-    return Figure(
-        f"{_MEGABYTES} MB through the proxy", *(median(map(float, it)) * 1000 for it in (proxied, direct))
-    )
+    times = (median(map(float, it)) * 1000 for it in (proxied, direct))
+    return Figure(f"{_MEGABYTES} MB through the proxy", *times, times=1.25)
 
 
 def _steps(bench, project, commands, *options):

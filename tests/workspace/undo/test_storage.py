@@ -76,6 +76,18 @@ def test_paths_that_fit_only_one_by_one_are_refused_together(desk, monkeypatch):
         desk.tool(run, "rm a.txt b.txt", "a.txt", "b.txt")
 
 
+def test_a_first_copy_keeps_files_of_every_size_in_a_few_statements(desk, monkeypatch):
+    for number in range(600):
+        (desk.project / str(number)).write_bytes(os.urandom(number**2 // 50))
+    before, store, statements = tree(desk.project), desk.history.store, []
+    sql = store.sql
+    monkeypatch.setattr(store, "sql", lambda *it: statements.append(it[0]) or sql(*it))
+    desk.commands("true")
+    assert 0 < sum("INTO contents" in it for it in statements) < 10
+    desk.commands("rm *0")
+    assert (desk.undo(), tree(desk.project)) == ({}, before)
+
+
 def test_a_stopped_first_copy_touches_nothing_and_is_taken_up_again(desk, monkeypatch):
     monkeypatch.setattr(scan, "_BATCH_BYTES", 1)
     desk.sh("git init inner; for n in 1 2 3 4 5; do echo $n > inner/$n; done")

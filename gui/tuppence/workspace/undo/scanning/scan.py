@@ -189,8 +189,10 @@ class Scan:
         if b".git" in names:
             self._checkouts.note(folder)
         ignores = self._ignores[folder] = inherited.within(folder, names)
-        doubtful = self._doubtful(folder, listing) if listing.gaps and not self._command else set()
         is_first = not (listing.states or self._blame)
+        doubtful = (
+            self._doubtful(folder, listing) if is_first or (listing.gaps and not self._command) else set()
+        )
         stamps = [UNSURE] * len(names) if is_first else stamps_in(folder, names)
         if doubtful or stamp != listing.stamp or stamp == UNSURE or stamps != list(listing.stamps.values()):
             if stamp != listing.stamp:

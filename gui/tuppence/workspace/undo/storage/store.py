@@ -9,8 +9,9 @@ import threading
 import time
 import zlib
 from collections.abc import Callable, Container, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
@@ -57,6 +58,7 @@ _MIGRATIONS = _FIRST, _SECOND, _THIRD, _FOURTH
 _BUSY_SECONDS = 30
 _LARGEST_LOG = 4_000_000
 _ROWS_AT_ONCE = 256
+_SLOW_BYTES, _FEWEST_SHARED = 2_000, 50  # with less, the threads would mostly wait for each other
 
 
 class UndoError(TuppenceError):
@@ -127,7 +129,7 @@ class Store:
         small, large = (copies.small, copies.large) if copies else ({}, {})
         # Compressing is slow, so it comes before others are made to wait.
         sound = {key for key in self._stored_among(small) if self.content(key) is not None}
-        rows = [_row(key, small[key]) for key in sorted(small.keys() - sound)]
+        rows = _rows([(key, small[key]) for key in small.keys() - sound])
         with self._thread.connection:
             self.sql("BEGIN IMMEDIATE")
             rows += (_row(key, small[key]) for key in sound - self._stored_among(sound))  # trimmed meanwhile
@@ -248,6 +250,17 @@ class Store:
             connection.executescript(
                 f"BEGIN IMMEDIATE; {steps} PRAGMA user_version = {len(_MIGRATIONS)}; COMMIT"
             )
+
+
+def _rows(copies: list[tuple[bytes, bytes]]) -> list[tuple[bytes, int, bytes]]:
+    """Compressing is half of a project's first copy, so a second core takes half of a large batch."""
+    slow = [it for it in copies if len(it[1]) > _SLOW_BYTES]
+    if len(slow) < _FEWEST_SHARED:
+        return sorted(starmap(_row, copies))
+    with ThreadPoolExecutor(1, "undo helper") as helper:
+        theirs, ours = helper.submit(list, starmap(_row, slow[::2])), [*starmap(_row, slow[1::2])]
+        ours += theirs.result()
+    return sorted([*ours, *(_row(*it) for it in copies if len(it[1]) <= _SLOW_BYTES)])
 
 
 def _row(digest: bytes, content: bytes) -> tuple[bytes, int, bytes]:
