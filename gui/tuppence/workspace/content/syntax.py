@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
 
-from tuppence.workspace.content.python_excerpts import excerpts
+from tuppence.workspace.content.excerpts import brace_excerpts, python_excerpts
 
 LONGEST_CHECKED = 300_000  # characters; Python's parser holds up every other thread while it runs
 _SECONDS = 1.0
@@ -30,14 +30,14 @@ class Flaw(NamedTuple):
 
 def new_flaw(path: PurePath, before: str, after: str) -> Flaw | None:
     """The first error in `after` on a line that had none in `before`. None too if it would take long to tell."""
-    check = _CHECKS.get(path.suffix.lower())
+    check = _CHECKS.get(suffix := path.suffix.lower())
     if not check or max(len(before), len(after)) > LONGEST_CHECKED:
         return None
     if check is _json and _JSON_WITH_COMMENTS.search(path.as_posix()):
         return None
     deadline = time.monotonic() + _SECONDS
     with suppress(TimeoutError, RecursionError, MemoryError, ValueError):  # a parser gave up
-        parts = excerpts(before, after) if check is _python else ()
+        parts = cut(before, after) if (cut := _CUTS.get(suffix)) else ()
         if parts and not any(flaw for part in parts for flaw in check(part, deadline)):
             return None
         if flaws := _by_line(check, after, deadline):
@@ -128,3 +128,9 @@ _LANGUAGES: dict[str, Check] = {
     ".sh .bash": partial(_by_grammar, "tree_sitter_bash:language"),
 }
 _CHECKS = {suffix: check for suffixes, check in _LANGUAGES.items() for suffix in suffixes.split()}
+_CUTS = {
+    **dict.fromkeys((".py", ".pyi"), python_excerpts),
+    **dict.fromkeys(
+        (".js", ".jsx", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".tsx", ".go", ".rs"), brace_excerpts
+    ),
+}
