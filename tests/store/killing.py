@@ -4,6 +4,7 @@ python -m tests.store.killing MOMENT FOLDER ARGUMENTS...
 
 A moment comes just before and just after each change to a file in FOLDER, and from the first on, each start of a process.
 A timer would seldom hit these, since most last for microseconds.
+The moment `mid-write` comes halfway through the first write over a file's own bytes.
 """
 
 import asyncio
@@ -52,6 +53,12 @@ def kill_at(moment, folder):
     return moments
 
 
+def kill_mid_write():
+    from tuppence.workspace.disk import files
+
+    files._write = lambda file, content: die(file.write(content[: len(content) // 2]))
+
+
 async def click_commit(chat_id):
     from tuppence.app.application import Application
     from tuppence.app.git.checkout import Checkout
@@ -67,7 +74,9 @@ async def click_commit(chat_id):
 
 if __name__ == "__main__":
     moment, folder, *sys.argv[1:] = sys.argv[1:]
-    moments = kill_at(int(moment), folder)
+    if moment == "mid-write":
+        kill_mid_write()
+    moments = kill_at(int(moment) if moment.isdigit() else -1, folder)
     try:
         sys.exit(asyncio.run(click_commit(sys.argv[2])) if sys.argv[1] == "click-commit" else main())
     finally:

@@ -231,6 +231,21 @@ async def test_a_killed_patch_leaves_whole_files_and_can_be_undone(lab, server, 
     assert files_in(project) == OLD
 
 
+@on_linux
+@pytest.mark.parametrize("moment", ["mid-write"])
+async def test_undo_mends_a_hard_linked_file_that_a_kill_left_half_written(lab, server, project, kill):
+    file, twin = project / "b.txt", project.parent / "twin.txt"
+    twin.hardlink_to(file)
+    old, new = OLD["b.txt"], "a\nb\nc\nd\n"
+    server.script(Answer(calls=[call("edit", path="b.txt", edits=[{"old": old, "new": new}])]), "Done.")
+    await kill("run", "--mode", "auto", "Go")
+    assert file.read_text() == "a\nb\n3\n4\n5\n6\n7\n8\n"
+    assert await reopen(lab, server)
+    await undo_in_project(lab)
+    assert (files_in(project), twin.read_text()) == (OLD, old)
+    assert twin.samefile(file)
+
+
 def assert_commits_go_on(git):
     """With an index from before the commit, the user's next one would take the work back."""
     assert git("log", "--format=%s") in ("Start the shop", "Work\nStart the shop")
