@@ -237,7 +237,9 @@ def _write_in_place(path: Path, status: os.stat_result, old: bytes, new: bytes) 
                 _write(file, new[len(old) :])
             file.seek(0)
             _write(file, new[: len(old)])
-            file.truncate(len(new))
+            if len(new) < len(old):
+                file.truncate(len(new))
+                os.fsync(file.fileno())  # or a power cut could bring the old end back
         except OSError:
             file.truncate(len(old))
             file.seek(0)
