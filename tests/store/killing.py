@@ -55,8 +55,13 @@ def kill_at(moment, folder):
 
 def kill_mid_write():
     from tuppence.workspace.disk import files
+    from tuppence.workspace.undo.restoring import restore
 
-    files._write = lambda file, content: die(file.write(content[: len(content) // 2]))
+    def write_half(file, content):
+        die(os.write(file.fileno(), content[: len(content) // 2]))
+
+    files._write = write_half
+    restore._fill = lambda store, state, file: write_half(file, store.content(state.key))
 
 
 async def click_commit(chat_id):

@@ -246,6 +246,24 @@ async def test_undo_mends_a_hard_linked_file_that_a_kill_left_half_written(lab, 
     assert twin.samefile(file)
 
 
+@on_linux
+@pytest.mark.parametrize("moment", ["mid-write"])
+@pytest.mark.parametrize("users_text", [None, "mine\n"])
+async def test_a_killed_undo_of_a_hard_linked_file_is_finished(lab, server, project, kill, users_text):
+    file, twin = project / "b.txt", project.parent / "twin.txt"
+    twin.hardlink_to(file)
+    server.script(Answer(calls=[call("edit", path="b.txt", edits=[{"old": "1", "new": "one"}])]), "Done.")
+    await lab.send()
+    await kill("undo", "--chat", lab.chat.info.id)
+    assert file.read_text() == "1\n2\n3\n4\n"
+    if users_text:
+        file.write_text(users_text)
+    await reopen(lab, server)
+    assert twin.read_text() == (users_text or OLD["b.txt"])
+    await lab.chat.restore(await lab.app.undo.runs(lab.chat.info.id))
+    assert files_in(project) == OLD | {"b.txt": twin.read_text()}
+
+
 def assert_commits_go_on(git):
     """With an index from before the commit, the user's next one would take the work back."""
     assert git("log", "--format=%s") in ("Start the shop", "Work\nStart the shop")

@@ -13,7 +13,7 @@ from tuppence.workspace.undo import trimming
 from tuppence.workspace.undo.reading.copies import Copies
 from tuppence.workspace.undo.reading.letter_case import case_aliases
 from tuppence.workspace.undo.reading.states import SEPARATOR, Gap, PathState, is_within
-from tuppence.workspace.undo.restoring.restore import clear_temp_files
+from tuppence.workspace.undo.restoring.restore import clear_temp_files, finish_rewrites
 from tuppence.workspace.undo.scanning.baseline import Baseline
 from tuppence.workspace.undo.scanning.scan import Progress, Scan
 from tuppence.workspace.undo.scanning.trees import Tick, Tree
@@ -124,8 +124,10 @@ class TrackedFolder:
 
     def recover(self) -> None:
         """Finish the records of runs whose process died, and clear up after an undo that was cut short."""
-        if self.store.number("SELECT 1 FROM twins WHERE project = ?", self.path):
+        leftovers = "SELECT project FROM twins UNION ALL SELECT project FROM rewrites"
+        if self.store.number(f"SELECT ? IN ({leftovers})", self.path):
             with self.locked():
+                finish_rewrites(self.store, self.path)
                 clear_temp_files(self.store, self.path)
         rows = self.store.sql("SELECT id, owner FROM runs WHERE project = ? AND owner != ''", self.path)
         dead = [(run, it) for run, it in rows.fetchall() if time_of_death(self.store, it) is not None]

@@ -10,11 +10,13 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from msgspec import msgpack
+
 from tuppence.core.errors import ToolError
 from tuppence.workspace.disk import files, pinning
 from tuppence.workspace.disk.accepted_settings import note_own_write
 from tuppence.workspace.disk.protected import is_config_path
-from tuppence.workspace.undo.reading.copies import copy_into
+from tuppence.workspace.undo.reading.copies import copy_into, digest_of
 from tuppence.workspace.undo.reading.states import (
     Gap,
     PathKind,
@@ -46,7 +48,7 @@ def carry_out(plan: RestorePlan, store: Store, folder: bytes, run: int) -> None:
             store.sql("INSERT INTO twins VALUES (?, ?)", folder, os.path.join(parent, temp))
     try:
         with _writable_folders(plan):
-            _carry_out(plan, store, temp, run)
+            _carry_out(plan, store, folder, temp, run)
     finally:
         clear_temp_files(store, folder)
 
@@ -57,6 +59,20 @@ def clear_temp_files(store: Store, folder: bytes) -> None:
         with suppress(OSError):
             pinning.unlink(path)
     store.sql("DELETE FROM twins WHERE project = ?", folder)
+
+
+def finish_rewrites(store: Store, folder: bytes) -> None:
+    """Complete a file that a killed undo was writing in place, unless it has other text by now. Needs the lock."""
+    for path, stored in store.sql("SELECT path, wanted FROM rewrites WHERE project = ?", folder).fetchall():
+        wanted, now = msgpack.decode(stored, type=PathState), state_at(path)
+        if now and now.kind is PathKind.FILE and store.is_sound(wanted.key):
+            with suppress(OSError), store.open(wanted.key) as copy:
+                if digest_of(copy, now.size)[0] == now.key:
+                    with open_plainly(path, "r+b") as file:
+                        _fill(store, wanted, file)
+                    if now.mode != wanted.mode:
+                        pinning.set_mode(path, wanted.mode)
+    store.sql("DELETE FROM rewrites WHERE project = ?", folder)
 
 
 @contextmanager
@@ -73,7 +89,7 @@ def _writable_folders(plan: RestorePlan) -> Iterator[None]:
         yield
 
 
-def _carry_out(plan: RestorePlan, store: Store, temp: bytes, run: int) -> None:
+def _carry_out(plan: RestorePlan, store: Store, folder: bytes, temp: bytes, run: int) -> None:
     def each(action: Callable[[PathChange], None], changes: Iterable[PathChange]) -> None:
         for change in [it for it in changes if it.path in plan.todo]:
             try:
@@ -99,7 +115,7 @@ def _carry_out(plan: RestorePlan, store: Store, temp: bytes, run: int) -> None:
     each(_make_folder, new_folders)
     each(_move, (it for it in changes if it.source))
     written = (it for it in changes if it.new and not (it.source or is_open_folder(it.new)))
-    each(partial(_put, store, temp), written)
+    each(partial(_put, store, folder, temp), written)
     each(_remove, removed_folders)
     each(_set_mode, new_folders[::-1])
 
@@ -166,7 +182,7 @@ def _move(change: PathChange) -> None:
     pinning.rename(change.source, change.path)
 
 
-def _put(store: Store, temp_name: bytes, change: PathChange) -> None:
+def _put(store: Store, folder: bytes, temp_name: bytes, change: PathChange) -> None:
     path, new = change.path, change.new
     assert new
     _make_way(path)
@@ -186,7 +202,11 @@ def _put(store: Store, temp_name: bytes, change: PathChange) -> None:
         elif now.key == new.key:
             _set_mode(change)
         elif is_linked or not files.swap(file, temp, new.mode, partial(_fill, store, new)):
-            _write_in_place(path, now, new, store)
+            store.sql("REPLACE INTO rewrites VALUES (?, ?, ?)", folder, path, msgpack.encode(new))
+            try:
+                _write_in_place(path, now, new, store)
+            finally:
+                store.sql("DELETE FROM rewrites WHERE path = ?", path)
     finally:
         with suppress(FileNotFoundError):
             pinning.unlink(temp)
