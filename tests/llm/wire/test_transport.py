@@ -3,6 +3,9 @@
 import asyncio
 import random
 import re
+import select
+import socket
+import ssl
 from contextlib import aclosing, asynccontextmanager, suppress
 
 import httpx
@@ -113,6 +116,43 @@ async def test_a_closed_or_old_connection_is_replaced(monkeypatch):
         assert len(writers) == 3
 
 
+async def test_a_connection_is_replaced_even_if_the_loop_has_not_yet_seen_it_close():
+    async with serving(sending(PLAIN)) as (client, writers):
+        await client.get("/")
+        [connection] = client._transport._idle
+        writers[0].get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+        select.select([connection._socket.get_extra_info("socket")], [], [])
+        assert (await client.get("/")).text == "hello"
+
+
+async def test_a_secure_server_may_hang_up_while_it_is_held_back(tmp_path, monkeypatch):
+    server, certificate = secure_server(tmp_path)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    monkeypatch.setattr("tuppence.llm.wire.connection._MOST_UNREAD_BYTES", 0)
+    faults = []
+    asyncio.get_running_loop().set_exception_handler(lambda _, fault: faults.append(fault))
+
+    def begin():
+        peer, _ = server.socket.accept()
+        peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        peer.recv(4096)
+        peer.sendall(OK + b"\r\nhel")
+        return peer
+
+    async with httpx.AsyncClient(transport=DirectTransport()) as client:
+        asking = client.send(client.build_request("GET", server.url), stream=True)
+        peer, response = await asyncio.gather(asyncio.to_thread(begin), asking)
+        with peer, suppress(ssl.SSLWantReadError):
+            peer.sendall(b"lo")
+            peer.setblocking(False)
+            peer.unwrap()
+        for _ in range(10):  # enough turns to see the end
+            await asyncio.sleep(0.001)
+        assert await response.aread() == b"hello"
+    server.server_close()
+    assert not faults
+
+
 async def test_a_slow_reader_holds_the_server_back_and_leaving_hangs_up():
     size = 2**25
     async with serving(sending(OK + b"Content-Length: %d\r\n\r\n" % size + bytes(size))) as (client, writers):
@@ -144,6 +184,22 @@ async def test_a_large_request_arrives_whole_unless_it_is_refused_first():
         assert len(taken) < 32
         assert (await client.post("/", content=pieces(), headers=headers)).content == bytes(range(32))
         assert len(writers) == 2
+
+
+async def test_the_rest_of_a_request_is_not_written_to_a_closed_connection():
+    taken = []
+
+    async def pieces():
+        writers[0].get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+        for number in range(100):
+            taken.append(number)
+            yield b"x"
+
+    async with serving(sending(PLAIN)) as (client, writers):
+        await client.get("/")
+        with pytest.raises(httpx.TransportError):
+            await client.post("/", content=pieces(), headers={"content-length": "100"})
+    assert len(taken) < 100
 
 
 async def test_a_header_cannot_add_a_line():

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import selectors
 from collections.abc import AsyncIterator
 from typing import cast
 
@@ -71,7 +72,7 @@ class HttpConnection(asyncio.Protocol):
 
     def __init__(self) -> None:
         self._incoming = Incoming()
-        self._failure: httpx.TransportError | None = None  # once set, the connection is closed
+        self._failure: httpx.TransportError | None = None  # once set, the connection is closed or closing
         self._changed = asyncio.Event()
         self._is_sent = self._is_congested = False
         self._unread_bytes = 0
@@ -81,6 +82,13 @@ class HttpConnection(asyncio.Protocol):
         is_sent = self._is_sent and not self._failure and not self._socket.get_write_buffer_size()
         return is_sent and self._incoming.is_complete and self._incoming.keeps_alive
 
+    @property
+    def is_quiet(self) -> bool:
+        """Asks the system, since the server may have hung up after the loop last looked."""
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._socket.get_extra_info("socket"), selectors.EVENT_READ)
+            return not selector.select(0)
+
     async def ask(self, request: httpx.Request) -> Incoming:
         """Returns once the response's headers have come. A request with a body must state its length."""
         assert isinstance(request.stream, httpx.AsyncByteStream)
@@ -89,6 +97,8 @@ class HttpConnection(asyncio.Protocol):
         self._read_on()
         head = _head_of(request)
         async for piece in request.stream:
+            if not head:  # a refusal or a failed write is seen only on a later turn
+                await asyncio.sleep(0)
             while self._is_congested and not self._is_over:
                 await self._next_change()
             if self._is_over:  # a server may refuse a request before it has read all of it
@@ -115,6 +125,8 @@ class HttpConnection(asyncio.Protocol):
 
     def close(self) -> None:
         self._fail(httpx.ReadError("the connection was closed"))
+        if not self._socket.is_closing():
+            self._socket.abort()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._socket = cast(asyncio.Transport, transport)
@@ -126,13 +138,14 @@ class HttpConnection(asyncio.Protocol):
             self._incoming.feed(data)
         except httpx.RemoteProtocolError as error:
             self._fail(error)
+            asyncio.get_running_loop().call_soon(self.close)  # asyncio's TLS breaks if closed from in here
         self._unread_bytes += len(data)
         if self._unread_bytes > _MOST_UNREAD_BYTES and self._incoming.pieces and not self._is_over:
             self._socket.pause_reading()
         self._changed.set()
 
     def eof_received(self) -> None:
-        self.connection_lost(None)
+        self.connection_lost(None)  # asyncio then closes the socket
 
     def connection_lost(self, error: Exception | None) -> None:
         if not (error or self._failure):
@@ -160,8 +173,6 @@ class HttpConnection(asyncio.Protocol):
         if not self._failure:
             self._failure = failure
             self._changed.set()
-            if not self._socket.is_closing():
-                self._socket.abort()
 
     async def _next_change(self) -> None:
         if self._failure:

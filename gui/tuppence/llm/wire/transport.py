@@ -50,7 +50,7 @@ class DirectTransport(httpx.AsyncBaseTransport):
 
     def _take_idle(self, wanted: _Origin) -> HttpConnection | None:
         for connection, (origin, expires) in [*self._idle.items()]:
-            if time.monotonic() > expires or not connection.is_reusable:
+            if time.monotonic() > expires or not (connection.is_reusable and connection.is_quiet):
                 del self._idle[connection]
                 connection.close()
             elif origin == wanted:
