@@ -159,6 +159,23 @@ async def test_a_key_saved_in_each_of_two_windows_is_masked_in_both_and_later(la
     await later.close()
 
 
+async def test_a_secret_file_that_another_process_met_in_the_chat_is_masked_here_too(
+    lab, server, monkeypatch
+):
+    monkeypatch.setattr("tuppence.core.secrets._shown_to_commands", frozenset())
+    server.script("One.", Answer(calls=[call("read", path="copy.txt")]), "Two.")
+    await lab.send()
+    for name in ("a.key", "copy.txt"):
+        (lab.project / name).write_text("pear-42-cider\n")
+    other, exposed = Harness(lab.project).app, (str(lab.project / "a.key"),)
+    other.index.change(other.index.find(lab.chat.info.id), exposed=exposed)
+    await other.close()
+    await lab.send("Read the copy")
+    assert b"[hidden secret" in server.requests[-1].content
+    assert b"pear-42-cider" not in server.requests[-1].content
+    assert lab.app.index.find(lab.chat.info.id).exposed == exposed
+
+
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 async def test_edit_and_write_keep_the_real_secrets(lab, use, leaks, line_end):
     path = lab.project / "conf.txt"

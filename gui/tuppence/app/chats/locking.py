@@ -93,6 +93,8 @@ class ChatLock:
         if (added := self._messages.added_elsewhere()) and stored:
             self._info.last_counted, self._info.last_run = stored.last_counted, stored.last_run
             self._info.has_attempts = stored.has_attempts
+        if stored:
+            self._info.exposed = tuple(dict.fromkeys((*self._info.exposed, *stored.exposed)))
         for message in added:
             self._note(message)
         if stored and stored.running and (added or self._info.running):
