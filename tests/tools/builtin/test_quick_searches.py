@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import subprocess
+import sys
 import time
 
 import pytest
@@ -13,7 +14,6 @@ from tuppence.workspace.disk.patterns import line_pattern
 from tuppence.workspace.disk.textfile import blocks
 from tuppence.workspace.permissions.rules import Rules
 from tuppence.workspace.search import ripgrep, walk
-from tuppence.workspace.search.dialect import for_ripgrep
 from tuppence.workspace.search.lines import matching_lines
 
 needs_ripgrep = pytest.mark.skipif(not shutil.which("rg"), reason="ripgrep is not installed")
@@ -62,10 +62,12 @@ def test_ripgrep_rules_out_no_file_that_matches(tmp_path, seed):
         atoms = (it + chance.choice(["", "", "", "*", "+", "?", "{2}"]) for it in chance.choices(ATOMS, k=3))
         pattern = chance.choice(["", "", "(?i)"]) + "".join(list(atoms)[: chance.randint(1, 3)])
         try:
-            regex, rewritten = line_pattern(pattern), for_ripgrep(pattern)
+            regex = line_pattern(pattern)
         except ToolError:
             continue
-        command = ["rg", *ripgrep._OPTIONS, "-e", rewritten or "", "."]
+        if not (able := ripgrep.Ripgrep.able_to_find(pattern, tmp_path)):
+            continue
+        command = [*able._command, "."]
         for name in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout.split("\0")[
             :-1
         ]:
@@ -97,6 +99,29 @@ async def test_what_ripgrep_reads_differently_is_still_found(project):
     next_tick(project.root)
     found = await project.run("grep", pattern='^say "hi"$', files_only=True)
     assert found.split() == ["book/a.ipynb", "ignored/.hidden", "late/nul.log", "wide/a.txt"]
+
+
+@needs_ripgrep
+@pytest.mark.parametrize("pattern", [r"\b^\w", "(?i:g.t|gt)", r"(?i)get(_\w*x)?User"])
+async def test_a_flaw_in_the_installed_ripgrep_loses_no_match(project, pattern):
+    project.add("src/a.py", "\nget_axUser\n")
+    next_tick(project.root)
+    assert await project.run("grep", pattern=pattern) == "src/a.py:2:get_axUser"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="The stand-in is a shell script.")
+@pytest.mark.parametrize(
+    ("release", "asked"),
+    [("", ""), ("12.1.1", ""), ("13.0.0", "abcd"), ("14.1.0", "abe"), ("14.1.1", "abcde")],
+)
+def test_a_release_of_ripgrep_gets_only_the_patterns_that_it_reads_rightly(
+    tmp_path, monkeypatch, release, asked
+):
+    patterns = {"a": r"(?i)\bdef [^_]+\(", "b": "one|two", "c": r"a(\w+x)?b", "d": "a.x|a.y", "e": r"\b^a"}
+    (program := tmp_path / "rg").write_text(f"#!/bin/sh\necho ripgrep {release}\n")
+    program.chmod(0o755)
+    monkeypatch.setattr(ripgrep, "SYSTEM_PATH", str(tmp_path))
+    assert "".join(it for it in patterns if ripgrep.Ripgrep.able_to_find(patterns[it], tmp_path)) == asked
 
 
 @needs_ripgrep

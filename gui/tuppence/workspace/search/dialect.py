@@ -32,6 +32,18 @@ def for_ripgrep(pattern: str) -> str | None:
     return f"{rewritten}|{_FOLDED}" if "(?i" in pattern else rewritten
 
 
+def is_read_rightly(pattern: str, version: tuple[int, ...]) -> bool:
+    """Whether that release of ripgrep finds every match. Some have flaws that make them pass lines by."""
+    if version < (13,):
+        return False
+    if version < (14,):  # it misses the start of a line after a word boundary
+        return not re.search(r"\\b.*(?<!\[)\^", pattern)
+    if version < (14, 1, 1):  # it joins the literals around a group or choice into text that need not occur
+        bare = re.sub(r"\\.", ".", pattern.removeprefix("(?i)"))
+        return re.fullmatch(r"[^(|]+|[\w |]+", bare) is not None
+    return True
+
+
 def _rewritten(token: re.Match[str]) -> str | None:
     match token.lastgroup:
         case "wide":

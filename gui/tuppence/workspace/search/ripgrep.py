@@ -1,12 +1,14 @@
 """Has the system's ripgrep rule out the files that cannot match. It decides nothing else about a search."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from tuppence.core.children import NO_WINDOW
@@ -14,7 +16,7 @@ from tuppence.workspace.disk.files import version_of
 from tuppence.workspace.disk.system_path import SYSTEM_PATH
 from tuppence.workspace.disk.threads import stop_if_cancelled
 from tuppence.workspace.processes.environment import find_program, unbundled_environment
-from tuppence.workspace.search.dialect import for_ripgrep
+from tuppence.workspace.search.dialect import for_ripgrep, is_read_rightly
 from tuppence.workspace.search.walk import Folder
 
 # A file that is binary or unreadable is not listed, so whatever goes wrong, no match is lost.
@@ -38,8 +40,10 @@ class Ripgrep:
     def able_to_find(cls, pattern: str, project: Path) -> "Ripgrep | None":
         # It runs outside the sandbox, so never one that a command could have put on the PATH.
         program = find_program("rg", os.environ if sys.platform == "win32" else {"PATH": SYSTEM_PATH})
-        rewritten = for_ripgrep(pattern)
-        return cls([program, *_OPTIONS, "-e", rewritten], project) if program and rewritten else None
+        if not (program and (rewritten := for_ripgrep(pattern))):
+            return None
+        is_sound = is_read_rightly(pattern, _release(program, version_of(program)))
+        return cls([program, *_OPTIONS, "-e", rewritten], project) if is_sound else None
 
     def narrowed(
         self, folders: Iterable[Folder], needs_reading: Callable[[Folder], bool]
@@ -85,6 +89,23 @@ class Ripgrep:
             for path in (*above, *(it.path for it in batch))
             if not (version := version_of(path)) or version[2] >= self._began_ns
         )
+
+
+@lru_cache(maxsize=1)
+def _release(program: str, _version: object) -> tuple[int, ...]:
+    """Empty if it does not say."""
+    with suppress(OSError, subprocess.TimeoutExpired):
+        answer = subprocess.run(
+            [program, "-V"],
+            env=unbundled_environment(),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=5,
+            creationflags=NO_WINDOW,
+        )
+        if found := re.match(rb"ripgrep (\d+)\.(\d+)\.(\d+)", answer.stdout):
+            return tuple(map(int, found.groups()))
+    return ()
 
 
 def _batches(folders: Iterable[Folder]) -> Iterator[list[Folder]]:
