@@ -5,8 +5,9 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 
-from tuppence.core.events import ModelCallStarted, Outcome, RunEnded, TextDelta
+from tuppence.core.events import MessageAdded, ModelCallStarted, Outcome, RunEnded, TextDelta
 from tuppence.core.messages import AssistantMessage, UserMessage
+from tuppence.ui.kit.theme import apply_theme, set_zoom
 from tuppence.ui.transcript.model import TranscriptModel
 
 JUMP = "↓  Jump to latest"
@@ -184,3 +185,25 @@ def test_select_all_copies_a_long_chat(open_chat):
     chat.press(Qt.Key.Key_A, Qt.KeyboardModifier.ControlModifier)
     chat.copy()
     assert QApplication.clipboard().text().split("\n\n") == [chat.messages[n].text for n in range(5000)]
+
+
+@pytest.mark.parametrize("way", ["touchpad", "key"])
+def test_scrolling_down_at_the_end_keeps_following_text_that_is_not_shown_yet(open_chat, way):
+    chat = open_chat([AssistantMessage("m", paragraphs(0, 40))])
+    chat.messages.append(step := AssistantMessage("m", paragraphs(40, 50)))
+    chat.model.apply(MessageAdded(step))
+    chat.wheel(pixels=-5) if way == "touchpad" else QTest.keyClick(chat.view, Qt.Key.Key_Down)
+    chat.apply(TextDelta(paragraphs(50, 90)))
+    assert "Paragraph 89." in chat.text()
+
+
+def test_zooming_keeps_the_place_within_a_tall_row(open_chat):
+    code = "".join(f"line {n}\n" for n in range(30))
+    chat = open_chat([AssistantMessage("m", f"```\n{code}```\n\n{paragraphs(0, 60)}")])
+    chat.press(Qt.Key.Key_Home)
+    chat.wheel(pixels=-chat.point("line 25").y())
+    for zoom in (200, 80, 100):
+        set_zoom(zoom)
+        apply_theme("light")
+        chat.settle()
+        assert chat.point("line 23").y() < 0 < chat.point("line 27").y()

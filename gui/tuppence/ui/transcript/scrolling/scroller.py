@@ -144,6 +144,7 @@ class Scroller(QAbstractScrollArea):
         if not self.isVisible():
             return
         model, column = self._model, self._column
+        self._refit_top_row()
         column.lay_out(model, model.anchor)
         model.anchor = None if column.at_end and not self._holding else column.top()
         self._show_selection()
@@ -176,6 +177,8 @@ class Scroller(QAbstractScrollArea):
         self._timer.start(0)
 
     def _scroll(self, pixels: float) -> None:
+        if pixels >= 0 and not self._model.anchor:
+            return  # or text that is not shown yet would leave the view short of the end
         if not (self._model.anchor or self._column.at_end):  # a leap to the end is under way
             self._refresh()
         if top := self._model.anchor or self._column.top():
@@ -249,14 +252,16 @@ class Scroller(QAbstractScrollArea):
 
     def _rewrap(self) -> None:
         """Give the rows the width that the view has room for, and show them."""
-        column, anchor = self._column, self._model.anchor
-        column.width = column.room
-        if anchor and anchor.y < 0 and (widget := column.shown.get(anchor.place)):
-            # The top row wraps anew, so the same share of it stays above the view.
-            before = widget.height()
-            widget.present(widget.row, widget.theme, column.width)
-            self._model.anchor = Anchor(anchor.place, anchor.y * widget.height() / before)
+        self._column.width = self._column.room
         self._refresh()
+
+    def _refit_top_row(self) -> None:
+        """At a new width or zoom, the same share of it stays above the view."""
+        column, anchor = self._column, self._model.anchor
+        if anchor and anchor.y < 0 and (widget := column.shown.get(anchor.place)):
+            before = widget.height()
+            widget.present(widget.row, column.theme, column.width)
+            self._model.anchor = Anchor(anchor.place, anchor.y * widget.height() / before)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         """The whole window is about to be painted, so after a drag's small step the text wraps in the next frame."""
