@@ -11,7 +11,7 @@ from PySide6.QtGui import QDesktopServices
 
 from tests.fakes.wire import Answer, call
 from tests.ui.chatting import idle, send
-from tests.ui.looking import click, see, shown
+from tests.ui.looking import click, see, settled, shown
 from tests.waiting import until
 from tuppence.core.actions import Mode
 from tuppence.core.events import ToolProgress
@@ -43,7 +43,7 @@ def browser(monkeypatch):
 
 @pytest.fixture
 def serve(open_window, config, server, project, port):
-    async def serve(host="127.0.0.1", **wishes):
+    async def serve(host="127.0.0.1", prompt="Go", **wishes):
         if ":" in host:
             try:
                 socket.create_server((host, 0), family=socket.AF_INET6).close()
@@ -54,7 +54,7 @@ def serve(open_window, config, server, project, port):
         server.script(Answer(calls=[start]), "Done.")
         window = await open_window()
         window.bridge.current.chat.choose(mode=Mode.AUTO)
-        send(window, "Go")
+        send(window, prompt)
         if wishes:
             await click("Allow")
         await idle(window)
@@ -91,6 +91,17 @@ async def test_the_chip_opens_the_port_on_loopback_and_goes_with_the_job(serve, 
     await click((await see("Stop job 1"))[0])
     await until(lambda: not shown("localhost:") and is_free(port))
     await until(lambda: not [it for it in asyncio.all_tasks() if "PortWatch" in repr(it)])
+
+
+async def test_in_a_narrow_window_the_chip_leaves_room_for_the_title(serve, port):
+    window = await serve(prompt="Serve the shop")
+    await see(f" · localhost:{port}")
+    window.resize(800, 600)
+    await settled()
+    assert window.chat_page.header.title.shown_text() == "Serve the shop"
+    assert shown(f":{port}") == [f":{port}"]
+    window.resize(1400, 600)
+    await see(f" · localhost:{port}")
 
 
 async def test_a_port_that_the_user_has_taken_opens_on_another(serve, browser, port):

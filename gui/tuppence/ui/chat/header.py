@@ -1,6 +1,9 @@
 """The current chat's title and menu, and navigation to its parent and its sub-agents."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame
 
 from tuppence.app.services.services import Services
@@ -14,7 +17,10 @@ from tuppence.ui.kit.theme import follow_zoom, styled, zoomed
 from tuppence.ui.kit.widgets import ElidedLabel
 from tuppence.ui.live.bridge import Bridge
 
-_ROOM_KEPT = 96
+if TYPE_CHECKING:
+    from tuppence.ui.chat.job_chips import JobChips
+
+_ROOM_KEPT, _ROOM_FOR_WHOLE_CHIP = 96, 720
 
 
 class ChatHeader(QFrame):
@@ -25,6 +31,7 @@ class ChatHeader(QFrame):
     def __init__(self, services: Services, bridge: Bridge) -> None:
         super().__init__()
         self._services, self._bridge = services, bridge
+        self._chips: JobChips | None = None
         self.title, self._folder = ElidedLabel(kind="strong"), ElidedLabel(tone="muted")
         self._folder.elision = Qt.TextElideMode.ElideLeft  # a path's end names the project
         self._back = icon_text_button("chevron-left", "Back", self.go_back, "flat", "muted")
@@ -39,9 +46,17 @@ class ChatHeader(QFrame):
     def add_job_chips(self) -> None:
         from tuppence.ui.chat.job_chips import JobChips
 
-        chips = JobChips(self._bridge)
+        self._chips = chips = JobChips(self._bridge)
         chips.jobs.failed.connect(self.failed)
         self.row.insertWidget(self.row.indexOf(self._folder) + 1, chips)
+        follow_zoom(chips, self._fit_chips)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_chips()
+
+    def _fit_chips(self) -> None:
+        if self._chips:
+            self._chips.set_brief(self.width() < zoomed(_ROOM_FOR_WHOLE_CHIP))
 
     def open_subagent(self, position: int) -> None:
         from tuppence.app.attempts.records import subagent_chat

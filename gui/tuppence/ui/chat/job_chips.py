@@ -24,8 +24,14 @@ class JobChips(QWidget):
         self.jobs = LiveJobs(bridge, self)
         self._chips, self._all = row(spacing=6), Picker("Jobs", self._offer_all)
         self.setLayout(row(self._chips, self._all, spacing=6))
+        self._is_brief = False
         self.jobs.changed.connect(self._show)
         self.hide()
+
+    def set_brief(self, is_brief: bool) -> None:
+        if is_brief != self._is_brief:
+            self._is_brief = is_brief
+            self._show()
 
     def _show(self) -> None:
         running = self.jobs.running
@@ -33,8 +39,8 @@ class JobChips(QWidget):
         ports = [(job, port) for job in running for port in job.ports]
         for job, port in ports[:_MOST_CHIPS]:
             program = PurePath(job.command.strip().partition(" ")[0]).name
-            # Several chips must still fit a narrow window.
-            text = f":{port}" if ports[1:] else f"{shortened(program, 10)} · localhost:{port}"
+            is_brief = self._is_brief or len(ports) > 1  # the title needs its room
+            text = f":{port}" if is_brief else f"{shortened(program, 10)} · localhost:{port}"
             chip = IconButton("circle-play", text, partial(self.jobs.open, job.number, port), "chip", "blue")
             chip.setToolTip(tooltip(f"Open port {port} in your browser\n{job.command}"))
             self._chips.addWidget(named(chip, f"Open port {port}"))
