@@ -104,7 +104,7 @@ async def test_what_ripgrep_reads_differently_is_still_found(project):
 @needs_ripgrep
 @pytest.mark.parametrize("pattern", [r"\b^\w", "(?i:g.t|gt)", r"(?i)get(_\w*x)?User"])
 async def test_a_flaw_in_the_installed_ripgrep_loses_no_match(project, pattern):
-    project.add("src/a.py", "\nget_axUser\n")
+    project.add("src/a.py", "# a\nget_axUser\n")
     next_tick(project.root)
     assert await project.run("grep", pattern=pattern) == "src/a.py:2:get_axUser"
 
