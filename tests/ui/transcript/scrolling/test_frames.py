@@ -86,6 +86,46 @@ def test_the_steps_of_a_drag_between_two_frames_wrap_the_text_once(open_chat, mo
     assert (row.x(), row.width(), fitted) == (left, width - 20, [row])
 
 
+def test_a_step_of_a_drag_centres_the_rows_and_leaves_new_text_to_the_next_frame(open_chat, monkeypatch):
+    chat = open_chat()
+    chat.apply(TextDelta("Early "))
+    (row,), filled = chat.view._column.shown.values(), calls_of(monkeypatch, TextWidget, "fill")
+    left = row.x()
+    chat.model.apply(TextDelta("and late."))
+    chat.view._parse_on()
+    chat.view.resize(chat.view.width() - 20, chat.view.height())
+    assert (row.x(), filled) == (left - 10, [])
+    chat.settle()
+    assert (row.x(), chat.text()) == (left - 10, "Early and late.")
+
+
+def test_a_frame_gives_way_to_a_drag_but_text_still_arrives(open_chat):
+    chat = open_chat()
+    chat.apply(TextDelta("Early "))
+    chat.model.apply(TextDelta("and late."))
+    seen = []
+    for step in range(20):
+        chat.view.resize(chat.view.width() + (-1) ** step, chat.view.height())
+        chat.view._tick()
+        seen.append((bool(chat.view._busy_sections()), chat.text()))
+    assert (seen[0], seen[-1]) == ((True, "Early"), (False, "Early and late."))
+
+
+def test_wrapping_and_new_text_take_a_turn_each(open_chat):
+    chat = open_chat()
+    chat.apply(TextDelta("Early "))
+    chat.view.resize(700, chat.view.height())
+    (row,) = chat.view._column.shown.values()
+    width = row.width()
+    chat.model.apply(TextDelta("and late."))
+    chat.view.resize(690, chat.view.height())
+    while row.width() == width:
+        chat.view._tick()
+    assert chat.text() == "Early"
+    chat.settle()
+    assert chat.text() == "Early and late."
+
+
 def test_growing_code_never_blocks_on_the_lexer(open_chat, monkeypatch):
     chat, waits = open_chat(), []
     chat.apply(TextDelta("```python\nimport grown\n"))

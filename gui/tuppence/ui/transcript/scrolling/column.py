@@ -76,6 +76,10 @@ class Column:
     def bottom_margin(self) -> int:
         return 0 if self.is_flush else _BOTTOM_MARGIN
 
+    @property
+    def _left(self) -> int:
+        return 0 if self.is_flush else (self._area.width() - self.room) // 2
+
     def top(self) -> Anchor | None:
         """The view's position, anchored to the first row that is not a loading placeholder."""
         anchors = [Anchor(place, widget.y()) for place, widget in self.shown.items()]
@@ -125,8 +129,7 @@ class Column:
         self.shown = {place: self._held[place] for place in tops}
         if kept and (distance := tops[kept[0]] - self.shown[kept[0]].y()):
             self._viewport.scroll(0, distance)  # moves their pixels, so that only the new rows are painted
-        x = 0 if self.is_flush else (self._area.width() - self.room) // 2
-        below = None
+        x, below = self._left, None
         for place, widget in reversed(self.shown.items()):
             widget.move(x, tops[place])
             if widget.isHidden():  # screen readers go by the stacking order
@@ -138,6 +141,11 @@ class Column:
             self._tab_order = order
             for before, after in pairwise(order):
                 QWidget.setTabOrder(before, after)
+
+    def centre(self) -> None:
+        """Move the rows as they are, with whatever lies over them."""
+        if first := next(iter(self.shown.values()), None):
+            self._viewport.scroll(self._left - first.x(), 0)
 
     def clear(self) -> None:
         self.shown = {}

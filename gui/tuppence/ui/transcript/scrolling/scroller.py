@@ -40,6 +40,7 @@ class Scroller(QAbstractScrollArea):
         self._column = Column(self, replace_viewport(self), self._act)
         self._holding = False  # the mouse is down on the text, which must not move under it
         self._syncing = False
+        self._was_dragged = self._gave_way = False
         self._work: Iterator[None] | None = None
         self._frame: Iterator[int] | None = None  # the next one, while it is being made ready
         self._messages_shown = 0
@@ -90,6 +91,11 @@ class Scroller(QAbstractScrollArea):
         return [section for entry in sorted(entries) for section in model.entry(entry) if section.busy]
 
     def _tick(self) -> None:
+        # Input that waited for the window to be painted goes first, but never twice in a row.
+        self._gave_way, self._was_dragged = self._was_dragged and not self._gave_way, False
+        if self._gave_way:
+            self._timer.start(1)
+            return
         frame, self._frame = self._frame or self._next_frame(), None
         if (pause := next(frame, None)) is not None:
             self._frame = frame
@@ -97,8 +103,13 @@ class Scroller(QAbstractScrollArea):
 
     def _next_frame(self) -> Iterator[int]:
         """Parse, make the new rows, and show them. Each pause, in milliseconds, lets input and painting go first."""
+        if self._column.width != self._column.room:  # wrapping is enough for one turn
+            self._rewrap()
+            yield 1
         began = time.perf_counter()
         while (is_behind := self._parse_on() | self._work_on()) and _ms_since(began) < _FRAME_MS:
+            yield 1
+        if _ms_since(began):
             yield 1
         while _ms_since(began) < _LATEST_MS and self._prepare_on():
             yield 1
@@ -264,12 +275,18 @@ class Scroller(QAbstractScrollArea):
             self._model.anchor = Anchor(anchor.place, anchor.y * widget.height() / before)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """The whole window is about to be painted, so after a drag's small step the text wraps in the next frame."""
-        if 0 < abs(self._column.room - self._column.width) <= self._column.slack:
-            self._refresh()
-            self._schedule()
-        else:
+        """The whole window is about to be painted, so a drag's small step leaves the text to the next frame."""
+        column, growth = self._column, event.size() - event.oldSize()
+        if not growth.width() or abs(column.room - column.width) >= column.slack:
             self._rewrap()
+            return
+        if growth.height():
+            self._refresh()
+        else:
+            column.centre()
+            self._sync_jump()
+        self._was_dragged = True
+        self._schedule()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._rewrap()
