@@ -157,3 +157,18 @@ def test_names_that_say_secret():
     secret = "SECRET_KEY PGPASSWORD TOKEN GITHUB_PAT _authToken x-gateway-key MYSQL_PWD Authorization"
     plain = "PATH PWD OLDPWD TOKENIZERS_PARALLELISM KEYBOARD GIT_AUTHOR_NAME SSH_AUTH_SOCK TOKEN_FILE"
     assert list(filter(is_secret_name, f"{secret} {plain}".split())) == secret.split()
+
+
+@pytest.mark.parametrize("size", [1, 7])
+def test_a_long_line_is_masked_the_same_wherever_it_is_cut(size, monkeypatch):
+    monkeypatch.setattr("tuppence.core.secrets._MOST_HELD", 300)
+    text = "".join(f"{'é ' * 400}{it} " for it in (TOKEN, "db://ada:plum-jam@host", "ghp_" + noise(9000)))
+    pieces = list(Masker().masked_pieces(text[at : at + size] for at in range(0, len(text), size)))
+    assert "".join(pieces) == masked(text)
+    assert max(map(len, pieces)) < 800
+
+
+@pytest.mark.parametrize("rest", range(3985, 4005))
+def test_a_password_in_long_output_is_masked_though_the_cut_parts_it_from_its_host(rest):
+    cleaner, text = Cleaner([]), f"{' ' * 70_000}db://ada:plum-jam@host{' ' * rest}"
+    assert cleaner.feed(text.encode()) + cleaner.feed(b"", final=True) == masked(text)

@@ -25,6 +25,7 @@ MASK = r"\[hidden (?:key \.\.\.|secret )[^\]\n]{0,12}\]"
 
 _SALT = os.urandom(16)
 _LONGEST_WORD = 4_000
+_MOST_HELD = 5 * _LONGEST_WORD  # of an unfinished line, for a secret that is not yet known as one
 
 # Never forgotten, and for every chat: a command that was shown a value may have copied it into any file.
 _shown_to_commands: frozenset[str] = frozenset()
@@ -109,14 +110,30 @@ class Masker:
             self._values |= spellings
             self._any_value = _any_of(self._values)
 
-    def masked(self, text: str, before: str = "") -> str:
-        """If `text` is a piece of something longer, `before` is what precedes it."""
+    def masked(self, text: str, before: str = "", after: str = "") -> str:
+        """If `text` is a piece of something longer, `before` and `after` are what surrounds it."""
         before = before[-CONTEXT_LENGTH:]
-        return self._with_masks(before + text, len(before), shapes=True)
+        whole = before + text + after
+        return _with_masks(before + text, self._masks(whole, shapes=True), len(before))
+
+    def masked_pieces(self, pieces: Iterable[str]) -> Iterator[str]:
+        """A text that may be cut anywhere, masked a piece at a time."""
+        text, start, held = "", 0, 0  # what precedes `start` has been given
+        for piece in pieces:
+            text += piece
+            if len(text) - start < 2 * held:  # or a huge secret would be searched again for each piece
+                continue
+            masks = list(self._masks(text, shapes=True))
+            end = max(text.rfind("\n") + 1, len(text) - _MOST_HELD)
+            end = max(start, next((first for first, stop, _ in masks if first < end < stop), end))
+            yield _with_masks(text[:end], masks, start)
+            start, held = min(end, CONTEXT_LENGTH), len(text) - end
+            text = text[end - start :]
+        yield self.masked(text[start:], text[:start])
 
     def without_keys(self, text: str) -> str:
         """Mask keys only, not files' values or text that merely looks like a credential."""
-        return self._with_masks(text, 0, shapes=False)
+        return _with_masks(text, self._masks(text, shapes=False), 0)
 
     def originals(self, text: str) -> dict[str, set[str]]:
         """What each mask stands for in this text."""
@@ -139,15 +156,7 @@ class Masker:
         is_suspect = self._unread or (sum(map(str.isalnum, word)) >= 6 and not word.endswith("..."))
         end = min(self.key_may_start(line), len(line) - max(holding_back, len(word) if is_suspect else 0))
         around = (start for start, stop, _ in self._masks(line, shapes=True) if start < end < stop)
-        return max(next(around, end), len(line) - 5 * _LONGEST_WORD)
-
-    def _with_masks(self, text: str, position: int, shapes: bool) -> str:
-        pieces: list[str] = []
-        for start, end, mask in self._masks(text, shapes):
-            if end > position:
-                pieces += text[position:start], mask
-                position = end
-        return "".join([*pieces, text[position:]])
+        return max(next(around, end), len(line) - _MOST_HELD)
 
     def _masks(self, text: str, shapes: bool) -> Iterator[tuple[int, int, str]]:
         if len(text) < _SHORTEST_SECRET:
@@ -162,6 +171,16 @@ class Masker:
             secret = text[start:end]
             is_told_by_ending = secret in keys and endings[last_four(secret)] == 1
             yield start, end, placeholder(secret) if is_told_by_ending else _tagged(secret)
+
+
+def _with_masks(text: str, masks: Iterable[tuple[int, int, str]], position: int) -> str:
+    """The text from `position` on."""
+    pieces: list[str] = []
+    for start, end, mask in masks:
+        if end > position and start < len(text):
+            pieces += text[position:start], mask
+            position = end
+    return "".join([*pieces, text[position:]])
 
 
 def _tagged(secret: str) -> str:

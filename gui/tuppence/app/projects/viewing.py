@@ -2,10 +2,8 @@
 
 import os
 from array import array
-from collections.abc import Iterator
 from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
 
 from tuppence.app.projects.paged_text import PagedText
 from tuppence.app.projects.tree import stamp_of
@@ -21,6 +19,7 @@ from tuppence.workspace.disk.threads import in_background
 
 LARGEST_SHOWN = 200_000_000
 _LARGEST_SECRET_FILE = 1_000_000
+_LONGEST_PIECE = 200_000  # the window waits while a piece is decoded or masked
 
 Content = PagedText | bytes | str  # text, an image, or why there is nothing to show
 
@@ -56,7 +55,8 @@ class ViewedFile:
                     return fitted_image(path.name, file, shortest_edge=1).image
                 if is_secret_path(path.parts) or is_secret_path(self.path.parts):
                     masker.hide(withheld_values(content_of(path, _LARGEST_SECRET_FILE)))
-                return PagedText(_masked_lines(file, masker))
+                pieces = (TextFile.decode(it).text for it in blocks(file.read, longest=_LONGEST_PIECE))
+                return PagedText(masker.masked_pieces(pieces))
         except BinaryFileError:
             return f"This is a binary file of {size_in_words(size)}, so there is no text to show."
         except FileNotFoundError:
@@ -69,22 +69,3 @@ class ViewedFile:
 
 async def matches_in(text: PagedText, wanted: str) -> "array[int]":
     return await in_background(lambda: text.find(wanted))
-
-
-def _masked_lines(file: BinaryIO, masker: Masker) -> Iterator[str]:
-    before = ""
-    for block in _whole_lines(file):
-        text = TextFile.decode(block).text
-        yield masker.masked(text, before)
-        before = text
-
-
-def _whole_lines(file: BinaryIO) -> Iterator[bytes]:
-    """A cut within a line could split a secret, and its first half would then be shown."""
-    parts: list[bytes] = []
-    for block in blocks(file.read):
-        parts.append(block)
-        if block.endswith(b"\n"):
-            yield b"".join(parts)
-            parts = []
-    yield b"".join(parts)

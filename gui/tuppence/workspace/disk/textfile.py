@@ -24,6 +24,7 @@ _LEGACY = "legacy"
 _BLOCK = 120_000  # just under the size at which each allocation costs system calls
 _LONGEST_BLOCK = 4_000_000
 _SNIFFED = 8_000
+_WITHIN_CHARACTER = bytes(range(0x80, 0xC0))  # in UTF-8
 
 
 class BinaryFileError(ToolError):
@@ -112,10 +113,12 @@ def text_in(content: bytes) -> str | None:
     return None if file.is_binary else file.text
 
 
-def blocks(read: Callable[[int], bytes], code_page: str = "") -> Iterator[bytes]:
+def blocks(
+    read: Callable[[int], bytes], code_page: str = "", longest: int = _LONGEST_BLOCK
+) -> Iterator[bytes]:
     """A file of any size as runs of whole lines, with LF line ends and UTF-16 turned into UTF-8.
 
-    `code_page` applies to what is not UTF-8. Only a line of several megabytes is ever split.
+    `code_page` applies to what is not UTF-8. Only a line of over `longest` bytes is ever split.
     """
     block = read(_BLOCK)
     chunks: Iterator[bytes] = iter(partial(read, _BLOCK), b"")
@@ -133,7 +136,8 @@ def blocks(read: Callable[[int], bytes], code_page: str = "") -> Iterator[bytes]
     for chunk in chunks:
         stop_if_cancelled()
         end = chunk.find(b"\n") + 1
-        if end or len(block) > _LONGEST_BLOCK:
+        if end or len(block) > longest:
+            end = end or len(chunk[:3]) - len(chunk[:3].lstrip(_WITHIN_CHARACTER))
             yield _plain(block + chunk[:end], code_page)
             block = chunk[end:]
         else:

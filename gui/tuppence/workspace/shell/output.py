@@ -45,14 +45,15 @@ class Cleaner:
         if "\r" in done:
             done = "\n".join(map(_last_drawn, done.split("\n")))
         self._line = _last_drawn(line) + "\r" * line.endswith("\r")
-        done += newline
+        done, after = done + newline, ""
         if final:
             done, self._line = done + _last_drawn(line), ""
         elif len(self._line) > _LONGEST_LINE:
             end = self.masker.settled(self._line.rstrip("\r"), holding_back=CONTEXT_LENGTH)
             done, self._line = done + self._line[:end], self._line[end:]
+            after = self._line  # a password is known by the host that follows it
         before, self._before = self._before, (self._before + done)[-CONTEXT_LENGTH:]
-        return done and self.masker.masked(done, before)
+        return done and self.masker.masked(done, before, after)
 
     def open_line(self) -> str:
         """The unfinished line, up to what could be the start of a secret."""
