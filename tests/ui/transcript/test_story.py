@@ -47,7 +47,7 @@ def rows_of(model):
         (result("Run", "ls", summary="exit 0"), "Ran ls exit 0"),
         (result("Run", "ls", ToolStatus.FAILED, "exit 1"), "Ran ls exit 1"),
         (result("Run", "ls", ToolStatus.REFUSED, "refused"), "Run ls refused"),
-        (result("Run", "flask", summary="job 1 running"), "Started flask job 1 running"),
+        (result("Run", "flask", summary="job 1"), "Started flask job 1"),
         (result("Edit", "a", ToolStatus.FAILED, "failed"), "Edit a failed"),
         (result("Write", "a", first_diff=FileDiff("a", (), 2, 0, DiffKind.CREATED)), "Created a +2 −0"),
     ],

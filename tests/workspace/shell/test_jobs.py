@@ -30,6 +30,11 @@ async def test_a_background_command_is_read_and_waited_for(desk, run):
     assert not desk.shell.jobs
 
 
+async def test_rows_say_only_what_stays_true_once_the_job_has_ended(desk, run):
+    assert (await run(UNTIL_TOLD, background=True)).summary.startswith("job 1 · ")
+    assert (await job(desk, "output")).summary.startswith("job 1 had not ended · ")
+
+
 async def test_a_job_that_ends_just_as_it_is_waited_for_is_no_longer_listed(desk, run):
     await run(UNTIL_TOLD, background=True)
     (running,) = desk.shell.jobs

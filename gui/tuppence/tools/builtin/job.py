@@ -44,4 +44,4 @@ class ManageJob(Tool, frozen=True):
             await job.follow(job.ended, self.timeout or USUAL_TIMEOUT, progress)
         elif self.action == "stop":
             await job.stop()
-        return described(job.report(min(SHOWN_BYTES, context.output_bytes)), context.shell)
+        return described(job.report(min(SHOWN_BYTES, context.output_bytes)), context.shell, is_start=False)

@@ -20,9 +20,12 @@ class Note(Struct, frozen=True):
     for_row: str = ""
 
 
-def described(result: CommandResult, shell: Shell, read_only: bool = False) -> ToolOutput:
+def described(
+    result: CommandResult, shell: Shell, read_only: bool = False, is_start: bool = True
+) -> ToolOutput:
+    """`is_start` is false for a later look at a job."""
     notes = [
-        *_on_the_outcome(result),
+        *_on_the_outcome(result, is_start),
         *_on_the_output(result, shell, read_only),
         *_on_findings(result.findings, shell),
     ]
@@ -38,7 +41,7 @@ def described(result: CommandResult, shell: Shell, read_only: bool = False) -> T
     return ToolOutput(text, " · ".join(it.for_row for it in notes if it.for_row), failed=result.failed)
 
 
-def _on_the_outcome(result: CommandResult) -> Iterator[Note]:
+def _on_the_outcome(result: CommandResult, is_start: bool) -> Iterator[Note]:
     job = result.job
     if result.status is not None:
         yield Note(f"Exit {result.status}.", f"exit {result.status}")
@@ -48,7 +51,9 @@ def _on_the_outcome(result: CommandResult) -> Iterator[Note]:
             yield Note(f"Timed out. It was ended after {result.seconds:.0f} s. {advice}", "timed out")
         case JobOutcome.RUNNING:
             advice = "Use the job tool to read its output, wait for it or stop it."
-            yield Note(f"Job {job} is running. {advice}", f"job {job} running")
+            # The row outlives the job, so it says only what stays true.
+            row = f"job {job}" if is_start else f"job {job} had not ended"
+            yield Note(f"Job {job} is running. {advice}", row)
         case JobOutcome.STOPPED:
             yield Note(f"Job {job} was stopped.", f"job {job} stopped")
         case JobOutcome.ENDED:
