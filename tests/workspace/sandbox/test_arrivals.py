@@ -174,7 +174,9 @@ async def test_a_copy_that_a_job_made_in_time_is_masked_and_the_user_is_told(des
     await (await started(desk, "cp .env copy.txt; echo copied; sleep 60", background=True))
     desk.add(".env", "TOKEN='damson value'\n")
     desk.add("go")
-    await until(lambda: "may have read .env" in news(desk))
+    await until(lambda: not desk.shell.jobs)
+    assert len(desk.shell.news) == 1
+    assert news(desk).index(".env was saved") < news(desk).index("may have read")
     assert "copy.txt" in news(desk)
     assert "TOKEN='[hidden secret" in await works(desk, "cat copy.txt")
 

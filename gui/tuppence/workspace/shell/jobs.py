@@ -237,14 +237,20 @@ class Shell:
 
     def _forget(self, job: Job) -> None:
         self._running.discard(job)
+        for guard, event in job.findings.lost_guards:
+            self._report_stop(job, f"{self.shown(guard)} {event}")
         if job in self.jobs:
             self.jobs.remove(job)
             if job.gate:
                 job.gate.close()
-            for guard, event in job.findings.lost_guards:
-                self.last_stop = (
-                    f"“{shortened(job.command, 60)}” was stopped: {self.shown(guard)} {event}, and "
-                    "the sandbox cannot guard the new file from a job that already runs. Start the job again."
-                )
-                self.news.append(self.last_stop)
             self._jobs_changed()
+
+    def _report_stop(self, job: Job, cause: str) -> None:
+        why = f"“{shortened(job.command, 60)}” was stopped: {cause}"
+        if job in self.jobs:
+            why += ", and the sandbox cannot guard the new file from a job that already runs."
+            advice = "Start the job again."
+            self.last_stop = f"{why} {advice}"
+            self.news.append(well_formed(" ".join(filter(None, (why, job.glimpse, advice)))))
+        elif job.glimpse:  # otherwise the call's row says it all
+            self.news.append(well_formed(f"{why}. {job.glimpse}"))

@@ -66,6 +66,7 @@ class Job:
         self.gate: HostGate | None = None
         self.is_background = False  # from its start, if it was started as a job
         self.look: Callable[[], None] = lambda: None  # for new secret files
+        self.glimpse = ""  # what it may have got of a secret file before it was stopped
         self.is_inspected = False  # for the last time
         self.execution = Execution(output, partial(inspect, self), self.may_send)
         self.began = asyncio.wrap_future(self.execution.began)

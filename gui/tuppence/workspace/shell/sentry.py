@@ -81,9 +81,8 @@ class Sentry:
             self._is_closed = True
         if self._glimpsed:
             files = some_of([shown(Path(it), self._folder) for it in sorted(self._written)])
-            self._say(
-                f"{self._name} may have read {shown(self._glimpsed, self._folder)} in the moment before it was "
-                "stopped. What it printed or sent from then on was dropped."
+            self._job.glimpse = (
+                "It may have read the file just before it stopped, so its last output and traffic were dropped."
                 + (files and f" Check for a copy in what changed in that moment: {files}.")
             )
 
