@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QScrollArea, QWidget
 
 from tests.cli.running import TUPPENCE
 from tests.fakes.models import asked, by_model, needs_sandbox
@@ -249,7 +249,7 @@ async def test_without_a_check_all_run_and_a_conflict_names_the_file(start, scri
     window = await start("small", check="")
     await states_are(window, "Could not finish", "Finished")
     await ended(window)
-    assert shown("Side by side")
+    assert shown("One at a time")
     assert shown("with no check, so you are the judge.")
     assert all(
         it.window() is window
@@ -266,6 +266,18 @@ async def test_without_a_check_all_run_and_a_conflict_names_the_file(start, scri
     await see("No attempt was used")
     await until(lambda: editor(window).text == "Make it right")
     assert window.chat_page.composer.model.choice == "m"
+
+
+@pytest.mark.parametrize("check", ["", CHECK])
+async def test_the_details_take_the_room_that_is_left_so_only_they_scroll(start, scripts, check):
+    scripts["small"] += (*writes("a.txt", "right\n"), "word " * 500)
+    window = await start("small", check=check)
+    await ended(window)
+    window.resize(1400, 750)
+    view = window.chat_page.attempts.view
+    await until(view.details.answer.isVisible)
+    await show_tab(window, 1)
+    await until(lambda: not view.findChild(QScrollArea).verticalScrollBar().maximum())
 
 
 async def test_a_question_is_docked_under_its_attempts_name(start, scripts, server):
@@ -297,6 +309,7 @@ async def test_the_one_cap_is_asked_about_and_nothing_is_paid_past_it(start, ser
     window = await start("big", check="", race=True, cap="0.0001")
     await until(lambda: window.bridge.current.chat.asked)
     await see("these attempts")
+    await see("All at once")
     await click("Stop the run")
     await see("2 attempts did not finish")
     assert not server.requests

@@ -77,7 +77,7 @@ class BoardView(QWidget):
             words = [label("until", tone="muted"), command, label("passes.", tone="muted"), self._aside]
         else:
             self._aside.setText("with no check, so you are the judge.")
-            name, words = "Side by side", [self._aside]
+            name, words = "All at once" if is_race else "One at a time", [self._aside]
         spend = frame(row(self._spent, self._cap, spacing=4))
         line = FlowRow(frame(row(Icon("layers"), label(name, "strong"))), *words)
         line.add(spend, at_the_right=True)

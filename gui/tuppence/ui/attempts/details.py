@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from tuppence.core.changes import ChangedFile
 from tuppence.core.messages import AssistantMessage
@@ -54,6 +54,11 @@ class AttemptDetails(QWidget):
         self._answered: AssistantMessage | None = None
         self._printed = ""
         self.answer.hide()
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+
+    def hasHeightForWidth(self) -> bool:
+        """The tabs scroll by themselves. If they asked for a height, the board would scroll around them."""
+        return False
 
     def show_answer(self, answer: AssistantMessage | None) -> None:
         if answer != self._answered:
