@@ -47,13 +47,8 @@ def pinned(path: AnyPath, *, make: bool = False) -> Iterator[tuple[int | None, s
 def _open_folder(folder: str) -> int:
     if sys.platform == "darwin":
         return os.open(folder, _FOLDER | os.O_NOFOLLOW_ANY)
-    # Asking where a handle leads is much quicker than going step by step.
-    handle = os.open(folder or ".", _FOLDER)
-    try:
-        if os.readlink(f"/proc/self/fd/{handle}") == folder:
-            return handle
-    except OSError:
-        pass
+    if _leads_to(handle := os.open(folder or ".", _FOLDER), folder):
+        return handle
     os.close(handle)
     # There is a link, or only another spelling on a disk that ignores letter case.
     handle = os.open("/" if folder.startswith("/") else ".", _FOLDER)
@@ -64,6 +59,33 @@ def _open_folder(folder: str) -> int:
             os.close(handle)
         handle = inner
     return handle
+
+
+def _leads_to(handle: int, path: str) -> bool:
+    """Asking where a handle leads is much quicker than going step by step."""
+    try:
+        return os.readlink(f"/proc/self/fd/{handle}") == path
+    except OSError:
+        return False
+
+
+def is_resolved(path: str) -> bool:
+    """A quick sign that the path exists and passes no link. Where there is no such sign, it is False."""
+    if sys.platform != "linux":
+        return False
+    try:
+        handle = os.open(path, os.O_PATH)
+    except (OSError, ValueError):
+        return False
+    try:
+        return _leads_to(handle, path)
+    finally:
+        os.close(handle)
+
+
+def real_path(path: str) -> str:
+    """Like `os.path.realpath`, and several times quicker for a path that is resolved already."""
+    return path if is_resolved(path) else os.path.realpath(path)
 
 
 def _made_folder(folder: str) -> int:

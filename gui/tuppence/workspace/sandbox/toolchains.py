@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from tuppence.workspace.disk.files import version_of
+from tuppence.workspace.disk.pinning import real_path
 from tuppence.workspace.git.config import users_files, values_of, with_includes
 from tuppence.workspace.sandbox.system import SYSTEM_FOLDERS, is_project
 
@@ -78,7 +79,8 @@ def toolchains(environment: Mapping[str, str], folder: Path, venvs: Iterable[str
     found += (it for it in venvs if os.path.isfile(f"{it}/pyvenv.cfg") and not is_project(it))
     found = [path for path in dict.fromkeys(found) if os.path.isabs(path) and os.path.exists(path)]
     found += [python for place in found for python in _python_of(place)]
-    return [path for path in found if os.path.realpath(path) not in _too_wide(home, folder)]
+    too_wide = _too_wide(home, folder)
+    return [path for path in found if real_path(path) not in too_wide]
 
 
 def library_folders(environment: Mapping[str, str], folder: Path) -> list[Path]:

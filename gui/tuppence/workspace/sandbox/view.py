@@ -7,6 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from tuppence.workspace.disk.pinning import is_resolved, real_path
+
 
 class Right(Enum):
     NONE = auto()
@@ -49,7 +51,7 @@ class View(Struct):
         self.rights[path], self.replacements[path] = Right.READ, content
 
     def lower(self, paths: Iterable[str | Path], to: Right) -> None:
-        for real in sorted(os.path.realpath(path) for path in paths if os.path.exists(path)):
+        for real in sorted(real_path(str(path)) for path in paths if os.path.exists(path)):
             if (right := self.right_at(real)) and right.value > to.value:
                 self.rights[real] = to
 
@@ -68,6 +70,8 @@ class View(Struct):
 
     def follow(self, path: str) -> str:
         """Like `realpath`, noting each link."""
+        if is_resolved(path):
+            return path
         real = ""
         for name in path.split("/"):
             if name == "..":

@@ -13,6 +13,7 @@ from msgspec import Struct
 from tuppence.core.errors import ToolError
 from tuppence.workspace.disk.files import version_of
 from tuppence.workspace.disk.folder_watch import ChangeFeed, FolderUse
+from tuppence.workspace.disk.pinning import real_path
 from tuppence.workspace.git.config import git_folders, obeyed_paths, repository_top
 from tuppence.workspace.git.public_keys import is_public
 from tuppence.workspace.permissions.rulebook import Rulebook, SandboxPolicy
@@ -118,10 +119,10 @@ class ViewBuilder:
             files += map(str, (git_folder / "config", *git_folder.glob("modules/*/config")))
         # A toolchain can lie in the chat's folder, so a link in it brings nothing new into view.
         files += (
-            it for it in toolchains.settings_in(roots) if view.right_at(os.path.realpath(it)) is Right.READ
+            it for it in toolchains.settings_in(roots) if view.right_at(real_path(it)) is Right.READ
         )
         self._show_cleaned(view, files)
-        for hook in map(os.path.realpath, toolchains.rehash_hooks(roots)):
+        for hook in map(real_path, toolchains.rehash_hooks(roots)):
             if view.right_at(hook) is Right.READ and sys.platform == "linux":
                 view.replace(hook, b"")
         unruled = (it for it in secret if not self._is_withheld(it))
@@ -196,7 +197,7 @@ class ViewBuilder:
 
     def _show_cleaned(self, view: View, files: list[str]) -> None:
         for file in files:
-            real = os.path.realpath(file)
+            real = real_path(file)
             # A file in the chat's folder that a command may write has to be the real one.
             if view.right_at(real) is not Right.WRITE and not self._is_withheld(real):
                 view.show([file])
