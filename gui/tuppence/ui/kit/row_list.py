@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from PySide6.QtCore import (
     QAbstractListModel,
+    QEvent,
     QModelIndex,
     QPersistentModelIndex,
     QPoint,
@@ -15,7 +16,7 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QKeyEvent, QMouseEvent, QPainter, QPen
+from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QKeyEvent, QMouseEvent, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem
 
 from tuppence.ui.kit.icons import ICON_SIZE, draw_icon
@@ -29,6 +30,12 @@ _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _BUTTON_WIDTH = 28
 _FOLDING_KEYS = (Qt.Key.Key_Left, False), (Qt.Key.Key_Right, True)
+_RESTYLING = {
+    QEvent.Type.DevicePixelRatioChange,
+    QEvent.Type.FontChange,
+    QEvent.Type.PaletteChange,
+    QEvent.Type.StyleChange,
+}
 _TICK = (0.25, 0.52), (0.43, 0.7), (0.76, 0.32)
 
 
@@ -74,12 +81,32 @@ class _Delegate(QStyledItemDelegate):
         super().__init__(view)
         self._view = view
         self._two_lines = two_lines
+        self.pictures: dict[tuple[ListRow, int], QPixmap] = {}  # by row and width
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         line = self._view.fontMetrics().height()
         return QSize(0, 2 * line + 18 if self._two_lines else line + 15)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        """Each step of a window's resize paints every row, so the rows at rest are kept as pictures."""
+        view, box = self._view, option.rect
+        is_marked = index == view.currentIndex() or view.selectionModel().isSelected(index)
+        if not view.backdrop or is_marked or view.is_pointed_at(box):
+            self._draw(painter, option, index)
+            return
+        key = view.rows[index.row()], box.width()
+        if key not in self.pictures:
+            if len(self.pictures) > 2 * view.height() // box.height():
+                self.pictures.clear()
+            picture = self.pictures[key] = QPixmap(box.size() * view.devicePixelRatioF())
+            picture.setDevicePixelRatio(view.devicePixelRatioF())
+            picture.fill(getattr(colors(), view.backdrop))  # only opaque pixels get subpixel text
+            with QPainter(picture) as own:
+                own.translate(-box.topLeft())
+                self._draw(own, option, index)
+        painter.drawPixmap(box.topLeft(), self.pictures[key])
+
+    def _draw(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         row, theme, box = self._view.rows[index.row()], colors(), option.rect.adjusted(0, 1, 0, -1)
         small = QFont(option.font)
         small.setPointSizeF(small.pointSizeF() * 0.88)
@@ -163,12 +190,14 @@ class RowList(QListView):
     add_wanted = Signal(str)  # a group's key, by its + button
     menu_wanted = Signal(str, QPoint)  # a row's key, and where on the screen
 
-    def __init__(self, name: str, two_lines: bool = False) -> None:
+    def __init__(self, name: str, two_lines: bool = False, backdrop: str = "") -> None:
+        """`backdrop` names the theme colour behind a list that is always in sight."""
         super().__init__()
+        self.backdrop, self._delegate = backdrop, _Delegate(self, two_lines)
         replace_viewport(self)
         self._model, self._pointer = _Model(self), QPoint(-1, -1)
         self.setModel(self._model)
-        self.setItemDelegate(_Delegate(self, two_lines))
+        self.setItemDelegate(self._delegate)
         self.setAccessibleName(name)
         self.setUniformItemSizes(True)
         self.setMouseTracking(True)
@@ -202,6 +231,11 @@ class RowList(QListView):
 
     def is_pointed_at(self, box: QRect) -> bool:
         return box.contains(self._pointer) and self.viewport().underMouse()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in _RESTYLING:
+            self._delegate.pictures.clear()
+        return super().event(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self._pointer = event.position().toPoint()

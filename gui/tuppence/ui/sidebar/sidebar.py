@@ -61,7 +61,7 @@ class Sidebar(QFrame):
         self._edits = 0
         self._selected = bridge.current.chat.info.top
         self.chat_actions = ChatActions(services, housekeeping, bridge, self)
-        self.list = RowList("Chats")
+        self.list = RowList("Chats", backdrop="panel")
         self.list.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         new = icon_text_button("square-pen", "New chat", self.new_chat_wanted.emit, "flat")
         new.setLayout(row(STRETCH, label(key_text("Ctrl+N"), tone="muted"), margins=(0, 0, 8, 0)))

@@ -118,9 +118,7 @@ class ViewBuilder:
         for git_folder in repositories:
             files += map(str, (git_folder / "config", *git_folder.glob("modules/*/config")))
         # A toolchain can lie in the chat's folder, so a link in it brings nothing new into view.
-        files += (
-            it for it in toolchains.settings_in(roots) if view.right_at(real_path(it)) is Right.READ
-        )
+        files += (it for it in toolchains.settings_in(roots) if view.right_at(real_path(it)) is Right.READ)
         self._show_cleaned(view, files)
         for hook in map(real_path, toolchains.rehash_hooks(roots)):
             if view.right_at(hook) is Right.READ and sys.platform == "linux":
