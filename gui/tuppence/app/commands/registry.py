@@ -29,7 +29,7 @@ class BatchRegistry:
     def new(self, like: ChatInfo, plan: BatchPlan) -> Batch:
         title = f"/{plan.items[0].command} × {len(plan.items):,}"
         info = like.derive(new_chat_id(), title=title, is_batch=True)
-        self._services.state.set(BATCH_PLAN.of(info.id), cleaned(plan, self._services.masking.clean))
+        self._services.state.set(BATCH_PLAN.of(info.id), cleaned(plan, self._services.masking.cleaner()))
         return self._open.setdefault(info.id, Batch(self._services, self._chats, info, plan))
 
     async def open(self, info: ChatInfo) -> Batch:
