@@ -20,7 +20,7 @@ from tuppence.ui.kit.figures import show_note
 from tuppence.ui.kit.flow_row import FlowRow
 from tuppence.ui.kit.forms import scrolled
 from tuppence.ui.kit.icons import Icon
-from tuppence.ui.kit.layouts import Grow, centred, column, frame, row
+from tuppence.ui.kit.layouts import centred, column, frame, row
 from tuppence.ui.kit.tasks import Latest, Timer, on_destroyed
 from tuppence.ui.kit.theme import code_font, follow_zoom, zoomed
 from tuppence.ui.kit.widgets import ElidedLabel, hint, label, tooltip
@@ -35,8 +35,8 @@ class BoardView(QWidget):
     use_wanted = Signal(int)
     run_wanted = Signal(int)
 
-    def __init__(self, board: AttemptBoard, details: AttemptDetails, width: int) -> None:
-        super().__init__()
+    def __init__(self, board: AttemptBoard, details: AttemptDetails, width: int, parent: QWidget) -> None:
+        super().__init__(parent)
         self.board, self.selected = board, 0
         self._is_pinned = self._is_busy = False  # pinned: the user has selected a card
         self._opened: OpenChat | None = None
@@ -56,10 +56,12 @@ class BoardView(QWidget):
         for index, card in enumerate(self.grid.cards):
             card.selected.connect(partial(self.select, index))
             card.acted.connect(partial(self._act, index))
-        above = column(prompt, self._headline(), self.grid, self._saving, margins=INSET, spacing=10)
-        body, side = frame(column(above, Grow(self.details), spacing=12)), 24 - CARD_MARGIN
-        page = frame(centred(body, width + 2 * CARD_MARGIN, (side, 2, side, 4)))
+        # Each change of parent styles all the widgets below again, so the frames are nested while empty.
+        body, side = column(spacing=12), 24 - CARD_MARGIN
+        page = frame(centred(frame(body), width + 2 * CARD_MARGIN, (side, 2, side, 4)))
         self.setLayout(column(area := scrolled(page)))
+        body.addLayout(column(prompt, self._headline(), self.grid, self._saving, margins=INSET, spacing=10))
+        body.addWidget(self.details, 1)
         area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setAccessibleName("Attempts")

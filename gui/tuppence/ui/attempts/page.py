@@ -99,7 +99,7 @@ class AttemptsPage(QWidget):
             details = AttemptDetails(bool(board.check))
             await asyncio.sleep(0)
             if chat is self._chat:
-                self._put_up(BoardView(board, details, self._width))
+                self._put_up(BoardView(board, details, self._width, self))
         self._show()
 
     def _put_up(self, view: BoardView) -> None:
