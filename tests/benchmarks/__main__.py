@@ -48,6 +48,7 @@ def main():
     with bench.start() as ready:
         print(figures.HEADER)
         for name in names:
+            ready.empty_project()  # or a measure would find the files of the one before
             for figure in importlib.import_module(f"tests.benchmarks.measures.{name}").measure(ready):
                 print(figure, flush=True)
     print(

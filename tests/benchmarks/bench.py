@@ -36,6 +36,10 @@ class Bench:
             "PYTHONPATH": f"{_ROOT}:{_ROOT / 'gui'}",
         }
 
+    def empty_project(self):
+        shutil.rmtree(self.project)
+        self.project.mkdir()
+
     def window(self, scene, *arguments, reopen=False, price_table=False, database=None):
         """Start `tuppence FOLDER`, or `tuppence` alone, and give what a scene from `inside` returns."""
         self._renew_home(price_table)

@@ -30,7 +30,6 @@ def measure(bench):
         yield Figure(f"grep for {name} in 30,000 files, first after launch", first, floor)
         yield Figure(f"grep for {name} in 30,000 files", median(later), floor, times=1.2)
         yield Figure(f"Longest stall in the grep for {name}", stall, 0, at_most=33)
-    shutil.rmtree(tree)
 
 
 def _ripgrep(tree, pattern):

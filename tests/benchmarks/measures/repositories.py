@@ -1,6 +1,5 @@
 """Branches, `git status`, copies and attempts in a real tree. Floors: git alone, and the idle window."""
 
-import shutil
 from functools import partial
 from statistics import median
 
@@ -21,8 +20,7 @@ def measure(bench):
             yield _status(bench, f"{count:,} files")
             yield from _copies(bench, f"{count:,} files")
         finally:
-            shutil.rmtree(bench.project)
-            bench.project.mkdir()
+            bench.empty_project()
 
 
 def _branches(bench, count):

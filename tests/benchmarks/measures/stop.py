@@ -1,7 +1,5 @@
 """From Esc to the end of the run. Floor: cancelling a bare httpx stream."""
 
-import shutil
-
 from tests.benchmarks import samples
 from tests.benchmarks.exchange import EMPTY_BODY, Exchange
 from tests.benchmarks.figures import Figure
@@ -17,8 +15,7 @@ def measure(bench):
     taken = bench.window("stop.escape", "TextDelta", 0.3, _RUNS)
     yield Figure(f"Stop mid-stream, slowest of {_RUNS}", max(taken), floor, at_most=100)
 
-    tree = samples.large_tree(bench.project / "large")
+    samples.large_tree(bench.project / "large")
     Exchange(bench.server, [Answer(calls=[call("grep", pattern=r"absent_\d+")]) for _ in range(_RUNS)])
     taken = bench.window("stop.escape", "ToolStarted", 0.1, _RUNS)
-    shutil.rmtree(tree)
     yield Figure(f"Stop in a grep of 30,000 files, slowest of {_RUNS}", max(taken), floor, at_most=100)
