@@ -135,7 +135,7 @@ async def _run_in(
 async def _run_batch(
     app: Application, like: Chat, plan: BatchPlan, limits: RunOptions, as_json: bool, place: dict[str, str]
 ) -> int:
-    batch, statuses = app.batches.new(like.info, plan), dict[int, int]()
+    batch, statuses = await app.batches.new(like.info, plan), dict[int, int]()
 
     @cache
     def printer(index: int) -> Printer:

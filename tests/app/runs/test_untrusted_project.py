@@ -122,7 +122,7 @@ def test_a_subagents_file_ends_a_script_too(far, server, project):
 
 async def test_one_answer_serves_a_whole_batch(far, lab):
     write(lab.project, ".tuppence/commands/tidy.md", "model: far/x")
-    batch = lab.app.batches.new(
+    batch = await lab.app.batches.new(
         lab.chat.info, BatchPlan((Invocation("tidy", "tidy", "Go", {}, (), 0),) * 3, 2)
     )
     running = batch.start(RunOptions())

@@ -12,6 +12,8 @@ from tests.ui.chatting import editor, idle, send
 from tests.ui.looking import click, fill, find, see, shown
 from tests.ui.pressing import press
 from tests.waiting import until
+from tuppence.app.commands import registry
+from tuppence.app.commands.batch import BATCH_PLAN
 
 NOTE = """---
 description: Write a note
@@ -196,6 +198,34 @@ async def test_a_batch_starts_once_and_only_after_its_size_was_shown(open_window
     await click("Run")
     await see("2 waiting for you")
     assert len(list(window.app.batches)) == 1
+
+
+async def test_the_window_goes_on_while_a_batch_is_masked_and_starts_no_second_one(
+    open_window, define, model, monkeypatch
+):
+    key, cleaned, threads, may_end = "saved-4f9c2b7e1d8a6035c0de", registry.cleaned, [], threading.Event()
+
+    def slowly(*arguments):
+        threads.append(threading.current_thread())
+        may_end.wait(10)
+        return cleaned(*arguments)
+
+    monkeypatch.setattr(registry, "cleaned", slowly)
+    window = await open_window()
+    window.app.masking.recognise_value("lab", key)
+    await open_form(["ann", "bob"])
+    await fill("Further instructions", f"Use {key}")
+    await see("2 runs on m")
+    await click("Run")
+    await until(lambda: threads)
+    await click("Run")
+    may_end.set()
+    await see("2 waiting for you")
+    [batch], [thread] = window.app.batches, threads
+    assert thread is not threading.main_thread()
+    stored = repr(window.app.state.get(BATCH_PLAN.of(batch.info.id)))
+    assert key not in stored
+    assert "Use [hidden key ...c0de]" in stored
 
 
 async def test_one_failure_does_not_end_the_rest_and_only_it_is_retried(

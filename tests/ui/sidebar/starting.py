@@ -30,9 +30,9 @@ async def talk(window, text):
     return chat
 
 
-def start_batch(window, count=2):
+async def start_batch(window, count=2):
     plan = BatchPlan(tuple(Invocation("", f"Item {n}", f"Do {n}") for n in range(count)))
-    batch = window.app.batches.new(window.bridge.current.chat.info, plan)
+    batch = await window.app.batches.new(window.bridge.current.chat.info, plan)
     batch.info.title = "The batch"
     batch.start(RunOptions())
     window.bridge.follow_batch(batch)

@@ -138,7 +138,7 @@ async def test_a_running_chat_is_stopped_and_stays_deleted(open_window, config, 
 async def test_a_running_batch_goes_with_its_items(open_window, config, server):
     server.script("One", Answer(["a", "b", "c"], hold_after=2), "Two")
     window = await open_window()
-    batch = start_batch(window)
+    batch = await start_batch(window)
     await until(lambda: len(server.requests) == 2)
     await click("The batch")
     await until(lambda: window.pages.currentWidget() is not window.chat_page)

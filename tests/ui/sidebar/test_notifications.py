@@ -90,7 +90,7 @@ async def test_a_batch_calls_as_one(open_window, bus, config, server):
     server.script("One", Answer(calls=[EDIT]), "Two")
     window = await open_window()
     desktop = await Desktop().start(window)
-    batch = start_batch(window)
+    batch = await start_batch(window)
     await until(lambda: desktop.shown)
     window.bridge.switch_to(batch.active[1])
     await click("Apply")

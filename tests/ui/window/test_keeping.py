@@ -183,7 +183,7 @@ async def test_a_final_deletion_leaves_no_text_in_any_file(
     window.chat_page.composer.set_attachments((Attachment("qzxjv.txt", "Qzxjv attached"),))
     await type_in(window, "Qzxjv draft")
     server.script("Qzxjv item.")
-    batch = app.batches.new(chat.info, BatchPlan((Invocation("", "Qzxjv", "Qzxjv in a batch"),)))
+    batch = await app.batches.new(chat.info, BatchPlan((Invocation("", "Qzxjv", "Qzxjv in a batch"),)))
     await batch.start(RunOptions())
     await index_all(app)
     assert {"search.db", "terms"} <= {it.removesuffix("-wal") for it in holding(home, b"qzxjv")}

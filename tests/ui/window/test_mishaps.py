@@ -95,7 +95,7 @@ async def test_quitting_as_a_batch_begins_asks_first(open_window, config, server
     server.script(Answer(["Hello", "never"], hold_after=1))
     window = await open_window()
     plan = BatchPlan((Invocation("explain", "Explain", "Explain it"),) * 2)
-    window.app.batches.new(window.bridge.current.chat.info, plan).start(RunOptions())
+    (await window.app.batches.new(window.bridge.current.chat.info, plan)).start(RunOptions())
     window.close()
     assert shown("Stop and quit")
     assert not window.closed.is_set()

@@ -26,10 +26,11 @@ class BatchRegistry:
         """The current record of a batch or a chat."""
         return batch.info if (batch := self.get(id)) else self._chats.info_of(id)
 
-    def new(self, like: ChatInfo, plan: BatchPlan) -> Batch:
+    async def new(self, like: ChatInfo, plan: BatchPlan) -> Batch:
         title = f"/{plan.items[0].command} × {len(plan.items):,}"
         info = like.derive(new_chat_id(), title=title, is_batch=True)
-        self._services.state.set(BATCH_PLAN.of(info.id), cleaned(plan, self._services.masking.cleaner()))
+        stored = await asyncio.to_thread(cleaned, plan, self._services.masking.cleaner_for_a_thread())
+        self._services.state.set(BATCH_PLAN.of(info.id), stored)
         return self._open.setdefault(info.id, Batch(self._services, self._chats, info, plan))
 
     async def open(self, info: ChatInfo) -> Batch:

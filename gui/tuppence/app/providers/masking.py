@@ -46,6 +46,12 @@ class Masking:
         """`clean` for the many strings of one message, with the fingerprints read only once."""
         return partial(self._clean, self.fingerprints())
 
+    def cleaner_for_a_thread(self) -> Callable[[str], str]:
+        """Like `cleaner`, but it learns no key, so any thread may call what it returns."""
+        self.fingerprints()
+        masker = self.masker()
+        return lambda text: masker.masked(well_formed(text))
+
     def _clean(self, fingerprints: dict[str, Fingerprint], text: str) -> str:
         for entry, fingerprint in fingerprints.items():
             if secret := fingerprint.found_in(text):

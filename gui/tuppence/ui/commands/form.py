@@ -1,9 +1,9 @@
 """A command's options as a form, with the number of runs and their likely cost."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from decimal import Decimal
 
-from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLayout, QWidget
 
 from tuppence.app.commands.batch import BatchPlan
@@ -29,10 +29,11 @@ from tuppence.ui.kit.tasks import Latest, Timer
 from tuppence.ui.kit.theme import zoomed
 from tuppence.ui.kit.widgets import Remark, button, field, hint, label
 
+# A form waits for it, so that a second click on Run cannot start a second batch.
+StartPlan = Callable[[BatchPlan, Mode], Awaitable[None]]
+
 
 class CommandForm(QWidget):
-    run_wanted = Signal(BatchPlan, Mode)
-
     def __init__(
         self,
         services: Services,
@@ -41,10 +42,11 @@ class CommandForm(QWidget):
         chat: ChatInfo,
         arguments: str,
         attachments: tuple[Attachment, ...],
+        start: StartPlan,
     ) -> None:
         super().__init__()
         self._services, self._library, self._command, self._chat = services, library, command, chat
-        self._attachments = attachments
+        self._attachments, self._start_plan = attachments, start
         self._counted = 0  # the number of runs that the summary shows
         self._starting = Latest(self, lambda error: self.summary.complain(error))
         self._counting = Latest(self, lambda error: self.summary.say(str(error)))
@@ -123,4 +125,4 @@ class CommandForm(QWidget):
             await self._count()
             return
         limit = Decimal("inf" if cap is None else str(cap))
-        self.run_wanted.emit(BatchPlan(tuple(runs), parallel, limit, self._attachments), self._modes.mode)
+        await self._start_plan(BatchPlan(tuple(runs), parallel, limit, self._attachments), self._modes.mode)

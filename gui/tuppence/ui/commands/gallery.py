@@ -1,15 +1,12 @@
 """Every command that applies here, beside the form of the chosen one."""
 
-from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from tuppence.app.commands.batch import BatchPlan
 from tuppence.app.mcp.prompts import PromptCommand
 from tuppence.app.services.services import Services
-from tuppence.core.actions import Mode
 from tuppence.core.messages import Attachment
 from tuppence.definitions.kinds import CommandDefinition, Definition
-from tuppence.ui.commands.form import CommandForm
+from tuppence.ui.commands.form import CommandForm, StartPlan
 from tuppence.ui.commands.prompt_form import PromptForm
 from tuppence.ui.kit.file_dialogs import folder_link
 from tuppence.ui.kit.forms import scrolled
@@ -22,11 +19,9 @@ from tuppence.ui.live.live_library import LiveLibrary
 
 
 class Gallery(QWidget):
-    run_wanted = Signal(BatchPlan, Mode)
-
-    def __init__(self, services: Services, bridge: Bridge, library: LiveLibrary) -> None:
+    def __init__(self, services: Services, bridge: Bridge, library: LiveLibrary, start: StartPlan) -> None:
         super().__init__()
-        self._services, self._bridge, self._library = services, bridge, library
+        self._services, self._bridge, self._library, self._start = services, bridge, library, start
         self._chosen = ""
         self._shown: Definition | None = None
         self._made_for: tuple[object, ...] = ()
@@ -58,15 +53,10 @@ class Gallery(QWidget):
         if not command or command.problem:
             return _without_form(command)
         info = self._bridge.current.chat.info
-        form: CommandForm | PromptForm
+        given = info, arguments, self.attachments, self._start
         if isinstance(command, PromptCommand):
-            form = PromptForm(self._services.mcp, command, info, arguments, self.attachments)
-        else:
-            form = CommandForm(
-                self._services, self._library.current, command, info, arguments, self.attachments
-            )
-        form.run_wanted.connect(self.run_wanted)
-        return form
+            return PromptForm(self._services.mcp, command, *given)
+        return CommandForm(self._services, self._library.current, command, *given)
 
     def _renew(self) -> None:
         if self.isVisible() and self._library.current.commands.get(self._chosen) != self._shown:

@@ -1,15 +1,14 @@
 """The arguments of an MCP server's prompt as a form."""
 
-from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from tuppence.app.commands.batch import BatchPlan
 from tuppence.app.mcp.prompts import PromptCommand, invocation_of
 from tuppence.app.mcp.service import McpService
-from tuppence.core.actions import Mode
 from tuppence.core.messages import Attachment
 from tuppence.core.text import some_of
 from tuppence.store.chat_info import ChatInfo
+from tuppence.ui.commands.form import StartPlan
 from tuppence.ui.composer.argument_fields import ArgumentFields
 from tuppence.ui.composer.mode_picker import ModePicker
 from tuppence.ui.kit.labels import origin
@@ -19,8 +18,6 @@ from tuppence.ui.kit.widgets import Remark, button, field, hint, label
 
 
 class PromptForm(QWidget):
-    run_wanted = Signal(BatchPlan, Mode)
-
     def __init__(
         self,
         service: McpService,
@@ -28,9 +25,10 @@ class PromptForm(QWidget):
         chat: ChatInfo,
         typed: str,
         attachments: tuple[Attachment, ...],
+        start: StartPlan,
     ) -> None:
         super().__init__()
-        self._service, self._command, self._chat = service, command, chat
+        self._service, self._command, self._chat, self._start_plan = service, command, chat, start
         values, more = command.values_from(typed)
         self._more, self._modes = field("Further instructions", more, "Optional"), ModePicker(chat.mode)
         self._remark = Remark()
@@ -65,4 +63,4 @@ class PromptForm(QWidget):
         run = await invocation_of(self._service, self._chat, self._command, values, more)
         self._remark.hide()
         if self.isVisible():  # or the user has gone on to something else
-            self.run_wanted.emit(BatchPlan((run,)), self._modes.mode)
+            await self._start_plan(BatchPlan((run,)), self._modes.mode)

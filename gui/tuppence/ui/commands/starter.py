@@ -76,8 +76,7 @@ class CommandStarter(QObject):
         if self.gallery is None:
             # Import the batch page while the user fills in the form.
             spawn(self, import_in_thread("tuppence.ui.commands.batch_page"))
-            self.gallery = Gallery(self._services, self._bridge, self._page.library)
-            self.gallery.run_wanted.connect(self._run)
+            self.gallery = Gallery(self._services, self._bridge, self._page.library, self._run)
         self.page_wanted.emit(self.gallery)
         self.gallery.attachments = self._page.runs.command_attachments
         self.gallery.choose(key, arguments)
@@ -95,14 +94,14 @@ class CommandStarter(QObject):
         self._asking.cancel()
         self._page.banner.hide()
 
-    def _run(self, plan: BatchPlan, mode: Mode) -> None:
+    async def _run(self, plan: BatchPlan, mode: Mode) -> None:
         chat = self._bridge.current.chat
         if len(plan.items) > 1:
-            start = partial(self._start_batch, chat, plan, mode)
-            if self._page.copy_choice.holds(chat, plan.items[0].command, start):
+            start, name = partial(self._start_batch, chat, plan, mode), plan.items[0].command
+            if self._page.copy_choice.holds(chat, name, lambda: spawn(self, start(), self._page.complain)):
                 self.page_wanted.emit(self._page)  # which shows the progress
             else:
-                start()
+                await start()
             return
         if chat.run or chat.info.parent:
             self._page.carry_over(None, with_draft=not self._page.runs.has_other_draft)
@@ -111,8 +110,8 @@ class CommandStarter(QObject):
         self._bridge.switch_to(chat)
         self._invoke(chat, plan.items[0])
 
-    def _start_batch(self, chat: Chat, plan: BatchPlan, mode: Mode) -> None:
-        batch = self._bridge.batches.new(chat.info, plan)
+    async def _start_batch(self, chat: Chat, plan: BatchPlan, mode: Mode) -> None:
+        batch = await self._bridge.batches.new(chat.info, plan)
         library = self._page.library.current
         command = library.commands.get(plan.items[0].command.lower())
         batch.info.mode = Mode.PLAN if command and library.means_plan(command.agent) else mode
