@@ -118,6 +118,7 @@ class Batch:
         self.waiting.clear()
         for chat in self.active.values():
             chat.stop()
+        self.listeners.tell(-1)
 
     def choose_mode(self, mode: Mode) -> None:
         """The mode applies at once, also to items that wait for an approval."""
