@@ -180,6 +180,16 @@ def test_dragging_past_the_edge_selects_what_was_out_of_sight(open_chat, qtbot):
     assert chat.copy() == "\n\n".join(message.text for message in map(History(60).__getitem__, range(60)))
 
 
+def test_a_copy_that_begins_in_the_middle_of_a_frame_is_finished(open_chat, monkeypatch):
+    chat = open_chat(History(60))
+    chat.press(Qt.Key.Key_A, Qt.KeyboardModifier.ControlModifier)
+    monkeypatch.setattr("tuppence.ui.transcript.scrolling.scroller._QUIET_MS", 200)
+    monkeypatch.setattr("tuppence.ui.transcript.scrolling.scroller.WORK_SECONDS", 0.0001)
+    chat.view._refresh()
+    chat.view._tick()
+    assert chat.copy() == "\n\n".join(History(60)[it].text for it in range(60))
+
+
 def test_select_all_copies_a_long_chat(open_chat):
     chat = open_chat(History(5000))
     chat.press(Qt.Key.Key_A, Qt.KeyboardModifier.ControlModifier)

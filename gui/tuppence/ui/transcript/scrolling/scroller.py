@@ -122,7 +122,7 @@ class Scroller(QAbstractScrollArea):
         self._rewrap()
         if self._messages_shown != (count := len(self._model.messages)):
             self._messages_shown, self._stepped = count, time.perf_counter()
-        if is_behind:
+        if is_behind or self._work:  # work may have begun during one of the pauses
             self._timer.start(1)
 
     def _prepare_on(self) -> bool:
