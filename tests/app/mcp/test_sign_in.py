@@ -9,6 +9,7 @@ from tests.fakes.mcp import add_server, offered, use
 from tests.fakes.web_mcp import browse, web_mcp
 from tests.waiting import PATIENCE, until
 from tuppence.app.application import Application
+from tuppence.app.mcp import sign_ins
 from tuppence.core.errors import Remedy, TuppenceError
 from tuppence.core.messages import Notice, ToolStatus
 from tuppence.core.secrets import Masker
@@ -95,6 +96,17 @@ async def test_signing_out_revokes_and_deletes_the_tokens_and_forgets_the_tools(
     await lab.send()
     assert offered(server.requests[0]) == []
     assert "asks you to sign in" in lab.messages(Notice)[-1].text
+
+
+@pytest.mark.parametrize("moves", [False, True], ids=["signing out", "a new address"])
+async def test_no_connection_outlives_its_tokens_and_stores_them_again(lab, web, monkeypatch, moves):
+    entry, delete, had_ended = await signed_in(lab), sign_ins._delete, []
+    connection = entry.server._connection
+    monkeypatch.setattr(
+        sign_ins, "_delete", lambda it: (had_ended.append(connection.ended.done()), delete(it))
+    )
+    await (lab.app.mcp.save("web", Recipe(url=f"{web.url}/moved")) if moves else lab.app.mcp.sign_out(entry))
+    assert had_ended == [True]
 
 
 async def test_two_programs_share_a_sign_in_and_refresh_it_once(lab, web):

@@ -31,4 +31,4 @@ class ServerPool:
             self.stop(self.servers.pop(key), for_good=True)
 
     async def ended(self) -> None:
-        await asyncio.gather(*self._ending)
+        await asyncio.shield(asyncio.gather(*self._ending))

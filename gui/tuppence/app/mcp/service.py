@@ -202,6 +202,7 @@ class McpService:
             self._pool.retire(lambda key: key.name == name)
             await self._secrets.delete(name, set(old.secrets if old else ()) - set(names))
             if old and old.url not in ("", recipe.url):
+                await self._pool.ended()
                 await self._sign_ins.forget(name)
 
         await asyncio.shield(save())  # its dialog may close while the keyring asks for a password
@@ -244,12 +245,14 @@ class McpService:
         if self.is_signed_in(entry) and not entry.needs_trust:
             with suppress(TuppenceError):
                 launch = await entry.server.prepare()
-        try:
-            return await self._sign_in_of(entry).end(launch)
-        finally:
+
+        async def disconnect() -> None:
             for server in self._sharing(entry):
                 server.tools = server.extras = None  # they were the account's
                 self._pool.stop(server)
+            await self._pool.ended()
+
+        return await self._sign_in_of(entry).end(launch, disconnect)
 
     def _sign_in_of(self, entry: ServerEntry) -> "ServerSignIn":
         return self._sign_ins.of(entry.project if entry.file else None, entry.name, entry.settings.url)

@@ -2,7 +2,7 @@
 
 import asyncio
 import shutil
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -45,9 +45,15 @@ class ServerSignIn:
         await (await import_in_thread(_OAUTH)).sign_in(launch, challenge, open_url)
         await asyncio.to_thread((self._folder / _SIGNED_IN).touch)
 
-    async def end(self, launch: ServerLaunch | None) -> bool:
-        """Delete the tokens. Returns whether the server cancelled them too."""
+    async def end(self, launch: ServerLaunch | None, disconnect: Callable[[], Awaitable[None]]) -> bool:
+        """Delete the tokens. Returns whether the server cancelled them too.
+
+        No connection may be left or begin by then, since it could refresh them and store them again.
+        """
         try:
+            with suppress(OSError):
+                (self._folder / _SIGNED_IN).unlink()
+            await disconnect()
             return bool(launch and launch.tokens and await (await import_in_thread(_OAUTH)).revoke(launch))
         finally:
             await asyncio.to_thread(_delete, self._folder)
