@@ -37,7 +37,8 @@ class Chat:
     def settle(self):
         """Wait until no timer is left running, which an idle transcript must reach."""
         QApplication.processEvents()
-        self.qtbot.waitUntil(lambda: not self.view._timer.isActive(), timeout=60_000)
+        timers = self.view._timer, self.view._scan_timer
+        self.qtbot.waitUntil(lambda: not any(it.isActive() for it in timers), timeout=60_000)
 
     def apply(self, *events):
         for event in events:

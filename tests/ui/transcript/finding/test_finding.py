@@ -14,7 +14,6 @@ from tuppence.ui.transcript.widgets.documents import RowTheme, Writer, row_text
 
 
 def counted(chat):
-    chat.qtbot.waitUntil(lambda: not chat.view._scan_timer.isActive(), timeout=30_000)
     chat.settle()
     return chat.view._bar.count.text()
 
