@@ -106,6 +106,25 @@ async def test_the_timeout_stands_still_while_the_card_is_open(desk, user, site,
     assert "apples" in await command
 
 
+async def test_a_host_that_is_allowed_too_late_is_not_called_unreachable(desk, user, site, monkeypatch):
+    served, serve = [], proxy.HttpProxy.serve
+
+    def serve_and_tell(self, *arguments):
+        try:
+            serve(self, *arguments)
+        finally:
+            served.append(self.gate)
+
+    monkeypatch.setattr(proxy.HttpProxy, "serve", serve_and_tell)
+    user.reply = None
+    command = asyncio.ensure_future(desk.run(f"curl -fsS -m 0.5 {site.url}/a"))
+    await until(lambda: user.requests.open and not desk.shell._running)
+    user.requests.answer(user.requests.open[0].id, HostReply(HostChoice.ONCE))
+    await command
+    await until(lambda: served)
+    assert [row for _, row in served[0].record] == [""]
+
+
 async def test_the_card_outlasts_a_client_that_gives_up_and_goes_with_stop(desk, user, site):
     user.reply = None
     gives_up = f"curl -fsS -m 0.5 {site.url}/a"

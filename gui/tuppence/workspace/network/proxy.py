@@ -12,7 +12,16 @@ import h11
 
 from tuppence.workspace.network.gate import HostGate
 from tuppence.workspace.network.hosts import Host
-from tuppence.workspace.network.relay import Closing, MaySend, carry, hang_up, in_thread, join, send_out
+from tuppence.workspace.network.relay import (
+    Closing,
+    ListenerClosedError,
+    MaySend,
+    carry,
+    hang_up,
+    in_thread,
+    join,
+    send_out,
+)
 from tuppence.workspace.network.upstream import CONNECT_SECONDS, LARGEST_HEAD, UsersProxy
 from tuppence.workspace.web.request import is_private
 
@@ -53,6 +62,8 @@ class HttpProxy:
         except _Refused:
             _answer(client, HTTPStatus.FORBIDDEN, f"Tuppence's sandbox may not reach {host}.")
             return
+        except ListenerClosedError:
+            return
         except OSError as error:
             _answer(client, HTTPStatus.BAD_GATEWAY, self.gate.note_failure(host, error))
             return
@@ -70,7 +81,7 @@ class HttpProxy:
         host = Host.parse(str(port))
         try:
             server = self._open(host, True, closing)[0]
-        except _Refused:
+        except (_Refused, ListenerClosedError):
             return
         except OSError as error:
             self.gate.note_failure(host, error)

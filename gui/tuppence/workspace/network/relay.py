@@ -19,6 +19,10 @@ Closing = Callable[[socket.socket], socket.socket]  # has the socket closed with
 MaySend = Callable[[], bool]  # asked about a command's bytes once they are in hand
 
 
+class ListenerClosedError(ConnectionAbortedError):
+    """Tuppence ended the connection, so it says nothing about the server."""
+
+
 class Listener:
     def __init__(self, listening: socket.socket, serve: Callable[[socket.socket, Closing], object]) -> None:
         self.port: int = listening.getsockname()[1]
@@ -54,7 +58,7 @@ class Listener:
                 self._open.add(stack.enter_context(connection))
                 stack.callback(self._open.discard, connection)
                 if self._closed.is_set():
-                    raise ConnectionAbortedError
+                    raise ListenerClosedError
                 return connection
 
             stack.callback(self._room.release)
